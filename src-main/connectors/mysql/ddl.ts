@@ -75,12 +75,20 @@ export function counterIndex({ columns, primaryKey, indexes }: Table): Index | u
   );
 }
 
+/** The table option that says where its counter goes on. */
+export function counterSql({ columns }: Table): string {
+  const next = columns.find(({ counter }) => counter)?.counter?.next;
+  return next !== undefined && BigInt(next) > 0n ? `AUTO_INCREMENT = ${next}` : '';
+}
+
 /** How a table is made, where not in the usual way. */
 export interface Making {
   /** Its rows are too wide for InnoDB. */
   isWide?: boolean;
   /** Built from the start. */
   indexes?: Index[];
+  /** MariaDB would spend a core on trying to take its statistics, all through a bulk load. */
+  holdsStatistics?: boolean;
 }
 
 /** The engine for rows of up to 64 KB and 4,096 columns. It has no transactions or foreign keys. */
@@ -100,10 +108,10 @@ export function createTableSql(
   table: Table,
   as: string,
   server: Server,
-  { isWide, indexes = [] }: Making = {},
+  { isWide, indexes = [], holdsStatistics }: Making = {},
 ): string {
   const { columns, primaryKey, checks, optionsSql, comment } = table;
-  const [index, next] = [counterIndex(table), columns.find(({ counter }) => counter)?.counter?.next];
+  const index = counterIndex(table);
   const parts = [
     ...columns.map((column) =>
       columnSql(column.collationSql === optionsSql ? { ...column, collationSql: undefined } : column),
@@ -120,7 +128,8 @@ export function createTableSql(
   const options = [
     isWide ? `ENGINE = ${wideEngine(server)}` : 'ENGINE = InnoDB ROW_FORMAT = DYNAMIC',
     `COLLATE = ${quoted(optionsSql ?? exactCollation(server))}`,
-    next !== undefined && BigInt(next) > 0n && `AUTO_INCREMENT = ${next}`,
+    counterSql(table),
+    holdsStatistics && 'STATS_AUTO_RECALC = 0',
     comment && `COMMENT = ${commentSql(comment, 2048)}`,
   ];
   return `CREATE TABLE ${quoted(as)} (${parts.filter(Boolean).join(', ')}) ${options.filter(Boolean).join(' ')}`;

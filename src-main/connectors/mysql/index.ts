@@ -14,7 +14,7 @@ export const mysql: Connector<typeof serverFields> = {
     'MySQL 8.0.17 or later, or MariaDB 10.6 or later. The default port is 3306. No Initial DB is needed.',
     'A source login needs SELECT. With LOCK TABLES too, tables are read side by side. A destination login needs SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, INDEX, REFERENCES and DROP.',
     "Without TLS, MySQL's usual login encrypts the password with a key that the server sends. Only verified TLS protects it from someone who poses as the server.",
-    'Loading is fastest when the server has local_infile on.',
+    'Loading is fastest when the server has local_infile on, and faster still in a MariaDB without a binary log, from 10.11.15, 11.4.9, 11.8.4 and 12.1.2 on.',
     'The swap is one RENAME, and loaded rows are one transaction. MySQL cannot join the two, so a run with both commits the rows an instant before the RENAME, and restructures a table before the rows. If it is cut off in between, the next run finishes the RENAME or undoes the restructuring.',
   ],
   testedAgainst: 'A real server (MariaDB 10.11; by hand, MySQL 9.7)',

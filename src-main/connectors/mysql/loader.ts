@@ -45,6 +45,7 @@ export async function loadFile(
   table: string,
   columns: Column[],
   batches: AsyncIterable<Batch>,
+  prefix = '',
 ): Promise<number> {
   const transcoder = new Transcoder(columns);
   async function* file(): AsyncGenerator<Buffer> {
@@ -56,7 +57,7 @@ export async function loadFile(
     .flatMap(({ name }, at) => (conversions[at] ? [`${quoted(name)} = ${conversions[at]}`] : []))
     .join(', ');
   const sql = `LOAD DATA LOCAL INFILE 'rows' INTO TABLE ${table} CHARACTER SET binary (${list})${set && ` SET ${set}`}`;
-  const result = await session.change(sql, file());
+  const result = await session.change(prefix + sql, file());
   return rowsTaken(session, result, transcoder.expectedWarnings);
 }
 

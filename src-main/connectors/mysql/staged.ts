@@ -12,7 +12,7 @@ import { checkMergeKey } from '../sql/merging.ts';
 import { columnNamed } from '../sql/reading.ts';
 import type { Pool, Sessions } from '../sql/sessions.ts';
 import { Refusal, refusalOf } from '../sql/vendor.ts';
-import { counterIndex, createTableSql, indexSql, wideEngine } from './ddl.ts';
+import { counterIndex, counterSql, createTableSql, indexSql, wideEngine } from './ddl.ts';
 import { dialect, quoted, syntax } from './dialect.ts';
 import { Insert, insertRows, loadFile } from './loader.ts';
 import type { Server } from './server.ts';
@@ -92,6 +92,7 @@ export class StagedTable implements Staged {
     await pool.use(async (session) => {
       try {
         if (small && !this.isWide && (await this.loadAtOnce(session, setup, columns, small))) return;
+        if (!small && (await this.loadInBulk(session, setup, columns, all))) return;
         await this.create(session, setup);
         if (server.takesFiles) this.rows = await loadFile(session, this.sql, columns, all);
         else {
@@ -163,6 +164,30 @@ export class StagedTable implements Staged {
     }
     await session.run(`DROP TABLE IF EXISTS ${this.sql}`);
     return false;
+  }
+
+  /**
+   * MariaDB's own import tool loads this way. Only a primary key is checked for duplicates meanwhile, so unique indexes
+   * come later. A table that cannot be made as asked is left to the plain way, with its rows unread.
+   */
+  private async loadInBulk(
+    session: MySession,
+    setup: string,
+    columns: Column[],
+    batches: AsyncIterable<Batch>,
+  ): Promise<boolean> {
+    const { table, sql } = this;
+    const { server } = this.workers;
+    if (!server.loadsInBulk || this.isWide || counterIndex(table) || columns.length < table.columns.length)
+      return false;
+    const indexes = this.indexes.filter((index) => index.columns.length > 0 && !index.unique);
+    const create = createTableSql(table, this.name, server, { indexes, holdsStatistics: true });
+    if (await refusalOf(session.run(setup, create))) return false;
+    this.rows = await loadFile(session, sql, columns, batches, 'SET STATEMENT unique_checks = 0 FOR ');
+    this.indexes = this.indexes.filter((index) => !indexes.includes(index));
+    // The load forgets where the counter was told to go on.
+    await session.run(`ALTER TABLE ${sql} STATS_AUTO_RECALC = DEFAULT ${counterSql(table)}`, `ANALYZE TABLE ${sql}`);
+    return true;
   }
 
   private async create(session: MySession, setup: string): Promise<void> {
