@@ -14,6 +14,7 @@ import type { Batch, ReadRequest } from '../source.ts';
 import { compareRows } from '../verify/compare.ts';
 import { counted } from '../wording.ts';
 import { isSmall, readAhead } from './ahead.ts';
+import { Headroom } from './headroom.ts';
 import { TableMeter } from './progress.ts';
 import { References } from './references.ts';
 import { watchCursor } from './watermark.ts';
@@ -201,11 +202,11 @@ export async function loadTables(plans: TablePlan[], loading: Loading): Promise<
   for (const load of all) if (load.plan.proof) load.keep(load.plan.proof.rows);
   const loads = all.filter(({ plan }) => !plan.proof);
 
-  const [reading, writing] = [pLimit(snapshot.streams), pLimit(destination.streams)];
+  const [reading, headroom, writing] = [pLimit(snapshot.streams), new Headroom(), pLimit(destination.streams)];
   const fill = (load: TableLoad): Promise<Staged> =>
     reading(() => {
       if (snapshot.streams > destination.streams && writing.activeCount + writing.pendingCount > 0) load.readAhead();
-      return writing(() => load.fill());
+      return headroom.admit(load.plan.source, () => writing(() => load.fill()));
     });
   const size = ({ plan: { source } }: TableLoad): number => (source.estimatedRows ?? 0) * source.columns.length;
   const attempt = async (load: TableLoad, work: () => Promise<void>): Promise<void> => {
@@ -214,7 +215,7 @@ export async function loadTables(plans: TablePlan[], loading: Loading): Promise<
     } catch (cause) {
       const error = naming(cause, load.plan.chosen.label);
       if (!signal.aborted) load.meter.enter('failed', toFailure(error).message);
-      for (const limit of [reading, writing]) limit.clearQueue();
+      for (const limit of [reading, headroom, writing]) limit.clearQueue();
       throw error;
     }
   };
