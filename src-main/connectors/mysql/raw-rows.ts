@@ -6,6 +6,7 @@
 import type { Query } from 'mysql2';
 import type { LogicalType } from '../../../src-shared/schema.ts';
 import { BATCH_BYTES, BYTE_ESCAPES } from '../../engine/rows/codec.ts';
+import { plainBytes, wordsOf } from '../../engine/rows/words.ts';
 import type { Batch } from '../../engine/source.ts';
 
 interface Packet {
@@ -25,6 +26,10 @@ const HEX = Buffer.from('0123456789abcdef');
 export class RowEncoder {
   private readonly kinds: Uint8Array;
   private out = Buffer.alloc(0);
+  private outWords = wordsOf(this.out);
+  /** The driver's buffer, which many packets share. */
+  private input: Buffer = this.out;
+  private inputWords = this.outWords;
   private size = 0;
   private rows = 0;
 
@@ -61,8 +66,10 @@ export class RowEncoder {
     if (this.size + most > this.out.length) {
       this.flush();
       this.out = Buffer.allocUnsafe(Math.max(BATCH_BYTES, most));
+      this.outWords = wordsOf(this.out);
     }
-    const { out } = this;
+    if (buffer !== this.input) [this.input, this.inputWords] = [buffer, wordsOf(buffer)];
+    const { out, outWords, inputWords } = this;
     let to = this.size;
     let at = offset;
     for (let column = 0; column < kinds.length; column++) {
@@ -90,6 +97,11 @@ export class RowEncoder {
           out[to++] = HEX[byte & 15] as number;
         }
       } else {
+        for (; at + 4 <= stop; at += 4, to += 4) {
+          const word = inputWords.getInt32(at, true);
+          if (plainBytes(word) < 4) break;
+          outWords.setInt32(to, word, true);
+        }
         for (; at < stop; at++) {
           const byte = buffer[at] as number;
           const escape = BYTE_ESCAPES[byte] as number;

@@ -7,6 +7,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
 import type { Column, Table } from '../../../src-shared/schema.ts';
 import { BATCH_BYTES, BYTE_ESCAPES } from '../../engine/rows/codec.ts';
+import { plainBytes, wordsOf } from '../../engine/rows/words.ts';
 import type { Batch } from '../../engine/source.ts';
 import { doubleQuoted } from '../sql/dialect.ts';
 import type { Relation } from '../sql/reading.ts';
@@ -36,9 +37,15 @@ export function hasSpans(db: Database, { table }: Relation): boolean {
 
 function canonical(span: Buffer, columns: number, rows: number, nulls: number): Buffer | undefined {
   const out = Buffer.allocUnsafe(2 * span.length + 1);
+  const [words, outWords, { length }] = [wordsOf(span), wordsOf(out), span];
   let to = 0;
   let column = 0;
-  for (let at = 0; at < span.length; at++) {
+  for (let at = 0; at < length; at++) {
+    for (let plain = 4; plain === 4 && at + 4 < length; at += plain, to += plain) {
+      const word = words.getInt32(at, true);
+      outWords.setInt32(to, word, true);
+      plain = plainBytes(word);
+    }
     const byte = span[at] as number;
     const meaning = MEANINGS[byte] as number;
     if (meaning === 0) out[to++] = byte;
