@@ -48,6 +48,8 @@ export interface ConnectorInfo {
   extensions: string[];
   roles: Role[];
   defaultPort?: number;
+  /** It loads the files of a drop folder, and has a feed's settings, schema and log. */
+  feed?: boolean;
   fields: FieldInfo[];
   /** Sentences for the Info view. */
   notes: string[];

@@ -4,10 +4,6 @@ import { DataPortalError } from './errors.ts';
 import { fileTypeExamples, parseFileType } from './file-types.ts';
 import { validate } from './validate.ts';
 
-export function isFeed({ connector }: Endpoint): boolean {
-  return /^feed(-|$)/.test(connector);
-}
-
 /** A feed adds to its table, unless its transfer names another mode. */
 export function feedMode({ primaryKey }: { primaryKey?: unknown }): 'append' | 'upsert' {
   return primaryKey ? 'upsert' : 'append';

@@ -15,6 +15,7 @@ import {
 import type { LoadMode } from '../../src-shared/transfer.ts';
 import { validate } from '../../src-shared/validate.ts';
 import { counted, nameList } from '../engine/wording.ts';
+import { providerFor } from '../shares/providers/index.ts';
 import { openShare, type Parts } from '../shares/share.ts';
 import { type Change, importTables, putTables, removeTables, runOf } from '../shares/tables.ts';
 import * as workspaces from '../shares/workspaces.ts';
@@ -126,7 +127,7 @@ export function create(
 ): Promise<void> {
   const [name, from] = [given.trim(), readEndpoint(options.from, 'from')];
   const to = options.to === undefined ? { connector: SNAPSHOT, settings: {} } : readEndpoint(options.to, 'to');
-  if (to.connector === SNAPSHOT && options.to !== undefined)
+  if (options.to !== undefined && providerFor(to.connector).inHome)
     throw new DataPortalError(
       'usage',
       'A SQLite snapshot is kept by DataPortal and downloaded from its Portal. Leave --to out.',

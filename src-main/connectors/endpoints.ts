@@ -37,12 +37,12 @@ function describeFields(connector: Connector): FieldInfo[] {
 }
 
 export function describeConnector(connector: Connector): ConnectorInfo {
-  const { id, label, aliases, schemes, extensions, defaultPort, notes, testedAgainst } = connector;
+  const { id, label, aliases, schemes, extensions, defaultPort, feed, notes, testedAgainst } = connector;
   const roles: Role[] = [];
   if (connector.openSource) roles.push('source');
   if (connector.openDestination) roles.push('destination');
   const fields = fieldsOf(connector);
-  return { id, label, aliases, schemes, extensions, roles, defaultPort, fields, notes, testedAgainst };
+  return { id, label, aliases, schemes, extensions, roles, defaultPort, feed, fields, notes, testedAgainst };
 }
 
 function startsWith(path: string, signature: string): boolean {

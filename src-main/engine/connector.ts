@@ -12,6 +12,8 @@ export interface Connector<Fields extends z.ZodObject = z.ZodObject> extends Omi
   fields: Fields;
   /** The first bytes of its files, by which one with an unusual name is recognised. */
   signature?: string;
+  /** Its tables are a workbook's sheets, which an agent lets a job query as `[Sheet1$]`. */
+  sheets?: boolean;
   /** Settings from a URL of one of its schemes, or from the path of a file with one of its extensions. */
   parse(location: string): Endpoint['settings'];
   /** The inverse of `parse`, without secrets. */

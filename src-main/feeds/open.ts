@@ -1,14 +1,14 @@
 import { resolve } from 'node:path';
 import type { Endpoint } from '../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../src-shared/errors.ts';
-import { type Discovery, type FeedColumn, type Fitting, isFeed } from '../../src-shared/feeds.ts';
-import { resolveEndpoint } from '../connectors/endpoints.ts';
+import type { Discovery, FeedColumn, Fitting } from '../../src-shared/feeds.ts';
+import { findConnector, resolveEndpoint } from '../connectors/endpoints.ts';
 import type { FeedSettings } from '../connectors/feed/fields.ts';
 import type { FeedConnector } from '../connectors/feed/index.ts';
 import type { Feed } from './intake.ts';
 
 export function feedSettings(from: Endpoint): FeedSettings {
-  if (!isFeed(from)) {
+  if (!findConnector(from.connector).feed) {
     throw new DataPortalError(
       'usage',
       'The source is no feed. A feed starts with feed://, feed+https://, s3:// or sftp://.',

@@ -1,7 +1,7 @@
 import type { Definition } from '../../src-shared/definitions.ts';
 import { type ErrorKind, toFailure } from '../../src-shared/errors.ts';
-import { isFeed } from '../../src-shared/feeds.ts';
 import type { Core } from '../api/context.ts';
+import { findConnector } from '../connectors/endpoints.ts';
 import { type FeedSettings, quietMs } from '../connectors/feed/fields.ts';
 import { Loop } from '../runs/loop.ts';
 import { filesIn, versionOf } from './folder.ts';
@@ -70,7 +70,7 @@ export function watchFeeds({ store, runs, log }: Core): { close(): Promise<void>
   const known = new Map<string, { version?: string; watch?: Watch }>();
 
   function watchOf({ name, transfer: { from } }: Definition): Watch | undefined {
-    if (!isFeed(from) || from.settings.watch !== true) return undefined;
+    if (from.settings.watch !== true || !findConnector(from.connector).feed) return undefined;
     return new Watch(feedSettings(from), async () => {
       const { finished } = await runs.start({ definition: name, trigger: { kind: 'watch' }, share: true });
       return (await finished).failure?.kind;

@@ -1,6 +1,7 @@
 import { IconBulb } from '@tabler/icons-react';
 import { useState, type ReactNode } from 'react';
 import { Definitions } from '../definitions/Definitions.tsx';
+import { useConnector } from '../parts/connectors.ts';
 import { Tabbed } from '../parts/Tabbed.tsx';
 import { Workspace } from '../parts/Workspace.tsx';
 import { definitionOf, draft, edit, type PanelProps } from './draft.ts';
@@ -19,6 +20,7 @@ function Panels(): ReactNode {
     edit,
     definition: draft.use(definitionOf),
   };
+  const source = useConnector(props.transfer.from.connector);
   return (
     <Tabbed
       label="What to transfer, and how"
@@ -27,7 +29,7 @@ function Panels(): ReactNode {
       style={{ flex: '1 0 13.5rem' }}
       actions={<Checks />}
       tabs={panels
-        .filter(({ when }) => when?.(props) ?? true)
+        .filter(({ when }) => !when || when(source))
         .map(({ label, Panel, inUse }) => ({
           label,
           mark: inUse?.(props) && <span className={classes.dot} />,

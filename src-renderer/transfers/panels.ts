@@ -1,5 +1,5 @@
 import type { ComponentType } from 'react';
-import { isFeed } from '../../src-shared/feeds.ts';
+import type { ConnectorInfo } from '../../src-shared/endpoint.ts';
 import { FeedPanel } from '../feeds/FeedPanel.tsx';
 import { SchedulePanel } from '../schedules/SchedulePanel.tsx';
 import type { PanelProps } from './draft.ts';
@@ -11,15 +11,15 @@ import { TablesPanel } from './tables/TablesPanel.tsx';
 interface PanelTab {
   label: string;
   Panel: ComponentType<PanelProps>;
-  /** Whether the tab is offered. Default: always. */
-  when?: (props: PanelProps) => boolean;
+  /** Whether the tab is offered for this kind of source. Default: always. */
+  when?: (source: ConnectorInfo | undefined) => boolean | undefined;
   /** Whether it holds a setting that is not the default, which a dot then points out. */
   inUse?: (props: PanelProps) => boolean;
 }
 
 /** The tabs of the card under Source and Destination, in order. */
 export const panels: PanelTab[] = [
-  { label: 'Feed', Panel: FeedPanel, when: ({ transfer }) => isFeed(transfer.from) },
+  { label: 'Feed', Panel: FeedPanel, when: (source) => source?.feed },
 
   { label: 'Tables', Panel: TablesPanel },
 

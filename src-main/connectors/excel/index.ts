@@ -16,6 +16,7 @@ export const excel: Connector<typeof fields> = {
   aliases: ['xlsx', 'xls'],
   schemes: ['excel'],
   extensions: ['.xlsx', '.xls', '.xlsm'],
+  sheets: true,
   fields,
   notes: [
     'Each sheet that has cells is a table. Titles above the header and notes below the last row are recognised.',

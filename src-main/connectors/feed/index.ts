@@ -19,6 +19,7 @@ type Own<Fields extends z.ZodObject> = Omit<FeedConnector<Fields>, 'aliases' | '
 function feedConnector<Fields extends z.ZodObject & z.ZodType<FeedSettings>>(own: Own<Fields>): FeedConnector<Fields> {
   return {
     ...own,
+    feed: true,
     aliases: [],
     extensions: [],
     notes: [

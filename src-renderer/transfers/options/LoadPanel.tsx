@@ -2,10 +2,10 @@ import { Checkbox, Stack, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { draft, type PanelProps } from '../draft.ts';
 import { LoadFields } from './LoadFields.tsx';
-import { loadOf } from './modes.ts';
+import { useLoad } from './modes.ts';
 
 export function LoadPanel({ transfer, edit }: PanelProps): ReactNode {
-  const load = loadOf(transfer);
+  const load = useLoad(transfer);
   const resetWatermarks = draft.use((fields) => fields.resetWatermarks);
   const incremental = [load, ...Object.values(transfer.shapes ?? {}).map((shape) => shape.load)].some(
     (options) => options?.mode === 'incremental',

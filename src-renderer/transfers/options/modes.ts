@@ -1,5 +1,6 @@
-import { feedMode, isFeed } from '../../../src-shared/feeds.ts';
+import { feedMode } from '../../../src-shared/feeds.ts';
 import type { LoadMode, LoadOptions, Transfer } from '../../../src-shared/transfer.ts';
+import { useConnector } from '../../parts/connectors.ts';
 
 export type LoadOption = Exclude<keyof LoadOptions, 'mode'>;
 
@@ -38,8 +39,9 @@ export const modes: Record<LoadMode, { label: string; help: string; options: Loa
 };
 
 /** The options of the tables that have none of their own, with the mode that a run would take. */
-export function loadOf({ from, load }: Transfer): LoadOptions & { mode: LoadMode } {
-  return { ...load, mode: load?.mode ?? (isFeed(from) ? feedMode(from.settings) : 'snapshot') };
+export function useLoad({ from, load }: Transfer): LoadOptions & { mode: LoadMode } {
+  const usual = useConnector(from.connector)?.feed ? feedMode(from.settings) : 'snapshot';
+  return { ...load, mode: load?.mode ?? usual };
 }
 
 /** The options under another mode, without those that it has no use for. */

@@ -8,7 +8,7 @@ import { Grid, type GridColumn } from '../../parts/Grid.tsx';
 import { IconButton } from '../../parts/IconButton.tsx';
 import { shapeOf, type PanelProps } from '../draft.ts';
 import { pruned } from '../finished.ts';
-import { loadOf, modes } from '../options/modes.ts';
+import { modes, useLoad } from '../options/modes.ts';
 import { chosenLabels, withTicks } from './choice.ts';
 
 interface TableGridProps extends PanelProps {
@@ -47,6 +47,7 @@ function Leftovers({ transfer, edit, tables }: TableGridProps): ReactNode {
 
 export function TableGrid(props: TableGridProps): ReactNode {
   const { transfer, edit, tables, rows, onOpen } = props;
+  const inherited = useLoad(transfer);
   const chosen = chosenLabels(tables, transfer.tables);
   const tick = (which: TableSummary[], ticked: boolean): void =>
     edit({ tables: withTicks(tables, transfer.tables, which.map(tableLabel), ticked) });
@@ -119,7 +120,7 @@ export function TableGrid(props: TableGridProps): ReactNode {
       width: '9rem',
       cell: ifChosen((label) => {
         const own = shapeOf(transfer, label).load?.mode;
-        return <Text c={own ? undefined : 'dimmed'}>{modes[own ?? loadOf(transfer).mode].label}</Text>;
+        return <Text c={own ? undefined : 'dimmed'}>{modes[own ?? inherited.mode].label}</Text>;
       }),
     },
     {

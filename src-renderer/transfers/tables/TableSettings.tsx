@@ -5,7 +5,7 @@ import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import { optionalText } from '../../parts/text.ts';
 import { editShape, PORTAL, shapeOf } from '../draft.ts';
 import { LoadFields } from '../options/LoadFields.tsx';
-import { loadOf } from '../options/modes.ts';
+import { useLoad } from '../options/modes.ts';
 
 interface TableProps {
   transfer: Transfer;
@@ -26,6 +26,7 @@ export function DestinationName({ transfer, table }: TableProps): ReactNode {
 /** One table's name in the destination, its filter and its load mode. */
 export function TableSettings({ transfer, table, columns }: TableProps & { columns?: string[] }): ReactNode {
   const { filter, load } = shapeOf(transfer, table);
+  const inherited = useLoad(transfer);
   const condition =
     transfer.from.connector === PORTAL ? 'Comparisons with constants, joined by AND' : 'A SQL condition';
   return (
@@ -46,7 +47,7 @@ export function TableSettings({ transfer, table, columns }: TableProps & { colum
       <Divider color="var(--line)" />
       <LoadFields
         load={load}
-        inherited={loadOf(transfer)}
+        inherited={inherited}
         columns={columns}
         onChange={(next) => editShape(table, { load: next })}
       />
