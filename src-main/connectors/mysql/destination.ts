@@ -89,7 +89,7 @@ class MyDestination implements Destination {
   private tables = new Map<string, TableRow>();
   private readonly described = new Map<string, Table>();
   private keyNames = new Set<string>();
-  private state: 'looking' | 'begun' | 'committed' = 'looking';
+  private state: 'looking' | 'begun' | 'settled' = 'looking';
   private isOurs = false;
 
   constructor(
@@ -212,8 +212,9 @@ class MyDestination implements Destination {
       described: this.described,
       onDecided: () => sessions.shield(),
     }).perform();
-    this.state = 'committed';
     await settle(session, server, 5).catch(() => undefined);
+    // Closing tidies on a new connection what a lost one has left.
+    if (!session.closed) this.state = 'settled';
     return notes;
   }
 

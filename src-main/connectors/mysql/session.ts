@@ -112,7 +112,8 @@ export class MySession implements ServerSession {
         privilege: `The user "${user ?? ''}" has no privilege on a database "${database}" of ${server}, if there is one.`,
         'not-found': `${server} has no database "${database}".`,
       };
-      throw messages[kind] ? new DataPortalError(kind, messages[kind], { cause }) : connectError(cause, server);
+      if (messages[kind]) throw new DataPortalError(kind, messages[kind], { cause });
+      throw cause instanceof DataPortalError ? cause : connectError(cause, server);
     }
   }
 
@@ -136,9 +137,11 @@ export class MySession implements ServerSession {
       if (this.closed) return fail(new Error('The session was closed.'));
       this.pending.add(fail);
       const query = this.connection.query(options, (error, result, fields) => {
-        if (error) return fail(error);
         this.pending.delete(fail);
-        resolve({ result: result as Result, fields });
+        if (error) fail(error);
+        else resolve({ result: result as Result, fields });
+        // The driver tells a statement of a lost connection in place of the connection's listener.
+        if (error?.fatal) this.close();
       });
       started?.(query);
     });

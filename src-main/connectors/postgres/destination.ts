@@ -194,7 +194,8 @@ class PgDestination implements Destination {
         )
         .catch(() => notes.push(unvalidated(`Foreign key "${key}"`, table)));
     }
-    await dropLeftovers(session, names.prefix).catch(() => undefined);
+    const tidy = (some: PgSession): Promise<void> => dropLeftovers(some, names.prefix);
+    await tidy(session).catch(() => session.closed && this.sessions.aside(tidy));
     return [...(needs?.notes ?? []), ...notes];
   }
 

@@ -161,6 +161,20 @@ describe.skipIf(missing(...vendors)).each(vendors)('a %s destination', (vendor) 
     },
   );
 
+  test.skipIf(vendor === 'sqlite').each([
+    ['a further connection is set up', /SET NAMES|SET client_encoding/, 2],
+    ['the replaced tables are dropped', /DROP TABLE (IF EXISTS )?\S*_dataportal_/, 1],
+  ])('is whole and tidy after a cut while %s', async (_, statement, turn) => {
+    const [from, to] = [await versioned('sqlite'), absentDatabase(vendor)];
+    await copy(from, to);
+    await from.advance();
+    const relay = await startRelay(to);
+    let seen = 0;
+    relay.tap = (chunk) => (statement.test(chunk.toString()) && ++seen === turn ? 'cut' : undefined);
+    await copy(from, relay);
+    expect([seen > turn, await stateOf(to), await tablesOf(to)]).toEqual([true, whole(2), CLEAN]);
+  });
+
   // Mounting a small disk takes root.
   test.runIf(canMount || vendor === 'mysql')('is unchanged when its disk fills up', async () => {
     const [from, { to, fill, free }] = [await versioned('sqlite'), await onSmallDisk(vendor)];
