@@ -156,12 +156,13 @@ class MyDestination implements Destination {
 
   async begin(lockTimeoutMs: number): Promise<boolean> {
     if (!(await this.lock(this.control, 0))) return false;
+    this.state = 'begun';
     if (!(await this.enter())) {
-      await this.control.run(`CREATE DATABASE ${quoted(this.database)} CHARACTER SET utf8mb4`);
+      // A run that is cancelled before it hears the answer may have made the database all the same.
       this.isOurs = true;
+      await this.control.run(`CREATE DATABASE ${quoted(this.database)} CHARACTER SET utf8mb4`);
       await this.enter();
     }
-    this.state = 'begun';
     if (!this.isOurs) await settle(this.control, this.server, Math.ceil(lockTimeoutMs / 1000) || 1);
     return true;
   }

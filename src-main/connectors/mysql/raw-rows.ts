@@ -23,13 +23,14 @@ const [TAB, NEWLINE, BACKSLASH, NULL_MARK] = [9, 10, 92, 0xfb];
 
 const HEX = Buffer.from('0123456789abcdef');
 
+const viewed = (bytes: Buffer): { bytes: Buffer; words: DataView } => ({ bytes, words: wordsOf(bytes) });
+const NOTHING = viewed(Buffer.alloc(0));
+
 export class RowEncoder {
   private readonly kinds: Uint8Array;
-  private out = Buffer.alloc(0);
-  private outWords = wordsOf(this.out);
+  private out = NOTHING;
   /** The driver's buffer, which many packets share. */
-  private input: Buffer = this.out;
-  private inputWords = this.outWords;
+  private input = NOTHING;
   private size = 0;
   private rows = 0;
 
@@ -55,21 +56,21 @@ export class RowEncoder {
   }
 
   flush(): void {
-    const batch = { data: this.out.subarray(0, this.size), rows: this.rows };
-    [this.out, this.size, this.rows] = [Buffer.alloc(0), 0, 0];
+    const batch = { data: this.out.bytes.subarray(0, this.size), rows: this.rows };
+    [this.out, this.input, this.size, this.rows] = [NOTHING, NOTHING, 0, 0];
     if (batch.rows > 0) this.emit(batch);
   }
 
   private add({ buffer, offset, end }: Packet): void {
     const { kinds } = this;
     const most = 2 * (end - offset) + 4 * kinds.length;
-    if (this.size + most > this.out.length) {
+    if (this.size + most > this.out.bytes.length) {
       this.flush();
-      this.out = Buffer.allocUnsafe(Math.max(BATCH_BYTES, most));
-      this.outWords = wordsOf(this.out);
+      this.out = viewed(Buffer.allocUnsafe(Math.max(BATCH_BYTES, most)));
     }
-    if (buffer !== this.input) [this.input, this.inputWords] = [buffer, wordsOf(buffer)];
-    const { out, outWords, inputWords } = this;
+    if (buffer !== this.input.bytes) this.input = viewed(buffer);
+    const { bytes: out, words: outWords } = this.out;
+    const inputWords = this.input.words;
     let to = this.size;
     let at = offset;
     for (let column = 0; column < kinds.length; column++) {

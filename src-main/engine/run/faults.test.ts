@@ -175,6 +175,15 @@ describe.skipIf(missing(...vendors)).each(vendors)('a %s destination', (vendor) 
     expect([seen > turn, await stateOf(to), await tablesOf(to)]).toEqual([true, whole(2), CLEAN]);
   });
 
+  test.runIf(vendor === 'mysql')('is not left behind by a run that is cancelled as it is made', async () => {
+    const [from, to, cancel] = [await versioned('sqlite'), absentDatabase(vendor), new AbortController()];
+    const relay = await startRelay(to);
+    let isAsked = false;
+    relay.tap = (chunk) => void (isAsked ? cancel.abort() : (isAsked = chunk.includes('CREATE DATABASE')));
+    expect((await failureOf(copy(from, relay, {}, { signal: cancel.signal }))).kind).toBe('cancelled');
+    await expect(to.query('SELECT 1')).rejects.toThrow(/Unknown database/);
+  });
+
   // Mounting a small disk takes root.
   test.runIf(canMount || vendor === 'mysql')('is unchanged when its disk fills up', async () => {
     const [from, { to, fill, free }] = [await versioned('sqlite'), await onSmallDisk(vendor)];
