@@ -171,8 +171,10 @@ export interface Destination {
    * Where rows load into their primary key, a duplicate is a `constraint` error.
    */
   stage(request: StageRequest, batches: AsyncIterable<Batch>): Promise<Staged>;
-  /** Builds a staged table's foreign keys, once it and their parents have their keys. `met` names those that its rows
-   * are known to meet. */
+  /**
+   * Builds a staged table's foreign keys, once it and their parents have their keys. `met` names those that its rows
+   * are known to meet.
+   */
   link(table: TableRef, met: string[]): Promise<Note[]>;
   /** Makes all staged tables, the drops and the ledger live in one step, which the signal no longer stops. */
   commit(request: CommitRequest): Promise<Note[]>;

@@ -1,35 +1,25 @@
-import { transferSchema } from '../../src-shared/transfer.ts';
+import { type Transfer, transferSchema } from '../../src-shared/transfer.ts';
 import { validate } from '../../src-shared/validate.ts';
 import type { Connections } from './connector.ts';
 import type { Engine } from './engine.ts';
-import { previewTable, testEndpoint } from './inspect.ts';
-import { makePlan } from './plan/plan.ts';
-import { reportPlan } from './plan/report.ts';
+import { planTransfer, previewTable, testEndpoint } from './inspect.ts';
 import { findScope } from './plan/scope.ts';
-import { openEnds, takeStock } from './run/prepare.ts';
 import { inSession } from './run/session.ts';
 import { runTransfer } from './run/transfer.ts';
 import { ownedTables, unloadTables } from './run/unload.ts';
 import { verifyTransfer } from './verify/verify.ts';
 
+const checked = (transfer: Transfer): Transfer => validate(transferSchema, transfer, 'The transfer');
+
 export function createEngine(connections: Connections): Engine {
   return {
-    transfer: async (transfer, options = {}) =>
-      runTransfer(connections, validate(transferSchema, transfer, 'The transfer'), options),
+    transfer: async (transfer, options = {}) => runTransfer(connections, checked(transfer), options),
     plan: (transfer, options = {}) =>
-      inSession(connections, options.signal, async (session) => {
-        const { from } = validate(transferSchema, transfer, 'The transfer');
-        const ends = await openEnds(session, await session.openSource(from), transfer, options);
-        const owner = { source: connections.address(transfer.from), definition: options.definition };
-        const plan = await makePlan(
-          await takeStock(ends, transfer, owner, { reset: options.resetWatermarks, peek: true }),
-        );
-        return reportPlan(plan, ends.destination.fingerprint === undefined);
-      }),
-    verify: (transfer, options = {}) =>
       inSession(connections, options.signal, (session) =>
-        verifyTransfer(session, validate(transferSchema, transfer, 'The transfer'), options),
+        planTransfer(session, checked(transfer), connections.address(transfer.from), options),
       ),
+    verify: (transfer, options = {}) =>
+      inSession(connections, options.signal, (session) => verifyTransfer(session, checked(transfer), options)),
     listTables: (from, options) =>
       inSession(
         connections,

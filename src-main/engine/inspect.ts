@@ -1,15 +1,30 @@
+/** What the engine can tell of a transfer and its ends, changing nothing. */
 import type { Endpoint, Role } from '../../src-shared/endpoint.ts';
-import type { Preview } from '../../src-shared/report.ts';
+import type { PlanReport, Preview } from '../../src-shared/report.ts';
 import { type Table, tableRef } from '../../src-shared/schema.ts';
-import type { Transfer } from '../../src-shared/transfer.ts';
+import type { RunInput, Transfer } from '../../src-shared/transfer.ts';
 import { parseFilter } from './plan/filter.ts';
+import { makePlan } from './plan/plan.ts';
+import { reportPlan } from './plan/report.ts';
 import { findScope } from './plan/scope.ts';
 import { decodeRows } from './rows/codec.ts';
+import { openEnds, takeStock } from './run/prepare.ts';
 import type { Session } from './run/session.ts';
 import { counted, shortened } from './wording.ts';
 
 const PREVIEW_ROWS = 100;
 const PREVIEW_CHARACTERS = 300;
+
+export async function planTransfer(
+  session: Session,
+  transfer: Transfer,
+  address: string,
+  input: RunInput,
+): Promise<PlanReport> {
+  const ends = await openEnds(session, await session.openSource(transfer.from), transfer, input);
+  const plan = await makePlan(await takeStock(ends, transfer, address, { ...input, peek: true }));
+  return reportPlan(plan, ends.destination.fingerprint === undefined);
+}
 
 export async function previewTable(
   session: Session,

@@ -25,10 +25,9 @@ export function gather(notes: Note[]): Note[] {
   const groups = new Map<string | Note, Partial<Listed>[]>();
   for (const note of notes) {
     const key = (note as Partial<Listed>).heading ?? note;
-    groups
-      .set(key, groups.get(key) ?? [])
-      .get(key)
-      ?.push(note);
+    const group = groups.get(key);
+    if (group) group.push(note);
+    else groups.set(key, [note]);
   }
   return [...groups].map(([key, group]) => {
     if (typeof key !== 'string') return key;

@@ -22,21 +22,16 @@ export function columnShapes({ shape }: Chosen, source: Table): Map<Column, Colu
   return shapes;
 }
 
+/** Finds a name in SQL, where a quote inside it may be doubled or escaped. Any sign in it stands for any character. */
+function mentionOf(name: string): RegExp {
+  const spelt = name.replace(/\W/g, (sign) => ('"`'.includes(sign) ? '.+' : '.'));
+  return new RegExp(`(?<!\\w)${spelt}(?!\\w)`, 'i');
+}
+
 /** Tells whether SQL from the source may speak of a column that the destination lacks, or has under another name. */
 export function staleSql(source: Table, columns: ColumnPlan[]): (sql: string) => boolean {
   const kept = new Set(columns.filter(({ from, to }) => from.name === to.name).map(({ from }) => from));
-  const patterns = source.columns
-    .filter((column) => !kept.has(column))
-    .map(
-      ({ name }) =>
-        new RegExp(
-          `(?<!\\w)${name
-            .replace(/["`]/g, '\0')
-            .replace(/[^\w\0]/g, '.')
-            .replaceAll('\0', '.+')}(?!\\w)`,
-          'i',
-        ),
-    );
+  const patterns = source.columns.filter((column) => !kept.has(column)).map(({ name }) => mentionOf(name));
   return (sql) => patterns.some((pattern) => pattern.test(sql));
 }
 

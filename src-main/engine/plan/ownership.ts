@@ -7,7 +7,7 @@ import { identity } from './names.ts';
 import type { TablePlan } from './types.ts';
 
 /** Who a run is: its source's address, and its definition if it has one. */
-export type Owner = Pick<LedgerEntry, 'source' | 'definition'>;
+type Owner = Pick<LedgerEntry, 'source' | 'definition'>;
 
 /** What a run has to record of a table. */
 export interface Written {

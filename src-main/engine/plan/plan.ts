@@ -52,7 +52,7 @@ export function draftTables({ source, scope, snapshot, destination }: Ends): Tab
     };
     const { filter } = chosen.shape;
     const conditions = filter === undefined || source.runsSql ? [] : parseFilter(filter, table, scope.values);
-    return { chosen, source: table, target, columns, action: 'create', conditions };
+    return { chosen, source: table, target, columns, conditions };
   });
 }
 
@@ -100,12 +100,13 @@ async function survey(
     const table = byName.get(identity(plan.target, names));
     const { mode } = plan.chosen.load;
     let claim = table ? ownership.claimOn(table) : 'table';
+    plan.exists = table !== undefined;
     if (table && mode === 'snapshot') {
       if (claim === 'table') replaced.set(plan, table);
       else strangers.push(tableRef(table));
-      [plan.action, claim] = ['replace', 'table'];
+      claim = 'table';
     } else if (table) {
-      Object.assign(plan, { action: 'load', merge: { add: [], alter: [] } });
+      plan.merge = { add: [], alter: [] };
       Object.assign(plan.target, tableRef(table));
       existing.set(plan, table);
       const isFree = claim !== 'none' || (await destination.isEmpty(table));

@@ -1,17 +1,17 @@
 import type { PlanReport } from '../../../src-shared/report.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
-import type { Plan } from './types.ts';
+import { type Plan, actionOf } from './types.ts';
 
 export function reportPlan({ tables, drops, strangers, notes }: Plan, createsDatabase: boolean): PlanReport {
   return {
     createsDatabase,
-    tables: tables.map(({ chosen, source, target, action, columns }) => ({
-      source: chosen.label,
-      destination: tableLabel(target),
-      mode: chosen.load.mode,
-      action,
-      estimatedRows: source.estimatedRows,
-      columns: columns.map(({ from, to }) => ({
+    tables: tables.map((plan) => ({
+      source: plan.chosen.label,
+      destination: tableLabel(plan.target),
+      mode: plan.chosen.load.mode,
+      action: actionOf(plan),
+      estimatedRows: plan.source.estimatedRows,
+      columns: plan.columns.map(({ from, to }) => ({
         source: from.name,
         sourceType: from.native,
         destination: to.name,

@@ -25,14 +25,15 @@ export interface TablePlan {
   target: Table;
   /** The columns that the target has, in order. */
   columns: ColumnPlan[];
-  action: PlannedTableReport['action'];
+  /** The destination has a table of that name already. */
+  exists?: boolean;
   /** Which of the source's rows are read. */
   conditions: Condition[];
-  /** Present when the action is `load`. */
+  /** Present when the rows go into the existing table. */
   merge?: Merge;
   /** For `incremental`: the source column that it goes by, and the watermark so far. */
   cursor?: { column: Column; watermark?: string };
-  /** Present when the action is `keep`. */
+  /** Present when the existing table is kept, being what the run would make of it. */
   proof?: Proof;
 }
 
@@ -42,6 +43,11 @@ export interface Plan {
   /** Tables that this transfer did not write and would change. */
   strangers: TableRef[];
   notes: Note[];
+}
+
+export function actionOf({ exists, merge, proof }: TablePlan): PlannedTableReport['action'] {
+  if (!exists) return 'create';
+  return merge ? 'load' : proof ? 'keep' : 'replace';
 }
 
 /** The columns whose values are copied. The destination computes the others. */

@@ -51,6 +51,6 @@ export async function keepUnchanged(replaced: Map<TablePlan, Table>, planning: P
     const isSame =
       (await snapshot.witness?.isUnchanged(tableRef(plan.source), then.source, then.rows)) &&
       (await destination.witness?.isUnchanged(tableRef(plan.target), then.destination, then.rows));
-    if (isSame) Object.assign(plan, { action: 'keep', proof: { ...then, ...now } });
+    if (isSame) plan.proof = { ...then, ...now };
   });
 }

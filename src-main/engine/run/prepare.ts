@@ -1,10 +1,10 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import type { Destination } from '../destination.ts';
-import { type Owner, Ownership } from '../plan/ownership.ts';
+import { Ownership } from '../plan/ownership.ts';
 import type { Ends, Planning } from '../plan/plan.ts';
 import { findScope } from '../plan/scope.ts';
-import type { SnapshotRequest, Source } from '../source.ts';
+import type { Source } from '../source.ts';
 import type { Session } from './session.ts';
 
 type Opened = Omit<Ends, 'snapshot'>;
@@ -24,21 +24,22 @@ export async function openEnds(session: Session, source: Source, transfer: Trans
   return { source, scope, destination };
 }
 
-/** Looks at the destination as it stands, and only then fixes the view of the source. */
+/** Looks at the destination as it stands, and only then fixes the view of the source, which lies at `address`. */
 export async function takeStock(
   ends: Opened,
   transfer: Transfer,
-  owner: Owner,
-  request: Pick<SnapshotRequest, 'reset' | 'peek'>,
+  address: string,
+  { definition, resetWatermarks, peek }: RunInput & { peek?: boolean },
 ): Promise<Planning> {
   const inventory = await ends.destination.inventory();
-  const ownership = new Ownership(inventory, owner, ends.destination.capabilities.names);
+  const ownership = new Ownership(inventory, { source: address, definition }, ends.destination.capabilities.names);
   const { dialect } = ends.destination;
   const snapshot = await ends.source.snapshot({
     ...ends.scope.request,
-    ...request,
+    reset: resetWatermarks,
+    peek,
     dialect,
     memory: ownership.memory(),
   });
-  return { ...ends, snapshot, transfer, inventory, ownership, resetWatermarks: request.reset };
+  return { ...ends, snapshot, transfer, inventory, ownership, resetWatermarks };
 }

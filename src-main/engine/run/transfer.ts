@@ -9,6 +9,7 @@ import type { Destination } from '../destination.ts';
 import type { RunOptions } from '../engine.ts';
 import { strangersError } from '../plan/ownership.ts';
 import { makePlan } from '../plan/plan.ts';
+import { actionOf } from '../plan/types.ts';
 import type { Snapshot } from '../source.ts';
 import { counted, nameList } from '../wording.ts';
 import { loadTables } from './load.ts';
@@ -109,15 +110,14 @@ class Run {
     const { destination, scope } = ends;
     this.say(`Connected to the source, and to ${destination.product}.`);
     await this.lock(destination, session.signal);
-    const owner = { source: connections.address(transfer.from), definition: options.definition };
-    const planning = await takeStock(ends, transfer, owner, { reset: options.resetWatermarks });
+    const planning = await takeStock(ends, transfer, connections.address(transfer.from), options);
     const plan = await makePlan(planning);
     if (plan.strangers.length > 0 && !transfer.replaceExisting) throw strangersError(plan.strangers);
 
     const created = plan.tables.filter(({ merge, proof }) => !merge && !proof).map(({ target }) => tableLabel(target));
     if (created.length > 0) this.say(`Creating ${counted(created.length, 'table')}: ${nameList(created)}.`);
     const loaded = await loadTables(plan.tables, { ...planning, signal: session.signal, emit: this.emit });
-    const removes = plan.tables.some(({ action, merge }) => action === 'replace' || merge?.remove);
+    const removes = plan.tables.some((table) => actionOf(table) === 'replace' || table.merge?.remove);
     if (removes && (await planning.snapshot.nothingNew?.()))
       return { ...UNCHANGED, notes: await afterCommit(planning.snapshot) };
     const written = await recordLoads(plan.written, loaded, planning);

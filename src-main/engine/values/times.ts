@@ -47,7 +47,7 @@ export function formatMoment({ date, time, fraction }: Moment, kind = 'timestamp
   return kind === 'date' ? date : `${date} ${time}${fraction && `.${fraction}`}${kind === 'instant' ? '+00' : ''}`;
 }
 
-/** MySQL's `0000-00-00`, which stands for no date. */
+/** `0000-00-00`, which some vendors store for no date. */
 export function isZeroDate(value: string): boolean {
   return /^0000-00-00[ 0:.+]*$/.test(value);
 }

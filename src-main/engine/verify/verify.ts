@@ -9,7 +9,7 @@ import { inTarget, windowOf } from '../plan/modes.ts';
 import { identity } from '../plan/names.ts';
 import { type Ends, draftTables } from '../plan/plan.ts';
 import type { TablePlan } from '../plan/types.ts';
-import { batchOf, linesOf } from '../rows/codec.ts';
+import { NULL_FIELD, batchOf, linesOf } from '../rows/codec.ts';
 import { Shaper } from '../rows/shaper.ts';
 import { openEnds } from '../run/prepare.ts';
 import type { Session } from '../run/session.ts';
@@ -20,7 +20,7 @@ import { compareRows } from './compare.ts';
 
 /** Drops the type's letter from the variants in some columns. */
 async function* untagged(batches: AsyncIterable<Batch>, columns: boolean[]): AsyncGenerator<Batch> {
-  const untag = (field: string, at: number): string => (columns[at] && field !== '\\N' ? field.slice(1) : field);
+  const untag = (field: string, at: number): string => (columns[at] && field !== NULL_FIELD ? field.slice(1) : field);
   for await (const batch of batches) {
     yield columns.includes(true)
       ? batchOf(linesOf(batch).map((line) => line.split('\t').map(untag).join('\t')))
@@ -56,9 +56,7 @@ async function compareTable(plan: TablePlan, ends: Ends, copy: Snapshot, table?:
     return isLoose && type.kind === 'variant';
   });
 
-  const window = ['period', 'date-range', 'incremental'].includes(plan.chosen.load.mode)
-    ? windowOf(plan, ends.scope.values)
-    : [];
+  const window = windowOf(plan, ends.scope.values);
   const ours = {
     table: tableRef(plan.source),
     columns: plan.columns.map(({ from }) => from.name),
