@@ -1,4 +1,4 @@
-/** Each of these but the first three takes the tables' ids as $1. They run with only pg_catalog on the search path. */
+/** Those that describe tables take the tables' ids as $1, and run with only pg_catalog on the search path. */
 import { FIRST_USER_OID } from './user-types.ts';
 
 const OWN_SCHEMA = "n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'";
@@ -38,6 +38,21 @@ export const RELATIONS = `
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   LEFT JOIN pg_description d ON d.objoid = c.oid AND d.classoid = 'pg_class'::regclass AND d.objsubid = 0
   WHERE ${OWN_SCHEMA} AND c.relkind IN ('r', 'p', 'v', 'm', 'f') ORDER BY n.nspname, c.relname`;
+
+/** Every relation's name, and for an index or a sequence the table that it goes with. */
+export const NAMES = `
+  SELECT c.oid, nspname AS schema, relname AS name, relkind::text AS kind, coalesce(indrelid, refobjid) AS table
+  FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace LEFT JOIN pg_index ON indexrelid = c.oid
+  LEFT JOIN pg_depend ON relkind = 'S' AND classid = 'pg_class'::regclass AND objid = c.oid AND refclassid = classid AND deptype IN ('a', 'i')
+  WHERE ${OWN_SCHEMA}`;
+
+export interface NameRow {
+  oid: number;
+  schema: string;
+  name: string;
+  kind: string;
+  table: number | null;
+}
 
 export const LOOSE_OBJECTS = `
   SELECT DISTINCT 'Routines' AS kind, p.proname AS name FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace

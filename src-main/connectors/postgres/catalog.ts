@@ -168,14 +168,12 @@ export async function describeTables(
       if (expression !== null) table.checks.push({ name, sql: expression, unvalidated: !row.valid });
       else {
         table.foreignKeys.push({
-          ...{
-            name,
-            columns,
-            parentColumns,
-            matchFull,
-            deferrable: row.deferrable ?? undefined,
-            unvalidated: !row.valid,
-          },
+          name,
+          columns,
+          parentColumns,
+          matchFull,
+          deferrable: row.deferrable ?? undefined,
+          unvalidated: !row.valid,
           parent: refOf({ schema: row.parentSchema, name: row.parentName }, defaultSchema),
           onDelete: actions[row.onDelete] ?? 'NO ACTION',
           onDeleteColumns: row.onDeleteColumns.length > 0 ? row.onDeleteColumns : undefined,

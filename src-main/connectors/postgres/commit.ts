@@ -5,9 +5,9 @@ import type { CommitRequest } from '../../engine/destination.ts';
 import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
 import { nameSpaces } from '../../engine/plan/names.ts';
 import { type Dialect, doubleQuoted } from '../sql/dialect.ts';
-import { orphansError, stillReferred } from '../sql/keys.ts';
+import { orphansError, parentsFirst, stillReferred } from '../sql/keys.ts';
 import { type StagingNames, lockError } from '../sql/staging.ts';
-import { RELATIONS, type RelationRow } from './catalog-queries.ts';
+import { NAMES, type NameRow, RELATIONS, type RelationRow } from './catalog-queries.ts';
 import { refOf } from './catalog.ts';
 import { Dependents, attemptIn } from './dependents.ts';
 import { NAME_LIMIT, USERS_PATH, textLiteral } from './dialect.ts';
@@ -42,21 +42,6 @@ const FOREIGN_KEYS = `
   SELECT conname AS name, conrelid AS child, confrelid AS parent, pg_get_constraintdef(oid) AS definition FROM pg_constraint
   WHERE contype = 'f' AND conparentid = 0 AND (conrelid = ANY($1) OR confrelid = ANY($1)) ORDER BY oid`;
 
-/** Every relation's name, and for an index or a sequence the table that it goes with. */
-export const NAMES = `
-  SELECT c.oid, nspname AS schema, relname AS name, relkind::text AS kind, coalesce(indrelid, refobjid) AS table
-  FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace LEFT JOIN pg_index ON indexrelid = c.oid
-  LEFT JOIN pg_depend ON relkind = 'S' AND classid = 'pg_class'::regclass AND objid = c.oid AND refclassid = classid AND deptype IN ('a', 'i')
-  WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'`;
-
-export interface NameRow {
-  oid: number;
-  schema: string;
-  name: string;
-  kind: string;
-  table: number | null;
-}
-
 const REVOKES = `
   SELECT DISTINCT format('REVOKE ALL ON %s FROM %s CASCADE', oid::regclass, coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC')) AS sql
   FROM pg_class, aclexplode(relacl) WHERE oid = ANY($1::oid[]) AND grantee <> relowner AND grantor = relowner`;
@@ -65,19 +50,6 @@ const HOLDERS = `
   SELECT DISTINCT concat('process ', pid, ' (', concat_ws(', ', 'user ' || usename, nullif(application_name, ''), state), ')') AS holder
   FROM pg_locks JOIN pg_stat_activity USING (pid)
   WHERE granted AND pid <> pg_backend_pid() AND datname = current_database() AND relation = ANY(ARRAY(SELECT to_regclass(unnest($1::text[]))))`;
-
-/** Parents come before their children, as far as cycles allow. */
-function parentsFirst(oids: number[], keys: LiveKey[]): number[] {
-  const [seen, order] = [new Set<number>(), [] as number[]];
-  const visit = (oid: number): void => {
-    if (seen.has(oid) || !oids.includes(oid)) return;
-    seen.add(oid);
-    for (const { parent } of keys.filter(({ child }) => child === oid)) visit(parent);
-    order.push(oid);
-  };
-  oids.forEach(visit);
-  return order;
-}
 
 /** One try at the transaction, up to its COMMIT. */
 class Swap {
@@ -115,7 +87,9 @@ class Swap {
     );
     const touched = [...this.old, ...this.merged.keys()];
     const keys = touched.length > 0 ? await session.rows<LiveKey>(FOREIGN_KEYS, touched) : [];
-    const order = parentsFirst([...this.merged.keys()], keys);
+    const order = parentsFirst([...this.merged.keys()], (oid) =>
+      keys.filter(({ child }) => child === oid).map(({ parent }) => parent),
+    );
     const suspended = keys.filter((key) => this.isInTheWay(key, order));
     await session.run(
       suspended.map(({ child, name }) => `ALTER TABLE ${this.sql(child)} DROP CONSTRAINT ${doubleQuoted(name)}`),

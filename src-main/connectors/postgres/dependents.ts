@@ -3,9 +3,10 @@ import { DataPortalError, toFailure } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { nameList } from '../../engine/wording.ts';
 import { groupBy } from '../sql/group.ts';
+import { refusalOf } from '../sql/vendor.ts';
+import { viewsInTheWay } from '../sql/views.ts';
 import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
 import type { PgSession } from './session.ts';
-import { refusalOf } from './staged.ts';
 
 interface View {
   oid: number;
@@ -126,10 +127,7 @@ export class Dependents {
         remade.add(oid);
     }
     const lost = this.views.filter(({ oid }) => gone.has(oid)).map(({ name }) => name);
-    if (lost.length > 0 && !mayDrop) {
-      const message = `The destination's views ${nameList(lost)} use a table that is no longer in the source, so nothing was changed. Drop them first.`;
-      throw new DataPortalError('constraint', message);
-    }
+    const notes = viewsInTheWay(lost, mayDrop);
     await session.run(
       this.views
         .filter(({ oid }) => gone.has(oid) || remade.has(oid))
@@ -145,9 +143,7 @@ export class Dependents {
       const fill = kind !== 'VIEW' && populated ? [USERS_PATH, `REFRESH ${kind} ${name}`, CATALOG_PATH] : [];
       await this.restore(`view ${name}`, [...make, ...this.attachmentsOf(oid).map(({ sql }) => sql), ...fill]);
     }
-    return lost.length > 0
-      ? [{ kind: 'caution', message: `The views ${nameList(lost)} were removed with their tables.` }]
-      : [];
+    return notes;
   }
 
   async restore(what: string, statements: string[]): Promise<void> {

@@ -21,17 +21,18 @@ import { unvalidated } from '../sql/keys.ts';
 import { missingTable } from '../sql/reading.ts';
 import { Pool, type Sessions } from '../sql/sessions.ts';
 import { STAGING_PREFIX, STREAMS, StagingNames, isBookkeeping } from '../sql/staging.ts';
+import { refusalOf } from '../sql/vendor.ts';
 import { capabilitiesOf } from './capabilities.ts';
-import { RELATIONS, type RelationRow, type SettingsRow } from './catalog-queries.ts';
+import { NAMES, type NameRow, RELATIONS, type RelationRow, type SettingsRow } from './catalog-queries.ts';
 import { describeTables, refOf } from './catalog.ts';
-import { NAMES, type NameRow, swapTables } from './commit.ts';
+import { swapTables } from './commit.ts';
 import { DEFAULT_SCHEMA, NAME_LIMIT, dialectIn } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { dropLeftovers } from './leftovers.ts';
 import { Needs } from './needs.ts';
 import { DEFAULT_PORT } from './port.ts';
 import { PgSession, openSessions, sqlState } from './session.ts';
-import { type Attempt, StagedTable, type Workers, refusalOf } from './staged.ts';
+import { type Attempt, StagedTable, type Workers } from './staged.ts';
 import { destinationWitness } from './witness.ts';
 
 /** The bytes of "dataport". Advisory locks are per database. */

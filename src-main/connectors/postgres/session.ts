@@ -8,6 +8,7 @@ import { CONNECT_TIMEOUT_MS, connectError, lostConnection, tlsOptions } from '..
 import { splitHost } from '../server-fields.ts';
 import { type ServerSession, Sessions } from '../sql/sessions.ts';
 import { fingerprintOf } from '../sql/staging.ts';
+import { Refusal } from '../sql/vendor.ts';
 import { type CopyFormat, CopyOut } from './copy-out.ts';
 import type { Settings } from './index.ts';
 import { DEFAULT_PORT } from './port.ts';
@@ -49,6 +50,9 @@ const kinds: Record<string, ErrorKind> = {
   '57P03': 'unreachable',
 };
 
+/** The states in which the server refuses a statement for what it is, or for the rows. */
+const REFUSED = /^(22|23|42(?!501)|54|0A|3F|55000)/;
+
 export function sqlState(error: unknown): string {
   const cause = error instanceof DataPortalError ? error.cause : undefined;
   return (cause instanceof pg.DatabaseError && cause.code) || '';
@@ -56,14 +60,12 @@ export function sqlState(error: unknown): string {
 
 function translate(error: unknown, server: string): DataPortalError {
   if (error instanceof DataPortalError) return error;
-  if (!(error instanceof pg.DatabaseError)) {
-    return lostConnection(error, server);
-  }
+  if (!(error instanceof pg.DatabaseError)) return lostConnection(error, server);
   const { code = '', message, detail, where } = error;
   const kind = kinds[code] ?? kinds[code.slice(0, 2)] ?? 'failed';
   const place = /^COPY \S+, (line \d+(?:, column [^:]+)?)/m.exec(where ?? '')?.[1]?.replace('line', 'row');
   const text = `${message}${place ? ` (${place})` : ''}. ${detail ?? ''}`.trim().replace(/\.*$/, '.');
-  return new DataPortalError(kind, `PostgreSQL says: ${text}`, { cause: error });
+  return new (REFUSED.test(code) ? Refusal : DataPortalError)(kind, `PostgreSQL says: ${text}`, { cause: error });
 }
 
 type RowSets<Rows> = { [At in keyof Rows]: Rows[At][] };
@@ -88,18 +90,24 @@ export class PgSession implements ServerSession {
     const server = `PostgreSQL at ${settings.host}`;
     const ssl = tlsOptions(settings);
     const client = new pg.Client({
-      ...{ host, port, database, user: settings.user, ssl: ssl ? { ...ssl, host } : false },
+      host,
+      port,
+      database,
+      user: settings.user,
+      ssl: ssl ? { ...ssl, host } : false,
       // As a function, it keeps the driver from borrowing a password from the environment or ~/.pgpass.
       password: () => settings.password ?? '',
-      ...{ application_name: 'DataPortal', connectionTimeoutMillis: CONNECT_TIMEOUT_MS },
-      ...{ keepAlive: true, keepAliveInitialDelayMillis: 10_000 },
+      application_name: 'DataPortal',
+      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+      keepAlive: true,
+      keepAliveInitialDelayMillis: 10_000,
     });
     const session = new PgSession(client, server);
     try {
       await client.connect();
     } catch (error) {
       session.close();
-      throw refusal(error, server, client.user ?? '', database);
+      throw loginError(error, server, client.user ?? '', database);
     }
     try {
       const [facts] = await session.rows<{ pid: number; version: string; identity: string }>(SETUP);
@@ -197,7 +205,7 @@ export class PgSession implements ServerSession {
   }
 }
 
-function refusal(error: unknown, server: string, user: string, database: string): DataPortalError {
+function loginError(error: unknown, server: string, user: string, database: string): DataPortalError {
   const { code = '', message } = error as pg.DatabaseError;
   const fail = (kind: ErrorKind, text: string): DataPortalError => new DataPortalError(kind, text, { cause: error });
   if (code === '28P01' || /SASL.*password/.test(message)) {
@@ -209,6 +217,20 @@ function refusal(error: unknown, server: string, user: string, database: string)
   return code.startsWith('28')
     ? fail('login', `${server} refused the login: ${message}.`)
     : connectError(error, server);
+}
+
+/** Reads rows on a session, and ends the session if they are left unfinished. */
+export async function* copyRows(
+  sessions: Sessions<PgSession>,
+  session: PgSession,
+  select: string,
+  format: CopyFormat = 'text',
+): AsyncGenerator<Batch> {
+  try {
+    yield* session.copyOut(select, format);
+  } finally {
+    if (session.busy) sessions.end(session);
+  }
 }
 
 export function openSessions(settings: Settings, signal: AbortSignal): Sessions<PgSession> {

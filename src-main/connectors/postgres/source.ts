@@ -1,5 +1,5 @@
 import { type Table, tableKey, tableLabel } from '../../../src-shared/schema.ts';
-import type { Batch, Listing, Snapshot, SnapshotRequest, Source } from '../../engine/source.ts';
+import type { Listing, Snapshot, SnapshotRequest, Source } from '../../engine/source.ts';
 import { lostConnection } from '../network.ts';
 import { nameSequence } from '../sql/dialect.ts';
 import { template } from '../sql/guard.ts';
@@ -8,10 +8,9 @@ import { Pool, type Sessions } from '../sql/sessions.ts';
 import { STREAMS, isBookkeeping } from '../sql/staging.ts';
 import { LOOSE_OBJECTS, RELATIONS, type RelationRow } from './catalog-queries.ts';
 import { describeTables, refOf } from './catalog.ts';
-import type { CopyFormat } from './copy-out.ts';
 import { CATALOG_PATH, DEFAULT_SCHEMA, dialectIn, selectList, syntax, textLiteral } from './dialect.ts';
 import type { Settings } from './index.ts';
-import { type PgSession, openSessions, sqlState } from './session.ts';
+import { type PgSession, copyRows, openSessions, sqlState } from './session.ts';
 import { UserSql } from './user-sql.ts';
 import { sourceWitness } from './witness.ts';
 
@@ -21,20 +20,6 @@ const SNAPSHOT_GONE = ['22023', '42704', '55000'];
 
 const isUsers = ({ name }: RelationRow): boolean => !isBookkeeping(name);
 const isTable = ({ kind }: RelationRow): boolean => kind === 'r' || kind === 'p';
-
-/** Reads rows on a session, and ends the session if they are left unfinished. */
-export async function* copyRows(
-  sessions: Sessions<PgSession>,
-  session: PgSession,
-  select: string,
-  format: CopyFormat = 'text',
-): AsyncGenerator<Batch> {
-  try {
-    yield* session.copyOut(select, format);
-  } finally {
-    if (session.busy) sessions.end(session);
-  }
-}
 
 class PgSource implements Source {
   readonly dialect = 'postgres';

@@ -8,10 +8,10 @@ import { checkMergeKey } from '../sql/merging.ts';
 import { columnNamed } from '../sql/reading.ts';
 import type { Pool, Sessions } from '../sql/sessions.ts';
 import { LARGE_ROWS } from '../sql/staging.ts';
+import { refusalOf } from '../sql/vendor.ts';
 import { type KeyJob, countedColumns, counterSql, createTableSql, keyJobs } from './ddl.ts';
 import { selectList } from './dialect.ts';
-import { type PgSession, sqlState } from './session.ts';
-import { copyRows } from './source.ts';
+import { type PgSession, copyRows } from './session.ts';
 
 export interface Workers {
   dialect: Dialect;
@@ -21,20 +21,8 @@ export interface Workers {
   cores?: number;
 }
 
-/** Whether the server refused a key for what it is, or for the rows, rather than for a fault of the moment. */
-function isRefusal(error: unknown): boolean {
-  return /^(22|23|42(?!501)|54|0A|3F|55000)/.test(sqlState(error));
-}
-
 /** Runs statements, and gives the error if the server refuses them as a key. */
 export type Attempt = (sql: string) => Promise<unknown>;
-
-export async function refusalOf(work: Promise<unknown>): Promise<unknown> {
-  return work.then(
-    () => undefined,
-    (error: unknown) => (isRefusal(error) ? error : Promise.reject(error as Error)),
-  );
-}
 
 /** A table in staging. It lies in the schema of its final name, since moving between schemas would cost more locks. */
 export class StagedTable implements Staged {

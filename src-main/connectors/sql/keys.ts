@@ -78,3 +78,15 @@ export function stillReferred(key: string, child: TableRef, parent: TableRef): D
     { tables: [tableLabel(parent)] },
   );
 }
+
+/** Orders tables so that parents come before their children, as far as cycles allow. */
+export function parentsFirst<Item>(tables: Item[], parentsOf: (table: Item) => Item[]): Item[] {
+  const [waiting, order] = [new Set(tables), [] as Item[]];
+  const visit = (table: Item): void => {
+    if (!waiting.delete(table)) return;
+    parentsOf(table).forEach(visit);
+    order.push(table);
+  };
+  tables.forEach(visit);
+  return order;
+}

@@ -5,7 +5,7 @@ import type { CommitRequest } from '../../engine/destination.ts';
 import { identity } from '../../engine/plan/names.ts';
 import { Ddl, type Key, keysOf, notCarriedNote, undoColumn } from './ddl.ts';
 import { nameSequence } from './dialect.ts';
-import { stillReferred } from './keys.ts';
+import { parentsFirst, stillReferred } from './keys.ts';
 import { columnNamed } from './reading.ts';
 import type { StagedTable } from './staged-table.ts';
 import type { LiveKey, Preparation, Reshaping, SqlSession, SqlVendor, Step, Upheaval } from './vendor.ts';
@@ -57,7 +57,7 @@ export class SwapPlan {
     const present = new Map(existing.map((table) => [this.id(table), table]));
     await this.chooseWays(staged, present);
     const keys = existing.length > 0 ? await vendor.foreignKeys(session) : [];
-    this.putParentsFirst(keys);
+    this.moves = parentsFirst([...this.byName.values()], (move) => this.parentsOf(move, keys));
     this.dropped = [
       ...drop.map((table) => ({ table })),
       ...this.taking('rename', 'rebuild').flatMap(({ table: successor, staged: { ref: staging } }) => {
@@ -147,16 +147,10 @@ export class SwapPlan {
     }
   }
 
-  private putParentsFirst(keys: LiveKey[]): void {
-    const seen = new Set<Move>();
-    const visit = (move?: Move): void => {
-      if (!move || seen.has(move)) return;
-      seen.add(move);
-      const own = move.way === 'merge' ? keys.filter(({ table }) => this.id(table) === this.id(move.table)) : [];
-      for (const { parent } of own) visit(this.byName.get(this.id(parent)));
-      this.moves.push(move);
-    };
-    for (const move of this.byName.values()) visit(move);
+  /** Only a merge meets the keys that stay, so only it has to wait for its parents. */
+  private parentsOf({ way, table }: Move, keys: LiveKey[]): Move[] {
+    const own = way === 'merge' ? keys.filter((key) => this.id(key.table) === this.id(table)) : [];
+    return own.flatMap(({ parent }) => this.byName.get(this.id(parent)) ?? []);
   }
 
   /** Takes away the keys that would stop the swap, or fire their actions into other tables. */
