@@ -16,6 +16,7 @@ import type {
   ObjectRow,
   TableRow,
 } from './catalog-queries.ts';
+import { optionsSql } from './counters.ts';
 import type { OraSession } from './session.ts';
 import { columnType } from './types.ts';
 
@@ -174,7 +175,7 @@ export async function describeTables(
       const column = columnOf(row, counter !== undefined);
       if (counter) {
         column.counter = await counterOf(session, counter);
-        column.counterSql = `${counter.kind}${row.onNull === 'YES' ? ' ON NULL' : ''}`;
+        column.counterSql = `${counter.kind}${row.onNull === 'YES' ? ' ON NULL' : ''}${optionsSql(counter.options)}`;
       }
       table.columns.push(column);
     }

@@ -2,6 +2,7 @@ import type { Column, Index } from '../../../src-shared/schema.ts';
 import { doubleQuoted } from '../sql/dialect.ts';
 import { fragment } from '../sql/guard.ts';
 import { indexParts } from '../sql/keys.ts';
+import { identitySql } from './counters.ts';
 import { dialect, syntax } from './dialect.ts';
 
 const checked = (sql: string): string => fragment(sql, syntax);
@@ -13,12 +14,6 @@ function defaultSql({ default: value, defaultSql: sql, type }: Column): string |
   // No point in time becomes a CLOB by itself, and other text would follow each session's format.
   if (type.kind === 'text') return "TO_CHAR(LOCALTIMESTAMP, 'YYYY-MM-DD HH24:MI:SS')";
   return type.kind === 'date' ? 'TRUNC(SYSDATE)' : type.kind === 'instant' ? 'CURRENT_TIMESTAMP' : 'LOCALTIMESTAMP';
-}
-
-/** `kind` is ALWAYS, BY DEFAULT or BY DEFAULT ON NULL. A sequence stays above zero, or below it, unless told otherwise. */
-function identitySql(kind: string, next: bigint, step: number): string {
-  const bound = step > 0 ? (next < 1n ? ` MINVALUE ${next}` : '') : next > -1n ? ` MAXVALUE ${next}` : '';
-  return `GENERATED ${checked(kind)} AS IDENTITY (START WITH ${next} INCREMENT BY ${step}${bound})`;
 }
 
 /** A counter takes the copied values at first, whatever its kind. */
@@ -33,23 +28,6 @@ export function columnSql(column: Column): string {
         ? identitySql('BY DEFAULT', BigInt(counter.next), counter.step ?? 1)
         : fallback && `DEFAULT ${fallback}`;
   return [start, filling, !nullable && 'NOT NULL'].filter(Boolean).join(' ');
-}
-
-export function counterSql(
-  table: string,
-  { name, counter, counterSql: kind = 'BY DEFAULT' }: Column,
-  next: bigint,
-): string[] {
-  if (kind === 'BY DEFAULT' && String(next) === counter?.next) return [];
-  return [`ALTER TABLE ${table} MODIFY (${doubleQuoted(name)} ${identitySql(kind, next, counter?.step ?? 1)})`];
-}
-
-/** Without START WITH, the sequence keeps its position. */
-export function admitSql(table: string, column: Column): { open: string; close: string } | undefined {
-  const { name, counter, counterSql: kind } = column;
-  const as = (wanted: string): string =>
-    `ALTER TABLE ${table} MODIFY (${doubleQuoted(name)} GENERATED ${wanted} AS IDENTITY (INCREMENT BY ${counter?.step ?? 1}))`;
-  return kind === 'ALWAYS' ? { open: as('BY DEFAULT'), close: as(kind) } : undefined;
 }
 
 /** Oracle refuses to be told what a column is already. */
