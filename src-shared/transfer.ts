@@ -33,6 +33,19 @@ const loadOptionsSchema = z.strictObject({
 });
 export type LoadOptions = z.infer<typeof loadOptionsSchema>;
 
+export type LoadOption = Exclude<keyof LoadOptions, 'mode'>;
+
+/** The options that each mode goes by. */
+export const modeOptions: Record<LoadMode, LoadOption[]> = {
+  snapshot: [],
+  'replace-rows': [],
+  append: [],
+  upsert: ['key'],
+  incremental: ['cursor', 'key', 'lookBack', 'start'],
+  period: ['cursor', 'period', 'key'],
+  'date-range': ['cursor', 'start', 'end', 'key'],
+};
+
 const columnShapeSchema = z.strictObject({
   /** The column's name in the destination. */
   as: name.optional(),

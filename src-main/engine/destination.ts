@@ -106,7 +106,7 @@ export interface Merge {
 }
 
 export interface StageRequest {
-  /** In the destination's names and types. For a merge, it has only the columns that are loaded. */
+  /** In the destination's names and types. For a merge, it has only the loaded columns, and `needs` only to restructure. */
   table: Table;
   /** The batches' columns, in order. */
   columns: string[];

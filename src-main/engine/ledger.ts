@@ -18,6 +18,10 @@ const proofSchema = z.object({
 });
 export type Proof = z.infer<typeof proofSchema>;
 
+/** How far an incremental load has come. `basis` stands for the rows among which that holds: source, filter and so on. */
+const watermarkSchema = z.object({ column: z.string(), basis: z.string(), value: z.string() });
+export type Watermark = z.infer<typeof watermarkSchema>;
+
 const entrySchema = z.object({
   table: tableRefSchema,
   /** The source's address, and the definition's name if a definition ran. */
@@ -30,7 +34,7 @@ const entrySchema = z.object({
   whole: z.boolean(),
   /** The column names when it was written, by which a stranger's table of the same name is told apart. */
   columns: z.array(z.string()),
-  watermark: z.object({ column: z.string(), value: z.string() }).optional(),
+  watermark: watermarkSchema.optional(),
   /** The source's own record. Only one of an owner's entries has it. */
   memory: z.string().optional(),
   proof: proofSchema.optional(),

@@ -56,10 +56,10 @@ export async function checkMergeKey(
 export function mergeError(error: unknown, { table, merge }: StageRequest): unknown {
   if (!(error instanceof DataPortalError) || !['constraint', 'value'].includes(error.kind)) return error;
   const label = tableLabel(table);
-  const advice =
-    error.kind === 'constraint' && !merge?.key
-      ? ' To update rows that exist already, load by key (--mode upsert, or --key).'
-      : '';
+  const remedy = merge?.key
+    ? ' If rows that the source has since changed or deleted are in the way, replace them all once (--mode replace-rows).'
+    : ' To update rows that exist already, load by key (--mode upsert).';
+  const advice = error.kind === 'constraint' ? remedy : '';
   const message = `The rows do not fit into "${label}", so nothing was changed. ${error.message}${advice}`;
   return new DataPortalError(error.kind, message, { cause: error.cause, tables: [label] });
 }

@@ -48,6 +48,11 @@ export function behind(watermark: string, lookBack: string | undefined, { name, 
   return type.kind === 'text' ? `${start.date}${text.charAt(10)}${start.time}` : spellMoment(start, type);
 }
 
+/** Refuses a malformed look-back in the first run already, which has no watermark to apply it to. */
+export function checkLookBack(lookBack: string | undefined, column: Column): void {
+  behind(familyOf(column.type) === 'number' ? '0' : '2000-01-01', lookBack, column);
+}
+
 /** Orders the values of a cursor column. Undefined stands for a value that has no place, such as infinity. */
 export function ordering(type: LogicalType): (a: string, b: string) => number | undefined {
   if (familyOf(type) === 'number') {

@@ -79,6 +79,7 @@ export function matchExisting(
     );
   }
   plan.columns = plan.columns.filter(({ to }) => to.generatedSql === undefined);
+  if (!restructure) delete plan.target.needs;
   plan.target.columns = plan.columns.map(({ to }) => to);
   const notes =
     changes.length > 0 ? [noteOn(plan, 'type-changed', `"${label}" is restructured: ${changes.join(', ')}.`)] : [];

@@ -222,6 +222,7 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite')).each(routes)('%s to %s',
     const to = await databaseWith(destination, 'CREATE TABLE t (id int PRIMARY KEY, n decimal(9,2))');
     const { message } = await failureOf(copy(from, to, { load: { mode: 'append' } }));
     expect(message).toContain('Table "t", column "n", row 2 (id = 2): 2.125 has more than 2 decimal places');
+    expect(message).toContain('--restructure');
     await copy(from, to, { load: { mode: 'append' }, restructure: true });
     expect(await to.query('SELECT n FROM t WHERE id = 2')).toEqual(['2.125']);
   });

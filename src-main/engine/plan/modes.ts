@@ -1,41 +1,22 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { Column } from '../../../src-shared/schema.ts';
+import { type LoadOption, modeOptions } from '../../../src-shared/transfer.ts';
 import type { Merge } from '../destination.ts';
-import type { LedgerEntry } from '../ledger.ts';
+import type { Watermark } from '../ledger.ts';
 import type { Condition } from '../source.ts';
 import { parseMoment } from '../values/times.ts';
 import { familyOf } from '../values/types.ts';
-import { behind, ordering, parseBound, periodStart, spellMoment } from './bounds.ts';
-import { findColumn } from './lookup.ts';
+import { behind, checkLookBack, ordering, parseBound, periodStart, spellMoment } from './bounds.ts';
+import { cursorOf, resumeFrom } from './cursor.ts';
 import { type Values, substitute } from './parameters.ts';
-import { type ColumnPlan, type TablePlan, noteOn } from './types.ts';
-
-type Reading = Pick<TablePlan, 'chosen' | 'source' | 'columns'>;
-
-function copied(plan: Reading, name: string, role: string): ColumnPlan {
-  const column = findColumn(plan.source, name);
-  const found = plan.columns.find(({ from }) => from === column);
-  if (found) return found;
-  throw new DataPortalError('usage', `"${name}" is the ${role} of "${plan.chosen.label}", so it cannot be ignored.`);
-}
-
-function cursorOf(plan: Reading): ColumnPlan {
-  const { label, load } = plan.chosen;
-  if (load.cursor === undefined) {
-    throw new DataPortalError('usage', `Loading "${label}" in ${load.mode} mode needs a column to go by (--cursor).`);
-  }
-  const cursor = copied(plan, load.cursor, 'cursor');
-  const { name, type, native } = cursor.from;
-  if (type.kind === 'text' || (type.kind !== 'boolean' && ['moment', 'number'].includes(familyOf(type)))) return cursor;
-  const holds = type.kind === 'variant' ? 'holds values of several types' : `is ${native}`;
-  throw new DataPortalError('usage', `A cursor holds dates or numbers, and "${name}" of "${label}" ${holds}.`);
-}
+import type { Chosen } from './scope.ts';
+import { type ColumnPlan, type Reading, type TablePlan, copied, noteOn } from './types.ts';
 
 /** The columns by which rows are upserted, if the mode does so and there are any. */
 export function keyOf(plan: Reading): ColumnPlan[] | undefined {
   const { label, load } = plan.chosen;
-  if (['snapshot', 'replace-rows', 'append'].includes(load.mode)) return undefined;
+  if (!modeOptions[load.mode].includes('key')) return undefined;
   const primary = load.mode === 'date-range' ? undefined : plan.source.primaryKey?.columns;
   const names = load.key?.length ? load.key : primary;
   if (!names && load.mode === 'upsert') {
@@ -54,7 +35,7 @@ function range(column: Column, start?: string, end?: string, orNull?: boolean): 
 /** The source's rows that the load mode takes. */
 export function windowOf(plan: Reading, values: Values, watermark?: string): Condition[] {
   const { label, load } = plan.chosen;
-  if (!['incremental', 'period', 'date-range'].includes(load.mode)) return [];
+  if (!modeOptions[load.mode].includes('cursor')) return [];
   const column = cursorOf(plan).from;
   if (load.mode === 'period') {
     if (load.period !== undefined) return range(column, periodStart(substitute(load.period, values), column));
@@ -70,6 +51,7 @@ export function windowOf(plan: Reading, values: Values, watermark?: string): Con
     if (start === undefined || end === undefined || (order(start, end) ?? 0) <= 0) return range(column, start, end);
     throw new DataPortalError('usage', `The range of "${label}" starts at ${start}, after its end at ${end}.`);
   }
+  checkLookBack(load.lookBack, column);
   const resume = watermark === undefined ? undefined : behind(watermark, load.lookBack, column);
   const later = start === undefined || (resume !== undefined && (order(resume, start) ?? 0) > 0) ? resume : start;
   // Nothing tells when a row without a cursor value changed, so every run takes it.
@@ -91,25 +73,24 @@ export function inTarget(plan: Reading, window: Condition[]): Condition[] {
   });
 }
 
-/** Settles which rows are read. `entry` is this owner's record of the existing table. */
+/** Settles which rows are read. `earlier` is this owner's watermark on the existing table. */
 export function planReading(
   plan: TablePlan,
   values: Values,
-  entry?: LedgerEntry,
+  basis: string,
+  earlier?: Watermark,
 ): { window: Condition[]; notes: Note[] } {
   const { label, load } = plan.chosen;
-  if (load.mode === 'incremental') {
-    const column = cursorOf(plan).from;
-    plan.cursor = { column, watermark: entry?.watermark?.column === column.name ? entry.watermark.value : undefined };
-  }
+  const key = keyOf(plan);
+  const notes = load.mode === 'incremental' ? resumeFrom(plan, earlier, basis, key !== undefined) : [];
+  if (!plan.cursor && load.mode !== 'replace-rows') plan.standing = earlier;
   const window = windowOf(plan, values, plan.cursor?.watermark);
   plan.conditions.push(...window);
 
-  const key = keyOf(plan);
   if (key && !plan.merge && load.key?.length) indexKey(plan, key);
-  if (key || !['incremental', 'period'].includes(load.mode)) return { window, notes: [] };
+  if (key || !['incremental', 'period'].includes(load.mode)) return { window, notes };
   const message = `"${label}" has no key, so new rows are inserted and the latest ones replaced. Changed rows need a key (--key): without one, a changed row arrives beside its old version.`;
-  return { window, notes: [noteOn(plan, 'caution', message)] };
+  return { window, notes: [...notes, noteOn(plan, 'caution', message)] };
 }
 
 /** Later upserts look rows up by the key, so a new table gets an index on it. */
@@ -125,4 +106,15 @@ export function mergeRule(plan: TablePlan, window: Condition[]): Pick<Merge, 're
   const key = keyOf(plan)?.map(({ to }) => to.name);
   const removes = mode === 'date-range' || (mode !== 'append' && !key);
   return { key, remove: removes ? inTarget(plan, window) : undefined };
+}
+
+/** Names the options that were given though no table's mode has a use for them, as when `--mode` was forgotten. */
+export function idleOptions(chosen: Chosen[]): Note[] {
+  const used = new Set(chosen.flatMap(({ load }) => modeOptions[load.mode]));
+  const idle = [...new Set<LoadOption>(Object.values(modeOptions).flat())]
+    .filter((option) => !used.has(option) && chosen.some(({ load }) => load[option]?.length))
+    .map((option) => `--${option.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`)}`);
+  if (idle.length === 0) return [];
+  const modes = [...new Set(chosen.map(({ load }) => load.mode))].join(' or ');
+  return [{ kind: 'caution', message: `These options have no effect in ${modes} mode: ${idle.join(', ')}.` }];
 }

@@ -34,7 +34,7 @@ export class Ownership {
 
   constructor(
     inventory: Inventory,
-    private readonly owner: Owner,
+    readonly owner: Owner,
     private readonly rules: NameRules,
   ) {
     this.existing = new Map(inventory.tables.map((table) => [identity(table, rules), table]));
@@ -94,7 +94,7 @@ export class Ownership {
         );
       }
     }
-    written.forEach(({ plan: { target, chosen, cursor, merge }, claim, watermark, proof }, at) => {
+    written.forEach(({ plan: { target, chosen, cursor, standing, merge }, claim, watermark, proof }, at) => {
       const earlier = this.entry(target);
       const entry: LedgerEntry = {
         ...this.owner,
@@ -103,7 +103,10 @@ export class Ownership {
         origin: chosen.label,
         whole: !merge && chosen.load.mode === 'snapshot' && (run.whole || Boolean(earlier?.whole)),
         columns: target.columns.map(({ name }) => name),
-        watermark: cursor && watermark !== undefined ? { column: cursor.column.name, value: watermark } : undefined,
+        watermark:
+          cursor && watermark !== undefined
+            ? { column: cursor.column.name, basis: cursor.basis, value: watermark }
+            : standing,
         memory: at === 0 ? run.memory : undefined,
         proof,
         run: run.id,

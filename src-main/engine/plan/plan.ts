@@ -8,11 +8,12 @@ import { gather } from '../notes.ts';
 import type { Snapshot, Source } from '../source.ts';
 import { nameList } from '../wording.ts';
 import { chooseTypes, pairColumns, settleColumns } from './columns.ts';
+import { basisOf, checkCursorOrder } from './cursor.ts';
 import { matchExisting } from './existing.ts';
 import { parseFilter } from './filter.ts';
 import { carryForeignKeys, carryKeys, matchKeyTypes, nameKeys } from './keys.ts';
 import { admitZeroDates, measure } from './measure.ts';
-import { mergeRule, planReading } from './modes.ts';
+import { idleOptions, mergeRule, planReading } from './modes.ts';
 import { identity, nameTables } from './names.ts';
 import type { Ownership, Written } from './ownership.ts';
 import type { Scope } from './scope.ts';
@@ -119,7 +120,7 @@ async function survey(
 }
 
 function generalNotes(tables: TablePlan[], { scope, snapshot, source, destination }: Planning): Note[] {
-  const notes = [...(scope.whole ? scope.listing.notes : []), ...snapshot.notes];
+  const notes = [...(scope.whole ? scope.listing.notes : []), ...snapshot.notes, ...idleOptions(scope.chosen)];
   for (const plan of tables) {
     if (plan.chosen.shape.as !== undefined || plan.target.name === plan.source.name) continue;
     notes.push(
@@ -150,12 +151,13 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
 
   const windows = tables.map((plan) => {
     const entry = plan.merge && !planning.resetWatermarks ? ownership.entry(plan.target) : undefined;
-    const reading = planReading(plan, scope.values, entry);
+    const reading = planReading(plan, scope.values, basisOf(plan, scope, ownership.owner.source), entry?.watermark);
     notes.push(...reading.notes);
     return reading.window;
   });
 
   const measured = await pLimit(snapshot.streams).map(tables, async (plan) => {
+    await checkCursorOrder(plan, snapshot);
     if (!plan.merge || transfer.restructure) await measure(plan, snapshot, capabilities);
     return admitZeroDates(plan, snapshot);
   });

@@ -1,8 +1,10 @@
+import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Note, PlannedTableReport } from '../../../src-shared/report.ts';
 import type { Column, LogicalType, Table, TableRef } from '../../../src-shared/schema.ts';
 import type { Merge } from '../destination.ts';
-import type { Proof } from '../ledger.ts';
+import type { Proof, Watermark } from '../ledger.ts';
 import type { Condition } from '../source.ts';
+import { findColumn } from './lookup.ts';
 import type { Chosen } from './scope.ts';
 
 export interface ColumnPlan {
@@ -32,10 +34,14 @@ export interface TablePlan {
   /** Present when the rows go into the existing table. */
   merge?: Merge;
   /** For `incremental`: the source column that it goes by, and the watermark so far. */
-  cursor?: { column: Column; watermark?: string };
+  cursor?: { column: Column; basis: string; watermark?: string };
+  /** For other modes: an incremental load's watermark, which this run leaves as it is. */
+  standing?: Watermark;
   /** Present when the existing table is kept, being what the run would make of it. */
   proof?: Proof;
 }
+
+export type Reading = Pick<TablePlan, 'chosen' | 'source' | 'columns'>;
 
 export interface Plan {
   tables: TablePlan[];
@@ -53,6 +59,14 @@ export function actionOf({ exists, merge, proof }: TablePlan): PlannedTableRepor
 /** The columns whose values are copied. The destination computes the others. */
 export function loadedColumns({ columns }: Pick<TablePlan, 'columns'>): ColumnPlan[] {
   return columns.filter(({ to }) => to.generatedSql === undefined);
+}
+
+/** The column that a user named for a role, such as the key. */
+export function copied(plan: Reading, name: string, role: string): ColumnPlan {
+  const column = findColumn(plan.source, name);
+  const found = plan.columns.find(({ from }) => from === column);
+  if (found) return found;
+  throw new DataPortalError('usage', `"${name}" is the ${role} of "${plan.chosen.label}", so it cannot be ignored.`);
 }
 
 export function noteOn({ chosen }: Pick<TablePlan, 'chosen'>, kind: Note['kind'], message: string): Note {

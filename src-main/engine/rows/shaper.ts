@@ -28,12 +28,19 @@ interface Step {
   changes: Map<Change, number>;
 }
 
-type Shaping = Pick<TablePlan, 'chosen' | 'source' | 'columns'>;
+type Shaping = Pick<TablePlan, 'chosen' | 'source' | 'columns' | 'merge'>;
 
 /** The option that gives a column a rule, as a shell takes it. */
 function columnOption(table: string, column: string, rule: string): string {
   const argument = `${table}.${/[.:"]/.test(column) ? `"${column.replaceAll('"', '""')}"` : column}:${rule}`;
   return `--column ${/^[\p{L}\p{N}_.:=-]+$/u.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`}`;
+}
+
+/** How to give a column a type that holds more. A rule for its type does nothing to a table that exists. */
+export function retypingAdvice({ chosen, merge }: Shaping, column: string): string {
+  return merge
+    ? "Change the existing column's type (--restructure widens it)"
+    : `Change the column's type (${columnOption(chosen.label, column, 'type=TYPE')})`;
 }
 
 /** Turns a table's rows into what the destination's columns take. Batches that need nothing pass as they are. */
@@ -148,8 +155,8 @@ export class Shaper {
     const stripping =
       misfit?.stripped === undefined ? '' : `, or strip what does not fit (${option('on-misfit=strip')})`;
     const message = misfit
-      ? `${spelt(at)} ${misfit.cause}, so the destination's ${to.native || 'column'} cannot hold it. Change the column's type (${option('type=TYPE')}), or make such values NULL (${option('on-misfit=null')})${stripping}.`
-      : `${values[at] === null ? 'it is' : `${spelt(at)} would be`} NULL in a column that is NOT NULL in the destination. Make the column nullable, or filter such rows out.`;
+      ? `${spelt(at)} ${misfit.cause}, so the destination's ${to.native || 'column'} cannot hold it. ${retypingAdvice(this.plan, from.name)}, or make such values NULL (${option('on-misfit=null')})${stripping}.`
+      : `${values[at] === null ? 'it is' : `${spelt(at)} would be`} NULL in a column that is NOT NULL in the destination. Make the column nullable${this.plan.merge ? ' (--restructure)' : ''}, or filter such rows out.`;
     return new DataPortalError('value', `${where}: ${message}`, { tables: [label] });
   }
 }

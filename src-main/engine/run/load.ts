@@ -9,7 +9,7 @@ import { demotePrimaryKey } from '../plan/keys.ts';
 import { keyOf } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
 import { type TablePlan, loadedColumns, noteOn } from '../plan/types.ts';
-import { Shaper } from '../rows/shaper.ts';
+import { Shaper, retypingAdvice } from '../rows/shaper.ts';
 import type { Batch, ReadRequest } from '../source.ts';
 import { compareRows } from '../verify/compare.ts';
 import { counted } from '../wording.ts';
@@ -167,7 +167,7 @@ class TableLoad {
     // A destination seldom says which value it refused. A second read that checks each one does.
     if (isKind(error, 'value') && !error.tables) {
       await finished(Readable.from(this.shaper('diagnose').shape(this.read()), { highWaterMark: 1 }).resume());
-      const remedy = `Change the column's type (--column ${this.plan.chosen.label}.COLUMN:type=TYPE), or filter such rows out.`;
+      const remedy = `${retypingAdvice(this.plan, 'COLUMN')}, or filter such rows out.`;
       throw new DataPortalError('value', `${error.message} ${remedy}`, { cause: error });
     }
     throw error;
