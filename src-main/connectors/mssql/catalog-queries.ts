@@ -204,6 +204,8 @@ export interface TraitRow {
   isPublished: number;
   isTemporal: number;
   hasFullText: number;
+  isPartitioned: number;
+  isCompressed: number;
 }
 
 export const traitsSql = (ids: string): string => `
@@ -211,8 +213,15 @@ export const traitsSql = (ids: string): string => `
     t.is_tracked_by_cdc AS isCaptured, CAST(t.temporal_type AS int) AS isTemporal,
     CASE WHEN t.is_replicated = 1 OR t.is_merge_published = 1 THEN 1 ELSE 0 END AS isPublished,
     (SELECT count(*) FROM sys.change_tracking_tables c WHERE c.object_id = t.object_id) AS isTracked,
-    (SELECT count(*) FROM sys.fulltext_indexes f WHERE f.object_id = t.object_id) AS hasFullText
+    (SELECT count(*) FROM sys.fulltext_indexes f WHERE f.object_id = t.object_id) AS hasFullText,
+    (SELECT count(*) FROM sys.partitions p WHERE p.object_id = t.object_id AND p.partition_number > 1) AS isPartitioned,
+    (SELECT count(*) FROM sys.partitions p WHERE p.object_id = t.object_id AND p.data_compression IN (1, 2)) AS isCompressed
   FROM sys.tables t WHERE t.object_id IN (${ids})`;
+
+/** Not every edition has this view. Class 1 is an object. */
+export const auditsSql = (ids: string): string => `
+  IF OBJECT_ID('sys.database_audit_specification_details') IS NOT NULL
+  SELECT major_id AS id FROM sys.database_audit_specification_details WHERE class = 1 AND major_id IN (${ids})`;
 
 export const policiesSql = (ids: string): string => `
   SELECT target_object_id AS id FROM sys.security_predicates WHERE target_object_id IN (${ids})`;

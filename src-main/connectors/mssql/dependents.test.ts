@@ -22,8 +22,9 @@ function catalogOf(views: Record<string, object[]>, hiddenRows = 0) {
   return Catalog.read({ records, rows: () => Promise.resolve([[hiddenRows]]) } as unknown as MsSession, 'dbo');
 }
 
+const upheaval = { dropped: [{ table, successor: bareTable(table, []) }], refilled: [], dropViews: false };
+
 async function replacing(views: Record<string, object[]>) {
-  const upheaval = { dropped: [{ table, successor: bareTable(table, []) }], refilled: [], dropViews: false };
   return (await dependents(await catalogOf(views), dialect, upheaval)).after.flatMap(({ sql }) => sql);
 }
 
@@ -35,6 +36,15 @@ test.each<[Partial<TraitRow>, string]>([
   [{ hasFullText: 1 }, 'a full-text index'],
 ])('a table is not replaced if it has what a new one would lack: %j', async (row, cause) => {
   await expect(replacing({ 'FROM sys.tables': [row] })).rejects.toThrow(`"s.t" has ${cause}`);
+});
+
+test.each<[Record<string, object[]>, string]>([
+  [{ 'FROM sys.tables': [{ owner: null, isPartitioned: 3 }] }, 'partitions'],
+  [{ 'FROM sys.tables': [{ owner: null, isCompressed: 1 }] }, 'compression'],
+  [{ 'sys.database_audit_specification_details': [{}] }, 'audit specifications'],
+])('what a replaced table takes with it is reported: %j', async (views, what) => {
+  const { notes } = await dependents(await catalogOf(views), dialect, upheaval);
+  expect(notes?.map(({ message }) => message)).toEqual([expect.stringContaining(`"s.t" lacks the ${what} of`)]);
 });
 
 test('the owner is set before the grants, which that would drop, and triggers keep their order', async () => {

@@ -1,9 +1,10 @@
 /** Views find a replaced table by its name. Its owner, permissions and triggers go with it, so they are made again. */
 import { DataPortalError, isKind } from '../../../src-shared/errors.ts';
+import type { Note } from '../../../src-shared/report.ts';
 import { type Table, type TableRef, tableLabel } from '../../../src-shared/schema.ts';
 import type { Dialect } from '../sql/dialect.ts';
-import { type Dependents, type Step, type Upheaval, countOf } from '../sql/vendor.ts';
-import { viewsInTheWay } from '../sql/views.ts';
+import { type Dependents, type Step, type Upheaval, countOf, ifVisible } from '../sql/vendor.ts';
+import { lostWithTable, viewsInTheWay } from '../sql/views.ts';
 import {
   type ColumnRow,
   type ObjectRow,
@@ -11,6 +12,7 @@ import {
   type TriggerOrderRow,
   type TriggerRow,
   USES,
+  auditsSql,
   columnsSql,
   grantsSql,
   policiesSql,
@@ -126,6 +128,24 @@ async function refuseUncarried(
   }
 }
 
+/** What a new table can do without, though its administrator should know. */
+async function lostTraits(
+  catalog: Catalog,
+  tables: TableRef[],
+  traitsOf: (table: TableRef) => TraitRow[],
+): Promise<Note[]> {
+  const auditsOf = await ifVisible(catalog.about(tables, auditsSql));
+  return tables.flatMap((table) => {
+    const [traits] = traitsOf(table);
+    const has = {
+      partitions: traits?.isPartitioned,
+      compression: traits?.isCompressed,
+      'audit specifications': auditsOf?.(table).length,
+    };
+    return Object.entries(has).flatMap(([what, count]) => (count ? lostWithTable(what, table) : []));
+  });
+}
+
 /** DELETE and UPDATE pass over the rows that a security policy hides, even from the table's owner. */
 export async function checkVisible(catalog: Catalog, dialect: Dialect, tables: TableRef[]): Promise<void> {
   for (const table of await withPolicies(catalog, tables)) {
@@ -161,5 +181,6 @@ export async function dependents(catalog: Catalog, dialect: Dialect, upheaval: U
     ];
   });
   const found = await views(catalog, dialect, upheaval);
-  return { ...found, after: [...found.after, ...steps] };
+  const notes = [...(found.notes ?? []), ...(await lostTraits(catalog, tables, traitsOf))];
+  return { ...found, notes, after: [...found.after, ...steps] };
 }

@@ -45,7 +45,7 @@ export const mssql: Connector<typeof fields> = {
     'An Initial DB is needed only to create a missing destination database. It defaults to "master". Azure bills a new database at its default tier, so create it there yourself. A paused one is given a minute and a half to wake.',
     'A source login needs SELECT, VIEW DEFINITION for defaults, checks and index filters, and UNMASK for masked columns. A destination login needs db_owner; creating the database takes dbcreator.',
     'A read is consistent when the database has ALLOW_SNAPSHOT_ISOLATION on. Otherwise the result says that it was not, unless you choose to lock the tables.',
-    'The swap is one transaction. The owner, views, grants, triggers and foreign keys of a replaced table move to the new one. A masked or encrypted column, a security policy, change data capture, change tracking, replication, system versioning, a full-text index or a schema-bound view stops the run instead: keep such a table with --mode replace-rows.',
+    'The swap is one transaction. The owner, views, grants, triggers and foreign keys of a replaced table move to the new one; its partitions, compression and audit specifications do not, which is reported. A masked or encrypted column, a security policy, change data capture, change tracking, replication, system versioning, a full-text index or a schema-bound view stops the run instead: keep such a table with --mode replace-rows.',
     'Text from other systems arrives as nvarchar of twice the length, which any character fits, in a binary collation that keeps different values apart.',
   ],
   testedAgainst: 'SQL text (a T-SQL grammar), and by hand a stand-in (Babelfish 4.2). Not SQL Server itself.',

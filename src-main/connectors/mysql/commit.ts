@@ -8,13 +8,14 @@ import { unfinishedError } from '../sql/journal.ts';
 import { orphansError, stillReferred } from '../sql/keys.ts';
 import { mergeError, mergeParts } from '../sql/merging.ts';
 import { type StagingNames, lockError } from '../sql/staging.ts';
+import { brokenViews, lostWithTable } from '../sql/views.ts';
 import { type TableKey, type TableRow, hasTransactions, listForeignKeys, listNames } from './catalog.ts';
 import { dialect, quoted, textLiteral } from './dialect.ts';
 import { addKeySql, copyTrigger, interimName, listTriggers } from './interim.ts';
 import { journalOf, renameStep, restructuring } from './journal.ts';
 import { addForeignKeys, orphans } from './links.ts';
 import type { Server } from './server.ts';
-import type { MySession } from './session.ts';
+import { type MySession, errorNumber } from './session.ts';
 import type { StagedTable } from './staged.ts';
 
 export interface Commit extends CommitRequest {
@@ -32,6 +33,7 @@ export interface Commit extends CommitRequest {
 type Rename = [from: string, to: string];
 
 const ENTRIES_PER_INSERT = 200;
+const VIEW_INVALID = 1356;
 
 function createLedgerSql(name: string): string {
   return `CREATE TABLE ${quoted(name)} (id int PRIMARY KEY, entry longtext NOT NULL) ENGINE = InnoDB CHARSET = utf8mb4`;
@@ -92,7 +94,23 @@ export class Swap {
     ];
     if (merged.length === 0) await this.renameWithLedger(renames);
     else await this.mergeThenRename(renames, old);
-    return notes;
+    return old.length > 0 ? [...notes, ...(await this.reviewOldTables(old))] : notes;
+  }
+
+  /** What did not outlive the old tables. The swap has taken place, so nothing here may fail the run. */
+  private async reviewOldTables(old: string[]): Promise<Note[]> {
+    const { existing } = this.commit;
+    const partitioned = old.filter(
+      (name) => this.future(name) !== name && existing.get(name)?.options?.includes('partitioned'),
+    );
+    const views = [...existing.values()].filter(({ kind }) => kind === 'VIEW').map(({ name }) => name);
+    const broken: string[] = [];
+    for (const name of views) {
+      await this.session.run(`SELECT 1 FROM ${quoted(name)} LIMIT 0`).catch((error: unknown) => {
+        if (errorNumber(error) === VIEW_INVALID) broken.push(name);
+      });
+    }
+    return [...partitioned.map((name) => lostWithTable('partitions', { name })), ...brokenViews(broken)];
   }
 
   private fold(name: string): string {

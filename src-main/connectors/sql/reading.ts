@@ -71,16 +71,20 @@ export function resultTable(name: string, columns: Column[]): Table {
   throw new DataPortalError('usage', `The query gives two columns named "${twice.name}". Rename one with AS.`);
 }
 
+const HINTS: Record<string, string> = {
+  Views: ' A view that is chosen by its name arrives as a table.',
+  Partitions: ' The table arrives with all their rows.',
+};
+
 /** One note for each kind of thing, e.g. "Triggers", that a copy leaves out. */
 export function notCarried(things: { kind: string; name: string }[], table?: TableRef): Note[] {
   const label = table && tableLabel(table);
   return [...new Set(things.map(({ kind }) => kind))].map((kind) => {
     const names = nameList(things.filter((thing) => thing.kind === kind).map(({ name }) => name));
-    const hint = kind === 'Views' ? ' A view that is chosen by its name arrives as a table.' : '';
     return {
       kind: 'not-carried',
       table: label,
-      message: `${kind}${label ? ` of "${label}"` : ''} are not carried: ${names}.${hint}`,
+      message: `${kind}${label ? ` of "${label}"` : ''} are not carried: ${names}.${HINTS[kind] ?? ''}`,
     };
   });
 }

@@ -1,3 +1,4 @@
+/** What users are told of the destination's views, and of all else that goes with a replaced table. */
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type TableRef, tableLabel } from '../../../src-shared/schema.ts';
@@ -13,6 +14,18 @@ export function viewsInTheWay(labels: string[], dropViews: boolean): Note[] {
     'constraint',
     `${subject} use tables that are no longer in the source, so nothing was changed. ${advice}.`,
   );
+}
+
+/** For vendors that let a view outlive the table or column that it uses. */
+export function brokenViews(labels: string[]): Note[] {
+  const message = `The destination's views ${nameList(labels)} do not work: they use a table or column that is no longer there.`;
+  return labels.length > 0 ? [{ kind: 'caution', message }] : [];
+}
+
+/** `what` is something that the destination had given a table, such as "compression". */
+export function lostWithTable(what: string, table: TableRef): Note {
+  const message = `The new "${tableLabel(table)}" lacks the ${what} of the table that it replaced. A load that keeps the table keeps such things (--mode replace-rows).`;
+  return { kind: 'not-carried', message };
 }
 
 /** Stops the run if a table has things that would be lost with it. `reason` leads up to their names. */

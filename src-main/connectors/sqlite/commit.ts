@@ -6,6 +6,7 @@ import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
 import { doubleQuoted, nameSequence } from '../sql/dialect.ts';
 import { orphansError, orphansSql, stillReferred, unvalidated } from '../sql/keys.ts';
 import { mergeError, mergeParts } from '../sql/merging.ts';
+import { brokenViews } from '../sql/views.ts';
 import { Catalog, type SchemaRow } from './catalog.ts';
 import { resultCode, translate } from './connection.ts';
 import { columnSql, createIndex, createTable, positionCounter } from './ddl.ts';
@@ -32,6 +33,7 @@ export class Swap {
   perform(isInPlace: boolean): Note[] {
     const { db, staged, request } = this;
     const created = staged.filter((each) => !each.request.merge);
+    const views = this.catalog.rows.flatMap(({ kind, name }) => (kind === 'view' && this.works(name) ? name : []));
     if (!isInPlace) {
       const watched = this.keysThatStay().map(({ child, key }) => ({ child, key, before: this.orphans(child, key) }));
       for (const table of request.drop) db.exec(`DROP TABLE ${dialect.table(table)}`);
@@ -53,13 +55,24 @@ export class Swap {
     const insert = db.prepare(`INSERT INTO ${ledger} (entry) VALUES (?)`);
     for (const entry of request.ledger) insert.run(encodeEntry(entry));
 
-    return created.flatMap(({ table, metKeys }) =>
+    const unmet = created.flatMap(({ table, metKeys }) =>
       table.foreignKeys.flatMap((key) =>
         !metKeys.includes(key.name) && this.orphans(table.name, key) > 0
           ? [unvalidated(`Foreign key "${key.name}"`, table)]
           : [],
       ),
     );
+    return [...unmet, ...brokenViews(views.filter((name) => !this.works(name)))];
+  }
+
+  private works(view: string): boolean {
+    try {
+      this.db.prepare(`SELECT * FROM ${dialect.table({ name: view })}`);
+      return true;
+    } catch (error) {
+      if (resultCode(error) === 'ERROR') return false;
+      throw error;
+    }
   }
 
   /** The foreign keys that outlive the run, of which it changes either end. */
