@@ -165,6 +165,24 @@ describe.skipIf(missing(...vendors)).each(vendors)('refreshing a %s destination'
   });
 });
 
+describe.skipIf(missing('mysql', 'sqlite'))('where views outlive their tables', () => {
+  test.each(['mysql', 'sqlite'] as const)('a refresh in %s names those that no longer work', async (vendor) => {
+    const { from, to } = await copied(vendor);
+    await to.exec(`CREATE VIEW ids AS SELECT id FROM child; CREATE VIEW labels AS SELECT name FROM parent;
+      CREATE VIEW sound AS SELECT id FROM parent`);
+    await from.exec('DROP TABLE child; ALTER TABLE parent RENAME COLUMN name TO title');
+    const { notes } = await copy(from, to);
+    expect(notes.map(({ message }) => message)).toEqual([expect.stringContaining('views "ids" and "labels" do not')]);
+  });
+
+  test("a refresh in MySQL says when a table's partitions go", async () => {
+    const from = await databaseWith('sqlite', 'CREATE TABLE t (id int)');
+    const to = await databaseWith('mysql', 'CREATE TABLE t (id int) PARTITION BY HASH (id) PARTITIONS 2');
+    const { notes } = await copy(from, to, { replaceExisting: true });
+    expect(notes[0]?.message).toContain('The new "t" lacks the partitions');
+  });
+});
+
 describe.skipIf(missing('postgres'))('refreshing in PostgreSQL', () => {
   test('refills materialized views, and keeps policies and owners', async () => {
     const { from, to } = await copied('postgres');
@@ -178,6 +196,44 @@ describe.skipIf(missing('postgres'))('refreshing in PostgreSQL', () => {
     ).toEqual(['uno', 'two', '10']);
     await user.end();
     await to.exec('REFRESH MATERIALIZED VIEW CONCURRENTLY kept');
+  });
+
+  test.each(['replace-rows', 'upsert'] as const)('in %s mode leaves the rows of heirs alone', async (mode) => {
+    const tables = 'CREATE TABLE town (id int PRIMARY KEY, name text); CREATE TABLE capital () INHERITS (town);';
+    const from = await databaseWith('postgres', `${tables} INSERT INTO town VALUES (1, 'town')`);
+    const to = await databaseWith('postgres', `${tables} INSERT INTO capital VALUES (1, 'capital')`);
+    await copy(from, to, { tables: ['town'], load: { mode } });
+    expect(await to.query('SELECT name FROM town ORDER BY 1')).toEqual(['capital', 'town']);
+  });
+
+  test("fires no action of a key to a partition, and says when a table's partitions go", async () => {
+    const from = await databaseWith('postgres', 'CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)');
+    const to = await databaseWith(
+      'postgres',
+      `CREATE TABLE t (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE rest PARTITION OF t DEFAULT;
+       CREATE TABLE notes (id int REFERENCES rest ON DELETE CASCADE); INSERT INTO t VALUES (1); INSERT INTO notes VALUES (1)`,
+    );
+    const options = { tables: ['t'], replaceExisting: true };
+    await copy(from, to, { ...options, load: { mode: 'replace-rows' } });
+    expect(await to.query('SELECT id FROM notes')).toEqual(['1']);
+    expect((await failureOf(copy(from, to, options))).message).toContain('notes_id_fkey');
+    await to.exec('DROP TABLE notes');
+    expect((await copy(from, to, options)).notes[0]?.message).toContain('The new "t" lacks the partitions');
+  });
+
+  test('restructuring brings the types and labels that the source has gained', async () => {
+    const from = await databaseWith(
+      'postgres',
+      "CREATE TYPE state AS ENUM ('new'); CREATE DOMAIN n AS int; CREATE TABLE t (id n PRIMARY KEY, s state)",
+    );
+    const [to, load] = [absentDatabase('postgres'), { mode: 'upsert' } as const];
+    await copy(from, to, { load });
+    await from.exec("ALTER TYPE state ADD VALUE 'paid'; ALTER DOMAIN n SET DEFAULT 1");
+    await from.exec("INSERT INTO t VALUES (1, 'paid')");
+    expect((await failureOf(copy(from, to, { load }))).message).toContain('--restructure');
+    await from.exec("CREATE TYPE size AS ENUM ('S'); ALTER TABLE t ADD z size DEFAULT 'S'");
+    await copy(from, to, { load, restructure: true });
+    expect(await to.query('SELECT * FROM t')).toEqual(['1|paid|S']);
   });
 
   test('names what it cannot move to the new table, and changes nothing', async () => {

@@ -220,6 +220,6 @@ export const ATTACHED = `
   SELECT tgrelid AS table, 'Triggers' AS kind, tgname AS name FROM pg_trigger WHERE tgrelid = ANY($1) AND NOT tgisinternal
   UNION ALL SELECT polrelid, 'Row security policies', polname FROM pg_policy WHERE polrelid = ANY($1)
   UNION ALL SELECT ev_class, 'Rules', rulename FROM pg_rewrite WHERE ev_class = ANY($1) AND rulename <> '_RETURN'
-  UNION ALL SELECT inhparent, CASE WHEN relispartition THEN 'The partitions, though not their rows,' ELSE 'Inheritance links' END, relname
+  UNION ALL SELECT inhparent, CASE WHEN relispartition THEN 'Partitions' ELSE 'Inheritance links' END, relname
     FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid WHERE inhparent = ANY($1)
   ORDER BY 1, 2, 3`;

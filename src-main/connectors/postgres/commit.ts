@@ -7,6 +7,7 @@ import { nameSpaces } from '../../engine/plan/names.ts';
 import { type Dialect, doubleQuoted } from '../sql/dialect.ts';
 import { orphansError, parentsFirst, stillReferred } from '../sql/keys.ts';
 import { type StagingNames, lockError } from '../sql/staging.ts';
+import { lostWithTable } from '../sql/views.ts';
 import { NAMES, type NameRow, RELATIONS, type RelationRow } from './catalog-queries.ts';
 import { refOf } from './catalog.ts';
 import { Dependents, attemptIn } from './dependents.ts';
@@ -38,9 +39,11 @@ interface LiveKey {
   definition: string;
 }
 
+/** A key to a partition counts as one to its table, whose deletions it would follow. */
 const FOREIGN_KEYS = `
-  SELECT conname AS name, conrelid AS child, confrelid AS parent, pg_get_constraintdef(oid) AS definition FROM pg_constraint
-  WHERE contype = 'f' AND conparentid = 0 AND (conrelid = ANY($1) OR confrelid = ANY($1)) ORDER BY oid`;
+  SELECT conname AS name, conrelid AS child, parent, pg_get_constraintdef(oid) AS definition
+  FROM pg_constraint, coalesce(pg_partition_root(confrelid)::oid, confrelid) parent
+  WHERE contype = 'f' AND conparentid = 0 AND (conrelid = ANY($1) OR parent = ANY($1)) ORDER BY oid`;
 
 const REVOKES = `
   SELECT DISTINCT format('REVOKE ALL ON %s FROM %s CASCADE', oid::regclass, coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC')) AS sql
@@ -95,13 +98,16 @@ class Swap {
       suspended.map(({ child, name }) => `ALTER TABLE ${this.sql(child)} DROP CONSTRAINT ${doubleQuoted(name)}`),
     );
 
-    for (const oid of order) await mergeRows(session, dialect, this.merged.get(oid) as StagedTable);
+    for (const oid of order)
+      await mergeRows(session, dialect, this.merged.get(oid) as StagedTable, this.byOid.get(oid)?.kind);
     await this.linkToLiveTables();
     const sequences = await this.rename();
     await this.reattach(dependents, sequences);
     this.notes.push(...(await dependents.rebindViews([...this.replaced.keys()], this.dropped, dropViews)));
     for (const key of suspended.filter(({ child }) => !this.old.has(child))) await this.resume(key, dependents);
     await dependents.refuseLeftovers([...this.old]);
+    for (const oid of this.replaced.keys())
+      if (this.byOid.get(oid)?.kind === 'p') this.notes.push(lostWithTable('partitions', this.ref(oid)));
     await this.closeOldTables();
     await this.writeLedger();
     return { notes: this.notes, unchecked: this.unchecked };

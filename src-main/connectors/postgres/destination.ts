@@ -26,7 +26,7 @@ import { capabilitiesOf } from './capabilities.ts';
 import { NAMES, type NameRow, RELATIONS, type RelationRow, type SettingsRow } from './catalog-queries.ts';
 import { describeTables, refOf } from './catalog.ts';
 import { swapTables } from './commit.ts';
-import { DEFAULT_SCHEMA, NAME_LIMIT, dialectIn } from './dialect.ts';
+import { DEFAULT_SCHEMA, NAME_LIMIT, dialectIn, ownRows } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { dropLeftovers } from './leftovers.ts';
 import { Needs } from './needs.ts';
@@ -126,7 +126,8 @@ class PgDestination implements Destination {
   }
 
   async isEmpty(table: TableRef): Promise<boolean> {
-    return (await this.session().rows(`SELECT FROM ${this.sql(table)} LIMIT 1`)).length === 0;
+    const rows = ownRows(this.sql(table), this.relations.get(tableKey(table))?.kind);
+    return (await this.session().rows(`SELECT FROM ${rows} LIMIT 1`)).length === 0;
   }
 
   async begin(): Promise<boolean> {
@@ -144,10 +145,7 @@ class PgDestination implements Destination {
 
   async prepare(requests: StageRequest[]): Promise<void> {
     this.needs = new Needs(this.session(), this.workers.dialect);
-    await this.needs.provide(
-      requests.filter(({ merge }) => !merge).map(({ table }) => table),
-      this.schema,
-    );
+    await this.needs.provide(requests, this.schema);
   }
 
   async stage(request: StageRequest, batches: AsyncIterable<Batch>): Promise<Staged> {

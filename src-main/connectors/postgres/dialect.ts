@@ -38,6 +38,11 @@ export function dialectIn(defaultSchema: string): Dialect {
   };
 }
 
+/** A table's rows without those of the tables that inherit from it. A partition's rows count as its parent's. */
+export function ownRows(table: string, kind: string | undefined): string {
+  return kind === 'r' ? `ONLY ${table}` : table;
+}
+
 /** Selects columns in the canonical spelling, which is PostgreSQL's own for all but money. Other casts cost nothing. */
 export function selectList(columns: Column[]): string {
   return columns

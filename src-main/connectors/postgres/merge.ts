@@ -1,7 +1,7 @@
 import { type Dialect, doubleQuoted } from '../sql/dialect.ts';
 import { mergeError, mergeParts } from '../sql/merging.ts';
 import { columnSql, typeSql } from './ddl.ts';
-import { CATALOG_PATH, USERS_PATH, textLiteral } from './dialect.ts';
+import { CATALOG_PATH, USERS_PATH, ownRows, textLiteral } from './dialect.ts';
 import type { PgSession } from './session.ts';
 import type { StagedTable } from './staged.ts';
 
@@ -11,18 +11,20 @@ const COUNTED = `
   WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped AND seqincrement > 0
     AND atttypid = ANY('{int2,int4,int8,numeric}'::regtype[])`;
 
-/** Moves staged rows into their existing table, inside the commit's transaction. */
+/** Moves staged rows into their existing table, inside the commit's transaction. `kind` is that table's. */
 export async function mergeRows(
   session: PgSession,
   dialect: Dialect,
   { request, sql: staging }: StagedTable,
+  kind: string | undefined,
 ): Promise<void> {
   const live = dialect.table(request.table);
   const { add = [], alter = [] } = request.merge ?? {};
   const counters = (await session.rows<{ column: string; always: boolean; sequence: string }>(COUNTED, live)).filter(
     ({ column }) => request.columns.includes(column),
   );
-  const { remove, match, updated, columns, fresh } = mergeParts(dialect, request, staging);
+  const own = ownRows(live, kind);
+  const { remove, match, updated, columns, fresh } = mergeParts({ ...dialect, table: () => own }, request, staging);
   const set = updated.filter((name) => !counters.some(({ column, always }) => always && doubleQuoted(column) === name));
   // Rewriting a row that has not changed would take longer than all the rest.
   const differs = `record_image_ne(${['t', 's'].map((side) => `ROW(${set.map((name) => `${side}.${name}`).join(', ')})`).join(', ')})`;
@@ -43,7 +45,7 @@ export async function mergeRows(
       changes.length > 0 ? `ALTER TABLE ${live} ${changes.join(', ')}` : [],
       remove ?? [],
       set.length > 0
-        ? `UPDATE ${live} t SET ${set.map((name) => `${name} = s.${name}`).join(', ')} FROM ${staging} s WHERE ${match} AND ${differs}`
+        ? `UPDATE ${own} t SET ${set.map((name) => `${name} = s.${name}`).join(', ')} FROM ${staging} s WHERE ${match} AND ${differs}`
         : [],
       `INSERT INTO ${live} ${columns} OVERRIDING SYSTEM VALUE ${fresh}`,
       counters.map(({ column, sequence }) => {

@@ -1,6 +1,7 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { Table } from '../../../src-shared/schema.ts';
+import type { StageRequest } from '../../engine/destination.ts';
 import { nameList } from '../../engine/wording.ts';
 import { type Dialect, doubleQuoted } from '../sql/dialect.ts';
 import { fragment } from '../sql/guard.ts';
@@ -40,9 +41,15 @@ export class Needs {
     private readonly dialect: Dialect,
   ) {}
 
-  async provide(tables: Table[], defaultSchema: string): Promise<void> {
-    const all = tables.flatMap((table) => table.needs ?? []);
-    const needs = [...new Map(all.map((need) => [`${need.kind} ${this.dialect.table(need)}`, need])).values()];
+  async provide(requests: StageRequest[], defaultSchema: string): Promise<void> {
+    const idOf = (need: Need): string => `${need.kind} ${this.dialect.table(need)}`;
+    const tables = requests.flatMap(({ table, merge }) => (merge ? [] : table));
+    const ofNewTables = new Set(tables.flatMap((table) => table.needs ?? []).map(idOf));
+    // An existing table keeps its own counters and types. It only gets the types and labels that it lacks.
+    const all = requests.flatMap(
+      ({ table, merge }) => table.needs?.filter(({ kind }) => !merge || kind !== 'sequence') ?? [],
+    );
+    const needs = [...new Map(all.map((need) => [idOf(need), need])).values()];
     const schemas = new Set([...tables, ...needs].map(({ schema = defaultSchema }) => schema));
     const sql = 'SELECT name FROM unnest($1::text[]) name WHERE name NOT IN (SELECT nspname FROM pg_namespace)';
     for (const { name } of await this.session.rows<{ name: string }>(sql, [...schemas])) {
@@ -50,10 +57,8 @@ export class Needs {
     }
     const existing = needs.length > 0 ? (await UserTypes.read(this.session)).needs() : [];
     for (const need of needs) {
-      await this.provideOne(
-        need,
-        existing.find(({ schema, name }) => schema === need.schema && name === need.name),
-      );
+      const found = existing.find(({ schema, name }) => schema === need.schema && name === need.name);
+      await this.provideOne(need, found, ofNewTables.has(idOf(need)));
     }
     await this.dropUnknownCollations(tables);
   }
@@ -63,7 +68,7 @@ export class Needs {
     this.undo.unshift(`DROP ${what} ${name}`);
   }
 
-  private async provideOne(need: Need, existing?: Need): Promise<void> {
+  private async provideOne(need: Need, existing: Need | undefined, mustMatch: boolean): Promise<void> {
     const name = this.dialect.table(need);
     const [what, link] = (Object.hasOwn(forms, need.kind) && forms[need.kind]) || [];
     if (what === undefined) {
@@ -81,7 +86,7 @@ export class Needs {
     else if (!existing) await this.make(what, name, `${link} ${fragment(need.sql, syntax)}`);
     else if (existing.kind === 'enum' && need.kind === 'enum')
       await this.addLabels(name, labelsOf(need), labelsOf(existing));
-    else if (existing.sql !== need.sql && need.kind !== 'collation') {
+    else if (mustMatch && existing.sql !== need.sql && need.kind !== 'collation') {
       throw new DataPortalError(
         'mismatch',
         `The type "${need.name}" is ${need.sql} in the source, but ${existing.sql} in the destination. Alter or rename the destination's, or give its columns another type.`,

@@ -8,7 +8,7 @@ import { Pool, type Sessions } from '../sql/sessions.ts';
 import { STREAMS, isBookkeeping } from '../sql/staging.ts';
 import { LOOSE_OBJECTS, RELATIONS, type RelationRow } from './catalog-queries.ts';
 import { describeTables, refOf } from './catalog.ts';
-import { CATALOG_PATH, DEFAULT_SCHEMA, dialectIn, selectList, syntax, textLiteral } from './dialect.ts';
+import { CATALOG_PATH, DEFAULT_SCHEMA, dialectIn, ownRows, selectList, syntax, textLiteral } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { type PgSession, copyRows, openSessions, sqlState } from './session.ts';
 import { UserSql } from './user-sql.ts';
@@ -70,7 +70,7 @@ class PgSource implements Source {
     const userSql = new UserSql(control);
     const parts: Omit<Relation, 'table'>[] = [];
     for (const [at, row] of rows.entries()) {
-      const from = `${row.kind === 'r' ? 'ONLY ' : ''}${dialect.table(row)}`;
+      const from = ownRows(dialect.table(row), row.kind);
       const sql = request.tables[at]?.filter;
       const filter =
         sql &&

@@ -60,7 +60,7 @@ export class UserSql {
       );
       const types = await UserTypes.read(catalog, oids);
       const columns = fields.map((field, at) => {
-        const native = natives[at]?.native.replace(/^record(\[\])?$/, 'text') ?? 'text';
+        const native = natives[at]?.native ?? 'text';
         return { name: field.name, native, nullable: true, ...types.meaning(field.dataTypeID, native) };
       });
       return { ...resultTable(name, columns), needs: types.needs(oids) };

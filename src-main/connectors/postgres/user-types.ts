@@ -23,8 +23,13 @@ interface TypeRow extends Omit<Need, 'sql'> {
   longest: number | null;
 }
 
+/** The extension of an object. Domain `t` brings along that of its base type. */
+const extensionOf = (catalog: string, id: string): string =>
+  `SELECT m.refobjid FROM pg_depend m WHERE m.classid = ${catalog} AND m.objid = ${id} AND m.deptype = 'e'`;
+
 const own = (catalog: string, id: string, used: string): string => `
-  EXISTS (SELECT FROM pg_depend d WHERE classid = '${catalog}'::regclass AND objid = ${id} AND deptype = 'n' AND refclassid = ANY('{${used}}'::regclass[]))`;
+  EXISTS (SELECT FROM pg_depend d WHERE classid = '${catalog}'::regclass AND objid = ${id} AND deptype = 'n' AND refclassid = ANY('{${used}}'::regclass[])
+    AND NOT EXISTS (${extensionOf('d.refclassid', 'd.refobjid')} INTERSECT ${extensionOf("'pg_type'::regclass", 't.typbasetype')}))`;
 
 /** Routines and loose sequences are not carried, and neither is what a domain builds on them. */
 const HAS_OWN_DEFAULT = own('pg_type', 't.oid', 'pg_proc,pg_class');
@@ -57,7 +62,7 @@ const TYPES = `
   FROM pg_type t LEFT JOIN pg_range r ON r.rngtypid = t.oid
   LEFT JOIN pg_depend x ON x.classid = 'pg_type'::regclass AND x.objid = t.oid AND x.deptype = 'e'
   LEFT JOIN pg_extension e ON e.oid = x.refobjid
-  WHERE t.oid >= ${FIRST_USER_OID} 
+  WHERE t.oid >= ${FIRST_USER_OID}
     AND NOT EXISTS (SELECT FROM pg_class c WHERE c.relkind <> 'c' AND c.reltype = coalesce(nullif(t.typelem, 0), t.oid))
   UNION ALL
   SELECT c.oid, collname, (SELECT nspname FROM pg_namespace WHERE oid = collnamespace), 'collation', format('(provider = %s, locale = %L, deterministic = %s)',
@@ -75,11 +80,14 @@ export class UserTypes {
     return new UserTypes(new Map(rows.map((row) => [row.oid, row])));
   }
 
-  /** A table's row type, and the types that point at a table, routine or role, need what the destination lacks. They become text. */
+  /**
+   * The type of a table's or a query's row, and those that point at a table, routine or role, need what the destination
+   * lacks. They become text, and stay opaque, since their binary form is not text's.
+   */
   meaning(oid: number, native: string, moneyDigits = 2): Pick<Column, 'type' | 'opaque'> & { native?: string } {
     const row = this.byOid.get(oid);
-    const isPointer = /^reg(class|proc|procedure|oper|operator|type|role|namespace)$/.test(native);
-    if (isPointer || (!row && oid >= FIRST_USER_OID)) return { type: { kind: 'text' }, native: 'text' };
+    const isLocal = /^(record|reg(class|proc|procedure|oper|operator|type|role|namespace))(\[\])?$/.test(native);
+    if (isLocal || (!row && oid >= FIRST_USER_OID)) return { type: { kind: 'text' }, native: 'text', opaque: true };
     if (row?.base) return { ...this.meaning(row.uses[0] ?? 0, row.base, moneyDigits), opaque: true };
     if (native === 'money') return { type: { kind: 'decimal', precision: 19, scale: moneyDigits } };
     if (row?.kind === 'enum') return { type: { kind: 'text', length: Math.max(row.longest ?? 1, 1) }, opaque: true };
