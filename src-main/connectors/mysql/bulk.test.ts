@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { type TestDatabase, type TestServer, missing, startServer } from '../../../test-support/index.ts';
 import { copy, databaseWith, failureOf, tablesOf } from '../../../test-support/transfers.ts';
-import { hasSoundBulk } from './server.ts';
+import { hasSoundBulk } from './bulk.ts';
 
 test.each([
   ['10.6.30', false],
@@ -25,7 +25,10 @@ test.each([
 describe.skipIf(missing('mysql', 'postgres'))('a large table in MariaDB', () => {
   let servers: TestServer[] = [];
   beforeAll(async () => {
-    servers = await Promise.all([startServer('mysql'), startServer('mysql', { settings: { log_bin: 'log' } })]);
+    servers = await Promise.all([
+      startServer('mysql', { settings: { innodb_log_file_size: '4M' } }),
+      startServer('mysql', { settings: { log_bin: 'log' } }),
+    ]);
   });
   afterAll(() => Promise.all(servers.map((server) => server.stop())));
 
@@ -33,7 +36,7 @@ describe.skipIf(missing('mysql', 'postgres'))('a large table in MariaDB', () => 
     Number((await database.query("SHOW GLOBAL STATUS LIKE 'innodb_bulk_operations'"))[0]?.split('|')[1]);
 
   /** Copies to both servers, which must end up alike. */
-  async function copyBothWays(sql: string) {
+  async function copyBothWays(sql: string, isBulky = true) {
     const from = await databaseWith('postgres', sql);
     const outcomes = [];
     for (const server of servers) {
@@ -54,7 +57,7 @@ describe.skipIf(missing('mysql', 'postgres'))('a large table in MariaDB', () => 
     expect([lines(bulk), bulk.notes, plain.loads]).toEqual([lines(plain), plain.notes, 0]);
     expect(bulk.facts.join()).toContain('status|OK');
     const [version = ''] = await bulk.to.query('SELECT version()');
-    expect(bulk.loads > 0).toBe(hasSoundBulk(version.replace(/-.*/, '')));
+    expect(bulk.loads > 0).toBe(isBulky && hasSoundBulk(version.replace(/-.*/, '')));
     return bulk;
   }
 
@@ -73,11 +76,17 @@ describe.skipIf(missing('mysql', 'postgres'))('a large table in MariaDB', () => 
     await expect(to.exec('INSERT INTO t (u) VALUES (-1)')).rejects.toThrow(/Duplicate/);
   });
 
-  test.each([9000, 70_000, 1_048_000, 3_000_000])('may begin with values of %i bytes', async (bytes) => {
-    await copyBothWays(`
-      CREATE TABLE t (id int, b bytea, s text); CREATE INDEX t_id ON t (id);
-      INSERT INTO t SELECT n, decode(repeat(md5(n::text), ${bytes} / 16), 'hex'), repeat(md5(n::text), ${bytes} / 32)
-      FROM generate_series(1, 5) n`);
+  test.each([
+    [16, true],
+    [9000, false],
+    [6_000_000, false],
+  ])('may have values longer than the redo log, after a first of %i bytes', async (bytes, isBulky) => {
+    await copyBothWays(
+      `CREATE TABLE t (id int, b bytea, s text); CREATE INDEX t_id ON t (id);
+       INSERT INTO t SELECT n, decode(repeat(md5(n::text), size / 16), 'hex'), repeat(md5(n::text), size / 320)
+       FROM unnest(ARRAY[${bytes}, 9000, 70000, 6000000, 16]) WITH ORDINALITY sizes(size, n)`,
+      isBulky,
+    );
   });
 
   test.each([1, 2, 30_000])('loses no row when key %i is the same as the first once it is stored', async (twin) => {

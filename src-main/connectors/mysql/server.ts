@@ -1,4 +1,5 @@
 import { fingerprintOf } from '../sql/staging.ts';
+import { hasSoundBulk } from './bulk.ts';
 import type { MySession } from './session.ts';
 
 /** What the connector needs to know of a server. */
@@ -7,8 +8,8 @@ export interface Server {
   isMariaDb: boolean;
   caseSensitiveTables: boolean;
   takesFiles: boolean;
-  /** It fills an empty table without undo records, and sorts its indexes on the way. */
   loadsInBulk: boolean;
+  pageBytes: number;
   packetBytes: number;
   /** It refuses a table without a primary key, or gives it one. */
   wantsKeys: boolean;
@@ -16,26 +17,13 @@ export interface Server {
   fingerprint: string;
 }
 
-/**
- * MariaDB's bulk load could crash the server (MDEV-34703) or its recovery (MDEV-37192). These are the first releases of
- * each long-term series after both were mended.
- */
-const SOUND_BULK = ['10.11.15', '11.4.9', '11.8.4'];
-const SOUND_BULK_SINCE = '12.1.2';
-
-export function hasSoundBulk(release: string): boolean {
-  const series = (each: string): string => each.replace(/\.\d+$/, '');
-  const first = SOUND_BULK.find((each) => series(each) === series(release)) ?? SOUND_BULK_SINCE;
-  return release.localeCompare(first, 'en', { numeric: true }) >= 0;
-}
-
 export async function readServer(session: MySession, database: string): Promise<Server> {
-  type Fact = 'version' | 'folding' | 'files' | 'packet' | 'keyed' | 'logs' | 'identity';
+  type Fact = 'version' | 'folding' | 'files' | 'packet' | 'keyed' | 'logs' | 'page' | 'identity';
   const [row] = await session.rows<Record<Fact, string>>(`
     SELECT @@version AS version, @@lower_case_table_names AS folding, @@local_infile AS files, @@max_allowed_packet AS packet,
       0 /*M! + @@innodb_force_primary_key */ /*!80013 + @@sql_require_primary_key */ /*!80030 + @@sql_generate_invisible_primary_key */ AS keyed,
-      @@log_bin AS logs, concat_ws(' ', @@hostname, @@port, @@datadir, @@server_id) AS identity`);
-  const { version = '', folding, files, packet, keyed, logs, identity } = row ?? {};
+      @@log_bin AS logs, @@innodb_page_size AS page, concat_ws(' ', @@hostname, @@port, @@datadir, @@server_id) AS identity`);
+  const { version = '', folding, files, packet, keyed, logs, page, identity } = row ?? {};
   const [release = ''] = version.split('-');
   const [major = 0, minor = 0] = version.split('.').map(Number);
   const isMariaDb = version.includes('MariaDB');
@@ -47,6 +35,7 @@ export async function readServer(session: MySession, database: string): Promise<
     takesFiles: Number(files) === 1,
     // A replica would repeat the load in the same way, and may be older.
     loadsInBulk: isMariaDb && Number(files) === 1 && Number(logs) === 0 && hasSoundBulk(release),
+    pageBytes: Number(page),
     packetBytes: Number(packet),
     wantsKeys: Number(keyed) > 0,
     hasVectors: isMariaDb ? major * 100 + minor >= 1107 : major >= 9,

@@ -12,6 +12,7 @@ import { checkMergeKey } from '../sql/merging.ts';
 import { columnNamed } from '../sql/reading.ts';
 import type { Pool, Sessions } from '../sql/sessions.ts';
 import { Refusal, refusalOf } from '../sql/vendor.ts';
+import { suitsBulk } from './bulk.ts';
 import { counterIndex, counterSql, createTableSql, indexSql, wideEngine } from './ddl.ts';
 import { dialect, quoted, syntax } from './dialect.ts';
 import { Insert, insertRows, loadFile } from './loader.ts';
@@ -35,7 +36,9 @@ function isTooWide(error: unknown): boolean {
 }
 
 /** Takes the rows whole if they are small. `all` has every batch either way. */
-async function lookAhead(batches: AsyncIterable<Batch>): Promise<{ small?: Batch; all: AsyncIterable<Batch> }> {
+async function lookAhead(
+  batches: AsyncIterable<Batch>,
+): Promise<{ small?: Batch; firstRowBytes?: number; all: AsyncIterable<Batch> }> {
   const iterator = batches[Symbol.asyncIterator]();
   const taken: Batch[] = [];
   async function* all(): AsyncGenerator<Batch> {
@@ -48,7 +51,7 @@ async function lookAhead(batches: AsyncIterable<Batch>): Promise<{ small?: Batch
     taken.push(next.value);
     [bytes, rows] = [bytes + next.value.data.length, rows + next.value.rows];
   }
-  return { all: all() };
+  return { firstRowBytes: taken[0]?.data.indexOf('\n'), all: all() };
 }
 
 export class StagedTable implements Staged {
@@ -86,13 +89,15 @@ export class StagedTable implements Staged {
   async load(batches: AsyncIterable<Batch>): Promise<void> {
     const { server, sessions, pool } = this.workers;
     const columns = this.columns(this.request.columns);
+    const isWhole = columns.length === this.table.columns.length;
     // A generated column that rounds its result raises a note for each row.
-    const setup = `SET sql_notes = ${Number(columns.length === this.table.columns.length)}`;
-    const { small, all } = await lookAhead(batches);
+    const setup = `SET sql_notes = ${Number(isWhole)}`;
+    const { small, firstRowBytes = Infinity, all } = await lookAhead(batches);
+    const isBulky = server.loadsInBulk && isWhole && suitsBulk(this.table, firstRowBytes, server.pageBytes);
     await pool.use(async (session) => {
       try {
         if (small && !this.isWide && (await this.loadAtOnce(session, setup, columns, small))) return;
-        if (!small && (await this.loadInBulk(session, setup, columns, all))) return;
+        if (isBulky && !this.isWide && (await this.loadInBulk(session, setup, columns, all))) return;
         await this.create(session, setup);
         if (server.takesFiles) this.rows = await loadFile(session, this.sql, columns, all);
         else {
@@ -166,10 +171,7 @@ export class StagedTable implements Staged {
     return false;
   }
 
-  /**
-   * MariaDB's own import tool loads this way. Only a primary key is checked for duplicates meanwhile, so unique indexes
-   * come later. A table that cannot be made as asked is left to the plain way, with its rows unread.
-   */
+  /** Unique indexes come later. A table that cannot be made as asked is left to the plain way, with its rows unread. */
   private async loadInBulk(
     session: MySession,
     setup: string,
@@ -178,8 +180,6 @@ export class StagedTable implements Staged {
   ): Promise<boolean> {
     const { table, sql } = this;
     const { server } = this.workers;
-    if (!server.loadsInBulk || this.isWide || counterIndex(table) || columns.length < table.columns.length)
-      return false;
     const indexes = this.indexes.filter((index) => index.columns.length > 0 && !index.unique);
     const create = createTableSql(table, this.name, server, { indexes, holdsStatistics: true });
     if (await refusalOf(session.run(setup, create))) return false;
