@@ -4,6 +4,7 @@ directories:
   output: release
   buildResources: assets
 files:
+  - index.js
   - dist/**
   - assets/*.png
   - package.json

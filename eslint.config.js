@@ -6,7 +6,8 @@ import typescript from 'typescript-eslint';
 const tests = ['**/*.test.{ts,tsx}', '**/conformance/**', 'e2e/**'];
 
 export default defineConfig(
-  globalIgnores(['dist', 'release', 'test-results', 'playwright-report']),
+  // index.js is one import of a built file, whose types the linter would otherwise work out.
+  globalIgnores(['index.js', 'dist', 'release', 'test-results', 'playwright-report']),
   js.configs.recommended,
   typescript.configs.recommendedTypeChecked,
   {

@@ -2,14 +2,14 @@
 import assert from 'node:assert/strict';
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { ensureBuilt, main, root } from './fresh.js';
 
-const SHIPPED = /^package\/(dist\/|(package\.json|README\.md|LICENSE)$)/;
+const BESIDE_SCRIPTS = /^(package\.json|README\.md|LICENSE|dist\/(LICENSES\.txt|\w+\.d\.ts|renderer\/.*(?<!\.map)))$/;
 const UNWANTED = /(?<=node_modules\/)(electron|@aws-sdk|@azure|snowflake|typescript|react)[^"]*/g;
 
 const folder = mkdtempSync(join(tmpdir(), 'dataportal-package-'));
@@ -24,11 +24,6 @@ const output = (command, ...args) => execFileSync(command, args, { cwd: folder, 
 
 function install() {
   const tarball = output('npm', 'pack', root, '--ignore-scripts', '--silent').trim().split('\n').at(-1) ?? '';
-  const strays = output('tar', '-tf', tarball)
-    .split('\n')
-    .filter((path) => path && (!SHIPPED.test(path) || /\.map$|\.test\.|preload\.cjs/.test(path)));
-  assert.deepEqual(strays, [], 'The package holds files that do not run.');
-
   writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');
   output('npm', 'install', `./${tarball}`, '--ignore-scripts', '--prefer-offline', '--no-audit', '--loglevel=error');
   // The lock names every package that was installed, at any depth.
@@ -37,6 +32,21 @@ function install() {
   // This stands in for compiling the same driver again.
   const compiled = 'node_modules/better-sqlite3-node20/build/Release/better_sqlite3.node';
   if (existsSync(join(root, compiled))) cpSync(join(root, compiled), join(folder, compiled));
+}
+
+/** Every script must be one that the command line or the client comes to load, as a chunk or a worker. */
+function checkContents() {
+  const installed = join(folder, 'node_modules/dataportal');
+  const files = readdirSync(installed, { recursive: true, encoding: 'utf8' }).filter(
+    (path) => !path.startsWith('node_modules') && statSync(join(installed, path)).isFile(),
+  );
+  const loaded = new Set(['dist/cli.js', 'dist/client.js']);
+  for (const path of loaded) {
+    for (const [, name] of readFileSync(join(installed, path), 'utf8').matchAll(/"(?:\.\/)?([\w-]+\.js)"/g))
+      if (files.includes(`dist/${name}`)) loaded.add(`dist/${name}`);
+  }
+  const strays = files.filter((path) => !loaded.has(path) && !BESIDE_SCRIPTS.test(path));
+  assert.deepEqual(strays, [], `The package holds files that do not run: ${strays.join(', ')}.`);
 }
 
 function checkTransfer() {
@@ -115,6 +125,7 @@ await main(async () => {
   try {
     ensureBuilt();
     install();
+    checkContents();
     checkTransfer();
     await checkDrivers();
     await checkWindow();

@@ -126,12 +126,12 @@ export async function loadDesktop({ module }: ReturnType<typeof createElectron>)
   const folder = scratchFolder();
   symlinkSync(join(root, 'node_modules'), join(folder, 'node_modules'));
   const packages = join(folder, 'app/node_modules');
-  for (const name of ['package.json', 'dist', 'assets'])
+  for (const name of ['package.json', 'index.js', 'dist', 'assets'])
     cpSync(join(root, name), join(packages, 'dataportal', name), { recursive: true });
   mkdirSync(join(packages, 'electron'));
   writeFileSync(join(packages, 'electron/package.json'), JSON.stringify({ type: 'module', main: 'index.js' }));
   const source = `export default globalThis.electron; export const { ${Object.keys(module).join()} } = globalThis.electron;`;
   writeFileSync(join(packages, 'electron/index.js'), source);
   vi.stubGlobal('electron', module);
-  await import(join(packages, 'dataportal/dist/desktop.js'));
+  await import(join(packages, 'dataportal/index.js'));
 }

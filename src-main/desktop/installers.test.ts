@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { validateConfiguration } from 'app-builder-lib/out/util/config/config.js';
 import type { Configuration } from 'electron-builder';
 import { expect, test } from 'vitest';
@@ -24,8 +24,9 @@ test.for([
 });
 
 test('the installers have their entry point, an icon of the size that macOS needs, and the id of the notifications', () => {
-  expect(existsSync(manifest.main)).toBe(true);
+  expect(manifest).not.toHaveProperty('main');
+  expect(config.files).toEqual(expect.arrayContaining(['index.js', 'dist/**']));
   const icon = readFileSync(`${config.directories?.buildResources}/icon.png`);
   expect([icon.readUInt32BE(16), icon.readUInt32BE(20)]).toEqual([512, 512]);
-  expect(readFileSync(manifest.main, 'utf8')).toContain(`"${config.appId}"`);
+  expect(readFileSync('dist/desktop.js', 'utf8')).toContain(`"${config.appId}"`);
 });
