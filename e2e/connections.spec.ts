@@ -141,6 +141,12 @@ test("every connector's form has the fields that it declares, inside its card", 
       const advanced = own.filter((each) => each.advanced).length;
       await expect(card.locator('input, select'), id).toHaveCount(own.length - advanced + (role === 'source' ? 3 : 1));
       expect(await card.evaluate(({ scrollWidth, clientWidth }) => scrollWidth <= clientWidth), id).toBe(true);
+      if (role === 'source') {
+        const readsFiles = /^(csv|excel|access|feed)/.test(id);
+        await openPanel(page, 'Tables');
+        await expect(page.getByLabel('Choose by name or wildcard').first()).toBeVisible();
+        await expect(page.getByRole('radiogroup', { name: 'What to read' }), id).toHaveCount(readsFiles ? 0 : 1);
+      }
       if (advanced === 0) continue;
       await button(card, 'Advanced').click();
       await expect(page.getByRole('dialog').locator('input, select'), id).toHaveCount(advanced);

@@ -24,6 +24,8 @@ export interface FieldMeta {
   hidden?: boolean;
   /** Changing it cannot send a stored secret to anyone else: it only chooses among the data behind one login. */
   harmless?: boolean;
+  /** It names something that this installation has, so a form offers the choice. */
+  refersTo?: 'agent' | 'agent-source';
   /** Only this end uses the field. */
   role?: Role;
 }
@@ -50,6 +52,8 @@ export interface ConnectorInfo {
   defaultPort?: number;
   /** It loads the files of a drop folder, and has a feed's settings, schema and log. */
   feed?: boolean;
+  /** Its sources never run SQL, so forms offer no query. The engine asks the open source. */
+  noSql?: boolean;
   fields: FieldInfo[];
   /** Sentences for the Info view. */
   notes: string[];

@@ -30,19 +30,19 @@ function describeFields(connector: Connector): FieldInfo[] {
   const { properties = {}, required = [] } = z.toJSONSchema(connector.fields, { io: 'input' });
   return Object.entries(properties).map(([name, property]) => {
     const json = property as unknown as FieldMeta & Pick<FieldInfo, 'type' | 'default'> & { enum?: string[] };
-    const { label, help, placeholder, secret, file, advanced, hidden, harmless, role, type } = json;
-    const meta: FieldMeta = { label, help, placeholder, secret, file, advanced, hidden, harmless, role };
+    const { label, help, placeholder, secret, file, advanced, hidden, harmless, refersTo, role, type } = json;
+    const meta: FieldMeta = { label, help, placeholder, secret, file, advanced, hidden, harmless, refersTo, role };
     return { ...meta, name, type, required: required.includes(name), choices: json.enum, default: json.default };
   });
 }
 
 export function describeConnector(connector: Connector): ConnectorInfo {
-  const { id, label, aliases, schemes, extensions, defaultPort, feed, notes, testedAgainst } = connector;
+  const { id, label, aliases, schemes, extensions, defaultPort, feed, noSql, notes, testedAgainst } = connector;
   const roles: Role[] = [];
   if (connector.openSource) roles.push('source');
   if (connector.openDestination) roles.push('destination');
   const fields = fieldsOf(connector);
-  return { id, label, aliases, schemes, extensions, roles, defaultPort, feed, fields, notes, testedAgainst };
+  return { id, label, aliases, schemes, extensions, roles, defaultPort, feed, noSql, fields, notes, testedAgainst };
 }
 
 function startsWith(path: string, signature: string): boolean {

@@ -2,6 +2,7 @@ import { Checkbox, NativeSelect, TextInput, Tooltip } from '@mantine/core';
 import type { CSSProperties, ReactNode } from 'react';
 import type { Endpoint, FieldInfo, Role } from '../../src-shared/endpoint.ts';
 import { sameLogin } from '../../src-shared/secrets.ts';
+import { AgentField } from './AgentField.tsx';
 import { useConnector } from './connectors.ts';
 import { FileField } from './FileField.tsx';
 import { SecretField } from './SecretField.tsx';
@@ -40,6 +41,7 @@ export function ConnectionField({
   const fields = useConnector(endpoint.connector)?.fields ?? [];
   const field = fields.find((each) => each.name === name);
   if (!field) return null;
+  if (field.refersTo) return <AgentField field={field} endpoint={endpoint} onChange={onChange} />;
 
   const disabled = closed !== undefined;
   const { [name]: value, ...others } = endpoint.settings;

@@ -3,7 +3,6 @@ import { IconSettings } from '@tabler/icons-react';
 import { useMutation } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import type { ConnectorInfo, Endpoint, FieldInfo, Role } from '../../src-shared/endpoint.ts';
-import { AgentField } from '../portal/agents/AgentField.tsx';
 import { ConnectionField, type ConnectionProps } from './ConnectionField.tsx';
 import classes from './ConnectionForm.module.css';
 import { useConnector, useConnectors } from './connectors.ts';
@@ -56,9 +55,13 @@ export function ConnectionForm({ test, except = [], ...props }: ConnectionFormPr
     );
     onChange({ connector, settings: Object.fromEntries(settings) });
   };
-  const Field = endpoint.connector === 'agent' ? AgentField : ConnectionField;
   const input = ({ name, file, placeholder = '' }: FieldInfo): ReactNode => (
-    <Field key={name} name={name} style={file || placeholder.length > LONG_VALUE ? wide : undefined} {...props} />
+    <ConnectionField
+      key={name}
+      name={name}
+      style={file || placeholder.length > LONG_VALUE ? wide : undefined}
+      {...props}
+    />
   );
 
   return (

@@ -1,6 +1,12 @@
 import { useSuspenseQuery } from '@tanstack/react-query';
-import type { ConnectorInfo } from '../../src-shared/endpoint.ts';
+import type { ConnectorInfo, Endpoint } from '../../src-shared/endpoint.ts';
 import { trpc } from '../api.ts';
+
+/** The source that has a form of its own in the Transfers tab. */
+export const PORTAL = 'portal';
+
+/** What a `ConnectionForm` starts with. */
+export const blankDatabase: Endpoint = { connector: 'postgres', settings: {} };
 
 export const connectorsQuery = trpc.connectors.list.queryOptions(undefined, { staleTime: Infinity });
 

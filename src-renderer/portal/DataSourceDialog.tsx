@@ -20,6 +20,7 @@ import { type Login, loginSchema } from '../../src-shared/users.ts';
 import { validate } from '../../src-shared/validate.ts';
 import { client, refresh, trpc } from '../api.ts';
 import { ConnectionForm } from '../parts/ConnectionForm.tsx';
+import { blankDatabase, PORTAL } from '../parts/connectors.ts';
 import { Dialog, DialogButtons } from '../parts/Dialog.tsx';
 import { Form } from '../parts/Form.tsx';
 import { notifyDone } from '../parts/notify.ts';
@@ -47,13 +48,7 @@ interface PartProps {
 }
 
 function draftOf(stored?: DataSourceView): Draft {
-  const {
-    name = '',
-    endpoint = { connector: 'postgres', settings: {} },
-    tables = [],
-    query,
-    users = [],
-  } = stored ?? {};
+  const { name = '', endpoint = blankDatabase, tables = [], query, users = [] } = stored ?? {};
   const content = query !== undefined ? 'Query' : tables.length > 0 ? 'Chosen Tables' : 'All Tables';
   const logins = users.map((user) => ({ key: user, name: user }));
   return { name, endpoint, content, tables, query: query ?? '', public: stored?.public ?? false, users: logins };
@@ -178,7 +173,7 @@ export function DataSourceDialog({ stored, onClose }: { stored?: DataSourceView;
           <Fieldset legend="Database" p="sm" miw={0}>
             <ConnectionForm
               role="source"
-              except={['portal']}
+              except={[PORTAL]}
               endpoint={draft.endpoint}
               onChange={(endpoint) => edit({ endpoint })}
               stored={stored && { endpoint: stored.endpoint, secrets: stored.storedSecrets }}

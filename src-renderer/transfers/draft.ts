@@ -1,6 +1,7 @@
 import type { DefinitionView } from '../../src-shared/definitions.ts';
 import type { Endpoint } from '../../src-shared/endpoint.ts';
 import type { TableShape, Transfer } from '../../src-shared/transfer.ts';
+import { blankDatabase, PORTAL } from '../parts/connectors.ts';
 import { createState } from '../parts/state.ts';
 
 /** The fields of the Transfers tab. `transfer` may be unfinished: `finished` checks it. */
@@ -26,12 +27,7 @@ export interface PanelProps {
   definition?: string;
 }
 
-export const PORTAL = 'portal';
-
-export const blankTransfer: Transfer = {
-  from: { connector: PORTAL, settings: {} },
-  to: { connector: 'postgres', settings: {} },
-};
+export const blankTransfer: Transfer = { from: { connector: PORTAL, settings: {} }, to: blankDatabase };
 
 export const draft = createState<Draft>({
   name: '',

@@ -17,6 +17,7 @@ export const access: Connector<typeof fields> = {
   extensions: ['.mdb', '.accdb'],
   signature: '\0\x01\0\0Standard ',
   fields,
+  noSql: true,
   notes: [
     'An Access database is one file, so it needs no server, login or Initial DB.',
     'Files of Access 97 and later are read on any system, with their keys, indexes and enforced relationships. Saved queries and linked tables are not. To run SQL on a file, use the ODBC source on Windows.',

@@ -4,8 +4,12 @@ import type { Connector } from '../../engine/connector.ts';
 import { field } from '../server-fields.ts';
 
 const fields = z.object({
-  agent: field(z.string(), { label: 'Agent', help: 'Its name in the Portal tab.' }),
-  source: field(z.string(), { label: 'DataSource', help: "One of the agent's sources, as the Portal tab lists them." }),
+  agent: field(z.string(), { label: 'Agent', help: 'Its name in the Portal tab.', refersTo: 'agent' }),
+  source: field(z.string(), {
+    label: 'DataSource',
+    help: "One of the agent's sources, as the Portal tab lists them.",
+    refersTo: 'agent-source',
+  }),
 });
 export type Settings = z.output<typeof fields>;
 

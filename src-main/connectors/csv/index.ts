@@ -23,6 +23,7 @@ export const csv: Connector<typeof fields> = {
   schemes: ['csv'],
   extensions: ['.csv', '.tsv', '.tab', '.psv', '.txt', '.gz'],
   fields,
+  noSql: true,
   notes: [
     'A table takes the name of its file. The delimiter, the encoding, gzip and titles above the header are recognised.',
     'Types come from all the rows. Leading zeros, long digit strings and whatever is in doubt stay text.',

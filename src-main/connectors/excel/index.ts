@@ -18,6 +18,7 @@ export const excel: Connector<typeof fields> = {
   extensions: ['.xlsx', '.xls', '.xlsm'],
   sheets: true,
   fields,
+  noSql: true,
   notes: [
     'Each sheet that has cells is a table. Titles above the header and notes below the last row are recognised.',
     'Dates are read in both date systems, and a formula gives the value that was saved with it.',

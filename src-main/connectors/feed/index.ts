@@ -22,6 +22,7 @@ function feedConnector<Fields extends z.ZodObject & z.ZodType<FeedSettings>>(own
     feed: true,
     aliases: [],
     extensions: [],
+    noSql: true,
     notes: [
       ...own.notes,
       "A feed's first run only discovers the schema. Once that is verified, each file is loaded exactly once.",

@@ -39,6 +39,7 @@ export const portal: Connector<typeof fields> = {
   schemes: ['portal', 'portals'],
   extensions: [],
   fields,
+  noSql: true,
   notes: [
     "A Portal publishes named DataSources, so you never need the database's own login.",
     'A DataPortal installation serves its Portal on port 8280, or 8480 for HTTPS. A host without a port means 80 or 443.',

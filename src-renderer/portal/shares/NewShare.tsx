@@ -6,7 +6,7 @@ import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { SNAPSHOT, workspaceNameFor } from '../../../src-shared/shares.ts';
 import { client, trpc } from '../../api.ts';
 import { ConnectionForm } from '../../parts/ConnectionForm.tsx';
-import { useConnectors } from '../../parts/connectors.ts';
+import { blankDatabase, useConnectors } from '../../parts/connectors.ts';
 import { Dialog, DialogButtons } from '../../parts/Dialog.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { optionalText } from '../../parts/text.ts';
@@ -14,7 +14,6 @@ import { refreshShares } from './changes.ts';
 import { Secret } from './Secret.tsx';
 
 const places = ['Database Server', 'SQLite Snapshot'];
-const blank: Endpoint = { connector: 'postgres', settings: {} };
 
 interface NewShareProps {
   /** A workspace that exists, which the share is to fill. */
@@ -25,8 +24,8 @@ interface NewShareProps {
 
 export function NewShare({ workspace, onCreated, onClose }: NewShareProps): ReactNode {
   const [name, setName] = useState('');
-  const [from, setFrom] = useState(blank);
-  const [server, setServer] = useState(blank);
+  const [from, setFrom] = useState(blankDatabase);
+  const [server, setServer] = useState(blankDatabase);
   const [place, setPlace] = useState(places[0]);
   const onServer = place === places[0];
   const to = onServer ? server : { connector: SNAPSHOT, settings: {} };

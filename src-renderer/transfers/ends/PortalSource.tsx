@@ -1,4 +1,4 @@
-import { Button, Group, Input, NativeSelect, SegmentedControl, Stack } from '@mantine/core';
+import { Button, Group, Input, SegmentedControl, Stack } from '@mantine/core';
 import { skipToken, useQuery } from '@tanstack/react-query';
 import { useId, useState, type ReactNode } from 'react';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
@@ -6,6 +6,7 @@ import { client, once } from '../../api.ts';
 import { ConnectionField, type ConnectionProps } from '../../parts/ConnectionField.tsx';
 import { FieldGrid, wholeRow } from '../../parts/FieldGrid.tsx';
 import { formatCount } from '../../parts/format.ts';
+import { NameSelect } from '../../parts/NameSelect.tsx';
 import { PasteUrlButton, usePasteUrl } from '../../parts/PasteUrl.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { Success } from '../../parts/Success.tsx';
@@ -98,16 +99,13 @@ export function PortalSource(props: ConnectionProps): ReactNode {
           </>
         )}
         <Group gap={6} wrap="nowrap" align="flex-end" style={wholeRow}>
-          <NativeSelect
+          <NameSelect
             flex={1}
             label="DataSource"
-            data={
-              dataSource === ''
-                ? [{ value: '', label: prompt, disabled: true }, ...names]
-                : [...new Set([...names, dataSource])]
-            }
+            names={names}
+            prompt={prompt}
             value={dataSource}
-            onChange={(event) => chooseDataSource(event.currentTarget.value)}
+            onChange={chooseDataSource}
           />
           <PasteUrlButton role={role} onChange={paste} />
           <Button variant="default" loading={published.isFetching} onClick={() => connect(endpoint)}>

@@ -3,8 +3,9 @@ import { IconDatabaseExport } from '@tabler/icons-react';
 import { useState, type ReactNode } from 'react';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { ConnectionForm } from '../../parts/ConnectionForm.tsx';
+import { blankDatabase, PORTAL } from '../../parts/connectors.ts';
 import { Section } from '../../parts/Section.tsx';
-import { blankTransfer, PORTAL } from '../draft.ts';
+import { blankTransfer } from '../draft.ts';
 import { listTables } from '../tables/listing.ts';
 import { useEnd } from './end.ts';
 import { NotesButton } from './NotesButton.tsx';
@@ -16,7 +17,7 @@ export function Source(): ReactNode {
   // Switching back finds the fields as they were left.
   const [left, setLeft] = useState<{ portal: Endpoint; direct: Endpoint }>({
     portal: blankTransfer.from,
-    direct: blankTransfer.to,
+    direct: blankDatabase,
   });
   const switchKind = (): void => {
     setLeft({ ...left, [direct ? 'direct' : 'portal']: end.endpoint });

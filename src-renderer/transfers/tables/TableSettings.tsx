@@ -1,9 +1,10 @@
 import { Divider, Stack, TextInput } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { Transfer } from '../../../src-shared/transfer.ts';
+import { useConnector } from '../../parts/connectors.ts';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import { optionalText } from '../../parts/text.ts';
-import { editShape, PORTAL, shapeOf } from '../draft.ts';
+import { editShape, shapeOf } from '../draft.ts';
 import { LoadFields } from '../options/LoadFields.tsx';
 import { useLoad } from '../options/modes.ts';
 
@@ -27,8 +28,8 @@ export function DestinationName({ transfer, table }: TableProps): ReactNode {
 export function TableSettings({ transfer, table, columns }: TableProps & { columns?: string[] }): ReactNode {
   const { filter, load } = shapeOf(transfer, table);
   const inherited = useLoad(transfer);
-  const condition =
-    transfer.from.connector === PORTAL ? 'Comparisons with constants, joined by AND' : 'A SQL condition';
+  const noSql = useConnector(transfer.from.connector)?.noSql;
+  const condition = noSql ? 'Comparisons with constants, joined by AND' : 'A SQL condition';
   return (
     <Stack gap="sm" p="sm">
       <FieldGrid cols={3}>

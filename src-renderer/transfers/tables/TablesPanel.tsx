@@ -3,13 +3,14 @@ import { IconRefresh, IconTable } from '@tabler/icons-react';
 import { useState, type ReactNode } from 'react';
 import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
 import { QUERY_TABLE } from '../../../src-shared/transfer.ts';
+import { useConnector } from '../../parts/connectors.ts';
 import { Empty } from '../../parts/Empty.tsx';
 import { formatNumber } from '../../parts/format.ts';
 import { IconButton } from '../../parts/IconButton.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { Search, searched } from '../../parts/Search.tsx';
 import { Waiting } from '../../parts/Waiting.tsx';
-import { PORTAL, type PanelProps } from '../draft.ts';
+import type { PanelProps } from '../draft.ts';
 import classes from '../Transfers.module.css';
 import { chosenLabels } from './choice.ts';
 import { listTables, useTables } from './listing.ts';
@@ -41,6 +42,7 @@ export function TablesPanel(props: PanelProps): ReactNode {
   const [opened, setOpened] = useState<string>();
   const [lastQuery, setLastQuery] = useState('');
   const { data: tables, error, isLoading } = useTables();
+  const noSql = useConnector(transfer.from.connector)?.noSql;
   const querying = transfer.query !== undefined;
   const switchKind = (): void => {
     const { [QUERY_TABLE]: _, ...shapes } = transfer.shapes ?? {};
@@ -87,7 +89,7 @@ export function TablesPanel(props: PanelProps): ReactNode {
   return (
     <>
       <div className={classes.toolbar}>
-        {(querying || transfer.from.connector !== PORTAL) && (
+        {(querying || !noSql) && (
           <SegmentedControl
             size="xs"
             flex="none"
