@@ -24,7 +24,6 @@ async function turnOn(portal: ServerSwitch): Promise<void> {
     await portal.save(on);
   } catch {
     const { url = '' } = await portal.save({ ...on, port: 0 });
-
     await portal.save({ ...on, port: Number(new URL(url).port) });
   }
 }

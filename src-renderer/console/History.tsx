@@ -38,7 +38,7 @@ function RunRow({ run }: { run: RunSummary }): ReactNode {
 export function History({ runs, shown, error, onPick, onMore }: HistoryProps): ReactNode {
   return (
     <Section title="History" icon={IconHistory} flush>
-      <Problem error={error} />
+      <Problem inset error={error} />
       {runs.length === 0 ? (
         <Empty icon={IconHistory} title="No runs">
           Each run is kept here, with its log and who started it.

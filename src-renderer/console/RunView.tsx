@@ -89,7 +89,7 @@ function Heading({ run }: { run: Run }): ReactNode {
 /** One run, live or from the history, with its log from `firstLine` on. */
 export function RunView({ id, firstLine = 0 }: { id: number; firstLine?: number }): ReactNode {
   const { run, error } = useRun(id);
-  if (!run) return <Problem error={error} />;
+  if (!run) return <Problem inset error={error} />;
   const notes = run.result?.notes ?? [];
   return (
     <>

@@ -40,8 +40,7 @@ function ConfirmDelete({ names, onClose }: { names: string[]; onClose: () => voi
     <Confirm
       title={`Delete ${formatCount(names.length, 'definition')}?`}
       action="Delete"
-      pending={remove.isPending}
-      error={remove.error}
+      mutation={remove}
       onConfirm={() => remove.mutate({ names })}
       onClose={onClose}
     >
@@ -82,7 +81,7 @@ export function Definitions(): ReactNode {
         </Group>
       }
     >
-      <Problem error={error} />
+      <Problem inset error={error} />
       {all?.length === 0 ? (
         <Empty icon={IconBookmarks} title="Nothing is stored yet">
           Name a transfer and press Store to run it again later, by URL or from the command line.

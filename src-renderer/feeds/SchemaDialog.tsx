@@ -8,6 +8,7 @@ import { formatCount } from '../parts/format.ts';
 import { Notes } from '../parts/Notes.tsx';
 import { Problem } from '../parts/Problem.tsx';
 import { Success } from '../parts/Success.tsx';
+import { monospace } from '../parts/text.ts';
 import { Waiting } from '../parts/Waiting.tsx';
 import { draft, type PanelProps } from '../transfers/draft.ts';
 import { storeFields } from '../transfers/run/store.ts';
@@ -99,7 +100,7 @@ export function SchemaDialog({ transfer, edit, definition, schema, onClose }: Sc
               aria-label="Schema as JSON"
               rows={14}
               spellCheck={false}
-              styles={{ input: { fontFamily: 'var(--mantine-font-family-monospace)' } }}
+              styles={monospace}
               value={json}
               onChange={(event) => {
                 act.reset();

@@ -50,7 +50,7 @@ export function RecentRequests(): ReactNode {
   const { data = [], error } = useQuery(trpc.listeners.recent.queryOptions(undefined, { refetchInterval: REFRESH_MS }));
   return (
     <Section title="Recent Requests" icon={IconListDetails} flush style={{ height: 240 }}>
-      <Problem error={error} />
+      <Problem inset error={error} />
       {data.length > 0 ? (
         <Grid
           label="Recent requests"

@@ -9,20 +9,20 @@ interface ConfirmProps {
   action: string;
   onConfirm: () => void;
   onClose: () => void;
-  pending?: boolean;
-  error?: unknown;
+  /** The work that `onConfirm` starts, where the question stays open until that has succeeded. */
+  mutation?: { isPending: boolean; error: unknown };
   /** What will be lost. */
   children: ReactNode;
 }
 
 /** Asks before something that cannot be undone. Render it while the question stands. */
-export function Confirm({ title, action, onConfirm, onClose, pending, error, children }: ConfirmProps): ReactNode {
+export function Confirm({ title, action, onConfirm, onClose, mutation, children }: ConfirmProps): ReactNode {
   return (
     <Dialog title={title} onClose={onClose}>
       <div style={{ overflowWrap: 'anywhere' }}>{children}</div>
-      <Problem error={error} />
+      <Problem error={mutation?.error} />
       <DialogButtons onCancel={onClose}>
-        <Button color="red" loading={pending} onClick={onConfirm}>
+        <Button color="red" loading={mutation?.isPending} onClick={onConfirm}>
           {action}
         </Button>
       </DialogButtons>

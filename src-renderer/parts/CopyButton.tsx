@@ -4,13 +4,14 @@ import type { ReactNode } from 'react';
 import { IconButton } from './IconButton.tsx';
 
 /** `label` says what is copied, as in "Copy URL". */
-export function CopyButton({ value, label }: { value: string; label: string }): ReactNode {
+export function CopyButton({ value, label, tabIndex }: { value: string; label: string; tabIndex?: number }): ReactNode {
   const { copy, copied } = useClipboard({ timeout: 1500 });
   return (
     <IconButton
       icon={copied ? IconCheck : IconCopy}
       color={copied ? 'teal' : 'gray'}
       label={copied ? 'Copied' : label}
+      tabIndex={tabIndex}
       onClick={() => copy(value)}
     />
   );

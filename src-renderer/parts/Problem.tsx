@@ -25,17 +25,19 @@ const kinds: Record<ErrorKind, { title: string; passing?: boolean }> = {
 interface ProblemProps {
   /** A query's or mutation's error, or a `Failure`. Nothing is shown without one. */
   error: unknown;
+  /** Keeps a margin, in a card that has no padding. */
+  inset?: boolean;
   /** A way forward, such as a button. */
   children?: ReactNode;
 }
 
 /** An error in place: red when the user must fix it, amber when it may pass. */
-export function Problem({ error, children }: ProblemProps): ReactNode {
+export function Problem({ error, inset, children }: ProblemProps): ReactNode {
   if (!error) return null;
   const { kind, message } = failureOf(error);
   const { title, passing } = kinds[kind];
   return (
-    <div role="alert" className={classes.problem} data-passing={passing}>
+    <div role="alert" className={classes.problem} data-passing={passing} data-inset={inset}>
       {passing ? <IconClockExclamation size={18} /> : <IconAlertCircle size={18} />}
       <div className={classes.text}>
         <strong>{title}</strong>

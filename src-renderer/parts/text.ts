@@ -16,3 +16,6 @@ export function optionalText(value: string | undefined, onChange: (value: string
     onChange: (event) => onChange(event.currentTarget.value || undefined),
   };
 }
+
+/** The `styles` of an input that holds code, or a value to be read letter by letter. */
+export const monospace = { input: { fontFamily: 'var(--mantine-font-family-monospace)' } };

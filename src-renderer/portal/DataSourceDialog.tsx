@@ -26,7 +26,7 @@ import { Form } from '../parts/Form.tsx';
 import { notifyDone } from '../parts/notify.ts';
 import { Problem } from '../parts/Problem.tsx';
 import { SecretField } from '../parts/SecretField.tsx';
-import { optionalText } from '../parts/text.ts';
+import { monospace, optionalText } from '../parts/text.ts';
 import { EditableRows, type Keyed } from './EditableRows.tsx';
 
 const contents = ['All Tables', 'Chosen Tables', 'Query'] as const;
@@ -109,7 +109,7 @@ function Content({ draft, edit, stored }: PartProps): ReactNode {
           placeholder="SELECT … It runs read-only, and appears as one table."
           rows={4}
           spellCheck={false}
-          styles={{ input: { fontFamily: 'var(--mantine-font-family-monospace)' } }}
+          styles={monospace}
           value={draft.query}
           onChange={(event) => edit({ query: event.currentTarget.value })}
         />

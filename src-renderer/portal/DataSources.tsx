@@ -1,5 +1,5 @@
-import { Badge, Button, Group } from '@mantine/core';
-import { IconDatabaseShare, IconPencil, IconPlus, IconTrash } from '@tabler/icons-react';
+import { Badge } from '@mantine/core';
+import { IconDatabaseShare, IconPencil, IconTrash } from '@tabler/icons-react';
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import type { DataSourceView } from '../../src-shared/data-sources.ts';
@@ -8,9 +8,9 @@ import { Clipped } from '../parts/Clipped.tsx';
 import { Confirm } from '../parts/Confirm.tsx';
 import { CopyButton } from '../parts/CopyButton.tsx';
 import type { GridColumn } from '../parts/Grid.tsx';
-import { IconButton } from '../parts/IconButton.tsx';
 import { DataSourceDialog } from './DataSourceDialog.tsx';
 import { ListSection } from './ListSection.tsx';
+import { RowButtons } from './RowButtons.tsx';
 import { usePortalUrl } from './url.ts';
 
 function Readers({ public: open, users }: DataSourceView): ReactNode {
@@ -23,10 +23,15 @@ const contentOf = ({ query, tables }: DataSourceView): string =>
 
 function Withdraw({ name, onClose }: { name: string; onClose: () => void }): ReactNode {
   const onSuccess = (): Promise<void> => refresh(trpc.portal.dataSources).then(onClose);
-  const { mutate, isPending, error } = useMutation(trpc.portal.withdraw.mutationOptions({ onSuccess }));
-  const props = { pending: isPending, error, onClose, onConfirm: () => mutate({ name }) };
+  const withdrawal = useMutation(trpc.portal.withdraw.mutationOptions({ onSuccess }));
   return (
-    <Confirm title={`Withdraw “${name}”?`} action="Withdraw" {...props}>
+    <Confirm
+      title={`Withdraw “${name}”?`}
+      action="Withdraw"
+      mutation={withdrawal}
+      onConfirm={() => withdrawal.mutate({ name })}
+      onClose={onClose}
+    >
       Clients can no longer read it, and its users are removed. The database itself stays as it is.
     </Confirm>
   );
@@ -46,18 +51,21 @@ export function DataSources(): ReactNode {
       width: '5.5rem',
       align: 'end',
       cell: (row, tabIndex) => (
-        <Group gap={0} wrap="nowrap">
+        <RowButtons
+          tabIndex={tabIndex}
+          buttons={[
+            { icon: IconPencil, label: `Edit ${row.name}`, onClick: () => edit(row) },
+            { icon: IconTrash, label: `Withdraw ${row.name}`, onClick: () => setWithdrawing(row) },
+          ]}
+        >
           {origin && (
-            <CopyButton value={`${origin}/${encodeURIComponent(row.name)}`} label={`Copy the URL of ${row.name}`} />
+            <CopyButton
+              value={`${origin}/${encodeURIComponent(row.name)}`}
+              label={`Copy the URL of ${row.name}`}
+              tabIndex={tabIndex}
+            />
           )}
-          <IconButton icon={IconPencil} label={`Edit ${row.name}`} tabIndex={tabIndex} onClick={() => edit(row)} />
-          <IconButton
-            icon={IconTrash}
-            label={`Withdraw ${row.name}`}
-            tabIndex={tabIndex}
-            onClick={() => setWithdrawing(row)}
-          />
-        </Group>
+        </RowButtons>
       ),
     },
   ];
@@ -66,11 +74,7 @@ export function DataSources(): ReactNode {
       <ListSection
         title="DataSources"
         icon={IconDatabaseShare}
-        actions={
-          <Button size="xs" leftSection={<IconPlus size={14} />} onClick={() => setEditing({})}>
-            Publish
-          </Button>
-        }
+        add={{ label: 'Publish', onClick: () => setEditing({}) }}
         query={useQuery(trpc.portal.dataSources.queryOptions(undefined, { refetchInterval: 3000 }))}
         empty={{
           title: 'Nothing is published',

@@ -1,4 +1,5 @@
-import type { Icon } from '@tabler/icons-react';
+import { Button } from '@mantine/core';
+import { IconPlus, type Icon } from '@tabler/icons-react';
 import type { ComponentProps, ReactNode } from 'react';
 import { Empty } from '../parts/Empty.tsx';
 import { Grid } from '../parts/Grid.tsx';
@@ -11,18 +12,24 @@ const MOST_ROWS = 8;
 interface ListSectionProps<Row> extends Omit<ComponentProps<typeof Grid<Row>>, 'rows' | 'label'> {
   title: string;
   icon: Icon;
-  actions?: ReactNode;
+  /** The button that adds a row. */
+  add?: { label: string; onClick: () => void };
   query: { data?: Row[]; error: unknown };
   empty: { title: string; text: string };
 }
 
 /** A section that holds one list, and grows with it up to a few rows. */
-export function ListSection<Row>({ title, icon, actions, query, empty, ...grid }: ListSectionProps<Row>): ReactNode {
+export function ListSection<Row>({ title, icon, add, query, empty, ...grid }: ListSectionProps<Row>): ReactNode {
   const rows = query.data ?? [];
   const height = (Math.min(rows.length, MOST_ROWS) + 1) * ROW_HEIGHT;
+  const actions = add && (
+    <Button size="xs" leftSection={<IconPlus size={14} />} onClick={add.onClick}>
+      {add.label}
+    </Button>
+  );
   return (
     <Section title={title} icon={icon} actions={actions} flush>
-      <Problem error={query.error} />
+      <Problem inset error={query.error} />
       {rows.length > 0 && (
         <div style={{ display: 'flex', flexDirection: 'column', height }}>
           <Grid label={title} rows={rows} rowHeight={ROW_HEIGHT} {...grid} />

@@ -42,11 +42,11 @@ export function ScheduleForm({ definition, parameters, stored, onRemoved }: Sche
     notifyDone(message);
   };
   const save = useMutation(
-    trpc.schedules.save.mutationOptions({ onSuccess: () => done(`Saved the schedule of "${definition}".`) }),
+    trpc.schedules.save.mutationOptions({ onSuccess: () => done(`Saved the schedule of “${definition}”.`) }),
   );
   const remove = useMutation(
     trpc.schedules.remove.mutationOptions({
-      onSuccess: () => done(`Removed the schedule of "${definition}".`).then(onRemoved),
+      onSuccess: () => done(`Removed the schedule of “${definition}”.`).then(onRemoved),
     }),
   );
   const submit = (): void => {
@@ -66,7 +66,6 @@ export function ScheduleForm({ definition, parameters, stored, onRemoved }: Sche
               flex={1}
               miw={130}
               searchable
-              allowDeselect={false}
               data={[...new Set([timeZone, localZone, 'UTC', ...Intl.supportedValuesOf('timeZone')])]}
               limit={50}
               value={timeZone}

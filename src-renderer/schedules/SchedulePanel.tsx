@@ -1,4 +1,4 @@
-import { Box, Button } from '@mantine/core';
+import { Button } from '@mantine/core';
 import { IconCalendarTime } from '@tabler/icons-react';
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
@@ -19,12 +19,7 @@ export function StoredSchedule({
 }): ReactNode {
   const { data, error, isFetchedAfterMount } = useQuery(trpc.schedules.get.queryOptions({ definition }));
   const [adding, setAdding] = useState(false);
-  if (error)
-    return (
-      <Box p="sm">
-        <Problem error={error} />
-      </Box>
-    );
+  if (error) return <Problem inset error={error} />;
   if (data === undefined || !isFetchedAfterMount) return <Waiting>Reading the schedule…</Waiting>;
   if (data || adding)
     return (

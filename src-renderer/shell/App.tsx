@@ -99,7 +99,7 @@ export function App(): ReactNode {
       <main className={classes.main}>
         {tabs.map(({ label, Panel }) => (
           <Tabs.Panel key={label} value={label} className={classes.panel}>
-            {connectors.data ? Panel && <Panel /> : <Unavailable error={connectors.error} />}
+            {connectors.data ? <Panel /> : <Unavailable error={connectors.error} />}
           </Tabs.Panel>
         ))}
       </main>

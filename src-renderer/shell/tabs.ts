@@ -8,16 +8,13 @@ import { TransfersTab } from '../transfers/TransfersTab.tsx';
 interface Tab {
   label: string;
   icon: Icon;
-  Panel?: ComponentType;
+  Panel: ComponentType;
 }
 
 /** The main tabs, in order. Alt with a tab's number opens it. */
 export const tabs: Tab[] = [
   { label: 'Transfers', icon: IconArrowsRightLeft, Panel: TransfersTab },
-
   { label: 'Console', icon: IconTerminal2, Panel: ConsoleTab },
-
   { label: 'Listeners', icon: IconBroadcast, Panel: ListenersTab },
-
   { label: 'Portal', icon: IconWorldShare, Panel: PortalTab },
 ];

@@ -20,19 +20,14 @@ interface PanelTab {
 /** The tabs of the card under Source and Destination, in order. */
 export const panels: PanelTab[] = [
   { label: 'Feed', Panel: FeedPanel, when: (source) => source?.feed },
-
   { label: 'Tables', Panel: TablesPanel },
-
   { label: 'Load Mode', Panel: LoadPanel, inUse: ({ transfer }) => (transfer.load?.mode ?? 'snapshot') !== 'snapshot' },
-
   { label: 'Parameters', Panel: ParametersPanel, inUse: ({ transfer }) => Boolean(transfer.parameters?.length) },
-
   {
     label: 'Options',
     Panel: OptionsPanel,
     inUse: ({ transfer: { replaceExisting, restructure, verify, lockTimeoutSeconds } }) =>
       [replaceExisting, restructure, verify, lockTimeoutSeconds].some(Boolean),
   },
-
   { label: 'Schedule', Panel: SchedulePanel },
 ];

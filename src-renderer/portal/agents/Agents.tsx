@@ -1,5 +1,5 @@
-import { Badge, Button, Group } from '@mantine/core';
-import { IconBan, IconKey, IconPencil, IconPlus, IconRouter, IconTrash, type Icon } from '@tabler/icons-react';
+import { Badge } from '@mantine/core';
+import { IconBan, IconKey, IconPencil, IconRouter, IconTrash, type Icon } from '@tabler/icons-react';
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { type AgentKey, agentState, type AgentView } from '../../../src-shared/agents.ts';
@@ -7,8 +7,8 @@ import { client, refresh, trpc } from '../../api.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
 import { Confirm } from '../../parts/Confirm.tsx';
 import type { GridColumn } from '../../parts/Grid.tsx';
-import { IconButton } from '../../parts/IconButton.tsx';
 import { ListSection } from '../ListSection.tsx';
+import { RowButtons } from '../RowButtons.tsx';
 import { AgentDialog } from './AgentDialog.tsx';
 import { KeyDialog } from './KeyDialog.tsx';
 
@@ -50,9 +50,14 @@ function Question({ action, name, onDone }: Asked & { onDone: (issued?: AgentKey
       onDone(issued ?? undefined);
     },
   });
-  const props = { pending: perform.isPending, error: perform.error, onConfirm: () => perform.mutate() };
   return (
-    <Confirm title={`${label} “${name}”?`} action={verb} onClose={() => onDone()} {...props}>
+    <Confirm
+      title={`${label} “${name}”?`}
+      action={verb}
+      mutation={perform}
+      onConfirm={() => perform.mutate()}
+      onClose={() => onDone()}
+    >
       {loss}
     </Confirm>
   );
@@ -72,19 +77,18 @@ export function Agents(): ReactNode {
     setIssued(key);
   };
   const buttons = ({ name, revoked }: AgentView, tabIndex: number): ReactNode => (
-    <Group gap={0} wrap="nowrap">
-      <IconButton icon={IconPencil} label={`Edit ${name}`} tabIndex={tabIndex} onClick={() => setEditing({ name })} />
-      {(['newKey', 'revoke', 'remove'] as const).map((action) => (
-        <IconButton
-          key={action}
-          icon={actions[action].icon}
-          label={`${actions[action].label} ${name}`}
-          disabled={revoked && action === 'revoke'}
-          tabIndex={tabIndex}
-          onClick={() => setAsked({ action, name })}
-        />
-      ))}
-    </Group>
+    <RowButtons
+      tabIndex={tabIndex}
+      buttons={[
+        { icon: IconPencil, label: `Edit ${name}`, onClick: () => setEditing({ name }) },
+        ...(['newKey', 'revoke', 'remove'] as const).map((action) => ({
+          icon: actions[action].icon,
+          label: `${actions[action].label} ${name}`,
+          disabled: revoked && action === 'revoke',
+          onClick: () => setAsked({ action, name }),
+        })),
+      ]}
+    />
   );
   const columns: GridColumn<AgentView>[] = [
     { header: 'Name', cell: ({ name }) => <Clipped fw={550}>{name}</Clipped> },
@@ -103,11 +107,7 @@ export function Agents(): ReactNode {
       <ListSection
         title="Agents"
         icon={IconRouter}
-        actions={
-          <Button size="xs" leftSection={<IconPlus size={14} />} onClick={() => setEditing({})}>
-            New Agent
-          </Button>
-        }
+        add={{ label: 'New Agent', onClick: () => setEditing({}) }}
         query={query}
         empty={{
           title: 'No agents',

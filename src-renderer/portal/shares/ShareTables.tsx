@@ -10,8 +10,8 @@ import { Confirm } from '../../parts/Confirm.tsx';
 import { Dialog, DialogButtons } from '../../parts/Dialog.tsx';
 import { Empty } from '../../parts/Empty.tsx';
 import { Grid, type GridColumn } from '../../parts/Grid.tsx';
-import { IconButton } from '../../parts/IconButton.tsx';
 import { Problem } from '../../parts/Problem.tsx';
+import { RowButtons } from '../RowButtons.tsx';
 import { tablesChanged } from './changes.ts';
 import { TableEditor } from './TableEditor.tsx';
 
@@ -60,8 +60,7 @@ function Remove({ name, table, onClose }: QuestionProps & { table: string }): Re
     <Confirm
       title={`Stop sharing “${table}”?`}
       action="Remove"
-      pending={removal.isPending}
-      error={removal.error}
+      mutation={removal}
       onClose={onClose}
       onConfirm={() => removal.mutate({ name, tables: [table] })}
     >
@@ -92,26 +91,14 @@ export function ShareTables({
       width: '5.5rem',
       align: 'end',
       cell: (table, tabIndex) => (
-        <Group gap={0} wrap="nowrap">
-          <IconButton
-            icon={IconPlayerPlay}
-            label={`Run ${table.source}`}
-            tabIndex={tabIndex}
-            onClick={() => onRun([table.source])}
-          />
-          <IconButton
-            icon={IconPencil}
-            label={`Edit ${table.source}`}
-            tabIndex={tabIndex}
-            onClick={() => edit(table)}
-          />
-          <IconButton
-            icon={IconTrash}
-            label={`Remove ${table.source}`}
-            tabIndex={tabIndex}
-            onClick={() => remove(table)}
-          />
-        </Group>
+        <RowButtons
+          tabIndex={tabIndex}
+          buttons={[
+            { icon: IconPlayerPlay, label: `Run ${table.source}`, onClick: () => onRun([table.source]) },
+            { icon: IconPencil, label: `Edit ${table.source}`, onClick: () => edit(table) },
+            { icon: IconTrash, label: `Remove ${table.source}`, onClick: () => remove(table) },
+          ]}
+        />
       ),
     },
   ];

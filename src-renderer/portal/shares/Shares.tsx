@@ -1,4 +1,3 @@
-import { Button, Group } from '@mantine/core';
 import { IconChartBar, IconPencil, IconPlayerPlay, IconPlus, IconTrash } from '@tabler/icons-react';
 import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
@@ -9,8 +8,8 @@ import { statuses } from '../../console/labels.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
 import { formatBrief } from '../../parts/format.ts';
 import type { GridColumn } from '../../parts/Grid.tsx';
-import { IconButton } from '../../parts/IconButton.tsx';
 import { ListSection } from '../ListSection.tsx';
+import { RowButtons } from '../RowButtons.tsx';
 import { runShare } from './changes.ts';
 import { NewShare } from './NewShare.tsx';
 import { Delete } from './questions.tsx';
@@ -62,23 +61,16 @@ export function Shares(): ReactNode {
       cell(row, tabIndex) {
         const { name } = row.share ?? row.workspace;
         return (
-          <Group gap={0} wrap="nowrap">
-            {row.share && (
-              <IconButton
-                icon={IconPlayerPlay}
-                label={`Run ${name}`}
-                tabIndex={tabIndex}
-                onClick={() => runShare(name)}
-              />
-            )}
-            <IconButton
-              icon={row.share ? IconPencil : IconPlus}
-              label={row.share ? `Open ${name}` : `Add a configuration to ${name}`}
-              tabIndex={tabIndex}
-              onClick={() => open(row)}
-            />
-            <IconButton icon={IconTrash} label={`Delete ${name}`} tabIndex={tabIndex} onClick={() => remove(row)} />
-          </Group>
+          <RowButtons
+            tabIndex={tabIndex}
+            buttons={[
+              row.share !== undefined && { icon: IconPlayerPlay, label: `Run ${name}`, onClick: () => runShare(name) },
+              row.share
+                ? { icon: IconPencil, label: `Open ${name}`, onClick: () => open(row) }
+                : { icon: IconPlus, label: `Add a configuration to ${name}`, onClick: () => open(row) },
+              { icon: IconTrash, label: `Delete ${name}`, onClick: () => remove(row) },
+            ]}
+          />
         );
       },
     },
@@ -88,11 +80,7 @@ export function Shares(): ReactNode {
       <ListSection
         title="Shares"
         icon={IconChartBar}
-        actions={
-          <Button size="xs" leftSection={<IconPlus size={14} />} onClick={() => create()}>
-            New Share
-          </Button>
-        }
+        add={{ label: 'New Share', onClick: () => create() }}
         query={{ data: rows, error }}
         empty={{
           title: 'Nothing is shared',

@@ -19,10 +19,6 @@ interface QuestionProps {
   onClose: () => void;
 }
 
-function stateOf({ isPending, error }: { isPending: boolean; error: unknown }): { pending: boolean; error: unknown } {
-  return { pending: isPending, error };
-}
-
 export function CleanUp({ name, onClose }: QuestionProps): ReactNode {
   const onSuccess = (dropped: string[]): void => {
     notifyDone(`Removed ${formatCount(dropped.length, 'table')} from the workspace.`);
@@ -33,7 +29,7 @@ export function CleanUp({ name, onClose }: QuestionProps): ReactNode {
     <Confirm
       title="Clean up the workspace?"
       action="Clean Up"
-      {...stateOf(cleaning)}
+      mutation={cleaning}
       onClose={onClose}
       onConfirm={() => cleaning.mutate({ name })}
     >
@@ -82,7 +78,7 @@ export function Reset({ workspace, onClose }: QuestionProps): ReactNode {
     <Confirm
       title="Reset the reader's credentials?"
       action="Reset"
-      {...stateOf(reset)}
+      mutation={reset}
       onClose={onClose}
       onConfirm={() => reset.mutate({ workspace: workspace.name })}
     >
@@ -106,7 +102,7 @@ export function Delete({ name, workspace, onClose }: Omit<QuestionProps, 'name'>
     <Confirm
       title={`Delete “${name ?? workspace.name}”?`}
       action="Delete"
-      {...stateOf(deletion)}
+      mutation={deletion}
       onClose={onClose}
       onConfirm={() => deletion.mutate()}
     >

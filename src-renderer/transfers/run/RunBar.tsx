@@ -22,8 +22,7 @@ function ConfirmReplacing({ held, onClose }: { held: Held; onClose: () => void }
     <Confirm
       title={`Replace ${formatCount(held.tables.length, 'table')} that this transfer did not write?`}
       action="Replace and Transfer"
-      pending={confirm.isPending}
-      error={confirm.error}
+      mutation={confirm}
       onConfirm={() => confirm.mutate()}
       onClose={onClose}
     >

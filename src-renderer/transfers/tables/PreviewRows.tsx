@@ -1,4 +1,4 @@
-import { Box, Text } from '@mantine/core';
+import { Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { formatCount } from '../../parts/format.ts';
 import { Problem } from '../../parts/Problem.tsx';
@@ -11,13 +11,7 @@ import classes from './Tables.module.css';
 export function PreviewRows({ fields, table }: { fields: Draft; table: string }): ReactNode {
   const { filter } = shapeOf(fields.transfer, table);
   const { data, error } = usePreview(fields, table, filter);
-  if (error) {
-    return (
-      <Box p="sm">
-        <Problem error={error} />
-      </Box>
-    );
-  }
+  if (error) return <Problem inset error={error} />;
   if (!data) return <Waiting>Reading the source…</Waiting>;
   const columns = data.columns.map(({ name, native, type: { kind } }) => ({
     name,

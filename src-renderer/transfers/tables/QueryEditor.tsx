@@ -1,6 +1,7 @@
 import { Button, Group, Stack, Textarea } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { QUERY_TABLE } from '../../../src-shared/transfer.ts';
+import { monospace } from '../../parts/text.ts';
 import type { PanelProps } from '../draft.ts';
 import { DestinationName } from './TableSettings.tsx';
 
@@ -12,10 +13,7 @@ export function QueryEditor({ transfer, edit, onOpen }: PanelProps & { onOpen: (
         aria-label="Query"
         placeholder="SELECT * FROM orders WHERE placed_at >= :StartDate"
         spellCheck={false}
-        styles={{
-          wrapper: { height: '100%' },
-          input: { height: '100%', fontFamily: 'var(--mantine-font-family-monospace)' },
-        }}
+        styles={{ wrapper: { height: '100%' }, input: { ...monospace.input, height: '100%' } }}
         value={transfer.query}
         onChange={(event) => edit({ query: event.currentTarget.value })}
       />

@@ -1,4 +1,4 @@
-import { Box, Button, Group, Text } from '@mantine/core';
+import { Button, Group, Text } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
 import { Dialog } from '../../parts/Dialog.tsx';
 import { Problem } from '../../parts/Problem.tsx';
@@ -20,13 +20,7 @@ export function TableDialog({ table, onClose }: { table: string; onClose: () => 
   const [askValues, question] = useAskValues();
   const source = usePreview(fields, table, undefined);
   const columns = source.data?.columns;
-  const unread = source.error ? (
-    <Box p="sm">
-      <Problem error={source.error} />
-    </Box>
-  ) : (
-    <Waiting>Reading the source…</Waiting>
-  );
+  const unread = source.error ? <Problem inset error={source.error} /> : <Waiting>Reading the source…</Waiting>;
   return (
     <Dialog title={transfer.query === undefined ? table : 'SQL Query'} size={1120} onClose={onClose}>
       <Tabbed

@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { useConnector } from '../../parts/connectors.ts';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
-import { optionalText } from '../../parts/text.ts';
+import { monospace, optionalText } from '../../parts/text.ts';
 import { editShape, shapeOf } from '../draft.ts';
 import { LoadFields } from '../options/LoadFields.tsx';
 import { useLoad } from '../options/modes.ts';
@@ -37,7 +37,7 @@ export function TableSettings({ transfer, table, columns }: TableProps & { colum
         {transfer.query === undefined && (
           <TextInput
             style={{ gridColumn: 'span 2' }}
-            styles={{ input: { fontFamily: 'var(--mantine-font-family-monospace)' } }}
+            styles={monospace}
             label="Row Filter"
             description={`${condition}. The preview shows which rows meet it.`}
             placeholder="status = 'open' AND total > 100"

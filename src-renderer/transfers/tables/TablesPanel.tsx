@@ -1,4 +1,4 @@
-import { Box, Button, SegmentedControl, TagsInput, Text } from '@mantine/core';
+import { Button, SegmentedControl, TagsInput, Text } from '@mantine/core';
 import { IconRefresh, IconTable } from '@tabler/icons-react';
 import { useState, type ReactNode } from 'react';
 import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
@@ -54,13 +54,7 @@ export function TablesPanel(props: PanelProps): ReactNode {
   const body = (): ReactNode => {
     if (querying) return <QueryEditor {...props} onOpen={() => setOpened(QUERY_TABLE)} />;
     if (isLoading) return <Waiting>Reading the source&apos;s tables…</Waiting>;
-    if (error) {
-      return (
-        <Box p="sm">
-          <Problem error={error} />
-        </Box>
-      );
-    }
+    if (error) return <Problem inset error={error} />;
     if (tables) {
       const rows = searched(tables, search, tableLabel);
       if (rows.length > 0) return <TableGrid key={search} {...props} tables={tables} rows={rows} onOpen={setOpened} />;
