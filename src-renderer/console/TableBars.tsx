@@ -34,7 +34,8 @@ function Bar({ table, color }: { table: TableProgress; color: string }): ReactNo
   const { stage, rows, error } = table;
   if (error) return <Clipped c="red">{error}</Clipped>;
   const expected = expectedRows(table);
-  const unmeasured = stage === 'indexing' || stage === 'verifying' || (stage === 'loading' && !expected);
+  // A table that has outrun its estimate must not look finished.
+  const unmeasured = stage === 'indexing' || stage === 'verifying' || (stage === 'loading' && rows >= (expected ?? 0));
   const value = unmeasured || stage === 'done' ? 100 : expected ? Math.round((100 * rows) / expected) : 0;
   return (
     <Progress

@@ -54,7 +54,7 @@ export function SchemaDialog({ transfer, edit, definition, schema, onClose }: Sc
   const remarks = fitting?.refused ?? (asDiscovered ? (sample.data?.remarks ?? []) : []);
 
   return (
-    <Dialog title="Feed Schema" size={1320} onClose={onClose}>
+    <Dialog title="Feed Schema" size={1320} holdsWork onClose={onClose}>
       {!columns && !sample.error && <Waiting>Reading the files…</Waiting>}
       <Problem error={sample.error} />
       {columns && (

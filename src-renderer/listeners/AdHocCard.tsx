@@ -15,11 +15,11 @@ import { ManagePasswords } from '../passwords/ManagePasswords.tsx';
 const effects = {
   open: {
     on: 'Anyone who reaches a listener can make this machine connect to any Portal and database.',
-    off: 'They need a user who is allowed ad-hoc transfers. Existing scripts send no login.',
+    off: 'While this is off, they need a user who is allowed ad-hoc transfers. Existing scripts send no login.',
   },
   replaceExisting: {
     on: "A request removes the destination's other tables, unless it says ReplaceExisting=false.",
-    off: "Others' tables are safe, unless a request says ReplaceExisting=true. Existing scripts expect them wiped.",
+    off: "While this is off, others' tables are safe, unless a request says ReplaceExisting=true. Existing scripts expect them wiped.",
   },
 };
 

@@ -18,7 +18,7 @@ export function isDialogOpen(): boolean {
 }
 
 /** A dialog that is open for as long as it is rendered, and then gives the focus back. */
-export function Dialog({ title, holdsWork, children, ...rest }: DialogProps): ReactNode {
+export function Dialog({ title, holdsWork, closeOnEscape = true, children, ...rest }: DialogProps): ReactNode {
   const [opener] = useState(document.activeElement);
   useEffect(() => () => (opener as HTMLElement | null)?.focus(), [opener]);
   const id = useId();
@@ -36,7 +36,7 @@ export function Dialog({ title, holdsWork, children, ...rest }: DialogProps): Re
       radius="md"
       xOffset={20}
       yOffset={20}
-      closeOnEscape={topmost && !used}
+      closeOnEscape={closeOnEscape && topmost && !used}
       closeOnClickOutside={false}
       returnFocus={false}
       {...rest}

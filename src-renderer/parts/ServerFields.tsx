@@ -42,7 +42,7 @@ export function AddressFields({ view, draft, edit }: FieldsProps): ReactNode {
         style={wholeRow}
         mt={4}
         label="Open to the network"
-        description={open ? reach : 'Only programs on this machine can connect.'}
+        description={open ? reach : 'While this is off, only programs on this machine can connect.'}
         checked={open}
         onChange={() => edit({ address: open ? LOOPBACK : ALL_ADDRESSES })}
       />

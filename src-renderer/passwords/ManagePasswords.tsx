@@ -1,11 +1,11 @@
 import { useQuery } from '@tanstack/react-query';
-import type { ReactNode } from 'react';
+import { useState, type ReactNode } from 'react';
 import { trpc } from '../api.ts';
 import { Dialog } from '../parts/Dialog.tsx';
 import { Problem } from '../parts/Problem.tsx';
 import { Associations } from './Associations.tsx';
 import classes from './Passwords.module.css';
-import { UserPairs } from './UserPairs.tsx';
+import { type Pair, UserPairs } from './UserPairs.tsx';
 
 export const MANAGE_PASSWORDS = 'Manage Passwords for Stored Transfer Definitions';
 
@@ -13,13 +13,14 @@ export function ManagePasswords({ onClose }: { onClose: () => void }): ReactNode
   // SUBMIT replaces the whole set, so it must never start from a list that was read earlier.
   const users = useQuery(trpc.users.list.queryOptions(undefined, { gcTime: 0, refetchOnWindowFocus: false }));
   const definitions = useQuery(trpc.definitions.list.queryOptions());
+  const [edited, setEdited] = useState<Pair[]>();
   return (
-    <Dialog title={MANAGE_PASSWORDS} size={1120} onClose={onClose}>
+    <Dialog title={MANAGE_PASSWORDS} size={1120} closeOnEscape={!edited} onClose={onClose}>
       <Problem error={users.error ?? definitions.error} />
       <div className={classes.sections}>
         {users.data && users.isFetchedAfterMount && definitions.data && (
           <>
-            <UserPairs users={users.data} />
+            <UserPairs users={users.data} edited={edited} setEdited={setEdited} />
             <Associations users={users.data} definitions={definitions.data.map(({ name }) => name)} />
           </>
         )}

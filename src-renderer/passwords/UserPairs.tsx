@@ -1,7 +1,7 @@
 import { Badge, Button, Checkbox, Group, Text, TextInput, Tooltip } from '@mantine/core';
 import { IconPlus, IconTrash, IconUsers } from '@tabler/icons-react';
 import { useMutation } from '@tanstack/react-query';
-import { Fragment, useId, useState, type ReactNode } from 'react';
+import { Fragment, useId, type ReactNode } from 'react';
 import { userEditSchema, type User, type UserEdit } from '../../src-shared/users.ts';
 import { validate } from '../../src-shared/validate.ts';
 import { client, refresh, trpc } from '../api.ts';
@@ -14,7 +14,7 @@ import { Section } from '../parts/Section.tsx';
 import { Success } from '../parts/Success.tsx';
 import classes from './Passwords.module.css';
 
-interface Pair extends UserEdit {
+export interface Pair extends UserEdit {
   key: string;
 }
 
@@ -26,10 +26,16 @@ function submit(pairs: Pair[]): Promise<unknown> {
   return client.users.replaceAll.mutate({ users });
 }
 
+interface UserPairsProps {
+  users: User[];
+  /** The set as it is typed. Absent while it is as stored. */
+  edited?: Pair[];
+  setEdited: (pairs?: Pair[]) => void;
+}
+
 /** Every user, edited as one set. */
-export function UserPairs({ users }: { users: User[] }): ReactNode {
+export function UserPairs({ users, edited, setEdited }: UserPairsProps): ReactNode {
   const formId = useId();
-  const [edited, setEdited] = useState<Pair[]>();
   const pairs = edited ?? users.map(({ name, adHoc }): Pair => ({ key: name, name, adHoc, previousName: name }));
   const save = useMutation({
     async mutationFn() {

@@ -20,7 +20,7 @@ import { type Login, loginSchema } from '../../src-shared/users.ts';
 import { validate } from '../../src-shared/validate.ts';
 import { client, refresh, trpc } from '../api.ts';
 import { ConnectionForm } from '../parts/ConnectionForm.tsx';
-import { blankDatabase, PORTAL } from '../parts/connectors.ts';
+import { blankDatabase, PORTAL, useConnector } from '../parts/connectors.ts';
 import { Dialog, DialogButtons } from '../parts/Dialog.tsx';
 import { Form } from '../parts/Form.tsx';
 import { notifyDone } from '../parts/notify.ts';
@@ -74,6 +74,7 @@ async function publish({ content, tables, query, users, ...rest }: Draft, previo
 
 function Content({ draft, edit, stored }: PartProps): ReactNode {
   const { endpoint, content } = draft;
+  const noSql = useConnector(endpoint.connector)?.noSql;
   const listing = useMutation(trpc.portal.tables.mutationOptions());
   const current = listing.variables?.endpoint === endpoint ? listing : undefined;
   return (
@@ -81,7 +82,7 @@ function Content({ draft, edit, stored }: PartProps): ReactNode {
       <SegmentedControl
         size="xs"
         aria-label="Content"
-        data={[...contents]}
+        data={contents.filter((each) => each !== 'Query' || each === content || !noSql)}
         value={content}
         onChange={(next) => edit({ content: next })}
       />
@@ -123,7 +124,11 @@ function Readers({ draft, edit, stored }: PartProps): ReactNode {
     <Stack gap="xs">
       <Checkbox
         label="Public"
-        description={draft.public ? 'Anyone who reaches the Portal can read it.' : 'Only these users can read it.'}
+        description={
+          draft.public
+            ? 'Anyone who reaches the Portal can read it.'
+            : 'While this is off, only the users below can read it.'
+        }
         checked={draft.public}
         onChange={() => edit({ public: !draft.public })}
       />
@@ -170,7 +175,7 @@ export function DataSourceDialog({ stored, onClose }: { stored?: DataSourceView;
           {...optionalText(draft.name, (name = '') => edit({ name }))}
         />
         <SimpleGrid cols={{ base: 1, sm: 2 }} spacing="sm" style={{ alignItems: 'start' }}>
-          <Fieldset legend="Database" p="sm" miw={0}>
+          <Fieldset legend="Database">
             <ConnectionForm
               role="source"
               except={[PORTAL]}
@@ -181,10 +186,10 @@ export function DataSourceDialog({ stored, onClose }: { stored?: DataSourceView;
             />
           </Fieldset>
           <Stack gap="sm">
-            <Fieldset legend="What is published" p="sm" miw={0}>
+            <Fieldset legend="What is published">
               <Content {...part} />
             </Fieldset>
-            <Fieldset legend="Who can read it" p="sm" miw={0}>
+            <Fieldset legend="Who can read it">
               <Readers {...part} />
             </Fieldset>
           </Stack>

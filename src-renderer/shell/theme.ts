@@ -24,6 +24,7 @@ export const theme = createTheme({
   components: {
     Badge: defaults({ variant: 'light', radius: 'sm', tt: 'none', fw: 600 }),
     Checkbox: defaults({ radius: 4 }),
+    Fieldset: defaults({ p: 'sm', mx: 0, miw: 0 }),
     InputWrapper: defaults({ inputWrapperOrder: ['label', 'input', 'description', 'error'] }),
     Notification: defaults({ withBorder: true, closeButtonProps }),
     NumberInput: defaults({ hideControls: true }),
@@ -43,6 +44,7 @@ export const cssVariables: CSSVariablesResolver = ({ colors }) => {
   const light: Record<string, string> = {
     '--canvas': '#f4f5f8',
     '--line': '#e2e5ec',
+    '--control-line': '#8b93a5',
     '--subtle': '#f8f9fb',
     '--mantine-color-default-border': '#cdd2dc',
     '--mantine-color-dimmed': '#596275',
@@ -53,6 +55,7 @@ export const cssVariables: CSSVariablesResolver = ({ colors }) => {
   const night: Record<string, string> = {
     '--canvas': dark[9],
     '--line': dark[5],
+    '--control-line': '#6d7587',
     '--subtle': dark[8],
     '--mantine-color-error': colors.red[4],
   };

@@ -45,7 +45,7 @@ function Sources({
     password === undefined &&
     !!stored?.sources.some((each) => each.name === name && each.user === user && each.hasPassword);
   return (
-    <Fieldset legend="Sources, by their DataSourceName in the agent's file" p="sm">
+    <Fieldset legend="Sources, by their DataSourceName in the agent's file">
       <EditableRows
         noun="Source"
         rows={rows}
@@ -72,14 +72,14 @@ function Sources({
           User: (row, edit, label) => (
             <TextInput
               aria-label={label}
-              placeholder="The file's"
+              placeholder="As in its file"
               {...optionalText(row.user, (user = '') => edit({ user }))}
             />
           ),
           Password: (row, edit, label) => (
             <SecretField
               aria-label={label}
-              placeholder="The file's"
+              placeholder="As in its file"
               stored={hasPassword(row)}
               value={row.password ?? ''}
               onChange={(password) => edit({ password: password || undefined })}

@@ -26,7 +26,7 @@ function Instance({ host, version, online, lastSeen, health }: AgentInstance): R
 /** The processes that run under one agent's code, each with its last health check. */
 export function Instances({ code, instances }: { code: string; instances: AgentInstance[] }): ReactNode {
   return (
-    <Fieldset legend="Health" p="sm">
+    <Fieldset legend="Health">
       <Stack gap="xs" style={{ overflowWrap: 'anywhere' }}>
         {instances.map((instance) => (
           <Instance key={instance.id} {...instance} />

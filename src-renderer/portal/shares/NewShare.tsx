@@ -53,7 +53,7 @@ export function NewShare({ workspace, onCreated, onClose }: NewShareProps): Reac
     <Dialog title="New Share" size={workspace ? 520 : 980} holdsWork onClose={onClose}>
       <TextInput label="Share Name" data-autofocus {...optionalText(name, (next = '') => setName(next))} />
       <SimpleGrid cols={{ base: 1, sm: workspace ? 1 : 2 }} spacing="sm" style={{ alignItems: 'start' }}>
-        <Fieldset legend="Source" p="sm" miw={0}>
+        <Fieldset legend="Source">
           <ConnectionForm
             role="source"
             endpoint={from}
@@ -62,7 +62,7 @@ export function NewShare({ workspace, onCreated, onClose }: NewShareProps): Reac
           />
         </Fieldset>
         {workspace === undefined && (
-          <Fieldset legend="Workspace" p="sm" miw={0}>
+          <Fieldset legend="Workspace">
             <Stack gap="xs">
               <SegmentedControl
                 size="xs"

@@ -67,7 +67,7 @@ export function PortalSource(props: ConnectionProps): ReactNode {
   };
   const prompt = published.data ? (names.length > 0 ? 'Choose one' : 'None is published') : 'Press Connect';
   const editable = needsLogin(dataSource) ?? user !== undefined;
-  const closed = editable ? undefined : needsLogin(dataSource) === false ? 'Not needed' : '';
+  const closed = editable ? undefined : needsLogin(dataSource) === false ? 'Not needed' : 'If needed';
 
   return (
     <Stack
