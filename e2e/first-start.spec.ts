@@ -46,6 +46,10 @@ test("a newcomer's first click copies the sample", async ({ app }) => {
 });
 
 test('the keyboard alone stores and runs a transfer, and the theme is remembered', async ({ app: { page } }) => {
+  await button(page, 'Test Connection').press('Enter');
+  await expect(region(page, 'Destination').getByRole('status')).toBeVisible();
+  await expect(button(page, 'Test Connection')).toBeFocused();
+
   await page.getByLabel('Transfer Definition Name').pressSequentially('Tea');
   await expectNotice(page, /Stored “Tea”/, () => page.keyboard.press('ControlOrMeta+s'));
   await expect(rowsOf(page, 'Stored definitions')).toContainText(['Tea']);

@@ -62,6 +62,7 @@ test('a DataSource is published with its users, read over HTTPS, edited and with
   await page.getByRole('option', { name: 'orders' }).click();
   await dialog.getByLabel('DataSource Name').click();
   await dialog.getByRole('button', { name: 'Add User' }).click();
+  await expect(dialog.getByLabel('User 1')).toBeFocused();
   await dialog.getByLabel('User 1').fill('ann');
   await dialog.getByLabel('Password 1').fill('word');
   await checkLooks(page, 'portal-publish');

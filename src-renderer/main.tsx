@@ -9,8 +9,10 @@ import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
 import { queryClient } from './api.ts';
 import { App } from './shell/App.tsx';
+import { keepFocusOnBusyButtons } from './shell/focus.ts';
 import { cssVariables, theme } from './shell/theme.ts';
 
+keepFocusOnBusyButtons();
 createRoot(document.getElementById('root') as HTMLElement).render(
   <StrictMode>
     <MantineProvider theme={theme} cssVariablesResolver={cssVariables} defaultColorScheme="auto">

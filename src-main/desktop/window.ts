@@ -17,8 +17,9 @@ export function createWindow(preferences: Preferences): BrowserWindow {
   const bounds = preferences.get('bounds');
   const window = new BrowserWindow({
     ...(bounds ? onScreen(bounds) : { width: 1200, height: 780 }),
-    minWidth: 800,
-    minHeight: 560,
+    // The page's least size, with the window's frame and menu bar.
+    minWidth: 980,
+    minHeight: 630,
     title: 'DataPortal',
     icon: builtFile('../assets/icon.png'),
     show: false,

@@ -31,13 +31,18 @@ interface ProblemProps {
   children?: ReactNode;
 }
 
+/** A tall form would otherwise seem to have ignored its button. */
+function bringIntoSight(element: HTMLElement | null): void {
+  element?.scrollIntoView({ block: 'nearest' });
+}
+
 /** An error in place: red when the user must fix it, amber when it may pass. */
 export function Problem({ error, inset, children }: ProblemProps): ReactNode {
   if (!error) return null;
   const { kind, message } = failureOf(error);
   const { title, passing } = kinds[kind];
   return (
-    <div role="alert" className={classes.problem} data-passing={passing} data-inset={inset}>
+    <div ref={bringIntoSight} role="alert" className={classes.problem} data-passing={passing} data-inset={inset}>
       {passing ? <IconClockExclamation size={18} /> : <IconAlertCircle size={18} />}
       <div className={classes.text}>
         <strong>{title}</strong>

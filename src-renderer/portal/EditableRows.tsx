@@ -1,6 +1,7 @@
 import { Button, Text } from '@mantine/core';
 import { IconPlus, IconTrash } from '@tabler/icons-react';
-import { Fragment, type ReactNode } from 'react';
+import { Fragment, useRef, type ReactNode } from 'react';
+import { flushSync } from 'react-dom';
 import { IconButton } from '../parts/IconButton.tsx';
 
 export interface Keyed {
@@ -30,8 +31,13 @@ export function EditableRows<Row extends Keyed>({
   const gridTemplateColumns = `repeat(${entries.length}, minmax(0, 1fr)) auto`;
   const editor = (row: Row) => (changes: Partial<Row>) =>
     onChange(rows.map((each) => (each === row ? { ...row, ...changes } : each)));
+  const list = useRef<HTMLDivElement>(null);
+  const add = (): void => {
+    flushSync(() => onChange([...rows, { ...blank, key: crypto.randomUUID() } as Row]));
+    [...(list.current?.querySelectorAll('input') ?? [])].at(-entries.length)?.focus();
+  };
   return (
-    <div>
+    <div ref={list}>
       {rows.length > 0 && (
         <div style={{ display: 'grid', gridTemplateColumns, gap: '4px 8px', alignItems: 'center', marginBottom: 6 }}>
           {[...Object.keys(fields), ''].map((heading) => (
@@ -53,12 +59,7 @@ export function EditableRows<Row extends Keyed>({
           ))}
         </div>
       )}
-      <Button
-        variant="default"
-        size="xs"
-        leftSection={<IconPlus size={14} />}
-        onClick={() => onChange([...rows, { ...blank, key: crypto.randomUUID() } as Row])}
-      >
+      <Button variant="default" size="xs" leftSection={<IconPlus size={14} />} onClick={add}>
         Add {noun}
       </Button>
     </div>

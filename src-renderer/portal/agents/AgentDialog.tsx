@@ -111,6 +111,7 @@ export function AgentDialog({
     optionalText(draft[field], (value = '') => setDraft({ ...draft, [field]: value }));
   const save = useMutation({
     async mutationFn() {
+      if (draft.name.trim() === '') throw new DataPortalError('usage', 'Give the agent a name.');
       if (called && draft.url === '') throw new DataPortalError('usage', 'A synchronous agent needs its URL.');
       const sources = rows.filter(({ name, user }) => name || user).map(({ key, ...source }) => source);
       const agent = validate(agentSchema, { ...draft, sources, url: called ? draft.url : '' }, 'The agent');

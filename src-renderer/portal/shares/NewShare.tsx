@@ -3,6 +3,7 @@ import { IconKey } from '@tabler/icons-react';
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
+import { DataPortalError } from '../../../src-shared/errors.ts';
 import { SNAPSHOT, workspaceNameFor } from '../../../src-shared/shares.ts';
 import { client, trpc } from '../../api.ts';
 import { ConnectionForm } from '../../parts/ConnectionForm.tsx';
@@ -37,6 +38,7 @@ export function NewShare({ workspace, onCreated, onClose }: NewShareProps): Reac
   const credentials = setUp.variables?.connector === to.connector ? setUp.data : undefined;
   const create = useMutation({
     async mutationFn() {
+      if (name.trim() === '') throw new DataPortalError('usage', 'Give the share a name.');
       if (workspace !== undefined) await client.shares.add.mutate({ name, from, workspace });
       else if (credentials) await client.shares.create.mutate({ name, from, to, proof: credentials.proof });
       await refreshShares();
@@ -73,7 +75,7 @@ export function NewShare({ workspace, onCreated, onClose }: NewShareProps): Reac
               />
               <Text c="dimmed">
                 {onServer
-                  ? `Give a login that may create databases and logins. The database is a new one: ${workspaceNameFor(name)}, unless you name it.`
+                  ? `Give a login that may create databases and logins. A new database is made: “${workspaceNameFor(name)}”, unless you name another.`
                   : 'No server is needed. The reader downloads one file from this Portal, with a password.'}
               </Text>
               {onServer && (

@@ -34,15 +34,17 @@ function common(label: string, { name, shape }: Row): object {
 function textColumn(
   header: string,
   setting: 'as' | 'type' | 'default',
+  share: number,
   usual: (row: Row) => string | undefined,
 ): GridColumn<Row> {
   return {
     header,
-    width: setting === 'default' ? 'minmax(0, 0.8fr)' : 'minmax(0, 1.2fr)',
+    width: `minmax(0, ${share}fr)`,
     cell: (row) => (
       <TextInput
         {...common(header, row)}
         placeholder={usual(row)}
+        title={row.shape[setting] ?? usual(row)}
         {...optionalText(row.shape[setting], (value) => row.set({ [setting]: value }))}
       />
     ),
@@ -62,12 +64,12 @@ const gridColumns: GridColumn<Row>[] = [
     ),
   },
   { header: 'Source Column', cell: ({ name }) => <Clipped fw={550}>{name}</Clipped> },
-  { header: 'Source Type', cell: ({ native }) => <Clipped size="xs">{native}</Clipped> },
-  textColumn('Destination Type', 'type', ({ planned }) => planned?.destinationType),
-  textColumn('Destination Column', 'as', ({ planned, name }) => planned?.destination ?? name),
+  { header: 'Source Type', width: 'minmax(0, 0.9fr)', cell: ({ native }) => <Clipped size="xs">{native}</Clipped> },
+  textColumn('Destination Type', 'type', 1.55, ({ planned }) => planned?.destinationType),
+  textColumn('Destination Column', 'as', 1.1, ({ planned, name }) => planned?.destination ?? name),
   {
     header: 'Nullable',
-    width: '6.5rem',
+    width: '7.25rem',
     cell: (row) => (
       <NativeSelect
         {...common('Nullable', row)}
@@ -77,10 +79,10 @@ const gridColumns: GridColumn<Row>[] = [
       />
     ),
   },
-  textColumn('Default', 'default', ({ defaultSql }) => defaultSql),
+  textColumn('Default', 'default', 0.7, ({ defaultSql }) => defaultSql),
   {
     header: 'If a Value Does Not Fit',
-    width: '8.25rem',
+    width: '8.5rem',
     cell: (row) => (
       <NativeSelect
         {...common('Misfit Rule', row)}
