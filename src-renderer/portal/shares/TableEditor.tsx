@@ -5,7 +5,7 @@ import { useState, type ReactNode } from 'react';
 import type { DefinitionView } from '../../../src-shared/definitions.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
 import { editsColumns, loadTypes, modeOf, type ShareTable } from '../../../src-shared/shares.ts';
-import type { LoadMode, LoadOptions } from '../../../src-shared/transfer.ts';
+import { type LoadMode, type LoadOptions, modeOptions } from '../../../src-shared/transfer.ts';
 import { once, trpc } from '../../api.ts';
 import { Dialog, DialogButtons } from '../../parts/Dialog.tsx';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
@@ -91,7 +91,7 @@ export function TableEditor({ share: { name, transfer }, stored, onClose }: Tabl
             placeholder="All rows"
             {...optionalText(table.filter, (filter) => edit({ filter }))}
           />
-          {modes[mode].options.includes('cursor') && (
+          {modeOptions[mode].includes('cursor') && (
             <Autocomplete
               label="Date Column"
               data={columns?.map((column) => column.name)}

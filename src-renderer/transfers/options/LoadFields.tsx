@@ -1,9 +1,15 @@
 import { Autocomplete, NativeSelect, TagsInput, TextInput } from '@mantine/core';
 import type { ReactNode } from 'react';
-import { loadModes, type LoadMode, type LoadOptions } from '../../../src-shared/transfer.ts';
+import {
+  loadModes,
+  modeOptions,
+  type LoadMode,
+  type LoadOption,
+  type LoadOptions,
+} from '../../../src-shared/transfer.ts';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import { optionalText } from '../../parts/text.ts';
-import { modes, withMode, type LoadOption } from './modes.ts';
+import { modes, withMode } from './modes.ts';
 
 interface LoadFieldsProps {
   load?: LoadOptions;
@@ -59,7 +65,7 @@ export function LoadFields({ load = {}, inherited, columns = [], onChange }: Loa
     return <TextInput key={option} {...text} {...optionalText(load[option], (value) => set({ [option]: value }))} />;
   };
   // A table's own mode may use an option that is set here for all, so whatever is set stays in sight.
-  const shown = new Set([...modes[mode].options, ...(Object.keys(words) as LoadOption[]).filter((each) => load[each])]);
+  const shown = new Set([...modeOptions[mode], ...(Object.keys(words) as LoadOption[]).filter((each) => load[each])]);
   return (
     <FieldGrid cols={3}>
       <NativeSelect
