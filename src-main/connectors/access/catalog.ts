@@ -98,7 +98,11 @@ export class Catalog {
         isCounter || (field.type === YES_NO && !field.isCalculated) || Boolean(own?.get('Required')?.[0]);
       const { last, step } = definition.counter;
       table.columns.push({
-        ...{ name: field.name, type, native, opaque, nullable: !isRequired },
+        name: field.name,
+        type,
+        native,
+        opaque,
+        nullable: !isRequired,
         default: field.isRandomGuid ? { kind: 'expression' } : defaultOf(textOf(field.name, 'DefaultValue'), { type }),
         counter: isCounter ? { next: String(last + step), step } : undefined,
         comment: textOf(field.name, 'Description') || undefined,
@@ -140,13 +144,12 @@ export class Catalog {
     const link = holds && fields.find(({ name }) => name.startsWith('_'));
     if (!holds || !link) return;
     table.foreignKeys.push({
-      ...{
-        name: `${table.name}_fkey`,
-        columns: [link.name],
-        parent: { name: holds.table },
-        parentColumns: [holds.column],
-      },
-      ...{ onDelete: 'CASCADE', onUpdate: 'NO ACTION' },
+      name: `${table.name}_fkey`,
+      columns: [link.name],
+      parent: { name: holds.table },
+      parentColumns: [holds.column],
+      onDelete: 'CASCADE',
+      onUpdate: 'NO ACTION',
     });
   }
 
@@ -190,7 +193,11 @@ export class Catalog {
       const has = (flag: number): boolean => (Number(bits) & flag) !== 0;
       if (!child || !parent) continue;
       (has(UNENFORCED) ? this.unenforced : this.foreignKeys).push({
-        ...{ name, table: child[0], columns: child[1], parent: parent[0], parentColumns: parent[1] },
+        name,
+        table: child[0],
+        columns: child[1],
+        parent: parent[0],
+        parentColumns: parent[1],
         onDelete: has(CASCADES_DELETES) ? 'CASCADE' : has(NULLS_ON_DELETE) ? 'SET NULL' : 'NO ACTION',
         onUpdate: has(CASCADES_UPDATES) ? 'CASCADE' : 'NO ACTION',
       });

@@ -140,8 +140,16 @@ export function openDestination(given: Settings, signal: AbortSignal): Promise<D
     signal,
   );
   const vendor: SqlVendor<AccessSession> = {
-    ...{ id: 'access', product: 'Microsoft Access', ddl: 'transactional', streams: 1, indexesForeignKeys: true },
-    ...{ dialect, capabilities, sessions, columnSql, defaultSql },
+    id: 'access',
+    product: 'Microsoft Access',
+    ddl: 'transactional',
+    streams: 1,
+    indexesForeignKeys: true,
+    dialect,
+    capabilities,
+    sessions,
+    columnSql,
+    defaultSql,
     get fingerprint() {
       return existsSync(path) ? fingerprintOf(path) : undefined;
     },

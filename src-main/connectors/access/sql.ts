@@ -97,15 +97,14 @@ function logicalType(native: string): LogicalType | undefined {
 }
 
 const limits: Limits = {
-  ...{
-    label: 'Access',
-    typeFor,
-    characterBytes: 2,
-    keyBytes: 2 * LONGEST_TEXT * 10,
-    rowBytes: Infinity,
-    longestKeyColumn: LONGEST_TEXT,
-  },
-  ...{ onDelete: ['CASCADE', 'SET NULL'], onUpdate: ['CASCADE'] },
+  label: 'Access',
+  typeFor,
+  characterBytes: 2,
+  keyBytes: 2 * LONGEST_TEXT * 10,
+  rowBytes: Infinity,
+  longestKeyColumn: LONGEST_TEXT,
+  onDelete: ['CASCADE', 'SET NULL'],
+  onUpdate: ['CASCADE'],
   counts: (column, { columns }) =>
     columns.find(({ counter }) => counter) === column && column.native === 'LONG' && !column.nullable,
 };
@@ -126,12 +125,21 @@ function fit(tables: Table[], facts: ColumnFacts): Note[] {
 
 export const capabilities: Capabilities = {
   names: {
-    ...{ length: 64, unit: 'characters', caseSensitiveTables: false, caseSensitiveColumns: false },
-    ...{ indexScope: 'table', foreignKeyScope: 'schema' },
+    length: 64,
+    unit: 'characters',
+    caseSensitiveTables: false,
+    caseSensitiveColumns: false,
+    indexScope: 'table',
+    foreignKeyScope: 'schema',
     mend: (name) => name.replace(/[.!`|[\]"\p{Cc}]|^ /gu, '_'),
   },
   values: { nulInText: false, nonFiniteNumbers: false, farDates: false },
-  ...{ decimalDigits: MOST_DIGITS, secondDigits: 0, measuresKeys: true, typeFor, logicalType, fit },
+  decimalDigits: MOST_DIGITS,
+  secondDigits: 0,
+  measuresKeys: true,
+  typeFor,
+  logicalType,
+  fit,
 };
 
 export function columnSql({ name, native, nullable, counter }: Column): string {

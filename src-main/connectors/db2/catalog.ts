@@ -84,9 +84,13 @@ export async function listForeignKeys(session: Db2Session): Promise<LiveKey[]> {
   return byKey(rows).map((parts) => {
     const [table, name, , , schema, parent, onDelete, onUpdate, enforced] = parts[0];
     return {
-      ...{ table, name: name ?? '', parent: refOf(session, schema, parent) },
-      ...{ columns: parts.map((part) => part[2] ?? ''), parentColumns: parts.map((part) => part[3] ?? '') },
-      ...{ onDelete: rules[onDelete ?? ''] ?? 'NO ACTION', onUpdate: rules[onUpdate ?? ''] ?? 'NO ACTION' },
+      table,
+      name: name ?? '',
+      parent: refOf(session, schema, parent),
+      columns: parts.map((part) => part[2] ?? ''),
+      parentColumns: parts.map((part) => part[3] ?? ''),
+      onDelete: rules[onDelete ?? ''] ?? 'NO ACTION',
+      onUpdate: rules[onUpdate ?? ''] ?? 'NO ACTION',
       ...(enforced === 'N' && { unvalidated: true, isDisabled: true }),
     };
   });
@@ -128,14 +132,12 @@ function columnOf([
   const type = known ?? { kind: 'text' };
   const value = defaultOf(/^TIME/.test(native) ? isoTime(fallback ?? '') : (fallback ?? ''), { type });
   return {
-    ...{
-      name: name ?? '',
-      type,
-      native,
-      nullable: nulls === 'Y',
-      opaque: !known || undefined,
-      comment: comment ?? undefined,
-    },
+    name: name ?? '',
+    type,
+    native,
+    nullable: nulls === 'Y',
+    opaque: !known || undefined,
+    comment: comment ?? undefined,
     ...(value && { default: value, defaultSql: fallback ?? undefined }),
     // The values in a counter's cache are skipped, as they are when DB2 restarts.
     ...(next && { counter: { next: next.replace(/[^\d-].*/, ''), step: parseInt(step ?? '1') } }),

@@ -34,7 +34,12 @@ export function targetOf(settings: Settings): Target {
   const { host, port } = splitHost(settings.host, DEFAULT_PORT);
   const isSecure = tls !== 'off' || caFile !== undefined;
   const attributes = Object.entries({
-    ...{ Hostname: host, Port: String(port), Protocol: 'TCPIP', Database: database, UID: user, PWD: password },
+    Hostname: host,
+    Port: String(port),
+    Protocol: 'TCPIP',
+    Database: database,
+    UID: user,
+    PWD: password,
     ...(isSecure && { Security: 'SSL', SSLClientHostnameValidation: 'Basic' }),
     ...(caFile !== undefined && { SSLServerCertificate: caFile }),
     // LOBs are then described as ODBC's long types, which the odbc package reads in pieces.

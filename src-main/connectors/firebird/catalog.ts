@@ -182,7 +182,11 @@ export async function listForeignKeys(session: FbSession): Promise<LiveKey[]> {
   return rows
     .filter((row) => partsOf(row.name)[0] === row)
     .map(({ table, name, parent, onDelete, onUpdate }) => ({
-      ...{ table: { name: table }, name, parent: { name: parent }, onDelete, onUpdate },
+      table: { name: table },
+      name,
+      parent: { name: parent },
+      onDelete,
+      onUpdate,
       columns: partsOf(name).map(({ column }) => column),
       parentColumns: partsOf(name).map(({ parentColumn }) => parentColumn),
     }));

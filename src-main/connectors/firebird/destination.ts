@@ -33,9 +33,14 @@ function fit(tables: Table[], facts: ColumnFacts, pageSize: number): Note[] {
   const notes = fitTables(
     tables,
     {
-      ...{ label: 'Firebird', typeFor, characterBytes: 4, onDelete: [...actions], onUpdate: [...actions] },
+      label: 'Firebird',
+      typeFor,
+      characterBytes: 4,
+      onDelete: [...actions],
+      onUpdate: [...actions],
       // A key has a quarter of a page, less 9 bytes. One of several columns spends a fifth of that on markers.
-      ...{ keyBytes: Math.floor((pageSize / 4 - 9) * 0.78), rowBytes: ROW_BYTES },
+      keyBytes: Math.floor((pageSize / 4 - 9) * 0.78),
+      rowBytes: ROW_BYTES,
       counts: ({ type, nullable, counter }) =>
         !nullable &&
         (counter?.step ?? 1) === 1 &&
@@ -69,8 +74,12 @@ class Firebird implements SqlVendor<FbSession> {
   readonly dependents = dependents;
   readonly capabilities: Capabilities = {
     names: {
-      ...{ length: 31, unit: 'bytes', caseSensitiveTables: true, caseSensitiveColumns: true },
-      ...{ indexScope: 'schema', foreignKeyScope: 'schema' },
+      length: 31,
+      unit: 'bytes',
+      caseSensitiveTables: true,
+      caseSensitiveColumns: true,
+      indexScope: 'schema',
+      foreignKeyScope: 'schema',
       // Firebird ignores a name's trailing spaces, and keeps these beginnings to itself.
       mend: (name) => name.replace(/ $/, '_').replace(/^(RDB|MON|SEC)\$/, '$1_'),
     },

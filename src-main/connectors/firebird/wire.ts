@@ -38,10 +38,19 @@ export class Wire {
     const { host, port } = splitHost(settings.host, DEFAULT_PORT);
     const { user, password, database, role } = settings;
     const options: InternalOptions = {
-      ...{ user, password, database, role, encoding: 'UTF8', numericMode: 'string', pageSize: NEW_PAGE_SIZE },
-      ...{ blobChunkSize: SEGMENT_BYTES, blobReadChunkSize: SEGMENT_BYTES, maxNegotiatedProtocols: PROTOCOLS },
+      user,
+      password,
+      database,
+      role,
+      encoding: 'UTF8',
+      numericMode: 'string',
+      pageSize: NEW_PAGE_SIZE,
+      blobChunkSize: SEGMENT_BYTES,
+      blobReadChunkSize: SEGMENT_BYTES,
+      maxNegotiatedProtocols: PROTOCOLS,
       // A pool's connections are never opened again by the driver.
-      ...{ isPool: true, keepAliveInitialDelay: 10_000 },
+      isPool: true,
+      keepAliveInitialDelay: 10_000,
     };
     this.server = `Firebird at ${settings.host}`;
     let onConnect: QueueCallback = () => undefined;

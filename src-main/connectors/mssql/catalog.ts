@@ -21,8 +21,11 @@ import { columnType, logicalType, nativeOf } from './types.ts';
 
 const ACTIONS = ['NO ACTION', 'CASCADE', 'SET NULL', 'SET DEFAULT'] as const;
 const INDEX_KINDS: Record<number, string> = {
-  ...{ 1: 'CLUSTERED', 2: 'NONCLUSTERED', 7: 'NONCLUSTERED' },
-  ...{ 5: 'CLUSTERED COLUMNSTORE', 6: 'NONCLUSTERED COLUMNSTORE' },
+  1: 'CLUSTERED',
+  2: 'NONCLUSTERED',
+  7: 'NONCLUSTERED',
+  5: 'CLUSTERED COLUMNSTORE',
+  6: 'NONCLUSTERED COLUMNSTORE',
 };
 
 type Thing = { kind: string; name: string };
@@ -101,7 +104,10 @@ function indexOf(rows: IndexRow[], columns: Column[]): Index {
   const isPortable = tested.every((test) => keys.some(({ column }) => test === `${quoted(column)} IS NOT NULL`));
   const parts = keys.map(({ column, descending }) => ({ name: column, descending: descending || undefined }));
   return {
-    ...{ name, unique, constraint: isPrimary || isConstraint, sql: sql.filter(Boolean).join(' ') },
+    name,
+    unique,
+    constraint: isPrimary || isConstraint,
+    sql: sql.filter(Boolean).join(' '),
     columns: isPortable && parts.every((part) => columns.some((each) => each.name === part.name)) ? parts : [],
   };
 }
@@ -162,10 +168,15 @@ export class Catalog {
       const [parts, child, parent] = [partsOf(row.key), this.object(row.child), this.object(row.parent)];
       if (parts[0] !== row || !child || !parent) return [];
       return {
-        ...{ name: row.name, table: this.ref(child), parent: this.ref(parent) },
-        ...{ columns: parts.map(({ column }) => column), parentColumns: parts.map((part) => part.parentColumn) },
-        ...{ onDelete: ACTIONS[row.onDelete] ?? 'NO ACTION', onUpdate: ACTIONS[row.onUpdate] ?? 'NO ACTION' },
-        ...{ unvalidated: row.untrusted || undefined, isDisabled: row.isDisabled },
+        name: row.name,
+        table: this.ref(child),
+        parent: this.ref(parent),
+        columns: parts.map(({ column }) => column),
+        parentColumns: parts.map((part) => part.parentColumn),
+        onDelete: ACTIONS[row.onDelete] ?? 'NO ACTION',
+        onUpdate: ACTIONS[row.onUpdate] ?? 'NO ACTION',
+        unvalidated: row.untrusted || undefined,
+        isDisabled: row.isDisabled,
       };
     });
   }

@@ -85,14 +85,27 @@ export async function connect(settings: Settings, database: string): Promise<Lin
   const tls = tlsOptions({ ...settings, tls: settings.tls === 'strict' ? 'verify' : settings.tls });
   const numbers: number[] = [];
   const pool = new driver.ConnectionPool({
-    ...{ server: host, port, domain, user, password, database, pool: { max: 1 } },
-    ...{ connectionTimeout: host.includes('.database.') ? AZURE_TIMEOUT_MS : CONNECT_TIMEOUT_MS, requestTimeout: 0 },
+    server: host,
+    port,
+    domain,
+    user,
+    password,
+    database,
+    pool: { max: 1 },
+    connectionTimeout: host.includes('.database.') ? AZURE_TIMEOUT_MS : CONNECT_TIMEOUT_MS,
+    requestTimeout: 0,
     options: {
-      ...{ instanceName, appName: 'DataPortal', packetSize: PACKET_BYTES, lowerCaseGuids: true },
-      ...{ encrypt: isStrict ? 'strict' : tls !== undefined, trustServerCertificate: !tls?.rejectUnauthorized },
+      instanceName,
+      appName: 'DataPortal',
+      packetSize: PACKET_BYTES,
+      lowerCaseGuids: true,
+      encrypt: isStrict ? 'strict' : tls !== undefined,
+      trustServerCertificate: !tls?.rejectUnauthorized,
       // The driver gives TLS the host as a name, which Node refuses for an address. It checks one with a dot after it.
       serverName: isIP(host) && !isStrict ? `${host}.` : undefined,
-      ...{ cryptoCredentialsDetails: { ca: tls?.ca }, maxRetriesOnTransientErrors: 0, cancelTimeout: 0 },
+      cryptoCredentialsDetails: { ca: tls?.ca },
+      maxRetriesOnTransientErrors: 0,
+      cancelTimeout: 0,
     },
     beforeConnect(connection) {
       connection.on('errorMessage', ({ number }) => numbers.length < 10 && numbers.push(number));

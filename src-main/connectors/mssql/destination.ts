@@ -30,7 +30,12 @@ type Statements = Required<
 export function statementsIn(schema: string, renamesConstraints: boolean): Statements {
   const dialect = dialectIn(schema);
   return {
-    ...{ dialect, columnSql, counterSql, alterSql, createIndexSql, countedInsertSql },
+    dialect,
+    columnSql,
+    counterSql,
+    alterSql,
+    createIndexSql,
+    countedInsertSql,
     renaming: {
       tableSql: (from, to) => renameSql([from.schema ?? schema, from.name], to, 'OBJECT'),
       indexSql: (from, to, table) => renameSql([table.schema ?? schema, table.name, from.name], to, 'INDEX'),
@@ -64,8 +69,12 @@ async function exists(initial: MsSession, database: string): Promise<boolean> {
 function capabilitiesOf({ caseSensitive, isBabelfish }: Facts, defaultSchema: string): Capabilities {
   return {
     names: {
-      ...{ ...NAME_LIMIT, defaultSchema, indexScope: 'table', foreignKeyScope: 'schema' },
-      ...{ caseSensitiveTables: caseSensitive === 1, caseSensitiveColumns: caseSensitive === 1 },
+      ...NAME_LIMIT,
+      defaultSchema,
+      indexScope: 'table',
+      foreignKeyScope: 'schema',
+      caseSensitiveTables: caseSensitive === 1,
+      caseSensitiveColumns: caseSensitive === 1,
       // Trailing spaces do not count, and a table that starts with # is a temporary one.
       mend: (name) => (isBabelfish ? name.toLowerCase() : name).replace(/ $|^#/g, '_'),
     },

@@ -74,9 +74,15 @@ export function fit(tables: Table[], facts: ColumnFacts): Note[] {
   const notes = fitTables(
     tables,
     {
-      ...{ label: 'SQL Server', typeFor, onDelete: [...actions], onUpdate: [...actions], partialIndexes: true },
+      label: 'SQL Server',
+      typeFor,
+      onDelete: [...actions],
+      onUpdate: [...actions],
+      partialIndexes: true,
       // Long values move out of the row by themselves.
-      ...{ characterBytes: 4, keyBytes: KEY_BYTES, rowBytes: Infinity },
+      characterBytes: 4,
+      keyBytes: KEY_BYTES,
+      rowBytes: Infinity,
       counts: (column, { columns }) => column === columns.find(canCount),
     },
     facts,

@@ -18,7 +18,11 @@ const dialect = dialectIn(DEFAULT_SCHEMA);
 
 /** By `sys.objects.type`. */
 const looseKinds: Record<string, string> = {
-  ...{ V: 'Views', SO: 'Sequences', SN: 'Synonyms', SP: 'Security policies', ET: 'External tables' },
+  V: 'Views',
+  SO: 'Sequences',
+  SN: 'Synonyms',
+  SP: 'Security policies',
+  ET: 'External tables',
   ...Object.fromEntries(['P', 'PC', 'FN', 'IF', 'TF', 'FS', 'FT', 'AF'].map((type) => [type, 'Routines'])),
 };
 

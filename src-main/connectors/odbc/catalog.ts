@@ -42,8 +42,11 @@ export class Catalog {
     this.defaultSchema = DEFAULT_SCHEMAS.find((schema) => rows.some(([, owner]) => owner === schema));
     this.hasCatalogs = new Set(rows.map(([catalog]) => textOf(catalog))).size > 1;
     return rows.map((row) => ({
-      ...{ ...this.ref(row), kind: String(row[3]).endsWith('VIEW') ? 'view' : 'table' },
-      ...{ catalog: textOf(row[0]), owner: textOf(row[1]), path: this.pathOf(row) },
+      ...this.ref(row),
+      kind: String(row[3]).endsWith('VIEW') ? 'view' : 'table',
+      catalog: textOf(row[0]),
+      owner: textOf(row[1]),
+      path: this.pathOf(row),
     }));
   }
 
@@ -86,12 +89,12 @@ export class Catalog {
         .map((part) => part.row)
         .sort((a, b) => Number(a[8]) - Number(b[8]));
       table.foreignKeys.push({
-        ...{ name: key, parent: this.ref(row) },
-        ...{ columns: rows.map((each) => String(each[7])), parentColumns: rows.map((each) => String(each[3])) },
-        ...{
-          onUpdate: actions[Number(row[9] ?? 3)] ?? 'NO ACTION',
-          onDelete: actions[Number(row[10] ?? 3)] ?? 'NO ACTION',
-        },
+        name: key,
+        parent: this.ref(row),
+        columns: rows.map((each) => String(each[7])),
+        parentColumns: rows.map((each) => String(each[3])),
+        onUpdate: actions[Number(row[9] ?? 3)] ?? 'NO ACTION',
+        onDelete: actions[Number(row[10] ?? 3)] ?? 'NO ACTION',
       });
     }
     return primary !== undefined && foreign !== undefined;

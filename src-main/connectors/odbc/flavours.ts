@@ -174,8 +174,14 @@ const sqlite: Flavour = {
   },
   ways(sql, type) {
     const spells: Partial<Record<LogicalType['kind'], Field['spell']>> = {
-      ...{ boolean: spellBoolean, integer: spellNumber, decimal: spellNumber, float: spellFloat(8) },
-      ...{ date: spellTime(type), time: spellTime(type), timestamp: spellTime(type), instant: spellTime(type) },
+      boolean: spellBoolean,
+      integer: spellNumber,
+      decimal: spellNumber,
+      float: spellFloat(8),
+      date: spellTime(type),
+      time: spellTime(type),
+      timestamp: spellTime(type),
+      instant: spellTime(type),
     };
     // Each value comes after the first letter of its storage class, with text in hex since it may hold a NUL.
     const tagged = `substr(typeof(${sql}), 1, 1) || CASE WHEN typeof(${sql}) IN ('text', 'blob') THEN hex(${sql}) ELSE nullif(quote(${sql}), 'NULL') END`;

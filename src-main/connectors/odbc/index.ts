@@ -47,7 +47,9 @@ export const odbc: Connector<typeof fields> = {
     const secrets = take(SECRET_KEY).filter((each) => !passwords.includes(each));
     const settings = {
       connectionString: joined(all.filter((each) => ![...users, ...passwords, ...secrets].includes(each))),
-      ...{ user: users[0]?.[1], password: passwords[0]?.[1], secretAttributes: joined(secrets) },
+      user: users[0]?.[1],
+      password: passwords[0]?.[1],
+      secretAttributes: joined(secrets),
     };
     return Object.fromEntries(Object.entries(settings).filter((entry): entry is [string, string] => Boolean(entry[1])));
   },

@@ -41,15 +41,18 @@ export interface Target {
 /** By SQLSTATE or its class. */
 const faults: Record<string, ErrorKind> = { '08': 'interrupted', '40': 'interrupted', '28': 'login', HYT: 'locked' };
 const refusals: Record<string, ErrorKind> = {
-  ...{ '22': 'value', '23502': 'value', '23': 'constraint', '42501': 'privilege', '42': 'failed', '54': 'failed' },
-  ...{
-    '42S02': 'not-found',
-    '42704': 'not-found',
-    '42P01': 'not-found',
-    '0A': 'failed',
-    '55': 'failed',
-    '56': 'failed',
-  },
+  '22': 'value',
+  '23502': 'value',
+  '23': 'constraint',
+  '42501': 'privilege',
+  '42': 'failed',
+  '54': 'failed',
+  '42S02': 'not-found',
+  '42704': 'not-found',
+  '42P01': 'not-found',
+  '0A': 'failed',
+  '55': 'failed',
+  '56': 'failed',
 };
 
 function diagnosis(error: unknown, { secrets }: Target): { state: string; text: string } {
@@ -111,7 +114,9 @@ export class OdbcLink implements Link {
 
   private constructor(private readonly target: Target) {
     this.host = fork(builtFile('odbc-host.js'), {
-      ...{ serialization: 'advanced', stdio: ['ignore', 'ignore', 'ignore', 'ipc'], execArgv: [] },
+      serialization: 'advanced',
+      stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+      execArgv: [],
       env: { ...process.env, ...target.env, ELECTRON_RUN_AS_NODE: '1' },
     });
     const crash = (how: unknown): void => {

@@ -106,12 +106,16 @@ type FoundKey = LiveKey & { isUnnamed: boolean };
 export async function listForeignKeys(session: OraSession): Promise<FoundKey[]> {
   return byName(await session.records<ForeignKeyRow>(queries.FOREIGN_KEYS)).map(([row, rows]) => ({
     table: tableRef({ schema: row.schema ?? undefined, name: row.table }),
-    ...{ name: row.name, onDelete: row.onDelete, onUpdate: 'NO ACTION' },
-    ...{ columns: rows.map(({ column }) => column), parentColumns: rows.map(({ parentColumn }) => parentColumn) },
+    name: row.name,
+    onDelete: row.onDelete,
+    onUpdate: 'NO ACTION',
+    columns: rows.map(({ column }) => column),
+    parentColumns: rows.map(({ parentColumn }) => parentColumn),
     parent: tableRef({ schema: row.parentSchema ?? undefined, name: row.parent }),
     deferrable: row.deferrable === 'DEFERRABLE' ? row.deferred : undefined,
     unvalidated: row.validated !== 'VALIDATED' || undefined,
-    ...{ isDisabled: row.status === 'DISABLED', isUnnamed: row.generated === 'GENERATED NAME' },
+    isDisabled: row.status === 'DISABLED',
+    isUnnamed: row.generated === 'GENERATED NAME',
   }));
 }
 

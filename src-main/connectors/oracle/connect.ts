@@ -28,8 +28,12 @@ export async function connect(settings: Settings): Promise<Connection> {
   const target = `(CONNECT_DATA=(${connectBy === 'sid' ? 'SID' : 'SERVICE_NAME'}=${initialDatabase}))`;
   try {
     return await oracledb.getConnection({
-      ...{ user, password, connectString: `(DESCRIPTION=${address}${target})`, program: 'DataPortal' },
-      ...{ connectTimeout: CONNECT_TIMEOUT_MS / 1000, expireTime: 1 },
+      user,
+      password,
+      connectString: `(DESCRIPTION=${address}${target})`,
+      program: 'DataPortal',
+      connectTimeout: CONNECT_TIMEOUT_MS / 1000,
+      expireTime: 1,
       ...(tls?.ca && { walletContent: await asWallet(tls.ca), walletPassword }),
     });
   } catch (error) {

@@ -38,15 +38,25 @@ function fitKeys(table: Table, facts: ColumnFacts): Note[] {
 function capabilitiesOf(isUnicode: boolean): Capabilities {
   const choose = (type: LogicalType): TypeChoice => typeFor(type, isUnicode);
   const limits: Limits = {
-    ...{ label: 'Oracle', typeFor: choose, onDelete: ['CASCADE', 'SET NULL'], onUpdate: [], defers: true },
+    label: 'Oracle',
+    typeFor: choose,
+    onDelete: ['CASCADE', 'SET NULL'],
+    onUpdate: [],
+    defers: true,
     // A key has three quarters of a block, which is more than one column can fill. Long rows span blocks.
-    ...{ characterBytes: 4, keyBytes: VARCHAR_BYTES, rowBytes: Infinity },
+    characterBytes: 4,
+    keyBytes: VARCHAR_BYTES,
+    rowBytes: Infinity,
     counts: (column, { columns }) => column === columns.find(({ counter, nullable }) => counter && !nullable),
   };
   return {
     names: {
-      ...{ length: 128, unit: 'bytes', caseSensitiveTables: true, caseSensitiveColumns: true },
-      ...{ indexScope: 'schema', foreignKeyScope: 'schema' },
+      length: 128,
+      unit: 'bytes',
+      caseSensitiveTables: true,
+      caseSensitiveColumns: true,
+      indexScope: 'schema',
+      foreignKeyScope: 'schema',
       // Not even quotes allow these.
       mend: (name) => (name === 'ROWID' ? 'ROWID_' : name.replaceAll('"', '_')),
     },

@@ -44,6 +44,8 @@ function literal(value: string, type: LogicalType): string {
 
 /** Only another schema's tables name theirs, since each session sets its current one. */
 export const dialect: Dialect = {
-  ...{ syntax, literal, name: doubleQuoted },
+  syntax,
+  literal,
+  name: doubleQuoted,
   table: ({ schema, name }) => (schema === undefined ? [name] : [schema, name]).map(doubleQuoted).join('.'),
 };

@@ -99,7 +99,11 @@ export function keyJobs(dialect: Dialect, table: Table, as: TableRef): KeyJob[] 
   const on = dialect.table(as);
   const keys = [
     ...(table.primaryKey ? [table.primaryKey] : []).map(({ name = `${table.name}_pkey`, columns, sql }) => ({
-      ...{ name, sql, unique: true, constraint: 'PRIMARY KEY', what: 'The primary key' },
+      name,
+      sql,
+      unique: true,
+      constraint: 'PRIMARY KEY',
+      what: 'The primary key',
       parts: nameSequence(dialect, columns),
     })),
     ...table.indexes.map((index) => ({

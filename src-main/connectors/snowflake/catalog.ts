@@ -34,8 +34,11 @@ export async function listObjects(session: SnowflakeSession): Promise<CatalogObj
   );
   return rows.map((row) => ({
     ...refOf(session, row.table_schema, row.table_name),
-    ...{ isTable: row.table_type === 'BASE TABLE', owner: row.table_owner, comment: row.comment },
-    ...{ estimatedRows: numberOf(row.row_count), hasHistory: Number(row.retention_time) > 0 },
+    isTable: row.table_type === 'BASE TABLE',
+    owner: row.table_owner,
+    comment: row.comment,
+    estimatedRows: numberOf(row.row_count),
+    hasHistory: Number(row.retention_time) > 0,
   }));
 }
 
@@ -64,8 +67,12 @@ export async function listForeignKeys(session: SnowflakeSession): Promise<LiveKe
     const { pk_database_name: database, pk_schema_name: schema, pk_table_name: parent } = parts[0] ?? {};
     if (database !== session.home.database) return [];
     return {
-      ...{ table, name, parent: refOf(session, schema, parent), unvalidated: true },
-      ...{ columns: namesIn(parts, 'fk_column_name'), parentColumns: namesIn(parts, 'pk_column_name') },
+      table,
+      name,
+      parent: refOf(session, schema, parent),
+      unvalidated: true,
+      columns: namesIn(parts, 'fk_column_name'),
+      parentColumns: namesIn(parts, 'pk_column_name'),
       onDelete: 'NO ACTION',
       onUpdate: 'NO ACTION',
     };
@@ -84,13 +91,11 @@ function columnOf(row: Entry, isTable: boolean): Column {
   const [declared = '', collationSql] = (row.type ?? '').split(' COLLATE ');
   const type = describedType(declared);
   const column: Column = {
-    ...{
-      name: row.name ?? '',
-      nullable: !isTable || row['null?'] !== 'N',
-      comment: row.comment,
-      collationSql,
-      ...type,
-    },
+    name: row.name ?? '',
+    nullable: !isTable || row['null?'] !== 'N',
+    comment: row.comment,
+    collationSql,
+    ...type,
     generatedSql: isTable && row.kind === 'VIRTUAL' ? row.expression : undefined,
   };
   const sql = row.default;
@@ -122,10 +127,13 @@ export async function describeTables(
         ref,
         rows.map((row) => columnOf(row, object.isTable)),
       ),
-      ...{ comment: object.comment, estimatedRows: object.estimatedRows },
+      comment: object.comment,
+      estimatedRows: object.estimatedRows,
       primaryKey: key && { name: key.name, columns: namesIn(key.parts, 'column_name') },
       indexes: uniqueOf(id).map(({ name, parts }) => ({
-        ...{ name, unique: true, constraint: true },
+        name,
+        unique: true,
+        constraint: true,
         columns: namesIn(parts, 'column_name').map((column) => ({ name: column })),
       })),
     };

@@ -56,13 +56,19 @@ export function connectionOptions(settings: Settings): ConnectionOptions {
     throw new DataPortalError('usage', 'The Snowflake connection needs a password or a private key file.');
   const exact = (name?: string): string | undefined => name && qualified(resolved(name));
   return {
-    ...{ account, username: user, application: 'DataPortal' },
+    account,
+    username: user,
+    application: 'DataPortal',
     ...(privateKeyFile === undefined
       ? { password }
       : { authenticator: 'SNOWFLAKE_JWT', privateKey: privateKeyIn(privateKeyFile, privateKeyPassphrase) }),
-    ...{ database: exact(database), schema: exact(schema), warehouse: exact(warehouse), role: exact(role) },
+    database: exact(database),
+    schema: exact(schema),
+    warehouse: exact(warehouse),
+    role: exact(role),
     // A session that waits for a long load would expire. A mistyped account would be tried for minutes.
-    ...{ clientSessionKeepAlive: true, sfRetryMaxLoginRetries: 1 },
+    clientSessionKeepAlive: true,
+    sfRetryMaxLoginRetries: 1,
   };
 }
 

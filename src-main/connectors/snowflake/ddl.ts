@@ -65,12 +65,19 @@ function fit(table: Table): Note[] {
 export function capabilitiesIn(defaultSchema: string): Capabilities {
   return {
     names: {
-      ...{ length: 255, unit: 'characters', defaultSchema, caseSensitiveTables: true, caseSensitiveColumns: true },
-      ...{ indexScope: 'table', foreignKeyScope: 'table' },
+      length: 255,
+      unit: 'characters',
+      defaultSchema,
+      caseSensitiveTables: true,
+      caseSensitiveColumns: true,
+      indexScope: 'table',
+      foreignKeyScope: 'table',
     },
     values: {
       // The manual does not say that a NUL survives a CSV file.
-      ...{ nulInText: false, nonFiniteNumbers: true, farDates: false },
+      nulInText: false,
+      nonFiniteNumbers: true,
+      farDates: false,
       limitOf: ({ type }) =>
         type.kind === 'decimal'
           ? (value) => (isNonFinite(value) ? { cause: 'is not a finite number' } : value)

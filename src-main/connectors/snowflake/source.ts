@@ -63,7 +63,8 @@ function readerOf(session: SnowflakeSession, pinned: Map<string, string>): Reade
         binds: parametersOf(values),
       });
       const columns = (statement.getColumns() ?? []).map((column) => ({
-        ...{ name: column.getName(), nullable: true },
+        name: column.getName(),
+        nullable: true,
         ...columnType(column.getType(), column.isNumber() ? column.getPrecision() : undefined, column.getScale()),
       }));
       return { table: resultTable(name, columns), from };
