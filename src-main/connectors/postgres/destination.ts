@@ -194,7 +194,7 @@ class PgDestination implements Destination {
         .catch(() => notes.push(unvalidated(`Foreign key "${key}"`, table)));
     }
     const tidy = (some: PgSession): Promise<void> => dropLeftovers(some, names.prefix);
-    await tidy(session).catch(() => session.closed && this.sessions.aside(tidy));
+    await tidy(session).catch(() => (session.closed ? this.sessions.aside(tidy) : undefined));
     return [...(needs?.notes ?? []), ...notes];
   }
 
