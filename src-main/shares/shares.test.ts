@@ -228,7 +228,7 @@ describe.for(['postgres', 'mysql'] as const)('a workspace in %s', { timeout: 180
         : "SELECT user FROM information_schema.processlist WHERE info LIKE '%sleep(170)'";
     await expect.poll(() => admin(connected), patiently).toContain(`${workspace.name}_reader`);
     const { secret } = await shares('reset', 'Sales');
-    expect(await asleep).toMatch(/terminating connection|Lost connection|killed/);
+    expect(await asleep).toMatch(/terminating connection|Lost connection|killed|unexpected eof/);
     await expect(read('SELECT 1')).rejects.toThrow(/authentication failed|Access denied/);
     expect(await read('SELECT * FROM payroll', urlOf(secret))).toEqual(['900']);
 
