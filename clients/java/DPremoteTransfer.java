@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
 import java.util.TreeMap;
+import java.util.concurrent.CompletionException;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import javax.net.ssl.SSLContext;
@@ -123,25 +124,34 @@ public final class DPremoteTransfer {
       return new TransferResults(
           "The server must be a host, host:port or an http(s) URL, with a port below 65536.", null);
     }
+    if (Thread.currentThread().isInterrupted()) return new TransferResults("The transfer was cancelled.", null);
     Long runId = null;
     try {
       TransferDefinition request = definition.copy().set("Wait", false);
       if (user != null) request.set("User", user).set("Password", password);
-      TransferResults results =
-          exchange(
-              HttpRequest.newBuilder(uri)
-                  .header("Content-Type", "application/x-www-form-urlencoded")
-                  .POST(HttpRequest.BodyPublishers.ofString(request.encode())));
+      TransferResults results = start(uri, request);
       runId = results.runId;
       if (results.pendingPath == null) return results;
       return follow(uri.resolve(results.pendingPath + "?Wait=" + POLL_SECONDS));
-    } catch (IOException | GeneralSecurityException | InterruptedException | RuntimeException error) {
-      if (error instanceof InterruptedException) Thread.currentThread().interrupt();
+    } catch (IOException | GeneralSecurityException | RuntimeException error) {
       String reason = error instanceof ConnectException ? "no connection could be made" : error.toString();
       String outcome = runId == null ? "" : " Run " + runId + " may still finish: see the listener's history.";
       String origin = uri.getScheme() + "://" + uri.getAuthority();
       String problem = "The request to the listener at " + origin + " failed: " + reason + ".";
       return new TransferResults(problem + outcome, runId);
+    }
+  }
+
+  /** An interruption waits for the reply, since only that tells how to cancel the run. */
+  private TransferResults start(URI uri, TransferDefinition definition) throws IOException, GeneralSecurityException {
+    HttpRequest.Builder request =
+        request(uri)
+            .header("Content-Type", "application/x-www-form-urlencoded")
+            .POST(HttpRequest.BodyPublishers.ofString(definition.encode()));
+    try {
+      return read(client().sendAsync(request.build(), HttpResponse.BodyHandlers.ofString()).join());
+    } catch (CompletionException failure) {
+      throw failure.getCause() instanceof IOException ? (IOException) failure.getCause() : new IOException(failure);
     }
   }
 
@@ -152,8 +162,8 @@ public final class DPremoteTransfer {
       while (true) {
         try {
           if (failures > 0) Thread.sleep(RETRY_MILLIS);
-          HttpRequest.Builder request = HttpRequest.newBuilder(poll);
-          TransferResults results = exchange(interrupted ? request.DELETE() : request.GET());
+          HttpRequest request = (interrupted ? request(poll).DELETE() : request(poll).GET()).build();
+          TransferResults results = read(client().send(request, HttpResponse.BodyHandlers.ofString()));
           if (results.pendingPath == null) return results;
           failures = 0;
         } catch (InterruptedException interruption) {
@@ -167,10 +177,11 @@ public final class DPremoteTransfer {
     }
   }
 
-  private TransferResults exchange(HttpRequest.Builder request)
-      throws IOException, GeneralSecurityException, InterruptedException {
-    request.header("Accept", "application/json").timeout(TIMEOUT);
-    HttpResponse<String> response = client().send(request.build(), HttpResponse.BodyHandlers.ofString());
+  private static HttpRequest.Builder request(URI uri) {
+    return HttpRequest.newBuilder(uri).header("Accept", "application/json").timeout(TIMEOUT);
+  }
+
+  private static TransferResults read(HttpResponse<String> response) throws IOException {
     try {
       return new TransferResults((Map<?, ?>) new Json(response.body()).value(), response.statusCode());
     } catch (RuntimeException malformed) {

@@ -105,7 +105,8 @@ describe.skipIf(missing('sqlite', 'postgres'))('DPremoteTransfer', () => {
             TransferDefinition copy = new TransferDefinition().setSource("${served.portal}", "Fruit", null, null);
             System.out.println(remote.requestTransfer(copy.setDestination("sqlite", null, "other.db", null, null)).isSuccess());
             Thread main = Thread.currentThread();
-            new Thread(() -> { try { Thread.sleep(2000); } catch (InterruptedException e) {} main.interrupt(); }).start();
+            // It first waits for the reply to its POST, when the run's URL is not known yet.
+            new Thread(() -> { while (main.getState() != Thread.State.WAITING) Thread.yield(); main.interrupt(); }).start();
             System.out.println(remote.requestTransfer(new TransferDefinition("Slow").set("Seconds", 600)));
           }
         }`;
