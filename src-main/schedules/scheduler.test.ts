@@ -3,11 +3,19 @@ import { pino } from 'pino';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { ScheduleView } from '../../src-shared/schedules.ts';
 import { startApi } from '../../test-support/api.ts';
-import { absentDatabase, createCli, createDatabase, missing, scratchFolder } from '../../test-support/index.ts';
+import {
+  absentDatabase,
+  createCli,
+  createDatabase,
+  freePort,
+  missing,
+  scratchFolder,
+} from '../../test-support/index.ts';
 import { createGate, patiently, serve } from '../../test-support/service.ts';
 import { folderContent, testStore } from '../../test-support/store.ts';
 import { parseEndpoint } from '../connectors/endpoints.ts';
 import { Runs } from '../runs/index.ts';
+import { retention } from '../runs/retention.ts';
 import { createWorkerEngine } from '../runs/worker-engine.ts';
 import { saveSchedule } from './edit.ts';
 import { Scheduler } from './index.ts';
@@ -27,6 +35,8 @@ async function withClock(catchUp: boolean) {
   const store = await testStore();
   const transfer = { from: parseEndpoint((await oneRow()).url), to: parseEndpoint(absentDatabase('sqlite').url) };
   await store.definitions.save({ name: 'daily', transfer, passwordRequired: true });
+  // The history is pruned every few seconds, and must keep its runs while the clock is years ahead.
+  await store.settings.update(retention, { days: 36_500 });
   await saveSchedule(store, 'daily', { when: 'every day at 02:00', timeZone: 'UTC', catchUp });
   return {
     start: async () => {
@@ -134,7 +144,7 @@ describe.skipIf(missing('sqlite'))('a schedule', () => {
       '--from',
       (await oneRow()).url,
       '--to',
-      'mysql://me:pw@127.0.0.1:1/shop',
+      `mysql://me:pw@127.0.0.1:${await freePort()}/shop`,
     ]);
     await cli.run(['schedules', 'set', 'd', EVERY_SECOND]);
     const { api, ended } = await serve(createCli({ ...cli.env, DATAPORTAL_KEY: 'another' }));
