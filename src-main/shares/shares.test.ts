@@ -96,11 +96,13 @@ describe.for(['postgres', 'mysql'] as const)('a workspace in %s', { timeout: 180
   });
 
   test('during a refresh the reader sees the old rows and no staging, and afterwards the new ones', async () => {
-    const { shares, source, workspace, read } = await share();
+    const { cli, shares, source, workspace, read } = await share();
     await shares('add', 'Sales', 'orders');
     await shares('add', 'Sales', 'customers', '--column', 'email:ignore');
     await shares('run', 'Sales');
     await source.exec("INSERT INTO customers VALUES (2, 'Bo', 'bo@private.example'); DELETE FROM orders WHERE id = 1");
+    // However long the checks below take, the swap waits for them.
+    await cli.run(['definitions', 'edit', 'Sales', '--lock-timeout', '170']);
     const holder = otherUser(workspace);
     await holder.query('BEGIN; SELECT * FROM _dataportal FOR UPDATE');
     const refresh = shares('run', 'Sales');
@@ -152,6 +154,7 @@ describe.for(['postgres', 'mysql'] as const)('a workspace in %s', { timeout: 180
       /cannot be edited/,
     );
     expect(await refusal('add', 'Sales', 'customers', '--column', 'emial:ignore')).toMatch(/no column "emial"/);
+    expect(await refusal('add', 'Sales', 'customers', '--filter', 'emial IS NULL')).toMatch(/emial/);
     expect(await read('SELECT id FROM customers')).toEqual(['1']);
     await shares('remove', 'Sales', 'payroll');
     const { dropped } = await shares(
@@ -329,4 +332,19 @@ test.skipIf(missing('sqlite'))('a run that is repeated does not bring back a col
   await shares('run', 'Sales');
   expect((await cli.run(['history', 'again', '1'])).stderr).toContain('otherwise than the share');
   expect(readFileSync(join(cli.home, 'shares/share_sales/published.db')).includes('private.example')).toBe(false);
+});
+
+test.skipIf(missing('sqlite'))('a share is not replaced by a transfer to another destination', async () => {
+  const [{ cli, shares }, source] = [owner(), await databaseWith('sqlite', SHOP)];
+  await shares('create', 'Sales', '--from', source.url);
+  await shares('add', 'Sales', 'orders', '--filter', 'id > 1');
+  const input = (await cli.run(['definitions', 'export'])).stdout;
+  const elsewhere = { input: input.replace('share_sales.db', 'other.db') };
+  for (const { stderr } of [
+    await cli.run(['definitions', 'add', 'Sales', '--from', source.url, '--to', 'other.db']),
+    await cli.run(['definitions', 'import', '-', '--replace'], elsewhere),
+  ])
+    expect(stderr).toContain('"Sales" is a share');
+  expect((await cli.run(['definitions', 'import', '-', '--replace'], { input })).status).toBe(0);
+  expect(await shares('run', 'Sales')).toMatchObject({ rows: 1 });
 });

@@ -25,12 +25,16 @@ function check(table: ShareTable): void {
   if (mode === 'period' && !load?.period) refuse('which needs a period, such as "7 days"');
 }
 
-/** Found only by the next run, a misspelt name would have cost the reader the table meanwhile. */
-async function checkColumns({ engine }: Parts, { transfer }: Share, table: ShareTable): Promise<void> {
-  const { source, load, columns: rules = {} } = table;
+/** Found only by the next run, a misspelt column or a faulty filter would have cost the reader the table meanwhile. */
+async function tryOnSource({ engine }: Parts, { transfer }: Share, table: ShareTable): Promise<void> {
+  const { source, load, filter, columns: rules = {} } = table;
+  const { from, parameters = [] } = transfer;
   const names = [...Object.keys(rules), ...(load?.cursor === undefined ? [] : [load.cursor])];
-  if (names.length === 0) return;
-  const { columns } = await engine.preview({ from: transfer.from, tables: [source] }, source);
+  // Only a run has the value of a parameter without a default.
+  const filtering = filter !== undefined && parameters.every((each) => each.default !== undefined);
+  if (names.length === 0 && !filtering) return;
+  const shaping = filtering && { parameters, shapes: { [source]: { filter } } };
+  const { columns } = await engine.preview({ from, tables: [source], ...shaping }, source);
   for (const name of names) findColumn({ name: source, columns }, name);
 }
 
@@ -64,7 +68,7 @@ async function save(parts: Parts, share: Share, tables: ShareTable[]): Promise<C
 /** Adds tables, and replaces the settings of those that the share has. */
 export async function putTables(parts: Parts, share: Share, tables: ShareTable[]): Promise<Change> {
   tables.forEach(check);
-  for (const table of tables) await checkColumns(parts, share, table);
+  for (const table of tables) await tryOnSource(parts, share, table);
   const bySource = new Map([...tablesOf(share.transfer), ...tables].map((table) => [table.source, table]));
   return save(parts, share, [...bySource.values()]);
 }

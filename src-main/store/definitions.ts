@@ -13,7 +13,7 @@ import { DataPortalError, fromFailure, toFailure } from '../../src-shared/errors
 import type { RunSummary } from '../../src-shared/runs.ts';
 import type { Transfer } from '../../src-shared/transfer.ts';
 import { validate } from '../../src-shared/validate.ts';
-import { formatEndpoint } from '../connectors/endpoints.ts';
+import { connections, formatEndpoint } from '../connectors/endpoints.ts';
 import { write } from './database.ts';
 import { fillSecrets, openTransfer, type SealedTransfer, sealTransfer, withoutSecrets } from './secrets.ts';
 import type { Vault } from './vault.ts';
@@ -48,6 +48,19 @@ function notFound(table: 'definitions' | 'users', name: string): DataPortalError
   return new DataPortalError('not-found', `There is no ${table === 'users' ? 'user' : 'definition'} named "${name}".`);
 }
 
+/** A share whose definition led elsewhere would leave its reader with tables that nothing refreshes or removes. */
+async function keepSharesInPlace(db: Knex, rows: Row[]): Promise<void> {
+  const destinationOf = (row: Row): string => connections.address(toView(row).transfer.to);
+  for (const share of await db<Row>('definitions').whereIn('name', db('shares').select('definition'))) {
+    const replacement = rows.find(({ name }) => name === share.name);
+    if (replacement && destinationOf(replacement) !== destinationOf(share))
+      throw new DataPortalError(
+        'usage',
+        `"${share.name}" is a share, whose destination is its workspace. Store this transfer under another name.`,
+      );
+  }
+}
+
 /** Stored transfers. A method that is given an unknown name throws `not-found`, unless it says otherwise. */
 export class Definitions {
   readonly #db: Knex;
@@ -77,6 +90,12 @@ export class Definitions {
   /** Without secrets. */
   async get(name: string): Promise<DefinitionView> {
     return toView(await this.#require(name));
+  }
+
+  /** The same, but undefined for an unknown name. */
+  async find(name: string): Promise<DefinitionView | undefined> {
+    const row = await this.#row(name);
+    return row && toView(row);
   }
 
   /** With secrets, to be run. */
@@ -162,6 +181,7 @@ export class Definitions {
   /** Returns the names that were taken already. */
   #put(rows: Row[], replace: boolean = true): Promise<string[]> {
     return write(this.#db, async (db) => {
+      if (replace) await keepSharesInPlace(db, rows);
       const names = rows.map(({ name }) => name);
       const taken = await db('definitions').whereIn('name', names).orderBy('name').pluck<string[]>('name');
       for (const row of rows) {
@@ -179,14 +199,18 @@ export class Definitions {
     });
   }
 
+  #row(name: string): Promise<Row | undefined> {
+    return this.#db<Row>('definitions').where({ name }).first();
+  }
+
   async #require(name: string): Promise<Row> {
-    const row = await this.#db<Row>('definitions').where({ name }).first();
+    const row = await this.#row(name);
     if (!row) throw notFound('definitions', name);
     return row;
   }
 
   async #sealed(name: string | undefined): Promise<SealedTransfer | undefined> {
-    const row = name === undefined ? undefined : await this.#db<Row>('definitions').where({ name }).first();
+    const row = name === undefined ? undefined : await this.#row(name);
     return row && (JSON.parse(row.transfer) as SealedTransfer);
   }
 }
