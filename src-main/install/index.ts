@@ -32,14 +32,17 @@ export function clientProgram(serveOptions: string[], stopTimeout: number): Prog
   };
 }
 
-export function agentProgram(configuration: string): Program {
+/** Reads the file as the agent would, so that a mistake shows now rather than in a service that cannot start. */
+export async function agentProgram(configuration: string): Promise<Program> {
   const file = resolve(configuration);
   if (!existsSync(file)) throw new DataPortalError('not-found', `There is no file ${file}.`);
+  const secrets = carried(/^DataLoadGatewayConfig__\w+$/i);
+  (await import('../agent/config.ts')).readConfig(file, secrets);
   return {
     description: 'DataPortal agent',
     command: [process.execPath, builtFile('cli.js'), 'agent', '--config', file],
     folder: dirname(file),
-    secrets: carried(/^DataLoadGatewayConfig__\w+$/i),
+    secrets,
     stopSeconds: CLEAN_UP_SECONDS,
   };
 }

@@ -17,7 +17,9 @@ function sandbox(...programs: string[]) {
   const home = join(scratchFolder(), 'my "100%" $home');
   mkdirSync(home);
   const cli = createCli({ PATH: bin, XDG_CONFIG_HOME: config, DATAPORTAL_HOME: home, DATAPORTAL_KEY: KEY });
-  writeFileSync(join(home, 'app settings.json'), '{}');
+  const DataLoadGatewayConfig = { Url: 'https://hub.example/dataloadhub', ClientId: crypto.randomUUID(), Key: 'k' };
+  writeFileSync(join(home, 'app settings.json'), JSON.stringify({ DataLoadGatewayConfig }));
+  writeFileSync(join(home, 'other.json'), '{}');
   return { cli, config, calls: () => readFileSync(calls, 'utf8').trimEnd().split('\n') };
 }
 
@@ -75,6 +77,7 @@ describe.skipIf(process.platform !== 'linux')('service', () => {
     [['--user', '--', '--port', 'x'], 2, /whole number/],
     [['--user', '--name', '../x'], 2, /letters, digits/],
     [['--user', '--agent', 'absent.json'], 1, /no file/],
+    [['--user', '--agent', 'other.json'], 2, /has no DataLoadGatewayConfig/],
     [['--print', '--account', 'a\nExecStartPre=x'], 2, /control characters/],
   ])('install %j is refused', async (args, status, message) => {
     expect(await sandbox().cli.run(['service', 'install', ...args])).toMatchObject({

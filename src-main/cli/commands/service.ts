@@ -41,7 +41,10 @@ async function install(program: Command, args: string[], options: Options): Prom
   if (log !== '-' && !isAbsolute(log)) throw new DataPortalError('usage', "A service's --log needs an absolute path.");
   const { agentProgram, carryOut, clientProgram, describePlan, planInstall } = await import('../../install/index.ts');
   const target = targetOf(options);
-  const plan = planInstall(target, typeof agent === 'string' ? agentProgram(agent) : clientProgram(args, stopTimeout));
+  const plan = planInstall(
+    target,
+    typeof agent === 'string' ? await agentProgram(agent) : clientProgram(args, stopTimeout),
+  );
   const lines = options.print ? describePlan(plan) : [`Installed and started the service "${target.name}".`];
   if (!options.print) carryOut(plan);
   report(options, { name: target.name, installed: !options.print, lines }, lines);
