@@ -1,6 +1,5 @@
 import { resolve } from 'node:path';
 import { version } from '../package.json';
-import { DataPortalError } from '../src-shared/errors.ts';
 import { LOOPBACK } from '../src-shared/server.ts';
 import type { Core, Services } from './api/context.ts';
 import { serveRemoteWindow } from './api/remote.ts';
@@ -44,16 +43,6 @@ export interface Service extends Services {
   close(graceMs?: number): Promise<void>;
 }
 
-/** Moves the servers that are on for this launch to its address. */
-async function listenAt(address: string, servers: [ServerSwitch, number | undefined][]): Promise<void> {
-  for (const [server, port] of servers) {
-    if (port === undefined) continue;
-    await server.close();
-    const { error } = await server.start({ on: true, port, address });
-    if (error) throw new DataPortalError('failed', error);
-  }
-}
-
 /** Builds all that the desktop app and `dataportal serve` have in common. */
 export async function createService(options: ServiceOptions = {}): Promise<Service> {
   const parts: { close(): Promise<void> }[] = [];
@@ -84,22 +73,16 @@ export async function createService(options: ServiceOptions = {}): Promise<Servi
     const probes = monitor(core);
     const services: Services = {
       ...core,
-      portal: join(await createPortal(store, { http: options.portalHttp, https: options.portalHttps })),
+      portal: join(
+        await createPortal(store, { http: options.portalHttp, https: options.portalHttps }, options.address),
+      ),
 
-      listeners: join(await createListeners(core, options.listenHttp)),
+      listeners: join(await createListeners(core, options.listenHttp, options.address)),
     };
-    const { portal, listeners } = services;
-    portal.activity.on('problem', (message) => log.error(message));
+    services.portal.activity.on('problem', (message) => log.error(message));
     join(watchFeeds(core));
     const { url } = join(await serveWindow(services, probes, options.port));
-    const remoteWindow = join(await serveRemoteWindow(services, options.windowHttps));
-    if (options.address)
-      await listenAt(options.address, [
-        [listeners.http, options.listenHttp],
-        [portal.http, options.portalHttp],
-        [portal.https, options.portalHttps],
-        [remoteWindow, options.windowHttps],
-      ]);
+    const remoteWindow = join(await serveRemoteWindow(services, options.windowHttps, options.address));
     const monitorUrl =
       options.monitor === undefined
         ? undefined

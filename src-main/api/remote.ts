@@ -37,7 +37,7 @@ function signInPage(login: RemoteLogin, { log }: Services): RequestHandler {
 }
 
 /** Serves the window to other machines while that is turned on: only over TLS, and only once it has a login. */
-export async function serveRemoteWindow(services: Services, port?: number): Promise<ServerSwitch> {
+export async function serveRemoteWindow(services: Services, port?: number, address?: string): Promise<ServerSwitch> {
   const { settings } = services.store;
   const login = new RemoteLogin(settings);
   const expired = 'You are not signed in, or no longer. Open this address again without "index.html".';
@@ -50,6 +50,6 @@ export async function serveRemoteWindow(services: Services, port?: number): Prom
     await login.require();
     return startServer(config, app);
   });
-  await remote.launch(port);
+  await remote.launch(port, address);
   return remote;
 }

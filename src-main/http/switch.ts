@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { z } from 'zod';
@@ -54,8 +55,11 @@ function given(change: ServerChange, before: Saved): Partial<Saved> {
   };
 }
 
-/** A server that follows its saved settings: off and on loopback at first. Until `start`, it only keeps the settings. */
-export class ServerSwitch {
+/**
+ * A server that follows its saved settings: off and on loopback at first. Until `start`, it only keeps the settings.
+ * `problem` tells why it could not take up a change that another process saved.
+ */
+export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
   readonly #options: SwitchOptions;
   readonly #setting: Setting<typeof savedSchema>;
   readonly #inTurn = pLimit(1);
@@ -67,6 +71,7 @@ export class ServerSwitch {
   #timer?: NodeJS.Timeout;
 
   constructor(options: SwitchOptions) {
+    super();
     this.#options = options;
     const secrets = ['keystorePassword', 'keyPassword', 'generatedKey'] as const;
     this.#setting = { name: options.name, schema: savedSchema, secrets };
@@ -84,9 +89,9 @@ export class ServerSwitch {
     });
   }
 
-  /** Starts as the settings say. A port turns it on for this launch, and then a failure rejects. */
-  async launch(port?: number): Promise<void> {
-    const { error } = await this.start(port === undefined ? {} : { on: true, port });
+  /** Starts as the settings say. A port turns it on for this launch, at `address` if given, and then a failure rejects. */
+  async launch(port?: number, address?: string): Promise<void> {
+    const { error } = await this.start(port === undefined ? {} : { on: true, port, address });
     if (port === undefined || error === undefined) return;
     await this.close();
     throw new DataPortalError('failed', error);
@@ -141,15 +146,18 @@ export class ServerSwitch {
   /** Takes up settings that have changed, and tries again after a failure, such as a port that was in use. */
   async #follow(): Promise<void> {
     if (!this.#started) return;
+    let changed = false;
     try {
       const { values } = await this.#options.settings.view(this.#setting);
-      if (this.#error === undefined && isDeepStrictEqual(values, this.#followed)) return;
+      changed = !isDeepStrictEqual(values, this.#followed);
+      if (!changed && this.#error === undefined) return;
       this.#followed = values;
       if (this.#override.on ?? values.on) await this.#apply({});
       else await this.#listen(undefined);
       this.#error = undefined;
     } catch (error) {
       this.#error = toFailure(error).message;
+      if (changed) this.emit('problem', this.#error);
     }
   }
 

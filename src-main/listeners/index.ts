@@ -13,12 +13,16 @@ export interface Listeners extends Switches {
 }
 
 /** Starts the listeners that are on. `httpPort` turns the HTTP listener on for this launch, and rejects if it cannot. */
-export async function createListeners({ store, runs, log }: Core, httpPort?: number): Promise<Listeners> {
+export async function createListeners(
+  { store, runs, log }: Core,
+  httpPort?: number,
+  address?: string,
+): Promise<Listeners> {
   const recent = new RecentRequests(log);
   const desk = new Desk(runs, await RunTokens.open(store.settings));
   const app = createApp({ store, desk, recent, submitted: new Keepsakes({ most: 1000, minutes: 24 * 60 }) });
   const { http, ssl } = listenerSwitches(store, (config) => startServer(config, app));
-  await http.launch(httpPort);
+  await http.launch(httpPort, address);
   await ssl.launch();
   const unsubscribe = runs.subscribe((run) => recent.update(run));
   return {

@@ -35,9 +35,14 @@ function unknownRequest({ path }: express.Request): never {
 
 /**
  * Serves the store's DataSources, and is its agents' hub. This thread only admits clients and passes finished frames
- * on: each source is read, encoded and compressed on a thread of its own. `ports` turn servers on for this launch only.
+ * on: each source is read, encoded and compressed on a thread of its own. `ports` turn servers on for this launch only,
+ * at `address` if that is given.
  */
-export async function createPortal(store: Store, ports: Partial<Record<Protocol, number>> = {}): Promise<Portal> {
+export async function createPortal(
+  store: Store,
+  ports: Partial<Record<Protocol, number>> = {},
+  address?: string,
+): Promise<Portal> {
   const activity = new Activity();
   const sessions = new Sessions();
   const script = builtFile('portal-worker.js');
@@ -64,8 +69,8 @@ export async function createPortal(store: Store, ports: Partial<Record<Protocol,
     await threads.close();
   };
   try {
-    await http.launch(ports.http);
-    await https.launch(ports.https);
+    await http.launch(ports.http, address);
+    await https.launch(ports.https, address);
   } catch (error) {
     await close();
     throw error;
