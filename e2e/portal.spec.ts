@@ -117,7 +117,7 @@ test('an agent is set up from its downloaded file, loaded from, and revoked', as
   const row = card(app, 'Agents').getByRole('row', { name: /Plant/ });
   await expect(row).toContainText('Offline');
 
-  writeFileSync(join(machine.home, 'appsettings.json'), config.replace(/postgres:[^"]+/, from.url));
+  writeFileSync(join(machine.home, 'appsettings.json'), config.replace(/(?<="StringConnection": ")/, from.url));
   const agent = machine.start(['agent', '--config', 'appsettings.json']);
   try {
     await expect(row).toContainText(/Online.*\(\d+\.\d+\.\d+\)/);

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { readdir, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { isRunning } from '../processes.ts';
 
 const PREFIX = 'dataportal-agent-';
 
@@ -11,15 +12,6 @@ export const jobFolder = (): string => join(tmpdir(), `${PREFIX}${process.pid}-$
 /** What cannot be removed now is tried again at the next start. */
 export const removeFolder = (folder: string): Promise<void> =>
   rm(folder, { recursive: true, force: true }).catch(() => undefined);
-
-function isRunning(pid: number): boolean {
-  try {
-    // Signal 0 only asks.
-    return pid !== process.pid && process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'EPERM';
-  }
-}
 
 /** Clears away the rows that an agent left on disk when it was killed. Call it before the first job. */
 export async function removeAbandonedFolders(): Promise<void> {

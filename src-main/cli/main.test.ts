@@ -2,6 +2,8 @@ import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
+import { cliPath } from '../../test-support/cli.ts';
+import { startProgram } from '../../test-support/programs.ts';
 import { absentDatabase, createCli, createDatabase, missing, scratchFolder } from '../../test-support/index.ts';
 import { createGate } from '../../test-support/service.ts';
 
@@ -44,9 +46,36 @@ test.each([
   [['transfer', '--from', 'gopher://x/y', '--to', 'b.db'], /no connector for gopher/],
   [['transfer', '--from', 'https://x/y', '--to', 'b.db'], /portal:.*rest\+https:.*feed\+https:/],
   [['serve', '--port', '70000'], /from 0 to 65535/],
+  [['transfer', '--table', 't', '--filter', 'a', '--filter=b'], /--filter is given twice/],
+  [['shares', 'add', 'S', 't', '--as', 'a', '--as', 'b'], /--as is given twice/],
+  [['transfer', '--password=hunter2'], /unknown option '--password'\. /],
+  [['transfer', '--table', 'a', 'b'], /repeat an option/],
+  [['definitions', 'lst'], /"definitions" has no command "lst". It has add, edit, list/],
+  [['portal', 'browse', 'hub:8280'], /Write the Portal as portal:/],
 ])('wrong usage exits with 2: %j', async (args, message) => {
   const { status, stdout, stderr } = await createCli().run(args);
   expect([status, stdout, stderr]).toEqual([2, '', expect.stringMatching(message)]);
+});
+
+test.skipIf(process.platform !== 'linux')('output that does not fit its file fails the command', async () => {
+  const cli = createCli();
+  await cli.run(['definitions', 'add', 'd', '--from', 'a.db', '--to', 'b.db', '--query', 'x'.repeat(100_000)]);
+  // The first limit is reached part of the way through, as when a disk fills up.
+  for (const script of ['head -c 1000000 /dev/zero > out; ulimit -f 2000; "$@" >> out', '"$@" > /dev/full']) {
+    const args = ['-c', script, 'sh', process.execPath, cliPath, 'definitions', 'export'];
+    expect(await startProgram('sh', args, { env: cli.env, cwd: cli.home }).done).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('could not be written in full'),
+    });
+  }
+});
+
+test('a definition says when a change costs it a stored password', async () => {
+  const cli = createCli();
+  const edit = async (from: string) => (await cli.run(['definitions', 'edit', 'd', '--from', from])).stdout;
+  await cli.run(['definitions', 'add', 'd', '--from', 'mysql://me:pw@db1/shop', '--to', 'b.db']);
+  expect(await edit('mysql://me@db1/other')).not.toContain('dropped');
+  expect(await edit('mysql://me@db2/other')).toMatch(/stored password of --from .* is dropped/);
 });
 
 describe.skipIf(missing('sqlite'))('on SQLite files', () => {
@@ -124,6 +153,16 @@ describe.skipIf(missing('postgres'))('with a server', () => {
     const { status, stderr } = await createCli().run(args);
     expect([status, stderr]).toEqual([1, expect.stringMatching(/--from has no password.*DATAPORTAL_FROM_PASSWORD/)]);
     expect((await createCli().run(args, { env })).status).toBe(0);
+
+    const [cli, from] = [createCli(), args.slice(1, 3)];
+    await cli.run(['definitions', 'add', 'd', ...args.slice(1)]);
+    for (const command of [
+      ['run', 'd'],
+      ['verify', 'd'],
+      ['publish', 'P', ...from],
+      ['shares', 'create', 'S', ...from],
+    ])
+      expect((await cli.run(command)).stderr).toContain('--from has no password');
   });
 
   test("Ctrl+C cancels a transfer and the server's query", async () => {

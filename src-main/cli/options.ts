@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DataPortalError } from '../../src-shared/errors.ts';
 import type { JsonOption } from './output.ts';
 
 /** The parser of an option that may be given several times. */
@@ -18,8 +19,17 @@ function seconds(text: string): number {
   throw new InvalidArgumentError('Give a number of seconds, above 0 and up to 3600.');
 }
 
+/** The parser would hand a misspelt command to the group's default one, as an argument too many. */
+function refuseUnknownCommand(group: Command): void {
+  const [word = '-'] = group.args;
+  const names = group.commands.map((each) => each.name());
+  if (word.startsWith('-') || names.includes(word)) return;
+  throw new DataPortalError('usage', `"${group.name()}" has no command "${word}". It has ${names.join(', ')}.`);
+}
+
 /** A subcommand. Each takes `--json`. */
 export function command(parent: Command, nameAndArguments: string, description: string, isDefault = false): Command {
+  if (isDefault) parent.hook('preSubcommand', refuseUnknownCommand);
   return parent
     .command(nameAndArguments, { isDefault })
     .description(description)

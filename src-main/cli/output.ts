@@ -1,3 +1,5 @@
+import { fstatSync, writeFileSync } from 'node:fs';
+import { toFailure } from '../../src-shared/errors.ts';
 import { grouped } from '../engine/wording.ts';
 
 /** Control characters, and those that reorder a line. Names come from other people's databases. */
@@ -13,8 +15,18 @@ export function say(line: string): void {
   process.stderr.write(`${printable(line)}\n`);
 }
 
+/** A result that a full disk cuts short fails the command. Node's own stream for a file would drop the rest in silence. */
 export function printLines(lines: string[]): void {
-  process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));
+  const text = lines.map((line) => `${printable(line)}\n`).join('');
+  const { fd, isTTY } = process.stdout;
+  try {
+    const target = fstatSync(fd);
+    if (!isTTY && (target.isFile() || target.isCharacterDevice())) writeFileSync(fd, text);
+    else process.stdout.write(text);
+  } catch (error) {
+    say(`dataportal: The output could not be written in full: ${toFailure(error).message}.`);
+    process.exitCode = 1;
+  }
 }
 
 export function printJson(value: unknown): void {

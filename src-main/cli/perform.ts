@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { DataPortalError, fromFailure, isKind } from '../../src-shared/errors.ts';
+import { fromFailure } from '../../src-shared/errors.ts';
 import type { ProgressEvent, TransferResult } from '../../src-shared/report.ts';
 import type { Trigger } from '../../src-shared/runs.ts';
 import type { RunInput, Transfer } from '../../src-shared/transfer.ts';
@@ -12,7 +12,7 @@ import { serviceIsRunning } from '../store/presence.ts';
 import type { TransferOptions } from './options.ts';
 import { report } from './output.ts';
 import { Progress } from './progress.ts';
-import { readTransfer } from './read-transfer.ts';
+import { readTransfer, withLoginAdvice } from './read-transfer.ts';
 import { planLines, resultLines, verificationLines } from './reports.ts';
 import { readValues } from './rules.ts';
 import { stopSignal } from './signals.ts';
@@ -75,30 +75,16 @@ async function showPlan(transfer: Transfer, input: RunInput, options: RunOptions
   report(options, { dryRun: true, ...plan }, planLines(plan, transfer.replaceExisting ?? false));
 }
 
-/** A server's refusal does not say that it was sent no password, which is the usual cause here. */
-function explainLogin(error: unknown, transfer: Transfer): unknown {
-  if (!isKind(error, 'login')) return error;
-  const end = (['from', 'to'] as const).find((each) => {
-    const { user, password } = transfer[each].settings;
-    return !password && error.message.includes(`"${String(user)}"`);
-  });
-  if (!end) return error;
-  const advice = `--${end} has no password: put it in the URL, or in DATAPORTAL_${end.toUpperCase()}_PASSWORD`;
-  return new DataPortalError('login', `${error.message} ${advice}.`, { cause: error });
-}
-
 /** It needs no store, and goes into the history only while a service is there to show it. */
 export async function transferOnce(options: RunOptions): Promise<void> {
   const transfer = readTransfer(options);
   const input = { resetWatermarks: options.resetWatermarks };
-  try {
+  await withLoginAdvice(transfer, async () => {
     if (options.dryRun) await showPlan(transfer, input, options);
     else if (serviceIsRunning(homeFolder()))
       await withStore((store) => runRecorded(store, { transfer, ...input }, options));
     else reportResult(options, await watched(options, (watch) => engine.transfer(transfer, { ...input, ...watch })));
-  } catch (error) {
-    throw explainLogin(error, transfer);
-  }
+  });
 }
 
 /** A definition declares its own parameters, so here `--param` only gives values. */
@@ -116,8 +102,11 @@ async function readStored(
 export function runDefinition(name: string, options: RunOptions): Promise<void> {
   return withStore(async (store) => {
     const { transfer, input, changed } = await readStored(store, name, options);
-    if (options.dryRun) await showPlan(transfer, input, options);
-    else await runRecorded(store, { ...input, transfer: changed ? transfer : undefined }, options);
+    await withLoginAdvice(transfer, () =>
+      options.dryRun
+        ? showPlan(transfer, input, options)
+        : runRecorded(store, { ...input, transfer: changed ? transfer : undefined }, options),
+    );
   });
 }
 
@@ -130,7 +119,9 @@ export async function verify(name: string | undefined, options: RunOptions): Pro
     name === undefined
       ? { transfer: readTransfer(options), input: {} }
       : await withStore((store) => readStored(store, name, options));
-  const result = await watched(options, (watch) => engine.verify(transfer, { ...input, ...watch }));
+  const result = await withLoginAdvice(transfer, () =>
+    watched(options, (watch) => engine.verify(transfer, { ...input, ...watch })),
+  );
   report(options, { success: result.same, ...result }, verificationLines(result));
   if (!result.same) process.exitCode = 1;
 }

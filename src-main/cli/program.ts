@@ -1,6 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { version } from '../../package.json';
-import { type Failure, toFailure } from '../../src-shared/errors.ts';
+import { toFailure } from '../../src-shared/errors.ts';
 import { addAgent } from './commands/agent.ts';
 import { addAgents } from './commands/agents.ts';
 import { addDefinitions } from './commands/definitions.ts';
@@ -17,6 +17,7 @@ import { addRun, addTransfer, addVerify } from './commands/transfer.ts';
 import { addUsers } from './commands/users.ts';
 import { addWindow } from './commands/window.ts';
 import { printJson, say } from './output.ts';
+import { refuseRepeats, usageFailure, withoutPasswords } from './usage.ts';
 
 /** A command's file imports only what declaring it takes. Its action imports the rest, so that `--help` is quick. */
 const commands: ((program: Command) => void)[] = [
@@ -47,23 +48,13 @@ Examples:
   dataportal serve
 
 Environment:
-  DATAPORTAL_FROM_PASSWORD, DATAPORTAL_TO_PASSWORD  passwords that the URLs leave out
-  DATAPORTAL_HOME  the folder of definitions, users and history
-  DATAPORTAL_STORE a PostgreSQL database that holds them instead, for several machines
-  DATAPORTAL_KEY   encrypts stored passwords, instead of a key in the keychain
+  DATAPORTAL_FROM_PASSWORD  the password that --from leaves out
+  DATAPORTAL_TO_PASSWORD    the password that --to leaves out
+  DATAPORTAL_HOME           the folder of definitions, users and history
+  DATAPORTAL_STORE          a PostgreSQL database that holds them instead
+  DATAPORTAL_KEY            encrypts stored passwords, instead of the keychain
 
 Exit status: 0 done, 1 failed, 2 wrong usage.`;
-
-function usageFailure({ message }: CommanderError): Failure {
-  const text = message.replace(/^error: /, '').replaceAll('\n', ' ');
-  return { kind: 'usage', message: `${text.replace(/[^.)]$/, '$&.')} See --help.` };
-}
-
-/** A message may repeat a word that was given in the wrong place, and that word may be a URL with a password. */
-function withoutPasswords(failure: Failure, args: string[]): Failure {
-  const logins = args.flatMap((word) => /:\/\/[^:/]*:.*@/s.exec(word) ?? []);
-  return { ...failure, message: logins.reduce((text, login) => text.replaceAll(login, '://…@'), failure.message) };
-}
 
 /** Runs one command and sets the exit status. Never rejects. */
 export async function runProgram(args: string[]): Promise<void> {
@@ -74,7 +65,7 @@ export async function runProgram(args: string[]): Promise<void> {
     .configureOutput({ outputError: () => undefined })
     .exitOverride();
   for (const add of commands) add(program);
-
+  refuseRepeats(program);
   try {
     await program.parseAsync(args, { from: 'user' });
   } catch (error) {

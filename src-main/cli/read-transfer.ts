@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Endpoint, endpointSchema } from '../../src-shared/endpoint.ts';
-import { DataPortalError, toFailure } from '../../src-shared/errors.ts';
+import { DataPortalError, isKind, toFailure } from '../../src-shared/errors.ts';
 import { present } from '../../src-shared/objects.ts';
 import { type Transfer, transferSchema } from '../../src-shared/transfer.ts';
 import { validate } from '../../src-shared/validate.ts';
@@ -39,6 +39,22 @@ export function readEndpoint(given: string | Endpoint | undefined, option: 'from
     if (value) settings[name] ||= value;
   }
   return { ...endpoint, settings };
+}
+
+/** A server's refusal does not say that it was sent no password, which is the usual cause on a command line. */
+export async function withLoginAdvice<T>(ends: { from?: Endpoint; to?: Endpoint }, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!isKind(error, 'login')) throw error;
+    const option = (['from', 'to'] as const).find((each) => {
+      const { user, password } = ends[each]?.settings ?? {};
+      return user && !password && error.message.includes(`"${String(user)}"`);
+    });
+    if (!option) throw error;
+    const advice = `--${option} has no password: put it in the URL, or in DATAPORTAL_${option.toUpperCase()}_PASSWORD`;
+    throw new DataPortalError('login', `${error.message} ${advice}.`, { cause: error });
+  }
 }
 
 /** The transfer that the options describe, laid over that of `--file`, and that over `stored`. */

@@ -5,7 +5,7 @@ import type { ServerChange, ServerView } from '../../src-shared/server.ts';
 import type { ServerSwitch } from '../http/switch.ts';
 import type { Store } from '../store/index.ts';
 import { command, repeated, wholeNumber } from './options.ts';
-import { columns, type JsonOption, printLines, report } from './output.ts';
+import { columns, type JsonOption, printLines, report, say } from './output.ts';
 import { withStore } from './with-store.ts';
 
 interface ServerOptions extends JsonOption {
@@ -24,7 +24,7 @@ interface Server {
   title: string;
   secure: boolean;
   /** The switch, not started: a running service follows what it saves. */
-  pick(store: Store): Promise<ServerSwitch>;
+  pick(store: Store, change: ServerChange): Promise<ServerSwitch>;
 }
 
 function describe(title: string, { on, address, port, hostNames, keystoreFile, certificate }: ServerView): string[] {
@@ -40,6 +40,28 @@ function describe(title: string, { on, address, port, hostNames, keystoreFile, c
   return [on ? `${title} is on whenever DataPortal runs.` : `${title} is off.`, ...columns(rows)];
 }
 
+/** What the saved settings do not show, and would surprise. */
+async function warnings(
+  { presence }: Store,
+  { certificate, hostNames }: ServerView,
+  { off }: ServerOptions,
+): Promise<string[]> {
+  const [{ X509Certificate }, { isService }] = await Promise.all([
+    import('node:crypto'),
+    import('../store/presence.ts'),
+  ]);
+  const presented = certificate && new X509Certificate(certificate.pem);
+  const lines = hostNames
+    .filter((name) => presented && !presented.checkHost(name) && !certificate.names.includes(name))
+    .map(
+      (name) =>
+        `The certificate does not name ${name}, so clients will refuse it there. --generate-certificate makes one that does.`,
+    );
+  if (off && (await presence.living()).some(isService))
+    lines.push('A port that an option of "dataportal serve" turned on stays open until that service stops.');
+  return lines;
+}
+
 async function configure(server: Server, options: ServerOptions): Promise<void> {
   const { on, off, port, address, hostName, keystore } = options;
   const { DATAPORTAL_KEYSTORE_PASSWORD: keystorePassword, DATAPORTAL_KEY_PASSWORD: keyPassword } = process.env;
@@ -51,9 +73,12 @@ async function configure(server: Server, options: ServerOptions): Promise<void> 
     ...(keystore !== undefined && { keystoreFile: keystore && resolve(keystore), keystorePassword, keyPassword }),
   };
   const view = await withStore(async (store) => {
-    const saved = await server.pick(store);
-    if (options.generateCertificate) return saved.generateCertificate(change);
-    return Object.values(change).some((value) => value !== undefined) ? saved.save(change) : saved.view();
+    const saved = await server.pick(store, change);
+    if (options.generateCertificate) await saved.generateCertificate(change);
+    else if (Object.values(change).some((value) => value !== undefined)) await saved.save(change);
+    const view = await saved.view();
+    for (const line of await warnings(store, view, options)) say(line);
+    return view;
   });
   if (!options.exportCertificate || options.json) report(options, view, describe(server.title, view));
   else if (view.certificate) printLines(view.certificate.pem.trimEnd().split('\n'));
@@ -67,7 +92,11 @@ export function addServerCommand(parent: Command, name: string, description: str
     .option('--off', 'turn it off')
     .option('--port <PORT>', 'its port', wholeNumber(1, 65535))
     .option('--address <IP>', 'where it listens: 127.0.0.1 at first, 0.0.0.0 for the whole network')
-    .option('--host-name <NAME>', "a name by which clients reach it, besides this machine's; repeatable", repeated)
+    .option(
+      '--host-name <NAME>',
+      "a name by which clients reach it, besides this machine's; repeatable, and replaces the saved names",
+      repeated,
+    )
     .action((options: ServerOptions) => configure(server, options));
   if (!server.secure) return added;
   return added

@@ -22,7 +22,7 @@ import * as workspaces from '../shares/workspaces.ts';
 import type { TransferOptions } from './options.ts';
 import { columns, type JsonOption, report } from './output.ts';
 import { engine, type RunOptions, runRecorded } from './perform.ts';
-import { readEndpoint } from './read-transfer.ts';
+import { readEndpoint, withLoginAdvice } from './read-transfer.ts';
 import { readShapes } from './rules.ts';
 import { withStore } from './with-store.ts';
 
@@ -136,7 +136,9 @@ export function create(
     if (options.workspace === undefined)
       return issue(parts, name, options, async () => {
         const credentials = await workspaces.credentialsFor(to.connector);
-        await workspaces.createShare(parts, { name, from, to, proof: credentials.proof });
+        await withLoginAdvice({ from, to }, () =>
+          workspaces.createShare(parts, { name, from, to, proof: credentials.proof }),
+        );
         return credentials;
       });
     await workspaces.addShare(parts.store, name, from, options.workspace);
@@ -216,7 +218,8 @@ export function reset(name: string, options: SecretOptions): Promise<void> {
 export function login(name: string, options: TransferOptions): Promise<void> {
   return withParts(async (parts) => {
     const { name: workspace } = await workspaceOf(parts, name);
-    await workspaces.changeLogin(parts, workspace, readEndpoint(options.to, 'to'));
+    const to = readEndpoint(options.to, 'to');
+    await withLoginAdvice({ to }, () => workspaces.changeLogin(parts, workspace, to));
     report(options, { workspace }, [`Every configuration of "${workspace}" now uses that login.`]);
   });
 }

@@ -65,6 +65,12 @@ test.skipIf(process.platform !== 'linux')(
     expect(entries(stdout)[1]).toMatchObject({ listenerUrls: [expect.stringContaining('//127.0.0.2:')] });
     expect(stdout).not.toContain('token');
     expect((await cli.run(['window', 'link'])).status).toBe(1);
+
+    const killed = cli.start(['serve']);
+    await killed.waitFor(/Listening/);
+    expect((await cli.run(['window', 'link'])).status).toBe(0);
+    await killed.stop('SIGKILL');
+    expect((await cli.run(['window', 'link'])).status).toBe(1);
   },
 );
 

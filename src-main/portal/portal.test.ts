@@ -112,6 +112,7 @@ describe.skipIf(missing('postgres'))('a Portal', () => {
       kind: 'login',
       message: expect.stringContaining('needs a user name'),
     });
+    await expect(open('Sales', 'ann@')).rejects.toThrow('needs a user name and a password');
     await expect(open('Sales', 'ann:wrong@')).rejects.toThrow('password for the DataSource "Sales" is wrong');
     await expect(open('Nobody', 'ann:p%C3%A4%3Ass@')).rejects.toMatchObject({ kind: 'login' });
     await expect(open('Absent')).rejects.toMatchObject({ kind: 'not-found' });

@@ -37,7 +37,7 @@ export function portalRoutes({ dataSources, threads, sessions, activity }: Parts
     if (!found) throw new DataPortalError('not-found', `The Portal has no DataSource named "${shortened(name, 200)}".`);
     if (found.public) return found;
     const refusal = (message: string): HttpError => new HttpError(401, 'login', message, BASIC_CHALLENGE);
-    if (!login) throw refusal(`The DataSource "${name}" needs a user name and a password.`);
+    if (!login?.password) throw refusal(`The DataSource "${name}" needs a user name and a password.`);
     const { user, password } = login;
     if (await throttle.attempt(address, user, () => dataSources.authenticate(name, user, password))) return found;
     throw refusal(`The user name or the password for the DataSource "${name}" is wrong.`);

@@ -1,4 +1,5 @@
 import type { AgentKey, AgentView } from '../../../src-shared/agents.ts';
+import { DataPortalError } from '../../../src-shared/errors.ts';
 import { ALL_ADDRESSES, isLocal, isLoopback, type ServerView } from '../../../src-shared/server.ts';
 import { publicOrigin } from '../../http/origin.ts';
 import type { ServerSwitch } from '../../http/switch.ts';
@@ -31,10 +32,11 @@ function configText(settings: object, { sources }: AgentView): string {
   const DataSources = sources.map(({ name }) => ({
     DataSourceName: name,
     DataSourceType: 'POSTGRESQL',
-    StringConnection: 'postgres://reader:password@localhost/database',
+    StringConnection: '',
   }));
   const comment = [
-    '// Give each source its own type and connection string, then run: dataportal agent --config appsettings.json',
+    '// Give each source its type and its connection string, such as postgres://reader:password@db1/erp',
+    '// Then run: dataportal agent --config appsettings.json',
     '// This file holds secrets. Let only the user who runs the agent read it.',
   ];
   const body = JSON.stringify({ DataLoadGatewayConfig: { ...settings, DataSources } }, undefined, 2);
@@ -49,6 +51,8 @@ export async function issueKey(
 ): Promise<AgentKey> {
   const agent = await agents.get(name);
   const { Url, HubCertificate } = await reach(portal);
+  if (url !== undefined && new URL(url).protocol === 'http:' && !isLocal(new URL(url)))
+    throw new DataPortalError('usage', "An agent refuses plain HTTP off its own machine. Give the hub's https:// URL.");
   const key = await agents.issueKey(name);
   const settings = {
     Url: url === undefined ? Url : url.replace(new RegExp(`(${HUB_PATH})?/?$`, 'i'), HUB_PATH),

@@ -25,16 +25,27 @@ function webUrl(text: string): string {
 async function printKey(store: Store, name: string, options: KeyOptions): Promise<void> {
   const { issueKey } = await import('../../agent/hub/keys.ts');
   const { portalSwitches } = await import('../../portal/switches.ts');
-  const issued = await issueKey(store.agents, portalSwitches(store), { name, url: options.hubUrl });
+  const portal = portalSwitches(store);
+  const issued = await issueKey(store.agents, portal, { name, url: options.hubUrl });
   if (options.json) return report(options, { name, ...issued }, []);
   printLines(issued.config.trimEnd().split('\n'));
   say(`The agent "${name}" has the code ${issued.code}. Its key is in this file, and is not shown again.`);
+  const { isLoopback } = await import('../../../src-shared/server.ts');
+  const { on, address } = await portal.https.view();
+  if (options.hubUrl === undefined && (!on || isLoopback(address)))
+    say(
+      'No other machine can reach this hub yet. Run "dataportal portal https --on --address 0.0.0.0", then "agents new-key" for a file with that address.',
+    );
 }
 
 function add(name: string, options: SettingOptions & KeyOptions & { source?: string[] }): Promise<void> {
   return withStore(async (store) => {
     await store.agents.save({ ...settingsOf(options), name, sources: options.source?.map((each) => ({ name: each })) });
-    await printKey(store, name, options);
+    // Left without a key, it would be in the way of the next attempt.
+    await printKey(store, name.trim(), options).catch(async (error: unknown) => {
+      await store.agents.remove(name.trim());
+      throw error;
+    });
   });
 }
 

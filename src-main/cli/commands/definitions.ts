@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import type { DefinitionSummary } from '../../../src-shared/definitions.ts';
+import type { Definition, DefinitionSummary } from '../../../src-shared/definitions.ts';
+import type { Store } from '../../store/index.ts';
 import { command, examples, type TransferOptions, transferOptions } from '../options.ts';
 import { columns, type JsonOption, printJson, report } from '../output.ts';
 import { withStore } from '../with-store.ts';
@@ -12,22 +13,36 @@ interface SaveOptions extends TransferOptions {
 
 const NO_PASSWORD = 'let anyone who reaches a listener run it';
 
+/** Stores the definition, and tells of the passwords that could not stay: a run that nobody watches would fail for them. */
+async function save({ definitions }: Store, definition: Definition): Promise<{ replaced: boolean; lines: string[] }> {
+  const name = definition.name.trim();
+  const before = await definitions.find(name);
+  const { replaced } = await definitions.save(definition);
+  const { storedSecrets } = await definitions.get(name);
+  const lines = (['from', 'to'] as const).flatMap((end) =>
+    (before?.storedSecrets[end] ?? [])
+      .filter((secret) => !storedSecrets[end].includes(secret))
+      .map((secret) => `The stored ${secret} of --${end} was for another server or login, and is dropped.`),
+  );
+  return { replaced, lines };
+}
+
 async function add(name: string, options: SaveOptions): Promise<void> {
   const transfer = (await import('../read-transfer.ts')).readTransfer(options);
-  const { replaced } = await withStore(({ definitions }) =>
-    definitions.save({ name, transfer, passwordRequired: options.password }),
+  const { replaced, lines } = await withStore((store) =>
+    save(store, { name, transfer, passwordRequired: options.password }),
   );
-  report(options, { name, replaced }, [`${replaced ? 'Replaced' : 'Stored'} the definition "${name}".`]);
+  report(options, { name, replaced }, [`${replaced ? 'Replaced' : 'Stored'} the definition "${name}".`, ...lines]);
 }
 
 async function edit(name: string, options: SaveOptions): Promise<void> {
   const { readTransfer } = await import('../read-transfer.ts');
-  await withStore(async ({ definitions }) => {
-    const stored = await definitions.get(name);
+  const { lines } = await withStore(async (store) => {
+    const stored = await store.definitions.get(name);
     const passwordRequired = options.passwordRequired ?? (options.password && stored.passwordRequired);
-    await definitions.save({ name, transfer: readTransfer(options, stored.transfer), passwordRequired });
+    return save(store, { name, transfer: readTransfer(options, stored.transfer), passwordRequired });
   });
-  report(options, { name }, [`Changed the definition "${name}".`]);
+  report(options, { name }, [`Changed the definition "${name}".`, ...lines]);
 }
 
 function listRow({ name, from, to, passwordRequired, lastRun }: DefinitionSummary): string[] {

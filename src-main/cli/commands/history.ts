@@ -79,7 +79,7 @@ export function addHistory(program: Command): void {
     .action(keep);
   ofRun('show', "print a run's log and notes").action(show);
   ofRun('cancel', 'stop a run, in whichever process').action(cancel);
-  ofRun('again', 'repeat a run').action(async (id: number, options: JsonOption) =>
-    (await import('../perform.ts')).runAgain(id, options),
-  );
+  ofRun('again', 'repeat a run')
+    .option('-q, --quiet', 'show no progress')
+    .action(async (id: number, options: JsonOption) => (await import('../perform.ts')).runAgain(id, options));
 }

@@ -44,9 +44,15 @@ async function set(options: JsonOption & Partial<AdHocPolicy>): Promise<void> {
 
 async function url(name: string, options: JsonOption): Promise<void> {
   const { listenerSwitches, triggerUrl } = await import('../../listeners/switches.ts');
-  const { url, passwordRequired } = await withStore((store) => triggerUrl(store, listenerSwitches(store), name));
+  const { url, passwordRequired, on } = await withStore(async (store) => {
+    const switches = listenerSwitches(store);
+    const on = (await switches.http.view()).on || (await switches.ssl.view()).on;
+    return { ...(await triggerUrl(store, switches, name)), on };
+  });
   report(options, { url, passwordRequired }, [url]);
-  if (passwordRequired && !options.json) say("It needs the login of one of the definition's users.");
+  if (options.json) return;
+  if (passwordRequired) say("It needs the login of one of the definition's users.");
+  if (!on) say('Both listeners are saved as off. Turn one on with "dataportal listeners http --on".');
 }
 
 export function addListeners(program: Command): void {

@@ -5,7 +5,7 @@ import type { Login } from '../../../src-shared/users.ts';
 import { counted } from '../../engine/wording.ts';
 import type { Store } from '../../store/index.ts';
 import { command, examples, repeated } from '../options.ts';
-import { columns, type JsonOption, report } from '../output.ts';
+import { columns, type JsonOption, report, say } from '../output.ts';
 import { addServerCommand } from '../server-command.ts';
 import { stopSignal } from '../signals.ts';
 import { withStore } from '../with-store.ts';
@@ -34,7 +34,8 @@ function readers({ public: open, users }: Pick<DataSourceView, 'public' | 'users
 
 async function publish(name: string, options: PublishOptions): Promise<void> {
   const { table: tables, query, user } = options;
-  const given = (await import('../read-transfer.ts')).readEndpoint(options.from, 'from');
+  const { readEndpoint, withLoginAdvice } = await import('../read-transfer.ts');
+  const given = readEndpoint(options.from, 'from');
   const added = user === undefined ? [] : [await askLogin(user)];
   await withStore(async (store) => {
     const { dataSources } = store;
@@ -43,13 +44,18 @@ async function publish(name: string, options: PublishOptions): Promise<void> {
     const edit = { name, endpoint, tables, query, public: options.public ?? false, users };
     const { checkDataSource } = await import('../../portal/check.ts');
 
-    const count = options.check ? await checkDataSource(edit, stopSignal()) : undefined;
+    const count = options.check
+      ? await withLoginAdvice({ from: endpoint }, () => checkDataSource(edit, stopSignal()))
+      : undefined;
     const { replaced } = await dataSources.save(edit);
     const who = readers({ ...edit, users: users.map((each) => each.name) });
     report(options, { name, replaced, tables: count }, [
       `Published "${name}"${count === undefined ? '' : ` (${counted(count, 'table')})`}. It can be read by ${who}.`,
       ...(edit.public || users.length > 0 ? [] : ['Let someone in with "dataportal portal grant", or use --public.']),
     ]);
+    const { http, https } = (await import('../../portal/switches.ts')).portalSwitches(store);
+    if (!options.json && !(await http.view()).on && !(await https.view()).on)
+      say('The Portal is saved as off. Turn it on with "dataportal portal http --on", or "serve --portal-http PORT".');
   });
 }
 
@@ -94,6 +100,8 @@ async function revoke(name: string, user: string, options: JsonOption): Promise<
 }
 
 async function browse(url: string, options: JsonOption): Promise<void> {
+  if (!/^\s*portals?:\/\//i.test(url))
+    throw new DataPortalError('usage', 'Write the Portal as portal://host:port, or as portals://host:port for HTTPS.');
   const endpoint = (await import('../read-transfer.ts')).readEndpoint(url, 'from');
   const dataSources = await (await import('../../connectors/portal/catalog.ts')).listDataSources(endpoint);
   const rows = dataSources.map(({ name, needsPassword }) => [name, needsPassword ? 'required' : 'not required']);

@@ -1,6 +1,4 @@
 import { once } from 'node:events';
-import { rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { TRANSFER_PATH } from '../../../src-shared/listeners.ts';
 import type { ServerSwitch } from '../../http/switch.ts';
@@ -8,21 +6,22 @@ import type { Service, ServiceOptions } from '../../service.ts';
 import { command, examples, wholeNumber } from '../options.ts';
 import { type JsonOption, report, say } from '../output.ts';
 import { stopSignal } from '../signals.ts';
+import { removeLink, saveLink } from '../window-link.ts';
 
 export interface ServeOptions extends ServiceOptions, JsonOption {
   stopTimeout: number;
   hideLink?: boolean;
 }
 
-export const linkFile = (home: string): string => join(home, 'window-link');
-
-/** Where the servers listen. One that should and does not is told of. */
+/** Where the servers listen. One that should and does not is told of, and so is a later change that one cannot follow. */
 async function urlsOf({ log }: Service, title: string, ...servers: ServerSwitch[]): Promise<string[]> {
+  const tell = (problem: string): void => {
+    say(`${title} ${problem}`);
+    log.error(`${title} ${problem}`);
+  };
+  for (const server of servers) server.on('problem', (error) => tell(`cannot take up its new settings. ${error}`));
   const views = await Promise.all(servers.map((server) => server.view()));
-  for (const { error } of views.filter((view) => view.error)) {
-    say(`${title} is not listening. ${error}`);
-    log.error(`${title} is not listening. ${error}`);
-  }
+  for (const { error } of views) if (error) tell(`is not listening. ${error}`);
   return views.flatMap(({ url }) => url ?? []);
 }
 
@@ -35,7 +34,7 @@ async function announce(service: Service, options: ServeOptions): Promise<void> 
   const [windowUrl] = await urlsOf(service, "The window's HTTPS port", remoteWindow);
   service.log.info({ portalUrls, listenerUrls, windowUrl, monitorUrl }, 'Listening.');
   const url = options.hideLink ? undefined : service.url;
-  if (options.hideLink) writeFileSync(linkFile(service.store.home), service.url, { mode: 0o600 });
+  if (options.hideLink) saveLink(service.store.home, service.url);
   if (options.hideLink && options.log === '-') return;
   report(options, { url, portalUrls, listenerUrls, windowUrl, monitorUrl }, [
     `DataPortal is running. ${url ? `Open ${url}` : '"dataportal window link" prints its link.'}`,
@@ -56,7 +55,7 @@ async function serve(options: ServeOptions): Promise<void> {
     if (service.runs.active > 0) say(`Stopping. Runs have ${options.stopTimeout} s to finish, and are then cancelled.`);
   } finally {
     await service.close(options.stopTimeout * 1000);
-    if (options.hideLink) rmSync(linkFile(service.store.home), { force: true });
+    if (options.hideLink) removeLink(service.store.home);
   }
 }
 
@@ -69,7 +68,10 @@ function ipAddress(text: string): string {
 function withVariable(flags: string, description?: string): Option {
   const option = new Option(flags, description);
   const name = option.name() === 'port' ? 'window-port' : option.name();
-  return option.env(`DATAPORTAL_${name.replaceAll('-', '_').toUpperCase()}`);
+  const variable = `DATAPORTAL_${name.replaceAll('-', '_').toUpperCase()}`;
+  // An image's own variable can only be emptied, and the parser takes any value of a switch for "on".
+  const unset = option.isBoolean() ? /^(|0|false)$/i : /^$/;
+  return unset.test(process.env[variable] ?? 'absent') ? option : option.env(variable);
 }
 
 export function addServe(program: Command): void {

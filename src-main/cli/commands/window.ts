@@ -1,19 +1,17 @@
-import { existsSync, readFileSync } from 'node:fs';
 import type { Command } from 'commander';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { command, examples } from '../options.ts';
 import { type JsonOption, report } from '../output.ts';
 import { addServerCommand } from '../server-command.ts';
+import { savedLink } from '../window-link.ts';
 import { withStore } from '../with-store.ts';
-import { linkFile } from './serve.ts';
 
 const load = (): Promise<typeof import('../../api/remote-login.ts')> => import('../../api/remote-login.ts');
 
 async function link(options: JsonOption): Promise<void> {
   const home = (await import('../../store/home.ts')).homeFolder();
-  if (!existsSync(linkFile(home)))
-    throw new DataPortalError('not-found', `No service with --hide-link is running on ${home}.`);
-  const url = readFileSync(linkFile(home), 'utf8');
+  const url = savedLink(home);
+  if (!url) throw new DataPortalError('not-found', `No service with --hide-link is running on ${home}.`);
   report(options, { url }, [url]);
 }
 
@@ -38,9 +36,9 @@ export function addWindow(program: Command): void {
   addServerCommand(group, 'https', 'show or change the port on which other machines reach the window', {
     title: "The window's HTTPS port",
     secure: true,
-    async pick({ settings }) {
+    async pick({ settings }, { on }) {
       const { RemoteLogin, remoteSwitch } = await load();
-      await new RemoteLogin(settings).require();
+      if (on) await new RemoteLogin(settings).require();
       return remoteSwitch(settings);
     },
   });
