@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { type CellObject, utils, write } from '@e965/xlsx';
+import { type CellObject, CFB, utils, write } from '@e965/xlsx';
 import { describe, expect, test } from 'vitest';
 import { fileWith, readTables } from '../../../test-support/files.ts';
 import { missing, samplePath } from '../../../test-support/index.ts';
@@ -13,6 +13,25 @@ function workbook(sheets: Record<string, unknown[][]>, bookType: 'xlsx' | 'xls' 
   for (const [name, rows] of Object.entries(sheets)) utils.book_append_sheet(book, utils.aoa_to_sheet(rows), name);
   return fileWith(write(book, { type: 'buffer', bookType, compression: true }) as Buffer, `book.${bookType}`);
 }
+
+const archives = CFB as {
+  read(bytes: Buffer, options: object): object;
+  find(zip: object, path: string): { content: Uint8Array };
+  write(zip: object, options: object): Buffer;
+};
+
+// 31 is a date in East Asia, and 7 a currency. A file names both by their number alone.
+test.each([
+  [31, '2024-03-10'],
+  [7, '45361'],
+])('the built-in format %i needs no pattern', async (id, value) => {
+  const day = formatted(45_361, 'm/d/yy');
+  const zip = archives.read(readFileSync(workbook({ s: [['a'], [day], [day]] })), { type: 'buffer' });
+  const styles = archives.find(zip, '/xl/styles.xml');
+  styles.content = Buffer.from(String(Buffer.from(styles.content)).replace(/(<cellXfs.*numFmtId=)"\d+"/, `$1"${id}"`));
+  const [table] = await readTables(fileWith(archives.write(zip, { fileType: 'zip', type: 'buffer' }), 'book.xlsx'));
+  expect(table!.rows).toEqual([value, value]);
+});
 
 describe.each(['xlsx', 'xls'] as const)('.%s', (kind) => {
   test.each([false, true])('dates are real, with the 1904 system %s', async (from1904) => {
@@ -28,6 +47,28 @@ describe.each(['xlsx', 'xls'] as const)('.%s', (kind) => {
       columns: ['d date', 'ts timestamp(0)', 't time(0)', 'span text'],
       rows: ['2024-03-10|2024-03-10 02:30:00|18:00:00|36:00:00'],
     });
+  });
+
+  test('codes keep the zeros that their format shows', async () => {
+    const codes = ['00000\\-0000', '000\\-00\\-0000', '00000;@', '00'].map((format) => formatted(4_201_234, format));
+    const [table] = await readTables(workbook({ s: [['a', 'b', 'c', 'd'], codes] }, kind));
+    expect(table!.rows).toEqual(['00420-1234|004-20-1234|4201234|4201234']);
+  });
+
+  test('a cell that is merged over rows belongs to each', async () => {
+    const sheet = utils.aoa_to_sheet([
+      ['Sales'],
+      [],
+      ['area', 'town', 'n'],
+      ['North', 'Leeds', 1],
+      [null, 'York', 2],
+      [null, 'Bath', 3],
+    ]);
+    sheet['!merges'] = ['A1:C2', 'A4:A5'].map((range) => utils.decode_range(range));
+    const bytes = write(utils.book_new(sheet, 's'), { type: 'buffer', bookType: kind }) as Buffer;
+    expect(await readTables(fileWith(bytes, `book.${kind}`))).toMatchObject([
+      { rows: ['North|Leeds|1', 'North|York|2', 'NULL|Bath|3'], notes: expect.stringContaining('1 row got the value') },
+    ]);
   });
 
   test('each sheet with cells is a table, and values are as they were saved', async () => {
@@ -72,7 +113,7 @@ describe.each(['xlsx', 'xls'] as const)('.%s', (kind) => {
 
 test('text that is named .xlsx, and a workbook that unpacks too large, are refused', async () => {
   expect((await failureOf(readTables(fileWith('a,b\n1,2', 'x.xlsx')))).message).toBe(
-    'x.xlsx is not an Excel workbook.',
+    'x.xlsx is not an Excel workbook. If Excel opens it, save it from there as one.',
   );
   const bytes = readFileSync(workbook({ s: [['a'], [1]] }));
   bytes.writeUInt32LE(300 * 2 ** 20, bytes.lastIndexOf('PK\x01\x02') + 24);
