@@ -53,6 +53,7 @@ const savings: Record<string, string | Buffer> = {
   'a title as a spreadsheet saves it': `Orders,,,,,\nExported:,2024-05-01,,,,\n${clean}`,
   'comments above': `# Exported: 2024-05-01\n# By: night job\n${clean}`,
   'a row of group names': `Details,,Values,,,\n${clean}`,
+  'a note with a comma below': `${clean}\nSource: shop, till, web, phone\n`,
   'a note below': `${clean}\nSource: the shop\n`,
 };
 
@@ -124,6 +125,7 @@ describe('headers', () => {
     ['name,\nAnn,x\nBob,y', ['name', 'column2']],
     ['name,,age\nAnn,x,n/a\nBob,y,5\nCy,z,6', ['name', 'column2', 'age']],
     ['Births,,\ncountry,2023,2024\nPeru,1,2', ['country', '2023', '2024']],
+    ['id,Sales,\nid,units,value\n1,2,3', ['id', 'units', 'value']],
     ['Source:,Shop\n\nid,n\n1,2', ['id', 'n']],
     ['"two\nlines",b\n1,2', ['two lines', 'b']],
     ['a,b\n', ['a', 'b']],
@@ -158,6 +160,20 @@ test('what is left out is reported, and a last row that may be data is kept', as
   });
 });
 
+test('notes below a narrow table are left out, and rows in doubt are named', async () => {
+  expect((await readCsv('id,n\n1,2\n3,4\n,\nSource: the shop,\n')).rows).toEqual(['1|2', '3|4']);
+  expect(await readCsv('a,b,c\nx,y,z\n,,\nSource: the shop,,\n')).toMatchObject({
+    rows: ['x|y|z', 'Source: the shop|NULL|NULL'],
+    notes: expect.stringContaining('line 4 looks like a note'),
+  });
+  expect((await readCsv('1,Ann,2.5\n2,Bob,3.5\n')).notes).toContain('set header to false');
+  expect((await readCsv('country,2023,2024\nPeru,1,2\n')).notes).toBe('');
+});
+
+test('a date may lack its leading zeros', async () => {
+  expect((await readCsv('d,part\n2024-1-5,1234-1-5\n2024-11-15,1234-2-6\n')).rows[0]).toBe('2024-01-05|1234-1-5');
+});
+
 describe('encodings', () => {
   // The second ends within the first chunk, but past the 200 KB that the detector looks at.
   test.each([
@@ -176,6 +192,29 @@ describe('encodings', () => {
     ['windows-1250', 'Łódź i Kraków'],
   ])('%s is found', async (encoding, text) => {
     expect((await readCsv(iconv.encode(`id,name\n1,${text}\n`, encoding))).rows).toEqual([`1|${text}`]);
+  });
+
+  const amongPlainRows = (cells: string[], encoding: string) =>
+    iconv.encode(`id,name\n${cells.map((cell) => `1,"${cell}"\n${'2,Ann Smith\n'.repeat(50)}`).join('')}`, encoding);
+
+  test.each([
+    ['windows-1252', ['José']],
+    ['windows-1252', ['Muñoz', 'São Paulo']],
+    ['windows-1252', ['£1200.50', 'it’s 20°C – fine', '1\u00a0234 €']],
+    ['windows-1250', ['Łódź']],
+    ['windows-1251', ['Москва']],
+    ['shift_jis', ['山田太郎', '東京都']],
+  ])('%s is found from the few cells %j', async (encoding, cells) => {
+    const { values } = await readCsv(amongPlainRows(cells, encoding));
+    expect(values.flatMap(([id, name]) => (id === '1' ? name : []))).toEqual(cells);
+  });
+
+  test('letters that two encodings suit alike are refused, with both readings', async () => {
+    const content = amongPlainRows(['Dvořák'], 'windows-1250');
+    expect((await failureOf(readCsv(content))).message).toContain(
+      '"Dvořák" in Windows-1250, or "Dvoøák" in Windows-1252. Give the right one in the setting encoding',
+    );
+    expect((await readCsv(content, 'encoding=Windows-1250')).rows[0]).toBe('1|Dvořák');
   });
 
   test('the setting overrides the guess', async () => {
@@ -204,6 +243,7 @@ test.each<[string | Buffer, string, string?]>([
     Buffer.concat([Buffer.from(`a,b\n${'é,1\n'.repeat(100_000)}`), Buffer.from('\xe9,2\n', 'latin1')]),
     'line 100002 has bytes',
   ],
+  [Buffer.concat([Buffer.from('a\nKöln\n'), Buffer.from('José\n', 'latin1')]), 'line 3 has bytes'],
   ['a\n1', 'The encoding "klingon" is unknown', 'encoding=klingon'],
   ['a\n1', 'The setting "seperator" is unknown', 'seperator=;'],
 ])('bad input %# gets its cause', async (content, cause, settings) => {

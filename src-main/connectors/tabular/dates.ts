@@ -46,6 +46,7 @@ const ISO = spelling(String.raw`${YEAR}(?<by>[-.])(?<month>\d\d)\k<by>(?<day>\d\
 const unmistakable = [
   ISO,
   spelling(`${YEAR}/${MONTH}/${DAY}`),
+  spelling(`(?=19|20)${YEAR}-${MONTH}-${DAY}`),
   spelling(String.raw`${WEEKDAY}${DAY}(?:st|nd|rd|th|\.)?[-/ ]${NAMED},?[-/ ]${YEAR}`),
   spelling(String.raw`${WEEKDAY}${NAMED} ${DAY}(?:st|nd|rd|th)?,? ${YEAR}`),
   // Without seconds or AM and PM, 12:30 may as well be minutes and seconds, or a score.

@@ -62,7 +62,9 @@ export function findHeader(rows: Row[]): number {
     const apart = next.line > row.line + 1;
     if (next.filled === most && allText(next)) {
       const heads = headsValues(rows, at);
-      if ((heads && (apart || short || labelled)) || (short && (apart || labelled))) return at;
+      // A name that is merged over both rows of a header stands in each.
+      const merged = next.cells.some((cell, column) => cell !== '' && cell === row.cells[column]);
+      if ((heads && (apart || short || labelled || merged)) || (short && (apart || labelled))) return at;
     }
     if (next.filled * 2 > most && !/^#|:$/.test(next.cells[0] ?? '')) break;
   }
@@ -71,6 +73,11 @@ export function findHeader(rows: Row[]): number {
   if (above?.line !== row.line - 1 || headsValues(rows, wide) || namesPeriods(row)) return wide;
   const comment = above.cells.length < row.cells.length && above.cells[0]?.startsWith('#');
   return !allText(row) || (above.filled * 2 === most && !comment) ? wide - 1 : wide;
+}
+
+/** Whether a header has numbers or dates in just the columns that hold them, as a row of the table would. */
+export function looksLikeValues(header: Row, typed: boolean[]): boolean {
+  return !allText(header) && !namesPeriods(header) && typed.every((each, column) => each === header.typed[column]);
 }
 
 /** Blank names become `column3`, and repeated ones `name_2`. Letter case does not tell names apart. */
@@ -94,9 +101,10 @@ export function columnNames(header: string[]): string[] {
   });
 }
 
-/** How many of a file's last rows could be notes: they hold only text, in fewer than half of the columns. */
+/** How many of a file's last rows could be notes: they hold only text, in one cell or few, or have too few cells. */
 export function sparseRows(last: Row[], width: number): number {
-  const sparse = (row: Row): boolean => allText(row) && (row.filled * 2 < width || row.cells.length * 2 <= width);
+  const sparse = (row: Row): boolean =>
+    allText(row) && (row.filled === 1 || row.filled * 2 < width || row.cells.length < width);
   return last.length - 1 - last.findLastIndex((row) => !sparse(row));
 }
 

@@ -11,11 +11,13 @@ import {
   findHeader,
   FOOT_ROWS,
   HEAD_ROWS,
+  looksLikeValues,
   quoteRow,
   type Row,
   rowsOf,
   sparseRows,
 } from './layout.ts';
+import { Observer } from './observer.ts';
 import { Profile, readings } from './profile.ts';
 import type { TableSettings } from './settings.ts';
 
@@ -89,47 +91,6 @@ function squared(grid: Grid, block: Block, width: number, named: number): Block 
   return blockOf(rows, block.lines, width);
 }
 
-/** Shows each cell of a table to its column's profile. */
-class Observer {
-  rows = 0;
-  lastLine = 0;
-  fewest: number;
-  readonly nulls: Float64Array;
-  readonly profiles: Profile[];
-
-  constructor(profiles: Profile[]) {
-    this.profiles = profiles;
-    this.fewest = profiles.length;
-    this.nulls = new Float64Array(profiles.length);
-  }
-
-  observe({ data, rows, lines }: Block): void {
-    const { profiles, nulls } = this;
-    let at = 0;
-    for (let row = 0; row < rows; row++) {
-      let filled = profiles.length;
-      for (let column = 0; column < profiles.length; column++) {
-        const start = at;
-        for (let byte = data[at]!; byte > 10 || byte < 9;) byte = data[++at]!;
-        const end = at++;
-        const profile = profiles[column]!;
-        if (data[start] === 92 && data[start + 1] === 78) {
-          nulls[column]!++;
-          filled--;
-          continue;
-        }
-        if (profile.family === 'number' ? profile.addPlainNumber(data, start, end) : profile.live.length === 0)
-          continue;
-        if (profile.family === 'date' && profile.addPlainDate(data, start, end)) continue;
-        profile.add(decodeField(data.toString('utf8', start, end)) ?? '', lines[row]!);
-      }
-      if (filled < this.fewest) this.fewest = filled;
-    }
-    this.rows += rows;
-    this.lastLine = lines[rows - 1] ?? this.lastLine;
-  }
-}
-
 /** Passes on all but the last `count` rows, and returns those, one to a block. */
 async function holdBack(blocks: AsyncIterable<Block>, count: number, take: (block: Block) => void): Promise<Block[]> {
   const held: Block[] = [];
@@ -152,6 +113,32 @@ function leftOut(grid: Grid, rows: Row[], as: string, setting: string): string[]
   if (!first) return [];
   const what = `${counted(rows.length, grid.unit)} from ${grid.unit} ${first.line} (${quoteRow(first)})`;
   return [`${grid.label}: left out ${what} as ${as}. The setting ${setting} decides.`];
+}
+
+/** Takes those of the last rows that are no notes. Says what it left out, and what it kept in doubt. */
+function takeLastRows(
+  grid: Grid,
+  last: Block[],
+  observer: Observer,
+  width: number,
+  take: (block: Block) => void,
+): string[] {
+  const rows = last.flatMap(rowsOf);
+  const end = rows.length - sparseRows(rows, width);
+  last.slice(0, end).forEach(take);
+  const sparse = rows.slice(end);
+  const { lastLine, fewest, typed } = observer;
+  const notes = observer.rows > 0 && areNotes(sparse, { lastLine, width, fewest, typed }) ? sparse : [];
+  if (notes.length === 0) last.slice(end).forEach(take);
+  const remarks = leftOut(grid, notes, 'notes below the table', 'footerRows');
+
+  const final = rows.at(-1 - notes.length);
+  if (!final) return remarks;
+  const isTotal = /^((grand )?totals?|sum|summe|gesamt):?$/i.test(final.cells.find(Boolean) ?? '');
+  const isApart = lastLine > 0 && final.line > lastLine + 1 && final.filled < fewest;
+  if (!isTotal && !isApart) return remarks;
+  const kept = `looks like ${isTotal ? 'a total' : 'a note'} (${quoteRow(final)}) and was kept as a row`;
+  return [...remarks, `${place(grid, final.line)} ${kept}. The setting footerRows leaves rows out.`];
 }
 
 /** Finds the header, the end and the types of a table, reading all of it. Undefined if the grid is empty. */
@@ -192,25 +179,15 @@ export async function survey(
 
   const given = settings.footerRows === undefined ? undefined : Number(settings.footerRows);
   const last = await holdBack(rowRange(grid.blocks(), skip, Infinity), given ?? FOOT_ROWS, take);
-  const lastRows = last.flatMap(rowsOf);
   const remarks = [...grid.remarks()];
   if (settings.firstLine === undefined)
     remarks.push(...leftOut(grid, head.rows.slice(0, titles), 'a title', 'firstLine'));
-  if (given === undefined) {
-    const body = last.length - sparseRows(lastRows, named);
-    last.slice(0, body).forEach(take);
-    const typed = profiles.map((each) => each.values > 0 && each.readings.some(({ misses }) => misses === 0));
-    const notes = lastRows.slice(body);
-    if (observer.rows > 0 && areNotes(notes, { ...observer, width: named, typed })) {
-      remarks.push(...leftOut(grid, notes, 'notes below the table', 'footerRows'));
-    } else last.slice(body).forEach(take);
-    const total = lastRows.find(({ line }) => line === observer.lastLine);
-    if (total && /^((grand )?totals?|sum|summe|gesamt):?$/i.test(total.cells.find(Boolean) ?? '')) {
-      const advice = 'If it is one, set footerRows to 1';
-      remarks.push(
-        `${place(grid, total.line)} looks like a total (${quoteRow(total)}) and was kept as a row. ${advice}.`,
-      );
-    }
+  if (given === undefined) remarks.push(...takeLastRows(grid, last, observer, named, take));
+  if (settings.header && looksLikeValues(top, observer.typed)) {
+    const advice = 'If the file has none, set header to false';
+    remarks.push(
+      `${place(grid, top.line)} looks like values (${quoteRow(top)}) and was taken as the header. ${advice}.`,
+    );
   }
 
   const { rows, nulls } = observer;
