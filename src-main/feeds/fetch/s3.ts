@@ -9,6 +9,8 @@ import { byAge, type Remote, type RemoteFile, SILENCE_MS } from './remote.ts';
 type Sdk = [typeof import('@aws-sdk/client-s3'), typeof import('@aws-sdk/credential-providers')];
 
 async function loadSdk(): Promise<Sdk> {
+  // Otherwise each run on Node 20 prints a notice about the SDK's future versions.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   try {
     return await Promise.all([import('@aws-sdk/client-s3'), import('@aws-sdk/credential-providers')]);
   } catch (cause) {
