@@ -87,12 +87,13 @@ export class Client {
     try {
       return { ...(JSON.parse(text) as Answer), status };
     } catch (cause) {
-      throw new DataPortalError(
-        'unreachable',
-        `What answers as ${this.server} is neither Elasticsearch nor OpenSearch.`,
-        { cause },
-      );
+      throw this.noCluster(cause);
     }
+  }
+
+  noCluster(cause?: unknown): DataPortalError {
+    const message = `What answers as ${this.server} is neither Elasticsearch nor OpenSearch.`;
+    return new DataPortalError('unreachable', message, { cause });
   }
 
   close(): Promise<void> {

@@ -17,8 +17,9 @@ import type { Batch } from '../../engine/source.ts';
 import { counted, nameList } from '../../engine/wording.ts';
 import { fileTable } from '../tabular/source.ts';
 import { bulk } from './bulk.ts';
+import { capabilitiesOf } from './capabilities.ts';
 import { Client } from './client.ts';
-import { documentWriter, type Field, idWriter, logicalType, propertiesOf, typeFor } from './documents.ts';
+import { documentWriter, type Field, idWriter, propertiesOf } from './documents.ts';
 import type { Settings } from './index.ts';
 import {
   allNames,
@@ -33,34 +34,6 @@ import {
 } from './indexes.ts';
 import { Lease } from './lease.ts';
 import { blockWrites, mergeIntoClone } from './merging.ts';
-
-/** A dot would make an object of a field, and these names are a document's own. */
-const RESERVED =
-  /^_(id|index|source|type|routing|version|seq_no|primary_term|field_names|ignored|doc_count|tier|size)$/;
-
-function capabilitiesOf({ index = '{table}' }: Settings): Capabilities {
-  const alias = (table: string): string => table.toLowerCase().replace(/[\s\p{Cc}\\/*?"<>|,#:]/gu, '_');
-  return {
-    names: {
-      length: 200,
-      unit: 'bytes',
-      caseSensitiveTables: false,
-      caseSensitiveColumns: true,
-      indexScope: 'table',
-      foreignKeyScope: 'table',
-      mend: (name) => name.replaceAll('.', '_').replace(RESERVED, '$&_'),
-      tableName: (name) => index.replaceAll('{table}', () => alias(name)).replace(/^[-_+.]/, 't$&'),
-    },
-    values: { nulInText: true, nonFiniteNumbers: false, farDates: false },
-    decimalDigits: Infinity,
-    typeFor,
-    logicalType,
-    fit: (tables) =>
-      tables.some(({ indexes, foreignKeys }) => indexes.some(({ unique }) => unique) || foreignKeys.length > 0)
-        ? [{ kind: 'not-carried', message: 'An index has no foreign keys, unique keys or defaults.' }]
-        : [],
-  };
-}
 
 const isLive = ({ meta, aliases }: OwnIndex): boolean => Object.hasOwn(aliases, meta.table);
 const fieldOf = ({ name, native, type }: Field): Field => ({ name, native, type });
@@ -132,20 +105,16 @@ class Cluster implements Destination {
   prepare(requests: StageRequest[]): Promise<void> {
     for (const { table, merge } of requests) {
       const meta = this.#live.get(table.name)?.meta;
-      const retyped =
-        merge?.alter.filter(
-          ({ name, native }) => meta?.fields.find((field) => field.name === name)?.native !== native,
-        ) ?? [];
-      const problem =
-        retyped.length > 0
-          ? `cannot change the type of ${nameList(retyped.map(({ name }) => name))}`
-          : merge?.key &&
-            !isDeepStrictEqual(merge.key, meta?.key) &&
-            `has ids that are not made of ${nameList(merge.key)}`;
-      if (problem)
-        return Promise.reject(
-          new DataPortalError('mismatch', `The index "${table.name}" ${problem}. Load it afresh with a snapshot.`),
+      const refuse = (problem: string): Promise<void> =>
+        Promise.reject(new DataPortalError('mismatch', `The index "${table.name}" ${problem}.`));
+      const nativeOf = (name: string): string | undefined => meta?.fields.find((field) => field.name === name)?.native;
+      const retyped = merge?.alter.filter(({ name, native }) => nativeOf(name) !== native) ?? [];
+      if (retyped.length > 0)
+        return refuse(
+          `cannot change the type of ${nameList(retyped.map(({ name }) => name))}. Load it afresh with a snapshot`,
         );
+      if (merge?.key && !isDeepStrictEqual(merge.key, meta?.key))
+        return refuse(`has ids that are not made of ${nameList(merge.key)}. Delete it, or upsert into a new one`);
     }
     return Promise.resolve();
   }
@@ -261,12 +230,7 @@ export async function openDestination(settings: Settings, signal: AbortSignal): 
     type Root = { cluster_uuid?: string; version?: { number: string; distribution?: string } };
     // A login that may not monitor the cluster can still write to it.
     const { status, version, cluster_uuid = settings.url } = await client.json<Root>('GET', '/', { allow: [403, 404] });
-    if (!version && status !== 403) {
-      throw new DataPortalError(
-        'unreachable',
-        `What answers as ${client.server} is neither Elasticsearch nor OpenSearch.`,
-      );
-    }
+    if (!version && status !== 403) throw client.noCluster();
     const product = version
       ? `${version.distribution === 'opensearch' ? 'OpenSearch' : 'Elasticsearch'} ${version.number}`
       : client.server;

@@ -47,6 +47,7 @@ export function typeFor(type: LogicalType): TypeChoice {
   }
 }
 
+/** For a type that the user chooses. */
 const logicalTypes: Record<string, LogicalType> = {
   boolean: { kind: 'boolean' },
   long: { kind: 'integer', bytes: 8 },
