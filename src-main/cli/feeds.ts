@@ -3,7 +3,7 @@ import { DataPortalError, isKind } from '../../src-shared/errors.ts';
 import { type FeedSchema, feedSchemaSchema, schemaOf, withSchema } from '../../src-shared/feeds.ts';
 import { validate } from '../../src-shared/validate.ts';
 import { describeConnector, findConnector } from '../connectors/endpoints.ts';
-import { readSetting } from '../connectors/tabular/settings.ts';
+import { readSetting } from '../connectors/options.ts';
 import { readLog } from '../feeds/log.ts';
 import { discoverSchema, feedSettings, trySchema } from '../feeds/open.ts';
 import type { Store } from '../store/index.ts';

@@ -6,7 +6,7 @@ import type { PinnedFile } from '../connectors/tabular/files.ts';
 import { type Block, blockOf, type Grid, sliceBlock } from '../connectors/tabular/grid.ts';
 import { checkFormatColumns, remarksOn } from '../connectors/tabular/source.ts';
 import { type Survey, survey, type SurveyedColumn } from '../connectors/tabular/survey.ts';
-import { decodeRows, encodeField, NULL_FIELD } from '../engine/rows/codec.ts';
+import { decodeRows, encodeField } from '../engine/rows/codec.ts';
 import { shortened } from '../engine/wording.ts';
 import { gridsOf } from './fit.ts';
 
@@ -21,15 +21,8 @@ const headerOf = ({ columns, width }: Survey): string[] =>
 function together(tables: [Survey, ...Survey[]]): Grid {
   const [first] = tables;
   async function* blocks(): AsyncGenerator<Block> {
-    yield blockOf(
-      [
-        headerOf(first)
-          .map((name) => (name ? encodeField(name) : NULL_FIELD))
-          .join('\t'),
-      ],
-      [1],
-      first.width,
-    );
+    const names = headerOf(first).map((name) => encodeField(name || null));
+    yield blockOf([names.join('\t')], [1], first.width);
     for (const table of tables) yield* table.blocks();
   }
   const numberColumns = new Set(tables.flatMap(({ grid }) => [...(grid.numberColumns ?? [])]));

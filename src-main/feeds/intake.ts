@@ -112,7 +112,7 @@ export class Intake {
       for (const remark of tables.flatMap(({ table }) => table.remarks)) this.#remark(remark);
       // A workbook's cells are in memory. Only the latest is held, and the others are read again.
       if (isWorkbook(file)) this.#workbook = { file, tables };
-      this.#accepted.push({ ...file, tables: isWorkbook(file) ? this.#reader(file) : always(tables) });
+      this.#accepted.push({ ...file, tables: isWorkbook(file) ? this.#reader(file) : () => Promise.resolve(tables) });
       return true;
     } catch (error) {
       if (isKind(error, 'interrupted')) this.#remark(`${error.message} It waits for a later run.`);
@@ -139,8 +139,4 @@ export class Intake {
       this.#remark(`${file.name} is not archived. ${toFailure(error).message}`),
     );
   }
-}
-
-function always<T>(value: T): () => Promise<T> {
-  return () => Promise.resolve(value);
 }

@@ -1,5 +1,6 @@
 import type { FeedSettings } from '../connectors/feed/fields.ts';
 import type { Block } from '../connectors/tabular/grid.ts';
+import { type Repeated, RepeatFinder } from '../connectors/tabular/repeats.ts';
 import { typedBlocks } from '../connectors/tabular/values.ts';
 import { batchOf, encodeField, linesOf, NULL_FIELD } from '../engine/rows/codec.ts';
 import type { Batch } from '../engine/source.ts';
@@ -9,7 +10,6 @@ import type { KnownFile } from './archive.ts';
 import type { Fitted } from './fit.ts';
 import { GENERATED_KEY_LENGTH, type Layout } from './layout.ts';
 import { digest, type Savepoint } from './memory.ts';
-import { type Repeated, RepeatFinder } from '../connectors/tabular/repeats.ts';
 
 /** With more rows than this at the savepoint, later rows that tie with it are skipped rather than compared. */
 const MOST_TIES = 10_000;

@@ -24,6 +24,8 @@ import type { Settings } from './index.ts';
 import { mergeFiles } from './merging.ts';
 import { headerOf, readBack, writeFile, type Written } from './writing.ts';
 
+const tableOf = (file: string): string => file.replace(/\.csv$/, '');
+
 /** A cell has no limits, so a type is only its kind. */
 function unlimited(type: LogicalType): LogicalType {
   if (type.kind === 'text' || type.kind === 'variant') return { kind: 'text' };
@@ -71,7 +73,7 @@ class CsvDestination implements Destination {
         caseSensitiveColumns: true,
         indexScope: 'table',
         foreignKeyScope: 'table',
-        tableName: (name) => (only === undefined ? safeName(name) : only.replace(/\.csv$/, '')),
+        tableName: (name) => (only === undefined ? safeName(name) : tableOf(only)),
       },
       values: { nulInText: true, nonFiniteNumbers: true, farDates: true },
       decimalDigits: Infinity,
@@ -89,7 +91,7 @@ class CsvDestination implements Destination {
   #tables(): TableRef[] {
     if (!existsSync(this.#path)) return [];
     const names = this.#only ? [this.#only] : readdirSync(this.#path).filter((name) => extname(name) === '.csv');
-    return names.map((name) => ({ name: name.replace(/\.csv$/, '') }));
+    return names.map((name) => ({ name: tableOf(name) }));
   }
 
   #existing(table: TableRef): Written | undefined {
@@ -164,8 +166,7 @@ class CsvDestination implements Destination {
     });
     const drops = drop.map((table) => this.#fileOf(table));
     const changed = new Set([...drops, ...written.map(({ name }) => name)]);
-    const isBeside = (entry: string): boolean =>
-      !!this.#only && decodeEntry(entry).table.name !== this.#only.replace(/\.csv$/, '');
+    const isBeside = (entry: string): boolean => !!this.#only && decodeEntry(entry).table.name !== tableOf(this.#only);
     this.#folder.swap({
       ledger: [...before.ledger.filter(isBeside), ...ledger.map(encodeEntry)],
       files: [...before.files.filter(({ name }) => !changed.has(name)), ...written.map(({ path, ...file }) => file)],

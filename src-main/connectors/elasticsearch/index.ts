@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Connector } from '../../engine/connector.ts';
+import { formatSettings, wholeNumber } from '../options.ts';
 import { caFileField, canonicalHost, field, parseServerUrl } from '../server-fields.ts';
-import { formatSettings, wholeNumber } from '../tabular/settings.ts';
 
 const PORT = 9200;
 const text = z.string().optional();

@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { Connector } from '../../engine/connector.ts';
+import { formatSettings, parseFileLocation } from '../options.ts';
 import { field } from '../server-fields.ts';
-import { formatSettings, parseFileLocation, tableFields } from '../tabular/settings.ts';
+import { tableFields } from '../tabular/settings.ts';
 
 const fields = z.object({
   path: field(z.string(), { label: 'Workbook', placeholder: 'book.xlsx', file: true }),

@@ -3,8 +3,9 @@ import { z } from 'zod';
 import type { FieldMeta } from '../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { parseMoment } from '../../engine/values/times.ts';
+import { option, wholeNumber } from '../options.ts';
 import { field, hostSchema } from '../server-fields.ts';
-import { option, tableFields, textFields, wholeNumber } from '../tabular/settings.ts';
+import { tableFields, textFields } from '../tabular/settings.ts';
 
 const text = z.string().optional();
 const plain = (meta: FieldMeta): typeof text => option(text, { ...meta, advanced: false });

@@ -4,8 +4,8 @@ import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Connector } from '../../engine/connector.ts';
 import type { Remote } from '../../feeds/fetch/remote.ts';
+import { formatSettings, parseFileLocation, readSettings, splitSettings } from '../options.ts';
 import { parseServerUrl } from '../server-fields.ts';
-import { formatSettings, parseFileLocation, readSettings } from '../tabular/settings.ts';
 import { feedFields, type FeedSettings, s3Fields, sftpFields, tableOf, urlFields, withoutKeys } from './fields.ts';
 
 export interface FeedConnector<Fields extends z.ZodObject = z.ZodObject> extends Connector<Fields> {
@@ -34,12 +34,6 @@ function feedConnector<Fields extends z.ZodObject & z.ZodType<FeedSettings>>(own
       return (await import('../../feeds/source.ts')).openFeed(settings, signal, remote);
     },
   };
-}
-
-/** Reads `scheme://where?setting=value`. The scheme stays on `where`. */
-function split(location: string, fields: z.ZodObject): [string, Endpoint['settings']] {
-  const mark = location.search(/\?[\w-]+(=|&|$)/);
-  return mark < 0 ? [location, {}] : [location.slice(0, mark), readSettings(fields, location.slice(mark + 1))];
 }
 
 const folderFeed = feedConnector({
@@ -85,7 +79,7 @@ const s3Feed = feedConnector({
   ],
   testedAgainst: 'moto, an emulator of S3 and STS',
   parse(location) {
-    const [where, settings] = split(location, s3Fields);
+    const [where, settings] = splitSettings(location, s3Fields);
     if (/^s3:\/\/[^/]*[:@]/i.test(where)) {
       throw new DataPortalError('usage', 'Write s3://bucket/subfolder, and give the keys as settings.');
     }
@@ -108,7 +102,7 @@ const sftpFeed = feedConnector({
   testedAgainst: 'A real OpenSSH server',
   // As in curl, a path is absolute unless it starts with /~/.
   parse(location) {
-    const [where, settings] = split(location, sftpFields);
+    const [where, settings] = splitSettings(location, sftpFields);
     const { file = '', ...login } = parseServerUrl(where, sftpFields, 'file');
     return { ...settings, ...login, file: `/${String(file)}`.replace(/^\/~\//, '') };
   },

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { option } from '../tabular/settings.ts';
+import { option } from '../options.ts';
 
 export const columnsField = option(z.string().optional(), {
   label: 'Columns',

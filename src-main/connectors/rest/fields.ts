@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { columnsField } from '../json/fields.ts';
+import { option, wholeNumber } from '../options.ts';
 import { caFileField, field } from '../server-fields.ts';
-import { option, wholeNumber } from '../tabular/settings.ts';
 
 /** Query parameters that are, by their name, a credential. */
 export const SECRET_NAME =

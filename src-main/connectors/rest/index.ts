@@ -3,7 +3,7 @@ import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Connector } from '../../engine/connector.ts';
 import { JSON_NOTE } from '../json/fields.ts';
-import { formatSettings, readSettings } from '../tabular/settings.ts';
+import { formatSettings, readSettings } from '../options.ts';
 import { fields, SECRET_NAME } from './fields.ts';
 
 /** `rest+https://user:password@host/path?query#setting=value`. The query is the API's, so the settings follow the "#". */

@@ -3,8 +3,7 @@ import { isKind } from '../../../src-shared/errors.ts';
 import type { Values } from '../../engine/plan/parameters.ts';
 import type { Source } from '../../engine/source.ts';
 import { jsonSource } from '../json/source.ts';
-import type { WebRequest } from '../json/web.ts';
-import { type Answer, Client } from './client.ts';
+import { Client } from './client.ts';
 import type { Request, Settings } from './fields.ts';
 import { pagesOf } from './paging.ts';
 import { firstPage, hasPlaceholders, looksLikeJson, requestOf } from './request.ts';
@@ -32,7 +31,7 @@ export function openSource(settings: Settings, signal: AbortSignal): Source {
     };
     // Without a URL of its own, the source's credentials are for whichever allowed URL its owner's query names.
     const { origin } = new URL(settings.url ?? url);
-    return pagesOf(request, first, (each: WebRequest): Promise<Answer> => client.fetch(each, origin));
+    return pagesOf(request, first, (each) => client.fetch(each, origin));
   }
 
   /** The table's pages, of which the first was asked for to check the connection. */
