@@ -11,7 +11,6 @@ import { words } from './routes.ts';
 
 openRunFolder();
 const count = Number(process.argv[2] ?? 1_000_000);
-const sheetRows = Math.ceil(count / 10);
 const folder = scratchFolder();
 const rows = Array.from({ length: count }, (_, at) => {
   const day = new Date(Date.UTC(2022, 0, 1 + (at % 1000))).toISOString().slice(0, 10);
@@ -31,7 +30,7 @@ const german = file(
     .replaceAll('.', ',')
     .replace(/(\d{4})-(\d\d)-(\d\d)/g, '$3.$2.$1'),
 );
-const book = utils.book_new(utils.aoa_to_sheet([header, ...rows.slice(0, sheetRows)], { dense: true }), 't');
+const book = utils.book_new(utils.aoa_to_sheet([header, ...rows], { dense: true }), 't');
 const workbook = file('t.xlsx', write(book, { type: 'buffer', compression: true }) as Buffer);
 
 const cli = createCli();
@@ -62,7 +61,7 @@ try {
   const copy = await load('CSV', count, transfer(plain));
   await load('CSV, gzip', count, transfer(file('t.csv.gz', gzipSync(text, { level: 1 }))));
   await load('CSV with decimal commas and dotted dates', count, transfer(german));
-  await load('Excel', sheetRows, transfer(workbook));
+  await load('Excel', count, transfer(workbook));
   await load('a feed, with generated key and date', count, feed(''));
   await load('a feed, with its own key and date', count, feed('&primaryKey=id&dateController=day'));
   await time('PostgreSQL → CSV', count, ...transfer(copy.url)(`${join(folder, 'out')}/`));

@@ -23,7 +23,7 @@ export const excel: Connector<typeof fields> = {
   notes: [
     'Each sheet that has cells is a table. Titles above the header and notes below the last row are recognised.',
     'Dates are read in both date systems, and a formula gives the value that was saved with it.',
-    'A workbook is read into memory, so it can have 256 MB when unpacked. Save a larger one as CSV.',
+    'A workbook can have 256 MB, and 2 GB when unpacked. Save a larger one as CSV.',
   ],
   testedAgainst: 'Real .xlsx and .xls files',
   parse: (location) => parseFileLocation(location, fields),

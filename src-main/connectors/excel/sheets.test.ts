@@ -116,8 +116,8 @@ test('text that is named .xlsx, and a workbook that unpacks too large, are refus
     'x.xlsx is not an Excel workbook. If Excel opens it, save it from there as one.',
   );
   const bytes = readFileSync(workbook({ s: [['a'], [1]] }));
-  bytes.writeUInt32LE(300 * 2 ** 20, bytes.lastIndexOf('PK\x01\x02') + 24);
-  expect((await failureOf(readTables(fileWith(bytes, 'x.xlsx')))).message).toContain('more than 256 MB');
+  bytes.writeUInt32LE(3 * 2 ** 30, bytes.lastIndexOf('PK\x01\x02') + 24);
+  expect((await failureOf(readTables(fileWith(bytes, 'x.xlsx')))).message).toContain('too large for a workbook');
 });
 
 test('a formula gives its saved value, and one without any is refused', async () => {

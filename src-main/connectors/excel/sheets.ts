@@ -1,84 +1,19 @@
-import type { CellObject, Range, WorkSheet } from '@e965/xlsx';
-import { BATCH_BYTES, encodeField } from '../../engine/rows/codec.ts';
-import { counted } from '../../engine/wording.ts';
-import type { PinnedFile } from '../tabular/files.ts';
-import { badFile, type Block, blockOf, type Grid } from '../tabular/grid.ts';
+import { DataPortalError } from '../../../src-shared/errors.ts';
+import { chunksOf, type PinnedFile } from '../tabular/files.ts';
+import { badFile, type Grid } from '../tabular/grid.ts';
 import type { TableSettings } from '../tabular/settings.ts';
-import { valueOf } from './cells.ts';
-import { cellsOf, readWorkbook } from './workbook.ts';
+import { type BookReader, MOST_BYTES, tooLarge } from './book.ts';
+import { Sheet } from './sheet.ts';
+import { readXls } from './xls.ts';
+import { readXlsx } from './xlsx.ts';
 
-/** The rows that have values, by their number. The arrays have holes. */
-type Rows = Map<number, string[]>;
+/** By a file's first bytes, whatever its name. An .xlsx file with a password has the outside of an .xls file. */
+const readers: Record<string, BookReader> = { '504b0304': readXlsx, d0cf11e0: readXls };
 
-/** A cell that is merged over several rows belongs to each, but is saved in the first. Returns how many rows got one. */
-function fillMerged(rows: Rows, merges: Range[]): number {
-  const filled = new Set<number>();
-  for (const { s: start, e: end } of merges) {
-    const value = rows.get(start.r + 1)?.[start.c];
-    // An empty row stays empty, and ends the merge.
-    for (let line = start.r + 2; value !== undefined && line <= end.r + 1; line++) {
-      const values = rows.get(line);
-      if (!values || values[start.c] !== undefined) break;
-      values[start.c] = value;
-      filled.add(line);
-    }
-  }
-  return filled.size;
-}
-
-function sheetGrid(
-  label: string,
-  sheet: WorkSheet,
-  from1904: boolean,
-  { decimalMark }: TableSettings,
-): Grid | undefined {
-  const numeric = new Set<number>();
-  function spell(cell: CellObject, column: number): string {
-    const value = valueOf(cell, from1904);
-    if (typeof value === 'string') return value;
-    numeric.add(column);
-    return decimalMark === 'comma' ? String(value).replace('.', ',') : String(value);
-  }
-
-  // The arrays have holes, which `forEach` passes over.
-  const rows: Rows = new Map();
-  const used = new Set<number>();
-  let uncomputed: number | undefined;
-  cellsOf(sheet).forEach((row, index) => {
-    const values: string[] = [];
-    row?.forEach((cell, column) => {
-      if (cell?.f !== undefined && (cell.t === 'z' || cell.v === undefined)) uncomputed ??= index + 1;
-      const text = cell && cell.t !== 'z' && spell(cell, column);
-      if (!text) return;
-      values[column] = text;
-      used.add(column);
-    });
-    if (values.some((value) => value.trim() !== '')) rows.set(index + 1, values);
-  });
-  if (rows.size === 0) return undefined;
-  const filled = fillMerged(rows, sheet['!merges'] ?? []);
-  const remarks = filled > 0 ? [`${label}: ${counted(filled, 'row')} got the value of a merged cell above.`] : [];
-
-  // One stray cell far to the right must not make every row that wide.
-  const columns = [...used].sort((a, b) => a - b);
-  function* blocks(): Generator<Block> {
-    if (uncomputed !== undefined) {
-      const advice = 'Open the workbook in a spreadsheet and save it, so that its formulas are computed';
-      throw badFile(`${label}, row ${uncomputed} has a formula that was saved without its value. ${advice}.`);
-    }
-    let [encoded, lines, size]: [string[], number[], number] = [[], [], 0];
-    for (const [line, values] of rows) {
-      const row = columns.map((column) => encodeField(values[column] ?? null)).join('\t');
-      encoded.push(row);
-      lines.push(line);
-      if ((size += row.length) < BATCH_BYTES) continue;
-      yield blockOf(encoded, lines, columns.length);
-      [encoded, lines, size] = [[], [], 0];
-    }
-    if (encoded.length > 0) yield blockOf(encoded, lines, columns.length);
-  }
-  const numberColumns = new Set(columns.flatMap((column, position) => (numeric.has(column) ? position : [])));
-  return { label, unit: 'row', numberColumns, remarks: () => remarks, blocks };
+/** Throws if the file has changed since it was found. */
+async function signatureOf(file: PinnedFile, signal: AbortSignal): Promise<string> {
+  for await (const chunk of chunksOf(file, signal)) return chunk.toString('hex', 0, 4);
+  throw badFile(`${file.name} is empty.`);
 }
 
 /** The sheets that have cells, by name. Numbers and dates are spelt out, so that types are found as in a CSV file. */
@@ -87,12 +22,37 @@ export async function sheetGrids(
   settings: TableSettings,
   signal: AbortSignal,
 ): Promise<Map<string, Grid>> {
-  const book = await readWorkbook(file, signal);
-  const from1904 = book.Workbook?.WBProps?.date1904 === true;
-  const grids = new Map<string, Grid>();
-  for (const name of book.SheetNames) {
-    const grid = sheetGrid(`${file.name}, sheet "${name}"`, book.Sheets[name]!, from1904, settings);
-    if (grid) grids.set(name, grid);
+  if (file.stats.size > MOST_BYTES) throw tooLarge(file);
+  const read = readers[await signatureOf(file, signal)];
+  if (!read) throw badFile(`${file.name} is not an Excel workbook. If Excel opens it, save it from there as one.`);
+
+  const sheets = new Map<string, Sheet>();
+  let packed = 0;
+  const begin = (name: string, from1904: boolean): Sheet => {
+    if (sheets.has(name)) throw badFile(`${file.name} is damaged: it has two sheets named "${name}".`);
+    const sheet = new Sheet(`${file.name}, sheet "${name}"`, from1904, settings, (bytes) => {
+      if ((packed += bytes) > MOST_BYTES) throw tooLarge(file);
+    });
+    sheets.set(name, sheet);
+    return sheet;
+  };
+  try {
+    await read(file, begin, signal);
+  } catch (cause) {
+    if (cause instanceof DataPortalError) throw cause;
+    const isLocked = /password|encrypt/i.test((cause as Error).message);
+    throw badFile(
+      `${file.name} ${isLocked ? 'is protected by a password' : 'is damaged, or not an Excel workbook'}.`,
+      cause,
+    );
+  } finally {
+    // That it was changed meanwhile, or the run cancelled, counts before whatever was made of it.
+    await signatureOf(file, signal);
   }
-  return grids;
+  return new Map(
+    [...sheets].flatMap(([name, sheet]) => {
+      const grid = sheet.grid();
+      return grid ? [[name, grid]] : [];
+    }),
+  );
 }

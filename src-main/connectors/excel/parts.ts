@@ -1,0 +1,103 @@
+/** An .xlsx file is a ZIP archive of XML parts that name each other by relationships (ECMA-376, part 2). */
+import { posix } from 'node:path';
+import { crc32 } from 'node:zlib';
+import { Parser } from 'htmlparser2';
+import { type Entry, type ZipFile, openPromise } from 'yauzl';
+
+const MOST_DEPTH = 64;
+/** Of XML in which no element ends. A cell holds 32,767 characters. */
+const LONGEST_STRETCH = 2 ** 24;
+
+export type Attributes = Record<string, string | undefined>;
+
+/** Elements go by their names without a prefix. `text` is what an element holds after its last child. */
+export interface Handlers {
+  open?(name: string, attributes: Attributes): void;
+  close?(name: string, text: string): void;
+}
+
+export interface Relationship {
+  id: string;
+  /** The last word of its type, such as `worksheet`. */
+  kind: string;
+  part: string;
+}
+
+const local = (name: string): string => name.slice(name.indexOf(':') + 1);
+
+/** Whatever is amiss in the archive is thrown as a plain error. */
+export class Parts {
+  private readonly entries = new Map<string, Entry>();
+
+  private constructor(
+    private readonly zip: ZipFile,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  static async use(path: string, signal: AbortSignal, work: (parts: Parts) => Promise<void>): Promise<void> {
+    const zip = await openPromise(path, { autoClose: false });
+    try {
+      const parts = new Parts(zip, signal);
+      for await (const entry of zip.eachEntry()) parts.entries.set(entry.fileName.toLowerCase(), entry);
+      await work(parts);
+    } finally {
+      zip.close();
+    }
+  }
+
+  /** When unpacked. The library holds a part to the size that the archive gives for it. */
+  bytes(part?: string): number {
+    const entries = part === undefined ? [...this.entries.values()] : [this.entry(part)];
+    return entries.reduce((sum, { uncompressedSize }) => sum + uncompressedSize, 0);
+  }
+
+  async read(part: string, handlers: Handlers): Promise<void> {
+    let [text, depth, stretch, checksum] = ['', 0, 0, 0];
+    const parser = new Parser(
+      {
+        onopentag(name, attributes) {
+          if (++depth > MOST_DEPTH) throw new Error(`${part} is nested too deeply.`);
+          text = '';
+          handlers.open?.(local(name), attributes);
+        },
+        ontext(more) {
+          text += more;
+        },
+        onclosetag(name) {
+          handlers.close?.(local(name), text);
+          text = '';
+          depth--;
+          stretch = 0;
+        },
+      },
+      { xmlMode: true },
+    );
+    const [entry, decoder] = [this.entry(part), new TextDecoder('utf-8', { fatal: true })];
+    for await (const chunk of (await this.zip.openReadStreamPromise(entry)) as AsyncIterable<Buffer>) {
+      this.signal.throwIfAborted();
+      checksum = crc32(chunk, checksum);
+      if ((stretch += chunk.length) > LONGEST_STRETCH) throw new Error(`${part} has an element that is too long.`);
+      parser.write(decoder.decode(chunk, { stream: true }));
+    }
+    if (depth > 0 || checksum !== entry.crc32) throw new Error(`${part} is not whole.`);
+  }
+
+  /** Those of a part, or of the archive itself. */
+  async relationships(of = ''): Promise<Relationship[]> {
+    const found: Relationship[] = [];
+    const folder = posix.dirname(`/${of}`);
+    await this.read(posix.join(folder, '_rels', `${posix.basename(of)}.rels`).slice(1), {
+      open(name, { Id: id = '', Type = '', Target = '' }) {
+        if (name === 'Relationship')
+          found.push({ id, kind: posix.basename(Type), part: posix.resolve(folder, Target).slice(1) });
+      },
+    });
+    return found;
+  }
+
+  private entry(part: string): Entry {
+    const entry = this.entries.get(part.toLowerCase());
+    if (!entry) throw new Error(`${part} is missing.`);
+    return entry;
+  }
+}
