@@ -225,6 +225,7 @@ describe('encodings', () => {
 test.each<[string | Buffer, string, string?]>([
   ['a,b\n1,2\n"x\ny",2\n1,2,3\n', 't.csv, line 5 has 3 cells, but the table has 2 columns'],
   ['a,b,c\n1,2,3\n4,5', 't.csv, line 3 has 2 cells'],
+  ['a,b,c\nx,y,z\n\nx,y', 't.csv, line 4 has 2 cells'],
   ['a,b\n1,2\nSmi', 't.csv, line 3 has 1 cell'],
   ['a,b\n1,"x\n2,y\n', 't.csv, line 2: a quote is not closed'],
   ['a,b\n1,2\n3,"x"y\n', 't.csv, line 3: text follows a closing quote'],

@@ -124,6 +124,7 @@ export interface Body {
 export function areNotes(rows: Row[], { lastLine, width, fewest, typed }: Body): boolean {
   const apart = (rows[0]?.line ?? 0) > lastLine + 1;
   const clashes = ({ cells }: Row): boolean =>
-    cells.length < width ? apart : cells.some((cell, column) => cell !== '' && typed[column]);
+    (apart || cells.length >= width) &&
+    (cells.length * 2 <= width || cells.some((cell, column) => cell !== '' && typed[column]));
   return rows.every(({ filled }) => filled < fewest) && rows.some(clashes) && (apart || rows.length > 1);
 }
