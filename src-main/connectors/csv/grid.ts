@@ -3,9 +3,8 @@ import type { PinnedFile } from '../tabular/files.ts';
 import { badFile, type Block, type Grid, place, sliceBlock } from '../tabular/grid.ts';
 import { delimiterOf, type TextSettings } from '../tabular/settings.ts';
 import { findDialect } from './dialect.ts';
-import { findEncoding } from './encoding.ts';
 import { type Dialect, Scanner } from './scanner.ts';
-import { isUtf8Subset, textOf } from './text.ts';
+import { findEncoding, isUtf8Subset, textOf } from './text.ts';
 
 const MOST_ROW_MB = 16;
 const SAMPLE_BYTES = 64 * 1024;
@@ -83,7 +82,7 @@ export function csvGrid(file: PinnedFile, settings: TextSettings, signal: AbortS
     if (bytes > 0) throw badFile(`${place(where, scanner?.line)}: a quote is not closed.`);
   }
 
-  const guessed = (): boolean => !settings.encoding && !/^utf/i.test(encoding);
+  const guessed = (): boolean => !settings.encoding && !/^(utf|ascii)/i.test(encoding);
   const advice = 'If its letters look wrong, give the right one in the setting encoding';
   const remarks = (): string[] => (guessed() ? [`${file.name} was read in the encoding ${encoding}. ${advice}.`] : []);
   return { ...where, remarks, blocks };

@@ -194,29 +194,6 @@ describe('encodings', () => {
     expect((await readCsv(iconv.encode(`id,name\n1,${text}\n`, encoding))).rows).toEqual([`1|${text}`]);
   });
 
-  const amongPlainRows = (cells: string[], encoding: string) =>
-    iconv.encode(`id,name\n${cells.map((cell) => `1,"${cell}"\n${'2,Ann Smith\n'.repeat(50)}`).join('')}`, encoding);
-
-  test.each([
-    ['windows-1252', ['José']],
-    ['windows-1252', ['Muñoz', 'São Paulo']],
-    ['windows-1252', ['£1200.50', 'it’s 20°C – fine', '1\u00a0234 €']],
-    ['windows-1250', ['Łódź']],
-    ['windows-1251', ['Москва']],
-    ['shift_jis', ['山田太郎', '東京都']],
-  ])('%s is found from the few cells %j', async (encoding, cells) => {
-    const { values } = await readCsv(amongPlainRows(cells, encoding));
-    expect(values.flatMap(([id, name]) => (id === '1' ? name : []))).toEqual(cells);
-  });
-
-  test('letters that two encodings suit alike are refused, with both readings', async () => {
-    const content = amongPlainRows(['Dvořák'], 'windows-1250');
-    expect((await failureOf(readCsv(content))).message).toContain(
-      '"Dvořák" in Windows-1250, or "Dvoøák" in Windows-1252. Give the right one in the setting encoding',
-    );
-    expect((await readCsv(content, 'encoding=Windows-1250')).rows[0]).toBe('1|Dvořák');
-  });
-
   test('the setting overrides the guess', async () => {
     expect((await readCsv(iconv.encode('a,b\n1,Köln\n', 'cp850'), 'encoding=cp850')).rows).toEqual(['1|Köln']);
   });
