@@ -52,6 +52,22 @@ describe.skipIf(!server)('a repeated snapshot', () => {
     expect(await to.query("SELECT 'child'::regclass::oid")).toEqual(before);
   });
 
+  test('notices an edit in the first page of a long table, as in the last', async () => {
+    const { from, refresh } = await copiedShop(
+      {},
+      'CREATE TABLE t WITH (fillfactor = 10) AS SELECT n AS id, 0 AS v FROM generate_series(1, 2000) n',
+    );
+    for (const [id, page] of [
+      [1, '0'],
+      [2000, '90'],
+    ] as const) {
+      expect(await refresh()).toEqual([]);
+      await from.exec(`UPDATE t SET v = 1 WHERE id = ${id}`);
+      expect(await from.query(`SELECT (ctid::text::point)[0] FROM t WHERE id = ${id}`)).toEqual([page]);
+      expect(await refresh()).toEqual(['t']);
+    }
+  });
+
   const edits = [
     ["UPDATE child SET note = 'd' WHERE id = 7", 'child'],
     ['DELETE FROM child WHERE id = 7', 'child'],

@@ -28,6 +28,10 @@ const IDENTITY = `encode(sha256(convert_to(concat_ws(' ', c.oid, c.relfilenode, 
   (SELECT array_agg((attnum, attname, atttypid, atttypmod) ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0)),
   getdatabaseencoding())), 'base64')`;
 
+/** The address at which the last pages of table `c` begin, where the server can scan from one: from version 14 on. */
+const TAIL = `CASE WHEN current_setting('server_version_num')::int >= 140000
+  THEN format('(%s,0)', greatest(pg_relation_size(c.oid) / current_setting('block_size')::int - 16, 0)) END`;
+
 async function holds(session: PgSession, sql: string): Promise<boolean> {
   return (await session.rows<{ same: boolean }>(sql))[0]?.same === true;
 }
@@ -43,26 +47,40 @@ export async function sourceWitness(
   const fit = tables.filter(
     ([{ kind, readable }, { columns }]) => kind === 'r' && readable && !columns.some(({ opaque }) => opaque),
   );
-  const found = await control.rows<{ oid: number; identity: string; horizon: string; next: string }>(
-    `SELECT c.oid, concat(${IDENTITY}, pg_stat_get_bgwriter_stat_reset_time()) AS identity,
+  const found = await control.rows<{
+    oid: number;
+    identity: string;
+    tail: string | null;
+    horizon: string;
+    next: string;
+  }>(
+    `SELECT c.oid, concat(${IDENTITY}, pg_stat_get_bgwriter_stat_reset_time()) AS identity, ${TAIL} AS tail,
        txid_snapshot_xmin(s)::text AS horizon, txid_snapshot_xmax(s)::text AS next
      FROM pg_class c, txid_current_snapshot() s WHERE c.oid = ANY($1) AND ${IS_HEAP}`,
     fit.map(([{ oid }]) => oid),
   );
   // A crash or a restore can undo transactions. The one resets the server's statistics, and the other its fingerprint.
-  const identities = new Map(found.map(({ oid, identity }) => [oid, fingerprintOf(control.fingerprint, identity)]));
-  const byKey = new Map(fit.map(([{ oid }, table]) => [tableKey(table), identities.get(oid)]));
+  const byOid = new Map(
+    found.map(({ oid, identity, tail }) => [oid, { identity: fingerprintOf(control.fingerprint, identity), tail }]),
+  );
+  const byKey = new Map(fit.map(([{ oid }, table]) => [tableKey(table), byOid.get(oid)]));
   const { horizon = '0', next = '0' } = found[0] ?? {};
   return {
     // Every transaction before the horizon had ended when the snapshot was taken.
-    mark: (table) => byKey.get(tableKey(table))?.concat(' ', horizon),
+    mark: (table) => byKey.get(tableKey(table))?.identity.concat(' ', horizon),
     async isUnchanged(table, mark, rows) {
       const [, identity, since = ''] = /^(\S+) (\d+)$/.exec(mark) ?? [];
       const passed = BigInt(next) - BigInt(since);
-      if (!identity || identity !== byKey.get(tableKey(table)) || passed < 0n || passed > MOST_TRANSACTIONS)
-        return false;
+      const now = byKey.get(tableKey(table));
+      if (!now || identity !== now.identity || passed < 0n || passed > MOST_TRANSACTIONS) return false;
       const isNew = `pg_catalog.age(xmin) BETWEEN 0 AND (SELECT pg_catalog.age('${BigInt.asUintN(32, BigInt(since))}'::pg_catalog.xid))`;
-      const sql = `SELECT pg_catalog.count(*) = ${rows} AND pg_catalog.bool_or(${isNew}) IS NOT TRUE AS same FROM ONLY ${dialect.table(table)}`;
+      const from = `FROM ONLY ${dialect.table(table)}`;
+      const hasNoneNew = `pg_catalog.bool_or(${isNew}) IS NOT TRUE`;
+      const whole = `SELECT pg_catalog.count(*) = ${rows} AND ${hasNoneNew} AS same ${from}`;
+      // New and updated rows mostly land in the last pages, and one found there spares the scan of the rest.
+      const sql = now.tail
+        ? `SELECT CASE WHEN (SELECT ${hasNoneNew} ${from} WHERE ctid >= '${now.tail}') THEN (${whole}) ELSE false END AS same`
+        : whole;
       return readers.use((session) => holds(session, sql));
     },
   };
