@@ -8,6 +8,7 @@
  * - `value`: the destination cannot hold a value.
  * - `constraint`: rows break a key, or the vendor cannot build it.
  * - `mismatch`: the two ends differ in columns, counts or content.
+ * - `stale`: what a form edits was changed elsewhere after the form was filled.
  */
 export type ErrorKind =
   | 'usage'
@@ -21,6 +22,7 @@ export type ErrorKind =
   | 'value'
   | 'constraint'
   | 'mismatch'
+  | 'stale'
   | 'cancelled'
   | 'failed';
 

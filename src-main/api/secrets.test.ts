@@ -14,7 +14,7 @@ test.skipIf(missing('postgres'))('a password works, and shows in no reply, outpu
   const from = await api.connectors.parse.mutate({ location: url.href });
   const to = await api.connectors.parse.mutate({ location: absentDatabase('sqlite').url });
   const seen: unknown[] = [await api.definitions.store.mutate({ name: 'copy', transfer: { from, to } })];
-  await api.users.replaceAll.mutate({ users: [{ name: 'reports', password: SECRET }] });
+  await api.users.replaceAll.mutate({ users: [{ name: 'reports', password: SECRET }], revisions: [] });
 
   const { transfer } = await api.definitions.get.query({ name: 'copy' });
   const run = await ended((await api.transfer.start.mutate({ transfer, loadedFrom: 'copy' })).id);

@@ -6,6 +6,7 @@ const statuses: Record<ErrorKind, number> = {
   privilege: 403,
   'not-found': 404,
   'not-owner': 409,
+  stale: 409,
   cancelled: 409,
   locked: 423,
   value: 422,

@@ -71,7 +71,7 @@ export class Gate {
     return { transfer: await underPolicy(transfer, policy), user: user?.name };
   }
 
-  async #logIn({ address, login }: Caller, whyNeeded: string): Promise<Omit<User, 'definitions'>> {
+  async #logIn({ address, login }: Caller, whyNeeded: string): Promise<Pick<User, 'name' | 'adHoc'>> {
     if (!login) throw new DataPortalError('login', whyNeeded);
     const user = await this.#throttle.attempt(address, login.user, () =>
       this.#store.users.authenticate(login.user, login.password),

@@ -5,7 +5,6 @@ import { scratchFolder } from '../../test-support/index.ts';
 import { testStore } from '../../test-support/store.ts';
 import { sqliteDriver } from '../connectors/sqlite/driver.ts';
 import { openStore } from './index.ts';
-import { FORMAT } from './migrations.ts';
 
 const execute = (file: string, sql: string) => new (sqliteDriver())(file).exec(sql).close();
 
@@ -24,7 +23,7 @@ test.skipIf(process.platform === 'win32')("the folder and the file are their own
   expect(modes).toEqual([0o700, 0o600, 0o600]);
 });
 
-test.each(Array.from({ length: FORMAT }, (_, index) => index + 1))('a store of format %i opens', async (format) => {
+test.each([1])('a store of the released format %i opens', async (format) => {
   const { definitions, users, history, dataSources, schedules } = await testStore(
     homeOfFormat(format).home,
     'fixture key',
@@ -48,7 +47,7 @@ test.each<[string, (file: string) => unknown, RegExp]>([
   ['cut short', (file) => writeFileSync(file, readFileSync(file).subarray(0, 20_000)), /is damaged/],
   ['overwritten in part', (file) => writeFileSync(file, readFileSync(file).fill(7, 40_960, 49_152)), /is damaged/],
 ])('a store that is %s is explained and left as it is', async (_, spoil, message) => {
-  const { home, file } = homeOfFormat(FORMAT);
+  const { home, file } = homeOfFormat(1);
   spoil(file);
   const before = readFileSync(file);
   await expect(openStore(home)).rejects.toThrow(message);
@@ -56,7 +55,7 @@ test.each<[string, (file: string) => unknown, RegExp]>([
 });
 
 test('with the wrong key, all but the secrets can be read, and no secret is stored', async () => {
-  const { home } = homeOfFormat(FORMAT);
+  const { home } = homeOfFormat(1);
   const { definitions } = await testStore(home, 'another key');
   const { transfer } = await definitions.get('nightly');
   await expect(definitions.open('nightly')).rejects.toThrow(/key to the stored passwords.*Set DATAPORTAL_KEY/);

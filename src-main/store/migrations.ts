@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Knex } from 'knex';
 
 /** Each step takes the store's format up by one. A released step never changes. */
@@ -88,6 +89,13 @@ const steps: ((db: Knex) => Promise<void>)[] = [
         table.text('name').primary();
         table.text('body').notNullable();
       });
+  },
+  async (db: Knex): Promise<void> => {
+    await db.schema
+      .alterTable('users', (table) => void table.text('id').unique())
+      .alterTable('shares', (table) => void table.text('new_columns').notNullable().defaultTo('[]'));
+    for (const name of await db('users').pluck<string[]>('name'))
+      await db('users').where({ name }).update({ id: randomUUID() });
   },
 ];
 

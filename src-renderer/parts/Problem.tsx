@@ -18,6 +18,7 @@ const kinds: Record<ErrorKind, { title: string; passing?: boolean }> = {
   value: { title: 'A value does not fit the destination' },
   constraint: { title: 'Rows break a key' },
   mismatch: { title: 'The two ends do not match' },
+  stale: { title: 'Changed elsewhere' },
   cancelled: { title: 'Cancelled', passing: true },
   failed: { title: 'That did not work' },
 };

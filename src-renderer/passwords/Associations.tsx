@@ -4,7 +4,7 @@ import { useState, type ReactNode } from 'react';
 import type { Association, User } from '../../src-shared/users.ts';
 import { refresh, trpc } from '../api.ts';
 import { formatCount } from '../parts/format.ts';
-import { Problem } from '../parts/Problem.tsx';
+import { SaveProblem } from '../parts/SaveProblem.tsx';
 import { Section } from '../parts/Section.tsx';
 import { Success } from '../parts/Success.tsx';
 import classes from './Passwords.module.css';
@@ -27,14 +27,17 @@ const modes = {
 type Mode = keyof typeof modes;
 
 interface Picked {
+  /** Their ids, so that a user who is renamed stays picked. */
   users?: string[];
   definitions?: string[];
+  /** The access that was stored when its list was first touched. */
+  before?: string[];
 }
 
-function describe(change: Association): string {
+function describe(change: Association, user?: User): string {
   if ('definition' in change) return `“${change.definition}” now has ${formatCount(change.users.length, 'user')}.`;
   const definitions = formatCount(change.definitions.length, 'definition');
-  if ('user' in change) return `“${change.user}” may now run ${definitions}.`;
+  if ('user' in change) return `“${user?.name ?? ''}” may now run ${definitions}.`;
   return `${formatCount(change.users.length, 'user')} ${change.mode === 'grant' ? 'gained' : 'lost'} access to ${definitions}.`;
 }
 
@@ -42,28 +45,35 @@ function describe(change: Association): string {
 export function Associations({ users, definitions }: { users: User[]; definitions: string[] }): ReactNode {
   const [mode, setMode] = useState<Mode>('users-of-definition');
   const [picked, setPicked] = useState<Picked>({});
-  const save = useMutation(trpc.users.associate.mutationOptions({ onSuccess: () => refresh(trpc.users) }));
+  const showStored = async (): Promise<void> => {
+    await refresh(trpc.users, trpc.definitions.list);
+    if (mode === 'users-of-definition') setPicked((now) => ({ definitions: now.definitions }));
+    if (mode === 'definitions-of-user') setPicked((now) => ({ users: now.users }));
+  };
+  const save = useMutation(trpc.users.associate.mutationOptions({ onSuccess: showStored }));
   const pick = (next: Picked): void => {
     save.reset();
     setPicked(next);
   };
 
-  const names = users.map(({ name }) => name);
+  const ids = new Set(users.map(({ id }) => id));
   const usersOf = new Map(definitions.map((name): [string, string[]] => [name, []]));
-  for (const user of users) for (const name of user.definitions) usersOf.get(name)?.push(user.name);
-  const pickedUsers = picked.users?.filter((name) => names.includes(name));
+  for (const user of users) for (const name of user.definitions) usersOf.get(name)?.push(user.id);
+  const pickedUsers = picked.users?.filter((id) => ids.has(id));
   const pickedDefinitions = picked.definitions?.filter((name) => usersOf.has(name));
   const definition = mode === 'users-of-definition' ? pickedDefinitions?.[0] : undefined;
-  const user = mode === 'definitions-of-user' ? users.find(({ name }) => name === pickedUsers?.[0]) : undefined;
+  const user = mode === 'definitions-of-user' ? users.find(({ id }) => id === pickedUsers?.[0]) : undefined;
+  const stored = definition === undefined ? user?.definitions : usersOf.get(definition);
+  const before = picked.before?.filter((key) => ids.has(key) || usersOf.has(key)) ?? stored;
+  const kept = { ...picked, before };
   // Until the other list is touched, it shows the access that is stored.
-  const lit = {
-    users: pickedUsers ?? usersOf.get(definition ?? '') ?? [],
-    definitions: pickedDefinitions ?? user?.definitions ?? [],
-  };
+  const lit = { users: pickedUsers ?? stored ?? [], definitions: pickedDefinitions ?? stored ?? [] };
 
   let change: Association | undefined;
-  if (definition !== undefined) change = { mode: 'users-of-definition', definition, users: lit.users };
-  else if (user) change = { mode: 'definitions-of-user', user: user.name, definitions: lit.definitions };
+  if (before && definition !== undefined)
+    change = { mode: 'users-of-definition', definition, users: lit.users, before };
+  else if (before && user)
+    change = { mode: 'definitions-of-user', user: user.id, definitions: lit.definitions, before };
   else if (mode === 'grant' && lit.users.length > 0 && lit.definitions.length > 0) change = { mode, ...lit };
 
   return (
@@ -89,22 +99,30 @@ export function Associations({ users, definitions }: { users: User[]; definition
         <PickList
           label="Users"
           empty="Add users, and submit them."
-          items={users.map((each) => ({ name: each.name, detail: formatCount(each.definitions.length, 'definition') }))}
+          items={users.map((each) => ({
+            key: each.id,
+            name: each.name,
+            detail: formatCount(each.definitions.length, 'definition'),
+          }))}
           single={mode === 'definitions-of-user'}
           picked={lit.users}
-          onChange={(next) => pick({ ...(mode !== 'definitions-of-user' && picked), users: next })}
+          onChange={(next) => pick({ ...(mode !== 'definitions-of-user' && kept), users: next })}
         />
         <PickList
           label="Transfer Definitions"
           empty="Store a definition first."
-          items={[...usersOf].map(([name, own]) => ({ name, detail: formatCount(own.length, 'user') }))}
+          items={[...usersOf].map(([name, own]) => ({ key: name, name, detail: formatCount(own.length, 'user') }))}
           single={mode === 'users-of-definition'}
           picked={lit.definitions}
-          onChange={(next) => pick({ ...(mode !== 'users-of-definition' && picked), definitions: next })}
+          onChange={(next) => pick({ ...(mode !== 'users-of-definition' && kept), definitions: next })}
         />
       </div>
-      <Problem error={save.error} />
-      {save.isSuccess ? <Success>{describe(save.variables)}</Success> : <Text c="dimmed">{modes[mode].help}</Text>}
+      <SaveProblem error={save.error} onReload={() => showStored().then(save.reset)} />
+      {save.isSuccess ? (
+        <Success>{describe(save.variables, user)}</Success>
+      ) : (
+        <Text c="dimmed">{modes[mode].help}</Text>
+      )}
       <Group gap="xs" justify="flex-end">
         {mode === 'grant' && (
           <Button variant="default" disabled={!change} onClick={() => save.mutate({ mode: 'revoke', ...lit })}>

@@ -5,15 +5,15 @@ import { Dialog } from '../parts/Dialog.tsx';
 import { Problem } from '../parts/Problem.tsx';
 import { Associations } from './Associations.tsx';
 import classes from './Passwords.module.css';
-import { type Pair, UserPairs } from './UserPairs.tsx';
+import { type EditedPairs, UserPairs } from './UserPairs.tsx';
 
 export const MANAGE_PASSWORDS = 'Manage Passwords for Stored Transfer Definitions';
 
 export function ManagePasswords({ onClose }: { onClose: () => void }): ReactNode {
-  // SUBMIT replaces the whole set, so it must never start from a list that was read earlier.
+  // SUBMIT replaces the whole set, and would be refused if it started from a list that was read earlier.
   const users = useQuery(trpc.users.list.queryOptions(undefined, { gcTime: 0, refetchOnWindowFocus: false }));
   const definitions = useQuery(trpc.definitions.list.queryOptions());
-  const [edited, setEdited] = useState<Pair[]>();
+  const [edited, setEdited] = useState<EditedPairs>();
   return (
     <Dialog title={MANAGE_PASSWORDS} size={1120} closeOnEscape={!edited} onClose={onClose}>
       <Problem error={users.error ?? definitions.error} />

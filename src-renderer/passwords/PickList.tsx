@@ -9,10 +9,10 @@ interface PickListProps {
   label: string;
   /** What to do about an empty list. */
   empty: string;
-  items: { name: string; detail: string }[];
+  items: { key: string; name: string; detail: string }[];
   single: boolean;
   picked: string[];
-  onChange: (names: string[]) => void;
+  onChange: (keys: string[]) => void;
 }
 
 export function PickList({ label, empty, items, single, picked, onChange }: PickListProps): ReactNode {
@@ -35,13 +35,13 @@ export function PickList({ label, empty, items, single, picked, onChange }: Pick
             key={search}
             label={label}
             rows={rows}
-            keyOf={({ name }) => name}
+            keyOf={({ key }) => key}
             selection={{ mode: single ? 'single' : 'toggle', keys: picked, onChange }}
             columns={[
               {
-                cell: ({ name, detail }) => (
+                cell: ({ key, name, detail }) => (
                   <>
-                    <Mark size="xs" checked={picked.includes(name)} />
+                    <Mark size="xs" checked={picked.includes(key)} />
                     <Clipped flex={1}>{name}</Clipped>
                     <Text size="xs" c="dimmed">
                       {detail}

@@ -8,44 +8,49 @@ import { client, refresh, trpc } from '../api.ts';
 import { Empty } from '../parts/Empty.tsx';
 import { formatCount } from '../parts/format.ts';
 import { IconButton } from '../parts/IconButton.tsx';
-import { Problem } from '../parts/Problem.tsx';
+import { SaveProblem } from '../parts/SaveProblem.tsx';
 import { SecretField } from '../parts/SecretField.tsx';
 import { Section } from '../parts/Section.tsx';
 import { Success } from '../parts/Success.tsx';
 import classes from './Passwords.module.css';
 
-export interface Pair extends UserEdit {
+interface Pair extends UserEdit {
   key: string;
+}
+
+/** The set as it is typed, and the revisions of the stored users from which it started. */
+export interface EditedPairs {
+  pairs: Pair[];
+  revisions: string[];
 }
 
 const AD_HOC = 'May also request transfers that are not stored, with explicit parameters.';
 
-function submit(pairs: Pair[]): Promise<unknown> {
-  const filled = pairs.filter(({ name, password, previousName }) => name || password || previousName);
+function submit({ pairs, revisions }: EditedPairs): Promise<unknown> {
+  const filled = pairs.filter(({ name, password, id }) => name || password || id);
   const users = filled.map(({ key, ...user }) => validate(userEditSchema, user, `The user "${user.name}"`));
-  return client.users.replaceAll.mutate({ users });
+  return client.users.replaceAll.mutate({ users, revisions });
 }
 
 interface UserPairsProps {
   users: User[];
-  /** The set as it is typed. Absent while it is as stored. */
-  edited?: Pair[];
-  setEdited: (pairs?: Pair[]) => void;
+  /** Absent while the set is as stored. */
+  edited?: EditedPairs;
+  setEdited: (edited?: EditedPairs) => void;
 }
 
 /** Every user, edited as one set. */
 export function UserPairs({ users, edited, setEdited }: UserPairsProps): ReactNode {
   const formId = useId();
-  const pairs = edited ?? users.map(({ name, adHoc }): Pair => ({ key: name, name, adHoc, previousName: name }));
-  const save = useMutation({
-    async mutationFn() {
-      await submit(pairs);
-      await refresh(trpc.users);
-      setEdited(undefined);
-    },
-  });
+  const { pairs, revisions }: EditedPairs = edited ?? {
+    pairs: users.map(({ id, name, adHoc }) => ({ key: id, id, name, adHoc })),
+    revisions: users.map(({ revision }) => revision),
+  };
+  const setPairs = (next: Pair[]): void => setEdited({ pairs: next, revisions });
+  const showStored = (): Promise<void> => refresh(trpc.users).then(() => setEdited(undefined));
+  const save = useMutation({ mutationFn: () => submit({ pairs, revisions }).then(showStored) });
   const edit = (pair: Pair, changes: Partial<Pair>): void =>
-    setEdited(pairs.map((each) => (each === pair ? { ...pair, ...changes } : each)));
+    setPairs(pairs.map((each) => (each === pair ? { ...pair, ...changes } : each)));
 
   return (
     <Section title="All User Password Pairs" description="SUBMIT replaces the whole set. An untouched password stays.">
@@ -74,13 +79,13 @@ export function UserPairs({ users, edited, setEdited }: UserPairsProps): ReactNo
               aria-label={`User Name ${index + 1}`}
               autoComplete="off"
               spellCheck={false}
-              autoFocus={pair.previousName === undefined}
+              autoFocus={pair.id === undefined}
               value={pair.name}
               onChange={(event) => edit(pair, { name: event.currentTarget.value })}
             />
             <SecretField
               aria-label={`Password ${index + 1}`}
-              stored={pair.previousName !== undefined}
+              stored={pair.id !== undefined}
               value={pair.password ?? ''}
               onChange={(password) => edit(pair, { password: password || undefined })}
             />
@@ -95,19 +100,19 @@ export function UserPairs({ users, edited, setEdited }: UserPairsProps): ReactNo
             <IconButton
               icon={IconTrash}
               label={`Remove ${pair.name || 'this row'}`}
-              onClick={() => setEdited(pairs.filter((each) => each !== pair))}
+              onClick={() => setPairs(pairs.filter((each) => each !== pair))}
             />
           </Fragment>
         ))}
       </form>
-      <Problem error={save.error} />
+      <SaveProblem error={save.error} onReload={() => showStored().then(save.reset)} />
       {save.isSuccess && !edited && <Success>Saved {formatCount(users.length, 'user')}.</Success>}
       <Group gap="xs">
         <Button
           variant="default"
           mr="auto"
           leftSection={<IconPlus size={16} />}
-          onClick={() => setEdited([...pairs, { key: crypto.randomUUID(), name: '', adHoc: false }])}
+          onClick={() => setPairs([...pairs, { key: crypto.randomUUID(), name: '', adHoc: false }])}
         >
           Add User
         </Button>

@@ -24,7 +24,7 @@ async function remove(names: string[], options: JsonOption): Promise<void> {
 
 function associate(mode: 'grant' | 'revoke'): (user: string, names: string[], options: JsonOption) => Promise<void> {
   return async (user, definitions, options) => {
-    await withStore(({ users }) => users.associate({ mode, users: [user], definitions }));
+    await withStore(async ({ users }) => users.associate({ mode, users: await users.idsOf([user]), definitions }));
     const lines = definitions.map((name) => `"${user}" may ${mode === 'grant' ? 'now' : 'no longer'} run "${name}".`);
     report(options, { user, definitions }, lines);
   };
