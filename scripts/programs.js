@@ -12,11 +12,12 @@ function postgresFolders() {
 }
 
 /**
- * The full path of an installed program.
+ * The full path of an installed program. The folders in DATAPORTAL_TEST_PROGRAMS come first.
  * @param {string} name
  */
 export function findProgram(name) {
-  const folders = [...postgresFolders(), ...(process.env.PATH ?? '').split(delimiter), '/usr/sbin'];
+  const preferred = process.env.DATAPORTAL_TEST_PROGRAMS?.split(delimiter) ?? [];
+  const folders = [...preferred, ...postgresFolders(), ...(process.env.PATH ?? '').split(delimiter), '/usr/sbin'];
   return folders
     .map((folder) => resolve(folder, name))
     .find((path) => statSync(path, { throwIfNoEntry: false })?.isFile());

@@ -47,6 +47,7 @@ export function installTestPrograms() {
   const wanted = {
     postgresql: lacks('initdb', 'postgres'),
     'postgresql-client': lacks('psql'),
+    pgbouncer: lacks('pgbouncer'),
     'mariadb-server': lacks('mariadbd', 'mariadb-install-db'),
     'mariadb-client': lacks('mariadb'),
     sqlite3: lacks('sqlite3'),
@@ -75,6 +76,10 @@ export function installTestPrograms() {
   };
   const packages = Object.entries(wanted).flatMap(([name, absent]) => (absent ? [name] : []));
   if (packages.length > 0) aptInstall(packages);
+}
+
+export function installPatchelf() {
+  if (lacks('patchelf')) aptInstall(['patchelf']);
 }
 
 export function installChromium() {

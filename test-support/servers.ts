@@ -49,7 +49,17 @@ interface Recipe {
   path: string;
 }
 
-const recipes: Record<ServerVendor, (folder: string, port: number) => Recipe> = {
+const INNODB_FAST = {
+  innodb_flush_log_at_trx_commit: '0',
+  innodb_doublewrite: 'OFF',
+  innodb_flush_method: 'nosync',
+  max_connections: '300',
+};
+
+/** `mysql` is MariaDB. MySQL's own server is there only under `npm run test:newer`. */
+type Product = ServerVendor | 'mysql-itself';
+
+const recipes: Record<Product, (folder: string, port: number) => Recipe> = {
   postgres: (folder, port) => ({
     files: { password: PASSWORD },
     init: [
@@ -82,13 +92,27 @@ const recipes: Record<ServerVendor, (folder: string, port: number) => Recipe> = 
         `--init-file=${folder}/init.sql`,
         '--character-set-server=utf8mb4',
       ],
-      fast: {
-        innodb_flush_log_at_trx_commit: '0',
-        innodb_doublewrite: 'OFF',
-        innodb_flush_method: 'nosync',
-        debug_no_sync: 'ON',
-        max_connections: '300',
+      fast: { ...INNODB_FAST, debug_no_sync: 'ON' },
+      tls: { ssl_cert: join(folder, 'cert.pem'), ssl_key: join(folder, 'key.pem') },
+      stopSignal: 'KILL',
+      path: '',
+    };
+  },
+  'mysql-itself': (folder, port) => {
+    const base = join(findProgram('mysqld') ?? '', '../../../..');
+    const common = ['--no-defaults', `--basedir=${base}`, `--datadir=${folder}/data`, `--tmpdir=${folder}`];
+    return {
+      files: {
+        'init.sql': `CREATE USER ${USER} IDENTIFIED BY '${PASSWORD}';\nGRANT ALL ON *.* TO ${USER} WITH GRANT OPTION;\n`,
       },
+      init: ['mysqld', ...common, '--initialize-insecure', '--innodb-flush-method=nosync'],
+      serve: [
+        'mysqld',
+        ...common,
+        ...['--skip-name-resolve', '--mysqlx=OFF', '--secure-file-priv=NULL', '--bind-address=127.0.0.1'],
+        ...[`--port=${port}`, `--socket=${folder}/socket`, `--init-file=${folder}/init.sql`],
+      ],
+      fast: { ...INNODB_FAST, sync_binlog: '0' },
       tls: { ssl_cert: join(folder, 'cert.pem'), ssl_key: join(folder, 'key.pem') },
       stopSignal: 'KILL',
       path: '',
@@ -136,10 +160,11 @@ async function certificateFiles(): Promise<Record<string, string>> {
 }
 
 /** Starts a throwaway server on a free loopback port, with a data folder of its own. */
-export async function startServer(vendor: ServerVendor, options: ServerOptions = {}): Promise<TestServer> {
+export async function startServer(product: Product, options: ServerOptions = {}): Promise<TestServer> {
+  const vendor = product === 'mysql-itself' ? 'mysql' : product;
   const folder = mkdtempSync(join(tmpdir(), `dataportal-${vendor}-`));
   const port = await freePort();
-  const recipe = recipes[vendor](folder, port);
+  const recipe = recipes[product](folder, port);
   try {
     const files = { ...recipe.files, ...(options.tls && (await certificateFiles())) };
     for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content, { mode: 0o600 });

@@ -7,7 +7,9 @@ import { startServer } from './servers.ts';
 async function provideServer(vendor: ServerVendor): Promise<() => Promise<void>> {
   const variable = serverVariables[vendor];
   if (process.env[variable]) return () => dropRunDatabases(vendor);
-  const server = await startServer(vendor);
+  const server = await startServer(
+    vendor === 'mysql' && process.env.DATAPORTAL_TEST_PROGRAMS ? 'mysql-itself' : vendor,
+  );
   process.env[variable] = server.url;
   return () => server.stop();
 }
