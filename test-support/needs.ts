@@ -11,6 +11,7 @@ const needs = {
     what: 'PostgreSQL (initdb, postgres, psql)',
     met: () => installed('psql') && (!!process.env[serverVariables.postgres] || installed('initdb', 'postgres')),
   },
+  pgbouncer: { what: 'PgBouncer (pgbouncer, pgbench)', met: () => installed('pgbouncer', 'pgbench') },
   mysql: {
     what: 'MariaDB (mariadb-install-db, mariadbd, mariadb)',
     met: () =>

@@ -31,21 +31,27 @@ import type { Settings } from './index.ts';
 import { dropLeftovers } from './leftovers.ts';
 import { Needs } from './needs.ts';
 import { DEFAULT_PORT } from './port.ts';
+import { RunLock, beginLocked } from './run-lock.ts';
 import { PgSession, openSessions, sqlState } from './session.ts';
+import type { Configuration } from './setup.ts';
 import { type Attempt, StagedTable, type Workers } from './staged.ts';
 import { destinationWitness } from './witness.ts';
 
-/** The bytes of "dataport". Advisory locks are per database. */
-const RUN_LOCK = '7233190454155113076';
-const MONEY = "SET lc_monetary = 'C'";
+const MONEY = { lc_monetary: 'C' };
 
 /**
  * The final commit waits for the log, which then holds all that the workers wrote. An index that was just built lies in
  * order, and told so, the server checks a foreign key by merging two of them, four times as fast as by hashing.
  */
-const WORKER_SETUP = `
-  SET synchronous_commit = off; SET random_page_cost = 1; SET cpu_index_tuple_cost = 0.001; ${MONEY};
-  SELECT set_config('maintenance_work_mem', '128MB', false) WHERE pg_size_bytes(current_setting('maintenance_work_mem')) < 2 ^ 27`;
+const WORKER_CONFIGURATION: Configuration = {
+  ...MONEY,
+  synchronous_commit: 'off',
+  random_page_cost: '1',
+  cpu_index_tuple_cost: '0.001',
+  maintenance_work_mem: {
+    sql: "CASE WHEN pg_size_bytes(current_setting('maintenance_work_mem')) < 2 ^ 27 THEN '128MB' END",
+  },
+};
 
 const FACTS = `
   SELECT CASE WHEN has_schema_privilege(to_regnamespace('${DEFAULT_SCHEMA}'), 'CREATE') THEN '${DEFAULT_SCHEMA}' ELSE current_schema() END AS schema,
@@ -57,12 +63,13 @@ interface Facts extends SettingsRow {
 
 class PgDestination implements Destination {
   readonly dialect = 'postgres';
-  readonly streams = STREAMS;
+  streams = STREAMS;
   readonly takesNative = true;
   fingerprint: string | undefined;
   product = '';
   capabilities!: Capabilities;
   witness!: DestinationWitness;
+  private readonly lock: RunLock;
   private control?: PgSession;
   private schema = DEFAULT_SCHEMA;
   private workers!: Workers;
@@ -77,7 +84,9 @@ class PgDestination implements Destination {
   constructor(
     private readonly settings: Settings,
     private readonly sessions: Sessions<PgSession>,
-  ) {}
+  ) {
+    this.lock = new RunLock(sessions);
+  }
 
   async open(): Promise<this> {
     try {
@@ -135,7 +144,7 @@ class PgDestination implements Destination {
       await this.createDatabase();
       await this.connect();
     }
-    if (!(await tryLock(this.session()))) return false;
+    if (!(await this.lock.tryToTake(this.session()))) return false;
     // A dead run's statement may hold on to its table for a while. Then a later run clears it.
     await dropLeftovers(this.session(), STAGING_PREFIX).catch((error: unknown) =>
       isKind(error, 'locked') ? undefined : Promise.reject(error as Error),
@@ -180,6 +189,7 @@ class PgDestination implements Destination {
       staged,
       also: needs?.advance ?? [],
     });
+    await this.lock.confirm();
     this.sessions.shield();
     this.state = 'committed';
     await session.run('COMMIT');
@@ -205,9 +215,11 @@ class PgDestination implements Destination {
     await this.sessions.aside(async (session) => {
       await dropLeftovers(session, this.names.prefix);
       // Another run may have begun meanwhile, and may use what this one made.
-      await session.run("SET lock_timeout = '1s'", `SELECT pg_advisory_lock(${RUN_LOCK})`);
-      for (const statement of this.needs?.undo ?? []) await session.run(statement).catch(() => undefined);
+      await beginLocked(session);
+      for (const statement of this.needs?.undo ?? [])
+        await session.run('SAVEPOINT undo', statement).catch(() => session.run('ROLLBACK TO undo'));
       isUnused = (await session.rows(RELATIONS)).length === 0;
+      await session.run('COMMIT');
     });
     if (this.state !== 'created' || !isUnused) return;
     await this.sessions.aside(
@@ -226,19 +238,22 @@ class PgDestination implements Destination {
 
   private async connect(): Promise<void> {
     const control = await this.sessions.open();
-    const [[facts]] = await control.rowSets<[Facts, never, never]>(FACTS, 'SET search_path = pg_catalog', MONEY);
+    const [facts] = await control.rows<Facts>(FACTS);
+    await control.configure({ search_path: 'pg_catalog', ...MONEY });
     this.adopt(control, facts as Facts);
     [this.control, this.fingerprint] = [control, control.fingerprint];
   }
 
-  private adopt({ version }: PgSession, { schema, ...settings }: Facts): void {
+  private adopt({ version, isPooled }: PgSession, { schema, ...settings }: Facts): void {
     const { sessions } = this;
     this.product = `PostgreSQL ${version}`;
     this.schema = schema ?? DEFAULT_SCHEMA;
     this.capabilities = capabilitiesOf(this.schema, settings);
-    const pool = new Pool(STREAMS + 2, async () => {
+    // A pool is small and shared, so a run takes few of its backends.
+    if (isPooled) this.streams = 1;
+    const pool = new Pool(isPooled ? 2 : STREAMS + 2, async () => {
       const session = await sessions.open();
-      await session.run(WORKER_SETUP);
+      await session.configure(WORKER_CONFIGURATION);
       return session;
     });
     const dialect = dialectIn(this.schema);
@@ -272,11 +287,6 @@ class PgDestination implements Destination {
       this.sessions.end(session);
     }
   }
-}
-
-async function tryLock(session: PgSession): Promise<boolean> {
-  const [row] = await session.rows<{ locked: boolean }>(`SELECT pg_try_advisory_lock(${RUN_LOCK}) AS locked`);
-  return Boolean(row?.locked);
 }
 
 export async function openDestination(settings: Settings, signal: AbortSignal): Promise<Destination> {

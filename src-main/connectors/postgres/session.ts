@@ -4,31 +4,32 @@ import pg from 'pg';
 import copy from 'pg-copy-streams';
 import { DataPortalError, type ErrorKind } from '../../../src-shared/errors.ts';
 import type { Batch } from '../../engine/source.ts';
-import { CONNECT_TIMEOUT_MS, connectError, lostConnection, tlsOptions } from '../network.ts';
-import { splitHost } from '../server-fields.ts';
+import { lostConnection } from '../network.ts';
+import { silenceLimitMs } from '../silence.ts';
 import { type ServerSession, Sessions } from '../sql/sessions.ts';
 import { fingerprintOf } from '../sql/staging.ts';
 import { Refusal } from '../sql/vendor.ts';
 import { type CopyFormat, CopyOut } from './copy-out.ts';
 import type { Settings } from './index.ts';
-import { DEFAULT_PORT } from './port.ts';
+import { logIn } from './login.ts';
+import { PooledTransactions } from './pooled.ts';
+import { BASE_CONFIGURATION, type Configuration, type SettingRow, configurationSql } from './setup.ts';
 
-/**
- * Fixes how values are spelt, whatever the server, the database or the role prefers. A database without an encoding
- * hands over its bytes unchecked, so that the engine can name a value that is not UTF-8.
- */
-const SETUP = `
-  SET client_encoding = 'UTF8'; SET DateStyle = 'ISO, YMD'; SET IntervalStyle = 'postgres'; SET TimeZone = 'UTC';
-  SET extra_float_digits = 3; SET bytea_output = 'hex'; SET standard_conforming_strings = on; SET xmloption = content;
-  SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET client_min_messages = error; SET jit = off;
-  SELECT pg_catalog.set_config(name, '0', false) FROM pg_catalog.unnest(ARRAY['idle_session_timeout', 'transaction_timeout']) name
-    WHERE pg_catalog.current_setting(name, true) IS NOT NULL;
-  SELECT pg_catalog.set_config('client_encoding', 'SQL_ASCII', false) WHERE pg_catalog.getdatabaseencoding() = 'SQL_ASCII';
-  -- The server then ends a long statement soon after this process dies.
-  SELECT pg_catalog.set_config('client_connection_check_interval', '1s', false)
-    WHERE pg_catalog.version() ~* 'linux' AND pg_catalog.current_setting('server_version_num')::int >= 140000;
+const FACTS = `
   SELECT pg_catalog.pg_backend_pid() AS pid, pg_catalog.current_setting('server_version') AS version,
+    (SELECT backend_start::text FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid())) AS started,
     pg_catalog.pg_postmaster_start_time()::text || pg_catalog.current_database() AS identity`;
+
+interface Facts {
+  pid: number;
+  version: string;
+  started: string;
+  identity: string;
+}
+
+/** After a restart or a failover, a process id alone may be another client's. */
+const TERMINATE = `
+  SELECT pg_terminate_backend(pid) FROM pg_stat_activity JOIN unnest($1::int[], $2::timestamptz[]) own(pid, backend_start) USING (pid, backend_start)`;
 
 /** The driver hands a statement's rows to whatever sent it, and a COPY stream expects none. */
 const IGNORING_ROWS = { handleRowDescription: (): void => undefined, handleDataRow: (): void => undefined };
@@ -62,6 +63,13 @@ function translate(error: unknown, server: string): DataPortalError {
   if (error instanceof DataPortalError) return error;
   if (!(error instanceof pg.DatabaseError)) return lostConnection(error, server);
   const { code = '', message, detail, where } = error;
+  if (code === '08P01' && message.includes('statement pooling')) {
+    const advice = 'Use its transaction or session mode, or connect to the server directly';
+    return new DataPortalError(
+      'usage',
+      `${server} is a pooler in statement mode, which allows no transactions. ${advice}.`,
+    );
+  }
   const kind = kinds[code] ?? kinds[code.slice(0, 2)] ?? 'failed';
   const place = /^COPY \S+, (line \d+(?:, column [^:]+)?)/m.exec(where ?? '')?.[1]?.replace('line', 'row');
   const text = `${message}${place ? ` (${place})` : ''}. ${detail ?? ''}`.trim().replace(/\.*$/, '.');
@@ -72,9 +80,12 @@ type RowSets<Rows> = { [At in keyof Rows]: Rows[At][] };
 
 export class PgSession implements ServerSession {
   closed = false;
+  /** Its backend's process id and start. Behind a pooler they are those of whichever backend answered first. */
   pid = 0;
+  started = '';
   version = '';
   fingerprint = '';
+  private pooled?: PooledTransactions;
   private pending = 0;
   private copying?: Readable | Writable;
 
@@ -86,45 +97,39 @@ export class PgSession implements ServerSession {
   }
 
   static async connect(settings: Settings, database: string): Promise<PgSession> {
-    const { host, port } = splitHost(settings.host, DEFAULT_PORT);
     const server = `PostgreSQL at ${settings.host}`;
-    const ssl = tlsOptions(settings);
-    const client = new pg.Client({
-      host,
-      port,
-      database,
-      user: settings.user,
-      ssl: ssl ? { ...ssl, host } : false,
-      // As a function, it keeps the driver from borrowing a password from the environment or ~/.pgpass.
-      password: () => settings.password ?? '',
-      application_name: 'DataPortal',
-      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-      keepAlive: true,
-      keepAliveInitialDelayMillis: 10_000,
-    });
-    const session = new PgSession(client, server);
+    const limitMs = silenceLimitMs();
+    const session = new PgSession(await logIn(settings, database, server), server);
+    let isLate = false;
+    const timer = setTimeout(() => ((isLate = true), session.close()), limitMs);
     try {
-      await client.connect();
-    } catch (error) {
-      session.close();
-      throw loginError(error, server, client.user ?? '', database);
-    }
-    try {
-      const [facts] = await session.rows<{ pid: number; version: string; identity: string }>(SETUP);
-      Object.assign(session, {
-        pid: facts?.pid,
-        version: facts?.version.split(' ')[0],
-        fingerprint: fingerprintOf(facts?.identity),
-      });
+      await session.setUp();
       return session;
     } catch (error) {
       session.close();
-      throw error;
+      if (!isLate && sqlState(error) !== '08P01') throw error;
+      const problem = isLate
+        ? `took the login, but answered no query for ${limitMs / 1000} s. If it is a pooler, it needs 2 free server connections for each end of a run`
+        : `is a pooler that cannot reach its server. ${(error as Error).message.slice(0, -1)}`;
+      throw new DataPortalError('unreachable', `${server} ${problem}.`, { cause: error });
+    } finally {
+      clearTimeout(timer);
     }
+  }
+
+  /** The connection leads to a pooler or a proxy, so its backend may serve other clients between transactions. */
+  get isPooled(): boolean {
+    return this.pooled !== undefined;
   }
 
   get busy(): boolean {
     return this.pending > 0;
+  }
+
+  /** Changes settings for the rest of the session. A plain SET would leave them behind in a pool. */
+  async configure(configuration: Configuration): Promise<void> {
+    const settings = await this.rows<SettingRow>(configurationSql(configuration, String(this.isPooled)));
+    this.pooled?.addSettings(settings);
   }
 
   /** Without values, the SQL may be several statements, and the result is the last one's. */
@@ -148,8 +153,7 @@ export class PgSession implements ServerSession {
 
   /** Leaves the session busy, and of no further use, unless it is read to its end. */
   async *copyOut(select: string, format: CopyFormat): AsyncGenerator<Batch> {
-    if (this.closed) throw translate(undefined, this.server);
-    this.pending++;
+    const mustCommit = await this.beginCopy();
     const stream = (this.copying = this.client.query(new CopyOut(select, format)));
     stream.on('error', () => undefined);
     try {
@@ -157,8 +161,7 @@ export class PgSession implements ServerSession {
     } catch (error) {
       throw translate(error, this.server);
     }
-    this.copying = undefined;
-    this.pending--;
+    await this.endCopy(mustCommit);
   }
 
   /**
@@ -166,8 +169,7 @@ export class PgSession implements ServerSession {
    * took. After a failure the session is of no further use.
    */
   async copyIn(statements: string[], batches: AsyncIterable<Batch>): Promise<number> {
-    if (this.closed) throw translate(undefined, this.server);
-    this.pending++;
+    const mustCommit = await this.beginCopy();
     // The stream reports the server's errors as events only, and hangs if it is destroyed after one.
     const stream = (this.copying = copy.from(statements.join(';\n'), { autoDestroy: false }));
     this.client.query(Object.assign(stream, IGNORING_ROWS));
@@ -180,8 +182,7 @@ export class PgSession implements ServerSession {
     for await (const { data } of batches) await until('drain', !failure && stream.write(data));
     if (!failure) stream.end();
     await until('finish', false);
-    this.copying = undefined;
-    this.pending--;
+    await this.endCopy(mustCommit);
     return stream.rowCount;
   }
 
@@ -193,30 +194,47 @@ export class PgSession implements ServerSession {
     if (this.busy) this.client.connection.stream.destroy();
   }
 
+  /** A pooler answers a login itself, with a process id of its own making. That shows before anything is set. */
+  private async setUp(): Promise<void> {
+    const announced = Number((this.client as pg.Client & { processID: number | null }).processID);
+    const [settings, rows] = await this.rowSets<[SettingRow, Facts]>(
+      configurationSql(BASE_CONFIGURATION, `pg_catalog.pg_backend_pid() <> ${announced}`),
+      FACTS,
+    );
+    const { pid, started, version, identity } = rows[0] as Facts;
+    Object.assign(this, { pid, started, version: version.split(' ')[0], fingerprint: fingerprintOf(identity) });
+    if (pid === announced) return;
+    this.pooled = new PooledTransactions(this.client);
+    this.pooled.addSettings(settings);
+  }
+
+  /** Says whether it began a transaction for the COPY. */
+  private async beginCopy(): Promise<boolean> {
+    this.pending++;
+    const hasBegun = await this.pooled?.begin().catch((error: unknown) => {
+      throw translate(error, this.server);
+    });
+    if (this.closed) throw translate(undefined, this.server);
+    return hasBegun === true;
+  }
+
+  private async endCopy(mustCommit: boolean): Promise<void> {
+    this.copying = undefined;
+    this.pending--;
+    if (mustCommit) await this.run('COMMIT');
+  }
+
   private async results(sql: string | pg.QueryConfig, values?: unknown[]): Promise<pg.QueryResult[]> {
     this.pending++;
     try {
-      return [await this.client.query(sql, values)].flat();
+      const send = (): Promise<pg.QueryResult> => this.client.query(sql, values);
+      return [await (this.pooled?.run(typeof sql === 'string' ? sql : sql.text, send) ?? send())].flat();
     } catch (error) {
       throw translate(error, this.server);
     } finally {
       this.pending--;
     }
   }
-}
-
-function loginError(error: unknown, server: string, user: string, database: string): DataPortalError {
-  const { code = '', message } = error as pg.DatabaseError;
-  const fail = (kind: ErrorKind, text: string): DataPortalError => new DataPortalError(kind, text, { cause: error });
-  if (code === '28P01' || /SASL.*password/.test(message)) {
-    return fail('login', `${server} refused the user name "${user}" or its password.`);
-  }
-  if (code === '3D000') return fail('not-found', `${server} has no database "${database}".`);
-  if (code === '42501')
-    return fail('privilege', `The user "${user}" has no privilege to connect to "${database}" on ${server}.`);
-  return code.startsWith('28')
-    ? fail('login', `${server} refused the login: ${message}.`)
-    : connectError(error, server);
 }
 
 /** Reads rows on a session, and ends the session if they are left unfinished. */
@@ -236,11 +254,16 @@ export async function* copyRows(
 export function openSessions(settings: Settings, signal: AbortSignal): Sessions<PgSession> {
   return new Sessions(
     () => PgSession.connect(settings, settings.database),
-    (admin, victims) =>
-      admin.rows(
-        'SELECT pg_terminate_backend(unnest($1::int[]))',
-        victims.map(({ pid }) => pid),
-      ),
+    async (admin, victims) => {
+      // A pooler closes the backend of a client that leaves within a transaction, and no signal could be aimed safely.
+      const own = victims.filter(({ isPooled }) => !isPooled);
+      if (own.length > 0)
+        await admin.rows(
+          TERMINATE,
+          own.map(({ pid }) => pid),
+          own.map(({ started }) => started),
+        );
+    },
     signal,
   );
 }

@@ -89,7 +89,9 @@ class PgSource implements Source {
     for (const result of results) tables.push(await result(control));
     const relationOf = relationFinder(parts.map((part, at) => ({ ...part, table: tables[at] as Table })));
 
-    const readers = new Pool(STREAMS, async () => {
+    // Each reader keeps a backend to the end, and a pool is small and shared.
+    const streams = control.isPooled ? 1 : STREAMS;
+    const readers = new Pool(streams, async () => {
       const session = await sessions.open();
       await session
         .run(
@@ -107,7 +109,7 @@ class PgSource implements Source {
     return {
       tables,
       notes,
-      streams: STREAMS,
+      streams,
       witness:
         request.dialect === this.dialect
           ? await sourceWitness(

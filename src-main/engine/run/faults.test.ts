@@ -162,7 +162,7 @@ describe.skipIf(missing(...vendors)).each(vendors)('a %s destination', (vendor) 
   );
 
   test.skipIf(vendor === 'sqlite').each([
-    ['a further connection is set up', /SET NAMES|SET client_encoding/, 2],
+    ['a further connection is set up', /SET NAMES|'client_encoding'/, 2],
     ['the replaced tables are dropped', /DROP TABLE (IF EXISTS )?\S*_dataportal_/, 1],
   ])('is whole and tidy after a cut while %s', async (_, statement, turn) => {
     const [from, to] = [await versioned('sqlite'), absentDatabase(vendor)];
