@@ -146,3 +146,36 @@ test('an agent is set up from its downloaded file, loaded from, and revoked', as
     await agent.stop();
   }
 });
+
+test('a DataSource shows the tables that it comes to, and is not saved over a change made elsewhere', async ({
+  app,
+}) => {
+  test.skip(missing('postgres'));
+  const [from, { page, cli }] = [await source(), app];
+  await cli.run(['publish', 'Sales', '--from', from.url, '--user', 'ann'], { input: 'word' });
+  await app.openTab('Portal');
+  await page.getByRole('button', { name: 'Edit Sales' }).click();
+  const dialog = page.getByRole('dialog');
+  const press = (name: string) => dialog.getByRole('button', { name, exact: true }).click();
+  const tables = dialog.getByRole('list', { name: 'Published tables' }).getByRole('listitem');
+  await press('Show Tables');
+  await expect(tables).toHaveText(['orders', 'payroll']);
+  await dialog.getByText('Chosen Tables').click();
+  await dialog.getByRole('combobox', { name: 'Tables' }).fill('p*');
+  await page.keyboard.press('Enter');
+  await dialog.getByLabel('DataSource Name').click();
+  await expect(tables).toHaveText(['payroll']);
+  await checkLooks(page, 'portal-published-tables');
+
+  await press('Remove ann');
+  await press('Add User');
+  await dialog.getByLabel('User 1').fill('ann');
+  await press('Save');
+  await expect(dialog.getByRole('alert')).toContainText('The new user "ann" needs a password.');
+  await dialog.getByLabel('Password 1').fill('another');
+  await cli.run(['portal', 'grant', 'Sales', 'bo'], { input: 'word' });
+  await press('Save');
+  await expect(dialog.getByRole('alert')).toContainText('was changed elsewhere');
+  await press('Reload');
+  await expect(dialog.getByLabel('User 2')).toHaveValue('bo');
+});

@@ -11,6 +11,7 @@ import { validate } from '../../src-shared/validate.ts';
 import { formatEndpoint } from '../connectors/endpoints.ts';
 import { write } from './database.ts';
 import { checkPassword, hashLogins, requireHash } from './passwords.ts';
+import { revisionOf, staleError } from './revision.ts';
 import { fillSecrets, openEndpoint, type SealedEndpoint, sealEndpoint, withoutSecrets } from './secrets.ts';
 import type { Vault } from './vault.ts';
 
@@ -25,12 +26,19 @@ interface Body extends Omit<DataSource, 'endpoint' | 'users'> {
   users: { name: string; hash: string }[];
 }
 
-function toView({ endpoint, users, ...rest }: Body): DataSourceView {
+function toView(body: Body): DataSourceView {
+  const { endpoint, users, ...rest } = body;
   const storedSecrets = Object.keys(endpoint.secrets);
-  return { ...rest, endpoint: withoutSecrets(endpoint), storedSecrets, users: users.map(({ name }) => name) };
+  return {
+    ...rest,
+    endpoint: withoutSecrets(endpoint),
+    storedSecrets,
+    users: users.map(({ name }) => name),
+    revision: revisionOf(body),
+  };
 }
 
-const hashOf = (body: Body | undefined, user: string): string | undefined =>
+const hashOf = (body: Body | undefined, user: string | undefined): string | undefined =>
   body?.users.find(({ name }) => name === user)?.hash;
 
 /** What this installation's Portal publishes. Each DataSource has its own users, whose passwords are kept as hashes. */
@@ -66,27 +74,35 @@ export class DataSources {
   }
 
   /**
-   * Adds a DataSource or replaces the one of its name; with `previousName`, that one is replaced and renamed.
-   * Secrets (as in `fillSecrets`) and users' passwords that are left out stay as they were.
+   * Adds a DataSource or replaces the one of its name; with `previous`, that one is replaced and renamed, unless it
+   * has changed since. Secrets (as in `fillSecrets`) and users' passwords that are left out stay as they were.
    */
-  async save(edit: DataSourceEdit, previousName?: string): Promise<{ replaced: boolean }> {
+  async save(
+    edit: DataSourceEdit,
+    previous?: Pick<DataSourceView, 'name' | 'revision'>,
+  ): Promise<{ replaced: boolean }> {
     const { endpoint, users, ...rest } = validate(dataSourceSchema, edit, 'The DataSource');
     if (rest.query !== undefined && rest.tables?.length)
       throw new DataPortalError('usage', 'A DataSource has either chosen tables or a query, not both.');
-    const stored = await this.#body(previousName ?? rest.name);
+    const { name: storedName } = previous ?? rest;
+    const stored = await this.#body(storedName);
+    const refuseStale = (now: Body | undefined): void => {
+      if (previous && (!now || revisionOf(now) !== previous.revision))
+        throw staleError(`The DataSource "${storedName}"`);
+    };
+    refuseStale(stored);
     const body: Body = {
       ...rest,
       location: formatEndpoint(endpoint),
       endpoint: await sealEndpoint(this.#vault, endpoint, stored?.endpoint),
-      users: (await hashLogins(users)).map(({ name, hash }) => ({
+      users: (await hashLogins(users)).map(({ name, hash, previousName }) => ({
         name,
-        hash: requireHash(name, hash ?? hashOf(stored, name)),
+        hash: requireHash(name, hash ?? hashOf(stored, previousName)),
       })),
     };
     await write(this.#db, async (db) => {
-      await db('data_sources')
-        .where({ name: previousName ?? rest.name })
-        .delete();
+      refuseStale(await this.#body(storedName, db));
+      await db('data_sources').where({ name: storedName }).delete();
       if (await db<Row>('data_sources').where({ name: rest.name }).first())
         throw new DataPortalError('usage', `There is a DataSource named "${rest.name}" already.`);
       await db('data_sources').insert({ name: rest.name, body: JSON.stringify(body) });
@@ -104,8 +120,8 @@ export class DataSources {
     return checkPassword(password, hashOf(await this.#body(name), user));
   }
 
-  async #body(name: string): Promise<Body | undefined> {
-    const row = await this.#db<Row>('data_sources').where({ name }).first();
+  async #body(name: string, db: Knex = this.#db): Promise<Body | undefined> {
+    const row = await db<Row>('data_sources').where({ name }).first();
     return row && (JSON.parse(row.body) as Body);
   }
 }

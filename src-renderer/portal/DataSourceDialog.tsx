@@ -12,11 +12,11 @@ import {
 } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
-import type { DataSourceView } from '../../src-shared/data-sources.ts';
+import type { DataSourceView, Reader } from '../../src-shared/data-sources.ts';
 import type { Endpoint } from '../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import { tableLabel } from '../../src-shared/schema.ts';
-import { type Login, loginSchema } from '../../src-shared/users.ts';
+import { loginSchema } from '../../src-shared/users.ts';
 import { validate } from '../../src-shared/validate.ts';
 import { client, refresh, trpc } from '../api.ts';
 import { ConnectionForm } from '../parts/ConnectionForm.tsx';
@@ -25,9 +25,11 @@ import { Dialog, DialogButtons } from '../parts/Dialog.tsx';
 import { Form } from '../parts/Form.tsx';
 import { notifyDone } from '../parts/notify.ts';
 import { Problem } from '../parts/Problem.tsx';
+import { SaveProblem } from '../parts/SaveProblem.tsx';
 import { SecretField } from '../parts/SecretField.tsx';
 import { monospace, optionalText } from '../parts/text.ts';
 import { EditableRows, type Keyed } from './EditableRows.tsx';
+import { PublishedTables } from './PublishedTables.tsx';
 
 const contents = ['All Tables', 'Chosen Tables', 'Query'] as const;
 
@@ -38,7 +40,7 @@ interface Draft {
   tables: string[];
   query: string;
   public: boolean;
-  users: (Login & Keyed)[];
+  users: (Reader & Keyed)[];
 }
 
 interface PartProps {
@@ -50,11 +52,11 @@ interface PartProps {
 function draftOf(stored?: DataSourceView): Draft {
   const { name = '', endpoint = blankDatabase, tables = [], query, users = [] } = stored ?? {};
   const content = query !== undefined ? 'Query' : tables.length > 0 ? 'Chosen Tables' : 'All Tables';
-  const logins = users.map((user) => ({ key: user, name: user }));
+  const logins = users.map((user) => ({ key: user, name: user, previousName: user }));
   return { name, endpoint, content, tables, query: query ?? '', public: stored?.public ?? false, users: logins };
 }
 
-async function publish({ content, tables, query, users, ...rest }: Draft, previousName?: string): Promise<void> {
+async function publish({ content, tables, query, users, ...rest }: Draft, stored?: DataSourceView): Promise<void> {
   // Left empty, either would publish the whole database.
   if (content === 'Chosen Tables' && tables.length === 0) throw new DataPortalError('usage', 'Choose a table.');
   if (content === 'Query' && query.trim() === '') throw new DataPortalError('usage', 'Write the query.');
@@ -65,9 +67,13 @@ async function publish({ content, tables, query, users, ...rest }: Draft, previo
     query: content === 'Query' ? query : undefined,
     users: users
       .filter(({ name, password }) => name || password)
-      .map(({ key, ...user }) => validate(loginSchema, user, `The user "${user.name}"`)),
+      .map(({ key, previousName, ...user }) => ({
+        ...validate(loginSchema, user, `The user "${user.name}"`),
+        previousName,
+      })),
   };
-  await client.portal.publish.mutate({ previousName, dataSource });
+  const previous = stored && { name: stored.name, revision: stored.revision };
+  await client.portal.publish.mutate({ previous, dataSource });
   await refresh(trpc.portal.dataSources);
   notifyDone(`Published “${rest.name}”.`);
 }
@@ -77,6 +83,8 @@ function Content({ draft, edit, stored }: PartProps): ReactNode {
   const noSql = useConnector(endpoint.connector)?.noSql;
   const listing = useMutation(trpc.portal.tables.mutationOptions());
   const current = listing.variables?.endpoint === endpoint ? listing : undefined;
+  const read = (): void => listing.mutate({ endpoint, previousName: stored?.name });
+  const patterns = content === 'Chosen Tables' ? draft.tables : undefined;
   return (
     <Stack gap={6}>
       <SegmentedControl
@@ -99,11 +107,20 @@ function Content({ draft, edit, stored }: PartProps): ReactNode {
           loading={current?.isPending}
           comboboxProps={{ withinPortal: false, floatingStrategy: 'fixed' }}
           value={draft.tables}
-          onFocus={() => current?.data ?? listing.mutate({ endpoint, previousName: stored?.name })}
+          onFocus={() => current?.data ?? read()}
           onChange={(tables) => edit({ tables })}
         />
       )}
-      {content === 'Chosen Tables' && <Problem error={current?.error} />}
+      {content !== 'Query' && <Problem error={current?.error} />}
+      {content !== 'Query' && patterns?.length !== 0 && (
+        <PublishedTables
+          endpoint={endpoint}
+          patterns={patterns}
+          previousName={stored?.name}
+          mayRead={Boolean(current?.data)}
+          onRead={read}
+        />
+      )}
       {content === 'Query' && (
         <Textarea
           aria-label="SQL"
@@ -119,7 +136,7 @@ function Content({ draft, edit, stored }: PartProps): ReactNode {
   );
 }
 
-function Readers({ draft, edit, stored }: PartProps): ReactNode {
+function Readers({ draft, edit }: PartProps): ReactNode {
   return (
     <Stack gap="xs">
       <Checkbox
@@ -145,7 +162,7 @@ function Readers({ draft, edit, stored }: PartProps): ReactNode {
             Password: (user, change, label) => (
               <SecretField
                 aria-label={label}
-                stored={stored?.users.includes(user.name)}
+                stored={user.previousName !== undefined}
                 value={user.password ?? ''}
                 onChange={(password) => change({ password: password || undefined })}
               />
@@ -157,10 +174,16 @@ function Readers({ draft, edit, stored }: PartProps): ReactNode {
   );
 }
 
+interface DataSourceDialogProps {
+  stored?: DataSourceView;
+  onReload: () => unknown;
+  onClose: () => void;
+}
+
 /** Publishes a new DataSource, or changes a stored one. */
-export function DataSourceDialog({ stored, onClose }: { stored?: DataSourceView; onClose: () => void }): ReactNode {
+export function DataSourceDialog({ stored, onReload, onClose }: DataSourceDialogProps): ReactNode {
   const [draft, setDraft] = useState(() => draftOf(stored));
-  const save = useMutation({ mutationFn: () => publish(draft, stored?.name), onSuccess: onClose });
+  const save = useMutation({ mutationFn: () => publish(draft, stored), onSuccess: onClose });
   const edit = (changes: Partial<Draft>): void => {
     setDraft((before) => ({ ...before, ...changes }));
     if (save.isError) save.reset();
@@ -194,7 +217,7 @@ export function DataSourceDialog({ stored, onClose }: { stored?: DataSourceView;
             </Fieldset>
           </Stack>
         </SimpleGrid>
-        <Problem error={save.error} />
+        <SaveProblem error={save.error} onReload={onReload} />
         <DialogButtons onCancel={onClose}>
           <Button type="submit" loading={save.isPending}>
             {stored ? 'Save' : 'Publish'}

@@ -3,7 +3,7 @@ import { IconDatabaseShare, IconPencil, IconTrash } from '@tabler/icons-react';
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import type { DataSourceView } from '../../src-shared/data-sources.ts';
-import { refresh, trpc } from '../api.ts';
+import { client, refresh, trpc } from '../api.ts';
 import { Clipped } from '../parts/Clipped.tsx';
 import { Confirm } from '../parts/Confirm.tsx';
 import { CopyButton } from '../parts/CopyButton.tsx';
@@ -42,6 +42,10 @@ export function DataSources(): ReactNode {
   const [withdrawing, setWithdrawing] = useState<DataSourceView>();
   const origin = usePortalUrl()?.replace(/^http/, 'portal');
   const edit = (stored: DataSourceView): void => setEditing({ stored });
+  const reload = async (): Promise<void> => {
+    const stored = (await client.portal.dataSources.query()).find(({ name }) => name === editing?.stored?.name);
+    setEditing(stored && { stored });
+  };
   const columns: GridColumn<DataSourceView>[] = [
     { header: 'Name', cell: ({ name }) => <Clipped fw={550}>{name}</Clipped> },
     { header: 'From', width: 'minmax(0, 2fr)', cell: ({ location }) => <Clipped c="dimmed">{location}</Clipped> },
@@ -85,7 +89,14 @@ export function DataSources(): ReactNode {
         onOpen={edit}
         shortcuts={{ Delete: setWithdrawing }}
       />
-      {editing && <DataSourceDialog {...editing} onClose={() => setEditing(undefined)} />}
+      {editing && (
+        <DataSourceDialog
+          key={editing.stored?.revision}
+          {...editing}
+          onReload={reload}
+          onClose={() => setEditing(undefined)}
+        />
+      )}
       {withdrawing && <Withdraw name={withdrawing.name} onClose={() => setWithdrawing(undefined)} />}
     </>
   );

@@ -3,6 +3,7 @@ import { dataSourceSchema } from '../../../src-shared/data-sources.ts';
 import { endpointSchema } from '../../../src-shared/endpoint.ts';
 import { nameSchema } from '../../../src-shared/names.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { tableLabel } from '../../../src-shared/schema.ts';
 import { procedure, router } from '../trpc.ts';
 import { serverRouter } from './server.ts';
 
@@ -37,13 +38,27 @@ export const portalRouter = router({
       ctx.engine.listTables(await ctx.store.dataSources.fillSecrets(previousName, endpoint), { signal }),
     ),
 
+  /** The labels of the tables that the patterns come to now. Without patterns, those of all tables and views. */
+  publishedTables: procedure
+    .input(edited.extend({ patterns: dataSourceSchema.shape.tables }))
+    .query(async ({ ctx, input: { previousName, endpoint, patterns }, signal }) => {
+      const from = await ctx.store.dataSources.fillSecrets(previousName, endpoint);
+      if (!patterns) return (await ctx.engine.listTables(from, { signal })).map(tableLabel);
+      return (await ctx.engine.settings({ from, tables: patterns }, { signal })).map(({ source }) => source);
+    }),
+
   /** Unlike the command line's, it never replaces another DataSource of the same name. */
   publish: procedure
-    .input(z.object({ previousName: nameSchema.optional(), dataSource: dataSourceSchema }))
-    .mutation(async ({ ctx, input: { previousName, dataSource } }) => {
-      if (previousName === undefined && (await ctx.store.dataSources.find(dataSource.name)))
+    .input(
+      z.object({
+        previous: z.object({ name: nameSchema, revision: z.string() }).optional(),
+        dataSource: dataSourceSchema,
+      }),
+    )
+    .mutation(async ({ ctx, input: { previous, dataSource } }) => {
+      if (!previous && (await ctx.store.dataSources.find(dataSource.name)))
         throw new DataPortalError('usage', `There is a DataSource named "${dataSource.name}" already.`);
-      await ctx.store.dataSources.save(dataSource, previousName);
+      await ctx.store.dataSources.save(dataSource, previous);
     }),
 
   withdraw: procedure

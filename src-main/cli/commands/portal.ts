@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { DataSourceEdit, DataSourceView } from '../../../src-shared/data-sources.ts';
+import type { DataSourceEdit, DataSourceView, Reader } from '../../../src-shared/data-sources.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Login } from '../../../src-shared/users.ts';
 import { counted } from '../../engine/wording.ts';
@@ -25,8 +25,8 @@ async function askLogin(name: string): Promise<Login> {
 }
 
 /** The stored users, whose passwords stay, without one. */
-const usersBut = (stored: DataSourceView | undefined, user?: string): Login[] =>
-  stored?.users.filter((name) => name !== user).map((name) => ({ name })) ?? [];
+const usersBut = (stored: DataSourceView | undefined, user?: string): Reader[] =>
+  stored?.users.filter((name) => name !== user).map((name) => ({ name, previousName: name })) ?? [];
 
 function readers({ public: open, users }: Pick<DataSourceView, 'public' | 'users'>): string {
   return open ? 'anyone' : users.join(', ') || 'nobody';
@@ -44,13 +44,14 @@ async function publish(name: string, options: PublishOptions): Promise<void> {
     const edit = { name, endpoint, tables, query, public: options.public ?? false, users };
     const { checkDataSource } = await import('../../portal/check.ts');
 
-    const count = options.check
+    const labels = options.check
       ? await withLoginAdvice({ from: endpoint }, () => checkDataSource(edit, stopSignal()))
       : undefined;
     const { replaced } = await dataSources.save(edit);
     const who = readers({ ...edit, users: users.map((each) => each.name) });
-    report(options, { name, replaced, tables: count }, [
-      `Published "${name}"${count === undefined ? '' : ` (${counted(count, 'table')})`}. It can be read by ${who}.`,
+    report(options, { name, replaced, tables: labels?.length, tableNames: labels }, [
+      `Published "${name}"${labels ? ` (${counted(labels.length, 'table')})` : ''}. It can be read by ${who}.`,
+      ...(labels ?? []).map((label) => `  ${label}`),
       ...(edit.public || users.length > 0 ? [] : ['Let someone in with "dataportal portal grant", or use --public.']),
     ]);
     const { http, https } = (await import('../../portal/switches.ts')).portalSwitches(store);
@@ -76,11 +77,11 @@ async function withdraw(name: string, options: JsonOption): Promise<void> {
   report(options, { name }, [`Withdrew "${name}".`]);
 }
 
-async function changeUsers(store: Store, name: string, change: (stored: DataSourceView) => Login[]): Promise<void> {
+async function changeUsers(store: Store, name: string, change: (stored: DataSourceView) => Reader[]): Promise<void> {
   const stored = await store.dataSources.find(name);
   if (!stored) throw new DataPortalError('not-found', `There is no DataSource named "${name}".`);
-  const { location, storedSecrets, ...rest } = stored;
-  await store.dataSources.save({ ...rest, users: change(stored) } satisfies DataSourceEdit);
+  const { location, storedSecrets, revision, ...rest } = stored;
+  await store.dataSources.save({ ...rest, users: change(stored) } satisfies DataSourceEdit, { name, revision });
 }
 
 async function grant(name: string, user: string, options: JsonOption): Promise<void> {

@@ -1,11 +1,11 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { type TableSummary, tableLabel } from '../../../src-shared/schema.ts';
-import { matchesWildcard } from '../../../src-shared/wildcards.ts';
+import { tablesMatching } from '../../../src-shared/table-patterns.ts';
 import { nameList } from '../wording.ts';
 
 /**
  * The tables that the patterns choose, in the source's order; without patterns, every table but the views.
- * An exact label wins; otherwise letter case is ignored. A pattern that chooses nothing is an error.
+ * An exact label wins; otherwise `tablesMatching` decides. A pattern that chooses nothing is an error.
  */
 export function selectTables(tables: TableSummary[], patterns: string[] = [], defaultSchema?: string): TableSummary[] {
   if (patterns.length === 0) return tables.filter(({ kind }) => kind === 'table');
@@ -14,14 +14,7 @@ export function selectTables(tables: TableSummary[], patterns: string[] = [], de
     patterns.flatMap((pattern) => {
       const exact = byLabel.get(pattern);
       if (exact) return [exact];
-      const wild = /[*?]/.test(pattern);
-      const found = tables.filter(
-        (table) =>
-          (table.kind === 'table' || !wild) &&
-          [tableLabel(table), tableLabel({ schema: defaultSchema, ...table })].some((label) =>
-            matchesWildcard(pattern.toLowerCase(), label.toLowerCase()),
-          ),
-      );
+      const found = tablesMatching(pattern, tables, defaultSchema);
       if (found.length > 0) return found;
       const known = tables.length > 0 ? ` It has ${nameList([...byLabel.keys()])}.` : '';
       throw new DataPortalError('not-found', `The source has no table "${pattern}".${known}`);

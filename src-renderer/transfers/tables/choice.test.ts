@@ -11,7 +11,9 @@ const tables: TableSummary[] = [
 ];
 const labels = tables.map(tableLabel);
 const choices = fc.option(
-  fc.subarray([...labels, '*', 'order*', 'ORDER_TOTALS', 'sales.*', 'public.o*', 'a?'], { minLength: 1 }),
+  fc.subarray([...labels, '*', 'order*', 'ORDER_TOTALS', 'sales.*', 'public.o*', 'a?', '*ers', 's*.o*', '*.orders'], {
+    minLength: 1,
+  }),
   { nil: undefined },
 );
 

@@ -1,16 +1,12 @@
 import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
-import { matchesWildcard } from '../../../src-shared/wildcards.ts';
+import { tablesMatching } from '../../../src-shared/table-patterns.ts';
 
 /** The labels that one entry of a transfer's `tables` chooses, as the engine reads it. */
 function chosenBy(pattern: string, tables: TableSummary[]): string[] {
-  const candidates = /[*?]/.test(pattern) ? tables.filter(({ kind }) => kind === 'table') : tables;
-  const wanted = pattern.toLowerCase();
-  const found = candidates.map(tableLabel).filter((label) => matchesWildcard(wanted, label.toLowerCase()));
-  if (found.length > 0) return found;
-  // Labels leave the default schema out, though a pattern may name it.
-  const [, schema, name = ''] = /^([^.]+)\.(.+)$/.exec(wanted) ?? [];
-  if (schema === undefined || tables.some((table) => table.schema?.toLowerCase() === schema)) return [];
-  return candidates.filter((table) => !table.schema && matchesWildcard(name, table.name.toLowerCase())).map(tableLabel);
+  // Labels leave the default schema out. A pattern names it if it fits every schema, or none of the others.
+  const [, schema] = /^([^.]+)\./.exec(pattern) ?? [];
+  const namesDefault = schema === '*' || tablesMatching(`${schema}.*`, tables).length === 0;
+  return tablesMatching(pattern, tables, namesDefault ? schema : undefined).map(tableLabel);
 }
 
 export function chosenLabels(tables: TableSummary[], choice: string[] | undefined): Set<string> {
