@@ -51,6 +51,8 @@ const columnSchema = z.object({
   /** The column is computed from others; within one vendor its rows are not copied but computed again. */
   generatedSql: z.string().optional(),
   collationSql: z.string().optional(),
+  /** A character set that Unicode cannot stand in for exactly. Between two columns of the same one, the bytes are copied. */
+  encoding: z.string().optional(),
   onUpdateSql: z.string().optional(),
   /** How the vendor spells the counter, where it has more than one way. */
   counterSql: z.string().optional(),

@@ -110,6 +110,8 @@ export interface StageRequest {
   table: Table;
   /** The batches' columns, in order. */
   columns: string[];
+  /** Columns with an `encoding` whose values come as their stored bytes, spelt as binary, and are read back so. */
+  asBytes?: string[];
   /** The columns by which this run and later ones upsert, also while the table is new. */
   key?: string[];
   /** The batches are in the vendor's own format. */

@@ -23,6 +23,8 @@ export type Condition = z.infer<typeof conditionSchema>;
 export const readRequestSchema = z.object({
   table: tableRefSchema,
   columns: z.array(z.string()),
+  /** Columns with an `encoding` to give as their stored bytes, spelt as binary. */
+  asBytes: z.array(z.string()).optional(),
   /** All must hold. */
   conditions: z.array(conditionSchema).optional(),
   limit: z.int().nonnegative().optional(),

@@ -5,7 +5,8 @@ import { familyOf } from '../../engine/values/types.ts';
 import { groupBy } from '../sql/group.ts';
 import { bareTable, notCarried } from '../sql/reading.ts';
 import { expressionOf, readDefault } from './defaults.ts';
-import { digestedColumn, quoted, textLiteral } from './dialect.ts';
+import { type KeyActions, actionsIn, checksIn, definitionOf } from './definition.ts';
+import { codePageOf, digestedColumn, quoted, textLiteral } from './dialect.ts';
 import { recoverLossy } from './lossy.ts';
 import type { Server } from './server.ts';
 import type { MySession } from './session.ts';
@@ -74,30 +75,54 @@ export function isTable({ kind }: TableRow): boolean {
 }
 
 /** The database's foreign keys. One to another database has that as its parent's schema. */
-export async function listForeignKeys(session: MySession): Promise<TableKey[]> {
+export async function listForeignKeys(
+  session: MySession,
+  isWanted: (table: string) => boolean = () => true,
+): Promise<TableKey[]> {
   const parts = await session.rows<{
     table: string;
     name: string;
     column: string;
+    parent: string;
     parentColumn: string;
     schema: string | null;
   }>(`
-    SELECT table_name AS \`table\`, constraint_name AS name, column_name AS \`column\`, referenced_column_name AS parentColumn,
-      nullif(referenced_table_schema, database()) AS \`schema\`
+    SELECT table_name AS \`table\`, constraint_name AS name, column_name AS \`column\`, referenced_table_name AS parent,
+      referenced_column_name AS parentColumn, nullif(referenced_table_schema, database()) AS \`schema\`
     FROM information_schema.key_column_usage WHERE table_schema = database() AND referenced_table_name IS NOT NULL ORDER BY ordinal_position`);
   if (parts.length === 0) return [];
-  const rules = await session.rows<Pick<TableKey, 'name' | 'table' | 'onDelete' | 'onUpdate'> & { parent: string }>(`
-    SELECT constraint_name AS name, table_name AS \`table\`, referenced_table_name AS parent, delete_rule AS onDelete, update_rule AS onUpdate
-    FROM information_schema.referential_constraints WHERE constraint_schema = database() ORDER BY constraint_name`);
+  const rules = await session.rows<Pick<TableKey, 'name' | 'table'> & KeyActions>(`
+    SELECT constraint_name AS name, table_name AS \`table\`, delete_rule AS onDelete, update_rule AS onUpdate
+    FROM information_schema.referential_constraints WHERE constraint_schema = database()`);
   // From MariaDB 12.1 on, two tables can each have a key of one name.
   const keyOf = ({ table, name }: { table: string; name: string }): string => `${table}\0${name}`;
-  const partsOf = groupBy(parts, keyOf);
-  return rules.map(({ parent, ...rule }) => ({
-    ...rule,
-    parent: { schema: partsOf(keyOf(rule))[0]?.schema ?? undefined, name: parent },
-    columns: partsOf(keyOf(rule)).map(({ column }) => column),
-    parentColumns: partsOf(keyOf(rule)).map(({ parentColumn }) => parentColumn),
-  }));
+  const [partsOf, rulesOf] = [groupBy(parts, keyOf), groupBy(rules, keyOf)];
+  const heads = parts.filter((part) => partsOf(keyOf(part))[0] === part && isWanted(part.table));
+  const definitions = new Map<string, string>();
+  const keys: TableKey[] = [];
+  for (const head of heads.sort((a, b) => a.name.localeCompare(b.name, 'en'))) {
+    const { table, name, schema, parent } = head;
+    const [[rule], own] = [rulesOf(keyOf(head)), partsOf(keyOf(head))];
+    // MariaDB lists no rules for a login that may only SELECT.
+    if (!rule && !definitions.has(table)) definitions.set(table, await definitionOf(session, table));
+    keys.push({
+      ...(rule ?? { name, table, ...actionsIn(definitions.get(table) ?? '', name) }),
+      parent: { schema: schema ?? undefined, name: parent },
+      columns: own.map(({ column }) => column),
+      parentColumns: own.map(({ parentColumn }) => parentColumn),
+    });
+  }
+  return keys;
+}
+
+/** MyISAM counts a key's later column within each group of rows, and so lists no position for the whole table. */
+async function placeGroupedCounter(session: MySession, { name, columns, primaryKey, indexes }: Table): Promise<void> {
+  const column = columns.find(({ counter }) => counter);
+  const leading = [primaryKey?.columns[0], ...indexes.map((index) => index.columns[0]?.name)];
+  if (!column || leading.includes(column.name)) return;
+  const sql = `SELECT HIGH_PRIORITY CAST(max(${quoted(column.name)}) AS DECIMAL(65)) + 1 FROM ${quoted(name)}`;
+  const [[next] = []] = await session.arrays(sql);
+  if (typeof next === 'string' && BigInt(next) > 1n) column.counter = { next };
 }
 
 function columnFrom(row: ColumnRow, table: TableRow, server: Server): Column {
@@ -109,6 +134,7 @@ function columnFrom(row: ColumnRow, table: TableRow, server: Server): Column {
   if (familyOf(column.type) === 'moment') column.zeroDates = true;
   if (native === 'json') column.reparsed = true;
   if (row.collation !== null) column.collationSql = row.collation;
+  if (column.type.kind === 'text' && !column.opaque) column.encoding = codePageOf(column.collationSql);
   if (column.type.kind === 'text') column.type.repertoire = repertoireOf(row.collation ?? '');
   if (row.comment) column.comment = row.comment;
   if (extra.includes('auto_increment')) column.counter = { next: table.next ?? '1' };
@@ -155,19 +181,14 @@ function indexFrom(parts: IndexRow[], table: Table, server: Server): Index {
   };
 }
 
-function remarksOn({ name, kind, engine, options }: TableRow, columns: ColumnRow[], indexes: IndexRow[]): Note[] {
-  const note = (applies: unknown, heading: string, as: Note['kind'] = 'not-carried'): Note[] =>
-    applies ? [listed(as, heading, `"${name}"`, name)] : [];
+function remarksOn({ name, kind, options }: TableRow, columns: ColumnRow[], indexes: IndexRow[]): Note[] {
+  const note = (applies: unknown, heading: string): Note[] =>
+    applies ? [listed('not-carried', heading, `"${name}"`, name)] : [];
   return [
     ...note(kind === 'SYSTEM VERSIONED', 'The history of system-versioned tables is not carried'),
     ...note(
       options?.includes('partitioned'),
       'Partitioned tables arrive with all their rows, but without their partitions',
-    ),
-    ...note(
-      engine && !hasTransactions(engine),
-      `${engine} tables have no transactions, so they are read as they stand rather than from the snapshot`,
-      'caution',
     ),
     ...columns
       .filter(({ extra }) => extra.includes('INVISIBLE'))
@@ -180,10 +201,12 @@ function remarksOn({ name, kind, engine, options }: TableRow, columns: ColumnRow
   ];
 }
 
+/** `seesChecks` is false for a login without a privilege on the whole database, which MariaDB lists no checks for. */
 export async function describeTables(
   session: MySession,
   server: Server,
   rows: TableRow[],
+  seesChecks = true,
 ): Promise<{ tables: Table[]; notes: Note[] }> {
   if (rows.length === 0) return { tables: [], notes: [] };
   // With one name, the server opens only that table.
@@ -209,7 +232,11 @@ export async function describeTables(
   const triggersOf = await byTable<{ table: string; kind: string; name: string }>(`
     SELECT event_object_table AS \`table\`, 'Triggers' AS kind, trigger_name AS name
     FROM information_schema.triggers WHERE event_object_schema = database() ${only('event_object_table')}`);
-  const keysOf = groupBy(await listForeignKeys(session), ({ table }) => table);
+  const names = new Set(rows.map(({ name }) => name));
+  const keysOf = groupBy(await listForeignKeys(session, (name) => names.has(name)), ({ table }) => table);
+  const hiddenChecks = new Map<string, Table['checks']>();
+  for (const { name } of seesChecks ? [] : rows.filter((row) => isTable(row) && checksOf(row.name).length === 0))
+    hiddenChecks.set(name, checksIn(await definitionOf(session, name)));
 
   const tables = rows.map((row): Table => {
     const table = bareTable(
@@ -231,11 +258,17 @@ export async function describeTables(
         table.primaryKey = { columns: index.columns.map((column) => column.name), sql: index.sql };
       else table.indexes.push(index);
     }
-    for (const { name, clause, enforced } of checksOf(row.name)) {
-      table.checks.push({ name, sql: expressionOf(clause, server), unvalidated: enforced !== 'YES' });
+    table.checks =
+      hiddenChecks.get(row.name) ??
+      checksOf(row.name).map(({ name, clause, enforced }) => ({
+        name,
+        sql: expressionOf(clause, server),
+        unvalidated: enforced !== 'YES',
+      }));
+    for (const { sql } of table.checks) {
       // This is all that MariaDB keeps of a column declared as JSON.
       const column = table.columns.find(
-        (each) => each.native === 'longtext' && clause === `json_valid(${quoted(each.name)})`,
+        (each) => each.native === 'longtext' && sql === `json_valid(${quoted(each.name)})`,
       );
       if (column) column.type = { kind: 'json' };
     }
@@ -252,6 +285,7 @@ export async function describeTables(
     ...notCarried(triggersOf(row.name), { name: row.name }),
   ]);
   for (const table of tables) {
+    await placeGroupedCounter(session, table);
     const expressions = columnsOf(table.name).filter(({ extra }) => extra.includes('DEFAULT_GENERATED'));
     notes.push(
       ...(await recoverLossy(

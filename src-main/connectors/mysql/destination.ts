@@ -28,6 +28,7 @@ import {
 import { Swap } from './commit.ts';
 import { NAME_LIMIT, mendName, quoted, textLiteral } from './dialect.ts';
 import { fitTables } from './fit.ts';
+import { requireTriggerPrivilege } from './grants.ts';
 import { settle } from './interim.ts';
 import { limitOf } from './limits.ts';
 import { type Link, addForeignKeys } from './links.ts';
@@ -174,7 +175,11 @@ class MyDestination implements Destination {
       const message = `"${table.name}" is a ${engine} table, which has no transactions, so a failed load could leave it half done. Convert it to InnoDB, or take a snapshot.`;
       return Promise.reject(new DataPortalError('usage', message, { tables: [table.name] }));
     }
-    return Promise.resolve();
+    return requireTriggerPrivilege(
+      this.control,
+      this.server,
+      requests.filter(({ table }) => this.tables.has(table.name)),
+    );
   }
 
   async stage(request: StageRequest, batches: AsyncIterable<Batch>): Promise<Staged> {

@@ -52,17 +52,31 @@ export const dialect: Dialect = {
   },
 };
 
+/** A collation's character set, unless Unicode holds each of its byte sequences as a character of its own. */
+export function codePageOf(collation = 'binary'): string | undefined {
+  return /^(utf|ucs2|latin1_|binary)/.test(collation) ? undefined : collation.split('_')[0];
+}
+
+/**
+ * A code page's text as UTF-8. The server turns a byte that stands for no character into a question mark, or in TIS-620
+ * into U+FFFD. Here it becomes the byte FF, which UTF-8 never has, so that the value is refused rather than changed.
+ */
+function asUtf8(column: string, codePage: string): string {
+  const converted = (text: string): string => {
+    const unicode = `CONVERT(${text} USING utf8mb4)`;
+    return codePage === 'tis620' ? `REPLACE(${unicode}, '\ufffd', '?')` : unicode;
+  };
+  const unmarked = (text: string): string => `CHAR_LENGTH(REPLACE(${text}, '?', ''))`;
+  // The value's own question marks are escaped for the while.
+  const escaped = converted(`REPLACE(REPLACE(${column}, '!', '!e'), '?', '!q')`);
+  const marked = `REPLACE(REPLACE(REPLACE(CAST(${escaped} AS BINARY), '?', X'FF'), '!q', '?'), '!e', '!')`;
+  return `IF(${unmarked(converted(column))} = ${unmarked(column)}, CAST(${converted(column)} AS BINARY), ${marked})`;
+}
+
 /** Selects a column so that its text is the canonical spelling, bytes and instants apart. */
 export function selected({ name, type, native, collationSql }: Column): string {
-  const column = quoted(name);
-  if (collationSql && !/^(utf|ucs2|latin1|binary)/.test(collationSql)) {
-    // The server turns a byte that the character set lacks into a question mark. Such a value is read as its bytes.
-    const [text, unmarked] = [
-      `CONVERT(${column} USING utf8mb4)`,
-      (each: string): string => `CHAR_LENGTH(REPLACE(${each}, '?', ''))`,
-    ];
-    return `IF(${unmarked(text)} = ${unmarked(column)}, CAST(${text} AS BINARY), CAST(${column} AS BINARY))`;
-  }
+  const [column, codePage] = [quoted(name), codePageOf(collationSql)];
+  if (codePage) return type.kind === 'binary' ? `CAST(${column} AS BINARY)` : asUtf8(column, codePage);
   if (type.kind === 'boolean') return `ELT(${column} + 1, 'f', 't')`;
   // The server prints a FLOAT with six digits, and pads ZEROFILL numbers.
   if (type.kind === 'float') return `${column} * 1e0`;

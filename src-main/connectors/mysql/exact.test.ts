@@ -155,9 +155,7 @@ describe.skipIf(missing(...vendors))('from MySQL', () => {
       const to = await copied(from, vendor);
       const sql = 'SELECT count(*) FROM p; SELECT id FROM v; SELECT hidden FROM c; SELECT n FROM m ORDER BY kind, n';
       expect(await to.query(sql)).toEqual(['3', '1', '7', '1', '2', '1']);
-      expect(to.notes.join('\n')).toMatch(
-        /^Invisible.*"c.hidden".\nMyISAM.*"m", "m2".\nPartitioned.*"p".\nThe history.*"v"/m,
-      );
+      expect(to.notes.join('\n')).toMatch(/^Invisible.*"c.hidden".\nPartitioned.*"p".\nThe history.*"v"/m);
       expect(to.notes.join()).not.toMatch(/Foreign key/);
     }
   });

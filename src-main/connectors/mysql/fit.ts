@@ -87,7 +87,8 @@ class TableFit {
     if (facts.isMariaDb) table.checks = table.checks.map((check) => ({ ...check, sql: withoutIntroducers(check.sql) }));
     for (const column of table.columns) {
       const { native, type } = column;
-      column.collationSql &&= known(column.collationSql);
+      column.collationSql &&= known(column.collationSql) ?? (column.encoding && known(`${column.encoding}_bin`));
+      if (column.collationSql === undefined) delete column.encoding;
       if (/^vector/.test(native) && !facts.hasVectors) {
         column.native = 'longblob';
         this.changed(column, 'as the destination has no vectors');

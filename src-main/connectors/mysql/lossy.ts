@@ -2,12 +2,12 @@
  * information_schema holds only the Basic Multilingual Plane. It lists any other character, and any byte that is not
  * text, as a question mark. These functions get the real thing from elsewhere.
  */
-import { isKind } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { Column, Table } from '../../../src-shared/schema.ts';
 import { listed, partOf } from '../../engine/notes.ts';
 import { tokenize } from '../sql/lexer.ts';
 import { readDefault } from './defaults.ts';
+import { definitionOf } from './definition.ts';
 import { quoted, syntax, textLiteral } from './dialect.ts';
 import type { Server } from './server.ts';
 import type { MySession } from './session.ts';
@@ -48,12 +48,8 @@ async function forgoLabels(session: MySession, table: string, column: Column): P
   return [listed('type-changed', heading, partOf(table, column.name), table)];
 }
 
-/** The lines of SHOW CREATE TABLE. A login that may read only some columns is shown none. */
-async function definitionOf(session: MySession, table: string): Promise<string[]> {
-  const [row] = await session
-    .rows<Record<string, string>>(`SHOW CREATE TABLE ${quoted(table)}`)
-    .catch((error: unknown) => (isKind(error, 'privilege') ? [] : Promise.reject(error as Error)));
-  return (row?.['Create Table'] ?? '').split('\n').map((line) => line.trimStart());
+async function linesOf(session: MySession, table: string): Promise<string[]> {
+  return (await definitionOf(session, table)).split('\n').map((line) => line.trimStart());
 }
 
 /** The join gives a row to answer in when the table has none. For a NOT NULL column MySQL then answers NULL. */
@@ -61,11 +57,11 @@ async function recoverDefault(session: MySession, table: string, column: Column)
   const [name, isBinary] = [quoted(column.name), column.type.kind === 'binary'];
   const hexOf = async (value: string): Promise<string | null | undefined> => {
     const from = `(SELECT 1) one LEFT JOIN (SELECT ${name} FROM ${quoted(table)} LIMIT 1) t ON true`;
-    const sql = `SELECT CAST(${isBinary ? `hex(${value})` : asHex(value)} AS CHAR) AS hex FROM ${from}`;
+    const sql = `SELECT HIGH_PRIORITY CAST(${isBinary ? `hex(${value})` : asHex(value)} AS CHAR) AS hex FROM ${from}`;
     return (await session.rows<{ hex: string | null }>(sql))[0]?.hex;
   };
   const shown = async (): Promise<string | null | undefined> => {
-    const line = (await definitionOf(session, table)).find((each) => each.startsWith(`${name} `));
+    const line = (await linesOf(session, table)).find((each) => each.startsWith(`${name} `));
     const bytes = /^[^']* DEFAULT (0x[\dA-F]+)/.exec(line?.slice(name.length) ?? '')?.[1];
     return bytes && hexOf(`CONVERT(${bytes} USING ${column.collationSql?.split('_')[0] ?? 'binary'})`);
   };
@@ -76,7 +72,7 @@ async function recoverDefault(session: MySession, table: string, column: Column)
 
 /** SHOW CREATE TABLE has expressions in full, each on the line of its column or constraint. */
 async function recoverExpressions(session: MySession, table: Table): Promise<void> {
-  const lines = await definitionOf(session, table.name);
+  const lines = await linesOf(session, table.name);
   const recovered = (sql: string, ...starts: string[]): string => {
     if (!sql.includes('?')) return sql;
     const [, open = '', inner = '', close = ''] = /^(\(?)([^]*?)((?:\)(?: STORED| VIRTUAL)?)?)$/.exec(sql) ?? [];

@@ -1,27 +1,32 @@
-import { DataPortalError, isKind } from '../../../src-shared/errors.ts';
+import { DataPortalError } from '../../../src-shared/errors.ts';
+import type { Note } from '../../../src-shared/report.ts';
 import type { Column } from '../../../src-shared/schema.ts';
 import type { Batch, BoundValue, Listing, Snapshot, SnapshotRequest, Source } from '../../engine/source.ts';
 import { plainNumber } from '../../engine/values/numbers.ts';
 import { plainMoment } from '../../engine/values/times.ts';
-import type { ServerSettings } from '../server-fields.ts';
 import { limitSql, missingTable, notCarried, resultTable } from '../sql/reading.ts';
 import { Pool, type Sessions } from '../sql/sessions.ts';
 import { snapshotOf } from '../sql/snapshot.ts';
 import { STREAMS, isBookkeeping } from '../sql/staging.ts';
+import { beginReaders } from './alignment.ts';
 import { type TableRow, describeTables, isTable, listTables } from './catalog.ts';
 import { dialect, quoted, selected, textLiteral } from './dialect.ts';
+import { type Holds, readGrants, refusePartlyHidden } from './grants.ts';
+import type { Settings } from './index.ts';
+import { safeguard } from './non-transactional.ts';
 import { queryColumn } from './query-columns.ts';
 import { type Server, readServer } from './server.ts';
 import { MySession, openSessions } from './session.ts';
 
-/** Smaller sources are read over one connection, which takes no lock. */
+/** Smaller sources are read over one connection. */
 const SMALL_BYTES = 2 ** 20;
 const TABLES_PER_STATEMENT = 50;
 
-const BEGIN = [
-  'SET TRANSACTION ISOLATION LEVEL REPEATABLE READ',
-  'START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY',
-];
+const UNSEEN: Note = {
+  kind: 'not-carried',
+  message:
+    'Triggers, routines and events are not carried. The server may hide some from this login, so those are not named.',
+};
 
 const LOOSE_OBJECTS = `
   SELECT 'Routines' AS kind, routine_name AS name FROM information_schema.routines WHERE routine_schema = database()
@@ -48,14 +53,30 @@ export async function* readRows(
   columns: Column[],
   rest: string,
   values?: BoundValue[],
+  select = 'SELECT',
 ): AsyncGenerator<Batch> {
-  const sql = await prepared(session, `SELECT ${columns.map(selected).join(', ')} ${rest}`, values);
+  const sql = await prepared(session, `${select} ${columns.map(selected).join(', ')} ${rest}`, values);
   const interrupt = (): Promise<void> => sessions.aside((admin) => admin.run(`KILL QUERY ${session.id}`));
   yield* session.read(
     sql,
     columns.map(({ type }) => type),
     interrupt,
   );
+}
+
+function find({ tables }: SnapshotRequest, all: TableRow[]): TableRow[] {
+  const byName = new Map(all.map((row) => [row.name, row]));
+  return tables.map((table) => {
+    const row = table.schema === undefined && !isBookkeeping(table.name) && byName.get(table.name);
+    if (!row) throw missingTable(table);
+    return row;
+  });
+}
+
+/** How many connections are worth opening. Only InnoDB's snapshots can be shown to agree. */
+function streamsFor(rows: TableRow[], all: TableRow[]): number {
+  const isLarge = rows.reduce((sum, { bytes }) => sum + Number(bytes), 0) > SMALL_BYTES;
+  return isLarge && !all.some(({ engine }) => /^RocksDB$/i.test(engine ?? '')) ? Math.min(STREAMS, rows.length) : 1;
 }
 
 class MySource implements Source {
@@ -68,6 +89,8 @@ class MySource implements Source {
     private readonly sessions: Sessions<MySession>,
     private readonly first: MySession,
     private readonly server: Server,
+    private readonly holds: Holds,
+    private readonly settings: Settings,
   ) {
     this.fingerprint = server.fingerprint;
   }
@@ -84,15 +107,26 @@ class MySource implements Source {
         kind: isTable(row) ? 'table' : 'view',
         estimatedRows: row.rows === null ? undefined : Number(row.rows),
       })),
-      notes: notCarried([...others, ...(await this.first.rows<{ kind: string; name: string }>(LOOSE_OBJECTS))]),
+      notes: [
+        ...notCarried([...others, ...(await this.first.rows<{ kind: string; name: string }>(LOOSE_OBJECTS))]),
+        ...(this.holds('TRIGGER') ? [] : [UNSEEN]),
+      ],
     };
   }
 
   async snapshot(request: SnapshotRequest): Promise<Snapshot> {
     const { first, sessions, server } = this;
-    const readers = await this.begin(await this.find(request, this.listed), request);
+    const all = this.listed ?? (await listTables(first));
+    const rows = find(request, all);
+    const seesAll = this.holds('SELECT');
+    if (!seesAll) await refusePartlyHidden(first, rows);
+    const guard = await safeguard(sessions, first, all, request, this.settings.withoutSnapshot);
+    const readers = await beginReaders(sessions, first, server, request.peek ? 1 : streamsFor(rows, all));
+    await this.pin(rows.filter(({ name }) => !guard.locked.has(name)));
     // Counters are read after the snapshot, so that none is behind its rows.
-    const described = await describeTables(first, server, await this.find(request));
+    const current = rows.length > 0 ? find(request, await listTables(first)) : [];
+    const { tables, notes } = await describeTables(first, server, current, seesAll);
+    const select = (name: string): string => (guard.locked.has(name) ? 'SELECT HIGH_PRIORITY' : 'SELECT');
 
     const filtered = request.tables.filter(({ filter }) => filter);
     const hasUserSql = new Set([...filtered, ...(request.queries ?? [])].map(({ name }) => name));
@@ -106,16 +140,20 @@ class MySource implements Source {
         tryFilter: (rest, values) => prepared(first, `SELECT 1 ${rest}`, values),
         async describeQuery(name, sql, values) {
           const from = `(${sql}) AS result`;
-          const { fields } = await first.query({ sql: await prepared(first, `SELECT * FROM ${from} LIMIT 0`, values) });
+          const { fields } = await first.query({
+            sql: await prepared(first, `${select(name)} * FROM ${from} LIMIT 0`, values),
+          });
           return { table: resultTable(name, fields.map(queryColumn)), from };
         },
         read: ({ name }, columns, rest, values, limit) =>
-          pool.stream((session) =>
-            readRows(sessions, session, columns, rest + limitSql({ limit }), hasUserSql.has(name) ? values : undefined),
-          ),
+          pool.stream(async function* (session) {
+            const bound = hasUserSql.has(name) ? values : undefined;
+            yield* readRows(sessions, session, columns, rest + limitSql({ limit }), bound, select(name));
+            await guard.afterRead(session, name);
+          }),
       },
       request,
-      described,
+      { tables, notes: [...guard.notes, ...notes] },
     );
   }
 
@@ -123,64 +161,21 @@ class MySource implements Source {
     return this.sessions.stop();
   }
 
-  private async find({ tables }: SnapshotRequest, listed?: TableRow[]): Promise<TableRow[]> {
-    const rows = listed ?? (tables.length > 0 ? await listTables(this.first) : []);
-    const byName = new Map(rows.map((row) => [row.name, row]));
-    return tables.map((table) => {
-      const row = table.schema === undefined && !isBookkeeping(table.name) && byName.get(table.name);
-      if (!row) throw missingTable(table);
-      return row;
-    });
-  }
-
-  /** Starts the transactions that read, which all see the same rows. */
-  private async begin(rows: TableRow[], { peek, queries = [], tables }: SnapshotRequest): Promise<MySession[]> {
-    const readsOnlyThese =
-      queries.length === 0 && rows.every(isTable) && tables.every(({ filter }) => filter === undefined);
-    const isLarge = rows.reduce((sum, { bytes }) => sum + Number(bytes), 0) > SMALL_BYTES;
-    const aligned = !peek && readsOnlyThese && isLarge && rows.length > 1 ? await this.beginAligned(rows) : undefined;
-    if (!aligned) await this.first.run(BEGIN);
-    // Having been used in the transaction, a table cannot be renamed or emptied until it ends.
+  /** Having been used in the transaction, a table cannot be renamed or emptied until it ends. */
+  private async pin(rows: TableRow[]): Promise<void> {
     for (let at = 0; at < rows.length; at += TABLES_PER_STATEMENT) {
       const some = rows.slice(at, at + TABLES_PER_STATEMENT);
       await this.first.run(some.map(({ name }) => `SELECT 1 FROM ${quoted(name)} WHERE false`).join(' UNION ALL '));
     }
-    return aligned ?? [this.first];
-  }
-
-  /** Connections cannot share a snapshot, so they take theirs while a brief lock keeps writers out. */
-  private async beginAligned(rows: TableRow[]): Promise<MySession[] | undefined> {
-    const { sessions, first } = this;
-    const opened = await Promise.allSettled(
-      Array.from({ length: Math.min(STREAMS, rows.length) }, () => sessions.open()),
-    );
-    const [locker, ...others] = opened.flatMap((each) => (each.status === 'fulfilled' ? [each.value] : []));
-    if (!locker) return undefined;
-    try {
-      // Only with autocommit off does the lock also wait for InnoDB's open writes.
-      await locker.run(
-        'SET autocommit = 0, lock_wait_timeout = 1, innodb_lock_wait_timeout = 1, innodb_table_locks = 1',
-      );
-      await locker.run(`LOCK TABLES ${rows.map(({ name }) => `${quoted(name)} READ`).join(', ')}`);
-      await Promise.all([first, ...others].map((session) => session.run(BEGIN)));
-      await locker.run('UNLOCK TABLES');
-      return [first, ...others];
-    } catch (error) {
-      sessions.end(...others);
-      if (isKind(error, 'cancelled') || first.closed) throw error;
-      await first.run('ROLLBACK');
-      return undefined;
-    } finally {
-      sessions.end(locker);
-    }
   }
 }
 
-export async function openSource(settings: ServerSettings, signal: AbortSignal): Promise<Source> {
+export async function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
   const sessions = openSessions(() => MySession.connect(settings, settings.database, false), signal);
   try {
     const first = await sessions.open();
-    return new MySource(sessions, first, await readServer(first, settings.database));
+    const server = await readServer(first, settings.database);
+    return new MySource(sessions, first, server, await readGrants(first), settings);
   } catch (error) {
     await sessions.stop();
     throw error;

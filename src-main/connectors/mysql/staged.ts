@@ -9,7 +9,7 @@ import { nameSequence } from '../sql/dialect.ts';
 import { fragment } from '../sql/guard.ts';
 import { leftOut, unvalidated } from '../sql/keys.ts';
 import { checkMergeKey } from '../sql/merging.ts';
-import { columnNamed } from '../sql/reading.ts';
+import { batchColumns } from '../sql/reading.ts';
 import type { Pool, Sessions } from '../sql/sessions.ts';
 import { Refusal, refusalOf } from '../sql/vendor.ts';
 import { suitsBulk } from './bulk.ts';
@@ -138,7 +138,7 @@ export class StagedTable implements Staged {
   }
 
   private columns(names: string[]): Column[] {
-    return names.map((name) => columnNamed(this.table, name));
+    return batchColumns(this.table, names, this.request.asBytes);
   }
 
   /** A table has one counter, and the key that such a server is given instead needs it. */

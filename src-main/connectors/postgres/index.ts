@@ -30,7 +30,7 @@ export const postgres: Connector<typeof fields> = {
   notes: [
     'PostgreSQL 13 or later. The default port is 5432.',
     'An Initial DB is needed only to create a missing destination database. It defaults to "postgres".',
-    'A source login needs SELECT on the tables. A destination login needs CREATE in the schema and must own the tables that it replaces; creating the database takes CREATEDB.',
+    'A source login needs SELECT on the tables, their sequences and their large objects. A destination login needs CREATE in the schema and must own the tables that it replaces; creating the database takes CREATEDB.',
     'The swap is one transaction. Views, grants, policies, triggers and foreign keys on a replaced table move to the new one.',
   ],
   testedAgainst: 'A real server (PostgreSQL 15)',

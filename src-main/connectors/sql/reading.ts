@@ -23,6 +23,14 @@ export function columnNamed(table: Table, name: string): Column {
   throw new DataPortalError('not-found', `"${tableLabel(table)}" has no column "${name}".`);
 }
 
+/** The columns of a batch. Text that travels as its stored bytes has a binary type. */
+export function batchColumns(table: Table, names: string[], asBytes: string[] = []): Column[] {
+  return names.map((name) => {
+    const column = columnNamed(table, name);
+    return column.encoding !== undefined && asBytes.includes(name) ? { ...column, type: { kind: 'binary' } } : column;
+  });
+}
+
 export function relationFinder<Each extends Relation>(relations: Each[]): (table: TableRef) => Each {
   const byKey = new Map(relations.map((relation) => [tableKey(relation.table), relation]));
   return (table) => {
@@ -52,7 +60,7 @@ export function readSql(
   { table, from, filter }: Relation,
   request: ReadRequest,
 ): { columns: Column[]; rest: string } {
-  const columns = request.columns.map((name) => columnNamed(table, name));
+  const columns = batchColumns(table, request.columns, request.asBytes);
   return { columns, rest: `FROM ${from}${whereSql(dialect, table, request.conditions, filter)}` };
 }
 

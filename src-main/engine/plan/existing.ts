@@ -13,8 +13,8 @@ function accepts(existing: Column, { from, to }: ColumnPlan): boolean {
   return [from, to].some(({ type }) => familyOf(type) === familyOf(existing.type));
 }
 
-function plain({ name, type, native, nullable, collationSql, generatedSql, opaque, trims }: Column): Column {
-  return { name, type, native, nullable, collationSql, generatedSql, opaque, trims };
+function plain({ name, type, native, nullable, collationSql, encoding, generatedSql, opaque, trims }: Column): Column {
+  return { name, type, native, nullable, collationSql, encoding, generatedSql, opaque, trims };
 }
 
 /**

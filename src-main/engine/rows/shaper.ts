@@ -23,12 +23,14 @@ interface Step {
   at: number;
   column: ColumnPlan;
   convert?: Converter;
+  /** Its text is read as the bytes that the source stores. */
+  isBytes: boolean;
   /** The value that the destination takes for NULL. */
   empty?: string;
   changes: Map<Change, number>;
 }
 
-type Shaping = Pick<TablePlan, 'chosen' | 'source' | 'columns' | 'merge'>;
+type Shaping = Pick<TablePlan, 'chosen' | 'source' | 'columns' | 'merge' | 'cursor'>;
 
 /** The option that gives a column a rule, as a shell takes it. */
 function columnOption(table: string, column: string, rule: string): string {
@@ -63,8 +65,16 @@ export class Shaper {
       const isPlain = onMisfit === 'fail' && holds(to.type, from.type) && !refusesNull && empty === undefined;
       const isSameType = column.fixed && to.native === from.native && !from.reparsed;
       const limit = isSameType ? undefined : rules.limitOf?.(to, from);
+      const isAlike = to.encoding === from.encoding && holds(to.type, from.type) && !limit;
+      if (from.encoding !== undefined && from !== plan.cursor?.column && (isAlike || to.type.kind === 'binary')) {
+        const bytes = { kind: 'binary' } as const;
+        const fitting = isAlike && !refusesNull ? undefined : converter(bytes, isAlike ? bytes : to.type, rules);
+        const convert = fitting && limit ? chained(fitting, limit) : fitting;
+        return { at, column, empty, convert, isBytes: true, changes: new Map() };
+      }
       const typed = purpose === 'diagnose' || !isPlain || limit ? converter(from.type, to.type, rules) : undefined;
-      return { at, column, empty, convert: typed && limit ? chained(typed, limit) : typed, changes: new Map() };
+      const convert = typed && limit ? chained(typed, limit) : typed;
+      return { at, column, empty, convert, isBytes: false, changes: new Map() };
     });
     this.active = this.steps.filter(({ column, convert }) => convert ?? column.nullsZeroDates);
   }
@@ -72,6 +82,12 @@ export class Shaper {
   /** Whether it would change no row of valid text. */
   get isIdle(): boolean {
     return this.active.length === 0;
+  }
+
+  /** The names, at one end, of the text columns whose batches must hold the stored bytes. */
+  asBytes(end: 'from' | 'to'): string[] | undefined {
+    const names = this.steps.flatMap(({ isBytes, column }) => (isBytes ? column[end].name : []));
+    return names.length > 0 ? names : undefined;
   }
 
   async *shape(batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {

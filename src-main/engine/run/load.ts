@@ -102,7 +102,8 @@ class TableLoad {
 
   private request(): ReadRequest {
     const { source, conditions } = this.plan;
-    return { table: tableRef(source), columns: loadedColumns(this.plan).map(({ from }) => from.name), conditions };
+    const columns = loadedColumns(this.plan).map(({ from }) => from.name);
+    return { table: tableRef(source), columns, asBytes: this.shaper('load').asBytes('from'), conditions };
   }
 
   private async *read(
@@ -145,7 +146,7 @@ class TableLoad {
     const batches = native ? read : shaper.shape(read);
     try {
       const staged = await this.loading.destination.stage(
-        { ...stageRequest(this.plan), isNative: Boolean(native) },
+        { ...stageRequest(this.plan), asBytes: shaper.asBytes('to'), isNative: Boolean(native) },
         batches,
       );
       this.notes.push(...shaper.notes());

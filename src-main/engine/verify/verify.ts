@@ -43,7 +43,7 @@ async function compareTable(plan: TablePlan, ends: Ends, copy: Snapshot, table?:
 
   const shapes = columnShapes(plan.chosen, plan.source);
   const variants = plan.columns.map((column, at) => {
-    const { name, type, native } = found[at] ?? column.to;
+    const { name, type, native, encoding } = found[at] ?? column.to;
     const own = column.from.type;
     // The text 007 is not the number 7, unless the transfer asks for that.
     const isParsed = own.kind === 'text' && familyOf(type) === 'number' && shapes.get(column.from)?.type === undefined;
@@ -52,24 +52,34 @@ async function compareTable(plan: TablePlan, ends: Ends, copy: Snapshot, table?:
       type.kind === 'variant'
         ? own.kind !== 'variant'
         : type.kind === 'text' && !['text', 'variant', 'binary'].includes(own.kind);
-    column.to = { ...column.to, name, native, type: isLoose || isParsed ? own : type, generatedSql: undefined };
+    column.to = {
+      ...column.to,
+      name,
+      native,
+      encoding,
+      type: isLoose || isParsed ? own : type,
+      generatedSql: undefined,
+    };
     return isLoose && type.kind === 'variant';
   });
 
   const window = windowOf(plan, ends.scope.values);
+  const shaper = (): Shaper => new Shaper(plan, ends.destination.capabilities.values, 'compare');
   const ours = {
     table: tableRef(plan.source),
     columns: plan.columns.map(({ from }) => from.name),
+    asBytes: shaper().asBytes('from'),
     conditions: [...plan.conditions, ...window],
   };
   const theirs = {
     table: tableRef(table),
     columns: plan.columns.map(({ to }) => to.name),
+    asBytes: shaper().asBytes('to'),
     conditions: inTarget(plan, window),
   };
   const compared = await compareRows(
     plan,
-    () => new Shaper(plan, ends.destination.capabilities.values, 'compare').shape(ends.snapshot.read(ours)),
+    () => shaper().shape(ends.snapshot.read(ours)),
     () => untagged(copy.read(theirs), variants),
   );
   return { ...names, ...compared };
