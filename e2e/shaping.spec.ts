@@ -119,6 +119,9 @@ test('a query takes parameters, which TRANSFER NOW asks for', async ({ app: { pa
   await button(page, 'TRANSFER NOW').click();
   await expect(field(dialog, 'Since')).toHaveValue('2025-02-01');
   await field(dialog, 'Since').fill('2025-03-01');
+  await button(dialog, 'TRANSFER NOW').click();
+  await expect(dialog).toContainText('Target needs a value.');
+  await checkLooks(page, 'parameter-missing');
   await field(dialog, 'Target').fill('spring');
   await checkLooks(page, 'parameter-values');
   await page.keyboard.press('Enter');

@@ -75,7 +75,7 @@ export type TableShape = z.infer<typeof tableShapeSchema>;
 const parameterSchema = z.strictObject({
   name: z.string().regex(/^[A-Za-z_]\w*$/, 'A parameter name is letters, digits and underscores'),
   type: z.enum(['text', 'number', 'date']),
-  /** Without a default the parameter must be given, though it may be empty. */
+  /** Stands in for a value that is omitted or empty. Without one, a value must be given. */
   default: z.string().optional(),
 });
 export type Parameter = z.infer<typeof parameterSchema>;

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { type Endpoint, endpointSchema } from '../../src-shared/endpoint.ts';
 import { DataPortalError, isKind, toFailure } from '../../src-shared/errors.ts';
 import { present } from '../../src-shared/objects.ts';
+import type { ParameterUses } from '../../src-shared/parameters.ts';
 import { type Transfer, transferSchema } from '../../src-shared/transfer.ts';
 import { validate } from '../../src-shared/validate.ts';
 import { parseEndpoint } from '../connectors/endpoints.ts';
@@ -72,8 +73,8 @@ export function readTransfer(options: TransferOptions, stored?: Transfer): Trans
     ...selection,
     load: Object.keys(load).length > 0 ? load : undefined,
     shapes: readShapes(options, { ...selection, shapes: base.shapes }),
-    parameters: readParameters(options, base.parameters),
     ...present({ replaceExisting, restructure, verify, lockTimeoutSeconds: lockTimeout }),
   };
-  return validate(transferSchema, present(transfer), 'The transfer');
+  const parameters = readParameters(options, transfer as ParameterUses);
+  return validate(transferSchema, present({ ...transfer, parameters }), 'The transfer');
 }

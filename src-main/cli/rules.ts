@@ -1,4 +1,5 @@
 import { DataPortalError } from '../../src-shared/errors.ts';
+import { describeMissing, effectiveValue, type ParameterUses } from '../../src-shared/parameters.ts';
 import {
   type ColumnShape,
   type Parameter,
@@ -80,7 +81,8 @@ export function readValues({ param = [] }: TransferOptions): Record<string, stri
 }
 
 /** Those declared before and now. One that only `--param` names is text. Each `--param` becomes a default. */
-export function readParameters(options: TransferOptions, declared: Parameter[] = []): Parameter[] | undefined {
+export function readParameters(options: TransferOptions, transfer: ParameterUses): Parameter[] | undefined {
+  const declared = transfer.parameters ?? [];
   const parameters = new Map(declared.map((parameter) => [parameter.name.toLowerCase(), parameter]));
   for (const given of options.declare ?? []) {
     const [, name, type, value] = /^([^:=]+):(text|number|date)(?:=(.*))?$/s.exec(given) ?? [];
@@ -88,7 +90,11 @@ export function readParameters(options: TransferOptions, declared: Parameter[] =
       throw wrong('--declare', given, 'NAME:text, NAME:number or NAME:date, then =DEFAULT if any');
     parameters.set(name.toLowerCase(), { name, type: type as Parameter['type'], default: value });
   }
-  for (const [name, value] of Object.entries(readValues(options)))
-    parameters.set(name.toLowerCase(), { name, type: 'text', ...parameters.get(name.toLowerCase()), default: value });
+  for (const [name, given] of Object.entries(readValues(options))) {
+    const parameter: Parameter = parameters.get(name.toLowerCase()) ?? { name, type: 'text' };
+    const value = effectiveValue(parameter, given, transfer);
+    if (value === undefined) throw new DataPortalError('usage', describeMissing(parameter));
+    parameters.set(name.toLowerCase(), { ...parameter, default: value });
+  }
   return parameters.size > 0 ? [...parameters.values()] : undefined;
 }

@@ -66,9 +66,9 @@ describe.skipIf(missing(...vendors)).each(vendors)('shaping a %s source', (vendo
     expect(await ids({ query }, values)).toBe(expected);
   });
 
-  test('binds an empty date as NULL, and names the table after a parameter', async () => {
+  test('binds an optional date that is empty as NULL, and names the table after a parameter', async () => {
     const parameters: TransferOptions['parameters'] = [
-      { name: 'Since', type: 'date' },
+      { name: 'Since', type: 'date', default: '' },
       { name: 'Year', type: 'text' },
     ];
     const [from, to] = [await databaseWith(vendor, orders), absentDatabase('postgres')];

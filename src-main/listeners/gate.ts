@@ -44,7 +44,7 @@ export class Gate {
     const { name, passwordRequired, transfer } = await definitions.get(
       parseParameters(storedSchema, parameters).TransferDef.trim(),
     );
-    const values = await readValues(parameters, transfer.parameters ?? [], definitions);
+    const values = await readValues(parameters, transfer, definitions);
     if (!passwordRequired) return { definition: name, values };
     const { name: user } = await this.#logIn(
       caller,

@@ -77,7 +77,9 @@ describe.skipIf(missing('sqlite'))('a stored definition by URL', () => {
     expect(await to.query('SELECT name FROM chosen')).toEqual(['pêche']);
     await run("&LEAST=3&not='+OR+1=1--");
     expect(await to.query('SELECT name FROM chosen')).toEqual(['plum']);
-    expect((await run('')).reply.message).toBe('The parameter "Least" is missing.');
+    for (const values of ['', '&Least=', '&Least=+'])
+      expect((await run(values)).reply.message).toBe('The parameter "Least" is missing.');
+    expect(await to.query('SELECT name FROM chosen')).toEqual(['plum']);
     expect(await run('&Least=many&Wait=false')).toMatchObject({ code: 400, body: expect.stringContaining('Least') });
     expect(await setUp(cli, 'listeners', 'url', 'Some')).toContain(
       '/DataPortal/Transfer?TransferDef=Some&Least=&Not=plum',

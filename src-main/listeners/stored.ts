@@ -1,4 +1,5 @@
-import type { Parameter } from '../../src-shared/transfer.ts';
+import { effectiveValue } from '../../src-shared/parameters.ts';
+import type { Parameter, Transfer } from '../../src-shared/transfer.ts';
 import { bindParameters } from '../engine/plan/parameters.ts';
 import type { Definitions } from '../store/definitions.ts';
 import { type Parameters, refuseUnknown, wrongParameters } from './parameters.ts';
@@ -14,9 +15,10 @@ export function settable(declared: Parameter[] = []): Parameter[] {
 /** The values for a definition's declared parameters. An empty one means the default, where there is one. */
 export async function readValues(
   parameters: Parameters,
-  declared: Parameter[],
+  transfer: Transfer,
   definitions: Definitions,
 ): Promise<Record<string, string>> {
+  const declared = transfer.parameters ?? [];
   const own = new Set(settable(declared).map(({ name }) => name.toLowerCase()));
   const others = [...parameters].filter(([name]) => ![...reserved, ...own].includes(name.toLowerCase()));
   const overrides = others.filter(([name, value]) => value !== '' && Object.hasOwn(adHocSchema.shape, name));
@@ -31,9 +33,10 @@ export async function readValues(
   refuseUnknown(parameters, (name) => own.has(name.toLowerCase()) || isSpare(name));
 
   const given = new Map([...parameters].map(([name, value]) => [name.toLowerCase(), value]));
-  const values = declared.map(({ name, default: fallback }): [string, string | undefined] => {
+  const values = declared.map((parameter): [string, string | undefined] => {
+    const { name } = parameter;
     const value = own.has(name.toLowerCase()) ? given.get(name.toLowerCase()) : undefined;
-    return [name, value || (fallback ?? value)];
+    return [name, effectiveValue(parameter, value || (parameter.default ?? value), transfer)];
   });
   const missing = values.filter(([, value]) => value === undefined).map(([name]) => name);
   const clashing = missing.filter((name) => !own.has(name.toLowerCase()));
@@ -41,6 +44,6 @@ export async function readValues(
   if (missing.length > 0) throw wrongParameters(missing, 'missing');
   const named = Object.fromEntries(values) as Record<string, string>;
   // A value of the wrong type is refused here, rather than as a failed run.
-  bindParameters(declared, named);
+  bindParameters(transfer, named);
   return named;
 }

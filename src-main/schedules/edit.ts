@@ -2,6 +2,7 @@ import cronstrue from 'cronstrue';
 import type { z } from 'zod';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import { sameName } from '../../src-shared/names.ts';
+import { effectiveValue } from '../../src-shared/parameters.ts';
 import {
   type Forecast,
   formatPlain,
@@ -9,8 +10,9 @@ import {
   scheduleSchema,
   type ScheduleView,
 } from '../../src-shared/schedules.ts';
-import type { Parameter } from '../../src-shared/transfer.ts';
+import type { Parameter, Transfer } from '../../src-shared/transfer.ts';
 import { validate } from '../../src-shared/validate.ts';
+import { bindParameters } from '../engine/plan/parameters.ts';
 import type { Store } from '../store/index.ts';
 import type { StoredSchedule } from '../store/schedules.ts';
 import { cronOf, nextTimes, type Times } from './times.ts';
@@ -42,18 +44,20 @@ export function viewSchedule({ due, ...schedule }: StoredSchedule, count: number
 }
 
 /** Nobody is there to be asked when a scheduled run starts. */
-function checkValues(values: Record<string, string>, parameters: Parameter[]): void {
-  const names = Object.keys(values);
-  const unknown = names.find((name) => !parameters.some((parameter) => sameName(parameter.name, name)));
+function checkValues(values: Record<string, string>, transfer: Transfer): void {
+  const { parameters = [] } = transfer;
+  const unknown = Object.keys(values).find((name) => !parameters.some((parameter) => sameName(parameter.name, name)));
   if (unknown !== undefined) throw new DataPortalError('usage', `The definition has no parameter "${unknown}".`);
-  const lacking = parameters.find(
-    (each) => each.default === undefined && !names.some((name) => sameName(each.name, name)),
-  );
+  const given = ({ name }: Parameter): string | undefined =>
+    Object.entries(values).find(([each]) => sameName(each, name))?.[1];
+  const lacking = parameters.find((each) => effectiveValue(each, given(each), transfer) === undefined);
   if (lacking)
     throw new DataPortalError(
       'usage',
       `The parameter "${lacking.name}" has no default, so the schedule needs a value for it.`,
     );
+  // A value of the wrong type would fail every run.
+  bindParameters(transfer, values);
 }
 
 /** Gives a definition its schedule, or replaces the one that it has. */
@@ -63,7 +67,7 @@ export async function saveSchedule(
   edit: z.input<typeof scheduleSchema>,
 ): Promise<void> {
   const schedule = validate(scheduleSchema, edit, 'The schedule');
-  checkValues(schedule.values, (await store.definitions.get(definition)).transfer.parameters ?? []);
+  checkValues(schedule.values, (await store.definitions.get(definition)).transfer);
   const [first = ''] = forecast(schedule).next;
   await store.schedules.save(definition, schedule, schedule.paused ? undefined : new Date(first));
 }

@@ -169,13 +169,15 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite')).each(routes)('%s to %s',
       { name: 'From', type: 'date' },
       { name: 'To', type: 'date', default: '' },
     ];
-    await run(load, { parameters }, { From: '' });
+    expect((await failureOf(run(load, { parameters }, { From: '' }))).message).toContain('"From" needs a value');
+    const optional = parameters.map((each) => ({ ...each, default: '' }));
+    await run(load, { parameters: optional }, { From: '' });
     await from.exec(
       "UPDATE t SET v = upper(v); DELETE FROM t WHERE id = 2; INSERT INTO t VALUES (4, 'D', '2024-01-02 23:59:59.999999')",
     );
     for (let twice = 0; twice < 2; twice++) await run(load, { parameters }, { from: '2024-01-01', to: '2024-01-03' });
     expect(await rows()).toEqual(['1|A', '3|c', '4|D']);
-    const inRange = await engine.verify(transferOf(from, to, { load, parameters }), {
+    const inRange = await engine.verify(transferOf(from, to, { load, parameters: optional }), {
       values: { from: '', to: '2024-01-03' },
     });
     expect(inRange.same).toBe(true);

@@ -1,4 +1,5 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { describeMissing, effectiveValue, type ParameterUses } from '../../../src-shared/parameters.ts';
 import type { Parameter } from '../../../src-shared/transfer.ts';
 import type { BoundValue } from '../source.ts';
 import { parseMoment } from '../values/times.ts';
@@ -18,7 +19,8 @@ function checked({ name, type }: Parameter, given: string): BoundValue {
 }
 
 /** Checks a run's values against the declared parameters. A transfer that declares none takes any, as text. */
-export function bindParameters(declared: Parameter[] = [], given: Record<string, string> = {}): Values {
+export function bindParameters(transfer: ParameterUses, given: Record<string, string> = {}): Values {
+  const declared = transfer.parameters ?? [];
   const parameters: Parameter[] =
     declared.length > 0 ? declared : Object.keys(given).map((name) => ({ name, type: 'text' }));
   const names = parameters.map(({ name }) => name);
@@ -29,8 +31,8 @@ export function bindParameters(declared: Parameter[] = [], given: Record<string,
   const byName = new Map(Object.entries(given).map(([name, value]) => [name.toLowerCase(), value]));
   return Object.fromEntries(
     parameters.map((parameter) => {
-      const value = byName.get(parameter.name.toLowerCase()) ?? parameter.default;
-      if (value === undefined) throw new DataPortalError('usage', `The parameter "${parameter.name}" needs a value.`);
+      const value = effectiveValue(parameter, byName.get(parameter.name.toLowerCase()), transfer);
+      if (value === undefined) throw new DataPortalError('usage', describeMissing(parameter));
       return [parameter.name.toLowerCase(), checked(parameter, value)];
     }),
   );

@@ -54,7 +54,7 @@ function shapesByLabel(shapes: Choice['shapes'], known: TableRef[], listing: Lis
 
 export async function findScope(choice: Choice, source: Source, given?: Record<string, string>): Promise<Scope> {
   const { query, tables: patterns = [] } = choice;
-  const values = bindParameters(choice.parameters, given);
+  const values = bindParameters(choice, given);
   if (query !== undefined && patterns.length > 0) {
     throw new DataPortalError('usage', 'Give either tables or a query, not both.');
   }

@@ -66,7 +66,7 @@ function declaredFields(definitions: DefinitionSummary[], form: Form): Html[] {
     }
   }
   return Array.from(byName, ([key, { parameter, uses }]) => {
-    const description = `For ${nameList(uses, 3)}. Empty means its default, if it has one.`;
+    const description = `For ${nameList(uses, 3)}. It needs a value, unless the definition makes it optional.`;
     const info = { name: parameter.name, title: typeTitles[parameter.type], description, required: false };
     return html`<div data-declared="${key}">${field(info, form)}</div>`;
   });

@@ -1,5 +1,6 @@
 import { Button, TextInput } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
+import { effectiveValue } from '../../../src-shared/parameters.ts';
 import type { Parameter } from '../../../src-shared/transfer.ts';
 import { Dialog, DialogButtons } from '../../parts/Dialog.tsx';
 import { Form } from '../../parts/Form.tsx';
@@ -20,8 +21,15 @@ interface Question {
 
 function ValuesDialog({ action, then, onClose }: Question & { onClose: () => void }): ReactNode {
   const [values, setValues] = useState(() => valuesOf(draft.get()));
-  const parameters = draft.use(({ transfer }) => transfer.parameters)?.filter(({ name }) => name !== '');
+  const [submitted, setSubmitted] = useState(false);
+  const transfer = draft.use((fields) => fields.transfer);
+  const parameters = (transfer.parameters ?? []).filter(({ name }) => name !== '');
+  const missing = parameters
+    .filter((each) => effectiveValue(each, values[each.name], transfer) === undefined)
+    .map(({ name }) => name);
   const submit = (): void => {
+    setSubmitted(true);
+    if (missing.length > 0) return;
     draft.change({ values });
     onClose();
     then();
@@ -29,11 +37,13 @@ function ValuesDialog({ action, then, onClose }: Question & { onClose: () => voi
   return (
     <Dialog title="Parameters" onClose={onClose}>
       <Form onSubmit={submit}>
-        {parameters?.map(({ name, type }, index) => (
+        {parameters.map(({ name, type, default: placeholder }, index) => (
           <TextInput
             key={name}
             label={name}
             description={hints[type]}
+            placeholder={placeholder}
+            error={submitted && missing.includes(name) && `${name} needs a value.`}
             data-autofocus={index === 0 || undefined}
             autoComplete="off"
             value={values[name]}

@@ -5,9 +5,10 @@ import { client, once } from '../../api.ts';
 import type { Draft } from '../draft.ts';
 import { requestOf } from '../request.ts';
 
-/** The fields as they would be if this table were the only one. */
+/** The fields as they would be if this table were the only one. Its columns show before any parameter has a value. */
 function narrowed(fields: Draft, table: string, shape: TableShape): Draft {
-  return { ...fields, transfer: { ...fields.transfer, tables: [table], shapes: { [table]: shape } } };
+  const parameters = fields.transfer.parameters?.map((each) => ({ ...each, default: each.default ?? '' }));
+  return { ...fields, transfer: { ...fields.transfer, parameters, tables: [table], shapes: { [table]: shape } } };
 }
 
 /** The source's own columns and first rows, whatever the table's load mode and column settings. */
