@@ -119,6 +119,49 @@ test("the lower form shows the chosen definition's parameters, and its run can b
   await expect(page.getByRole('status')).toContainText('Cancelled');
 });
 
+test('the form and the trigger URL start nothing while a required parameter is empty', async ({ page, served }) => {
+  const before = await history(served);
+  const { search } = new URL(await setUp(served.cli, 'listeners', 'url', 'Slow'));
+  await page.goto(served.http + search);
+  await expect(page.getByRole('alert')).toContainText('The parameter "Seconds" is missing.');
+  await checkPage(page, 'missing');
+  await page.goto(served.http);
+  await lowerForm(page).getByLabel('(TransferDef)').selectOption('Slow');
+  await lowerForm(page).getByRole('button', { name: 'Transfer' }).click();
+  await expect(page.getByRole('alert')).toContainText('The parameter "Seconds" is missing.');
+  expect(await history(served)).toBe(before);
+});
+
+test('a form that is sent twice appends once, with passwords held or not', async ({ page, served }) => {
+  const [{ url }, to] = [await smallSource(), absentDatabase('sqlite')];
+  const options = ['--from', url, '--to', to.url, '--query', 'SELECT id FROM fruit', '--mode', 'append'];
+  await setUp(served.cli, 'definitions', 'add', 'Log', ...options);
+  await setUp(served.cli, 'users', 'grant', 'ada', 'Log');
+  /** A double click: the first submission arrives, and the browser drops its answer to send the second. */
+  const submitTwice = async () => {
+    await lowerForm(page)
+      .locator('form')
+      .evaluate(async (form: HTMLFormElement) => {
+        const body = new FormData(form);
+        await fetch(form.action, { method: 'POST', body, headers: { accept: 'text/html' }, redirect: 'manual' });
+      });
+    await lowerForm(page).getByRole('button', { name: 'Transfer' }).click();
+    await succeeded(page);
+  };
+
+  await page.goto(served.http);
+  await lowerForm(page).getByLabel('(TransferDef)').selectOption('Log');
+  await lowerForm(page).getByLabel('(User)').fill('ada');
+  await lowerForm(page).getByLabel('(Password)').fill(PASSWORD);
+  await submitTwice();
+  expect(await to.query('SELECT count(*) FROM query')).toEqual(['3']);
+
+  await page.goto(withQuery(served.http, { TransferDef: 'Log', User: 'ada', Password: PASSWORD, Wait: 'maybe' }));
+  await expect(page.getByLabel('(Password)')).toHaveAttribute('placeholder', 'As it was sent');
+  await submitTwice();
+  expect(await to.query('SELECT count(*) FROM query')).toEqual(['6']);
+});
+
 test.describe('without JavaScript', () => {
   test.use({ javaScriptEnabled: false });
 

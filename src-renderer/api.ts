@@ -2,7 +2,7 @@ import { QueryClient } from '@tanstack/react-query';
 import { createTRPCClient, httpLink, httpSubscriptionLink, splitLink } from '@trpc/client';
 import { createTRPCOptionsProxy } from '@trpc/tanstack-react-query';
 import type { AppRouter } from '../src-main/api/router.ts';
-import { API_PATH, TOKEN_NAME } from '../src-shared/api.ts';
+import { API_PATH, SUBMISSION_HEADER, TOKEN_NAME } from '../src-shared/api.ts';
 
 const linkedToken = (): string | null => new URLSearchParams(location.hash.slice(1)).get(TOKEN_NAME);
 
@@ -35,7 +35,14 @@ export const client = createTRPCClient<AppRouter>({
     splitLink({
       condition: ({ type }) => type === 'subscription',
       true: httpSubscriptionLink({ url: `${API_PATH}?${TOKEN_NAME}=${encodeURIComponent(token)}` }),
-      false: httpLink({ url: API_PATH, methodOverride: 'POST', headers: { authorization: `Bearer ${token}` } }),
+      false: httpLink({
+        url: API_PATH,
+        methodOverride: 'POST',
+        headers: ({ op: { context } }) => ({
+          authorization: `Bearer ${token}`,
+          ...(typeof context.submission === 'string' && { [SUBMISSION_HEADER]: context.submission }),
+        }),
+      }),
     }),
   ],
 });

@@ -16,3 +16,6 @@
 export const API_PATH = '/api';
 
 export const TOKEN_NAME = 'token';
+
+/** A call that carries this header acts once: a repeat with the same value gets the first call's answer. */
+export const SUBMISSION_HEADER = 'idempotency-key';

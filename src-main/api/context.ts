@@ -14,8 +14,13 @@ export interface Core {
   log: Log;
 }
 
-/** What the window's procedures get as their `ctx`. */
 export interface Services extends Core {
   portal: Portal;
   listeners: Listeners;
+}
+
+/** What the window's procedures get as their `ctx`. */
+export interface CallContext extends Services {
+  /** The same in each repeat of one submission. */
+  submission?: string;
 }

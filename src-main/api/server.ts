@@ -2,10 +2,11 @@ import { createExpressMiddleware } from '@trpc/server/adapters/express';
 import express, { type Express, type RequestHandler } from 'express';
 import helmet from 'helmet';
 import { z } from 'zod';
-import { API_PATH, TOKEN_NAME } from '../../src-shared/api.ts';
+import { API_PATH, SUBMISSION_HEADER, TOKEN_NAME } from '../../src-shared/api.ts';
 import { LOOPBACK } from '../../src-shared/server.ts';
 import { builtFile } from '../built.ts';
 import { type RunningServer, startServer } from '../http/server.ts';
+import { submissionKey } from '../http/submissions.ts';
 import { randomToken, sameToken } from '../http/tokens.ts';
 import type { Services } from './context.ts';
 import { loopbackNamesOnly, ownPagesOnly, requireToken } from './guards.ts';
@@ -36,7 +37,10 @@ const contentSecurityPolicy = {
 export function createApp(services: Services, first: RequestHandler[], admit: RequestHandler): Express {
   const api = createExpressMiddleware({
     router: appRouter,
-    createContext: () => services,
+    createContext: ({ req }) => {
+      const id = req.get(SUBMISSION_HEADER);
+      return { ...services, submission: id ? submissionKey(id, req.path) : undefined };
+    },
     allowMethodOverride: true,
     maxBodySize: MAX_BODY_BYTES,
   });

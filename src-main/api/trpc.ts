@@ -2,7 +2,8 @@ import { initTRPC, TRPCError } from '@trpc/server';
 import { ZodError } from 'zod';
 import { DataPortalError, type ErrorKind, type Failure, toFailure } from '../../src-shared/errors.ts';
 import { describeIssues } from '../../src-shared/validate.ts';
-import type { Services } from './context.ts';
+import { Submissions } from '../http/submissions.ts';
+import type { CallContext } from './context.ts';
 
 /** 401 and 403 are the guards' own, so a database's refusal is never mistaken for a wrong token. */
 const codes: Partial<Record<ErrorKind, TRPCError['code']>> = { usage: 'BAD_REQUEST', 'not-found': 'NOT_FOUND' };
@@ -15,7 +16,7 @@ function failureOf({ cause, code, message }: TRPCError): Failure {
   return { kind: code === 'INTERNAL_SERVER_ERROR' ? 'failed' : 'usage', message };
 }
 
-const trpc = initTRPC.context<Services>().create({
+const trpc = initTRPC.context<CallContext>().create({
   isDev: false,
   sse: { ping: { enabled: true, intervalMs: 15_000 } },
   errorFormatter({ shape, error }) {
@@ -26,11 +27,19 @@ const trpc = initTRPC.context<Services>().create({
 
 export const router = trpc.router;
 
-/** A resolver throws `DataPortalError`; the page gets its `Failure` as the error's `data.failure`. */
-export const procedure = trpc.procedure.use(async ({ next }) => {
-  const result = await next();
-  const cause = result.ok ? undefined : result.error.cause;
-  if (cause instanceof DataPortalError)
+const submissions = new Submissions<unknown>();
+
+/**
+ * A resolver throws `DataPortalError`; the page gets its `Failure` as the error's `data.failure`. It runs once for
+ * each submission.
+ */
+export const procedure = trpc.procedure.use(({ ctx, next }) => {
+  const resolve = async (): ReturnType<typeof next> => {
+    const result = await next();
+    if (result.ok) return result;
+    const { cause } = result.error;
+    if (!(cause instanceof DataPortalError)) throw result.error;
     throw new TRPCError({ code: codes[cause.kind] ?? 'UNPROCESSABLE_CONTENT', cause });
-  return result;
+  };
+  return submissions.once(ctx.submission, resolve) as ReturnType<typeof resolve>;
 });

@@ -1,8 +1,8 @@
 import type { Core } from '../api/context.ts';
+import { Keepsakes } from '../http/keepsakes.ts';
 import { startServer } from '../http/server.ts';
 import { createApp } from './app.ts';
 import { Desk } from './desk.ts';
-import { Keepsakes } from './keepsakes.ts';
 import { RecentRequests } from './recent.ts';
 import { listenerSwitches, type Switches } from './switches.ts';
 import { RunTokens } from './tokens.ts';

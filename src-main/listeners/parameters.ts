@@ -16,6 +16,10 @@ export function isSecret(name: string): boolean {
   return known.get(name.toLowerCase())?.format === 'password';
 }
 
+export function withoutSecrets(parameters: Parameters): Parameters {
+  return new Map([...parameters].filter(([name]) => !isSecret(name)));
+}
+
 /** `The parameter "A" is missing.` or `The parameters "A" and "B" are missing.` */
 function sentenceAbout(names: string[], state: string): string {
   const list = nameList(names.map((name) => shortened(name, 60)));

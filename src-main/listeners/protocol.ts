@@ -8,6 +8,9 @@ export const RUNS_PATH = '/DataPortal/Runs';
 export const OPENAPI_PATH = '/DataPortal/openapi.json';
 export const LOGO_PATH = '/DataPortal/logo.png';
 
+/** The form's hidden field, which differs on each page. No declared parameter can have this name. */
+export const SUBMISSION_FIELD = 'Submission-Id';
+
 export const MAX_BODY_BYTES = 64 * 1024;
 const MAX_WAIT_SECONDS = 3600;
 

@@ -96,6 +96,19 @@ describe.skipIf(missing('sqlite'))('a stored definition by URL', () => {
     expect(await to.query('SELECT mine FROM fruit')).toEqual(['1']);
   });
 
+  test('one submission of the form is one run, also across a restart', async () => {
+    const to = await define('Log', ['--query', 'SELECT id FROM fruit', '--mode', 'append', '--no-password']);
+    const submit = async (id: string) =>
+      (await served.curl(served.http, '-d', `TransferDef=Log&Submission-Id=${id}`)).reply;
+    const replies = await Promise.all([submit('first'), submit('first')]);
+    await served.restart();
+    replies.push(await submit('first'));
+    expect(replies).toMatchObject(Array(3).fill({ success: true, runId: replies[0].runId }));
+    expect(await to.query('SELECT count(*) FROM query')).toEqual(['3']);
+    await submit('second');
+    expect(await to.query('SELECT count(*) FROM query')).toEqual(['6']);
+  });
+
   test('whatever is refused starts nothing', async () => {
     const before = await newestRun();
     const open = `${served.http}?TransferDef=Open`;

@@ -1,20 +1,21 @@
 import type { Request, Response } from 'express';
 import { DataPortalError } from '../../src-shared/errors.ts';
+import type { Run } from '../../src-shared/runs.ts';
 import { readBody } from '../http/body.ts';
+import { Keepsakes } from '../http/keepsakes.ts';
 import { addressOf, BASIC_CHALLENGE, parseBasicAuth } from '../http/login.ts';
 import { HttpError, replyFor } from '../http/status.ts';
+import { submissionKey, Submissions } from '../http/submissions.ts';
 import { randomToken } from '../http/tokens.ts';
-import type { RunRequest } from '../runs/index.ts';
 import type { Store } from '../store/index.ts';
 import { initiator, isPrefetch, wantsPage } from './caller.ts';
 import type { Desk } from './desk.ts';
 import { Gate } from './gate.ts';
-import { Keepsakes } from './keepsakes.ts';
 import { formPage, type Refill } from './pages/form.ts';
 import { describeSubmitted, runPage, type Submitted } from './pages/run.ts';
-import { isSecret, type Parameters, parseParameters, readParameters } from './parameters.ts';
+import { isSecret, type Parameters, parseParameters, readParameters, withoutSecrets } from './parameters.ts';
 import { readPolicy } from './policy.ts';
-import { commonSchema, MAX_BODY_BYTES, RUNS_PATH, TRANSFER_PATH } from './protocol.ts';
+import { commonSchema, MAX_BODY_BYTES, RUNS_PATH, SUBMISSION_FIELD, TRANSFER_PATH } from './protocol.ts';
 import type { RecentRequests } from './recent.ts';
 import { refusalReply, replyOf, statusOfRun } from './reply.ts';
 
@@ -51,12 +52,27 @@ function requireIntent({ method, headers }: Request): void {
   if (who === 'unknown') throw new Unconfirmed('Over plain HTTP a browser does not say where a request comes from');
 }
 
+interface Started {
+  /** As it was when it was queued. */
+  run: Run;
+  token: string;
+  finished: Promise<Run>;
+  wait: boolean;
+}
+
+interface Refused {
+  error: unknown;
+  /** With the passwords that were held. */
+  parameters: Parameters;
+}
+
 /** The form, and every request for a transfer. */
 export class TransferRoute {
   readonly #parts: Parts;
   readonly #gate: Gate;
   /** The passwords of a form that was sent back filled in. They wait here, since no reply may hold them. */
   readonly #held = new Keepsakes<Parameters>({ most: 500, minutes: 15 });
+  readonly #submissions = new Submissions<Started | Refused>();
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -64,45 +80,67 @@ export class TransferRoute {
   }
 
   async handle(request: Request, response: Response): Promise<void> {
-    const { method, headers, secure } = request;
-    const address = addressOf(request);
-    let parameters: Parameters = new Map();
+    const outcome = await this.#read(request);
+    if (!outcome) response.send(await this.#form());
+    else if ('run' in outcome) await this.#answer(request, response, outcome);
+    else await this.#refuse(request, response, outcome);
+  }
+
+  /** Undefined when the request asks for the form. */
+  async #read(request: Request): Promise<Started | Refused | undefined> {
+    const { method, headers, params } = request;
+    let parameters = new Map<string, string>();
     try {
       const body = await readBody(request, MAX_BODY_BYTES);
-      parameters = await readParameters(queryOf(request), body, headers['content-type']);
-      if (parameters.size === 0 && (method === 'GET' || method === 'HEAD') && request.accepts('html')) {
-        response.send(await this.#form());
-        return;
-      }
+      parameters = new Map(await readParameters(queryOf(request), body, headers['content-type']));
+      if (parameters.size === 0 && (method === 'GET' || method === 'HEAD') && request.accepts('html')) return undefined;
+      const id = parameters.get(SUBMISSION_FIELD);
+      parameters.delete(SUBMISSION_FIELD);
       requireIntent(request);
-      parameters = this.#withHeld(parameters, request.params.held);
-      const { User, Password = '', Wait = true } = parseParameters(commonSchema, parameters);
-      const login = User === undefined ? parseBasicAuth(headers.authorization) : { user: User, password: Password };
-      const wanted = await this.#gate.admit(parameters, { address, login });
-      await this.#start(request, response, { wanted, parameters, wait: Wait });
+      // A form that was corrected and sent again is another submission.
+      const key = id ? submissionKey(id, [...parameters], params.held, headers.authorization) : undefined;
+      return await this.#submissions.once(key, () => this.#start(request, parameters, id));
     } catch (error) {
-      this.#parts.recent.add({ secure, address }, parameters, refusalReply(error));
-      await this.#refuse(request, response, parameters, error);
+      return this.#recordRefusal(request, { error, parameters });
     }
   }
 
-  async #start(
-    request: Request,
-    response: Response,
-    { wanted, parameters, wait }: { wanted: RunRequest; parameters: Parameters; wait: boolean },
-  ): Promise<void> {
+  async #start(request: Request, given: Parameters, submissionId?: string): Promise<Started | Refused> {
     const { desk, recent, submitted, store } = this.#parts;
-    const { id, token, finished } = await desk.start(wanted);
-    const run = await store.history.get(id);
-    const { user, address = '' } = wanted.trigger;
-    recent.add({ secure: request.secure, address, user }, parameters, replyOf(run));
-    void finished.then((ended) => recent.update(ended));
+    const address = addressOf(request);
+    let parameters = given;
+    try {
+      parameters = this.#withHeld(given, request.params.held);
+      const { User, Password = '', Wait: wait = true } = parseParameters(commonSchema, parameters);
+      const login =
+        User === undefined ? parseBasicAuth(request.headers.authorization) : { user: User, password: Password };
+      const wanted = await this.#gate.admit(parameters, { address, login });
+      const { user } = wanted.trigger;
+      // This key is stored with the run, so no password goes into it.
+      const submission = submissionId ? submissionKey(submissionId, user, [...withoutSecrets(parameters)]) : undefined;
+      const { id, token, finished } = await desk.start({ ...wanted, submission });
+      const run = await store.history.get(id);
+      recent.add({ secure: request.secure, address, user }, parameters, replyOf(run));
+      void finished.then((ended) => recent.update(ended));
+      if (wantsPage(request.headers)) submitted.add(token, describeSubmitted(parameters));
+      return { run, token, finished, wait };
+    } catch (error) {
+      return this.#recordRefusal(request, { error, parameters });
+    }
+  }
+
+  #recordRefusal(request: Request, refused: Refused): Refused {
+    const from = { secure: request.secure, address: addressOf(request) };
+    this.#parts.recent.add(from, refused.parameters, refusalReply(refused.error));
+    return refused;
+  }
+
+  async #answer(request: Request, response: Response, { run, token, finished, wait }: Started): Promise<void> {
     if (wantsPage(request.headers)) {
       // The redirect is why reloading starts nothing, and it takes any password out of the address bar.
       const path = `${RUNS_PATH}/${token}`;
-      submitted.add(token, describeSubmitted(parameters));
       response.status(303).location(path);
-      response.send(runPage(run, path, submitted.get(token)));
+      response.send(runPage(run, path, this.#parts.submitted.get(token)));
     } else if (wait) {
       const ended = await finished;
       response.status(statusOfRun(ended)).json(replyOf(ended));
@@ -113,7 +151,7 @@ export class TransferRoute {
     }
   }
 
-  async #refuse(request: Request, response: Response, parameters: Parameters, error: unknown): Promise<void> {
+  async #refuse(request: Request, response: Response, { error, parameters }: Refused): Promise<void> {
     const { status, headers } = replyFor(error);
     const page = wantsPage(request.headers);
     response.status(status).set(headers);
@@ -130,7 +168,7 @@ export class TransferRoute {
     const token = randomToken();
     if (secrets.size > 0) this.#held.add(token, secrets);
     const refill: Refill = {
-      values: new Map([...parameters].filter(([name]) => !isSecret(name))),
+      values: withoutSecrets(parameters),
       held: [...secrets.keys()],
       action: secrets.size > 0 ? `${TRANSFER_PATH}/${token}` : TRANSFER_PATH,
       message: reply.message,

@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { DataPortalError, isKind } from '../../src-shared/errors.ts';
-import { isActive, type Run, type Trigger } from '../../src-shared/runs.ts';
+import { isActive, type Run } from '../../src-shared/runs.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { Claim, Order } from '../store/history.ts';
 import type { Store } from '../store/index.ts';
@@ -89,6 +89,17 @@ export class Runs {
    * queue is full or DataPortal is stopping.
    */
   async start(request: RunRequest): Promise<Ticket> {
+    try {
+      return await this.#start(request);
+    } catch (error) {
+      const { submission } = request;
+      const first = submission === undefined ? undefined : await this.#store.history.runOfOccasion(submission);
+      if (first === undefined) throw error;
+      return this.#ticketForEarlier(first);
+    }
+  }
+
+  async #start(request: RunRequest): Promise<Ticket> {
     const order = toOrder(request, request.transfer ?? (await this.#store.definitions.open(request.definition ?? '')));
     const key = request.share && order.idempotent ? JSON.stringify([order, request.trigger]) : undefined;
     let checked: Accepted | undefined;
@@ -99,8 +110,8 @@ export class Runs {
   }
 
   /** Repeats a run with the same parameter values. A stored definition runs as it is now. */
-  async again(id: number, trigger: Trigger): Promise<Ticket> {
-    return this.start({ ...(await this.#store.history.repeatOf(id)), trigger });
+  async again(id: number, asker: Pick<RunRequest, 'trigger' | 'submission'>): Promise<Ticket> {
+    return this.start({ ...(await this.#store.history.repeatOf(id)), ...asker });
   }
 
   /** Records, as a failed run, a definition's request that could not start and that nobody is there to be told of. */
@@ -201,6 +212,15 @@ export class Runs {
       return run.requests === 0;
     };
     return { id, finished: run.finished, withdraw };
+  }
+
+  /** For a run that another process accepted, or that has ended. */
+  #ticketForEarlier(id: number): Ticket {
+    const withdraw = (): boolean => {
+      this.cancel(id).catch((error: unknown) => this.events.emit('problem', error));
+      return true;
+    };
+    return { id, finished: new Promise((resolve) => void this.wait(id).then(resolve, () => undefined)), withdraw };
   }
 
   #resolve(run: Run): void {

@@ -16,6 +16,8 @@ export interface RunRequest extends RunInput {
   share?: boolean;
   /** Names an event that several processes may notice. Only the first request for it starts a run. */
   occasion?: string;
+  /** Names what a user submitted. A repeat gets the first request's run, in any process and after a restart. */
+  submission?: string;
   onProgress?: (event: ProgressEvent) => void;
 }
 
@@ -51,7 +53,8 @@ function repeatOf({ transfer, definition, values, trigger }: RunRequest): Repeat
 
 /** What the history records of a request. Throws `usage` for an incomplete endpoint. */
 export function toNewRun(request: RunRequest, { from, to }: Transfer, handler: NewRun['handler']): NewRun {
-  const { definition, trigger, occasion } = request;
+  const { definition, trigger } = request;
+  const occasion = request.occasion ?? request.submission;
   const repeat = repeatOf(request);
   const summary: Omit<RunSummary, 'id'> = {
     definition,

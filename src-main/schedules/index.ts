@@ -97,7 +97,7 @@ export class Scheduler {
       });
     } catch (error) {
       // A full queue, a stopping service or a busy store leaves the time due.
-      if (!(await store.history.hasOccasion(request.occasion))) {
+      if ((await store.history.runOfOccasion(request.occasion)) === undefined) {
         if (isKind(error, 'interrupted')) return;
         throw error;
       }

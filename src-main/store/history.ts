@@ -80,8 +80,8 @@ function toSummary({ id, status, summary }: Pick<Row, 'id' | 'status' | 'summary
   return { ...(JSON.parse(summary) as RunSummary), id, status };
 }
 
-async function hasOccasion(db: Knex, occasion: string): Promise<boolean> {
-  return (await db('runs').where({ occasion }).first('id')) !== undefined;
+async function runOfOccasion(db: Knex, occasion: string): Promise<number | undefined> {
+  return (await db('runs').where({ occasion }).first<{ id: number } | undefined>('id'))?.id;
 }
 
 /** Every run, with its log and result. */
@@ -109,7 +109,7 @@ export class History {
       unreported: trigger.kind === 'schedule',
     };
     return write(this.#db, async (db) => {
-      if (occasion !== undefined && (await hasOccasion(db, occasion)))
+      if (occasion !== undefined && (await runOfOccasion(db, occasion)) !== undefined)
         throw new DataPortalError('locked', 'Another process has started this run already.');
       const [{ id }] = (await db('runs').insert(row).returning('id')) as [{ id: number }];
       if (definition !== undefined) await db('definitions').where({ name: definition }).update({ last_run: id });
@@ -191,8 +191,9 @@ export class History {
       .sort((a, b) => a.id - b.id);
   }
 
-  hasOccasion(occasion: string): Promise<boolean> {
-    return hasOccasion(this.#db, occasion);
+  /** The id of the run that the occasion has had. */
+  runOfOccasion(occasion: string): Promise<number | undefined> {
+    return runOfOccasion(this.#db, occasion);
   }
 
   /** Whether the run is in the shared queue, and no node has it yet. */

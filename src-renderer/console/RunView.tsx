@@ -4,12 +4,13 @@ import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { Failure } from '../../src-shared/errors.ts';
 import { isActive, type Run } from '../../src-shared/runs.ts';
-import { trpc } from '../api.ts';
+import { client, trpc } from '../api.ts';
 import { Clipped } from '../parts/Clipped.tsx';
 import { formatMoment } from '../parts/format.ts';
 import { Notes } from '../parts/Notes.tsx';
 import { notifyProblem } from '../parts/notify.ts';
 import { Problem } from '../parts/Problem.tsx';
+import { onSingleClick, submitOnce } from '../parts/submit.ts';
 import { showRun } from '../shell/navigation.ts';
 import classes from './Console.module.css';
 import { Figures } from './Figures.tsx';
@@ -28,9 +29,11 @@ function remedyFor({ kind, message }: Failure): string | undefined {
 
 function RunButton({ run: { id, status, repeatable } }: { run: Run }): ReactNode {
   const cancel = useMutation(trpc.runs.cancel.mutationOptions({ onError: notifyProblem }));
-  const again = useMutation(
-    trpc.runs.again.mutationOptions({ onSuccess: (next) => showRun(next.id), onError: notifyProblem }),
-  );
+  const again = useMutation({
+    mutationFn: () => submitOnce(`repeat ${id}`, (submission) => client.runs.again.mutate({ id }, submission)),
+    onSuccess: (next) => showRun(next.id),
+    onError: notifyProblem,
+  });
   if (isActive(status)) {
     return (
       <Button
@@ -39,7 +42,7 @@ function RunButton({ run: { id, status, repeatable } }: { run: Run }): ReactNode
         flex="none"
         leftSection={<IconPlayerStop size={16} />}
         disabled={cancel.isSuccess}
-        onClick={() => cancel.mutate({ id })}
+        onClick={onSingleClick(() => cancel.mutate({ id }))}
       >
         {cancel.isSuccess ? 'Cancelling…' : 'Cancel'}
       </Button>
@@ -53,7 +56,7 @@ function RunButton({ run: { id, status, repeatable } }: { run: Run }): ReactNode
         leftSection={<IconRefresh size={16} />}
         disabled={!repeatable}
         loading={again.isPending}
-        onClick={() => again.mutate({ id })}
+        onClick={onSingleClick(() => again.mutate())}
       >
         Run Again
       </Button>

@@ -2,6 +2,7 @@ import { Button } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { Dialog, DialogButtons } from './Dialog.tsx';
 import { Problem } from './Problem.tsx';
+import { onSingleClick } from './submit.ts';
 
 interface ConfirmProps {
   title: string;
@@ -22,7 +23,7 @@ export function Confirm({ title, action, onConfirm, onClose, mutation, children 
       <div style={{ overflowWrap: 'anywhere' }}>{children}</div>
       <Problem error={mutation?.error} />
       <DialogButtons onCancel={onClose}>
-        <Button color="red" loading={mutation?.isPending} onClick={onConfirm}>
+        <Button color="red" loading={mutation?.isPending} onClick={onSingleClick(onConfirm)}>
           {action}
         </Button>
       </DialogButtons>

@@ -50,7 +50,7 @@ export const runsRouter = router({
   cancel: procedure.input(byId).mutation(({ ctx, input }) => ctx.runs.cancel(input.id)),
 
   again: procedure.input(byId).mutation(async ({ ctx, input }) => {
-    const { id } = await ctx.runs.again(input.id, { kind: 'window' });
+    const { id } = await ctx.runs.again(input.id, { trigger: { kind: 'window' }, submission: ctx.submission });
     return { id };
   }),
 });

@@ -62,7 +62,12 @@ export const transferRouter = router({
   /** Answers as soon as the run is queued. Without `transfer`, the stored definition runs as it is. */
   start: procedure.input(fields.partial({ transfer: true })).mutation(async ({ ctx, input }) => {
     const transfer = input.transfer && (await withSecrets(ctx.store, input.transfer, input));
-    const { id } = await ctx.runs.start({ ...input, transfer, trigger: { kind: 'window' } });
+    const { id } = await ctx.runs.start({
+      ...input,
+      transfer,
+      trigger: { kind: 'window' },
+      submission: ctx.submission,
+    });
     return { id };
   }),
 });

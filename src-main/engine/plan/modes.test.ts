@@ -190,7 +190,7 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite')).each(routes)('%s to %s',
     expect((await failureOf(run(load, { parameters }, { From: '01/02/2024' }))).message).toContain(
       '"From" must be a date',
     );
-    expect((await failureOf(run(load, { parameters }))).message).toBe('The parameter "From" needs a value.');
+    expect((await failureOf(run(load, { parameters }))).message).toContain('The parameter "From" needs a value.');
   });
 
   test('each table can have a mode of its own', async () => {

@@ -3,6 +3,7 @@ import type { DefinitionSummary } from '../../../src-shared/definitions.ts';
 import type { AdHocPolicy } from '../../../src-shared/listeners.ts';
 import type { Parameter } from '../../../src-shared/transfer.ts';
 import { nameList } from '../../engine/wording.ts';
+import { randomToken } from '../../http/tokens.ts';
 import { namesDefinition } from '../gate.ts';
 import type { Parameters } from '../parameters.ts';
 import {
@@ -12,6 +13,7 @@ import {
   OPENAPI_PATH,
   sourceSchema,
   storedSchema,
+  SUBMISSION_FIELD,
   TRANSFER_PATH,
 } from '../protocol.ts';
 import { settable } from '../stored.ts';
@@ -40,6 +42,11 @@ function group(legend: string, schema: z.ZodObject, form: Form, replacesByDefaul
   </fieldset>`;
 }
 
+/** Lets the listener tell a double click from a second request for the same transfer. */
+function submissionField(): Html {
+  return html`<input type="hidden" name="${SUBMISSION_FIELD}" value="${randomToken()}" autocomplete="off" />`;
+}
+
 function adHocForm(form: Form, { open, replaceExisting }: AdHocPolicy): Html {
   const login = open ? 'Login (not needed on this listener)' : 'Login (a user who is allowed ad-hoc transfers)';
   return html`<section aria-labelledby="ad-hoc">
@@ -47,7 +54,7 @@ function adHocForm(form: Form, { open, replaceExisting }: AdHocPolicy): Html {
     <p class="hint">Each parameter's name in a URL is in parentheses. Those with * are required.</p>
     <form method="post" action="${form.action}">
       ${group('Source', sourceSchema, form)} ${group('Destination', destinationSchema, form, replaceExisting)}
-      ${group(login, loginSchema, form)}
+      ${group(login, loginSchema, form)} ${submissionField()}
       <button class="main">Transfer</button>
     </form>
   </section>`;
@@ -91,7 +98,7 @@ function storedForm(form: Form, definitions: DefinitionSummary[]): Html {
         ${describeParameters(storedSchema).map((info) => html`<div>${labelled(info, form, select)}</div>`)}
         ${declaredFields(definitions, form)}
       </div>
-      ${group('Login (for a "Password Required" definition)', loginSchema, form)}
+      ${group('Login (for a "Password Required" definition)', loginSchema, form)} ${submissionField()}
       <button class="main" ${none && 'disabled'}>Transfer</button>
     </form>
   </section>`;

@@ -1,3 +1,5 @@
+import { SUBMISSION_FIELD } from '../protocol.ts';
+
 /** The pages work without it. It shows only the chosen definition's parameters, and follows a run without reloading. */
 export const script = `
 const definitions = document.querySelector('select[name=TransferDef]');
@@ -10,6 +12,12 @@ if (definitions) {
   definitions.addEventListener('change', showDeclared);
   addEventListener('pageshow', showDeclared);
 }
+
+// A form that Back brings out of the browser's memory is a new submission.
+addEventListener('pageshow', ({ persisted }) => {
+  for (const field of persisted ? document.getElementsByName('${SUBMISSION_FIELD}') : [])
+    field.value = crypto.getRandomValues(new Uint32Array(4)).join('-');
+});
 
 (async () => {
   let url;

@@ -7,6 +7,7 @@ import { client, refresh, trpc } from '../../api.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
 import { Confirm } from '../../parts/Confirm.tsx';
 import type { GridColumn } from '../../parts/Grid.tsx';
+import { submitOnce } from '../../parts/submit.ts';
 import { ListSection } from '../ListSection.tsx';
 import { RowButtons } from '../RowButtons.tsx';
 import { AgentDialog } from './AgentDialog.tsx';
@@ -45,7 +46,9 @@ function Question({ action, name, onDone }: Asked & { onDone: (issued?: AgentKey
   const { verb, label, loss } = actions[action];
   const perform = useMutation({
     async mutationFn() {
-      const issued = await client.agents[action].mutate({ name });
+      const issued = await submitOnce(`${action} ${name}`, (submission) =>
+        client.agents[action].mutate({ name }, submission),
+      );
       await refresh(trpc.agents);
       onDone(issued ?? undefined);
     },

@@ -1,5 +1,6 @@
 import { client, refresh, trpc } from '../../api.ts';
 import { notifyDone, notifyProblem } from '../../parts/notify.ts';
+import { submitOnce } from '../../parts/submit.ts';
 import { showRun } from '../../shell/navigation.ts';
 
 /** A share is a definition too. */
@@ -13,8 +14,12 @@ export async function tablesChanged({ dropped }: { dropped: string[] }): Promise
 
 /** Starts a run of these tables, or of all, and shows it. */
 export function runShare(name: string, tables?: string[], onStarted?: () => void): void {
-  client.shares.run.mutate({ name, tables }).then(({ id }) => {
-    onStarted?.();
-    showRun(id);
-  }, notifyProblem);
+  const input = { name, tables };
+  submitOnce(`run ${JSON.stringify(input)}`, (submission) => client.shares.run.mutate(input, submission)).then(
+    ({ id }) => {
+      onStarted?.();
+      showRun(id);
+    },
+    notifyProblem,
+  );
 }

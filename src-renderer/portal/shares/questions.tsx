@@ -9,6 +9,7 @@ import { Form } from '../../parts/Form.tsx';
 import { formatCount } from '../../parts/format.ts';
 import { notifyDone } from '../../parts/notify.ts';
 import { Problem } from '../../parts/Problem.tsx';
+import { onSingleClick, submitOnce } from '../../parts/submit.ts';
 import { optionalText } from '../../parts/text.ts';
 import { refreshShares } from './changes.ts';
 import { Secret } from './Secret.tsx';
@@ -64,12 +65,16 @@ export function Copy({ name, onClose, onCopied }: QuestionProps & { onCopied: (c
 }
 
 export function Reset({ workspace, onClose }: QuestionProps): ReactNode {
-  const reset = useMutation(trpc.shares.reset.mutationOptions({ gcTime: 0 }));
+  const reset = useMutation({
+    gcTime: 0,
+    mutationFn: (input: { workspace: string }) =>
+      submitOnce(`reset ${input.workspace}`, (submission) => client.shares.reset.mutate(input, submission)),
+  });
   if (reset.data)
     return (
       <Dialog title="The reader's new credentials" size="lg" closeOnEscape={false} onClose={onClose}>
         <Secret {...reset.data} />
-        <Button ml="auto" onClick={onClose}>
+        <Button ml="auto" onClick={onSingleClick(onClose)}>
           Done
         </Button>
       </Dialog>

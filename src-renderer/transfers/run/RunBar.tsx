@@ -8,6 +8,7 @@ import { isDialogOpen } from '../../parts/Dialog.tsx';
 import { formatCount } from '../../parts/format.ts';
 import { Names } from '../../parts/Names.tsx';
 import { Problem } from '../../parts/Problem.tsx';
+import { onSingleClick, submitOnce } from '../../parts/submit.ts';
 import { definitionOf, draft, type Draft } from '../draft.ts';
 import { isAsStored } from '../request.ts';
 import classes from '../Transfers.module.css';
@@ -17,7 +18,10 @@ import { storeFields } from './store.ts';
 
 function ConfirmReplacing({ held, onClose }: { held: Held; onClose: () => void }): ReactNode {
   const [remember, setRemember] = useState(held.request.transfer.replaceExisting ?? false);
-  const confirm = useMutation({ mutationFn: () => confirmReplacing(held, remember), onSuccess: onClose });
+  const confirm = useMutation({
+    mutationFn: () => submitOnce(JSON.stringify(held), (submission) => confirmReplacing(held, remember, submission)),
+    onSuccess: onClose,
+  });
   return (
     <Confirm
       title={`Replace ${formatCount(held.tables.length, 'table')} that this transfer did not write?`}
@@ -44,7 +48,10 @@ export function RunBar(): ReactNode {
   const fields = draft.use((now) => now);
   const [askValues, question] = useAskValues();
   const store = useMutation({ mutationFn: (_: Draft) => storeFields() });
-  const run = useMutation({ mutationFn: (_: Draft) => transferNow() });
+  const run = useMutation({
+    mutationFn: ({ name, transfer, values }: Draft) =>
+      submitOnce(JSON.stringify([name, transfer, values]), transferNow),
+  });
   const onStore = (): void => store.mutate(fields);
   const onRun = (): void => askValues('TRANSFER NOW', () => run.mutate(draft.get()));
   const whenFree = (action: () => void) => () => !isDialogOpen() && !run.isPending && !store.isPending && action();
@@ -90,7 +97,7 @@ export function RunBar(): ReactNode {
           flex="none"
           leftSection={<IconPlayerPlayFilled size={14} />}
           loading={run.isPending}
-          onClick={onRun}
+          onClick={onSingleClick(onRun)}
         >
           TRANSFER NOW
         </Button>

@@ -1,6 +1,7 @@
 import type { PlanReport } from '../../../src-shared/report.ts';
 import { client, refresh, trpc } from '../../api.ts';
 import { failureOf } from '../../parts/failure.ts';
+import type { Submission } from '../../parts/submit.ts';
 import { showRun } from '../../shell/navigation.ts';
 import { draft, edit } from '../draft.ts';
 import { isAsStored, requestOf, type Request } from '../request.ts';
@@ -17,8 +18,8 @@ const replacing = (request: Request, replaceExisting: boolean): Request => ({
   transfer: { ...request.transfer, replaceExisting: replaceExisting || undefined },
 });
 
-async function start(request: Request): Promise<undefined> {
-  const { id } = await client.transfer.start.mutate(request);
+async function start(request: Request, submission: Submission): Promise<undefined> {
+  const { id } = await client.transfer.start.mutate(request, submission);
   draft.change({ resetWatermarks: false });
   showRun(id);
 }
@@ -34,22 +35,22 @@ async function tryPlan(request: Request): Promise<PlanReport | undefined> {
 }
 
 /** Starts the fields as they stand, unless tables that they did not write need a confirmation first. */
-export async function transferNow(): Promise<Held | undefined> {
+export async function transferNow(submission: Submission): Promise<Held | undefined> {
   const fields = draft.get();
   const request = requestOf(fields);
   const { replaceExisting } = request.transfer;
   // Stored leave holds only for the transfer that it was given for.
-  if (replaceExisting && isAsStored(fields)) return start(request);
+  if (replaceExisting && isAsStored(fields)) return start(request, submission);
 
   const plan = await tryPlan(request);
-  if (!plan?.strangers.length) return start(replacing(request, false));
+  if (!plan?.strangers.length) return start(replacing(request, false), submission);
   // With leave, a snapshot also removes tables that were not in its way.
   const { strangers } = replaceExisting ? plan : await client.transfer.plan.query(replacing(request, true));
   return { request, tables: strangers };
 }
 
 /** `remember` keeps the leave in the fields and, if they are a stored definition's own, in that too. */
-export async function confirmReplacing({ request }: Held, remember: boolean): Promise<void> {
+export async function confirmReplacing({ request }: Held, remember: boolean, submission: Submission): Promise<void> {
   const fields = draft.get();
   if (remember) edit({ replaceExisting: true });
   if (remember && isAsStored(fields)) {
@@ -58,5 +59,5 @@ export async function confirmReplacing({ request }: Held, remember: boolean): Pr
     draft.change({ stored: await client.definitions.store.mutate({ name, passwordRequired, transfer: allowed }) });
     void refresh(trpc.definitions);
   }
-  await start(replacing(request, true));
+  await start(replacing(request, true), submission);
 }
