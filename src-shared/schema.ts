@@ -50,6 +50,10 @@ const columnSchema = z.object({
   counter: z.object({ next: z.string().regex(/^-?\d+$/), step: z.int().optional() }).optional(),
   /** The column is computed from others; within one vendor its rows are not copied but computed again. */
   generatedSql: z.string().optional(),
+  /** Its formula is computed when it is read, and nothing is stored. */
+  virtual: z.boolean().optional(),
+  /** NOT NULL as a named constraint. An `unvalidated` one binds only new rows, so its column is `nullable`. */
+  notNull: z.object({ name: z.string(), unvalidated: z.boolean().optional() }).optional(),
   collationSql: z.string().optional(),
   /** A character set that Unicode cannot stand in for exactly. Between two columns of the same one, the bytes are copied. */
   encoding: z.string().optional(),
@@ -109,8 +113,16 @@ const foreignKeySchema = z.object({
   deferrable: z.enum(['IMMEDIATE', 'DEFERRED']).optional(),
   matchFull: z.boolean().optional(),
   unvalidated: z.boolean().optional(),
+  /** It is declared but never checked. Only the source's vendor can carry such a key. */
+  unenforced: z.boolean().optional(),
+  /** Its last column is a period, which the parent's periods must cover. Only the source's vendor can carry such a key. */
+  period: z.boolean().optional(),
 });
 export type ForeignKey = z.infer<typeof foreignKeySchema>;
+
+const checkSchema = foreignKeySchema
+  .pick({ unvalidated: true, unenforced: true })
+  .extend({ name: z.string().optional(), sql: z.string() });
 
 /** Fields whose names end in `Sql` or `sql`, and `native`, are used only between two ends of one vendor. */
 export const tableSchema = tableRefSchema.extend({
@@ -121,7 +133,7 @@ export const tableSchema = tableRefSchema.extend({
     .optional(),
   indexes: z.array(indexSchema),
   foreignKeys: z.array(foreignKeySchema),
-  checks: z.array(z.object({ name: z.string().optional(), sql: z.string(), unvalidated: z.boolean().optional() })),
+  checks: z.array(checkSchema),
   /** User-defined types, sequences and extensions that the columns need, each after those that it needs. */
   needs: z.array(z.object({ kind: z.string(), schema: z.string(), name: z.string(), sql: z.string() })).optional(),
   optionsSql: z.string().optional(),

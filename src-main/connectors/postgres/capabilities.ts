@@ -7,6 +7,7 @@ import { digitsOf } from '../../engine/values/types.ts';
 import type { SettingsRow } from './catalog-queries.ts';
 import { NAME_LIMIT } from './dialect.ts';
 import { inEncoding, logicalType, typeFor } from './types.ts';
+import { fitVersion } from './versions.ts';
 
 /** Every table has these columns already. */
 const SYSTEM_COLUMNS = ['tableoid', 'xmin', 'cmin', 'xmax', 'cmax', 'ctid'];
@@ -28,7 +29,7 @@ function fitColumn(table: Table, column: Column, facts: ColumnFacts, { encoding,
   return [];
 }
 
-export function capabilitiesOf(defaultSchema: string, settings: SettingsRow): Capabilities {
+export function capabilitiesOf(defaultSchema: string, settings: SettingsRow, majorVersion: number): Capabilities {
   return {
     names: {
       ...NAME_LIMIT,
@@ -49,6 +50,9 @@ export function capabilitiesOf(defaultSchema: string, settings: SettingsRow): Ca
     typeFor,
     logicalType,
     fit: (tables, facts) =>
-      tables.flatMap((table) => table.columns.flatMap((column) => fitColumn(table, column, facts, settings))),
+      tables.flatMap((table) => [
+        ...table.columns.flatMap((column) => fitColumn(table, column, facts, settings)),
+        ...fitVersion(table, majorVersion),
+      ]),
   };
 }

@@ -66,6 +66,9 @@ export const LOOSE_OBJECTS = `
   UNION ALL
   SELECT 'Tables without columns', relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE relkind = 'r' AND ${OWN_SCHEMA} AND ${HAS_NO_COLUMNS}
+  UNION ALL
+  SELECT 'Relations of an unknown kind', relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  WHERE relkind <> ALL('{r,i,S,t,v,m,c,f,p,I}') AND ${OWN_SCHEMA}
   ORDER BY 1, 2`;
 
 /** Where a currency has cents, as the C locale's does, amounts in SQL are then spelt as the destination reads them. */
@@ -86,7 +89,10 @@ export interface ColumnRow {
   native: string;
   nullable: boolean;
   expression: string | null;
-  generated: boolean;
+  /** `s` for stored, `v` for virtual, or empty. */
+  generated: string;
+  /** The name of its NOT NULL constraint, from version 18 on. */
+  notNull: string | null;
   /** `a` for always, `d` for by default, or empty. */
   identity: string;
   collation: string | null;
@@ -95,11 +101,13 @@ export interface ColumnRow {
 
 export const COLUMNS = `
   SELECT attrelid AS table, attnum AS number, attname AS name, atttypid AS type, format_type(atttypid, atttypmod) AS native,
-    NOT attnotnull AS nullable, pg_get_expr(adbin, adrelid) AS expression, attgenerated <> '' AS generated,
+    NOT attnotnull OR convalidated IS FALSE AS nullable, conname AS "notNull",
+    pg_get_expr(adbin, adrelid) AS expression, attgenerated::text AS generated,
     attidentity::text AS identity, description AS comment,
     CASE WHEN attcollation <> t.typcollation THEN attcollation::regcollation::text END AS collation
   FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
   LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
+  LEFT JOIN pg_constraint ON conrelid = attrelid AND contype = 'n' AND conkey[1] = attnum
   LEFT JOIN pg_description ON objoid = attrelid AND classoid = 'pg_class'::regclass AND objsubid = attnum
   WHERE attrelid = ANY($1) AND attnum > 0 AND NOT attisdropped ORDER BY attrelid, attnum`;
 
@@ -131,6 +139,9 @@ export interface ConstraintRow {
   table: number;
   name: string;
   valid: boolean;
+  /** These two are null before version 18. */
+  enforced: boolean | null;
+  period: boolean | null;
   /** For a check. */
   expression: string | null;
   columns: string[];
@@ -146,11 +157,12 @@ export interface ConstraintRow {
 
 export const CONSTRAINTS = `
   SELECT conrelid AS table, conname AS name, convalidated AS valid, pg_get_expr(conbin, conrelid) AS expression,
+    (fields ->> 'conenforced')::boolean AS enforced, (fields ->> 'conperiod')::boolean AS period,
     ${columnNames('conrelid', 'conkey')} AS columns, ${columnNames('confrelid', 'confkey')} AS "parentColumns",
-    ${columnNames('conrelid', "translate(to_jsonb(k) ->> 'confdelsetcols', '[]', '{}')::int2[]")} AS "onDeleteColumns",
+    ${columnNames('conrelid', "translate(fields ->> 'confdelsetcols', '[]', '{}')::int2[]")} AS "onDeleteColumns",
     nspname AS "parentSchema", relname AS "parentName", confdeltype::text AS "onDelete", confupdtype::text AS "onUpdate",
     CASE WHEN condeferred THEN 'DEFERRED' WHEN condeferrable THEN 'IMMEDIATE' END AS deferrable, confmatchtype = 'f' AS "matchFull"
-  FROM pg_constraint k LEFT JOIN pg_class p ON p.oid = confrelid LEFT JOIN pg_namespace n ON n.oid = p.relnamespace
+  FROM pg_constraint k CROSS JOIN to_jsonb(k) fields LEFT JOIN pg_class p ON p.oid = confrelid LEFT JOIN pg_namespace n ON n.oid = p.relnamespace
   WHERE conrelid = ANY($1) AND contype IN ('c', 'f') AND conparentid = 0 ORDER BY k.oid`;
 
 export interface UseRow {
@@ -222,4 +234,16 @@ export const ATTACHED = `
   UNION ALL SELECT ev_class, 'Rules', rulename FROM pg_rewrite WHERE ev_class = ANY($1) AND rulename <> '_RETURN'
   UNION ALL SELECT inhparent, CASE WHEN relispartition THEN 'Partitions' ELSE 'Inheritance links' END, relname
     FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid WHERE inhparent = ANY($1)
+  UNION ALL SELECT stxrelid, 'Extended statistics', stxname FROM pg_statistic_ext WHERE stxrelid = ANY($1)
+  UNION ALL SELECT conrelid, 'NO INHERIT clauses', conname FROM pg_constraint WHERE conrelid = ANY($1) AND connoinherit AND contype IN ('c', 'n')
+  UNION ALL SELECT indrelid, 'CLUSTER marks', relname FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = ANY($1) AND indisclustered
+  UNION ALL SELECT c.oid, 'Table settings', setting FROM pg_class c, unnest(ARRAY[
+      CASE WHEN relpersistence = 'u' THEN 'UNLOGGED' END, CASE WHEN relreplident <> 'd' THEN 'REPLICA IDENTITY' END,
+      CASE WHEN relrowsecurity THEN 'ROW LEVEL SECURITY' END, CASE WHEN reltablespace <> 0 THEN 'TABLESPACE' END,
+      CASE WHEN reloftype <> 0 THEN 'OF ' || reloftype::regtype END,
+      (SELECT 'USING ' || amname FROM pg_am WHERE oid = relam AND amname <> 'heap')]) setting
+    WHERE c.oid = ANY($1) AND relkind IN ('r', 'p') AND setting IS NOT NULL
+  UNION ALL SELECT attrelid, 'Storage and statistics settings for columns', attname FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
+    WHERE attrelid = ANY($1) AND attnum > 0 AND (attstorage <> typstorage OR attstattarget >= 0 OR attoptions::text LIKE '%n_distinct%'
+      OR CASE WHEN attlen < 0 THEN to_jsonb(a) ->> 'attcompression' <> '' END)
   ORDER BY 1, 2, 3`;

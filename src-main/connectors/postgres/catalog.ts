@@ -17,7 +17,9 @@ import { portableDefault } from './defaults.ts';
 import { syntax, textLiteral } from './dialect.ts';
 import type { PgSession } from './session.ts';
 import { inEncoding } from './types.ts';
+import { type Flag, NEW_FLAGS, NEW_LETTERS, type UnknownRow, asNotCarried, usesOfFlags } from './unknown-features.ts';
 import { type Need, UserTypes } from './user-types.ts';
+import { TEMPORAL } from './versions.ts';
 
 const actions: Record<string, ForeignKey['onDelete']> = {
   r: 'RESTRICT',
@@ -31,7 +33,7 @@ const ROUTINES = ['pg_proc', 'pg_operator', 'pg_ts_config'];
 /** What an index's definition says beyond its columns. */
 function extrasOf(sql: string): string[] {
   const words = tokenize(sql, syntax).flatMap(({ kind, text }) => (kind === 'word' ? [text] : []));
-  return ['DEFERRABLE', 'NULLS NOT DISTINCT', 'INCLUDE'].filter((extra) => words.join(' ').includes(extra));
+  return ['DEFERRABLE', 'NULLS NOT DISTINCT', 'INCLUDE', TEMPORAL].filter((extra) => words.join(' ').includes(extra));
 }
 
 export function refOf({ schema, name }: { schema: string; name: string }, defaultSchema: string): TableRef {
@@ -67,33 +69,41 @@ interface CatalogRows {
 async function readCatalog(session: PgSession, oids: number[]): Promise<CatalogRows> {
   const of = (sql: string): string => sql.replaceAll('$1', `'{${oids.join()}}'::oid[]`);
   const byTable = <Row extends { table: number }>(rows: Row[]): ByTable<Row> => groupBy(rows, ({ table }) => table);
-  const [[settings], sequences, columns, indexes, constraints, uses, attached] = await session.rowSets<
-    [
-      queries.SettingsRow,
-      queries.SequenceRow,
-      queries.ColumnRow,
-      queries.IndexRow,
-      queries.ConstraintRow,
-      queries.UseRow,
-      queries.AttachedRow,
-    ]
-  >(
-    queries.SETTINGS,
-    of(queries.SEQUENCES),
-    of(queries.COLUMNS),
-    of(queries.INDEXES),
-    of(queries.CONSTRAINTS),
-    of(queries.USES),
-    of(queries.ATTACHED),
-  );
+  const [[settings], sequences, columns, indexes, constraints, uses, attached, newLetters, newFlags] =
+    await session.rowSets<
+      [
+        queries.SettingsRow,
+        queries.SequenceRow,
+        queries.ColumnRow,
+        queries.IndexRow,
+        queries.ConstraintRow,
+        queries.UseRow,
+        queries.AttachedRow,
+        UnknownRow,
+        Flag,
+      ]
+    >(
+      queries.SETTINGS,
+      of(queries.SEQUENCES),
+      of(queries.COLUMNS),
+      of(queries.INDEXES),
+      of(queries.CONSTRAINTS),
+      of(queries.USES),
+      of(queries.ATTACHED),
+      of(NEW_LETTERS),
+      NEW_FLAGS,
+    );
+  const unknown = [...newLetters, ...(await usesOfFlags(session, newFlags, oids))];
+  const isKnown = ({ table, name }: { table: number; name: string }): boolean =>
+    !unknown.some((row) => row.kind === 'key' && row.table === table && row.name === name);
   return {
     settings: settings as queries.SettingsRow,
     sequences,
     columnsOf: byTable(columns),
-    indexesOf: byTable(indexes),
-    constraintsOf: byTable(constraints),
+    indexesOf: byTable(indexes.filter(isKnown)),
+    constraintsOf: byTable(constraints.filter(isKnown)),
     usesOf: byTable(uses),
-    attachedTo: byTable(attached),
+    attachedTo: byTable([...attached, ...unknown.map(asNotCarried)]),
   };
 }
 
@@ -134,6 +144,7 @@ export async function describeTables(
         notes.push(listed(kind, heading, partOf(label, name), label));
       const column: Column = { name, native, nullable, ...types.meaning(row.type, native, settings.moneyDigits) };
       Object.assign(column, { collationSql: row.collation ?? undefined, comment: row.comment ?? undefined });
+      if (row.notNull !== null) column.notNull = { name: row.notNull, unvalidated: nullable };
       column.type = inEncoding(column.type, settings.encoding);
       // A view's outer join gives NULL whatever the domain says.
       if ('rpx'.includes(relation.kind)) column.inherited = types.inherited(row.type, column);
@@ -149,8 +160,9 @@ export async function describeTables(
           'type-changed',
         );
       else if (callsRoutine) lost("Defaults and formulas that call the database's own routines are not carried");
-      else if (expression !== null && row.generated) column.generatedSql = expression;
-      else if (expression !== null)
+      else if (expression !== null && ['s', 'v'].includes(row.generated))
+        Object.assign(column, { generatedSql: expression }, row.generated === 'v' && { virtual: true });
+      else if (expression !== null && !row.generated)
         Object.assign(column, { default: portableDefault(expression, column), defaultSql: expression });
       for (const counter of countersOf(oid).filter((each) => each.row.column === row.number)) {
         needs.push(...addCounter(column, counter, row.identity));
@@ -165,7 +177,9 @@ export async function describeTables(
     }
     for (const row of constraintsOf(oid)) {
       const { name, expression, columns, parentColumns, matchFull } = row;
-      if (expression !== null) table.checks.push({ name, sql: expression, unvalidated: !row.valid });
+      // The catalog also calls a constraint that is not enforced not valid.
+      const validity = row.enforced === false ? { unenforced: true } : { unvalidated: !row.valid };
+      if (expression !== null) table.checks.push({ name, sql: expression, ...validity });
       else {
         table.foreignKeys.push({
           name,
@@ -173,7 +187,8 @@ export async function describeTables(
           parentColumns,
           matchFull,
           deferrable: row.deferrable ?? undefined,
-          unvalidated: !row.valid,
+          ...validity,
+          period: row.period || undefined,
           parent: refOf({ schema: row.parentSchema, name: row.parentName }, defaultSchema),
           onDelete: actions[row.onDelete] ?? 'NO ACTION',
           onDeleteColumns: row.onDeleteColumns.length > 0 ? row.onDeleteColumns : undefined,

@@ -137,7 +137,7 @@ class Swap {
 
   private async resume({ name, child, parent, definition }: LiveKey, dependents: Dependents): Promise<void> {
     const canWait =
-      this.kept.has(tableKey(this.ref(child))) && this.old.has(parent) && !definition.endsWith(' NOT VALID');
+      this.kept.has(tableKey(this.ref(child))) && this.old.has(parent) && !/ NOT (VALID|ENFORCED)$/.test(definition);
     if (canWait) this.unchecked.push({ table: this.ref(child), key: name });
     const sql = `ALTER TABLE ${this.sql(child)} ADD CONSTRAINT ${doubleQuoted(name)} ${definition}${canWait ? ' NOT VALID' : ''}`;
     const refusal = await attemptIn(this.commit.session, sql);

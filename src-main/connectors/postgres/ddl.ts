@@ -3,6 +3,7 @@ import { type Dialect, doubleQuoted, nameSequence } from '../sql/dialect.ts';
 import { fragment } from '../sql/guard.ts';
 import { indexParts } from '../sql/keys.ts';
 import { syntax, textLiteral } from './dialect.ts';
+import { TEMPORAL } from './versions.ts';
 
 const BIGINT_MAX = 2n ** 63n - 1n;
 
@@ -29,7 +30,8 @@ export function columnSql(dialect: Dialect, column: Column): string {
     `${doubleQuoted(column.name)} ${typeSql(column)}`,
     column.generatedSql === undefined
       ? fallback && `DEFAULT ${fallback}`
-      : `GENERATED ALWAYS AS (${checked(column.generatedSql)}) STORED`,
+      : `GENERATED ALWAYS AS (${checked(column.generatedSql)}) ${column.virtual ? 'VIRTUAL' : 'STORED'}`,
+    !column.nullable && column.notNull && `CONSTRAINT ${doubleQuoted(column.notNull.name)}`,
     !column.nullable && 'NOT NULL',
   ]
     .filter(Boolean)
@@ -120,15 +122,21 @@ export function keyJobs(dialect: Dialect, table: Table, as: TableRef): KeyJob[] 
     ...keys.map(({ name, sql, unique, constraint, what, parts }, at): KeyJob => {
       const names: [string, string] = [`${as.name}_i${at}`, name];
       const [staged, add] = [doubleQuoted(names[0]), `ALTER TABLE ${on} ADD CONSTRAINT ${doubleQuoted(names[0])}`];
-      const isPlain = sql === undefined || /^(PRIMARY KEY|UNIQUE) \([^()]*\)$/.test(sql);
+      const isPlain =
+        sql === undefined || (/^(PRIMARY KEY|UNIQUE) \([^()]*\)$/.test(sql) && !sql.endsWith(`${TEMPORAL})`));
       if (constraint && !isPlain) return { what, names, attach: `${add} ${checked(sql)}` };
       const build = `CREATE ${unique ? 'UNIQUE ' : ''}INDEX ${staged} ON ${on} ${isPlain ? `(${parts})` : checked(sql)}`;
       return { what, names, build, attach: constraint && `${add} ${constraint} USING INDEX ${staged}` };
     }),
-    ...table.checks.map(({ name = `${table.name}_check`, sql, unvalidated }) => ({
+    ...table.checks.map(({ name = `${table.name}_check`, sql, unvalidated, unenforced }) => ({
       what: `The check "${name}"`,
-      attach: `ALTER TABLE ${on} ADD CONSTRAINT ${doubleQuoted(name)} CHECK (${checked(sql)})${unvalidated ? ' NOT VALID' : ''}`,
+      attach: `ALTER TABLE ${on} ADD CONSTRAINT ${doubleQuoted(name)} CHECK (${checked(sql)})${unenforced ? ' NOT ENFORCED' : ''}${unvalidated ? ' NOT VALID' : ''}`,
       unvalidated,
     })),
+    ...table.columns.flatMap(({ name, notNull }): KeyJob[] => {
+      if (!notNull?.unvalidated) return [];
+      const attach = `ALTER TABLE ${on} ADD CONSTRAINT ${doubleQuoted(notNull.name)} NOT NULL ${doubleQuoted(name)} NOT VALID`;
+      return [{ what: `The constraint "${notNull.name}"`, attach, unvalidated: true }];
+    }),
   ];
 }

@@ -248,7 +248,7 @@ class PgDestination implements Destination {
     const { sessions } = this;
     this.product = `PostgreSQL ${version}`;
     this.schema = schema ?? DEFAULT_SCHEMA;
-    this.capabilities = capabilitiesOf(this.schema, settings);
+    this.capabilities = capabilitiesOf(this.schema, settings, parseInt(version));
     // A pool is small and shared, so a run takes few of its backends.
     if (isPooled) this.streams = 1;
     const pool = new Pool(isPooled ? 2 : STREAMS + 2, async () => {

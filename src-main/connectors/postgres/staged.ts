@@ -105,6 +105,7 @@ export class StagedTable implements Staged {
     const alter = `ALTER TABLE ${this.sql}`;
     const refusal = await add(`${alter} ADD ${foreignKeySql(this.workers.dialect, key, parent)} NOT VALID`);
     if (refusal) return [leftOut(what, this.request.table, refusal)];
+    if (key.unenforced) return [];
     const isBroken = key.unvalidated || (await check(`${alter} VALIDATE CONSTRAINT ${doubleQuoted(key.name)}`));
     return isBroken ? [unvalidated(what, this.request.table)] : [];
   }

@@ -20,15 +20,20 @@ export function indexParts(
 /** `CONSTRAINT … FOREIGN KEY … REFERENCES …`, with its actions. `parent` is the table's name in SQL. */
 export function foreignKeySql(dialect: Dialect, key: ForeignKey, parent: string): string {
   const onUpdate = key.onUpdate !== 'NO ACTION' && `ON UPDATE ${key.onUpdate}`;
+  const list = (names: string[]): string =>
+    names
+      .map((name, at) => `${key.period && at === names.length - 1 ? 'PERIOD ' : ''}${dialect.name(name)}`)
+      .join(', ');
   return [
-    `CONSTRAINT ${dialect.name(key.name)} FOREIGN KEY (${nameSequence(dialect, key.columns)})`,
-    `REFERENCES ${parent} (${nameSequence(dialect, key.parentColumns)})`,
+    `CONSTRAINT ${dialect.name(key.name)} FOREIGN KEY (${list(key.columns)})`,
+    `REFERENCES ${parent} (${list(key.parentColumns)})`,
     key.matchFull && 'MATCH FULL',
     dialect.hasUpdateActionFirst && onUpdate,
     key.onDelete !== 'NO ACTION' && `ON DELETE ${key.onDelete}`,
     key.onDeleteColumns && `(${nameSequence(dialect, key.onDeleteColumns)})`,
     !dialect.hasUpdateActionFirst && onUpdate,
     key.deferrable && `DEFERRABLE INITIALLY ${key.deferrable}`,
+    key.unenforced && 'NOT ENFORCED',
   ]
     .filter(Boolean)
     .join(' ');

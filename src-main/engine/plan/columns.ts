@@ -72,6 +72,7 @@ export function pairColumns(
     const to = { ...(asItIs ? from : portable(from)), name: names[at] as string };
     if (type !== undefined) [to.native, to.type] = [type, capabilities.logicalType(type) ?? { kind: 'text' }];
     to.nullable = nullable ?? (to.nullable || onMisfit === 'null');
+    if (to.nullable !== from.nullable || nullable) delete to.notNull;
     const nullsZeroDates = Boolean(from.zeroDates) && !sameVendor && (type === undefined || to.type.kind !== 'text');
     return { from, to, needs: needsOf(from), fixed: sameVendor || type !== undefined, onMisfit, nullsZeroDates };
   });
@@ -160,6 +161,8 @@ export function settleColumns(plan: TablePlan, capabilities: Capabilities): Note
     if (from.generatedSql !== undefined && to.generatedSql === undefined) {
       note('not-carried', 'Generated columns arrive with their values, but without their formulas');
     }
+    if (from.notNull?.unvalidated && !to.notNull && nullable === undefined)
+      note('not-carried', 'NOT NULL constraints that existing rows need not meet are not carried');
     if (from.onUpdateSql !== undefined && to.onUpdateSql === undefined)
       note('not-carried', 'ON UPDATE clauses are not carried');
     if (to.name !== (as ?? from.name)) {

@@ -158,6 +158,8 @@ export function carryForeignKeys(
     const columns = targetNames(plan, key.columns);
     const parentColumns = parentPlan ? targetNames(parentPlan, key.parentColumns) : key.parentColumns;
     if (!columns || !parentColumns) return 'it uses a column that is ignored';
+    if (key.unenforced && !sameVendor) return 'the source does not enforce it';
+    if (key.period && !sameVendor) return 'it refers to a period';
     if (!sameVendor && parentPlan && !isUniqueIn(parentPlan, key.parentColumns)) {
       return `the columns that it refers to are not a key of "${tableLabel(key.parent)}"`;
     }

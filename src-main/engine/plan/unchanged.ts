@@ -27,14 +27,16 @@ function definitionOf(table: Table): string {
     table.columns.map((column) => [
       ...[column.name, column.native, column.nullable, column.collationSql, column.comment],
       ...[column.defaultSql, column.generatedSql, column.counterSql, column.counter?.next],
+      ...[Boolean(column.virtual), column.notNull?.name, Boolean(column.notNull?.unvalidated)],
     ]),
     [table.primaryKey?.name, table.primaryKey?.sql, table.optionsSql, table.comment],
     sorted(table.indexes.map(({ name, unique, sql }) => [name, unique, sql])),
-    sorted(table.checks.map(({ name, sql, unvalidated }) => [name, sql, Boolean(unvalidated)])),
+    sorted(table.checks.map((check) => [check.name, check.sql, Boolean(check.unvalidated), Boolean(check.unenforced)])),
     sorted(
       table.foreignKeys.map((key) => [
         ...[key.name, key.columns, tableRef(key.parent), key.parentColumns, key.onDelete, key.onDeleteColumns],
         ...[key.onUpdate, key.deferrable, Boolean(key.matchFull), Boolean(key.unvalidated)],
+        ...[Boolean(key.unenforced), Boolean(key.period)],
       ]),
     ),
   ]);
