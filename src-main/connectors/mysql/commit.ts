@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.ts';
+import { isKind } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { Column, Table } from '../../../src-shared/schema.ts';
 import type { CommitRequest } from '../../engine/destination.ts';
 import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
 import { unfinishedError } from '../sql/journal.ts';
-import { orphansError, stillReferred } from '../sql/keys.ts';
+import { orphansError, stillReferred, unfitKeyError } from '../sql/keys.ts';
 import { mergeError, mergeParts } from '../sql/merging.ts';
 import { type StagingNames, lockError } from '../sql/staging.ts';
 import { brokenViews, lostWithTable } from '../sql/views.ts';
@@ -14,6 +14,8 @@ import { dialect, quoted, textLiteral } from './dialect.ts';
 import { addKeySql, copyTrigger, interimName, listTriggers } from './interim.ts';
 import { journalOf, renameStep, restructuring } from './journal.ts';
 import { addForeignKeys, orphans } from './links.ts';
+import { type OutsideKey, checkFit, listOutsideKeys, watchOrphans } from './outside-keys.ts';
+import { retiredName } from './retired.ts';
 import type { Server } from './server.ts';
 import { type MySession, errorNumber } from './session.ts';
 import type { StagedTable } from './staged.ts';
@@ -60,6 +62,8 @@ async function holders(session: MySession): Promise<string[]> {
 }
 
 export class Swap {
+  /** The keys from other databases, as far as the login can see them. */
+  outsideKeys: OutsideKey[] = [];
   private readonly session: MySession;
   private readonly deadline: number;
   private readonly created: StagedTable[];
@@ -86,10 +90,13 @@ export class Swap {
       (name) => this.live.has(this.fold(name)),
     );
 
+    const isOverwriting = old.length > 0 || merged.some(({ request }) => request.merge?.remove ?? request.merge?.key);
+    this.outsideKeys = isOverwriting ? await listOutsideKeys(session, commit.server) : [];
+
     const notes = await this.linkToLiveTables();
     if (old.length > 0) await this.carryDependents(new Set(old.map((name) => this.fold(name))));
     const renames = [
-      ...old.map((name): Rename => [name, commit.names.next()]),
+      ...old.map((name): Rename => [name, retiredName(name, commit.names, commit.server)]),
       ...created.map(({ name, request }): Rename => [name, request.table.name]),
     ];
     if (merged.length === 0) await this.renameWithLedger(renames);
@@ -161,24 +168,34 @@ export class Swap {
     )) {
       const [child, parent] = [{ name: key.table }, this.future(key.parent.name)];
       if (parent === key.parent.name) throw stillReferred(key.name, child, key.parent);
-      const add = `ALTER TABLE ${quoted(key.table)} ${addKeySql(key, interimName(key.name), parent)}`;
+      const add = `ALTER TABLE ${quoted(key.table)} ${addKeySql(key, interimName(key.name), { name: parent })}`;
       const refusal = this.byName.get(this.fold(key.parent.name))?.isWide
         ? new Error('Its rows are too wide for InnoDB.')
         : await this.patiently(() => session.attempt(add));
-      if (refusal) {
-        const message = `The foreign key "${key.name}" of "${key.table}" does not fit the new "${key.parent.name}", so nothing was changed. ${toFailure(refusal).message}`;
-        throw new DataPortalError('constraint', message, { cause: refusal });
-      }
+      if (refusal) throw unfitKeyError(key.name, child, key.parent, refusal);
       if (this.byName.has(this.fold(key.table))) continue;
       const count = async (to: string): Promise<number> =>
         (await orphans(session, [{ key, child: key.table, parent: to }]))[0] ?? 0;
       const after = await count(parent);
       if (after > 0 && after > (await count(key.parent.name))) throw orphansError(key.name, child, key.parent);
     }
+    await this.checkOutsideKeys(this.outsideKeys.filter(({ parent }) => old.has(this.fold(parent.name))));
     for (const trigger of await listTriggers(session)) {
       if (this.future(trigger.table) !== trigger.table)
         await copyTrigger(session, trigger, interimName(trigger.name), this.future(trigger.table));
     }
+  }
+
+  /** They move to the new tables after the swap, so it must be sure beforehand that they can. */
+  private async checkOutsideKeys(keys: OutsideKey[]): Promise<void> {
+    const { session, commit } = this;
+    const successor = ({ parent }: OutsideKey): string => this.future(parent.name);
+    const refuseOrphans = await watchOrphans(session, keys);
+    for (const key of keys) {
+      if (successor(key) === key.parent.name) throw stillReferred(key.name, key.table, key.parent);
+      await this.patiently(() => checkFit(session, key, successor(key), commit.names.next()));
+    }
+    await refuseOrphans(successor);
   }
 
   /** `first` makes the table, or empties it. */
@@ -219,10 +236,15 @@ export class Swap {
     await journal?.create();
     if (undo.length > 0) await journal?.record(undo);
     for (const { sql } of changes) await this.patiently(() => session.run(sql));
+    const keysToMerged = this.outsideKeys.filter(
+      ({ parent }) => this.byName.get(this.fold(parent.name))?.request.merge,
+    );
     await this.patiently(async () => {
       await this.probe(old);
       await session.run('BEGIN');
+      const refuseOrphans = await watchOrphans(session, keysToMerged);
       await this.mergeRows();
+      await refuseOrphans(({ parent }) => parent.name);
       await this.fillLedger(LEDGER_TABLE, `DELETE FROM ${quoted(LEDGER_TABLE)}`);
       await journal?.record(finish);
     });

@@ -32,6 +32,7 @@ import { requireTriggerPrivilege } from './grants.ts';
 import { settle } from './interim.ts';
 import { limitOf } from './limits.ts';
 import { type Link, addForeignKeys } from './links.ts';
+import { unseenKeyNote } from './outside-keys.ts';
 import { type Server, readServer } from './server.ts';
 import { MySession, openSessions } from './session.ts';
 import { StagedTable, type Workers } from './staged.ts';
@@ -208,7 +209,7 @@ class MyDestination implements Destination {
 
   async commit(request: CommitRequest): Promise<Note[]> {
     const { control: session, server, names, sessions } = this;
-    const notes = await new Swap({
+    const swap = new Swap({
       ...request,
       session,
       server,
@@ -217,8 +218,13 @@ class MyDestination implements Destination {
       existing: this.tables,
       described: this.described,
       onDecided: () => sessions.shield(),
-    }).perform();
-    await settle(session, server, 5).catch(() => undefined);
+    });
+    const notes = await swap.perform();
+    const removed = request.drop.map(({ name }) => name);
+    for (const name of await settle(session, server, 5, removed).catch(() => [])) {
+      if (!swap.outsideKeys.some(({ parent }) => parent.name === name))
+        notes.push(unseenKeyNote(name, removed.includes(name)));
+    }
     // Closing tidies on a new connection what a lost one has left.
     if (!session.closed) this.state = 'settled';
     return notes;

@@ -43,7 +43,8 @@ export function unescaped(text: string): string {
 export const dialect: Dialect = {
   syntax,
   name: quoted,
-  table: ({ name }) => quoted(name),
+  // Only a table of another database has a schema.
+  table: ({ schema, name }) => (schema === undefined ? quoted(name) : `${quoted(schema)}.${quoted(name)}`),
   literal(value, type) {
     if (isNumeral(value, type)) return value;
     if (type.kind === 'boolean' && /^[tf]$/.test(value)) return value === 't' ? '1' : '0';

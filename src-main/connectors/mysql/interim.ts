@@ -3,7 +3,7 @@
  * interim name until the table that it replaces is gone. All that is left to do after a swap can be read from the
  * catalog, so the next run finishes it if this one dies.
  */
-import type { ForeignKey } from '../../../src-shared/schema.ts';
+import type { ForeignKey, TableRef } from '../../../src-shared/schema.ts';
 import { legalName } from '../../engine/plan/names.ts';
 import { JOURNAL_TABLE } from '../sql/journal.ts';
 import { foreignKeySql } from '../sql/keys.ts';
@@ -11,19 +11,19 @@ import { STAGING_PREFIX } from '../sql/staging.ts';
 import { listForeignKeys, listNames } from './catalog.ts';
 import { NAME_LIMIT, dialect, quoted, textLiteral } from './dialect.ts';
 import { playJournal } from './journal.ts';
+import { dropRetired, dropSql, isRetired } from './retired.ts';
 import type { Server } from './server.ts';
 import type { MySession } from './session.ts';
 
 const INTERIM = '_dp_';
-const TABLES_PER_DROP = 100;
 
 export function interimName(name: string): string {
   return legalName(INTERIM + name, NAME_LIMIT);
 }
 
 /** The session has foreign_key_checks off, so the server changes its catalog and reads no rows. */
-export function addKeySql(key: ForeignKey, name: string, parent: string): string {
-  return `ADD ${foreignKeySql(dialect, { ...key, name }, quoted(parent))}`;
+export function addKeySql(key: ForeignKey, name: string, parent: TableRef): string {
+  return `ADD ${foreignKeySql(dialect, { ...key, name }, dialect.table(parent))}`;
 }
 
 export interface Trigger {
@@ -61,33 +61,42 @@ export async function copyTrigger(
   }
 }
 
-/** Finishes or undoes an interrupted swap, drops all staging, and gives keys and triggers their own names. */
-export async function settle(session: MySession, server: Server, waitSeconds: number): Promise<void> {
+/**
+ * Finishes or undoes an interrupted swap, drops all staging, and gives keys and triggers their own names. `removed` are
+ * the tables that the swap took away for good. Gives the tables that other databases turned out to refer to.
+ */
+export async function settle(
+  session: MySession,
+  server: Server,
+  waitSeconds: number,
+  removed: string[] = [],
+): Promise<string[]> {
   const isLeftover = (name: string): boolean => name.startsWith(STAGING_PREFIX);
   let leftovers = (await listNames(session, `SET lock_wait_timeout = ${waitSeconds}`)).filter(isLeftover);
-  if (leftovers.length === 0) return;
+  if (leftovers.length === 0) return [];
   if (leftovers.includes(JOURNAL_TABLE)) {
     await playJournal(session, server);
     leftovers = (await listNames(session)).filter(isLeftover);
   }
-  const keys = (await listForeignKeys(session)).filter(({ table }) => !isLeftover(table));
-  for (const { table, name } of keys.filter(({ parent }) => isLeftover(parent.name))) {
+  const allKeys = await listForeignKeys(session);
+  const keys = allKeys.filter(({ table }) => !isLeftover(table));
+  for (const { table, name } of keys.filter(({ parent }) => !parent.schema && isLeftover(parent.name))) {
     await session.run(`ALTER TABLE ${quoted(table)} DROP FOREIGN KEY ${quoted(name)}`);
   }
 
   // One leftover stays to the end, as the sign that there is more to do.
   const marker = `${STAGING_PREFIX}end`;
-  const statements = [`CREATE TABLE IF NOT EXISTS ${quoted(marker)} (id int PRIMARY KEY)`];
-  const dropped = leftovers.filter((name) => name !== marker).map(quoted);
-  for (let at = 0; at < dropped.length; at += TABLES_PER_DROP)
-    statements.push(`DROP TABLE IF EXISTS ${dropped.slice(at, at + TABLES_PER_DROP).join(', ')}`);
-  await session.run(statements);
+  await session.run(
+    `CREATE TABLE IF NOT EXISTS ${quoted(marker)} (id int PRIMARY KEY)`,
+    dropSql(leftovers.filter((name) => name !== marker && !isRetired(name))),
+  );
+  const referred = await dropRetired(session, server, leftovers.filter(isRetired), allKeys, removed);
 
   await session.attemptEach(
     keys
       .filter(({ name, parent }) => name.startsWith(INTERIM) && !isLeftover(parent.name))
       .map((key) => {
-        const add = addKeySql(key, key.name.slice(INTERIM.length), key.parent.name);
+        const add = addKeySql(key, key.name.slice(INTERIM.length), key.parent);
         return `ALTER TABLE ${quoted(key.table)} DROP FOREIGN KEY ${quoted(key.name)}, ${add}`;
       }),
   );
@@ -104,4 +113,5 @@ export async function settle(session: MySession, server: Server, waitSeconds: nu
     }
   }
   await session.run(`DROP TABLE ${quoted(marker)}`);
+  return referred;
 }

@@ -25,7 +25,9 @@ export async function orphans(
   session: MySession,
   checks: { key: ForeignKey; child: string; parent: string }[],
 ): Promise<number[]> {
-  const queries = checks.map(({ key, child, parent }) => orphansSql(dialect, key, quoted(child), quoted(parent)));
+  const queries = checks.map(({ key, child, parent }) =>
+    orphansSql(dialect, key, quoted(child), dialect.table({ ...key.parent, name: parent })),
+  );
   return (await session.results<{ n: string }[]>(queries)).map(([row]) => Number(row?.n));
 }
 
@@ -42,7 +44,7 @@ export async function addForeignKeys(session: MySession, links: Link[]): Promise
   const refusals = await session.attemptEach(
     tried.map(
       ({ child, key, parent, isTaken }) =>
-        `ALTER TABLE ${quoted(child.name)} ${addKeySql(key, isTaken ? interimName(key.name) : key.name, parent)}`,
+        `ALTER TABLE ${quoted(child.name)} ${addKeySql(key, isTaken ? interimName(key.name) : key.name, { ...key.parent, name: parent })}`,
     ),
   );
   for (const [at, link] of tried.entries()) if (refusals[at]) notes.set(link, leftOut(...subject(link), refusals[at]));

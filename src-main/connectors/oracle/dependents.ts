@@ -77,17 +77,45 @@ function unseenGrants(table: TableRef): Note {
 
 /**
  * Whoever has REFERENCES may have a foreign key that the login cannot see, which would stop DROP TABLE after the swap
- * is decided. It stops the disabling of the key too, while nothing is lost yet.
+ * is decided, or cascade a DELETE into its table. It stops the disabling of the key too, while nothing is lost yet.
+ * A table that `stays` has its keys enabled again at once.
  */
-async function keyTrials(session: OraSession, table: TableRef): Promise<Preparation[]> {
+async function keyTrials(session: OraSession, table: TableRef, stays: boolean): Promise<Preparation[]> {
   const constraints = byName((await about<ConstraintRow>(session, [table], constraintsSql))(table));
   return constraints.flatMap(([{ name, type, status, validated }]) => {
     if (type === 'C' || status === 'DISABLED') return [];
     const turn = (how: string): string => `ALTER TABLE ${dialect.table(table)} ${how} CONSTRAINT ${doubleQuoted(name)}`;
     const enable = turn(validated === 'VALIDATED' ? 'ENABLE' : 'ENABLE NOVALIDATE');
     const undo = [{ sql: [enable], refused: notCarriedNote(`The key "${name}"`, table) }];
-    return { sql: [`${turn('DISABLE')} KEEP INDEX`], undo };
+    const failure = `A table that this login cannot see may refer to "${table.name}" (key "${name}"), so nothing was changed. Give the login access to that table, or load without deleting rows (--mode upsert).`;
+    return { sql: [`${turn('DISABLE')} KEEP INDEX`, ...(stays ? [enable] : [])], undo, failure };
   });
+}
+
+interface Grants {
+  grantsOf: (table: TableRef) => Grant[];
+  seesGrants: boolean;
+  /** Whether another schema may have a foreign key to a table. */
+  isReferable: (table: TableRef) => boolean;
+}
+
+async function readGrants(session: OraSession, tables: TableRef[]): Promise<Grants> {
+  const read = (views: 'all' | 'dba'): Promise<Grants['grantsOf']> =>
+    about<Grant>(session, tables, (some) => grantsSql(some, views));
+  const allGrantsOf = session.isOwner ? undefined : await ifVisible(read('dba'));
+  const grantsOf = allGrantsOf ?? (await read('all'));
+  const seesGrants = session.isOwner || allGrantsOf !== undefined;
+  const isReferable = (table: TableRef): boolean =>
+    !seesGrants || grantsOf(table).some(({ privilege }) => privilege === 'REFERENCES');
+  return { grantsOf, seesGrants, isReferable };
+}
+
+export async function probeHiddenKeys(session: OraSession, tables: TableRef[]): Promise<Preparation[]> {
+  if (tables.length === 0) return [];
+  const { isReferable } = await readGrants(session, tables);
+  const trials: Preparation[] = [];
+  for (const table of tables.filter(isReferable)) trials.push(...(await keyTrials(session, table, true)));
+  return trials;
 }
 
 function carryTriggers(table: TableRef, rows: TriggerLine[], found: Required<Dependents>): void {
@@ -113,9 +141,7 @@ export async function dependents(session: OraSession, { dropped, dropViews }: Up
   const read = <Row>(sql: (some: TableRef[]) => string): Promise<(table: TableRef) => Row[]> =>
     about<Row>(session, tables, sql);
   await refuseObstacles(session, dropped);
-  const allGrantsOf = session.isOwner ? undefined : await ifVisible(read<Grant>((some) => grantsSql(some, 'dba')));
-  const grantsOf = allGrantsOf ?? (await read<Grant>((some) => grantsSql(some, 'all')));
-  const seesGrants = session.isOwner || allGrantsOf !== undefined;
+  const { grantsOf, seesGrants, isReferable } = await readGrants(session, tables);
   const [triggersOf, viewsOf] = [await read<TriggerLine>(triggersSql), await read<Named>(viewsSql)];
   const strangers = (await listForeignKeys(session)).filter(({ table }) => table.schema !== undefined);
   const referrersOf = groupBy(strangers, ({ parent }) => tableKey(parent));
@@ -124,8 +150,7 @@ export async function dependents(session: OraSession, { dropped, dropViews }: Up
   for (const { table, successor, staging } of dropped) {
     const referrers = referrersOf(tableKey(table)).map((key) => tableLabel(key.table));
     refuseToDrop(table, 'tables of other schemas refer to it', referrers);
-    if (!seesGrants || grantsOf(table).some(({ privilege }) => privilege === 'REFERENCES'))
-      found.before.push(...(await keyTrials(session, table)));
+    if (isReferable(table)) found.before.push(...(await keyTrials(session, table, false)));
     if (!successor || !staging) continue;
     // Given to the staged table, they are in place from the moment that it has the name.
     const grants = grantsOf(table).filter(

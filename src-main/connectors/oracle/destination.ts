@@ -14,7 +14,7 @@ import { HOLDERS, KEY_NAMES } from './catalog-queries.ts';
 import { describeTables, listForeignKeys, listObjects } from './catalog.ts';
 import { admitSql, counterSql } from './counters.ts';
 import { alterSql, columnSql, createIndexSql } from './ddl.ts';
-import { dependents } from './dependents.ts';
+import { dependents, probeHiddenKeys } from './dependents.ts';
 import { dialect } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { limitOf } from './limits.ts';
@@ -85,6 +85,7 @@ class Oracle implements SqlVendor<OraSession> {
   readonly createIndexSql = createIndexSql;
   readonly foreignKeys = listForeignKeys;
   readonly dependents = dependents;
+  readonly probeHiddenKeys = probeHiddenKeys;
   readonly renaming: SqlVendor['renaming'] = {
     tableSql: (from, to) => `ALTER TABLE ${dialect.table(from)} RENAME TO ${doubleQuoted(to)}`,
     indexSql,

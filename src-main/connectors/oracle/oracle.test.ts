@@ -218,6 +218,31 @@ describe.skipIf(lacksOracle || missing('postgres'))('loads', () => {
     expect([watch, await to.query('SELECT n FROM t')]).toEqual([undefined, ['1']]);
   });
 
+  test.skipIf(oracleServer)('no DELETE runs in parallel, or while a hidden foreign key could cascade it', async () => {
+    const [from, to] = [await plain(), await create()];
+    await copy(from, to);
+    const reload = () => copy(from, to, { load: { mode: 'replace-rows' } });
+    expect(await statementsOf(reload, /ABLE CONSTRAINT/)).toEqual([]);
+    await to.query(
+      "CREATE OR REPLACE VIEW sys.all_tab_privs AS SELECT 'own' table_schema, 't' table_name, 'ANN' grantee, 'REFERENCES' privilege, 'NO' grantable",
+    );
+    const statements = await statementsOf(reload, /PARALLEL|ABLE CONSTRAINT|^DELETE FROM "t"/);
+    expect([...new Set(statements)]).toEqual([
+      'ALTER SESSION DISABLE PARALLEL DML',
+      'ALTER TABLE "t" DISABLE CONSTRAINT "t_pkey" KEEP INDEX',
+      'ALTER TABLE "t" ENABLE CONSTRAINT "t_pkey"',
+      expect.stringMatching(/^DELETE FROM "t"/),
+    ]);
+
+    const seen: string[] = [];
+    watch = (sql) => {
+      seen.push(sql);
+      if (sql.includes('DISABLE CONSTRAINT')) throw Object.assign(new Error('ORA-02297'), { errorNum: 2297 });
+    };
+    expect((await failureOf(reload())).message).toContain('A table that this login cannot see may refer to "t"');
+    expect(seen.filter((sql) => sql.startsWith('DELETE FROM "t"'))).toEqual([]);
+  });
+
   test.skipIf(oracleServer)(
     'a replaced table hands on its grants and triggers, and its policies stop the run',
     async () => {

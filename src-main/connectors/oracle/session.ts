@@ -19,6 +19,12 @@ const SETUP = `ALTER SESSION SET TIME_ZONE = '+00:00' NLS_NUMERIC_CHARACTERS = '
   NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF TZH:TZM' NLS_SORT = 'BINARY' NLS_COMP = 'BINARY'
   DDL_LOCK_TIMEOUT = 30`;
 
+/**
+ * Autonomous Database's high and medium services turn parallel DML on. A transaction that has changed a table in
+ * parallel can then neither read nor change it again (ORA-12838), as a DELETE followed by an INSERT does.
+ */
+const NO_PARALLEL_DML = 'ALTER SESSION DISABLE PARALLEL DML';
+
 /** A schema is found by its exact name, or else as an unquoted one would be. Its creation time tells databases apart. */
 const FACTS = `
   SELECT username AS "schema", USER AS "login", TO_CHAR(created, 'YYYY-MM-DD HH24:MI:SS') AS "created",
@@ -61,6 +67,7 @@ export class OraSession implements SqlSession {
     const session = new OraSession(await connect(settings), `Oracle at ${settings.host}`);
     try {
       await session.run(SETUP);
+      await session.run(NO_PARALLEL_DML);
       type Facts = Record<'schema' | 'login' | 'created' | 'database' | 'charset', string>;
       const [facts] = await session.records<Facts>(FACTS, { wanted: settings.database ?? null });
       if (!facts) {

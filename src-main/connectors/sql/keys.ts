@@ -76,6 +76,11 @@ export function orphansError(key: string, child: TableRef, parent: TableRef, cau
   );
 }
 
+export function unfitKeyError(key: string, child: TableRef, parent: TableRef, cause: unknown): DataPortalError {
+  const message = `The foreign key "${key}" of "${tableLabel(child)}" does not fit the new "${tableLabel(parent)}", so nothing was changed. ${toFailure(cause).message}`;
+  return new DataPortalError('constraint', message, { cause });
+}
+
 export function stillReferred(key: string, child: TableRef, parent: TableRef): DataPortalError {
   return new DataPortalError(
     'constraint',

@@ -72,6 +72,9 @@ export class SwapPlan {
       request.merge?.remove || request.merge?.key ? table : [],
     );
     await vendor.checkVisible?.(session, [...refilled, ...searched]);
+    // The keys that are known have been taken away by then. The action of any other would reach into its table.
+    const deletedFrom = this.moves.flatMap(({ table, staged: { request } }) => (request.merge?.remove ? table : []));
+    this.before.push(...((await vendor.probeHiddenKeys?.(session, deletedFrom)) ?? []));
     const reshaped = this.moves.flatMap(({ table, staged: { ref }, reshaping }) =>
       reshaping?.leaving.length ? [{ table, successor: table, staging: ref }] : [],
     );

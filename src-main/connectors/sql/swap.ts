@@ -1,4 +1,4 @@
-import { isKind } from '../../../src-shared/errors.ts';
+import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { CommitRequest } from '../../engine/destination.ts';
 import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
@@ -87,7 +87,7 @@ export class Swap {
     const { session, plan } = this;
     const planned = plan.after.length;
     const notes = await takeInTransaction(session, async () => {
-      for (const { sql } of plan.before) await runAll(session, sql);
+      await this.prepare();
       // Merging adds steps.
       plan.after.length = planned;
       await this.changeRows();
@@ -109,7 +109,7 @@ export class Swap {
       // A key that was taken away while others write to its tables could not be put back until they have finished.
       vendor.reserve?.(session, plan.unkeyed);
       await journal.record(plan.before.toReversed().flatMap(({ undo }) => undo));
-      for (const { sql } of plan.before) await runAll(session, sql);
+      await this.prepare();
       await session.commit();
     }
 
@@ -126,6 +126,15 @@ export class Swap {
       return isJournalled ? await journal.play() : [];
     } catch (cause) {
       throw unfinishedError(cause);
+    }
+  }
+
+  private async prepare(): Promise<void> {
+    for (const { sql, failure } of this.plan.before) {
+      const cause = await refusalOf(runAll(this.session, sql));
+      if (!cause) continue;
+      if (failure === undefined) throw cause as Error;
+      throw new DataPortalError('constraint', `${failure} ${toFailure(cause).message}`, { cause });
     }
   }
 

@@ -38,6 +38,8 @@ export interface Step {
 export interface Preparation {
   sql: string[];
   undo: Step[];
+  /** What a refusal means. The error starts with it. */
+  failure?: string;
 }
 
 export interface LiveKey extends ForeignKey {
@@ -135,6 +137,8 @@ export interface SqlVendor<Session extends SqlSession = SqlSession> {
     /** With this, constraints are built and checked in staging, and the swap only names them. */
     constraintSql?(table: TableRef, from: string, to: string, hasIndex: boolean): string[];
   };
+  /** Preparations that fail if a foreign key that the login cannot see refers to one of these tables. */
+  probeHiddenKeys?(session: Session, tables: TableRef[]): Promise<Preparation[]>;
   /** Fails if a DELETE, or a match by key, would pass over some of these tables' rows. */
   checkVisible?(session: Session, tables: TableRef[]): Promise<unknown>;
   /** Where tables cannot be renamed. Without it, or if it gives undefined, the table is dropped and made anew. */
