@@ -1,10 +1,12 @@
+import type { Effect } from './effects.ts';
+
 /**
  * What went wrong, as far as a caller needs to know to pick an exit status, an HTTP status or a way forward.
  *
  * - `usage`: the request itself is wrong.
  * - `unreachable`: no connection could be made.
  * - `interrupted`: a passing fault, such as a lost connection or a deadlock. The engine retries these.
- * - `not-owner`: tables that this transfer did not write are in the way; `tables` names them.
+ * - `not-owner`: the run would destroy something that needs the user's permission; `effects` has the plan's list.
  * - `value`: the destination cannot hold a value.
  * - `constraint`: rows break a key, or the vendor cannot build it.
  * - `mismatch`: the two ends differ in columns, counts or content.
@@ -33,17 +35,20 @@ export interface Failure {
   message: string;
   /** The tables that the message is about. */
   tables?: string[];
+  effects?: Effect[];
 }
 
 /** The one error class that users see. */
 export class DataPortalError extends Error {
   readonly kind: ErrorKind;
   readonly tables?: string[];
+  readonly effects?: Effect[];
 
-  constructor(kind: ErrorKind, message: string, options: { cause?: unknown; tables?: string[] } = {}) {
+  constructor(kind: ErrorKind, message: string, options: { cause?: unknown } & Omit<Failure, 'kind' | 'message'> = {}) {
     super(message, { cause: options.cause });
     this.kind = kind;
     this.tables = options.tables;
+    this.effects = options.effects;
   }
 }
 
@@ -52,10 +57,13 @@ export function isKind(error: unknown, ...kinds: ErrorKind[]): error is DataPort
 }
 
 export function toFailure(error: unknown): Failure {
-  if (error instanceof DataPortalError) return { kind: error.kind, message: error.message, tables: error.tables };
+  if (error instanceof DataPortalError) {
+    const { kind, message, tables, effects } = error;
+    return { kind, message, tables, effects };
+  }
   return { kind: 'failed', message: error instanceof Error ? error.message : String(error) };
 }
 
-export function fromFailure({ kind, message, tables }: Failure): DataPortalError {
-  return new DataPortalError(kind, message, { tables });
+export function fromFailure({ kind, message, ...details }: Failure): DataPortalError {
+  return new DataPortalError(kind, message, details);
 }

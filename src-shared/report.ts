@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Effect } from './effects.ts';
 import type { Column } from './schema.ts';
 import type { LoadMode } from './transfer.ts';
 
@@ -28,10 +29,8 @@ export interface PlannedTableReport {
 export interface PlanReport {
   createsDatabase: boolean;
   tables: PlannedTableReport[];
-  /** Destination tables that the run removes. */
-  drops: string[];
-  /** Destination tables that this transfer did not write and would change. Without `replaceExisting` they stop a run. */
-  strangers: string[];
+  /** All that the run destroys. */
+  effects: Effect[];
   notes: Note[];
 }
 
@@ -55,13 +54,31 @@ export type ProgressEvent =
   | { type: 'tables'; tables: TableProgress[] }
   | ({ type: 'table' } & TableProgress);
 
-export interface TransferResult {
-  /** An `unchanged` table was proved to have its rows already, and was not copied. */
-  tables: { source: string; destination: string; mode: LoadMode; rows: number; unchanged?: true }[];
+/** How a run changed the destination's rows. Those of a table that it overwrote count as deleted. */
+export interface RowChanges {
+  inserted: number;
+  updated: number;
+  deleted: number;
+}
+
+export interface TableResult extends RowChanges {
+  source: string;
+  destination: string;
+  mode: LoadMode;
+  /** The rows that were read from the source. */
+  rows: number;
+  /** The table was proved to have its rows already, and was not copied. */
+  unchanged?: true;
+}
+
+export interface TransferResult extends RowChanges {
+  tables: TableResult[];
   rows: number;
   bytes: number;
   seconds: number;
   createdDatabase: boolean;
+  /** All that the run destroyed, and of that the tables that it removed. */
+  effects: Effect[];
   dropped: string[];
   verified: boolean;
   notes: Note[];

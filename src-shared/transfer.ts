@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { effectSchema } from './effects.ts';
 import { endpointSchema } from './endpoint.ts';
 
 export const loadModes = [
@@ -24,6 +25,8 @@ const loadOptionsSchema = z.strictObject({
   cursor: name.optional(),
   /** `incremental`: how far behind the watermark to read again, as a span ("10 minutes") or, for numbers, a number. */
   lookBack: name.optional(),
+  /** `incremental`: skips the check that the copy has every row behind the look-back, which scans the table at both ends. */
+  trustCursor: z.boolean().optional(),
   /** `period`: a span such as "7 days". */
   period: name.optional(),
   /** `date-range`: the first value inside the range. `incremental`: the start date. A value, `:Parameter`, or empty. */
@@ -41,7 +44,7 @@ export const modeOptions: Record<LoadMode, LoadOption[]> = {
   'replace-rows': [],
   append: [],
   upsert: ['key'],
-  incremental: ['cursor', 'key', 'lookBack', 'start'],
+  incremental: ['cursor', 'key', 'lookBack', 'start', 'trustCursor'],
   period: ['cursor', 'period', 'key'],
   'date-range': ['cursor', 'start', 'end', 'key'],
 };
@@ -95,8 +98,14 @@ export const transferSchema = z.strictObject({
   /** By source table label. */
   shapes: z.record(z.string(), tableShapeSchema).optional(),
   parameters: z.array(parameterSchema).optional(),
-  /** Allows changing tables that this transfer did not write. A snapshot of a whole source then removes all others. */
+  /** Allows overwriting tables that are in the way, though this transfer did not write them. */
   replaceExisting: z.boolean().optional(),
+  /** Also removes every other table from the schemas that the transfer writes. */
+  removeOthers: z.boolean().optional(),
+  /** Allows losing the values of columns that someone added to the copy. */
+  dropColumns: z.boolean().optional(),
+  /** Allows a source whose tables are all empty to empty the copy. */
+  allowEmpty: z.boolean().optional(),
   /** Adds and widens an existing table's columns when they do not match, instead of failing. */
   restructure: z.boolean().optional(),
   /** Carries a foreign key only between snapshots of one run, so that other tables can load at their own pace. */
@@ -112,6 +121,10 @@ export type Transfer = z.infer<typeof transferSchema>;
 export const runInputSchema = z.strictObject({
   /** The stored definition's name, which then owns the tables. Otherwise the source does. */
   definition: name.optional(),
+  /** Tells the definition from an earlier one of that name, whose tables it does not own. */
+  definitionId: name.optional(),
+  /** The plan's effects that the user was shown and agreed to. They take the place of the transfer's permissions. */
+  confirmed: z.array(effectSchema).optional(),
   /** Parameter values by name, in any letter case. */
   values: z.record(z.string(), z.string()).optional(),
   /** Forgets the incremental watermarks, so that the run starts from the start date again. */

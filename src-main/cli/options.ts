@@ -67,6 +67,10 @@ export interface TransferOptions extends JsonOption {
   key?: string[];
   cursor?: string;
   lookBack?: string;
+  trustCursor?: boolean;
+  removeOthers?: boolean;
+  dropColumns?: boolean;
+  allowEmpty?: boolean;
   period?: string;
   start?: string;
   end?: string;
@@ -121,7 +125,10 @@ export function selectionOptions(target: Command): Command {
 export function safetyOptions(target: Command): Command {
   return target
     .optionsGroup('Safety:')
-    .option('--replace-existing', 'allow replacing and removing tables that this transfer did not write')
+    .option('--replace-existing', 'allow overwriting tables in the way that this transfer did not write')
+    .option('--remove-others', 'also remove every other table from the schemas that it writes')
+    .option('--drop-columns', 'allow losing the values of columns that were added to the copy')
+    .option('--allow-empty', 'allow a source whose tables are all empty to empty the copy')
     .option('--restructure', "add and widen an existing table's columns when they do not match")
     .option('--verify', 'compare the copy with the source by content before it goes live')
     .option('--lock-timeout <SECONDS>', "how long to wait for the destination's readers (default: 15)", seconds)
@@ -136,6 +143,7 @@ export function transferOptions(target: Command): Command {
     .option('--key <COLUMN>', 'a column that identifies rows; repeatable (default: the primary key)', repeated)
     .option('--cursor <COLUMN>', 'the column that incremental, period and date-range go by')
     .option('--look-back <SPAN>', 'incremental: how far back to read again, such as "10 minutes"')
+    .option('--trust-cursor', 'incremental: skip the check for missing rows behind the look-back')
     .option('--period <SPAN>', 'period: a span such as "7 days"')
     .option('--start <VALUE>', 'date-range: the first value inside; incremental: the start date')
     .option('--end <VALUE>', 'date-range: the first value past the range')

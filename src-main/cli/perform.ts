@@ -72,7 +72,7 @@ export async function runRecorded(
 
 async function showPlan(transfer: Transfer, input: RunInput, options: RunOptions): Promise<void> {
   const plan = await engine.plan(transfer, { ...input, signal: stopSignal() });
-  report(options, { dryRun: true, ...plan }, planLines(plan, transfer.replaceExisting ?? false));
+  report(options, { dryRun: true, ...plan }, planLines(plan));
 }
 
 /** It needs no store, and goes into the history only while a service is there to show it. */

@@ -60,12 +60,12 @@ export async function withLoginAdvice<T>(ends: { from?: Endpoint; to?: Endpoint 
 
 /** The transfer that the options describe, laid over that of `--file`, and that over `stored`. */
 export function readTransfer(options: TransferOptions, stored?: Transfer): Transfer {
-  const { file, table, query, mode, key, cursor, lookBack, period, start, end } = options;
+  const { file, table, query, mode, key, cursor, lookBack, trustCursor, period, start, end } = options;
   const base = { ...stored, ...(file === undefined ? {} : validate(fileSchema, readJsonFile(file), file)) };
   const { tables, query: baseQuery } = base;
   const selection = table || query !== undefined ? { tables: table, query } : { tables, query: baseQuery };
-  const load = { ...base.load, ...present({ mode, key, cursor, lookBack, period, start, end }) };
-  const { replaceExisting, restructure, verify, lockTimeout } = options;
+  const load = { ...base.load, ...present({ mode, key, cursor, lookBack, trustCursor, period, start, end }) };
+  const { replaceExisting, removeOthers, dropColumns, allowEmpty, restructure, verify, lockTimeout } = options;
   const transfer = {
     ...base,
     from: readEndpoint(options.from ?? base.from, 'from'),
@@ -73,7 +73,8 @@ export function readTransfer(options: TransferOptions, stored?: Transfer): Trans
     ...selection,
     load: Object.keys(load).length > 0 ? load : undefined,
     shapes: readShapes(options, { ...selection, shapes: base.shapes }),
-    ...present({ replaceExisting, restructure, verify, lockTimeoutSeconds: lockTimeout }),
+    ...present({ replaceExisting, removeOthers, dropColumns, allowEmpty }),
+    ...present({ restructure, verify, lockTimeoutSeconds: lockTimeout }),
   };
   const parameters = readParameters(options, transfer as ParameterUses);
   return validate(transferSchema, present({ ...transfer, parameters }), 'The transfer');

@@ -1,3 +1,4 @@
+import { describeEffect } from '../../src-shared/effects.ts';
 import type { Note, PlanReport, TransferResult, VerifyResult } from '../../src-shared/report.ts';
 import { counted, nameList } from '../engine/wording.ts';
 import { describeSuccess } from '../runs/ending.ts';
@@ -26,8 +27,8 @@ export function resultLines(result: TransferResult): string[] {
   ];
 }
 
-export function planLines(plan: PlanReport, replaceExisting: boolean): string[] {
-  const { createsDatabase, tables, drops, strangers, notes } = plan;
+export function planLines(plan: PlanReport): string[] {
+  const { createsDatabase, tables, effects, notes } = plan;
   const lines = createsDatabase ? ['The destination database will be created.', ''] : [];
   for (const table of tables) {
     const size = table.estimatedRows === undefined ? '' : `, about ${counted(Math.round(table.estimatedRows), 'row')}`;
@@ -40,11 +41,7 @@ export function planLines(plan: PlanReport, replaceExisting: boolean): string[] 
     lines.push(`${route(table.source, table.destination)}: ${table.action} (${table.mode}${size})`);
     lines.push(...indented(columns(types)), '');
   }
-  if (drops.length > 0) lines.push(`These tables will be removed: ${nameList(drops, Infinity)}.`);
-  if (strangers.length > 0) {
-    const consequence = replaceExisting ? 'They will be changed.' : 'A run stops at them, without --replace-existing.';
-    lines.push(`This transfer did not write ${nameList(strangers, Infinity)}. ${consequence}`);
-  }
+  lines.push(...effects.map(describeEffect));
   return [...lines, ...noteLines(notes), 'This was a dry run: nothing was changed.'];
 }
 

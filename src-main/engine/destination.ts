@@ -1,4 +1,4 @@
-import type { Note } from '../../src-shared/report.ts';
+import type { Note, RowChanges } from '../../src-shared/report.ts';
 import type { Column, LogicalType, Table, TableRef } from '../../src-shared/schema.ts';
 import type { Ledger } from './ledger.ts';
 import type { Batch, Condition, Witness } from './source.ts';
@@ -66,6 +66,8 @@ export interface Capabilities {
   secondDigits?: number;
   /** Keys are limited in length, so long text and binary columns in them are measured. */
   measuresKeys?: boolean;
+  /** Whether an existing column is one that only a run can have made, such as a key that the server insists on. */
+  isOwnColumn?(column: Column): boolean;
   /** The narrowest of the vendor's types that holds every value of a logical type. */
   typeFor(type: LogicalType): TypeChoice;
   /** The meaning of one of the vendor's types, or undefined if it has no logical equivalent. */
@@ -88,6 +90,8 @@ export interface Inventory {
 export interface Staged {
   /** The rows that the destination says it took. */
   readonly rows: number;
+  /** For a merge: what it does to the existing table. It is known by the time that the commit is asked for. */
+  readonly changes?: RowChanges;
   /** Builds the primary key, indexes, checks and counter. What the rows or the vendor refuse is left out and noted. */
   buildKeys(): Promise<Note[]>;
   /** The rows as they were stored, spelt for the request's types. */
@@ -100,6 +104,8 @@ export interface Merge {
   remove?: Condition[];
   /** Staged rows update the rows that have the same values in these columns, and the others are inserted. */
   key?: string[];
+  /** `remove` spares the rows whose key is staged, so that columns which are not loaded keep their values. */
+  keepsMatched?: boolean;
   /** Columns to add to the existing table, and columns whose type or nullability changes. */
   add: Column[];
   alter: Column[];
@@ -116,8 +122,16 @@ export interface StageRequest {
   key?: string[];
   /** The batches are in the vendor's own format. */
   isNative?: boolean;
+  /** The plan found no table of this name. One that appears during the run is someone else's, and stops the commit. */
+  isNew?: boolean;
   /** Absent when the table is created, or replaced whole. */
   merge?: Merge;
+}
+
+/** Rows of an existing table: those that meet all conditions. Values are spelt for the types of `table`. */
+export interface RowSelection {
+  table: Table;
+  conditions?: Condition[];
 }
 
 export interface DestinationWitness extends Witness {
@@ -160,6 +174,10 @@ export interface Destination {
   /** Existing tables, in the order asked for. A column's `type` says what it can hold. */
   describe(tables: TableRef[]): Promise<Table[]>;
   isEmpty(table: TableRef): Promise<boolean>;
+  /** Fails as `locked` if a table stays locked against readers for so long. */
+  countRows(selections: RowSelection[], lockTimeoutMs: number): Promise<number[]>;
+  /** `asBytes` is as in a `StageRequest`. */
+  readRows(selection: RowSelection, columns: string[], asBytes?: string[]): AsyncIterable<Batch>;
   /**
    * Creates the database if it is missing, takes the lock that keeps runs apart, and clears what a dead run left.
    * Resolves to false if another run holds the lock; the engine then calls it again. Where a run cannot be told from

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import { tableRefSchema } from '../../src-shared/schema.ts';
+import { rowSummarySchema } from './source.ts';
 
 /** The destination's bookkeeping table. Staging's names start with it too, and no source lists any of them. */
 export const LEDGER_TABLE = '_dataportal';
@@ -18,8 +19,19 @@ const proofSchema = z.object({
 });
 export type Proof = z.infer<typeof proofSchema>;
 
+/** The rows whose cursor value lies before `end`, as a run left them: the source's summary, and the number in the copy. */
+const olderRowsSchema = z.object({ end: z.string(), source: rowSummarySchema, copyRows: z.int().nonnegative() });
+export type OlderRows = z.infer<typeof olderRowsSchema>;
+
 /** How far an incremental load has come. `basis` stands for the rows among which that holds: source, filter and so on. */
-const watermarkSchema = z.object({ column: z.string(), basis: z.string(), value: z.string() });
+const watermarkSchema = z.object({
+  column: z.string(),
+  basis: z.string(),
+  value: z.string(),
+  /** The copy's columns that have their values up to the watermark. Default: all of the entry's. */
+  columns: z.array(z.string()).optional(),
+  older: olderRowsSchema.optional(),
+});
 export type Watermark = z.infer<typeof watermarkSchema>;
 
 const entrySchema = z.object({
@@ -27,12 +39,13 @@ const entrySchema = z.object({
   /** The source's address, and the definition's name if a definition ran. */
   source: z.string(),
   definition: z.string().optional(),
+  definitionId: z.string().optional(),
   /** What the owner may overwrite: the whole table, its rows, or nothing, having only appended to it. */
   claim: z.enum(['table', 'rows', 'none']),
   /** The label of the source table, and whether a snapshot of the whole source wrote it. */
   origin: z.string(),
   whole: z.boolean(),
-  /** The column names when it was written, by which a stranger's table of the same name is told apart. */
+  /** The columns that this owner made or loaded. Any other was added by someone else, or shows the table to be made anew. */
   columns: z.array(z.string()),
   watermark: watermarkSchema.optional(),
   /** The source's own record. Only one of an owner's entries has it. */

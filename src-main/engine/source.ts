@@ -9,6 +9,10 @@ export interface Batch {
   rows: number;
 }
 
+/** A number of rows, and the sum of their hashes as a whole number. Two sets' summaries add up to that of their union. */
+export const rowSummarySchema = z.object({ rows: z.int().nonnegative(), checksum: z.string().regex(/^-?\d{1,80}$/) });
+export type RowSummary = z.infer<typeof rowSummarySchema>;
+
 /** A comparison of a column with a constant, spelt as in a row. It is data, so a Portal accepts it from a client. */
 const conditionSchema = z.object({
   column: z.string(),
@@ -80,6 +84,8 @@ export interface Snapshot {
   read(request: ReadRequest): AsyncIterable<Batch>;
   /** The same rows in the vendor's own format, for columns of the very same types. Undefined if it has none for them. */
   readNative?(request: ReadRequest): AsyncIterable<Batch> | undefined;
+  /** Has the server summarize the requested values. Only summaries from one source can be compared. */
+  summarize?(request: ReadRequest): Promise<RowSummary>;
   /** Text for the next run, such as which files are loaded. It is asked for last, and commits with the rows. */
   memory?(): Promise<string>;
   /** Asked after the reads. If nothing has arrived since the last run, no mode removes the destination's rows. */
@@ -94,6 +100,8 @@ export interface Listing {
   defaultSchema?: string;
   /** The source is no database but e.g. a file, so a copy of it never removes other tables. */
   partial?: boolean;
+  /** No table can be hidden from the login, so one that is not listed is gone. */
+  complete?: boolean;
   /** What a copy of the whole source leaves out, such as routines. */
   notes: Note[];
 }

@@ -3,6 +3,7 @@ import { DataPortalError, toFailure } from '../../src-shared/errors.ts';
 import { tableKey, tableLabel } from '../../src-shared/schema.ts';
 import { frames, packed } from '../connectors/portal/frames.ts';
 import { type Call, MAX_LOG_LINES } from '../connectors/portal/protocol.ts';
+import { summarize } from '../engine/rows/summary.ts';
 import type { ReadRequest, Snapshot, Source } from '../engine/source.ts';
 import type { Remark, ToThread } from './threads.ts';
 
@@ -115,6 +116,7 @@ class Host {
           streams,
           dialect: source.dialect,
           remembers: snapshot.memory !== undefined,
+          summarizes: true,
         });
         return;
       }
@@ -125,6 +127,12 @@ class Host {
           yield frames.rows(batch);
           this.#rows += batch.rows;
         }
+        return;
+      }
+      case 'summarize': {
+        const snapshot = await this.#taken();
+        checkNames(snapshot, call.request);
+        yield frames.value(await summarize(snapshot, call.request));
         return;
       }
       case 'nothingNew':

@@ -21,12 +21,18 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
     if (query !== undefined && !source.runsSql)
       throw new Refusal('usage', `The DataSource "${name}" has a query, but its source runs none.`);
     if (query !== undefined) return { tables: [{ name, kind: 'table' }], partial: true, notes: [] };
-    const { tables, defaultSchema, partial, notes } = await source.list();
-    if (!patterns?.length) return { tables, defaultSchema, partial, notes: notes.map(discreet) };
+    const { tables, defaultSchema, partial, complete, notes } = await source.list();
+    if (!patterns?.length) return { tables, defaultSchema, partial, complete, notes: notes.map(discreet) };
     const chosen = new Set(selectTables(tables, patterns, defaultSchema));
     hidden = tables.filter((table) => !chosen.has(table)).map((table) => `"${tableLabel(table)}"`);
     // A view that the owner chose is part of a copy of the whole DataSource.
-    return { tables: [...chosen].map((table) => ({ ...table, kind: 'table' })), defaultSchema, partial, notes: [] };
+    return {
+      tables: [...chosen].map((table) => ({ ...table, kind: 'table' })),
+      defaultSchema,
+      partial,
+      complete,
+      notes: [],
+    };
   }
 
   async function snapshot({ tables, queries = [], ...rest }: SnapshotRequest): Promise<Snapshot> {
@@ -51,6 +57,7 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
       notes: notes.map(discreet),
       streams: taken.streams,
       read: (request) => taken.read(request),
+      summarize: taken.summarize?.bind(taken),
       nothingNew: taken.nothingNew?.bind(taken),
       memory: taken.memory?.bind(taken),
       committed: async () => (await taken.committed?.())?.map(discreet) ?? [],

@@ -80,6 +80,7 @@ export async function openSource({ path, password }: Settings, signal: AbortSign
         tables: [...tables.values()]
           .filter(({ name }) => !isBookkeeping(name))
           .map(({ name, page }) => ({ name, kind: 'table' as const, estimatedRows: readDefinition(file, page).rows })),
+        complete: true,
         notes: notCarried(others),
       })),
     snapshot: (request) => reading((each) => snapshotOf(file, each, request, signal)),

@@ -3,20 +3,23 @@ import { basename, dirname, extname, join } from 'node:path';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { parseFileType } from '../../../src-shared/file-types.ts';
 import { sameName } from '../../../src-shared/names.ts';
-import type { Note } from '../../../src-shared/report.ts';
+import type { Note, RowChanges } from '../../../src-shared/report.ts';
 import type { LogicalType, Table, TableRef } from '../../../src-shared/schema.ts';
 import type {
   Capabilities,
   CommitRequest,
   Destination,
   Inventory,
+  RowSelection,
   Staged,
   StageRequest,
 } from '../../engine/destination.ts';
 import { decodeEntry, encodeEntry } from '../../engine/ledger.ts';
 import type { Batch } from '../../engine/source.ts';
 import { columnOf, counted } from '../../engine/wording.ts';
+import { refuseNewcomers } from '../sql/staging.ts';
 import { fingerprintOf, safeName } from '../tabular/files.ts';
+import { countByReading, select } from '../tabular/select.ts';
 import { delimiterOf } from '../tabular/settings.ts';
 import { fileTable } from '../tabular/source.ts';
 import { Folder } from './folder.ts';
@@ -51,6 +54,7 @@ class CsvDestination implements Destination {
   readonly #signal: AbortSignal;
   /** By table: the staged file that takes its place. */
   readonly #staged = new Map<string, Written>();
+  readonly #requests: StageRequest[] = [];
   #files = 0;
 
   constructor(path: string, settings: Settings, signal: AbortSignal) {
@@ -79,6 +83,7 @@ class CsvDestination implements Destination {
       decimalDigits: Infinity,
       typeFor: (type) => ({ native: unlimited(type).kind, type: unlimited(type) }),
       logicalType: parseFileType,
+      isOwnColumn: () => true,
       fit: withoutKeys,
     };
   }
@@ -118,6 +123,17 @@ class CsvDestination implements Destination {
     return Promise.reject(new DataPortalError('mismatch', message));
   }
 
+  countRows(selections: RowSelection[]): Promise<number[]> {
+    return countByReading(selections, (selection, columns) => this.readRows(selection, columns));
+  }
+
+  /** A file that DataPortal did not write has no rows that it knows of. */
+  readRows({ table, conditions }: RowSelection, columns: string[]): AsyncIterable<Batch> {
+    const file = this.#existing(table);
+    const names = table.columns.map(({ name }) => name);
+    return select(file ? readBack(file, names, this.#signal) : [], table.columns, { columns, conditions });
+  }
+
   begin(): Promise<boolean> {
     return Promise.resolve(this.#folder.lock());
   }
@@ -126,7 +142,9 @@ class CsvDestination implements Destination {
     return Promise.resolve();
   }
 
-  async stage({ table, columns: names, merge }: StageRequest, batches: AsyncIterable<Batch>): Promise<Staged> {
+  async stage(request: StageRequest, batches: AsyncIterable<Batch>): Promise<Staged> {
+    const { table, columns: names, merge } = request;
+    this.#requests.push(request);
     const existing = merge && this.#existing(table);
     const file = (columns: Written['columns']): Written => ({
       path: join(this.#folder.staging, String(this.#files++)),
@@ -136,10 +154,12 @@ class CsvDestination implements Destination {
     const staged = file(names.flatMap((name) => table.columns.find((column) => column.name === name) ?? []));
     const { rows, escaped } = await writeFile(staged, batches);
     this.#staged.set(table.name, staged);
+    let changes: RowChanges | undefined;
     if (existing) {
       const kept = existing.columns.map((column) => merge.alter.find(({ name }) => name === column.name) ?? column);
       const merged = file([...kept, ...merge.add]);
-      await mergeFiles(existing, staged, merged, merge, this.#signal);
+      const { updated, deleted } = await mergeFiles(existing, staged, merged, merge, this.#signal);
+      changes = { inserted: rows - updated, updated, deleted };
       this.#staged.set(table.name, merged);
     }
     const notes = escaped.flatMap((count, at): Note[] => {
@@ -148,7 +168,12 @@ class CsvDestination implements Destination {
         ? [{ kind: 'values-changed', count, message: `In ${columnOf(table.name, names[at] ?? '')}, ${what}.` }]
         : [];
     });
-    return { rows, buildKeys: () => Promise.resolve(notes), read: (some) => readBack(staged, some, this.#signal) };
+    return {
+      rows,
+      changes,
+      buildKeys: () => Promise.resolve(notes),
+      read: (some) => readBack(staged, some, this.#signal),
+    };
   }
 
   link(): Promise<Note[]> {
@@ -158,6 +183,7 @@ class CsvDestination implements Destination {
   commit({ drop, ledger }: CommitRequest): Promise<Note[]> {
     const before = this.#folder.read();
     const inSight = this.#tables();
+    refuseNewcomers(this.#requests, (table) => inSight.some(({ name }) => sameName(name, table.name)));
     const written = [...this.#staged].map(([table, file]) => {
       const present = inSight.find(({ name }) => sameName(name, table));
       // Whoever could not read the old file cannot read the new one.

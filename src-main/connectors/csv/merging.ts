@@ -2,6 +2,7 @@ import { constants, createReadStream, createWriteStream } from 'node:fs';
 import { copyFile, open } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import type { RowChanges } from '../../../src-shared/report.ts';
 import type { Merge } from '../../engine/destination.ts';
 import { batchOf, decodeRows, linesOf } from '../../engine/rows/codec.ts';
 import type { Batch } from '../../engine/source.ts';
@@ -55,8 +56,9 @@ export async function mergeFiles(
   result: Written,
   merge: Merge,
   signal: AbortSignal,
-): Promise<void> {
+): Promise<Omit<RowChanges, 'inserted'>> {
   const { remove, key } = merge;
+  const changes = { updated: 0, deleted: 0 };
   if (!(await isIntact(existing))) {
     throw new DataPortalError(
       'mismatch',
@@ -67,7 +69,8 @@ export async function mergeFiles(
   if (!remove && !key && header === headerOf(existing) && header === headerOf(staged)) {
     await atPath(result.path, copyFile(existing.path, result.path, constants.COPYFILE_FICLONE));
     const rows = createReadStream(staged.path, { start: Buffer.byteLength(header) });
-    return atPath(result.path, pipeline(rows, createWriteStream(result.path, { flags: 'a', flush: true }), { signal }));
+    await atPath(result.path, pipeline(rows, createWriteStream(result.path, { flags: 'a', flush: true }), { signal }));
+    return changes;
   }
   const names = result.columns.map(({ name }) => name);
   const replaced = key && (await replacedRows([existing, staged], key, signal));
@@ -75,10 +78,16 @@ export async function mergeFiles(
   async function* rows(): AsyncGenerator<Batch> {
     for (const [index, file] of [existing, staged].entries()) {
       let row = 0;
-      const stays = (line: string): boolean =>
-        !replaced?.has(index, row++) && !(file === existing && removed?.(line.split('\t')));
+      const stays = (line: string): boolean => {
+        const isReplaced = replaced?.has(index, row++);
+        const isRemoved = file === existing && removed?.(line.split('\t'));
+        if (isRemoved) changes.deleted++;
+        else if (isReplaced) changes.updated++;
+        return !isRemoved && !isReplaced;
+      };
       for await (const batch of readBack(file, names, signal)) yield batchOf(linesOf(batch).filter(stays));
     }
   }
   await writeFile(result, rows());
+  return changes;
 }

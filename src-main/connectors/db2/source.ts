@@ -55,7 +55,8 @@ async function list(session: Db2Session): Promise<Listing> {
     ...all.flatMap(([table, type]) => (type === 'U' ? { kind: 'Typed tables', name: tableLabel(table) } : [])),
     ...routines.map(([name]) => ({ kind: 'Routines', name: String(name) })),
   ];
-  return { tables, defaultSchema: session.schema, notes: notCarried(things) };
+  // Whoever can read SYSCAT.TABLES sees every table in it.
+  return { tables, defaultSchema: session.schema, complete: true, notes: notCarried(things) };
 }
 
 /** DB2 keeps no old versions of rows for a reader, so only locks give one consistent view. */

@@ -20,6 +20,7 @@ export function capabilitiesOf({ index = '{table}' }: Settings): Capabilities {
       tableName: (name) => index.replaceAll('{table}', () => alias(name)).replace(/^[-_+.]/, 't$&'),
     },
     values: { nulInText: true, nonFiniteNumbers: false, farDates: false },
+    isOwnColumn: () => true,
     decimalDigits: Infinity,
     typeFor,
     logicalType,

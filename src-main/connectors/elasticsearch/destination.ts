@@ -1,13 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { DataPortalError } from '../../../src-shared/errors.ts';
-import type { Note } from '../../../src-shared/report.ts';
+import type { Note, RowChanges } from '../../../src-shared/report.ts';
 import type { Table, TableRef } from '../../../src-shared/schema.ts';
 import type {
   Capabilities,
   CommitRequest,
   Destination,
   Inventory,
+  RowSelection,
   Staged,
   StageRequest,
 } from '../../engine/destination.ts';
@@ -15,6 +16,7 @@ import { decodeEntry, encodeEntry } from '../../engine/ledger.ts';
 import { decodeRows, encodeRows } from '../../engine/rows/codec.ts';
 import type { Batch } from '../../engine/source.ts';
 import { counted, nameList } from '../../engine/wording.ts';
+import { countByReading } from '../tabular/select.ts';
 import { fileTable } from '../tabular/source.ts';
 import { bulk } from './bulk.ts';
 import { capabilitiesOf } from './capabilities.ts';
@@ -33,7 +35,7 @@ import {
   scroll,
 } from './indexes.ts';
 import { Lease } from './lease.ts';
-import { blockWrites, mergeIntoClone } from './merging.ts';
+import { blockWrites, matchingDocuments, mergeIntoClone } from './merging.ts';
 
 const isLive = ({ meta, aliases }: OwnIndex): boolean => Object.hasOwn(aliases, meta.table);
 const fieldOf = ({ name, native, type }: Field): Field => ({ name, native, type });
@@ -87,6 +89,18 @@ class Cluster implements Destination {
 
   async isEmpty({ name }: TableRef): Promise<boolean> {
     return (await countOf(this.#client, name)) === 0;
+  }
+
+  async countRows(selections: RowSelection[]): Promise<number[]> {
+    if (selections.some(({ conditions }) => conditions?.length))
+      return countByReading(selections, (selection, columns) => this.readRows(selection, columns));
+    return Promise.all(selections.map(({ table }) => countOf(this.#client, table.name)));
+  }
+
+  async *readRows({ table, conditions = [] }: RowSelection, columns: string[]): AsyncGenerator<Batch> {
+    const positions = columns.map((name) => table.columns.findIndex((column) => column.name === name));
+    for await (const page of matchingDocuments(this.#client, table.name, table.columns.map(fieldOf), conditions))
+      yield encodeRows(page.map(({ row }) => positions.map((at) => row[at] ?? null)));
   }
 
   async begin(): Promise<boolean> {
@@ -155,16 +169,20 @@ class Cluster implements Destination {
     }
 
     this.#next.set(table.name, { name: staging, meta });
+    const changes: RowChanges = { inserted: rows, updated: 0, deleted: 0 };
     const buildKeys = async (): Promise<Note[]> => {
-      if (!live || (merge.remove?.length === 0 && live.meta.fields.every(({ name }) => columns.includes(name))))
+      if (!live) return [];
+      if (merge.remove?.length === 0 && live.meta.fields.every(({ name }) => columns.includes(name))) {
+        changes.deleted = await countOf(client, live.name);
         return [];
+      }
       const clone = newIndexName(table.name);
       const all = [
         ...live.meta.fields.map((field) => fields.find(({ name }) => name === field.name) ?? field),
         ...merge.add.map(fieldOf),
       ];
       this.#blocked.add(live.name);
-      await mergeIntoClone(client, { live, staging, clone }, merge, this.#settings);
+      Object.assign(changes, await mergeIntoClone(client, { live, staging, clone }, merge, this.#settings));
       this.#next.set(table.name, { name: clone, meta: { ...meta, fields: all } });
       return [];
     };
@@ -173,7 +191,7 @@ class Cluster implements Destination {
       for await (const page of scroll(client, staging, wanted, { match_all: {} }))
         yield encodeRows(page.map(({ row }) => row));
     }
-    return { rows, buildKeys, read };
+    return { rows, changes: live && changes, buildKeys, read };
   }
 
   link(): Promise<Note[]> {

@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import type { RowChanges } from '../../../src-shared/report.ts';
 import type { Merge } from '../../engine/destination.ts';
 import { encodeField } from '../../engine/rows/codec.ts';
 import type { Condition } from '../../engine/source.ts';
@@ -21,23 +22,36 @@ function roughly({ column, operator, value = '', orNull }: Condition, fields: Fi
   return orNull ? { bool: { should: [range, { bool: { must_not: { exists: { field: column } } } }] } } : range;
 }
 
+/** Pages of just the documents that meet all the conditions. */
+export async function* matchingDocuments(
+  client: Client,
+  index: string,
+  fields: Field[],
+  conditions: Condition[],
+): ReturnType<typeof scroll> {
+  const matches = matcher(fields, conditions);
+  const query = { bool: { filter: conditions.map((condition) => roughly(condition, fields)) } };
+  for await (const page of scroll(client, index, fields, query))
+    yield page.filter(({ row }) => matches(row.map(encodeField)));
+}
+
+/** Gives the number of documents that it deleted. */
 async function removeRows(
   client: Client,
   index: string,
   fields: Field[],
   conditions: Condition[],
   settings: Settings,
-): Promise<void> {
-  const matches = matcher(fields, conditions);
-  const query = { bool: { filter: conditions.map((condition) => roughly(condition, fields)) } };
+): Promise<number> {
+  let deleted = 0;
   async function* deletions(): AsyncGenerator<string[]> {
-    for await (const page of scroll(client, index, fields, query)) {
-      yield page
-        .filter(({ row }) => matches(row.map(encodeField)))
-        .map(({ id }) => `${JSON.stringify({ delete: { _id: id } })}\n`);
+    for await (const page of matchingDocuments(client, index, fields, conditions)) {
+      deleted += page.length;
+      yield page.map(({ id }) => `${JSON.stringify({ delete: { _id: id } })}\n`);
     }
   }
   await bulk(client, index, deletions(), settings);
+  return deleted;
 }
 
 interface Task {
@@ -46,8 +60,14 @@ interface Task {
   response?: { created: number; updated: number; failures: { id?: string; status?: number; cause?: Reason }[] };
 }
 
-/** The cluster copies the documents itself, and is told to stop if the run does. */
-async function copyDocuments(client: Client, from: string, to: string, rows: number, replace: boolean): Promise<void> {
+/** The cluster copies the documents itself, and is told to stop if the run does. Gives the number that replaced others. */
+async function copyDocuments(
+  client: Client,
+  from: string,
+  to: string,
+  rows: number,
+  replace: boolean,
+): Promise<number> {
   const body = { source: { index: from }, dest: { index: to, op_type: replace ? 'index' : 'create' } };
   const { task } = await client.json<{ task: string }>('POST', '/_reindex?wait_for_completion=false', { body });
   let state: Task = { completed: false };
@@ -74,6 +94,7 @@ async function copyDocuments(client: Client, from: string, to: string, rows: num
       `${created + updated} of ${rows} documents were added: ${describeReason(failure?.cause ?? state.error)}.`,
     );
   }
+  return updated;
 }
 
 export function blockWrites(client: Client, index: string, blocked: boolean): Promise<unknown> {
@@ -92,13 +113,14 @@ export async function mergeIntoClone(
   { live, staging, clone }: { live: OwnIndex; staging: string; clone: string },
   { remove, key, add }: Merge,
   settings: Settings,
-): Promise<void> {
+): Promise<RowChanges> {
   await blockWrites(client, live.name, true);
   const body = { settings: { 'index.blocks.write': null } };
   await client.text('POST', `${pathOf(live.name)}/_clone${pathOf(clone)}?timeout=5m`, { body });
   if (add.length > 0)
     await client.text('PUT', `${pathOf(clone)}/_mapping`, { body: { properties: propertiesOf(add) } });
-  if (remove) await removeRows(client, clone, [...live.meta.fields, ...add], remove, settings);
+  const deleted = remove ? await removeRows(client, clone, [...live.meta.fields, ...add], remove, settings) : 0;
   const rows = await countOf(client, staging);
-  if (rows > 0) await copyDocuments(client, staging, clone, rows, key !== undefined);
+  const updated = rows > 0 ? await copyDocuments(client, staging, clone, rows, key !== undefined) : 0;
+  return { inserted: rows - updated, updated, deleted };
 }

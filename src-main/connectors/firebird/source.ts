@@ -103,6 +103,8 @@ class FbSource implements Source {
       tables: relations
         .filter(({ type }) => type < 4)
         .map(({ name, type }) => ({ name, kind: type === 1 ? 'view' : 'table' })),
+      // The system tables show every table to every login.
+      complete: true,
       notes: notCarried([
         ...relations.flatMap(({ name, type }) => (kinds[type] ? { kind: kinds[type], name } : [])),
         ...loose.map(([kind, name]) => ({ kind, name })),

@@ -56,6 +56,8 @@ class MsSource implements Source {
   async list(): Promise<Listing> {
     const catalog = await Catalog.read(this.session, DEFAULT_SCHEMA);
     const estimates = await this.estimates();
+    // Metadata can be hidden from any user but dbo, which is also the name of a sysadmin in every database.
+    const [[user] = []] = await this.session.rows('SELECT USER_NAME()');
     const objects = catalog.objects.filter(({ name }) => !isBookkeeping(name));
     return {
       tables: objects
@@ -66,6 +68,7 @@ class MsSource implements Source {
           estimatedRows: estimates.get(row.id),
         })),
       defaultSchema: DEFAULT_SCHEMA,
+      complete: user === 'dbo',
       notes: notCarried(
         objects.flatMap((row) => {
           const kind = looseKinds[row.type];

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ResultSetHeader } from 'mysql2';
 import { isKind } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { Column, Table } from '../../../src-shared/schema.ts';
@@ -7,7 +8,7 @@ import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
 import { unfinishedError } from '../sql/journal.ts';
 import { orphansError, stillReferred, unfitKeyError } from '../sql/keys.ts';
 import { mergeError, mergeParts } from '../sql/merging.ts';
-import { type StagingNames, lockError } from '../sql/staging.ts';
+import { type StagingNames, lockError, refuseNewcomers } from '../sql/staging.ts';
 import { brokenViews, lostWithTable } from '../sql/views.ts';
 import { type TableKey, type TableRow, hasTransactions, listForeignKeys, listNames } from './catalog.ts';
 import { dialect, quoted, textLiteral } from './dialect.ts';
@@ -85,6 +86,10 @@ export class Swap {
     // Readers queue behind a statement that waits for a table, so each waits only briefly and is tried again.
     const names = await listNames(session, 'SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1');
     this.live = new Set(names.map((name) => this.fold(name)));
+    refuseNewcomers(
+      created.map(({ request }) => request),
+      ({ name }) => this.live.has(this.fold(name)),
+    );
     this.keys = this.live.size > commit.staged.length ? await listForeignKeys(session) : [];
     const old = [...created.map(({ request }) => request.table.name), ...commit.drop.map(({ name }) => name)].filter(
       (name) => this.live.has(this.fold(name)),
@@ -279,7 +284,8 @@ export class Swap {
       );
     const before = await count((name) => name);
 
-    for (const { request, name } of this.merged) {
+    for (const staged of this.merged) {
+      const { request, name } = staged;
       const [live, staging] = [quoted(request.table.name), quoted(name)];
       const { remove, match, updated, columns, fresh } = mergeParts(dialect, request, staging);
       const set = updated.map((column) => `t.${column} = s.${column}`).join(', ');
@@ -287,13 +293,16 @@ export class Swap {
         .filter(({ name: column }) => updated.includes(quoted(column)))
         .map(isUnchanged)
         .join(' AND ');
-      await session
-        .run(
-          remove ?? [],
-          set ? `UPDATE ${live} t JOIN ${staging} s ON ${match} SET ${set} WHERE (${same}) IS NOT TRUE` : [],
-          `INSERT INTO ${live} ${columns} ${fresh}`,
-        )
+      const update = set && `UPDATE ${live} t JOIN ${staging} s ON ${match} SET ${set} WHERE (${same}) IS NOT TRUE`;
+      // DO changes nothing, and keeps each statement's result in its place.
+      const [deleted, changed, inserted] = await session
+        .results<ResultSetHeader>([remove ?? 'DO 0', update || 'DO 0', `INSERT INTO ${live} ${columns} ${fresh}`])
         .catch((error: unknown) => Promise.reject(mergeError(error, request) as Error));
+      staged.changes = {
+        inserted: inserted?.affectedRows ?? 0,
+        updated: changed?.changedRows ?? 0,
+        deleted: deleted?.affectedRows ?? 0,
+      };
     }
     const after = await count((name) => this.future(name));
     const broken = keys.find((_, at) => (after[at] ?? 0) > (before[at] ?? 0));

@@ -7,13 +7,14 @@ import type {
   CommitRequest,
   Destination,
   Inventory,
+  RowSelection,
   StageRequest,
   Staged,
 } from '../../engine/destination.ts';
 import { LEDGER_TABLE, decodeEntry } from '../../engine/ledger.ts';
 import type { Batch } from '../../engine/source.ts';
 import type { ServerSettings } from '../server-fields.ts';
-import { missingTable } from '../sql/reading.ts';
+import { batchColumns, countEach, missingTable, selectionSql } from '../sql/reading.ts';
 import { Pool, type Sessions } from '../sql/sessions.ts';
 import { STREAMS, StagingNames, isBookkeeping } from '../sql/staging.ts';
 import {
@@ -26,7 +27,7 @@ import {
   listTables,
 } from './catalog.ts';
 import { Swap } from './commit.ts';
-import { NAME_LIMIT, mendName, quoted, textLiteral } from './dialect.ts';
+import { NAME_LIMIT, dialect, mendName, quoted, textLiteral } from './dialect.ts';
 import { fitTables } from './fit.ts';
 import { requireTriggerPrivilege } from './grants.ts';
 import { settle } from './interim.ts';
@@ -35,6 +36,7 @@ import { type Link, addForeignKeys } from './links.ts';
 import { unseenKeyNote } from './outside-keys.ts';
 import { type Server, readServer } from './server.ts';
 import { MySession, openSessions } from './session.ts';
+import { readRows } from './source.ts';
 import { StagedTable, type Workers } from './staged.ts';
 import { MOST_DIGITS, logicalType, typeFor } from './types.ts';
 
@@ -69,6 +71,7 @@ function capabilitiesOf(server: Server, collations: Set<string>): Capabilities {
     },
     decimalDigits: MOST_DIGITS,
     measuresKeys: true,
+    isOwnColumn: ({ name, counter }) => server.wantsKeys && counter !== undefined && name.startsWith('my_row_id'),
     typeFor,
     logicalType,
     fit: (tables, facts) => fitTables(tables, { ...facts, ...server, collations }),
@@ -154,6 +157,19 @@ class MyDestination implements Destination {
 
   async isEmpty({ name }: TableRef): Promise<boolean> {
     return (await this.control.rows(`SELECT 1 FROM ${quoted(name)} LIMIT 1`)).length === 0;
+  }
+
+  async countRows(selections: RowSelection[], lockTimeoutMs: number): Promise<number[]> {
+    if (selections.length > 0) await this.control.run(`SET lock_wait_timeout = ${Math.ceil(lockTimeoutMs / 1000)}`);
+    const each = selections.map((selection) => selectionSql(dialect, selection));
+    return countEach(each, async (sql) => (await this.control.arrays(sql))[0]);
+  }
+
+  readRows(selection: RowSelection, names: string[], asBytes?: string[]): AsyncIterable<Batch> {
+    const columns = batchColumns(selection.table, names, asBytes);
+    return this.workers.pool.stream((session) =>
+      readRows(this.sessions, session, columns, selectionSql(dialect, selection)),
+    );
   }
 
   async begin(lockTimeoutMs: number): Promise<boolean> {

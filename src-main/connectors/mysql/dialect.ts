@@ -45,6 +45,7 @@ export const dialect: Dialect = {
   name: quoted,
   // Only a table of another database has a schema.
   table: ({ schema, name }) => (schema === undefined ? quoted(name) : `${quoted(schema)}.${quoted(name)}`),
+  rowHash: (columns) => `crc32(concat_ws(',', ${columns.map((name) => `CAST(${name} AS BINARY)`).join(', ')}))`,
   literal(value, type) {
     if (isNumeral(value, type)) return value;
     if (type.kind === 'boolean' && /^[tf]$/.test(value)) return value === 't' ? '1' : '0';

@@ -1,4 +1,4 @@
-import { DataPortalError } from '../../../src-shared/errors.ts';
+import { DataPortalError, isKind } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { Column } from '../../../src-shared/schema.ts';
 import type { Batch, BoundValue, Listing, Snapshot, SnapshotRequest, Source } from '../../engine/source.ts';
@@ -7,7 +7,7 @@ import { plainMoment } from '../../engine/values/times.ts';
 import { limitSql, missingTable, notCarried, resultTable } from '../sql/reading.ts';
 import { Pool, type Sessions } from '../sql/sessions.ts';
 import { snapshotOf } from '../sql/snapshot.ts';
-import { STREAMS, isBookkeeping } from '../sql/staging.ts';
+import { STAGING_PREFIX, STREAMS, isBookkeeping } from '../sql/staging.ts';
 import { beginReaders } from './alignment.ts';
 import { type TableRow, describeTables, isTable, listTables } from './catalog.ts';
 import { dialect, quoted, selected, textLiteral } from './dialect.ts';
@@ -36,6 +36,16 @@ function constantFor({ type, value }: BoundValue): string {
   if (type === 'text') return textLiteral(value);
   if (value === '') return 'NULL';
   return type === 'number' ? plainNumber(value) : textLiteral(value.length > 10 ? plainMoment(value) : value);
+}
+
+/**
+ * The server hides the tables on which a login has no privilege. It says that a table does not exist only to a login
+ * that could have read it, whatever its name, and denies access to any other.
+ */
+async function seesEveryTable(session: MySession): Promise<boolean> {
+  const answer = await session.run(`SELECT 1 FROM ${STAGING_PREFIX}no_such_table`).catch((error: unknown) => error);
+  if (answer && !isKind(answer, 'not-found', 'privilege')) throw answer as Error;
+  return isKind(answer, 'not-found');
 }
 
 /** Prepares a statement that holds a user's SQL, and gives the one that runs it. Its rows still come as text. */
@@ -107,6 +117,7 @@ class MySource implements Source {
         kind: isTable(row) ? 'table' : 'view',
         estimatedRows: row.rows === null ? undefined : Number(row.rows),
       })),
+      complete: await seesEveryTable(this.first),
       notes: [
         ...notCarried([...others, ...(await this.first.rows<{ kind: string; name: string }>(LOOSE_OBJECTS))]),
         ...(this.holds('TRIGGER') ? [] : [UNSEEN]),

@@ -1,6 +1,6 @@
 import type { ResultSetHeader } from 'mysql2';
 import { DataPortalError } from '../../../src-shared/errors.ts';
-import type { Note } from '../../../src-shared/report.ts';
+import type { Note, RowChanges } from '../../../src-shared/report.ts';
 import type { Column, Index, Table } from '../../../src-shared/schema.ts';
 import { StageAgain, type StageRequest, type Staged } from '../../engine/destination.ts';
 import { lostCounter } from '../../engine/notes.ts';
@@ -56,6 +56,7 @@ async function lookAhead(
 
 export class StagedTable implements Staged {
   rows = 0;
+  changes?: RowChanges;
   /** InnoDB cannot hold its rows. */
   isWide: boolean;
   /** Its rows break a check, which MySQL, unlike MariaDB, cannot overlook for one session. */

@@ -71,6 +71,8 @@ class OraSource implements Source {
 
   async list(): Promise<Listing> {
     const { tables, others } = await listObjects(this.session);
+    // A login sees all of its own schema, and of another only what it has a privilege on.
+    const own = await this.session.rows("SELECT 1 FROM dual WHERE USER = SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA')");
     const kindOf = (type: string): string => (type.endsWith('VIEW') ? 'Views' : `${capitalised(type.toLowerCase())}s`);
     return {
       tables: [
@@ -83,6 +85,7 @@ class OraSource implements Source {
           })),
         ...others.filter(({ type }) => type.endsWith('VIEW')).map(({ name }) => ({ name, kind: 'view' as const })),
       ],
+      complete: own.length > 0,
       notes: notCarried(others.map(({ name, type }) => ({ kind: kindOf(type), name }))),
     };
   }

@@ -46,7 +46,7 @@ const snapshotRequestSchema = z.strictObject({
 export const callSchema = z.discriminatedUnion('call', [
   z.strictObject({ call: z.literal(['idle', 'list', 'nothingNew', 'memory', 'committed', 'ping', 'close']) }),
   z.strictObject({ call: z.literal('snapshot'), request: snapshotRequestSchema }),
-  z.strictObject({ call: z.literal('read'), request: readRequestSchema }),
+  z.strictObject({ call: z.literal(['read', 'summarize']), request: readRequestSchema }),
 ]);
 export type Call = z.infer<typeof callSchema>;
 
@@ -55,6 +55,7 @@ export const listingSchema = z.object({
   tables: z.array(tableSummarySchema),
   defaultSchema: z.string().optional(),
   partial: z.boolean().optional(),
+  complete: z.boolean().optional(),
   notes: notesSchema,
 });
 export const snapshotSchema = z.object({
@@ -64,6 +65,8 @@ export const snapshotSchema = z.object({
   dialect: z.string(),
   /** It gives only what is new, as a feed does, and answers the calls `nothingNew`, `memory` and `committed`. */
   remembers: z.boolean().optional(),
+  /** It answers the call `summarize`. */
+  summarizes: z.boolean().optional(),
 });
 
 /** Kinds that speak of the destination or of the client's own wish are not a server's to give. */

@@ -2,7 +2,15 @@ import { setTimeout } from 'node:timers/promises';
 import { z } from 'zod';
 import { DataPortalError, isKind } from '../../../src-shared/errors.ts';
 import { tableKey } from '../../../src-shared/schema.ts';
-import type { Batch, ReadRequest, Snapshot, SnapshotRequest, Source } from '../../engine/source.ts';
+import {
+  type Batch,
+  type ReadRequest,
+  type RowSummary,
+  type Snapshot,
+  type SnapshotRequest,
+  type Source,
+  rowSummarySchema,
+} from '../../engine/source.ts';
 import type { Frame } from './frames.ts';
 import type { Link, Request } from './link.ts';
 import {
@@ -66,6 +74,10 @@ export async function openSession(
     for await (const frame of call({ call: 'read', request })) if (frame.kind === 'rows') yield frame.batch;
   }
 
+  async function summarize(request: ReadRequest): Promise<RowSummary> {
+    return link.check(rowSummarySchema, await ask({ call: 'summarize', request }));
+  }
+
   const closingCalls: Partial<Snapshot> = {
     nothingNew: async () => link.check(z.boolean(), await ask({ call: 'nothingNew' })),
     memory: async () => link.check(z.string(), await ask({ call: 'memory' })),
@@ -75,7 +87,7 @@ export async function openSession(
   async function snapshot(wanted: SnapshotRequest): Promise<Snapshot> {
     const { queries, values, peek, memory, reset } = wanted;
     const request = { tables: wanted.tables, queries, values, peek, dialect: wanted.dialect, memory, reset };
-    const { tables, notes, streams, dialect, remembers } = link.check(
+    const { tables, notes, streams, dialect, remembers, summarizes } = link.check(
       snapshotSchema,
       await ask({ call: 'snapshot', request }),
     );
@@ -83,7 +95,14 @@ export async function openSession(
     const asked = [...request.tables, ...(request.queries ?? [])];
     if (tables.map(tableKey).join() !== asked.map(tableKey).join())
       throw link.malformed('it describes other tables than those asked for');
-    return { tables, notes, streams: Math.min(streams, MAX_STREAMS), read, ...(remembers && closingCalls) };
+    return {
+      tables,
+      notes,
+      streams: Math.min(streams, MAX_STREAMS),
+      read,
+      summarize: summarizes ? summarize : undefined,
+      ...(remembers && closingCalls),
+    };
   }
 
   async function hold(frames: AsyncIterable<Frame>, greet: (value: unknown) => void): Promise<void> {

@@ -6,7 +6,7 @@ import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
 import { nameSpaces } from '../../engine/plan/names.ts';
 import { type Dialect, doubleQuoted } from '../sql/dialect.ts';
 import { orphansError, parentsFirst, stillReferred } from '../sql/keys.ts';
-import { type StagingNames, lockError } from '../sql/staging.ts';
+import { type StagingNames, lockError, refuseNewcomers } from '../sql/staging.ts';
 import { lostWithTable } from '../sql/views.ts';
 import { NAMES, type NameRow, RELATIONS, type RelationRow } from './catalog-queries.ts';
 import { refOf } from './catalog.ts';
@@ -72,6 +72,10 @@ class Swap {
   ) {
     this.byOid = new Map(relations.map((row) => [row.oid, row]));
     const oids = new Map(relations.map((row) => [tableKey(this.ref(row.oid)), row.oid]));
+    refuseNewcomers(
+      [...commit.staged.values()].map(({ request }) => request),
+      (table) => oids.has(tableKey(table)),
+    );
     for (const [key, staged] of commit.staged) {
       const oid = oids.get(key);
       if (oid !== undefined) (staged.request.merge ? this.merged : this.replaced).set(oid, staged);

@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
+import type { QueryConfig } from 'pg';
 import { DataPortalError, isKind } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Table, type TableRef, tableKey } from '../../../src-shared/schema.ts';
@@ -10,6 +11,7 @@ import type {
   Destination,
   DestinationWitness,
   Inventory,
+  RowSelection,
   StageRequest,
   Staged,
 } from '../../engine/destination.ts';
@@ -18,7 +20,7 @@ import type { Batch } from '../../engine/source.ts';
 import { splitHost } from '../server-fields.ts';
 import { doubleQuoted } from '../sql/dialect.ts';
 import { unvalidated } from '../sql/keys.ts';
-import { missingTable } from '../sql/reading.ts';
+import { columnNamed, countEach, missingTable, selectionSql } from '../sql/reading.ts';
 import { Pool, type Sessions } from '../sql/sessions.ts';
 import { STAGING_PREFIX, STREAMS, StagingNames, isBookkeeping } from '../sql/staging.ts';
 import { refusalOf } from '../sql/vendor.ts';
@@ -26,13 +28,13 @@ import { capabilitiesOf } from './capabilities.ts';
 import { NAMES, type NameRow, RELATIONS, type RelationRow, type SettingsRow } from './catalog-queries.ts';
 import { describeTables, refOf } from './catalog.ts';
 import { swapTables } from './commit.ts';
-import { DEFAULT_SCHEMA, NAME_LIMIT, dialectIn, ownRows } from './dialect.ts';
+import { DEFAULT_SCHEMA, NAME_LIMIT, dialectIn, ownRows, selectList } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { dropLeftovers } from './leftovers.ts';
 import { Needs } from './needs.ts';
 import { DEFAULT_PORT } from './port.ts';
 import { RunLock, beginLocked } from './run-lock.ts';
-import { PgSession, openSessions, sqlState } from './session.ts';
+import { PgSession, copyRows, openSessions, sqlState } from './session.ts';
 import type { Configuration } from './setup.ts';
 import { type Attempt, StagedTable, type Workers } from './staged.ts';
 import { destinationWitness } from './witness.ts';
@@ -46,6 +48,7 @@ const MONEY = { lc_monetary: 'C' };
 const WORKER_CONFIGURATION: Configuration = {
   ...MONEY,
   synchronous_commit: 'off',
+  row_security: 'off',
   random_page_cost: '1',
   cpu_index_tuple_cost: '0.001',
   maintenance_work_mem: {
@@ -137,6 +140,22 @@ class PgDestination implements Destination {
   async isEmpty(table: TableRef): Promise<boolean> {
     const rows = ownRows(this.sql(table), this.relations.get(tableKey(table))?.kind);
     return (await this.session().rows(`SELECT FROM ${rows} LIMIT 1`)).length === 0;
+  }
+
+  countRows(selections: RowSelection[], lockTimeoutMs: number): Promise<number[]> {
+    return countEach(
+      selections.map((selection) => this.selectionSql(selection)),
+      async (sql) => {
+        const text = `SET LOCAL lock_timeout = ${Math.ceil(lockTimeoutMs)}; SET LOCAL row_security = off; ${sql}`;
+        return (await this.session().query({ text, rowMode: 'array' } as QueryConfig)).rows[0] as unknown[];
+      },
+    );
+  }
+
+  readRows(selection: RowSelection, columns: string[]): AsyncIterable<Batch> {
+    const list = selectList(columns.map((name) => columnNamed(selection.table, name)));
+    const sql = `SELECT ${list} ${this.selectionSql(selection)}`;
+    return this.workers.pool.stream((session) => copyRows(this.sessions, session, sql));
   }
 
   async begin(): Promise<boolean> {
@@ -234,6 +253,15 @@ class PgDestination implements Destination {
 
   private sql(table: TableRef): string {
     return this.workers.dialect.table(table);
+  }
+
+  private selectionSql(selection: RowSelection): string {
+    const { table } = selection;
+    return selectionSql(
+      this.workers.dialect,
+      selection,
+      ownRows(this.sql(table), this.relations.get(tableKey(table))?.kind),
+    );
   }
 
   private async connect(): Promise<void> {

@@ -33,6 +33,7 @@ export function dialectIn(defaultSchema: string): Dialect {
     name: doubleQuoted,
     table: ({ schema = defaultSchema, name }) => `${doubleQuoted(schema)}.${doubleQuoted(name)}`,
     literal: (value, type) => (type.kind !== 'float' && isNumeral(value, type) ? value : textLiteral(value)),
+    rowHash: (columns) => `pg_catalog.hashtext(pg_catalog.concat_ws(',', ${columns.join(', ')}) COLLATE "C")`,
     compare: ({ name, native }, operator, value) =>
       native === 'money' ? `${doubleQuoted(name)}::numeric ${operator} ${textLiteral(value)}` : undefined,
   };

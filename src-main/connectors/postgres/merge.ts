@@ -15,16 +15,17 @@ const COUNTED = `
 export async function mergeRows(
   session: PgSession,
   dialect: Dialect,
-  { request, sql: staging }: StagedTable,
+  staged: StagedTable,
   kind: string | undefined,
 ): Promise<void> {
+  const { request, sql: staging } = staged;
   const live = dialect.table(request.table);
   const { add = [], alter = [] } = request.merge ?? {};
   const counters = (await session.rows<{ column: string; always: boolean; sequence: string }>(COUNTED, live)).filter(
     ({ column }) => request.columns.includes(column),
   );
   const own = ownRows(live, kind);
-  const { remove, match, updated, columns, fresh } = mergeParts({ ...dialect, table: () => own }, request, staging);
+  const { remove, match, updated, columns, fresh } = mergeParts(dialect, request, staging, own);
   const set = updated.filter((name) => !counters.some(({ column, always }) => always && doubleQuoted(column) === name));
   // Rewriting a row that has not changed would take longer than all the rest.
   const differs = `record_image_ne(${['t', 's'].map((side) => `ROW(${set.map((name) => `${side}.${name}`).join(', ')})`).join(', ')})`;
@@ -40,7 +41,7 @@ export async function mergeRows(
     }),
   ];
   try {
-    await session.run(
+    const affected = await session.change(
       USERS_PATH,
       changes.length > 0 ? `ALTER TABLE ${live} ${changes.join(', ')}` : [],
       remove ?? [],
@@ -54,6 +55,7 @@ export async function mergeRows(
       }),
       CATALOG_PATH,
     );
+    staged.changes = { inserted: affected.INSERT ?? 0, updated: affected.UPDATE ?? 0, deleted: affected.DELETE ?? 0 };
   } catch (error) {
     throw mergeError(error, request);
   }

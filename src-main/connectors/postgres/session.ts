@@ -151,6 +151,12 @@ export class PgSession implements ServerSession {
     if (statements.flat().length > 0) await this.query(statements.flat().join(';\n'));
   }
 
+  /** Like `run`. Gives the number of rows that the last statement of each command, such as `UPDATE`, affected. */
+  async change(...statements: (string | string[])[]): Promise<Record<string, number | null>> {
+    const results = await this.results(statements.flat().join(';\n'));
+    return Object.fromEntries(results.map(({ command, rowCount }) => [command, rowCount]));
+  }
+
   /** Leaves the session busy, and of no further use, unless it is read to its end. */
   async *copyOut(select: string, format: CopyFormat): AsyncGenerator<Batch> {
     const mustCommit = await this.beginCopy();

@@ -3,7 +3,15 @@ import type { Listing, Snapshot, SnapshotRequest, Source } from '../../engine/so
 import { lostConnection } from '../network.ts';
 import { nameSequence } from '../sql/dialect.ts';
 import { template } from '../sql/guard.ts';
-import { type Relation, limitSql, missingTable, notCarried, readSql, relationFinder } from '../sql/reading.ts';
+import {
+  type Relation,
+  limitSql,
+  missingTable,
+  notCarried,
+  readSql,
+  relationFinder,
+  summarizeOnServer,
+} from '../sql/reading.ts';
 import { Pool, type Sessions } from '../sql/sessions.ts';
 import { STREAMS, isBookkeeping } from '../sql/staging.ts';
 import { LOOSE_OBJECTS, RELATIONS, type RelationRow } from './catalog-queries.ts';
@@ -49,6 +57,8 @@ class PgSource implements Source {
         estimatedRows: row.kind === 'v' ? undefined : Math.round(row.rows),
       })),
       defaultSchema: DEFAULT_SCHEMA,
+      // The catalog shows every table to every login.
+      complete: true,
       notes: notCarried([...views, ...loose]),
     };
   }
@@ -124,6 +134,10 @@ class PgSource implements Source {
           const { columns, rest } = readSql(dialect, relationOf(read.table), read);
           return copyRows(sessions, session, `SELECT ${selectList(columns)} ${rest}${limitSql(read)}`);
         }),
+      summarize: (read) =>
+        summarizeOnServer(dialect, relationOf(read.table), read, (columns, rest) =>
+          readers.stream((session) => copyRows(sessions, session, `SELECT ${selectList(columns)} ${rest}`)),
+        ),
       readNative(read) {
         const { columns, rest } = readSql(dialect, relationOf(read.table), read);
         // The binary form of other types may hold ids that mean something else in another database.

@@ -1,4 +1,4 @@
-import type { Note } from '../../../src-shared/report.ts';
+import type { Note, RowChanges } from '../../../src-shared/report.ts';
 import { type ForeignKey, type TableRef, tableRef } from '../../../src-shared/schema.ts';
 import type { StageRequest, Staged } from '../../engine/destination.ts';
 import type { Batch } from '../../engine/source.ts';
@@ -27,6 +27,7 @@ export type Attempt = (sql: string) => Promise<unknown>;
 /** A table in staging. It lies in the schema of its final name, since moving between schemas would cost more locks. */
 export class StagedTable implements Staged {
   rows = 0;
+  changes?: RowChanges;
   readonly ref: TableRef;
   readonly sql: string;
   /** The indexes that were built, by their names here and their final ones. */

@@ -10,6 +10,8 @@ export interface Dialect {
   literal(value: string, type: LogicalType): string;
   /** A foreign key's ON UPDATE comes before its ON DELETE. */
   hasUpdateActionFirst?: boolean;
+  /** A whole number that is a hash of a row's values in these quoted columns. */
+  rowHash?(columns: string[]): string;
   /** Replaces `column operator literal`, where that would not compare by value. */
   compare?(column: Column, operator: string, value: string): string | undefined;
 }

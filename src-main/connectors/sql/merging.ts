@@ -18,13 +18,23 @@ export interface MergeParts {
   fresh: string;
 }
 
-/** The pieces of a merge, which vendors put together in slightly different words. */
-export function mergeParts(dialect: Dialect, { table, columns, merge }: StageRequest, staging: string): MergeParts {
-  const live = dialect.table(table);
-  const match = merge?.key?.map((name) => `t.${dialect.name(name)} = s.${dialect.name(name)}`).join(' AND ');
+/** The pieces of a merge, which vendors put together in slightly different words. `live` stands for the existing rows. */
+export function mergeParts(
+  dialect: Dialect,
+  { table, columns, merge }: StageRequest,
+  staging: string,
+  live = dialect.table(table),
+): MergeParts {
+  const matchWith = (side: string): string | undefined =>
+    merge?.key?.map((name) => `${side}.${dialect.name(name)} = s.${dialect.name(name)}`).join(' AND ');
+  const match = matchWith('t');
+  // Vendors differ in how a DELETE takes an alias, so the table goes by its name.
+  const unmatched = merge?.keepsMatched
+    ? `NOT EXISTS (SELECT 1 FROM ${staging} s WHERE ${matchWith(dialect.table(table))})`
+    : undefined;
   const list = nameSequence(dialect, columns);
   return {
-    remove: merge?.remove && `DELETE FROM ${live}${whereSql(dialect, table, merge.remove)}`,
+    remove: merge?.remove && `DELETE FROM ${live}${whereSql(dialect, table, merge.remove, unmatched)}`,
     match,
     updated: merge?.key ? columns.filter((name) => !merge.key?.includes(name)).map((name) => dialect.name(name)) : [],
     columns: `(${list})`,
@@ -56,9 +66,11 @@ export async function checkMergeKey(
 export function mergeError(error: unknown, { table, merge }: StageRequest): unknown {
   if (!(error instanceof DataPortalError) || !['constraint', 'value'].includes(error.kind)) return error;
   const label = tableLabel(table);
-  const remedy = merge?.key
-    ? ' If rows that the source has since changed or deleted are in the way, replace them all once (--mode replace-rows).'
-    : ' To update rows that exist already, load by key (--mode upsert).';
+  const remedy = merge?.keepsMatched
+    ? ' Its rows are updated in place, so that the columns which were added to it keep their values.'
+    : merge?.key
+      ? ' If rows that the source has since changed or deleted are in the way, replace them all once (--mode replace-rows).'
+      : ' To update rows that exist already, load by key (--mode upsert).';
   const advice = error.kind === 'constraint' ? remedy : '';
   const message = `The rows do not fit into "${label}", so nothing was changed. ${error.message}${advice}`;
   return new DataPortalError(error.kind, message, { cause: error.cause, tables: [label] });

@@ -1,7 +1,9 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, type Table, type TableRef, tableKey, tableLabel } from '../../../src-shared/schema.ts';
-import type { Condition, ReadRequest } from '../../engine/source.ts';
+import type { RowSelection } from '../../engine/destination.ts';
+import { decodeRows } from '../../engine/rows/codec.ts';
+import type { Batch, Condition, ReadRequest, RowSummary } from '../../engine/source.ts';
 import { nameList } from '../../engine/wording.ts';
 import type { Dialect } from './dialect.ts';
 
@@ -62,6 +64,52 @@ export function readSql(
 ): { columns: Column[]; rest: string } {
   const columns = batchColumns(table, request.columns, request.asBytes);
   return { columns, rest: `FROM ${from}${whereSql(dialect, table, request.conditions, filter)}` };
+}
+
+/** The `FROM … WHERE …` of some of a destination's rows. `from` stands for the table. */
+export function selectionSql(
+  dialect: Dialect,
+  { table, conditions }: RowSelection,
+  from = dialect.table(table),
+): string {
+  return `FROM ${from}${whereSql(dialect, table, conditions)}`;
+}
+
+const COUNTS_PER_QUERY = 50;
+
+/** Counts the rows of each `FROM … WHERE …`, many in one round trip. `firstRow` runs a query. */
+export async function countEach(
+  selections: string[],
+  firstRow: (sql: string) => Promise<unknown[] | undefined>,
+): Promise<number[]> {
+  const counts: number[] = [];
+  for (let at = 0; at < selections.length; at += COUNTS_PER_QUERY) {
+    const list = selections.slice(at, at + COUNTS_PER_QUERY).map((rest) => `(SELECT count(*) ${rest})`);
+    counts.push(...((await firstRow(`SELECT ${list.join(', ')}`)) ?? []).map(Number));
+  }
+  return counts;
+}
+
+const SUMMARY_COLUMNS = ['row_count', 'row_checksum'].map((name): Column => ({
+  name,
+  type: { kind: 'decimal' },
+  native: 'decimal',
+  nullable: false,
+}));
+
+/** Has a server with a `rowHash` summarize rows. `read` selects columns with a `FROM …`. */
+export async function summarizeOnServer(
+  dialect: Dialect,
+  relation: Relation,
+  request: ReadRequest,
+  read: (columns: Column[], rest: string) => AsyncIterable<Batch>,
+): Promise<RowSummary> {
+  const { rest } = readSql(dialect, relation, request);
+  const hash = dialect.rowHash?.(request.columns.map((name) => dialect.name(name)));
+  const totals = `FROM (SELECT count(*) AS row_count, coalesce(sum(${hash}), 0) AS row_checksum ${rest}) summary`;
+  const found: unknown[] = [];
+  for await (const batch of read(SUMMARY_COLUMNS, totals)) found.push(...decodeRows(batch).flat());
+  return { rows: Number(found[0]), checksum: String(found[1]) };
 }
 
 export function limitSql({ limit }: Pick<ReadRequest, 'limit'>): string {

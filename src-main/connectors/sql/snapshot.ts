@@ -3,7 +3,7 @@ import type { Column, Table } from '../../../src-shared/schema.ts';
 import type { Batch, BoundValue, Snapshot, SnapshotRequest } from '../../engine/source.ts';
 import type { Dialect } from './dialect.ts';
 import { filled, template } from './guard.ts';
-import { type Relation, readSql, relationFinder } from './reading.ts';
+import { type Relation, readSql, relationFinder, summarizeOnServer } from './reading.ts';
 
 /** What a source does within the one transaction that its snapshot is. */
 export interface Reader {
@@ -46,6 +46,14 @@ export async function snapshotOf(
     tables: relations.map(({ table }) => table),
     notes,
     streams: reader.streams,
+    summarize:
+      dialect.rowHash &&
+      ((read) => {
+        const relation = relationOf(read.table);
+        return summarizeOnServer(dialect, relation, read, (columns, rest) =>
+          reader.read(relation.table, columns, rest, relation.values),
+        );
+      }),
     async *read(read) {
       const relation = relationOf(read.table);
       const { columns, rest } = readSql(dialect, relation, read);

@@ -1,5 +1,5 @@
 import type { LimitFunction } from 'p-limit';
-import type { Note } from '../../../src-shared/report.ts';
+import type { Note, RowChanges } from '../../../src-shared/report.ts';
 import { type Column, type ForeignKey, type TableRef, tableRef } from '../../../src-shared/schema.ts';
 import type { StageRequest, Staged } from '../../engine/destination.ts';
 import type { Batch } from '../../engine/source.ts';
@@ -21,6 +21,7 @@ async function* committing(session: SqlSession, batches: AsyncIterable<Batch>): 
 /** A table in staging: the future table itself where that can be renamed into place, and otherwise only its rows. */
 export class StagedTable implements Staged {
   rows = 0;
+  changes?: RowChanges;
   readonly ref: TableRef;
   readonly sql: string;
   /** The keys whose indexes were built here, with the names that those have for now. */

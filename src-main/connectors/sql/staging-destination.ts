@@ -7,6 +7,7 @@ import type {
   CommitRequest,
   Destination,
   Inventory,
+  RowSelection,
   StageRequest,
   Staged,
 } from '../../engine/destination.ts';
@@ -14,11 +15,12 @@ import { LEDGER_TABLE, decodeEntry } from '../../engine/ledger.ts';
 import type { Batch } from '../../engine/source.ts';
 import { Ddl } from './ddl.ts';
 import { JOURNAL_TABLE, Journal, JsonTable, attemptAlone } from './journal.ts';
+import { columnNamed, selectionSql } from './reading.ts';
 import { Pool } from './sessions.ts';
 import { StagedTable } from './staged-table.ts';
 import { STAGING_PREFIX, StagingNames, isBookkeeping } from './staging.ts';
 import { Swap } from './swap.ts';
-import { LOCK_TABLE, type SqlSession, type SqlVendor, runAll } from './vendor.ts';
+import { LOCK_TABLE, type SqlSession, type SqlVendor, countOf, runAll } from './vendor.ts';
 
 /** How long tidying waits for a lock, such as one that a stopped statement still holds. */
 const TIDY_WAIT_MS = 10_000;
@@ -82,6 +84,30 @@ export class StagingDestination implements Destination {
   isEmpty(table: TableRef): Promise<boolean> {
     const sql = this.vendor.firstSql(`SELECT 1 FROM ${this.vendor.dialect.table(table)}`);
     return this.looking(async (session) => (await session.rows(sql)).length === 0);
+  }
+
+  async countRows(selections: RowSelection[], lockTimeoutMs: number): Promise<number[]> {
+    if (selections.length === 0) return [];
+    return this.looking(async (session) => {
+      const counts: number[] = [];
+      await this.vendor.wait(session, lockTimeoutMs);
+      for (const each of selections)
+        counts.push(await countOf(session, `SELECT count(*) ${selectionSql(this.vendor.dialect, each)}`));
+      return counts;
+    });
+  }
+
+  readRows(selection: RowSelection, names: string[]): AsyncIterable<Batch> {
+    const { vendor } = this;
+    const columns = names.map((name) => columnNamed(selection.table, name));
+    return this.pool.stream(async function* (session) {
+      try {
+        await vendor.checkVisible?.(session, [selection.table]);
+        yield* session.read(columns, selectionSql(vendor.dialect, selection));
+      } finally {
+        if (!session.closed) await session.commit();
+      }
+    });
   }
 
   async begin(lockTimeoutMs: number): Promise<boolean> {

@@ -1,6 +1,9 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { type TableRef, tableLabel } from '../../../src-shared/schema.ts';
+import type { StageRequest } from '../../engine/destination.ts';
 import { LEDGER_TABLE } from '../../engine/ledger.ts';
+import { nameList } from '../../engine/wording.ts';
 
 /** How many tables a database server reads or loads at once. */
 export const STREAMS = 4;
@@ -28,6 +31,14 @@ export class StagingNames {
 /** A `Source.fingerprint` from whatever identifies a database on its server. */
 export function fingerprintOf(...identity: unknown[]): string {
   return createHash('sha256').update(JSON.stringify(identity)).digest('hex');
+}
+
+/** Stops a commit that would take the place of a table which someone made after the plan. */
+export function refuseNewcomers(requests: StageRequest[], exists: (table: TableRef) => boolean): void {
+  const tables = requests.filter(({ table, isNew }) => isNew && exists(table)).map(({ table }) => tableLabel(table));
+  if (tables.length === 0) return;
+  const message = `Someone else created ${nameList(tables)} in the destination during the run, so nothing was changed. Start the transfer again.`;
+  throw new DataPortalError('not-owner', message, { tables });
 }
 
 /** `holders` describe the sessions in the way, e.g. "process 12 of user ann". */

@@ -8,6 +8,7 @@ import { nameSequence } from './dialect.ts';
 import { parentsFirst, stillReferred } from './keys.ts';
 import { columnNamed } from './reading.ts';
 import type { StagedTable } from './staged-table.ts';
+import { refuseNewcomers } from './staging.ts';
 import type { LiveKey, Preparation, Reshaping, SqlSession, SqlVendor, Step, Upheaval } from './vendor.ts';
 
 /**
@@ -55,6 +56,10 @@ export class SwapPlan {
   async make(staged: StagedTable[], existing: TableRef[], { drop, dropViews }: CommitRequest): Promise<void> {
     const { vendor, session, ddl } = this;
     const present = new Map(existing.map((table) => [this.id(table), table]));
+    refuseNewcomers(
+      staged.map(({ request }) => request),
+      (table) => present.has(this.id(table)),
+    );
     await this.chooseWays(staged, present);
     const keys = existing.length > 0 ? await vendor.foreignKeys(session) : [];
     this.moves = parentsFirst([...this.byName.values()], (move) => this.parentsOf(move, keys));

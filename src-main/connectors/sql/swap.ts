@@ -163,7 +163,16 @@ export class Swap {
     const counted = (live?.columns ?? []).filter((each) => each.counter && staged.request.columns.includes(each.name));
     const fixed = vendor.countedInsertSql ? counted.map((column) => dialect.name(column.name)) : [];
     const updated = parts.updated.filter((column) => !fixed.includes(column));
+    // Not every driver reports the rows that a statement affected, so they are counted beforehand.
+    const deleted = remove ? await countOf(session, remove.replace('DELETE', 'SELECT count(*)')) : 0;
     if (remove) await session.run(remove);
+    const matched = match
+      ? await countOf(
+          session,
+          `SELECT count(*) FROM ${staged.sql} s WHERE EXISTS (SELECT 1 FROM ${name} t WHERE ${match})`,
+        )
+      : 0;
+    staged.changes = { inserted: staged.rows - matched, updated: updated.length > 0 ? matched : 0, deleted };
     if (match && updated.length > 0) {
       const set = updated.map((column) => `${column} = s.${column}`).join(', ');
       await session.run(

@@ -143,11 +143,20 @@ export class Swap {
     try {
       if (request.merge?.alter.length) this.rebuild(staged);
       for (const column of request.merge?.add ?? []) db.prepare(`ALTER TABLE ${live} ADD ${columnSql(column)}`).run();
-      if (remove) db.exec(remove);
-      // OR ABORT overrides a table's own ON CONFLICT clause, which could skip or replace rows in silence.
+      const affected = (sql: string | undefined): number => (sql ? db.prepare(sql).run().changes : 0);
+      const deleted = affected(remove);
       const set = updated.map((name) => `${name} = s.${name}`).join(', ');
-      if (set) db.exec(`UPDATE OR ABORT ${live} AS t SET ${set} FROM ${staging} s WHERE ${match}`);
-      db.exec(`INSERT OR ABORT INTO ${live} ${columns} ${fresh}`);
+      const same = updated.map(
+        (name) => `(t.${name} IS s.${name} COLLATE BINARY AND typeof(t.${name}) = typeof(s.${name}))`,
+      );
+      // A list, since SQLite limits the depth of an expression and a table may have 2,000 columns.
+      const differs = `0 IN (${same.join(', ')})`;
+      // OR ABORT overrides a table's own ON CONFLICT clause, which could skip or replace rows in silence.
+      const changed = affected(
+        set && `UPDATE OR ABORT ${live} AS t SET ${set} FROM ${staging} s WHERE ${match} AND ${differs}`,
+      );
+      const inserted = affected(`INSERT OR ABORT INTO ${live} ${columns} ${fresh}`);
+      staged.changes = { inserted, updated: changed, deleted };
     } catch (error) {
       throw mergeError(translate(error, db.name), request);
     }

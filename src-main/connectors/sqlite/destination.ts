@@ -8,12 +8,14 @@ import type {
   CommitRequest,
   Destination,
   Inventory,
+  RowSelection,
   StageRequest,
   Staged,
 } from '../../engine/destination.ts';
 import { LEDGER_TABLE, decodeEntry } from '../../engine/ledger.ts';
 import { cancelled } from '../../engine/run/session.ts';
 import type { Batch } from '../../engine/source.ts';
+import { columnNamed, countEach, selectionSql } from '../sql/reading.ts';
 import { isBookkeeping } from '../sql/staging.ts';
 import { Catalog, type SchemaRow } from './catalog.ts';
 import { STAGING, Swap } from './commit.ts';
@@ -21,6 +23,7 @@ import { fileFingerprint, guarded, openDatabase } from './connection.ts';
 import { dialect } from './dialect.ts';
 import { fitTable } from './fit.ts';
 import { execPatiently } from './locks.ts';
+import { readRows } from './reader.ts';
 import { StagedTable } from './staged.ts';
 import { REAL_DIGITS, limitOf, logicalType, typeFor } from './types.ts';
 
@@ -99,6 +102,16 @@ class SqliteDestination implements Destination {
 
   isEmpty(table: TableRef): Promise<boolean> {
     return this.using((db) => db.prepare(`SELECT 1 FROM ${dialect.table(table)}`).get() === undefined);
+  }
+
+  countRows(selections: RowSelection[]): Promise<number[]> {
+    const each = selections.map((selection) => selectionSql(dialect, selection));
+    return countEach(each, (sql) => this.using((db) => db.prepare<[], unknown[]>(sql).raw().get()));
+  }
+
+  async *readRows(selection: RowSelection, names: string[]): AsyncGenerator<Batch> {
+    const columns = names.map((name) => columnNamed(selection.table, name));
+    yield* await this.using((db) => readRows(db, columns, selectionSql(dialect, selection), this.signal));
   }
 
   async begin(lockTimeoutMs: number): Promise<boolean> {

@@ -63,6 +63,7 @@ class SqliteSource implements Source {
           kind: row.kind === 'table' ? 'table' : 'view',
           estimatedRows: this.count(row),
         })),
+        complete: true,
         notes: notCarried(others),
       };
     });

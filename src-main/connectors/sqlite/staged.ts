@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
-import type { Note } from '../../../src-shared/report.ts';
+import type { Note, RowChanges } from '../../../src-shared/report.ts';
 import type { Table } from '../../../src-shared/schema.ts';
 import type { StageRequest, Staged } from '../../engine/destination.ts';
 import type { Batch } from '../../engine/source.ts';
@@ -19,6 +19,7 @@ import { Writer } from './writer.ts';
 /** A table under its final name: in the file itself while that has no others, or else in a temporary database. */
 export class StagedTable implements Staged {
   rows = 0;
+  changes?: RowChanges;
   readonly sql: string;
   /** The table without what SQLite refused. */
   readonly table: Table;

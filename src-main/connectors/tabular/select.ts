@@ -1,6 +1,7 @@
 // What SQL does for a database, for sources that have none.
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Column, LogicalType } from '../../../src-shared/schema.ts';
+import type { Destination, RowSelection } from '../../engine/destination.ts';
 import { batchOf, decodeField, linesOf, type Value } from '../../engine/rows/codec.ts';
 import type { Batch, Condition, ReadRequest } from '../../engine/source.ts';
 import { comparable } from '../../engine/values/comparable.ts';
@@ -65,4 +66,16 @@ export async function* select(
     if (batch.rows > 0) yield { data: batch.data, rows: batch.rows };
     if ((left -= batch.rows) <= 0) return;
   }
+}
+
+/** Counts a destination's rows where nothing else can count them. */
+export async function countByReading(selections: RowSelection[], read: Destination['readRows']): Promise<number[]> {
+  const counts: number[] = [];
+  for (const selection of selections) {
+    let rows = 0;
+    const names = selection.table.columns.map(({ name }) => name);
+    for await (const batch of read(selection, names)) rows += batch.rows;
+    counts.push(rows);
+  }
+  return counts;
 }

@@ -24,21 +24,20 @@ describe.skipIf(missing('sqlite'))('a watermark', () => {
       copy(from, to, { ...options, load: { ...load, key: ['id'] } }, { values });
     await run({ Region: 'EU' });
     expect((await run({ Region: 'EU', Unused: 'x' })).rows).toBe(1);
-    await run({ Region: 'US' });
+    expect((await run({ Region: 'US' })).notes[0]?.message).toContain('read from the start');
     expect(await ids()).toEqual(['1', '2', '3']);
   });
 
-  test.each([
-    ['PRIMARY KEY', ['0', '1', '2', '3'], 'read from the start'],
-    ['', ['1', '2', '3'], '--reset-watermarks'],
-  ])('does not pass for that of another source, and costs no older row (%s)', async (key, expected, said) => {
-    const [{ from, to, ids }, { from: other }] = [await ends(key), await ends(key)];
-    await other.exec('UPDATE t SET id = 0 WHERE id = 1');
-    await copy(from, to, { load }, { definition: 'Nightly' });
-    const { notes } = await copy(other, to, { load }, { definition: 'Nightly' });
-    expect(await ids()).toEqual(expected);
-    expect(notes[0]?.message).toContain(said);
-  });
+  test.each(['PRIMARY KEY', ''])(
+    'does not pass for that of another source, and costs no older row (%s)',
+    async (key) => {
+      const [{ from, to, ids }, { from: other }] = [await ends(key), await ends(key)];
+      await other.exec('UPDATE t SET id = 0 WHERE id = 1');
+      await copy(from, to, { load }, { definition: 'Nightly' });
+      await copy(other, to, { load, replaceExisting: true }, { definition: 'Nightly' });
+      expect(await ids()).toEqual(['0', '1', '2', '3']);
+    },
+  );
 
   test('outlives a date range that is loaded in between', async () => {
     const { from, to, ids } = await ends('');

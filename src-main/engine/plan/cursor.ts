@@ -4,13 +4,14 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, tableRef } from '../../../src-shared/schema.ts';
 import { modeOptions } from '../../../src-shared/transfer.ts';
-import type { Watermark } from '../ledger.ts';
+import type { LedgerEntry } from '../ledger.ts';
 import { decodeRows } from '../rows/codec.ts';
 import type { Snapshot } from '../source.ts';
 import { familyOf } from '../values/types.ts';
-import { shown } from '../wording.ts';
+import { nameList, shown } from '../wording.ts';
+import { findNamed } from './lookup.ts';
 import type { Scope } from './scope.ts';
-import { type ColumnPlan, type Reading, type TablePlan, copied, noteOn } from './types.ts';
+import { type ColumnPlan, type Reading, type TablePlan, copied, loadedColumns, noteOn } from './types.ts';
 
 const SAMPLE_ROWS = 100;
 /** As in `31.12.2024`, `12/31/24`, `31 Dec 2024`, `Dec 31, 2024` and `Tue, 31 Dec 2024`. */
@@ -69,19 +70,35 @@ export function basisOf({ chosen }: TablePlan, { request, values }: Scope, addre
   return hash('sha256', JSON.stringify([address, chosen.label, sql, bound]), 'base64url');
 }
 
+/** The loaded columns that the existing table lacks, or that earlier loads gave no values. */
+function newColumnsOf(plan: TablePlan, filled: string[] | undefined): string[] {
+  const { existing } = plan;
+  if (!existing) return [];
+  return loadedColumns(plan).flatMap(({ to }) => {
+    const present = findNamed(existing.columns, to.name, ({ name }) => name);
+    const isFilled = !filled || findNamed(filled, to.name, String) !== undefined;
+    return present && (isFilled || present.generatedSql !== undefined) ? [] : to.name;
+  });
+}
+
 /**
- * Gives an incremental load its watermark. One that was reached among other rows says nothing of these, so they are all
- * read. Without a key that would replace the whole table, which is left for the user to ask for.
+ * Gives an incremental load its watermark. `earlier` is this owner's record of the existing table. A watermark that was
+ * reached among other rows, or with fewer columns, says nothing of these, so the table is read from the start.
  */
-export function resumeFrom(plan: TablePlan, earlier: Watermark | undefined, basis: string, hasKey: boolean): Note[] {
+export function resumeFrom(plan: TablePlan, basis: string, earlier?: LedgerEntry): Note[] {
   const column = cursorOf(plan).from;
-  plan.cursor = { column, basis };
-  if (earlier?.column !== column.name) return [];
-  if (earlier.basis === basis || !hasKey) plan.cursor.watermark = earlier.value;
-  if (earlier.basis === basis) return [];
-  const outcome = hasKey
-    ? 'so its rows are read from the start'
-    : 'but its older rows are not read, since it has no key. To load it afresh, reset the watermarks (--reset-watermarks)';
-  const message = `The source, query or filter of "${plan.chosen.label}" is not that of the last run, ${outcome}.`;
-  return [noteOn(plan, 'caution', message)];
+  const watermark = earlier?.watermark;
+  const newColumns = newColumnsOf(plan, watermark?.columns ?? earlier?.columns);
+  plan.cursor = { column, basis, newColumns };
+  if (watermark?.column !== column.name) return [];
+  if (watermark.basis === basis && newColumns.length === 0) {
+    Object.assign(plan.cursor, { watermark: watermark.value, older: watermark.older });
+    return [];
+  }
+  const { label } = plan.chosen;
+  const cause =
+    watermark.basis === basis
+      ? `The copy of "${label}" has no values for ${nameList(newColumns)} yet`
+      : `The source, query or filter of "${label}" is not that of the last run`;
+  return [noteOn(plan, 'caution', `${cause}, so its rows are read from the start.`)];
 }

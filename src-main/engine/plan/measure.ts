@@ -6,7 +6,7 @@ import { decodeRows } from '../rows/codec.ts';
 import type { Snapshot } from '../source.ts';
 import { parseDigits, trimZeros } from '../values/numbers.ts';
 import { emptyOf } from '../values/types.ts';
-import type { ColumnPlan, TablePlan } from './types.ts';
+import { type ColumnPlan, type TablePlan, conditionsOf } from './types.ts';
 
 /** Looks at each value of a column, and then records what it found in the plan. */
 interface Gauge {
@@ -107,7 +107,7 @@ export async function measure(plan: TablePlan, snapshot: Snapshot, capabilities:
   if (capabilities.values.emptyIsNull) gauges.push(...plan.columns.flatMap(emptyGauge));
   if (gauges.length === 0) return;
   const columns = gauges.map(({ column }) => column.from.name);
-  for await (const batch of snapshot.read({ table: tableRef(plan.source), columns, conditions: plan.conditions })) {
+  for await (const batch of snapshot.read({ table: tableRef(plan.source), columns, conditions: conditionsOf(plan) })) {
     for (const row of decodeRows(batch)) row.forEach((value, at) => value !== null && gauges[at]?.add(value));
   }
   for (const gauge of gauges) gauge.finish();
@@ -118,7 +118,7 @@ export async function admitZeroDates(plan: TablePlan, snapshot: Snapshot): Promi
   const notes: Note[] = [];
   for (const { from, to, nullsZeroDates } of plan.columns) {
     if (!nullsZeroDates || to.nullable) continue;
-    const conditions = [...plan.conditions, { column: from.name, operator: '=' as const, value: '0000-00-00' }];
+    const conditions = [...conditionsOf(plan), { column: from.name, operator: '=' as const, value: '0000-00-00' }];
     for await (const { rows } of snapshot.read({
       table: tableRef(plan.source),
       columns: [from.name],

@@ -3,7 +3,7 @@ import type { Note } from '../../../src-shared/report.ts';
 import type { Column } from '../../../src-shared/schema.ts';
 import { type LoadOption, modeOptions } from '../../../src-shared/transfer.ts';
 import type { Merge } from '../destination.ts';
-import type { Watermark } from '../ledger.ts';
+import type { LedgerEntry } from '../ledger.ts';
 import type { Condition } from '../source.ts';
 import { parseMoment } from '../values/times.ts';
 import { familyOf } from '../values/types.ts';
@@ -73,24 +73,20 @@ export function inTarget(plan: Reading, window: Condition[]): Condition[] {
   });
 }
 
-/** Settles which rows are read. `earlier` is this owner's watermark on the existing table. */
-export function planReading(
-  plan: TablePlan,
-  values: Values,
-  basis: string,
-  earlier?: Watermark,
-): { window: Condition[]; notes: Note[] } {
+/** Settles which rows are read. `earlier` is this owner's record of the existing table. */
+export function planReading(plan: TablePlan, values: Values, basis: string, earlier?: LedgerEntry): Note[] {
   const { label, load } = plan.chosen;
   const key = keyOf(plan);
-  const notes = load.mode === 'incremental' ? resumeFrom(plan, earlier, basis, key !== undefined) : [];
-  if (!plan.cursor && load.mode !== 'replace-rows') plan.standing = earlier;
-  const window = windowOf(plan, values, plan.cursor?.watermark);
-  plan.conditions.push(...window);
+  const notes = load.mode === 'incremental' ? resumeFrom(plan, basis, earlier) : [];
+  if (!plan.cursor && load.mode !== 'replace-rows' && earlier?.watermark)
+    plan.standing = { columns: earlier.columns, ...earlier.watermark };
+  plan.window = windowOf(plan, values, plan.cursor?.watermark);
 
   if (key && !plan.merge && load.key?.length) indexKey(plan, key);
-  if (key || !['incremental', 'period'].includes(load.mode)) return { window, notes };
-  const message = `"${label}" has no key, so new rows are inserted and the latest ones replaced. Changed rows need a key (--key): without one, a changed row arrives beside its old version.`;
-  return { window, notes: [...notes, noteOn(plan, 'caution', message)] };
+  if (key || !['incremental', 'period'].includes(load.mode)) return notes;
+  const outcome = plan.cursor ? 'the rows that the copy lacks are inserted' : "the period's rows are replaced";
+  const message = `"${label}" has no key, so ${outcome}. Changed rows need a key (--key): without one, a changed row arrives beside its old version.`;
+  return [...notes, noteOn(plan, 'caution', message)];
 }
 
 /** Later upserts look rows up by the key, so a new table gets an index on it. */
@@ -101,18 +97,21 @@ function indexKey({ source, target }: TablePlan, key: ColumnPlan[]): void {
 }
 
 /** How the rows of a window enter an existing table. */
-export function mergeRule(plan: TablePlan, window: Condition[]): Pick<Merge, 'remove' | 'key'> {
+export function mergeRule(plan: TablePlan): Pick<Merge, 'remove' | 'key'> {
   const { mode } = plan.chosen.load;
   const key = keyOf(plan)?.map(({ to }) => to.name);
-  const removes = mode === 'date-range' || (mode !== 'append' && !key);
-  return { key, remove: removes ? inTarget(plan, window) : undefined };
+  const removes = mode === 'date-range' || mode === 'replace-rows' || (mode === 'period' && !key);
+  return { key, remove: removes ? inTarget(plan, plan.window) : undefined };
 }
+
+const isGiven = (value?: string | string[] | boolean): boolean =>
+  Array.isArray(value) ? value.length > 0 : Boolean(value);
 
 /** Names the options that were given though no table's mode has a use for them, as when `--mode` was forgotten. */
 export function idleOptions(chosen: Chosen[]): Note[] {
   const used = new Set(chosen.flatMap(({ load }) => modeOptions[load.mode]));
   const idle = [...new Set<LoadOption>(Object.values(modeOptions).flat())]
-    .filter((option) => !used.has(option) && chosen.some(({ load }) => load[option]?.length))
+    .filter((option) => !used.has(option) && chosen.some(({ load }) => isGiven(load[option])))
     .map((option) => `--${option.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`)}`);
   if (idle.length === 0) return [];
   const modes = [...new Set(chosen.map(({ load }) => load.mode))].join(' or ');

@@ -30,8 +30,10 @@ describe.skipIf(missing(...vendors)).each(vendors)('a %s destination', (vendor) 
     expect([await tablesOf(to), await to.query('SELECT n FROM a')]).toEqual([['a', 'other'], ['99']]);
 
     const plan = await engine.plan(transferOf(from, to, { replaceExisting: true }));
-    expect([plan.strangers.sort(), plan.drops]).toEqual([['a', 'other'], ['other']]);
-    expect((await copy(from, to, { replaceExisting: true })).dropped).toEqual(['other']);
+    expect(plan.effects).toEqual([{ kind: 'overwrite', table: 'a', needs: 'replaceExisting' }]);
+    expect((await copy(from, to, { replaceExisting: true })).effects).toEqual(plan.effects);
+    expect(await tablesOf(to)).toEqual(['_dataportal', 'a', 'b', 'other']);
+    expect((await copy(from, to, { removeOthers: true })).dropped).toEqual(['other']);
     expect([await tablesOf(to), await to.query('SELECT n FROM a')]).toEqual([['_dataportal', 'a', 'b'], ['1']]);
   });
 
@@ -54,7 +56,14 @@ describe.skipIf(missing(...vendors)).each(vendors)('a %s destination', (vendor) 
     expect((await failureOf(copy(other, to))).tables).toEqual(['a', 'b']);
     await copy(from, to, {}, { definition: 'Nightly' });
     expect((await failureOf(copy(from, to, {}, { definition: 'Weekly' }))).kind).toBe('not-owner');
+    expect((await failureOf(copy(from, to, {}, { definition: 'Nightly', definitionId: 'new' }))).kind).toBe(
+      'not-owner',
+    );
+    await other.exec('DROP TABLE b');
+    expect((await failureOf(copy(other, to, {}, { definition: 'Nightly' }))).tables).toEqual(['a']);
+    await copy(other, to, { replaceExisting: true }, { definition: 'Nightly' });
     await copy(other, to, {}, { definition: 'Nightly' });
+    expect(await tablesOf(to)).toEqual(['_dataportal', 'a', 'b']);
   });
 
   test('does not take a table for its own that someone made anew, or also loads', async () => {
@@ -89,7 +98,7 @@ describe.skipIf(missing(...vendors)).each(vendors)('a %s destination', (vendor) 
   test('is not emptied by a source that shows no tables, while an empty table arrives empty', async () => {
     const [from, to] = [await databaseWith(vendor, twoTables), absentDatabase(vendor)];
     await copy(from, to);
-    await from.exec('DELETE FROM a');
+    await from.exec('DELETE FROM a; INSERT INTO b VALUES (1)');
     await copy(from, to);
     expect(await to.query('SELECT count(*) FROM a')).toEqual(['0']);
     const empty = await createDatabase(vendor);

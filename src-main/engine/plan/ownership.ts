@@ -1,30 +1,19 @@
-import { DataPortalError } from '../../../src-shared/errors.ts';
 import { type Table, type TableRef, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import type { Inventory, NameRules } from '../destination.ts';
-import type { Ledger, LedgerEntry, Proof } from '../ledger.ts';
-import { nameList } from '../wording.ts';
+import type { Ledger, LedgerEntry, Proof, Watermark } from '../ledger.ts';
 import { identity } from './names.ts';
 import type { TablePlan } from './types.ts';
 
 /** Who a run is: its source's address, and its definition if it has one. */
-type Owner = Pick<LedgerEntry, 'source' | 'definition'>;
+type Owner = Pick<LedgerEntry, 'source' | 'definition' | 'definitionId'>;
 
 /** What a run has to record of a table. */
 export interface Written {
   plan: TablePlan;
   claim: LedgerEntry['claim'];
-  watermark?: string;
+  /** The one that an incremental load has reached. */
+  watermark?: Watermark;
   proof?: Proof;
-}
-
-export function strangersError(strangers: TableRef[]): DataPortalError {
-  const tables = strangers.map(tableLabel);
-  const [has, them] = tables.length === 1 ? ['a table', 'it'] : ['tables', 'them'];
-  return new DataPortalError(
-    'not-owner',
-    `The destination has ${has} that this transfer did not write: ${nameList(tables)}. Nothing was changed. To overwrite ${them}, allow replacing existing tables (--replace-existing).`,
-    { tables },
-  );
 }
 
 /** Reads the destination's ledger on behalf of one owner. */
@@ -65,9 +54,10 @@ export class Ownership {
     return (this.isOwn(only) || isPlainCopy) && !isRemade ? only.claim : 'none';
   }
 
-  /** The tables that this owner's earlier snapshots of the whole source wrote. */
-  snapshotTables(): TableRef[] {
-    return [...this.existing.values()].filter((table) => this.entry(table)?.whole);
+  /** The columns of an existing table that a run of this owner made or loaded. */
+  writtenColumns(table: Table): string[] {
+    const entry = this.claimOn(table) === 'none' ? this.entry(table) : this.of(table)[0];
+    return entry?.columns ?? [];
   }
 
   /** Where an earlier run put one of this source's tables. */
@@ -79,7 +69,7 @@ export class Ownership {
   }
 
   memory(): string | undefined {
-    return this.all().find((entry) => this.isOwn(entry) && entry.memory !== undefined)?.memory;
+    return this.all().find((entry) => this.sharesMemory(entry) && entry.memory !== undefined)?.memory;
   }
 
   /** The ledger after a run. Whoever overwrote a table is its only owner. */
@@ -90,23 +80,22 @@ export class Ownership {
       for (const [key, entries] of next) {
         next.set(
           key,
-          entries.map((entry) => (this.isOwn(entry) ? { ...entry, memory: undefined } : entry)),
+          entries.map((entry) => (this.sharesMemory(entry) ? { ...entry, memory: undefined } : entry)),
         );
       }
     }
-    written.forEach(({ plan: { target, chosen, cursor, standing, merge }, claim, watermark, proof }, at) => {
+    written.forEach(({ plan: { target, existing, chosen, standing, merge }, claim, watermark, proof }, at) => {
       const earlier = this.entry(target);
+      const isStillThere = (name: string): boolean => Boolean(existing?.columns.some((column) => column.name === name));
+      const notLoaded = merge && existing ? this.writtenColumns(existing).filter(isStillThere) : [];
       const entry: LedgerEntry = {
         ...this.owner,
         table: tableRef(target),
         claim,
         origin: chosen.label,
         whole: !merge && chosen.load.mode === 'snapshot' && (run.whole || Boolean(earlier?.whole)),
-        columns: target.columns.map(({ name }) => name),
-        watermark:
-          cursor && watermark !== undefined
-            ? { column: cursor.column.name, basis: cursor.basis, value: watermark }
-            : standing,
+        columns: [...new Set([...target.columns.map(({ name }) => name), ...notLoaded])],
+        watermark: watermark ?? standing,
         memory: at === 0 ? run.memory : undefined,
         proof,
         run: run.id,
@@ -126,8 +115,17 @@ export class Ownership {
     return this.entries.get(identity(table, this.rules)) ?? [];
   }
 
-  /** A definition takes over what one-off runs from its source wrote. */
-  private isOwn({ definition, source }: LedgerEntry): boolean {
-    return definition === undefined ? source === this.owner.source : definition === this.owner.definition;
+  /** A definition takes over what one-off runs from its source wrote. It loses its tables with their source. */
+  private isOwn(entry: LedgerEntry): boolean {
+    return entry.source === this.owner.source && (entry.definition === undefined || this.isSameDefinition(entry));
+  }
+
+  /** A definition's memory outlives a change of address, so that a feed whose folder moves loads no file twice. */
+  private sharesMemory(entry: LedgerEntry): boolean {
+    return this.isOwn(entry) || (entry.definition !== undefined && this.isSameDefinition(entry));
+  }
+
+  private isSameDefinition({ definition, definitionId }: LedgerEntry): boolean {
+    return definition === this.owner.definition && definitionId === this.owner.definitionId;
   }
 }

@@ -4,18 +4,23 @@ import type { Note } from '../../../src-shared/report.ts';
 import { type Table, type TableRef, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import type { Destination, Inventory } from '../destination.ts';
+import { checkOlderRows } from '../incremental/older-rows.ts';
+import { reloadIfNeeded } from '../incremental/reloading.ts';
 import { gather } from '../notes.ts';
 import type { Snapshot, Source } from '../source.ts';
 import { nameList } from '../wording.ts';
 import { chooseTypes, pairColumns, settleColumns } from './columns.ts';
 import { basisOf, checkCursorOrder } from './cursor.ts';
+import { listEffects } from './effects.ts';
 import { matchExisting } from './existing.ts';
 import { parseFilter } from './filter.ts';
 import { carryForeignKeys, carryKeys, matchKeyTypes, nameKeys } from './keys.ts';
+import { keepAddedColumns } from './lost-columns.ts';
 import { admitZeroDates, measure } from './measure.ts';
 import { idleOptions, mergeRule, planReading } from './modes.ts';
 import { identity, nameTables } from './names.ts';
 import type { Ownership, Written } from './ownership.ts';
+import { leftoverTables, planRemovals } from './removals.ts';
 import type { Scope } from './scope.ts';
 import { type Plan, type TablePlan, noteOn } from './types.ts';
 import { keepUnchanged } from './unchanged.ts';
@@ -32,6 +37,7 @@ export interface Planning extends Ends {
   inventory: Inventory;
   ownership: Ownership;
   resetWatermarks?: boolean;
+  lockTimeoutMs: number;
 }
 
 /** Each chosen table with its names in the destination, as if that were empty. */
@@ -53,7 +59,7 @@ export function draftTables({ source, scope, snapshot, destination }: Ends): Tab
     };
     const { filter } = chosen.shape;
     const conditions = filter === undefined || source.runsSql ? [] : parseFilter(filter, table, scope.values);
-    return { chosen, source: table, target, columns, conditions };
+    return { chosen, source: table, target, columns, filter: conditions, window: [] };
   });
 }
 
@@ -68,55 +74,32 @@ function refuseTakenNames(tables: TablePlan[], { inventory, destination }: Plann
   throw new DataPortalError('failed', message, { tables: blocked });
 }
 
-/** Finds out what the run does to existing tables, and whether they are its own. */
-async function survey(
-  tables: TablePlan[],
-  planning: Planning,
-): Promise<{
-  existing: Map<TablePlan, Table>;
-  replaced: Map<TablePlan, Table>;
-  written: Written[];
-  drops: TableRef[];
-  strangers: TableRef[];
-}> {
-  const { destination, ownership, inventory, scope, transfer } = planning;
+/** Pairs each planned table with the existing one of its name. Gives the leftovers of earlier snapshots, described. */
+async function findExisting(tables: TablePlan[], planning: Planning): Promise<Table[]> {
+  const { destination, ownership } = planning;
   const { names } = destination.capabilities;
-  const planned = new Set(tables.map(({ target }) => identity(target, names)));
-  const unplanned = (table: TableRef): boolean => !planned.has(identity(table, names));
-  const leftovers = scope.whole ? ownership.snapshotTables().filter(unplanned) : [];
   const present = tables.flatMap(({ target }) => ownership.find(target) ?? []);
-  const described = await destination.describe([...present, ...leftovers]);
+  const described = await destination.describe([...present, ...leftoverTables(tables, planning)]);
   const byName = new Map(described.map((table) => [identity(table, names), table]));
-
-  const ownLeftovers = described
-    .filter((table) => unplanned(table) && ownership.claimOn(table) === 'table')
-    .map(tableRef);
-  const drops = scope.whole && transfer.replaceExisting ? inventory.tables.filter(unplanned) : ownLeftovers;
-  const own = new Set(ownLeftovers.map((table) => identity(table, names)));
-  const strangers = drops.filter((table) => !own.has(identity(table, names)));
-
-  const [existing, replaced] = [new Map<TablePlan, Table>(), new Map<TablePlan, Table>()];
-  const written: Written[] = [];
   for (const plan of tables) {
-    const table = byName.get(identity(plan.target, names));
-    const { mode } = plan.chosen.load;
-    let claim = table ? ownership.claimOn(table) : 'table';
-    plan.exists = table !== undefined;
-    if (table && mode === 'snapshot') {
-      if (claim === 'table') replaced.set(plan, table);
-      else strangers.push(tableRef(table));
-      claim = 'table';
-    } else if (table) {
+    const existing = (plan.existing = byName.get(identity(plan.target, names)));
+    if (!existing) continue;
+    const claim = ownership.claimOn(existing);
+    if (plan.chosen.load.mode === 'snapshot') plan.isUnowned = claim !== 'table';
+    else {
       plan.merge = { add: [], alter: [] };
-      Object.assign(plan.target, tableRef(table));
-      existing.set(plan, table);
-      const isFree = claim !== 'none' || (await destination.isEmpty(table));
-      if (!isFree && mode !== 'append') strangers.push(tableRef(table));
-      if (claim === 'none' && (isFree || mode !== 'append')) claim = 'rows';
+      Object.assign(plan.target, tableRef(existing));
+      plan.isUnowned = claim === 'none' && !(await destination.isEmpty(existing));
     }
-    written.push({ plan, claim });
   }
-  return { existing, replaced, written, drops, strangers };
+  return described.slice(present.length);
+}
+
+/** What the owner may overwrite in later runs. Adding rows to someone else's gives no right to those. */
+function claimAfter({ existing, merge, isUnowned }: TablePlan, ownership: Ownership): Written['claim'] {
+  if (!existing || !merge) return 'table';
+  if (ownership.claimOn(existing) === 'table') return 'table';
+  return isUnowned && !merge.remove && !merge.key ? 'none' : 'rows';
 }
 
 function generalNotes(tables: TablePlan[], { scope, snapshot, source, destination }: Planning): Note[] {
@@ -146,15 +129,15 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   const sameVendor = source.dialect === destination.dialect;
   const tables = draftTables(planning);
   refuseTakenNames(tables, planning);
-  const { existing, replaced, written, drops, strangers } = await survey(tables, planning);
-  const notes = generalNotes(tables, planning);
+  const { removals, notes: unseen } = planRemovals(tables, await findExisting(tables, planning), planning);
+  const drops = removals.map(({ table }) => table);
+  const notes = [...generalNotes(tables, planning), ...unseen];
 
-  const windows = tables.map((plan) => {
-    const entry = plan.merge && !planning.resetWatermarks ? ownership.entry(plan.target) : undefined;
-    const reading = planReading(plan, scope.values, basisOf(plan, scope, ownership.owner.source), entry?.watermark);
-    notes.push(...reading.notes);
-    return reading.window;
-  });
+  for (const plan of tables) {
+    const entry = plan.merge && ownership.entry(plan.target);
+    const earlier = entry && planning.resetWatermarks ? { ...entry, watermark: undefined } : entry;
+    notes.push(...planReading(plan, scope.values, basisOf(plan, scope, ownership.owner.source), earlier));
+  }
 
   const measured = await pLimit(snapshot.streams).map(tables, async (plan) => {
     await checkCursorOrder(plan, snapshot);
@@ -164,17 +147,22 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   notes.push(...measured.flat());
   matchKeyTypes(tables);
 
-  tables.forEach((plan, at) => {
+  for (const plan of tables) {
     const typeNotes = chooseTypes(plan, capabilities);
-    const table = existing.get(plan);
-    if (table) {
-      const { add, alter, notes: changes } = matchExisting(plan, table, capabilities, Boolean(transfer.restructure));
-      plan.merge = { add, alter, ...mergeRule(plan, windows[at] ?? []) };
-      notes.push(...changes);
+    if (plan.merge && plan.existing) {
+      const {
+        add,
+        alter,
+        notes: changes,
+      } = matchExisting(plan, plan.existing, capabilities, Boolean(transfer.restructure));
+      plan.merge = { add, alter, ...mergeRule(plan) };
+      notes.push(...changes, ...(await checkOlderRows(plan, planning)));
+      await reloadIfNeeded(plan, planning);
+      keepAddedColumns(plan, planning);
     } else {
       notes.push(...typeNotes, ...settleColumns(plan, capabilities), ...carryKeys(plan, sameVendor));
     }
-  });
+  }
 
   const dropped = new Set(drops.map((table) => identity(table, capabilities.names)));
   const earlier = (parent: TableRef): TableRef | undefined => {
@@ -192,6 +180,8 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
     }),
     ...nameKeys(tables, inventory, [...drops, ...created], capabilities.names),
   );
-  if (sameVendor) await keepUnchanged(replaced, planning);
-  return { tables, drops, strangers, notes: gather(notes), written };
+  if (sameVendor) await keepUnchanged(tables, planning);
+  const effects = await listEffects(tables, removals, planning);
+  const written = tables.map((plan) => ({ plan, claim: claimAfter(plan, ownership) }));
+  return { tables, drops, effects, notes: gather(notes), written };
 }

@@ -2,7 +2,7 @@ import type { PlanReport } from '../../../src-shared/report.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
 import { type Plan, actionOf } from './types.ts';
 
-export function reportPlan({ tables, drops, strangers, notes }: Plan, createsDatabase: boolean): PlanReport {
+export function reportPlan({ tables, effects, notes }: Plan, createsDatabase: boolean): PlanReport {
   return {
     createsDatabase,
     tables: tables.map((plan) => ({
@@ -18,8 +18,7 @@ export function reportPlan({ tables, drops, strangers, notes }: Plan, createsDat
         destinationType: to.native,
       })),
     })),
-    drops: drops.map(tableLabel),
-    strangers: strangers.map(tableLabel),
+    effects,
     notes,
   };
 }

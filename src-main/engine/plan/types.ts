@@ -1,8 +1,10 @@
+import type { Effect } from '../../../src-shared/effects.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Note, PlannedTableReport } from '../../../src-shared/report.ts';
 import type { Column, LogicalType, Table, TableRef } from '../../../src-shared/schema.ts';
 import type { Merge } from '../destination.ts';
-import type { Proof, Watermark } from '../ledger.ts';
+import type { RowCounts } from '../incremental/row-counts.ts';
+import type { OlderRows, Proof, Watermark } from '../ledger.ts';
 import type { Condition } from '../source.ts';
 import { findColumn } from './lookup.ts';
 import type { Chosen } from './scope.ts';
@@ -21,20 +23,38 @@ export interface ColumnPlan {
   longest?: number;
 }
 
+/** Where an incremental load takes up its work. */
+interface CursorPlan {
+  /** The source's column that it goes by. */
+  column: Column;
+  basis: string;
+  /** Absent when the table is read from the start. */
+  watermark?: string;
+  older?: OlderRows;
+  /** The destination's names of the loaded columns for which the copy's rows have no values yet. */
+  newColumns: string[];
+  /** Without a key, and when the window reaches behind the look-back: the cursor values there, less the source's. */
+  olderValues?: RowCounts;
+}
+
 export interface TablePlan {
   chosen: Chosen;
   source: Table;
   target: Table;
   /** The columns that the target has, in order. */
   columns: ColumnPlan[];
-  /** The destination has a table of that name already. */
-  exists?: boolean;
-  /** Which of the source's rows are read. */
-  conditions: Condition[];
+  /** The destination's table of that name, as it stands. */
+  existing?: Table;
+  /** Overwriting the existing table, or its rows, needs the user's permission. */
+  isUnowned?: boolean;
+  /** The user's filter, for a source that runs no SQL. */
+  filter: Condition[];
+  /** The range of the cursor that the load mode reads. */
+  window: Condition[];
   /** Present when the rows go into the existing table. */
   merge?: Merge;
-  /** For `incremental`: the source column that it goes by, and the watermark so far. */
-  cursor?: { column: Column; basis: string; watermark?: string };
+  /** Present for `incremental`. */
+  cursor?: CursorPlan;
   /** For other modes: an incremental load's watermark, which this run leaves as it is. */
   standing?: Watermark;
   /** Present when the existing table is kept, being what the run would make of it. */
@@ -46,14 +66,18 @@ export type Reading = Pick<TablePlan, 'chosen' | 'source' | 'columns'>;
 export interface Plan {
   tables: TablePlan[];
   drops: TableRef[];
-  /** Tables that this transfer did not write and would change. */
-  strangers: TableRef[];
+  effects: Effect[];
   notes: Note[];
 }
 
-export function actionOf({ exists, merge, proof }: TablePlan): PlannedTableReport['action'] {
-  if (!exists) return 'create';
+export function actionOf({ existing, merge, proof }: TablePlan): PlannedTableReport['action'] {
+  if (!existing) return 'create';
   return merge ? 'load' : proof ? 'keep' : 'replace';
+}
+
+/** Which of the source's rows are read. */
+export function conditionsOf({ filter, window }: TablePlan): Condition[] {
+  return [...filter, ...window];
 }
 
 /** The columns whose values are copied. The destination computes the others. */

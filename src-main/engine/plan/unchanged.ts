@@ -6,8 +6,8 @@ import type { Planning } from './plan.ts';
 import type { TablePlan } from './types.ts';
 
 /** Only a whole table whose every value is taken as it is has rows that depend on nothing but the source's. */
-function isPlain({ chosen, conditions, columns }: TablePlan): boolean {
-  const takesAll = chosen.shape.filter === undefined && conditions.length === 0;
+function isPlain({ chosen, columns }: TablePlan): boolean {
+  const takesAll = chosen.shape.filter === undefined;
   return chosen.load.mode === 'snapshot' && takesAll && columns.every(({ onMisfit }) => onMisfit === 'fail');
 }
 
@@ -43,10 +43,12 @@ function definitionOf(table: Table): string {
 }
 
 /** Gives a proof to each table that is, in rows and definition, what the run would make of it. */
-export async function keepUnchanged(replaced: Map<TablePlan, Table>, planning: Planning): Promise<void> {
+export async function keepUnchanged(tables: TablePlan[], planning: Planning): Promise<void> {
   const { snapshot, destination, ownership, transfer } = planning;
   if (transfer.verify || planning.resetWatermarks) return;
-  await pLimit(snapshot.streams).map(replaced, async ([plan, existing]) => {
+  await pLimit(snapshot.streams).map(tables, async (plan) => {
+    const { existing, merge, isUnowned } = plan;
+    if (!existing || merge || isUnowned) return;
     const [then, now] = [ownership.entry(plan.target)?.proof, sourceProof(plan, planning)];
     if (!then || !now || JSON.stringify(then.columns) !== JSON.stringify(now.columns)) return;
     if (definitionOf(existing) !== definitionOf(plan.target)) return;

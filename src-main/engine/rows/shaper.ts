@@ -91,17 +91,17 @@ export class Shaper {
   }
 
   async *shape(batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
+    for await (const batch of batches) yield this.shapeBatch(batch);
+  }
+
+  /** Gives as many rows as it is given, in their order. */
+  shapeBatch(batch: Batch): Batch {
+    if (!isUtf8(batch.data)) return batchOf(linesOf(batch, 'latin1').map((line) => this.shapeBytes(line)));
     const converts = this.active.some(({ convert }) => convert);
-    for await (const batch of batches) {
-      if (!isUtf8(batch.data)) {
-        yield batchOf(linesOf(batch, 'latin1').map((line) => this.shapeBytes(line)));
-      } else if (converts || (this.active.length > 0 && batch.data.includes('-00-00'))) {
-        yield batchOf(linesOf(batch).map((line) => this.shapeRow(line, this.active)));
-      } else {
-        this.rows += batch.rows;
-        yield batch;
-      }
-    }
+    if (converts || (this.active.length > 0 && batch.data.includes('-00-00')))
+      return batchOf(linesOf(batch).map((line) => this.shapeRow(line, this.active)));
+    this.rows += batch.rows;
+    return batch;
   }
 
   /** The values that were changed on the way, counted. */

@@ -5,10 +5,11 @@ import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.t
 import type { Note, ProgressEvent } from '../../../src-shared/report.ts';
 import { tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import { StageAgain, type StageRequest, type Staged } from '../destination.ts';
+import { type RowFilter, newRowFilter } from '../incremental/new-rows.ts';
 import { demotePrimaryKey } from '../plan/keys.ts';
 import { keyOf } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
-import { type TablePlan, loadedColumns, noteOn } from '../plan/types.ts';
+import { type TablePlan, conditionsOf, loadedColumns, noteOn } from '../plan/types.ts';
 import { Shaper, retypingAdvice } from '../rows/shaper.ts';
 import type { Batch, ReadRequest } from '../source.ts';
 import { compareRows } from '../verify/compare.ts';
@@ -28,12 +29,14 @@ export interface Loaded {
   rows: number;
   bytes: number;
   watermark?: string;
+  /** Absent for a table that is kept. */
+  staged?: Staged;
   notes: Note[];
 }
 
 function stageRequest(plan: TablePlan): StageRequest {
   const [columns = [], key] = [loadedColumns(plan), keyOf(plan)].map((some) => some?.map(({ to }) => to.name));
-  return { table: plan.target, columns, key, merge: plan.merge };
+  return { table: plan.target, columns, key, merge: plan.merge, isNew: !plan.existing };
 }
 
 /** One table's way into staging. */
@@ -41,6 +44,10 @@ class TableLoad {
   readonly meter: TableMeter;
   private readonly notes: Note[] = [];
   private watermark?: string;
+  private staged?: Staged;
+  private onlyNewRows?: RowFilter;
+  /** The rows that were handed to the destination. */
+  private sent = 0;
   private ahead?: Promise<Batch[] | undefined>;
 
   constructor(
@@ -57,6 +64,7 @@ class TableLoad {
       rows,
       bytes,
       watermark: this.watermark,
+      staged: this.staged,
       notes: this.notes.map((note) => ({ table: this.plan.chosen.label, ...note })),
     };
   }
@@ -74,10 +82,11 @@ class TableLoad {
 
   async fill(): Promise<Staged> {
     const { label } = this.plan.chosen;
-    const staged = await this.stage().catch((error: unknown) => this.recover(error));
+    this.onlyNewRows = await newRowFilter(this.plan, this.loading);
+    const staged = (this.staged = await this.stage().catch((error: unknown) => this.recover(error)));
     const { rows } = this.meter.progress;
-    if (staged.rows !== rows) {
-      const message = `${counted(rows, 'row')} of "${label}" were read, but the destination took ${staged.rows}.`;
+    if (staged.rows !== this.sent) {
+      const message = `${counted(this.sent, 'row')} of "${label}" were read, but the destination took ${staged.rows}.`;
       throw new DataPortalError('mismatch', message, { tables: [label] });
     }
     const what = this.plan.merge ? 'read for table' : 'added to the new table';
@@ -101,9 +110,23 @@ class TableLoad {
   }
 
   private request(): ReadRequest {
-    const { source, conditions } = this.plan;
+    const [{ source }, conditions] = [this.plan, conditionsOf(this.plan)];
     const columns = loadedColumns(this.plan).map(({ from }) => from.name);
     return { table: tableRef(source), columns, asBytes: this.shaper('load').asBytes('from'), conditions };
+  }
+
+  /** The rows to load, of those that were read. */
+  private shaped(shaper: Shaper, batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
+    const rows = shaper.shape(batches);
+    return this.onlyNewRows?.(rows) ?? rows;
+  }
+
+  private async *send(batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
+    this.sent = 0;
+    for await (const batch of batches) {
+      this.sent += batch.rows;
+      yield batch;
+    }
   }
 
   private async *read(
@@ -143,7 +166,7 @@ class TableLoad {
       cursor.see(batch);
       seeKeys?.(batch);
     });
-    const batches = native ? read : shaper.shape(read);
+    const batches = this.send(native ? read : this.shaped(shaper, read));
     try {
       const staged = await this.loading.destination.stage(
         { ...stageRequest(this.plan), asBytes: shaper.asBytes('to'), isNative: Boolean(native) },
@@ -179,7 +202,7 @@ class TableLoad {
     const { label } = this.plan.chosen;
     const { differences } = await compareRows(
       this.plan,
-      () => this.shaper('load').shape(this.read()),
+      () => this.shaped(this.shaper('load'), this.read()),
       () => staged.read(stageRequest(this.plan).columns),
     );
     if (differences.length === 0) return;

@@ -5,6 +5,7 @@ import { Ownership } from '../plan/ownership.ts';
 import type { Ends, Planning } from '../plan/plan.ts';
 import { findScope } from '../plan/scope.ts';
 import type { Source } from '../source.ts';
+import { lockTimeoutOf } from './lock.ts';
 import type { Session } from './session.ts';
 
 type Opened = Omit<Ends, 'snapshot'>;
@@ -29,10 +30,14 @@ export async function takeStock(
   ends: Opened,
   transfer: Transfer,
   address: string,
-  { definition, resetWatermarks, peek }: RunInput & { peek?: boolean },
+  { definition, definitionId, resetWatermarks, peek }: RunInput & { peek?: boolean },
 ): Promise<Planning> {
   const inventory = await ends.destination.inventory();
-  const ownership = new Ownership(inventory, { source: address, definition }, ends.destination.capabilities.names);
+  const ownership = new Ownership(
+    inventory,
+    { source: address, definition, definitionId },
+    ends.destination.capabilities.names,
+  );
   const { dialect } = ends.destination;
   const snapshot = await ends.source.snapshot({
     ...ends.scope.request,
@@ -41,5 +46,5 @@ export async function takeStock(
     dialect,
     memory: ownership.memory(),
   });
-  return { ...ends, snapshot, transfer, inventory, ownership, resetWatermarks };
+  return { ...ends, snapshot, transfer, inventory, ownership, resetWatermarks, lockTimeoutMs: lockTimeoutOf(transfer) };
 }

@@ -7,19 +7,29 @@ import type { Transfer } from '../../../src-shared/transfer.ts';
 import type { Connections } from '../connector.ts';
 import type { Destination } from '../destination.ts';
 import type { RunOptions } from '../engine.ts';
-import { strangersError } from '../plan/ownership.ts';
+import { requirePermissions } from '../plan/effects.ts';
 import { makePlan } from '../plan/plan.ts';
 import { actionOf } from '../plan/types.ts';
 import type { Snapshot } from '../source.ts';
 import { counted, nameList } from '../wording.ts';
 import { loadTables } from './load.ts';
-import { LOCK_TIMEOUT_SECONDS, takeLock } from './lock.ts';
+import { lockTimeoutOf, takeLock } from './lock.ts';
 import { openEnds, takeStock } from './prepare.ts';
 import { recordLoads } from './record.ts';
+import { NO_CHANGES, type Outcome, countOverwritten, outcomeOf, summaryOf } from './result.ts';
 import { type Session, cancelled, inSession } from './session.ts';
 
 const RETRY_DELAYS_MS = [250, 1000, 3000];
-const UNCHANGED = { tables: [], rows: 0, bytes: 0, createdDatabase: false, dropped: [], verified: false };
+const UNCHANGED = {
+  ...NO_CHANGES,
+  tables: [],
+  rows: 0,
+  bytes: 0,
+  createdDatabase: false,
+  effects: [],
+  dropped: [],
+  verified: false,
+};
 
 /** One transfer, through as many attempts as passing faults call for. */
 class Run {
@@ -29,14 +39,14 @@ class Run {
   private readonly lockTimeoutMs: number;
   private createdDatabase = false;
   /** The result of an attempt that asked for a commit and never heard the answer. */
-  private inDoubt?: Omit<TransferResult, 'seconds'>;
+  private inDoubt?: Outcome;
 
   constructor(
     private readonly connections: Connections,
     private readonly transfer: Transfer,
     private readonly options: RunOptions,
   ) {
-    this.lockTimeoutMs = (transfer.lockTimeoutSeconds ?? LOCK_TIMEOUT_SECONDS) * 1000;
+    this.lockTimeoutMs = lockTimeoutOf(transfer);
     this.emit = options.onProgress ?? ((): void => undefined);
   }
 
@@ -94,7 +104,7 @@ class Run {
     return (await destination.inventory()).ledger.some(({ run }) => run === this.id);
   }
 
-  private async attempt(session: Session): Promise<Omit<TransferResult, 'seconds'>> {
+  private async attempt(session: Session): Promise<Outcome> {
     const { transfer, options, connections } = this;
     if (this.inDoubt) {
       if (await inSession(connections, session.signal, (inner) => this.settleDoubt(inner))) return this.inDoubt;
@@ -112,7 +122,7 @@ class Run {
     await this.lock(destination, session.signal);
     const planning = await takeStock(ends, transfer, connections.address(transfer.from), options);
     const plan = await makePlan(planning);
-    if (plan.strangers.length > 0 && !transfer.replaceExisting) throw strangersError(plan.strangers);
+    requirePermissions(plan.effects, transfer, options);
 
     const created = plan.tables.filter(({ merge, proof }) => !merge && !proof).map(({ target }) => tableLabel(target));
     if (created.length > 0) this.say(`Creating ${counted(created.length, 'table')}: ${nameList(created)}.`);
@@ -122,47 +132,31 @@ class Run {
       return { ...UNCHANGED, notes: await afterCommit(planning.snapshot) };
     const written = await recordLoads(plan.written, loaded, planning);
     const memory = await planning.snapshot.memory?.();
-    const result = {
-      tables: plan.tables.map(({ chosen, target, proof }, at) => ({
-        source: chosen.label,
-        destination: tableLabel(target),
-        mode: chosen.load.mode,
-        rows: loaded[at]?.rows ?? 0,
-        ...(proof && { unchanged: true as const }),
-      })),
-      rows: loaded.reduce((sum, { rows }) => sum + rows, 0),
-      bytes: loaded.reduce((sum, { bytes }) => sum + bytes, 0),
+    const overwritten = await countOverwritten(plan.tables, destination);
+    const outcome = (): Outcome => ({
+      ...outcomeOf(plan, loaded, overwritten),
       createdDatabase: this.createdDatabase,
-      dropped: plan.drops.map(tableLabel),
       verified: Boolean(transfer.verify),
-      notes: [...plan.notes, ...loaded.flatMap(({ notes }) => notes)],
-    };
+    });
 
     session.signal.throwIfAborted();
     const notes = await destination
       .commit({
         keep: plan.tables.flatMap(({ target, proof }) => (proof ? tableRef(target) : [])),
         drop: plan.drops,
-        dropViews: Boolean(transfer.replaceExisting),
+        dropViews: plan.effects.some(({ needs }) => needs === 'removeOthers'),
         ledger: planning.ownership.ledgerAfter(written, plan.drops, { id: this.id, whole: scope.whole, memory }),
         lockTimeoutMs: this.lockTimeoutMs,
       })
       .catch((error: unknown) => {
-        if (isKind(error, 'interrupted') && !session.signal.aborted) this.inDoubt = result;
+        if (isKind(error, 'interrupted') && !session.signal.aborted) this.inDoubt = outcome();
         throw error;
       });
+    const result = outcome();
     if (result.dropped.length > 0) this.say(`Removed ${nameList(result.dropped)}.`);
-    this.say(summary(result.tables));
+    this.say(summaryOf(result));
     return { ...result, notes: [...result.notes, ...notes, ...(await afterCommit(planning.snapshot))] };
   }
-}
-
-function summary(tables: TransferResult['tables']): string {
-  const copied = tables.filter(({ unchanged }) => !unchanged);
-  const rows = copied.reduce((sum, table) => sum + table.rows, 0);
-  const kept = tables.length - copied.length;
-  const rest = kept > 0 ? ` ${counted(kept, 'table')} unchanged.` : '';
-  return `${counted(copied.length, 'table')} populated, with ${counted(rows, 'row')} added.${rest}`;
 }
 
 async function afterCommit(snapshot: Snapshot): Promise<Note[]> {

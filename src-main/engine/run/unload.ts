@@ -4,7 +4,7 @@ import type { Destination } from '../destination.ts';
 import type { RunOptions } from '../engine.ts';
 import type { Ledger } from '../ledger.ts';
 import { identity } from '../plan/names.ts';
-import { LOCK_TIMEOUT_SECONDS, takeLock } from './lock.ts';
+import { lockTimeoutOf, takeLock } from './lock.ts';
 import type { Session } from './session.ts';
 
 /** The ledger's entries whose tables exist, with those as the destination spells them. */
@@ -26,7 +26,7 @@ export async function unloadTables(
 ): Promise<string[]> {
   const destination = await session.openDestination(to);
   if (destination.fingerprint === undefined) return [];
-  const lockTimeoutMs = LOCK_TIMEOUT_SECONDS * 1000;
+  const lockTimeoutMs = lockTimeoutOf({});
   await takeLock(destination, lockTimeoutMs, session.signal, (message) => onProgress?.({ type: 'status', message }));
   const keyOf = (table: TableRef): string => identity(table, destination.capabilities.names);
   const ledger = await ownedTables(destination);

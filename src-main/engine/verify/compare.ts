@@ -11,7 +11,7 @@ import { counted, shortened, shown } from '../wording.ts';
 import { sameAtAGlance } from './glance.ts';
 
 type Reader = () => AsyncIterable<Batch>;
-type Side = 'source' | 'destination';
+export type Side = 'source' | 'destination';
 type Compared = Pick<TablePlan, 'source' | 'columns'>;
 
 const BUCKETS = 1 << 16;
@@ -33,7 +33,7 @@ function normaliser({ from, to }: ColumnPlan, side: Side): ((field: string) => s
 }
 
 /** Gives equal rows one spelling, whichever end they come from. */
-function rowSpelling(columns: ColumnPlan[], side: Side): (line: string) => string {
+export function rowSpelling(columns: ColumnPlan[], side: Side): (line: string) => string {
   const steps = columns.flatMap((column, at) => {
     const normalise = normaliser(column, side);
     return normalise ? [{ at, normalise }] : [];

@@ -69,7 +69,7 @@ async function compareTable(plan: TablePlan, ends: Ends, copy: Snapshot, table?:
     table: tableRef(plan.source),
     columns: plan.columns.map(({ from }) => from.name),
     asBytes: shaper().asBytes('from'),
-    conditions: [...plan.conditions, ...window],
+    conditions: [...plan.filter, ...window],
   };
   const theirs = {
     table: tableRef(table),

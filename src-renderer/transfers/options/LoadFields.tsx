@@ -1,4 +1,4 @@
-import { Autocomplete, NativeSelect, TagsInput, TextInput } from '@mantine/core';
+import { Autocomplete, Checkbox, NativeSelect, TagsInput, TextInput } from '@mantine/core';
 import type { ReactNode } from 'react';
 import {
   loadModes,
@@ -30,6 +30,7 @@ function wording(mode: LoadMode): Record<LoadOption, { label: string; placeholde
       ? { label: 'Cursor Column', description: 'It grows with each new or changed row.' }
       : { label: 'Date Column', description: 'It places a row in time.' },
     lookBack: { label: 'Look-Back Window', description: 'For late rows: “10 minutes”, or a number.' },
+    trustCursor: { label: 'Trust the Cursor', description: 'Skips the check for missing rows behind the look-back.' },
     period: { label: 'Period', description: 'A span that ends now, such as “7 days”.' },
     start: { label: incremental ? 'Start Date' : 'Start', placeholder: 'Open-ended', description: BOUND },
     end: { label: 'End', placeholder: 'Open-ended', description: BOUND },
@@ -43,6 +44,18 @@ export function LoadFields({ load = {}, inherited, columns = [], onChange }: Loa
   const words = wording(mode);
   const set = (changes: LoadOptions): void => onChange({ ...load, ...changes });
   const input = (option: LoadOption): ReactNode => {
+    if (option === 'trustCursor') {
+      const trusts = inherited?.trustCursor ?? false;
+      const onTrust = (checked: boolean): void => set({ trustCursor: checked === trusts ? undefined : checked });
+      return (
+        <Checkbox
+          key={option}
+          {...words[option]}
+          checked={load.trustCursor ?? trusts}
+          onChange={(event) => onTrust(event.currentTarget.checked)}
+        />
+      );
+    }
     const text = { ...words[option], placeholder: inherited?.[option]?.toString() ?? words[option].placeholder };
     if (option === 'key') {
       const placeholder = load.key ? undefined : text.placeholder;

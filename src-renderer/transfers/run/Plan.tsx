@@ -1,5 +1,6 @@
 import { Badge, Stack, Text } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
+import { describeEffect } from '../../../src-shared/effects.ts';
 import type { PlannedTableReport, PlanReport } from '../../../src-shared/report.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
 import { formatCount, formatNumber } from '../../parts/format.ts';
@@ -33,7 +34,7 @@ function Affected({ names, children }: { names: string[]; children: string }): R
 }
 
 /** A dry run: the tables, each one's types side by side, what will be replaced and what will not be carried. */
-export function Plan({ plan: { createsDatabase, tables, drops, strangers, notes } }: { plan: PlanReport }): ReactNode {
+export function Plan({ plan: { createsDatabase, tables, effects, notes } }: { plan: PlanReport }): ReactNode {
   const [picked, setPicked] = useState(tables.slice(0, 1).map(({ source }) => source));
   const table = tables.find(({ source }) => source === picked[0]);
   return (
@@ -84,12 +85,9 @@ export function Plan({ plan: { createsDatabase, tables, drops, strangers, notes 
           />
         </div>
       </div>
-      {strangers.length + drops.length + notes.length > 0 && (
+      {effects.length + notes.length > 0 && (
         <Stack gap={4} className={classes.remarks} tabIndex={0}>
-          <Affected names={strangers}>
-            This transfer did not write these tables. A run asks before it changes them:
-          </Affected>
-          <Affected names={drops}>These tables would be removed:</Affected>
+          <Affected names={effects.map(describeEffect)}>A run would overwrite or remove:</Affected>
           {notes.length > 0 && <Notes notes={notes} />}
         </Stack>
       )}

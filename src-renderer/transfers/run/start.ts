@@ -43,10 +43,9 @@ export async function transferNow(submission: Submission): Promise<Held | undefi
   if (replaceExisting && isAsStored(fields)) return start(request, submission);
 
   const plan = await tryPlan(request);
-  if (!plan?.strangers.length) return start(replacing(request, false), submission);
-  // With leave, a snapshot also removes tables that were not in its way.
-  const { strangers } = replaceExisting ? plan : await client.transfer.plan.query(replacing(request, true));
-  return { request, tables: strangers };
+  const tables = [...new Set(plan?.effects.flatMap(({ needs, table }) => (needs ? table : [])))];
+  if (tables.length === 0) return start(replacing(request, false), submission);
+  return { request, tables };
 }
 
 /** `remember` keeps the leave in the fields and, if they are a stored definition's own, in that too. */

@@ -1,0 +1,34 @@
+/** Without a key, an incremental load adds the rows that the copy lacks, and touches none that it has. */
+import type { Planning } from '../plan/plan.ts';
+import { type TablePlan, loadedColumns } from '../plan/types.ts';
+import { batchOf, linesOf } from '../rows/codec.ts';
+import type { Batch } from '../source.ts';
+import { hasherFor, readCopy } from './matching.ts';
+
+export type RowFilter = (batches: AsyncIterable<Batch>) => AsyncGenerator<Batch>;
+
+/**
+ * Gives a filter for rows that are spelt for the destination, or undefined where all are loaded. Equal rows count: if
+ * the source has a row three times and the copy twice, one passes.
+ */
+export async function newRowFilter(plan: TablePlan, planning: Planning): Promise<RowFilter | undefined> {
+  const { cursor, merge, window } = plan;
+  if (!cursor || !merge || merge.key || merge.remove) return undefined;
+  const columns = loadedColumns(plan);
+  const held = await readCopy({ plan, columns, range: window }, planning);
+  if (held.remaining === 0) return undefined;
+
+  const position = columns.findIndex(({ from }) => from === cursor.column);
+  const hashRows = hasherFor(columns, 'source');
+  const hashCursors = hasherFor(columns.slice(position, position + 1), 'source');
+  return async function* (batches) {
+    const copy = held.copy();
+    for await (const batch of batches) {
+      const [lines, rows, older] = [linesOf(batch), hashRows(batch), cursor.olderValues];
+      const cursors = older && hashCursors(batchOf(lines.map((line) => line.split('\t')[position] ?? '')));
+      // Behind the look-back, a row that differs is an edited one unless the source has more rows of its cursor value.
+      const fresh = lines.filter((_, row) => !copy.take(rows, row) && !(cursors && older.sufficed(cursors, row)));
+      if (fresh.length > 0) yield batchOf(fresh);
+    }
+  };
+}

@@ -1,0 +1,65 @@
+/** Puts a run's result together. */
+import { isKind } from '../../../src-shared/errors.ts';
+import type { RowChanges, TableResult, TransferResult } from '../../../src-shared/report.ts';
+import { tableLabel } from '../../../src-shared/schema.ts';
+import type { Destination } from '../destination.ts';
+import { type Plan, type TablePlan, actionOf } from '../plan/types.ts';
+import { counted, grouped } from '../wording.ts';
+import type { Loaded } from './load.ts';
+
+/** Counting must not wait out a lock that the commit then waits for again. */
+const COUNT_WAIT_MS = 1000;
+
+export type Outcome = Omit<TransferResult, 'seconds'>;
+
+export const NO_CHANGES: RowChanges = { inserted: 0, updated: 0, deleted: 0 };
+
+/** The rows of each table that the run overwrites. For tables that cannot be read just now, the server's estimates. */
+export async function countOverwritten(tables: TablePlan[], destination: Destination): Promise<Map<TablePlan, number>> {
+  const overwritten = tables.filter((plan) => actionOf(plan) === 'replace');
+  const selections = overwritten.flatMap(({ existing }) => (existing ? { table: existing } : []));
+  const counts = await destination.countRows(selections, COUNT_WAIT_MS).catch((error: unknown) => {
+    if (!isKind(error, 'locked', 'privilege')) throw error;
+    return selections.map(({ table }) => Math.round(table.estimatedRows ?? 0));
+  });
+  return new Map(overwritten.map((plan, at) => [plan, counts[at] ?? 0]));
+}
+
+/** Merges have their counts only once the commit has been asked for. */
+export function outcomeOf(
+  plan: Plan,
+  loaded: Loaded[],
+  overwritten: Map<TablePlan, number>,
+): Omit<Outcome, 'createdDatabase' | 'verified'> {
+  const tables = plan.tables.map((table, at): TableResult => {
+    const { rows, staged } = loaded[at] as Loaded;
+    return {
+      source: table.chosen.label,
+      destination: tableLabel(table.target),
+      mode: table.chosen.load.mode,
+      rows,
+      ...(staged?.changes ?? { inserted: staged?.rows ?? 0, updated: 0, deleted: overwritten.get(table) ?? 0 }),
+      ...(table.proof && { unchanged: true }),
+    };
+  });
+  const total = (field: 'rows' | keyof RowChanges): number => tables.reduce((sum, table) => sum + table[field], 0);
+  return {
+    tables,
+    rows: total('rows'),
+    inserted: total('inserted'),
+    updated: total('updated'),
+    deleted: total('deleted'),
+    bytes: loaded.reduce((sum, { bytes }) => sum + bytes, 0),
+    effects: plan.effects,
+    dropped: plan.drops.map(tableLabel),
+    notes: [...plan.notes, ...loaded.flatMap(({ notes }) => notes)],
+  };
+}
+
+/** A line for the run's log. */
+export function summaryOf({ tables, inserted, updated, deleted }: Outcome): string {
+  const kept = tables.filter(({ unchanged }) => unchanged).length;
+  const others = updated + deleted > 0 ? `, ${grouped(updated)} updated and ${grouped(deleted)} deleted` : '';
+  const rest = kept > 0 ? ` ${counted(kept, 'table')} unchanged.` : '';
+  return `${counted(tables.length - kept, 'table')} populated, with ${counted(inserted, 'row')} added${others}.${rest}`;
+}

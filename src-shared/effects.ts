@@ -1,0 +1,70 @@
+/** What a run destroys in the destination. The plan, a refusal, the question to the user and the result all show this list. */
+import { z } from 'zod';
+
+/** The options of a transfer by which the user allows what a run may not do unasked. */
+export const permissions = ['replaceExisting', 'removeOthers', 'dropColumns', 'allowEmpty'] as const;
+export type Permission = (typeof permissions)[number];
+
+export const effectSchema = z.strictObject({
+  /**
+   * - `overwrite`: a new table takes its place.
+   * - `remove`: it is dropped.
+   * - `delete-rows`: its rows in `range` are deleted before the load, or all of them.
+   * - `update-rows`: its rows that have the key of a loaded row are overwritten.
+   * - `lose-columns`: the values in `columns` are gone after the run.
+   * - `empty`: it ends up without rows, because the whole source has none.
+   */
+  kind: z.enum(['overwrite', 'remove', 'delete-rows', 'update-rows', 'lose-columns', 'empty']),
+  /** The destination table's label. */
+  table: z.string(),
+  columns: z.array(z.string()).optional(),
+  /** Such as `day >= 2025-01-01 and day < 2025-02-01`. */
+  range: z.string().optional(),
+  /** Absent where the run needs no permission, as when it refreshes its own copy. */
+  needs: z.enum(permissions).optional(),
+});
+export type Effect = z.infer<typeof effectSchema>;
+
+function outcomeOf({ kind, table, columns = [], range, needs }: Effect): string {
+  switch (kind) {
+    case 'overwrite':
+      return `"${table}" is overwritten`;
+    case 'remove':
+      return `"${table}" is removed${needs === 'removeOthers' ? ', with any view that cannot outlive it' : ''}`;
+    case 'delete-rows':
+      return range ? `The rows of "${table}" with ${range} are replaced` : `All rows of "${table}" are replaced`;
+    case 'update-rows':
+      return `Rows of "${table}" that have the key of a loaded row are overwritten`;
+    case 'lose-columns':
+      return `"${table}" loses the values of ${columns.map((name) => `"${name}"`).join(', ')}`;
+    case 'empty':
+      return `"${table}" loses all its rows`;
+  }
+}
+
+const REASONS: Record<Permission, string> = {
+  replaceExisting: 'this transfer did not write it',
+  removeOthers: 'it is no part of this transfer',
+  dropColumns: 'they did not come from the source',
+  allowEmpty: 'every table of the source is empty',
+};
+
+/** One sentence, with the reason why the effect needs a permission if it does. */
+export function describeEffect(effect: Effect): string {
+  return `${outcomeOf(effect)}${effect.needs ? ` (${REASONS[effect.needs]})` : ''}.`;
+}
+
+export type Permissions = Partial<Record<Permission, boolean>>;
+
+/** The range is left out, since a period moves on between the question and the answer. */
+const identityOf = ({ kind, table, columns, needs }: Effect): string => JSON.stringify([kind, table, columns, needs]);
+
+/**
+ * The effects that stop a run. A user who was shown a list has agreed to that list alone, so `confirmed` takes the
+ * place of the transfer's permissions.
+ */
+export function unpermitted(effects: Effect[], granted: Permissions, confirmed?: Effect[]): Effect[] {
+  const agreed = confirmed && new Set(confirmed.map(identityOf));
+  const allowed = { ...granted, replaceExisting: Boolean(granted.replaceExisting) || granted.removeOthers };
+  return effects.filter((effect) => effect.needs && !(agreed ? agreed.has(identityOf(effect)) : allowed[effect.needs]));
+}
