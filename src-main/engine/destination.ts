@@ -145,6 +145,16 @@ export interface DestinationWitness extends Witness {
  */
 export class StageAgain extends Error {}
 
+/** What a plan does to the destination's tables. */
+export interface Changes {
+  created: TableRef[];
+  /** A table that is not the transfer's own is replaced because the user allowed it. */
+  replaced: { table: TableRef; isOwn: boolean }[];
+  /** Tables that stay, and get rows. */
+  loaded: TableRef[];
+  dropped: TableRef[];
+}
+
 export interface CommitRequest {
   /** Tables of the run that stay as they are, because the witness vouches for them. */
   keep?: TableRef[];
@@ -178,6 +188,8 @@ export interface Destination {
   countRows(selections: RowSelection[], lockTimeoutMs: number): Promise<number[]>;
   /** `asBytes` is as in a `StageRequest`. */
   readRows(selection: RowSelection, columns: string[], asBytes?: string[]): AsyncIterable<Batch>;
+  /** Fails if the commit could not make these changes, or would lose something by them. A dry run asks too. */
+  vet?(changes: Changes): Promise<Note[]>;
   /**
    * Creates the database if it is missing, takes the lock that keeps runs apart, and clears what a dead run left.
    * Resolves to false if another run holds the lock; the engine then calls it again. Where a run cannot be told from

@@ -90,6 +90,8 @@ export interface Snapshot {
   memory?(): Promise<string>;
   /** Asked after the reads. If nothing has arrived since the last run, no mode removes the destination's rows. */
   nothingNew?(): Promise<boolean>;
+  /** Called after the last read. It lets go of locks, which the commit may need if both ends share a server. */
+  release?(): Promise<void>;
   /** Called once the rows are live. It cannot fail the run any more. */
   committed?(): Promise<Note[]>;
 }

@@ -3,16 +3,18 @@ import type { Note } from '../../../src-shared/report.ts';
 import { type TableRef, tableKey } from '../../../src-shared/schema.ts';
 import type { CommitRequest } from '../../engine/destination.ts';
 import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
-import { nameSpaces } from '../../engine/plan/names.ts';
 import { type Dialect, doubleQuoted } from '../sql/dialect.ts';
 import { orphansError, parentsFirst, stillReferred } from '../sql/keys.ts';
 import { type StagingNames, lockError, refuseNewcomers } from '../sql/staging.ts';
 import { lostWithTable } from '../sql/views.ts';
-import { NAMES, type NameRow, RELATIONS, type RelationRow } from './catalog-queries.ts';
+import { RELATIONS, type RelationRow } from './catalog-queries.ts';
 import { refOf } from './catalog.ts';
 import { Dependents, attemptIn } from './dependents.ts';
-import { NAME_LIMIT, USERS_PATH, textLiteral } from './dialect.ts';
+import { USERS_PATH, textLiteral } from './dialect.ts';
+import { EnumSwap, type GrownEnum } from './enums.ts';
+import { outOfLocksError } from './lock-table.ts';
 import { mergeRows } from './merge.ts';
+import { renameTables } from './renaming.ts';
 import { type PgSession, sqlState } from './session.ts';
 import type { StagedTable } from './staged.ts';
 
@@ -24,6 +26,8 @@ export interface Commit extends CommitRequest {
   staged: Map<string, StagedTable>;
   /** Further statements for the transaction. */
   also: string[];
+  enums: GrownEnum[];
+  isLedgerPublished: boolean;
 }
 
 export interface Swapped {
@@ -88,28 +92,32 @@ class Swap {
 
   async perform(): Promise<Swapped> {
     const { session, dialect, dropViews } = this.commit;
-    const dependents = await Dependents.lock(
-      session,
-      [...this.old].map((oid) => ({ oid, sql: this.sql(oid) })),
-    );
-    const touched = [...this.old, ...this.merged.keys()];
+    const enums = await EnumSwap.plan(session, this.commit.enums, [...this.old]);
+    const retyped = enums.tables.map(({ oid }) => oid);
+    const dependents = await Dependents.lock(session, [
+      ...[...this.old].map((oid) => ({ oid, sql: this.sql(oid) })),
+      ...enums.tables,
+    ]);
+    const touched = [...this.old, ...this.merged.keys(), ...retyped];
     const keys = touched.length > 0 ? await session.rows<LiveKey>(FOREIGN_KEYS, touched) : [];
     const order = parentsFirst([...this.merged.keys()], (oid) =>
       keys.filter(({ child }) => child === oid).map(({ parent }) => parent),
     );
-    const suspended = keys.filter((key) => this.isInTheWay(key, order));
+    const suspended = keys.filter((key) => this.isInTheWay(key, order) || retyped.includes(key.parent));
     await session.run(
       suspended.map(({ child, name }) => `ALTER TABLE ${this.sql(child)} DROP CONSTRAINT ${doubleQuoted(name)}`),
     );
+    await dependents.setViewsAside(retyped);
+    await enums.perform(() => this.commit.names.next());
 
     for (const oid of order)
       await mergeRows(session, dialect, this.merged.get(oid) as StagedTable, this.byOid.get(oid)?.kind);
     await this.linkToLiveTables();
-    const sequences = await this.rename();
-    await this.reattach(dependents, sequences);
+    await this.exchange(dependents);
     this.notes.push(...(await dependents.rebindViews([...this.replaced.keys()], this.dropped, dropViews)));
     for (const key of suspended.filter(({ child }) => !this.old.has(child))) await this.resume(key, dependents);
     await dependents.refuseLeftovers([...this.old]);
+    if (enums.oids.length > 0) enums.refuseIfBound(await dependents.stillBound([...this.old], enums.oids));
     for (const oid of this.replaced.keys())
       if (this.byOid.get(oid)?.kind === 'p') this.notes.push(lostWithTable('partitions', this.ref(oid)));
     await this.closeOldTables();
@@ -165,48 +173,24 @@ class Swap {
     }
   }
 
-  /** Old tables are set aside, not dropped, which takes fewer locks. Gives the new sequences' keys. */
-  private async rename(): Promise<Set<string>> {
-    const { session, dialect, names, defaultSchema } = this.commit;
-    if (this.old.size + this.created.length === 0) return new Set();
-    const rows = await session.rows<NameRow>(NAMES);
-    const isOld = ({ oid, table }: NameRow): boolean => this.old.has(table ?? oid);
-    const rename = (from: TableRef, to: string): string =>
-      `ALTER TABLE ${dialect.table(from)} RENAME TO ${doubleQuoted(to)}`;
-
-    const taken = nameSpaces(NAME_LIMIT, true);
-    for (const row of rows) if (!isOld(row)) taken(refOf(row, defaultSchema).schema).reserve(row.name);
-    for (const { request, indexes } of this.created) {
-      for (const name of [request.table.name, ...indexes.map(([, to]) => to)])
-        taken(request.table.schema).reserve(name);
-    }
-
-    const sequences = new Set<string>();
-    await session.run(
-      rows.filter(isOld).map((row) => rename(row, names.next())),
-      this.created.flatMap(({ ref, request: { table }, indexes, sequences: own }) => [
-        rename(ref, table.name),
-        ...indexes.map(([name, to]) => rename({ ...ref, name }, to)),
-        ...own.map(({ name, column }) => {
-          const to = taken(ref.schema).take(`${table.name}_${column}_seq`);
-          sequences.add(tableKey({ ...ref, name: to }));
-          return rename({ ...ref, name }, to);
-        }),
-      ]),
-    );
-    return sequences;
-  }
-
-  private async reattach(dependents: Dependents, sequences: Set<string>): Promise<void> {
-    const statements = [...this.replaced].flatMap(([oid, { request }]) =>
-      dependents
-        .attachmentsOf(oid)
-        .filter(({ column }) => column === null || request.table.columns.some(({ name }) => name === column))
-        .filter(
-          ({ sequence }) =>
-            sequence === null || sequences.has(tableKey({ schema: request.table.schema, name: sequence })),
-        )
-        .map(({ sql }) => sql),
+  /** Renames the tables, and gives the new ones what hung on the old. */
+  private async exchange(dependents: Dependents): Promise<void> {
+    const needsParts = ([oid]: [number, StagedTable]): boolean =>
+      dependents.attachmentsOf(oid).some(({ part }) => part !== null);
+    const urgent = new Set([...this.replaced].filter(needsParts).map(([, staged]) => staged));
+    const named = await renameTables(this.commit, this.old, this.created, urgent);
+    const statements = [...this.replaced].flatMap(
+      ([
+        oid,
+        {
+          request: { table },
+        },
+      ]) =>
+        dependents
+          .attachmentsOf(oid)
+          .filter(({ column }) => column === null || table.columns.some(({ name }) => name === column))
+          .filter(({ part }) => part === null || named.has(tableKey({ schema: table.schema, name: part })))
+          .map(({ sql }) => sql),
     );
     await dependents.restore('grant, trigger, policy or rule', statements);
   }
@@ -220,13 +204,16 @@ class Swap {
   }
 
   private async writeLedger(): Promise<void> {
-    const { session, dialect, ledger, also } = this.commit;
+    const { session, dialect, ledger, also, isLedgerPublished } = this.commit;
     const table = dialect.table({ name: LEDGER_TABLE });
     const rows = ledger.map((entry, at) => `(${at}, ${textLiteral(encodeEntry(entry))})`);
     const exists = [...this.byOid.keys()].some((oid) => tableKey(this.ref(oid)) === tableKey({ name: LEDGER_TABLE }));
     await session.run(
-      exists ? `DELETE FROM ${table}` : `CREATE TABLE ${table} (id integer PRIMARY KEY, entry text NOT NULL)`,
+      exists ? [] : `CREATE TABLE ${table} (id integer PRIMARY KEY, entry text NOT NULL)`,
+      isLedgerPublished ? `ALTER TABLE ${table} SET UNLOGGED` : [],
+      `DELETE FROM ${table}`,
       rows.length > 0 ? `INSERT INTO ${table} VALUES ${rows.join(', ')}` : [],
+      isLedgerPublished ? `ALTER TABLE ${table} SET LOGGED` : [],
       also,
       USERS_PATH,
       'SET CONSTRAINTS ALL IMMEDIATE',
@@ -247,6 +234,7 @@ export async function swapTables(commit: Commit): Promise<Swapped> {
       const begin = `BEGIN; SET LOCAL lock_timeout = ${wait}; SET LOCAL row_security = off`;
       return await new Swap(commit, await session.rows<RelationRow>(`${begin}; ${RELATIONS}`)).perform();
     } catch (error) {
+      if (sqlState(error) === '53200' && /shared memory/.test(String(error))) throw outOfLocksError(error);
       if (!['55P03', '40P01'].includes(sqlState(error))) throw error;
       await session.run('ROLLBACK');
       if (Date.now() < deadline) await sleep(50);

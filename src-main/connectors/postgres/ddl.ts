@@ -70,11 +70,16 @@ export function counterSql(dialect: Dialect, table: TableRef, column: Column, se
 }
 
 /** Makes a table's columns and comments under another name. Rows that only pass through need no log. */
-export function createTableSql(dialect: Dialect, table: Table, as: TableRef, isPassing: boolean): string[] {
+export function createTableSql(
+  dialect: Dialect,
+  table: Table,
+  as: TableRef,
+  { isPassing, isUnlogged }: { isPassing: boolean; isUnlogged: boolean },
+): string[] {
   const name = dialect.table(as);
   const options = table.optionsSql === undefined || isPassing ? '' : ` WITH ${checked(table.optionsSql)}`;
   return [
-    `CREATE ${isPassing ? 'UNLOGGED ' : ''}TABLE ${name} (${table.columns.map((column) => columnSql(dialect, column)).join(', ')})${options}`,
+    `CREATE ${isPassing || isUnlogged ? 'UNLOGGED ' : ''}TABLE ${name} (${table.columns.map((column) => columnSql(dialect, column)).join(', ')})${options}`,
     ...(table.comment ? [`COMMENT ON TABLE ${name} IS ${textLiteral(table.comment.replaceAll('\0', ''))}`] : []),
     ...table.columns.flatMap(({ name: column, comment }) =>
       comment

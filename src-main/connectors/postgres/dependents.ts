@@ -37,9 +37,9 @@ const VIEWS = `
 export interface Attachment {
   oid: number;
   sql: string;
-  /** The column or the sequence without which it makes no sense. */
+  /** The column, or the index or sequence, without which it makes no sense. */
   column: string | null;
-  sequence: string | null;
+  part: string | null;
 }
 
 const ROLE = (oid: string): string => `CASE ${oid} WHEN 0 THEN 'PUBLIC' ELSE ${oid}::regrole::text END`;
@@ -47,7 +47,7 @@ const GRANTEE = `${ROLE('grantee')} || CASE WHEN is_grantable THEN ' WITH GRANT 
 
 /** Statements that give a new relation of the same name an old one's owner, grants, triggers, policies and rules. */
 const ATTACHMENTS = `
-  SELECT c.oid, a.sql, a.column, a.sequence FROM pg_class c, LATERAL (SELECT c.oid::regclass::text) n(name), LATERAL (
+  SELECT c.oid, a.sql, a.column, a.part FROM pg_class c, LATERAL (SELECT c.oid::regclass::text) n(name), LATERAL (
     SELECT 0, format('REVOKE ALL ON %s FROM %s', name, ${ROLE('grantee')}), NULL, NULL
       FROM (SELECT DISTINCT grantee FROM pg_default_acl, aclexplode(defaclacl) WHERE defaclobjtype = 'r' AND grantee <> defaclrole
         AND pg_get_userbyid(defaclrole) = current_user) defaults
@@ -73,12 +73,13 @@ const ATTACHMENTS = `
     UNION ALL SELECT 5, pg_get_indexdef(indexrelid), NULL, NULL FROM pg_index WHERE indrelid = c.oid AND relkind = 'm'
     UNION ALL SELECT 5, format('COMMENT ON %sVIEW %s IS %L', CASE relkind WHEN 'm' THEN 'MATERIALIZED ' END, name, description), NULL, NULL
       FROM pg_description WHERE objoid = c.oid AND classoid = 'pg_class'::regclass AND objsubid = 0 AND relkind IN ('v', 'm')
-  ) a(place, sql, "column", sequence) WHERE c.oid = ANY($1) ORDER BY a.place`;
+  ) a(place, sql, "column", part) WHERE c.oid = ANY($1) ORDER BY a.place`;
 
 const STILL_BOUND = `
   WITH old AS (
     SELECT 'pg_class'::regclass AS class, unnest($1::oid[]) AS oid
     UNION ALL SELECT 'pg_type'::regclass, reltype FROM pg_class WHERE oid = ANY($1)
+    UNION ALL SELECT 'pg_type'::regclass, unnest(ARRAY[oid, typarray]) FROM pg_type WHERE oid = ANY($2::oid[])
     UNION ALL SELECT classid, objid FROM pg_depend WHERE refobjid = ANY($1) AND refclassid = 'pg_class'::regclass AND deptype IN ('a', 'i')
   )
   SELECT DISTINCT pg_describe_object(classid, objid, 0) AS name FROM pg_depend JOIN old ON class = refclassid AND oid = refobjid
@@ -89,6 +90,9 @@ const STILL_BOUND = `
 const KEEP_THE_TABLE = 'or keep the table and replace only its rows (--mode replace-rows)';
 
 export class Dependents {
+  /** The views that were dropped ahead of the others, and are to be made anew. */
+  private readonly aside = new Set<number>();
+
   private constructor(
     private readonly session: PgSession,
     private readonly views: View[],
@@ -114,27 +118,31 @@ export class Dependents {
     );
   }
 
+  /** Drops the views on tables whose columns are to change type. `rebindViews` makes them anew. */
+  async setViewsAside(tables: number[]): Promise<void> {
+    for (const { oid, uses } of this.views)
+      if (uses.some((used) => tables.includes(used) || this.aside.has(used))) this.aside.add(oid);
+    await this.dropViews((oid) => this.aside.has(oid));
+  }
+
   /** Points views at the new tables. One whose columns change type, or that stores its rows, is made anew. */
   async rebindViews(replaced: number[], dropped: number[], mayDrop: boolean): Promise<Note[]> {
     const { session } = this;
-    const [moved, gone, remade] = [new Set(replaced), new Set(dropped), new Set<number>()];
+    const [moved, gone, remade] = [new Set(replaced), new Set(dropped), new Set(this.aside)];
     for (const view of this.views) {
       const { oid, kind, name, definition, uses } = view;
       if (uses.some((used) => gone.has(used))) gone.add(oid);
-      else if (uses.some((used) => remade.has(used))) remade.add(oid);
+      else if (remade.has(oid) || uses.some((used) => remade.has(used))) remade.add(oid);
       else if (!uses.some((used) => moved.has(used))) continue;
       else if (kind !== 'VIEW' || (await attemptIn(session, `CREATE OR REPLACE VIEW ${name} ${definition}`)))
         remade.add(oid);
     }
     const lost = this.views.filter(({ oid }) => gone.has(oid)).map(({ name }) => name);
     const notes = viewsInTheWay(lost, mayDrop);
-    await session.run(
-      this.views
-        .filter(({ oid }) => gone.has(oid) || remade.has(oid))
-        .toReversed()
-        .map(({ kind, name }) => `DROP ${kind} ${name}`),
-    );
-    for (const { oid, kind, name, definition, populated, owner } of this.views.filter((view) => remade.has(view.oid))) {
+    await this.dropViews((oid) => (gone.has(oid) || remade.has(oid)) && !this.aside.has(oid));
+    for (const { oid, kind, name, definition, populated, owner } of this.views.filter(
+      (view) => remade.has(view.oid) && !gone.has(view.oid),
+    )) {
       // A refresh runs the query with its owner's rights, which creating it with rows would not.
       const make =
         kind === 'VIEW'
@@ -153,12 +161,21 @@ export class Dependents {
     throw new DataPortalError('constraint', message, { cause: refusal });
   }
 
+  /** Describes what depends on some tables or types, and is no part of those tables. */
+  async stillBound(tables: number[], types: number[] = []): Promise<string[]> {
+    return (await this.session.rows<{ name: string }>(STILL_BOUND, tables, types)).map(({ name }) => name);
+  }
+
   async refuseLeftovers(oids: number[]): Promise<void> {
-    const names =
-      oids.length > 0 ? (await this.session.rows<{ name: string }>(STILL_BOUND, oids)).map(({ name }) => name) : [];
+    const names = oids.length > 0 ? await this.stillBound(oids) : [];
     if (names.length === 0) return;
     const message = `In the destination, ${nameList(names)} would stay bound to a table that the run replaces, so nothing was changed. Remove that, ${KEEP_THE_TABLE}.`;
     throw new DataPortalError('constraint', message);
+  }
+
+  private dropViews(isChosen: (oid: number) => boolean): Promise<void> {
+    const chosen = this.views.filter(({ oid }) => isChosen(oid));
+    return this.session.run(chosen.toReversed().map(({ kind, name }) => `DROP ${kind} ${name}`));
   }
 }
 

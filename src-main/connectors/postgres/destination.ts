@@ -7,6 +7,7 @@ import { type Table, type TableRef, tableKey } from '../../../src-shared/schema.
 import { isLoopback } from '../../../src-shared/server.ts';
 import type {
   Capabilities,
+  Changes,
   CommitRequest,
   Destination,
   DestinationWitness,
@@ -19,6 +20,7 @@ import { LEDGER_TABLE, decodeEntry } from '../../engine/ledger.ts';
 import type { Batch } from '../../engine/source.ts';
 import { splitHost } from '../server-fields.ts';
 import { doubleQuoted } from '../sql/dialect.ts';
+import { groupBy } from '../sql/group.ts';
 import { unvalidated } from '../sql/keys.ts';
 import { columnNamed, countEach, missingTable, selectionSql } from '../sql/reading.ts';
 import { Pool, type Sessions } from '../sql/sessions.ts';
@@ -33,10 +35,12 @@ import type { Settings } from './index.ts';
 import { dropLeftovers } from './leftovers.ts';
 import { Needs } from './needs.ts';
 import { DEFAULT_PORT } from './port.ts';
+import { Publications } from './publications.ts';
 import { RunLock, beginLocked } from './run-lock.ts';
 import { PgSession, copyRows, openSessions, sqlState } from './session.ts';
 import type { Configuration } from './setup.ts';
 import { type Attempt, StagedTable, type Workers } from './staged.ts';
+import { vetChanges } from './vetting.ts';
 import { destinationWitness } from './witness.ts';
 
 const MONEY = { lc_monetary: 'C' };
@@ -78,6 +82,8 @@ class PgDestination implements Destination {
   private workers!: Workers;
   private needs?: Needs;
   private relations = new Map<string, RelationRow>();
+  private partsOf: (oid: number | null) => NameRow[] = () => [];
+  private publications?: Publications;
   private readonly names = new StagingNames();
   private readonly staged = new Map<string, StagedTable>();
   /** Adding a key locks two tables, so two at once could deadlock. */
@@ -108,6 +114,7 @@ class PgDestination implements Destination {
     const ref = (row: NameRow | RelationRow): TableRef => refOf(row, this.schema);
     const [relations, allNames] = await this.control.rowSets<[RelationRow, NameRow]>(RELATIONS, NAMES);
     this.relations = new Map(relations.map((row) => [tableKey(ref(row)), row]));
+    this.partsOf = groupBy(allNames, ({ table }) => table);
     const tables = new Map(
       relations
         .filter(({ kind, name }) => 'rp'.includes(kind) && !isBookkeeping(name))
@@ -158,6 +165,12 @@ class PgDestination implements Destination {
     return this.workers.pool.stream((session) => copyRows(this.sessions, session, sql));
   }
 
+  async vet(changes: Changes): Promise<Note[]> {
+    if (!this.control) return [];
+    const countParts = (table: TableRef): number => this.partsOf(this.relations.get(tableKey(table))?.oid ?? 0).length;
+    return vetChanges(this.control, changes, this.relations, countParts, await this.readPublications());
+  }
+
   async begin(): Promise<boolean> {
     if (!this.control) {
       await this.createDatabase();
@@ -172,12 +185,16 @@ class PgDestination implements Destination {
   }
 
   async prepare(requests: StageRequest[]): Promise<void> {
-    this.needs = new Needs(this.session(), this.workers.dialect);
+    await this.readPublications();
+    this.needs = new Needs(this.session(), this.workers.dialect, this.names);
     await this.needs.provide(requests, this.schema);
   }
 
   async stage(request: StageRequest, batches: AsyncIterable<Batch>): Promise<Staged> {
-    const staged = new StagedTable(request, this.names.next(), this.workers);
+    const staged = new StagedTable(request, this.names.next(), this.workers, {
+      enums: this.needs?.enums ?? [],
+      isPublished: Boolean(this.publications?.covers(request.table)),
+    });
     this.staged.set(tableKey(request.table), staged);
     await staged.load(batches);
     return staged;
@@ -207,6 +224,8 @@ class PgDestination implements Destination {
       names,
       staged,
       also: needs?.advance ?? [],
+      enums: needs?.enums ?? [],
+      isLedgerPublished: Boolean(this.publications?.covers({ name: LEDGER_TABLE })),
     });
     await this.lock.confirm();
     this.sessions.shield();
@@ -249,6 +268,10 @@ class PgDestination implements Destination {
 
   private session(): PgSession {
     return this.control as PgSession;
+  }
+
+  private async readPublications(): Promise<Publications> {
+    return (this.publications ??= await Publications.read(this.session(), this.schema));
   }
 
   private sql(table: TableRef): string {

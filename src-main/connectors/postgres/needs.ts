@@ -6,7 +6,9 @@ import { nameList } from '../../engine/wording.ts';
 import { type Dialect, doubleQuoted } from '../sql/dialect.ts';
 import { fragment } from '../sql/guard.ts';
 import { tokenize, unquoted } from '../sql/lexer.ts';
+import type { StagingNames } from '../sql/staging.ts';
 import { syntax, textLiteral } from './dialect.ts';
+import { type GrownEnum, enumSql, mergeLabels } from './enums.ts';
 import { type PgSession, sqlState } from './session.ts';
 import { type Need, UserTypes } from './user-types.ts';
 
@@ -34,11 +36,13 @@ export class Needs {
   readonly undo: string[] = [];
   /** Statements for the commit. */
   readonly advance: string[] = [];
+  readonly enums: GrownEnum[] = [];
   readonly notes: Note[] = [];
 
   constructor(
     private readonly session: PgSession,
     private readonly dialect: Dialect,
+    private readonly names: StagingNames,
   ) {}
 
   async provide(requests: StageRequest[], defaultSchema: string): Promise<void> {
@@ -85,7 +89,7 @@ export class Needs {
     } else if (need.kind === 'sequence') await this.provideSequence(name, need);
     else if (!existing) await this.make(what, name, `${link} ${fragment(need.sql, syntax)}`);
     else if (existing.kind === 'enum' && need.kind === 'enum')
-      await this.addLabels(name, labelsOf(need), labelsOf(existing));
+      await this.growEnum(need, labelsOf(need), labelsOf(existing));
     else if (mustMatch && existing.sql !== need.sql && need.kind !== 'collation') {
       throw new DataPortalError(
         'mismatch',
@@ -108,18 +112,15 @@ export class Needs {
     );
   }
 
-  private async addLabels(name: string, wanted: string[], present: string[]): Promise<void> {
-    for (const [at, label] of wanted.entries()) {
-      if (present.includes(label)) continue;
-      const [before, first] = [wanted[at - 1], present[0]];
-      const place =
-        before !== undefined
-          ? `AFTER ${textLiteral(before)}`
-          : first !== undefined
-            ? `BEFORE ${textLiteral(first)}`
-            : '';
-      await this.session.run(`ALTER TYPE ${name} ADD VALUE ${textLiteral(label)} ${place}`);
-    }
+  /** The successor has a name of staging's, so it is cleared away with that unless the swap takes place. */
+  private async growEnum({ schema, name }: Need, wanted: string[], present: string[]): Promise<void> {
+    const added = wanted.filter((label) => !present.includes(label));
+    if (added.length === 0) return;
+    const grown = { schema, name, interim: this.names.next(), labels: mergeLabels(wanted, present), added };
+    await this.session.run(
+      `CREATE TYPE ${enumSql(grown, grown.interim)} AS ENUM (${grown.labels.map(textLiteral).join(', ')})`,
+    );
+    this.enums.push(grown);
   }
 
   private async dropUnknownCollations(tables: Table[]): Promise<void> {

@@ -138,6 +138,7 @@ class PgSource implements Source {
         summarizeOnServer(dialect, relationOf(read.table), read, (columns, rest) =>
           readers.stream((session) => copyRows(sessions, session, `SELECT ${selectList(columns)} ${rest}`)),
         ),
+      release: () => sessions.stop(),
       readNative(read) {
         const { columns, rest } = readSql(dialect, relationOf(read.table), read);
         // The binary form of other types may hold ids that mean something else in another database.

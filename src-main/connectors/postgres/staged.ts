@@ -1,5 +1,5 @@
 import type { Note, RowChanges } from '../../../src-shared/report.ts';
-import { type ForeignKey, type TableRef, tableRef } from '../../../src-shared/schema.ts';
+import { type ForeignKey, type Table, type TableRef, tableRef } from '../../../src-shared/schema.ts';
 import type { StageRequest, Staged } from '../../engine/destination.ts';
 import type { Batch } from '../../engine/source.ts';
 import { type Dialect, doubleQuoted, nameSequence } from '../sql/dialect.ts';
@@ -11,6 +11,7 @@ import { LARGE_ROWS } from '../sql/staging.ts';
 import { refusalOf } from '../sql/vendor.ts';
 import { type KeyJob, countedColumns, counterSql, createTableSql, keyJobs } from './ddl.ts';
 import { selectList } from './dialect.ts';
+import { type GrownEnum, withSuccessors } from './enums.ts';
 import { type PgSession, copyRows } from './session.ts';
 
 export interface Workers {
@@ -33,12 +34,16 @@ export class StagedTable implements Staged {
   /** The indexes that were built, by their names here and their final ones. */
   readonly indexes: [string, string][] = [];
   readonly sequences: { name: string; column: string }[];
+  /** The request's table, in the types that staging has. */
+  private readonly table: Table;
 
   constructor(
     readonly request: StageRequest,
     name: string,
     private readonly workers: Workers,
+    private readonly setting: { enums: GrownEnum[]; isPublished: boolean },
   ) {
+    this.table = withSuccessors(request.table, setting.enums);
     this.ref = tableRef({ schema: request.table.schema, name });
     this.sql = workers.dialect.table(this.ref);
     this.sequences = countedColumns(request.table).map((column, at) => ({
@@ -49,19 +54,22 @@ export class StagedTable implements Staged {
 
   async load(batches: AsyncIterable<Batch>): Promise<void> {
     const { dialect, sessions, pool } = this.workers;
-    const { table, columns, merge, isNative } = this.request;
+    const { table } = this;
+    const { columns, merge, isNative } = this.request;
+    const { isPublished } = this.setting;
     await pool.use(async (session) => {
       try {
         // FREEZE needs the table to be made in the same transaction. It saves rewriting each page on its first read.
         const list = columns.length > 0 ? `(${nameSequence(dialect, columns)})` : '';
         const statements = [
-          ...createTableSql(dialect, table, this.ref, merge !== undefined),
+          ...createTableSql(dialect, table, this.ref, { isPassing: merge !== undefined, isUnlogged: isPublished }),
           ...this.sequences.flatMap(({ name, column }) =>
             counterSql(dialect, this.ref, columnNamed(table, column), { ...this.ref, name }),
           ),
           `COPY ${this.sql} ${list} FROM STDIN (FREEZE${isNative ? ', FORMAT binary' : ''})`,
         ];
         this.rows = await session.copyIn(statements, batches);
+        if (isPublished && !merge) await session.run(`ALTER TABLE ${this.sql} SET LOGGED`);
       } catch (error) {
         sessions.end(session);
         throw error;
@@ -71,7 +79,7 @@ export class StagedTable implements Staged {
 
   async buildKeys(): Promise<Note[]> {
     const { dialect, pool } = this.workers;
-    const { table, merge } = this.request;
+    const { merge } = this.request;
     const attempt: Attempt = (sql) => refusalOf(pool.use((session) => session.run(sql)));
     if (merge) {
       await pool.use(async (session) => {
@@ -84,7 +92,7 @@ export class StagedTable implements Staged {
       return [];
     }
 
-    const jobs = keyJobs(dialect, table, this.ref);
+    const jobs = keyJobs(dialect, this.table, this.ref);
     const together = jobs
       .flatMap(({ build, attach }) => [build, attach])
       .filter(Boolean)

@@ -35,3 +35,10 @@ export function refuseToDrop(table: TableRef, reason: string, names: string[]): 
   const message = `"${label}" cannot be replaced or removed, since ${reason}: ${nameList(names)}. Nothing was changed. Its rows can be replaced (--mode replace-rows).`;
   throw new DataPortalError('constraint', message, { tables: [label] });
 }
+
+/** `what` is something that users gave a copy, and that a new table cannot have, such as "row history". */
+export function wouldLoseError(what: string, table: TableRef): DataPortalError {
+  const label = tableLabel(table);
+  const message = `A new "${label}" would lack the ${what} of the present table, so nothing was changed. Keep the table and replace its rows (--mode replace-rows), or drop it first.`;
+  return new DataPortalError('constraint', message, { tables: [label] });
+}

@@ -9,6 +9,7 @@ import { reloadIfNeeded } from '../incremental/reloading.ts';
 import { gather } from '../notes.ts';
 import type { Snapshot, Source } from '../source.ts';
 import { nameList } from '../wording.ts';
+import { changesOf } from './changes.ts';
 import { chooseTypes, pairColumns, settleColumns } from './columns.ts';
 import { basisOf, checkCursorOrder } from './cursor.ts';
 import { listEffects } from './effects.ts';
@@ -181,6 +182,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
     ...nameKeys(tables, inventory, [...drops, ...created], capabilities.names),
   );
   if (sameVendor) await keepUnchanged(tables, planning);
+  notes.push(...((await destination.vet?.(changesOf(tables, drops))) ?? []));
   const effects = await listEffects(tables, removals, planning);
   const written = tables.map((plan) => ({ plan, claim: claimAfter(plan, ownership) }));
   return { tables, drops, effects, notes: gather(notes), written };

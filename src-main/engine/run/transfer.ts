@@ -139,6 +139,7 @@ class Run {
       verified: Boolean(transfer.verify),
     });
 
+    await planning.snapshot.release?.();
     session.signal.throwIfAborted();
     const notes = await destination
       .commit({
