@@ -166,6 +166,8 @@ export async function describeTables(
         Object.assign(column, { default: portableDefault(expression, column), defaultSql: expression });
       for (const counter of countersOf(oid).filter((each) => each.row.column === row.number)) {
         needs.push(...addCounter(column, counter, row.identity));
+        if (counter.row.last === null && !counter.row.readable)
+          lost("Counters whose sequences this login may not read go on from their columns' values", 'caution');
       }
       return column;
     });
