@@ -50,9 +50,9 @@ function checkContents() {
 }
 
 function checkTransfer() {
-  writeFileSync(join(folder, 'pets.csv'), 'id,name\n1,cat\n2,dog\n');
+  writeFileSync(join(folder, 'pets.csv'), 'id,name\n1,cat\n2,cigüeña\n', 'latin1');
   output(dataportal, 'transfer', '--quiet', '--from', 'pets.csv', '--to', 'pets.db');
-  assert.equal(output('sqlite3', 'pets.db', 'SELECT id, name FROM pets'), '1|cat\n2|dog\n');
+  assert.equal(output('sqlite3', 'pets.db', 'SELECT id, name FROM pets'), '1|cat\n2|cigüeña\n');
 }
 
 /** SQL Server's driver is there at once, and a cloud SDK that is not says how to get it. */

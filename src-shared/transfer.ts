@@ -86,6 +86,9 @@ export type Parameter = z.infer<typeof parameterSchema>;
 /** The label of a query's result, in `shapes` and, unless `as` says otherwise, in the destination. */
 export const QUERY_TABLE = 'query';
 
+/** In `shapes`: the one table that a transfer takes, whatever its name. */
+export const ONLY_TABLE = '*';
+
 /** Everything that a transfer does. A definition stores one under a name. */
 export const transferSchema = z.strictObject({
   from: endpointSchema,

@@ -112,7 +112,7 @@ export function selectionOptions(target: Command): Command {
     .option('--table <NAME>', 'a table or view, * and ? being wildcards; repeatable (default: every table)', repeated)
     .addOption(new Option('--query <SQL>', 'a read-only query instead of tables').conflicts('table'))
     .option('--filter <SQL>', 'only the rows of each --table that meet this condition')
-    .option('--as <NAME>', 'the name that the query, or the one --table, gets')
+    .option('--as <NAME>', 'the name that the query, or the one table, gets')
     .option('--shape <TABLE:RULE>', 'a rule for one table; repeatable', repeated)
     .option('--column <TABLE.COLUMN:RULE>', 'a rule for one column; repeatable', repeated)
     .option('--declare <NAME:TYPE[=DEFAULT]>', 'a text, number or date parameter, used as :NAME; repeatable', repeated)

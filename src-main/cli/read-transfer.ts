@@ -66,13 +66,14 @@ export function readTransfer(options: TransferOptions, stored?: Transfer): Trans
   const selection = table || query !== undefined ? { tables: table, query } : { tables, query: baseQuery };
   const load = { ...base.load, ...present({ mode, key, cursor, lookBack, trustCursor, period, start, end }) };
   const { replaceExisting, removeOthers, dropColumns, allowEmpty, restructure, verify, lockTimeout } = options;
+  const from = readEndpoint(options.from ?? base.from, 'from');
   const transfer = {
     ...base,
-    from: readEndpoint(options.from ?? base.from, 'from'),
+    from,
     to: readEndpoint(options.to ?? base.to, 'to'),
     ...selection,
     load: Object.keys(load).length > 0 ? load : undefined,
-    shapes: readShapes(options, { ...selection, shapes: base.shapes }),
+    shapes: readShapes(options, { ...selection, from, shapes: base.shapes }),
     ...present({ replaceExisting, removeOthers, dropColumns, allowEmpty }),
     ...present({ restructure, verify, lockTimeoutSeconds: lockTimeout }),
   };

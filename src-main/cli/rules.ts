@@ -2,11 +2,13 @@ import { DataPortalError } from '../../src-shared/errors.ts';
 import { describeMissing, effectiveValue, type ParameterUses } from '../../src-shared/parameters.ts';
 import {
   type ColumnShape,
+  ONLY_TABLE,
   type Parameter,
   QUERY_TABLE,
   type TableShape,
   type Transfer,
 } from '../../src-shared/transfer.ts';
+import { findConnector } from '../connectors/endpoints.ts';
 import type { TransferOptions } from './options.ts';
 
 /* Values are checked afterwards, by the transfer's schema. */
@@ -23,11 +25,9 @@ function wrong(option: string, given: string, form: string): DataPortalError {
 const camelCase = (rule: string): string => rule.replace(/-(.)/, (_, letter: string) => letter.toUpperCase());
 
 /** The tables that options without a table's name are about. */
-function namedTables(
-  option: string,
-  { tables = [], query }: Pick<Transfer, 'tables' | 'query'>,
-  most: number,
-): string[] {
+function namedTables(option: string, { from, tables = [], query }: Partial<Transfer>, most: number): string[] {
+  // A file or a feed mostly has one table.
+  if (query === undefined && tables.length === 0 && from && findConnector(from.connector).noSql) return [ONLY_TABLE];
   const named = query === undefined ? tables : [QUERY_TABLE];
   if (named.length > 0 && named.length <= most && !named.some((name) => /[*?]/.test(name))) return named;
   const count = most === 1 ? 'exactly one --table' : '--table';

@@ -71,7 +71,7 @@ export async function discover(files: PinnedFile[], settings: FeedSettings, sign
     }
   }
   const [tables, ...others] = [...byHeader.values()].sort((a, b) => b.length - a.length);
-  const rest = { ...settings, header: true, firstLine: '1', footerRows: '0' };
+  const rest = { ...settings, header: true, headerRows: '1', firstLine: '1', footerRows: '0', allRows: true };
   const all = tables && (tables.length === 1 ? tables[0] : await survey(together(tables), rest));
   if (!all) {
     const none = `There is no file in ${settings.folder}${settings.pattern ? ` that matches ${settings.pattern}` : ''}.`;

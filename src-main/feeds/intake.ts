@@ -109,7 +109,11 @@ export class Intake {
       this.#seen.add(file.id);
 
       const tables = await fit(file, this.#fields, settings, signal);
-      for (const remark of tables.flatMap(({ table }) => table.remarks)) this.#remark(remark);
+      for (const remark of tables.flatMap(({ table }) => [
+        ...table.remarks,
+        ...table.changes.map(({ message }) => message),
+      ]))
+        this.#remark(remark);
       // A workbook's cells are in memory. Only the latest is held, and the others are read again.
       if (isWorkbook(file)) this.#workbook = { file, tables };
       this.#accepted.push({ ...file, tables: isWorkbook(file) ? this.#reader(file) : () => Promise.resolve(tables) });

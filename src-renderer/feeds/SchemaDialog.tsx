@@ -4,6 +4,7 @@ import { useState, type ReactNode } from 'react';
 import { type FeedColumn, type FeedSchema, parseFeedSchema, withSchema } from '../../src-shared/feeds.ts';
 import { client, once, trpc } from '../api.ts';
 import { Dialog, DialogButtons } from '../parts/Dialog.tsx';
+import { EncodingPicker } from '../parts/EncodingPicker.tsx';
 import { formatCount } from '../parts/format.ts';
 import { Notes } from '../parts/Notes.tsx';
 import { Problem } from '../parts/Problem.tsx';
@@ -20,7 +21,7 @@ interface SchemaDialogProps extends PanelProps {
 }
 
 export function SchemaDialog({ transfer, edit, definition, schema, onClose }: SchemaDialogProps): ReactNode {
-  const [feed] = useState({ from: transfer.from, loadedFrom: draft.get().stored?.name });
+  const [feed, setFeed] = useState({ from: transfer.from, loadedFrom: draft.get().stored?.name });
   const sample = useQuery({ ...trpc.feeds.discover.queryOptions(feed), ...once, gcTime: 0 });
   const [edited, setEdited] = useState(schema?.columns);
   /** The text, while the schema is edited as JSON. */
@@ -37,7 +38,7 @@ export function SchemaDialog({ transfer, edit, definition, schema, onClose }: Sc
         setJson(undefined);
         return undefined;
       }
-      edit({ from: withSchema(transfer.from, { verified: action === 'verify', columns: current }) });
+      edit({ from: withSchema(feed.from, { verified: action === 'verify', columns: current }) });
       if (definition !== undefined) await storeFields();
       onClose();
       return undefined;
@@ -116,6 +117,7 @@ export function SchemaDialog({ transfer, edit, definition, schema, onClose }: Sc
         </>
       )}
       <DialogButtons onCancel={onClose}>
+        <EncodingPicker source={feed.from} onChange={(from) => setFeed({ ...feed, from })} />
         <Button variant="default" disabled={!columns} onClick={() => act.mutate('save')}>
           Save Unverified
         </Button>

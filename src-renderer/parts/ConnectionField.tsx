@@ -7,6 +7,12 @@ import { useConnector } from './connectors.ts';
 import { FileField } from './FileField.tsx';
 import { SecretField } from './SecretField.tsx';
 
+const optionalBoolean = [
+  { value: '', label: 'Not set' },
+  { value: 'true', label: 'Yes' },
+  { value: 'false', label: 'No' },
+];
+
 /** An endpoint as it is edited. A secret that `settings` leaves out stays as it is stored, and an empty one goes. */
 export interface ConnectionProps {
   role: Role;
@@ -50,6 +56,16 @@ export function ConnectionField({
   const common = { label: roleLabels[role][name] ?? field.label, disabled, style, ...helpOf(field) };
   const text = { ...common, value: String(value ?? ''), placeholder: closed ?? field.placeholder };
 
+  if (field.type === 'boolean' && field.default === undefined) {
+    return (
+      <NativeSelect
+        {...common}
+        data={optionalBoolean}
+        value={String(value ?? '')}
+        onChange={({ currentTarget: { value: chosen } }) => (chosen === '' ? edit('') : set(chosen === 'true'))}
+      />
+    );
+  }
   if (field.type === 'boolean') {
     const checked = Boolean(value ?? field.default);
     const props = { label: common.label, description: field.help, disabled, style, checked };

@@ -4,7 +4,7 @@ import { Readable } from 'node:stream';
 import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { fileWith } from '../../../test-support/files.ts';
+import { fileWith, readTables } from '../../../test-support/files.ts';
 import { missing, scratchFolder } from '../../../test-support/index.ts';
 import { copy, databaseWith, failureOf } from '../../../test-support/transfers.ts';
 import { decodeRows, encodeRows } from '../../engine/rows/codec.ts';
@@ -60,6 +60,21 @@ describe.skipIf(missing('sqlite'))('a database as CSV', () => {
     await from.exec('DROP TABLE "../x"');
     await copy(from, to);
     expect(readdirSync(to.url).sort()).toEqual(['.dataportal', 'items.csv', 'mine.csv']);
+  });
+
+  test('an export comes back as it left, with or without the guard', async () => {
+    const texts = ['+49 30 1234', "'=x", '="0123"', '@a', "'plain"];
+    const rows = texts.map((text) => `('${text.replaceAll("'", "''")}')`).join();
+    const from = await databaseWith('sqlite', `CREATE TABLE t ("-v" TEXT); INSERT INTO t VALUES ${rows}`);
+    for (const [settings, start] of [
+      ['', "\ufeff'-v\r\n'+49 30"],
+      ['?formulaGuard=false', '-v\r\n+49 30'],
+    ] as const) {
+      const path = join(scratchFolder(), 't.csv');
+      await copy(from, { url: path + settings }, { verify: true });
+      expect(readFileSync(path, 'utf8').slice(0, start.length)).toBe(start);
+      expect(await readTables(path + settings)).toMatchObject([{ columns: ['-v text'], rows: texts }]);
+    }
   });
 
   test("one file takes one table, and leaves its neighbours' records alone", async () => {

@@ -51,6 +51,7 @@ class CsvDestination implements Destination {
   readonly #only?: string;
   readonly #folder: Folder;
   readonly #delimiter: string;
+  readonly #raw: boolean;
   readonly #signal: AbortSignal;
   /** By table: the staged file that takes its place. */
   readonly #staged = new Map<string, Written>();
@@ -66,6 +67,7 @@ class CsvDestination implements Destination {
     this.#only = only;
     this.#folder = new Folder(isFile ? dirname(path) : path);
     this.#delimiter = delimiterOf(settings) ?? (/\.(tsv|tab)$/i.test(path) ? '\t' : /\.psv$/i.test(path) ? '|' : ',');
+    this.#raw = !settings.formulaGuard;
     this.#signal = signal;
     this.fingerprint = existsSync(path) ? fingerprintOf(path) : undefined;
     this.capabilities = {
@@ -149,6 +151,7 @@ class CsvDestination implements Destination {
     const file = (columns: Written['columns']): Written => ({
       path: join(this.#folder.staging, String(this.#files++)),
       delimiter: existing?.delimiter ?? this.#delimiter,
+      raw: this.#raw || undefined,
       columns: columns.map(({ name, type }) => ({ name, type })),
     });
     const staged = file(names.flatMap((name) => table.columns.find((column) => column.name === name) ?? []));

@@ -1,7 +1,7 @@
 import { linesOf } from '../../engine/rows/codec.ts';
-import { type Block, sliceBlock } from '../tabular/grid.ts';
+import { BAD_QUOTES, type Block, MOST_COLUMNS, sliceBlock } from '../tabular/grid.ts';
 import { HEAD_ROWS } from '../tabular/layout.ts';
-import { type Dialect, Scanner } from './scanner.ts';
+import { type Dialect, mayBeUnquoted, Scanner } from './scanner.ts';
 
 /** Of two that suit a file equally, the earlier is less likely to be part of its values. */
 const DELIMITERS = ['\t', ';', '|', ','];
@@ -29,17 +29,33 @@ function isColumnOfAmounts(sample: Buffer): boolean {
   return !header.includes(',') && values.every((value) => /^-?[\d.]+(,\d+)?$/.test(value));
 }
 
-/** `sample` is the file's first lines. */
-export function findDialect(sample: Buffer, given?: string): Dialect {
+/** Comments may hold any delimiter. The last of them may be the header, but the rows below show the same. */
+function belowComments(lines: Buffer): Buffer {
+  const [comments = ''] = /^[\r\n]*(?:#.*[\r\n]+)+/.exec(lines.toString('latin1')) ?? [];
+  const isHeader = comments.length === lines.length || /^\s*#(?! ).*\s+$/.test(comments);
+  return isHeader ? lines : lines.subarray(comments.length);
+}
+
+/** Where quotes do not pair up, the rating must not depend on them. */
+function rateUnquoted(sample: Buffer, delimiter: string, quoted: Block): number {
+  const dialect: Dialect = { delimiter, spaced: false, quotes: 'none' };
+  const isBroken = quoted.cells.includes(BAD_QUOTES) || mayBeUnquoted(dialect);
+  return isBroken && quoted.cells[0]! > 1 ? rate(sample, dialect).score - 0.25 : 0;
+}
+
+/** `lines` are the file's first. */
+export function findDialect(lines: Buffer, given?: string): Dialect {
+  const sample = belowComments(lines);
   const rated = (given ? [given] : DELIMITERS).map((delimiter) => {
     const plain = rate(sample, { delimiter, spaced: false });
-    const rows = linesOf(plain.block).map((line) => line.split('\t').slice(1));
+    const rows = linesOf(plain.block).map((line) => line.split('\t', MOST_COLUMNS).slice(1));
     // The first row of full width shows it: that is the header, where there is one.
     const header = rows.find((cells) => cells.length + 1 === plain.width);
     const spaced = header?.every((cell) => cell.startsWith(' ')) ?? false;
-    return { delimiter, spaced, score: spaced ? rate(sample, { delimiter, spaced }).score : plain.score };
+    const { score } = spaced ? rate(sample, { delimiter, spaced }) : plain;
+    return { delimiter, spaced, score: Math.max(score, rateUnquoted(sample, delimiter, plain.block)) };
   });
   const best = rated.reduce((a, b) => (b.score > a.score ? b : a));
   const single = !given && (best.score === 0 || (best.delimiter === ',' && isColumnOfAmounts(sample)));
-  return single ? { spaced: false } : best;
+  return single ? { spaced: false } : { delimiter: best.delimiter, spaced: best.spaced };
 }

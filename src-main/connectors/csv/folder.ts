@@ -25,6 +25,7 @@ const stateSchema = z.object({
     z.object({
       name: z.string(),
       delimiter: z.string(),
+      raw: z.boolean().optional(),
       columns: z.array(z.object({ name: z.string(), type: logicalTypeSchema })),
     }),
   ),

@@ -29,7 +29,7 @@ export const csv: Connector<typeof fields> = {
     'A table takes the name of its file. The delimiter, the encoding, gzip and titles above the header are recognised.',
     'Types come from all the rows. Leading zeros, long digit strings and whatever is in doubt stay text.',
     'An unquoted empty cell is NULL, and a quoted one is the empty string. A row can have 16 MB.',
-    'Written files are UTF-8 with a byte order mark. Text that a spreadsheet would run as a formula gets an apostrophe in front.',
+    'Written files are UTF-8 with a byte order mark. Text that a spreadsheet would run as a formula gets an apostrophe in front, unless formulaGuard is off.',
     'Each file is replaced in one step. Should a run die between two files, the next run first finishes its swap.',
   ],
   testedAgainst: 'Real files',

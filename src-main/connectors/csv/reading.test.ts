@@ -1,11 +1,12 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { parse } from 'csv-parse/sync';
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
 import { fileWith, readCsv, readTables } from '../../../test-support/files.ts';
-import { missing, samplePath } from '../../../test-support/index.ts';
+import { absentDatabase, createCli, missing, samplePath } from '../../../test-support/index.ts';
 import { failureOf } from '../../../test-support/transfers.ts';
 import { decodeRows } from '../../engine/rows/codec.ts';
 import { connections, formatEndpoint, parseEndpoint } from '../endpoints.ts';
@@ -30,7 +31,7 @@ const savings: Record<string, string | Buffer> = {
   'a DOS end of file': `${clean}\x1a`,
   'German Excel': iconv.encode(german, 'windows-1252'),
   "Excel's Unicode text": iconv.encode(tabbed, 'utf-16le', { addBOM: true }),
-  'UTF-16, big-endian, without a mark': iconv.encode(tabbed, 'utf-16be'),
+  'UTF-16, big-endian': iconv.encode(tabbed, 'utf-16be', { addBOM: true }),
   'American Excel': clean
     .replace('1234.50', '"1,234.50"')
     .replace('-19.99', '(19.99)')
@@ -117,6 +118,66 @@ test('an unquoted empty cell is NULL, and a quoted one is empty text', async () 
   ]);
 });
 
+describe('quotes', () => {
+  test.each<[string, string[], string?]>([
+    [
+      'id\tlang\ttext\n1\teng\t"Come in,” she said.\n2\teng\tIt rains.\n3\teng\tHe said, “no."\n4\teng\tFine.\n',
+      ['1|eng|"Come in,” she said.', '2|eng|It rains.', '3|eng|He said, “no."', '4|eng|Fine.'],
+    ],
+    ['id\ttitle\tyear\n1\t"Quiet" Street\t1999\n2\t"Plain"\t2000\n', ['1|"Quiet" Street|1999', '2|"Plain"|2000']],
+    ['id|v\n1|"open\n2|b\n', ['1|"open', '2|b']],
+    ['id\tv\n1\t"two\nlines"\n2\t"a ""b""\tc"\n', ['1|two\nlines', '2|a "b"\tc']],
+    ['id,v\n1,"Main St\nSpringfield, IL"\n', ['1|Main St\nSpringfield, IL']],
+    ['id\tv\n1\t"a\n2\tb"\n', ['1|a\n2\tb'], 'quotes=doubled'],
+    ['id\tv\n1\t"a\n2\tb"\n', ['1|"a', '2|b"'], 'quotes=none'],
+    ['id,title\n1,"The \\"Diamond\\" Reel"\n2,"Plain"\n', ['1|The "Diamond" Reel', '2|Plain']],
+    ['id,v\n1,"5\\""\n2,"C:\\\\"\n3,"a\\b"\n', ['1|5"', '2|C:\\', '3|a\\b']],
+    ['id,v\n1,"C:\\"\n2,"\\\\host"\n', ['1|C:\\', '2|\\\\host']],
+    [
+      'a,b\n"Quiet" Street,"x, y"\n"He said "hi", once","12" pipe"\n',
+      ['"Quiet" Street|x, y', 'He said "hi", once|12" pipe'],
+    ],
+  ])('%j', async (content, rows, settings) => {
+    expect((await readCsv(content, settings)).rows).toEqual(rows);
+  });
+
+  test('a late quote decides for the whole file', async () => {
+    const { values, notes } = await readCsv(`id\tv\n0\t"first"\n${'1\tplain\n'.repeat(40_000)}2\t"Hi," he said\n`);
+    expect([values.length, values[0], values.at(-1)]).toEqual([40_002, ['0', '"first"'], ['2', '"Hi," he said']]);
+    expect(notes).toContain('was read without quoting');
+  });
+
+  test('an unquoted file of tabs arrives whole, or is stopped', async () => {
+    const cell = fc.stringMatching(/^[a"][a" ]{0,3}a?$/);
+    await fc.assert(
+      fc.asyncProperty(fc.array(cell, { minLength: 1, maxLength: 5 }), async (cells) => {
+        const read = readCsv(`id\tv\n${cells.map((text, at) => `${at}\t${text}\n`).join('')}`);
+        const outcome = await read.then(
+          ({ rows }) => rows.length,
+          (error: Error) => error.message,
+        );
+        if (typeof outcome === 'string') expect(outcome).toContain('The setting quotes');
+        else expect(outcome).toBe(cells.length);
+      }),
+      { seed: 5, numRuns: 60 },
+    );
+  });
+});
+
+test('gzipped JSON is not taken for CSV', async () => {
+  const error = await failureOf(readTables(fileWith(gzipSync('[1,2]\n'), 'events.jsonl.gz')));
+  expect(error.message).toBe('events.jsonl.gz is a gzipped .jsonl file, not CSV.');
+});
+
+test('long rows are not held back as possible notes', async () => {
+  const content = `id,v\n${[1, 2, 3, 4].map((id) => `${id},${'x'.repeat(600_000)}\n`).join('')}`;
+  for (const [settings, ids] of [
+    ['', '1,2,3,4'],
+    ['footerRows=3', '1'],
+  ])
+    expect((await readCsv(content, settings)).values.map(([id]) => id).join()).toBe(ids);
+});
+
 describe('headers', () => {
   test.each([
     ['a,,a,A,a_2, b \n1,2,3,4,5,6', ['a', 'column2', 'a_3', 'A_4', 'a_2', 'b']],
@@ -150,7 +211,7 @@ describe('headers', () => {
 });
 
 test('what is left out is reported, and a last row that may be data is kept', async () => {
-  expect((await readCsv(savings['a title']!)).notes).toContain('1 line from line 1 ("Orders March 2024")');
+  expect((await readCsv(savings['a title']!)).notes).toContain('1 line as a title: line 1 ("Orders March 2024")');
   expect((await readCsv(savings['a note below']!)).notes).toContain('Source: the shop');
   expect((await readCsv('id,a,b\n1,2,3\n4,5,6\nA-7,,\n')).rows).toHaveLength(3);
   expect((await readCsv('s,a,b\nx,2,3\ny,,\nz,,\n')).rows).toHaveLength(3);
@@ -166,7 +227,6 @@ test('notes below a narrow table are left out, and rows in doubt are named', asy
     rows: ['x|y|z', 'Source: the shop|NULL|NULL'],
     notes: expect.stringContaining('line 4 looks like a note'),
   });
-  expect((await readCsv('1,Ann,2.5\n2,Bob,3.5\n')).notes).toContain('set header to false');
   expect((await readCsv('country,2023,2024\nPeru,1,2\n')).notes).toBe('');
 });
 
@@ -175,18 +235,20 @@ test('a date may lack its leading zeros', async () => {
 });
 
 describe('encodings', () => {
-  // The second ends within the first chunk, but past the 200 KB that the detector looks at.
   test.each([
     [100_000, 'crème brûlée à 5 €'],
     [32_000, 'São João'],
   ])('one that shows only after %i rows is found', async (rows, text) => {
     for (const encoding of ['windows-1252', 'utf-8']) {
       const { values, notes } = await readCsv(iconv.encode(`a,b\n${'plain,1\n'.repeat(rows)}${text},2\n`, encoding));
-      expect([values.at(-1), notes.includes('Windows-1252')]).toEqual([[text, '2'], encoding !== 'utf-8']);
+      expect([values.at(-1), notes.includes('windows-1252')]).toEqual([[text, '2'], encoding !== 'utf-8']);
     }
   });
 
   test.each([
+    ['windows-1252', 'Muñoz'],
+    ['windows-1252', 'Søren Åberg'],
+    ['windows-1254', 'Şükrü bugün İstanbul dışında çalışıyor'],
     ['windows-1251', 'Привет из Москвы'],
     ['shift_jis', '東京都の天気です'],
     ['windows-1250', 'Łódź i Kraków'],
@@ -205,7 +267,15 @@ test.each<[string | Buffer, string, string?]>([
   ['a,b,c\nx,y,z\n\nx,y', 't.csv, line 4 has 2 cells'],
   ['a,b\n1,2\nSmi', 't.csv, line 3 has 1 cell'],
   ['a,b\n1,"x\n2,y\n', 't.csv, line 2: a quote is not closed'],
-  ['a,b\n1,2\n3,"x"y\n', 't.csv, line 3: text follows a closing quote'],
+  ['a,b\n1,2\n3,"x"y\n', 't.csv, line 3: text follows a closing quote', 'quotes=doubled'],
+  ['a,b\n1,"x\n2,"y"\n', 't.csv, line 2: text follows a closing quote'],
+  ['a\tb\n1\t"x"\n2\t"cut sh', 't.csv, line 3: a quote is not closed'],
+  ['a\tb\nx\t"Come in\ny\tsize 5"\n', 'line 2 has a quote that starts either'],
+  ['a,b,c\n1,x,2\n2,y\nz,3\n4,w,5\n', 'line 4 has 2 cells, but the table has 3 columns, and "z" does not suit'],
+  ['a,b,c\nx;y;z\n', 'line 2 has 1 cell'],
+  [gzipSync(`a,b\n${'x'.repeat(17 * 2 ** 20)}`), 'line 2 starts a row of more than 16 MB.'],
+  ['{"id": 1, "name": "Ann"}\n', 'is JSON, not CSV'],
+  [iconv.encode('a,b\n1,2\n', 'utf-16be'), 'is not text in the encoding UTF-8. Give the right one'],
   [`a,b\n1,2\n3,"${'x,y\n'.repeat(5_000_000)}`, 'line 3 starts a row of more than 16 MB'],
   [','.repeat(20_000) + 'x', 'more than 16,384 cells'],
   ['', 't.csv is empty'],
@@ -219,9 +289,13 @@ test.each<[string | Buffer, string, string?]>([
   ],
   [
     Buffer.concat([Buffer.from(`a,b\n${'é,1\n'.repeat(100_000)}`), Buffer.from('\xe9,2\n', 'latin1')]),
-    'line 100002 has bytes',
+    'has bytes that UTF-8 lacks',
   ],
-  [Buffer.concat([Buffer.from('a\nKöln\n'), Buffer.from('José\n', 'latin1')]), 'line 3 has bytes'],
+  [
+    Buffer.concat([Buffer.from(`a,b\n${'é,1\n'.repeat(200_000)}`), Buffer.from('\xe9,2\n', 'latin1')]),
+    'line 200002 has bytes',
+  ],
+  [Buffer.concat([Buffer.from('a\nKöln\n'), Buffer.from('José\n', 'latin1')]), 'is partly UTF-8, but the line "Jos'],
   ['a\n1', 'The encoding "klingon" is unknown', 'encoding=klingon'],
   ['a\n1', 'The setting "seperator" is unknown', 'seperator=;'],
 ])('bad input %# gets its cause', async (content, cause, settings) => {
@@ -243,6 +317,17 @@ test('a table takes the name of its file, and a location keeps its settings', as
   const endpoint = parseEndpoint('/data/x.tsv?header=no&date-formats=DOB|d.M.yy%26+');
   expect(endpoint.settings).toMatchObject({ header: false, dateFormats: 'DOB|d.M.yy&+' });
   expect(parseEndpoint(formatEndpoint(endpoint))).toEqual(endpoint);
+});
+
+test.skipIf(missing('sqlite'))('options need no table name for a file of one table', async () => {
+  const [cli, to, path] = [createCli(), absentDatabase('sqlite'), fileWith('id,n\n1,5\n2,6\n')];
+  const options = ['--to', to.url, '--as', 'named', '--filter', 'id > 1', '--column', 'n:as=count'];
+  expect((await cli.run(['transfer', '--from', path, ...options])).status).toBe(0);
+  expect(await to.query('SELECT id, count FROM named')).toEqual(['2|6']);
+  fileWith('x\n1\n', 'other.csv', dirname(path));
+  expect((await cli.run(['transfer', '--from', `${dirname(path)}/`, ...options])).stderr).toContain(
+    'Choose one (--table)',
+  );
 });
 
 describe.skipIf(missing('samples'))('public samples', () => {

@@ -1,10 +1,16 @@
-import { BAD_QUOTES, type Block } from '../tabular/grid.ts';
+import { encodeField } from '../../engine/rows/codec.ts';
+import { BAD_QUOTES, type Block, markOf } from '../tabular/grid.ts';
+import { familyOfText } from '../tabular/profile.ts';
+import type { TextSettings } from '../tabular/settings.ts';
+import { splitUnescaped } from './unescaped.ts';
 
 const TAB = 9;
 const LF = 10;
 const CR = 13;
 const SPACE = 32;
 const QUOTE = 34;
+const MINUS = 45;
+const POINT = 46;
 const LETTER_N = 78;
 const BACKSLASH = 92;
 /** DOS ended its text files with this. */
@@ -19,9 +25,14 @@ export interface Dialect {
   delimiter?: string;
   /** The file puts spaces after its delimiters, which are no part of the values. */
   spaced: boolean;
+  /** How a quote is written inside a value. Default: `doubled`. */
+  quotes?: TextSettings['quotes'];
   /** An empty row is a row of NULLs, as in the files that DataPortal writes. */
   keepsEmptyRows?: boolean;
 }
+
+/** Files with tabs or bars are often written without any quoting. */
+export const mayBeUnquoted = ({ delimiter }: Dialect): boolean => delimiter === '\t' || delimiter === '|';
 
 function isBlank(input: Buffer, start: number, end: number, delimiter: number): boolean {
   for (let at = start; at < end; at++) {
@@ -31,6 +42,33 @@ function isBlank(input: Buffer, start: number, end: number, delimiter: number): 
   return true;
 }
 
+/** Digits, with at most a minus sign before them and a point among them. */
+function isPlainNumber(bytes: Buffer, start: number, end: number): boolean {
+  const first = bytes[start] === MINUS ? start + 1 : start;
+  for (let at = first, points = 0; at < end; at++) {
+    const byte = bytes[at]!;
+    if (byte >= 48 && byte <= 57) continue;
+    if (byte !== POINT || ++points > 1 || at === first || at === end - 1) return false;
+  }
+  return end > first;
+}
+
+/** Quotes that join what may as well be separate rows. */
+export interface Joined {
+  line: number;
+  /** Every line has the cells of a row, with a number or a date wherever the first line has one. */
+  looksLikeRows: boolean;
+}
+
+/** Undefined unless several of a row's lines would each be a whole row, if quotes were plain text. */
+function joinedIn(row: string, line: number, delimiter: string, cells: number): Joined | undefined {
+  const lines = row.split(/[\r\n]+/).map((text) => text.split(delimiter, cells + 1));
+  if (lines.filter(({ length }) => length === cells).length < 2) return undefined;
+  const typed = lines[0]!.flatMap((cell, column) => (familyOfText(cell) ? column : []));
+  const isRow = (each: string[]): boolean => each.length === cells && typed.every((at) => familyOfText(each[at]!));
+  return { line, looksLikeRows: typed.length > 0 && lines.every(isRow) };
+}
+
 /**
  * Rewrites CSV as rows of the canonical encoding, byte by byte: RFC 4180, with any line end and any delimiter.
  * A quote inside an unquoted cell is text. An unquoted empty cell is NULL.
@@ -38,6 +76,8 @@ function isBlank(input: Buffer, start: number, end: number, delimiter: number): 
 export class Scanner {
   /** The line on which the next row starts. */
   line = 1;
+  /** The first such place. Looked for only where `mayBeUnquoted`. */
+  joined?: Joined;
   readonly #delimiter: number;
   readonly #dialect: Dialect;
   /** The bytes that an unquoted cell cannot simply be copied past. */
@@ -59,13 +99,13 @@ export class Scanner {
     if (this.#output.length < input.length * 3) {
       // An empty cell grows most, from one byte to three. So does an empty row.
       this.#output = Buffer.allocUnsafeSlow(input.length * 4);
-      const most = Math.ceil(this.#output.length / 3);
-      [this.#lines, this.#cells, this.#ends] = [new Float64Array(most), new Int32Array(most), new Int32Array(most)];
     }
     const output = this.#output;
     const stops = this.#stops;
     const delimiter = this.#delimiter;
-    const { spaced, keepsEmptyRows } = this.#dialect;
+    const { spaced, keepsEmptyRows, quotes } = this.#dialect;
+    const quote = quotes === 'none' ? -1 : QUOTE;
+    const marks: number[] = [];
     const { length } = input;
     let used = 0;
     let written = 0;
@@ -82,7 +122,7 @@ export class Scanner {
         const start = out;
         byte = input[at++]!;
         if (spaced) while (byte === SPACE) byte = input[at++]!;
-        const quoted = byte === QUOTE;
+        const quoted = byte === quote;
         if (quoted) {
           for (;;) {
             if (at === length) break scanning;
@@ -90,14 +130,19 @@ export class Scanner {
             if (byte === QUOTE && (byte = input[at++]!) !== QUOTE) break;
             const letter = escapes[byte]!;
             if (letter === 0) output[out++] = byte;
+            else if (byte === BACKSLASH && quotes === 'backslash' && input[at] === QUOTE) output[out++] = input[at++]!;
             else {
+              if (byte === BACKSLASH && quotes === 'backslash' && input[at] === BACKSLASH) at++;
               if (byte === LF || (byte === CR && input[at] !== LF)) breaks++;
               output[out++] = BACKSLASH;
               output[out++] = letter;
             }
           }
           while (byte !== delimiter && (byte === SPACE || byte === END_OF_FILE)) byte = input[at++]!;
-          if (byte !== delimiter && byte !== LF && byte !== CR) broken = true;
+          if (byte !== delimiter && byte !== LF && byte !== CR) {
+            broken = true;
+            if (quotes === 'unescaped') break;
+          } else if (isPlainNumber(output, start, out)) marks.push(markOf(this.line, cells));
         }
         for (;;) {
           while (stops[byte] === 0) {
@@ -117,7 +162,17 @@ export class Scanner {
         cells++;
       } while (byte === delimiter);
 
+      if (broken && quotes === 'unescaped') {
+        for (at = used, byte = 0; byte !== LF && byte !== CR;) byte = input[at++]!;
+        const values = splitUnescaped(input.toString('latin1', used, at - 1), this.#dialect.delimiter);
+        out = written + output.write(`${(values ?? [null]).map(encodeField).join('\t')}\t`, written, 'latin1');
+        [cells, breaks, broken] = [values?.length ?? 0, 1, !values];
+      } else if (breaks > 1 && mayBeUnquoted(this.#dialect)) {
+        this.joined ??= joinedIn(input.toString('utf8', used, at - 1), this.line, this.#dialect.delimiter!, cells);
+      }
+
       if (keepsEmptyRows || !isBlank(input, used, at - 1, delimiter)) {
+        if (rows === this.#ends.length) this.#grow();
         output[out - 1] = LF;
         this.#lines[rows] = this.line;
         this.#cells[rows] = broken ? BAD_QUOTES : cells;
@@ -129,6 +184,17 @@ export class Scanner {
 
     const data = Buffer.from(output.subarray(0, written));
     const [lines, cells, ends] = [this.#lines.slice(0, rows), this.#cells.slice(0, rows), this.#ends.slice(0, rows)];
-    return { block: { data, rows, lines, cells, ends }, used };
+    // The unfinished row is scanned again.
+    while ((marks.at(-1) ?? 0) >= markOf(this.line, 0)) marks.pop();
+    return { block: { data, rows, lines, cells, ends, marks }, used };
+  }
+
+  #grow(): void {
+    const most = Math.max(1024, this.#ends.length * 4);
+    const [lines, cells, ends] = [new Float64Array(most), new Int32Array(most), new Int32Array(most)];
+    lines.set(this.#lines);
+    cells.set(this.#cells);
+    ends.set(this.#ends);
+    [this.#lines, this.#cells, this.#ends] = [lines, cells, ends];
   }
 }

@@ -1,19 +1,14 @@
-import { isAscii } from 'node:buffer';
+import { isUtf8 } from 'node:buffer';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import type { DecoderStream } from 'iconv-lite';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { chunksOf, type PinnedFile } from '../tabular/files.ts';
 import { badFile } from '../tabular/grid.ts';
+import { EncodingDetector } from './detector.ts';
 
-/** What Windows and spreadsheets save. With rarer candidates, the detector goes wrong on short files. */
-const USUAL_ENCODINGS = [
-  ...['utf-16', 'utf-16-le', 'utf-16-be', 'utf-32', 'cp1252', 'cp1250', 'cp1251', 'cp1253', 'cp1254', 'cp1255'],
-  ...['cp1256', 'cp874', 'cp932', 'gb18030', 'cp949', 'big5hkscs', 'utf-8', 'utf-8-sig', 'ascii'],
-];
-/** The detector looks no further. */
-const SAMPLE_BYTES = 200_000;
-const STEP_BYTES = 1024;
+export const ENCODING_ADVICE = 'Give the right one in the setting encoding, such as windows-1252 or utf-16le';
 
 async function* unzipped(file: PinnedFile, signal: AbortSignal): AsyncGenerator<Buffer> {
   const chunks = chunksOf(file, signal);
@@ -34,46 +29,92 @@ async function* unzipped(file: PinnedFile, signal: AbortSignal): AsyncGenerator<
   }
 }
 
-/** The file from where it is first more than ASCII, which says nothing about its encoding. Empty if it never is. */
-async function sampleOf(file: PinnedFile, signal: AbortSignal): Promise<Buffer> {
-  const isPlain = (bytes: Buffer): boolean => bytes.length > 0 && isAscii(bytes) && !bytes.includes(0);
-  let sample = Buffer.alloc(0);
-  for await (const chunk of unzipped(file, signal)) {
-    sample = Buffer.concat([sample, chunk]);
-    while (isPlain(sample.subarray(0, STEP_BYTES))) sample = sample.subarray(STEP_BYTES);
-    if (sample.length >= SAMPLE_BYTES) break;
-  }
-  return sample;
-}
-
-export async function findEncoding(file: PinnedFile, signal: AbortSignal): Promise<string> {
-  const sample = await sampleOf(file, signal);
-  if (sample.length === 0) return 'ascii';
-  const { encoding } = (await import('jschardet')).detect(sample, { detectEncodings: USUAL_ENCODINGS });
-  if (encoding === null) throw badFile(`${file.name} is not text, or its encoding must be given.`);
-  return encoding;
-}
-
 /** Text in these needs no decoding. */
-export const isUtf8Subset = (encoding: string): boolean => /^(utf-?8|ascii)/i.test(encoding);
+const isUtf8Subset = (encoding: string): boolean => /^(utf-?8|ascii)/i.test(encoding);
 
-/** A file's text as UTF-8. Bytes that its encoding lacks stay invalid or become U+FFFD, for the caller to refuse. */
-export async function* textOf(file: PinnedFile, encoding: string, signal: AbortSignal): AsyncGenerator<Buffer> {
-  if (isUtf8Subset(encoding)) {
-    yield* unzipped(file, signal);
-    return;
-  }
+async function decoderFor(encoding: string, first: Buffer): Promise<DecoderStream> {
   const iconv = (await import('iconv-lite')).default;
-  if (!iconv.encodingExists(encoding))
-    throw new DataPortalError(
-      'usage',
-      `The encoding "${encoding as string}" is unknown. Try utf-8, windows-1252 or utf-16le.`,
-    );
-  let decoder: DecoderStream | undefined;
-  for await (const chunk of unzipped(file, signal)) {
-    // The library takes plain "UTF-16" for little-endian, whatever the byte order mark says.
-    decoder ??= iconv.getDecoder(/^utf-?16$/i.test(encoding) && chunk[0] === 0xfe ? 'utf-16be' : encoding);
-    yield Buffer.from(decoder.write(chunk));
+  if (!iconv.encodingExists(encoding)) {
+    const message = `The encoding "${encoding as string}" is unknown. Try utf-8, windows-1252 or utf-16le.`;
+    throw new DataPortalError('usage', message);
   }
-  yield Buffer.from(decoder?.end() ?? '');
+  // The library takes plain "UTF-16" for little-endian, whatever the byte order mark says.
+  return iconv.getDecoder(/^utf-?16$/i.test(encoding) && first[0] === 0xfe ? 'utf-16be' : encoding);
+}
+
+/** A text file, gzipped or not. Without a given encoding, the first reading finds it. */
+export class TextFile {
+  #encoding?: string;
+
+  constructor(
+    private readonly file: PinnedFile,
+    private readonly given: string | undefined,
+    private readonly signal: AbortSignal,
+  ) {
+    this.#encoding = given;
+  }
+
+  get encoding(): string {
+    return this.#encoding === undefined || isUtf8Subset(this.#encoding) ? 'UTF-8' : this.#encoding;
+  }
+
+  /** Names an encoding that is a guess. */
+  remarks(): string[] {
+    if (this.given !== undefined || /^utf/i.test(this.encoding)) return [];
+    const advice = 'If its letters look wrong, give the right one in the setting encoding';
+    return [`${this.file.name} was read in the encoding ${this.encoding}. ${advice}.`];
+  }
+
+  /** False if some of what `read` gave stands for bytes that the encoding lacks. */
+  isSound(text: Buffer): boolean {
+    return this.encoding === 'UTF-8' ? isUtf8(text) : !text.includes('\ufffd');
+  }
+
+  /** The text as UTF-8. */
+  async *read(): AsyncGenerator<Buffer> {
+    const chunks = unzipped(this.file, this.signal);
+    let decoder: DecoderStream | undefined;
+    for await (const chunk of this.#encoding === undefined ? this.#detecting(chunks) : chunks) {
+      this.signal.throwIfAborted();
+      if (this.encoding !== 'UTF-8') decoder ??= await decoderFor(this.encoding, chunk);
+      yield decoder ? Buffer.from(decoder.write(chunk)) : chunk;
+    }
+    if (decoder) yield Buffer.from(decoder.end() ?? '');
+  }
+
+  /** Passes the chunks on. ASCII needs no encoding; the first other chunk waits until the detector has the next too. */
+  async *#detecting(chunks: AsyncGenerator<Buffer, void>): AsyncGenerator<Buffer> {
+    const detector = new EncodingDetector();
+    let isFirst = true;
+    try {
+    for await (const chunk of chunks) {
+      if (isFirst) this.#encoding ??= getBOMEncoding(chunk) ?? undefined;
+      isFirst = false;
+      if (this.#encoding !== undefined || !detector.feed(chunk)) {
+        yield chunk;
+        continue;
+      }
+      const { value: next = Buffer.alloc(0), done } = await chunks.next();
+      detector.feed(next, done);
+      const [encoding, both] = [detector.guess(), Buffer.concat([chunk, next])];
+      if (encoding !== 'UTF-8') this.#refuseMixture(both);
+      this.#encoding = encoding;
+      yield both;
+    }
+    } finally {
+ detector.free();
+}
+    this.#encoding ??= 'UTF-8';
+  }
+
+  /** No one encoding is right for a UTF-8 file with some lines from elsewhere, or with a damaged letter. */
+  #refuseMixture(bytes: Buffer): void {
+    const lines = bytes.toString('latin1').split(/[\r\n]/);
+    const accented = lines.filter((line) => /[\x80-\xff]/.test(line));
+    const foreign = accented.filter((line) => !isUtf8(Buffer.from(line, 'latin1')));
+    if (foreign.length * 2 > accented.length) return;
+    const example = JSON.stringify(Buffer.from(foreign[0]?.slice(0, 60) ?? '', 'latin1').toString());
+    const advice = 'Mend such lines, or give the setting encoding';
+    throw badFile(`${this.file.name} is partly UTF-8, but the line ${example} has bytes that UTF-8 lacks. ${advice}.`);
+  }
 }

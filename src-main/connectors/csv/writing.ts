@@ -5,13 +5,11 @@ import { decodeField, decodeRows, encodeRows, linesOf, type Value } from '../../
 import type { Batch } from '../../engine/source.ts';
 import { atPath, pin } from '../tabular/files.ts';
 import { badFile, place, rowRange } from '../tabular/grid.ts';
+import { isFormula, unguarded } from '../tabular/guard.ts';
 import { csvGrid } from './grid.ts';
 
-/** Without it, Excel reads a file in the system's code page. */
+/** Without it, Excel reads a file in the system's code page. Programs do not want it. */
 const BYTE_ORDER_MARK = '\ufeff';
-/** Text that starts with apostrophes before a formula gets one more too, so that escaping can be undone. */
-const FORMULA = /^'*(\s*[=+\-@＝＋－＠]|[\t\r])/;
-const NUMBER = /^[+-]?\d+(\.\d+)?$/;
 /** A spreadsheet may take any of the usual delimiters for this file's. */
 const NEEDS_QUOTES = /[",;|\t\r\n\ufeff]|^\s|\s$|^$/;
 
@@ -19,20 +17,20 @@ const NEEDS_QUOTES = /[",;|\t\r\n\ufeff]|^\s|\s$|^$/;
 export interface Written {
   path: string;
   delimiter: string;
+  /** It is for programs: formulas get no apostrophe, and the file no byte order mark. */
+  raw?: boolean;
   columns: Pick<Column, 'name' | 'type'>[];
 }
 
-const isFormula = (text: string): boolean => FORMULA.test(text) && !NUMBER.test(text);
 const holdsText = ({ type }: Written['columns'][number]): boolean => type.kind === 'text' || type.kind === 'json';
-const unescaped = (text: string): string => (text.startsWith("'") && isFormula(text.slice(1)) ? text.slice(1) : text);
 
 function quoted(text: string, delimiter: string): string {
   return NEEDS_QUOTES.test(text) || text.includes(delimiter) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-export function headerOf({ columns, delimiter }: Written): string {
-  const names = columns.map(({ name }) => quoted(isFormula(name) ? `'${name}` : name, delimiter));
-  return `${BYTE_ORDER_MARK}${names.join(delimiter)}\r\n`;
+export function headerOf({ columns, delimiter, raw }: Written): string {
+  const names = columns.map(({ name }) => quoted(!raw && isFormula(name) ? `'${name}` : name, delimiter));
+  return `${raw ? '' : BYTE_ORDER_MARK}${names.join(delimiter)}\r\n`;
 }
 
 /** Writes a file through to the disk. `escaped` counts, for each column, the values that got an apostrophe. */
@@ -42,12 +40,12 @@ export async function writeFile(
 ): Promise<{ rows: number; escaped: number[] }> {
   const { path, delimiter, columns } = file;
   const result = { rows: 0, escaped: columns.map(() => 0) };
-  const texts = columns.map(holdsText);
+  const guards = columns.map((column) => !file.raw && holdsText(column));
   const cell = (field: string, at: number): string => {
     const value = decodeField(field);
     if (value === null) return '';
     if (columns[at]?.type.kind === 'boolean') return String(value === 't');
-    if (!texts[at] || !isFormula(value)) return quoted(value, delimiter);
+    if (!guards[at] || !isFormula(value)) return quoted(value, delimiter);
     result.escaped[at]!++;
     return quoted(`'${value}`, delimiter);
   };
@@ -69,13 +67,15 @@ export async function* readBack(file: Written, names: string[], signal: AbortSig
   const grid = csvGrid(await pin(path), { encoding: 'utf-8' }, signal, {
     delimiter,
     spaced: false,
+    quotes: 'doubled',
     keepsEmptyRows: true,
   });
   const positions = names.map((name) => columns.findIndex((column) => column.name === name));
   const value = (cells: Value[], at: number): Value => {
     const [text = null, column] = [cells[at], columns[at]];
     if (text === null || !column) return null;
-    return column.type.kind === 'boolean' ? text.charAt(0).toLowerCase() : holdsText(column) ? unescaped(text) : text;
+    if (column.type.kind === 'boolean') return text.charAt(0).toLowerCase();
+    return !file.raw && holdsText(column) ? unguarded(text) : text;
   };
   for await (const block of rowRange(grid.blocks(), 1, Infinity)) {
     const odd = block.cells.findIndex((cells) => cells !== columns.length);

@@ -26,3 +26,6 @@ export function tooLarge({ name }: PinnedFile): DataPortalError {
     `${name} is too large for a workbook, which can have 256 MB, and 2 GB when unpacked. Save its sheets as CSV.`,
   );
 }
+
+/** The table's name, for a file that has no sheets. */
+export const stemOf = ({ name }: PinnedFile): string => name.replace(/(?<=.)\.xls$/i, '').normalize();

@@ -3,11 +3,13 @@ import { z } from 'zod';
 import type { Connector } from '../../engine/connector.ts';
 import { formatSettings, parseFileLocation } from '../options.ts';
 import { field } from '../server-fields.ts';
-import { tableFields } from '../tabular/settings.ts';
+import { tableFields, textFields } from '../tabular/settings.ts';
 
 const fields = z.object({
   path: field(z.string(), { label: 'Workbook', placeholder: 'book.xlsx', file: true }),
   ...tableFields.shape,
+  // For an .xls file that is really text.
+  ...textFields.pick({ delimiter: true, quotes: true, encoding: true }).shape,
 });
 export type Settings = z.output<typeof fields>;
 
@@ -23,6 +25,7 @@ export const excel: Connector<typeof fields> = {
   notes: [
     'Each sheet that has cells is a table. Titles above the header and notes below the last row are recognised.',
     'Dates are read in both date systems, and a formula gives the value that was saved with it.',
+    'An .xls file that is really CSV, HTML or XML is read as that.',
     'A workbook can have 256 MB, and 2 GB when unpacked. Save a larger one as CSV.',
   ],
   testedAgainst: 'Real .xlsx and .xls files',

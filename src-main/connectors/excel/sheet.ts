@@ -2,13 +2,17 @@ import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { CellObject, Range } from '@e965/xlsx';
 import { BATCH_BYTES, NULL_FIELD, encodeField } from '../../engine/rows/codec.ts';
 import { counted } from '../../engine/wording.ts';
-import { badFile, type Block, blockOf, type Grid } from '../tabular/grid.ts';
+import { badFile, type Block, blockOf, type Grid, markOf } from '../tabular/grid.ts';
+import { PLAIN_NUMBER } from '../tabular/numbers.ts';
 import type { TableSettings } from '../tabular/settings.ts';
 import type { SheetSink } from './book.ts';
 import { valueOf } from './cells.ts';
 
 /** A row's number, and then its encoded values, in which an empty cell is empty. */
 type Fields = (string | undefined)[];
+
+/** Stands before a number in a text cell. No encoded value starts so. */
+const AS_TEXT = '\\!';
 
 /** A cell that is merged over several rows belongs to each, but is saved in the first. */
 class MergedCells {
@@ -60,7 +64,8 @@ export class Sheet implements SheetSink {
       if (cell?.f !== undefined && (cell.t === 'z' || cell.v === undefined)) this.uncomputed ??= line;
       const text = cell && cell.t !== 'z' && this.spell(cell, column);
       if (!text) return;
-      fields[column + 1] = encodeField(text);
+      const isMarked = cell.t === 's' && PLAIN_NUMBER.test(text);
+      fields[column + 1] = isMarked ? AS_TEXT + text : encodeField(text);
       this.used.add(column);
       isBlank &&= text.trim() === '';
     });
@@ -92,16 +97,23 @@ export class Sheet implements SheetSink {
       }
       const merged = new MergedCells(merges);
       for (const pack of packs) {
-        const lines: number[] = [];
+        const [lines, marks] = [[] as number[], [] as number[]];
         const rows = String(inflateRawSync(pack))
           .split('\n')
           .map((row) => {
             const fields = row.split('\t');
             merged.fill(fields);
-            lines.push(Number(fields[0]));
-            return columns.map((column) => fields[column + 1] || NULL_FIELD).join('\t');
+            const line = Number(fields[0]);
+            lines.push(line);
+            const values = columns.map((column, position) => {
+              const field = fields[column + 1] || NULL_FIELD;
+              if (!field.startsWith(AS_TEXT)) return field;
+              marks.push(markOf(line, position));
+              return field.slice(AS_TEXT.length);
+            });
+            return values.join('\t');
           });
-        yield blockOf(rows, lines, columns.length);
+        yield { ...blockOf(rows, lines, columns.length), marks };
       }
       ({ filled } = merged);
     }

@@ -104,10 +104,70 @@ describe.each(['xlsx', 'xls'] as const)('.%s', (kind) => {
     expect((await readTables(`${path}?decimalMark=comma`))[0]!.rows).toEqual(tables[0]!.rows);
   });
 
+  test('text cells stay text among numbers, and totals and repeated headers are left out', async () => {
+    const header = ['id', 'section', 'mixed', 'age', 'amount'];
+    const rows = [
+      [1, '1.1', 12, 'NA', 0.1],
+      header,
+      [2, '1.10', '13', 41, 0.2],
+      ['Total', null, null, null, 0.1 + 0.2],
+    ];
+    const [table] = await readTables(
+      workbook({ s: [['Shop', 'North'], ['From', '2024-01-01'], header, ...rows] }, kind),
+    );
+    expect(table).toMatchObject({
+      columns: ['id integer', 'section text', 'mixed text', 'age integer', 'amount decimal(15,1)'],
+      rows: ['1|1.1|12|NULL|0.1', '2|1.10|13|41|0.2'],
+    });
+  });
+
+  test('a sheet without a header keeps its first row', async () => {
+    const [table] = await readTables(workbook({ s: [[formatted(45_361, 'd/m/yy'), 'SHOP', -4.5]] }, kind));
+    expect(table!.rows).toEqual(['2024-03-10|SHOP|-4.5']);
+  });
+
   test('a file cut short is refused', async () => {
     const bytes = readFileSync(workbook({ s: [['a'], [1]] }, kind));
     const error = await failureOf(readTables(fileWith(bytes.subarray(0, bytes.length / 3), `book.${kind}`)));
     expect(error.message).toContain(`book.${kind} is damaged`);
+  });
+});
+
+describe('an .xls file that is text', () => {
+  const rows = [
+    ['id', 'name', 'zip', 'day'],
+    [1, 'Muñoz & Co', '00420', formatted(45_361, 'yyyy-mm-dd')],
+  ];
+  const xml = write(utils.book_new(utils.aoa_to_sheet(rows), 'book'), { type: 'string', bookType: 'xlml' }) as string;
+  const page = `<html><head><style>td { color: red }</style></head><body><table>
+    <tr><td colspan=4>Report</td></tr><tr><th>id<th>name<th>zip<th>day
+    <tr><td>1</td><td> <b>Muñoz</b>\n &amp; Co</td><td>00420</td><td>2024-03-10</td></tr></table></body></html>`;
+
+  test.each([
+    ['TSV', Buffer.from('id\tname\tzip\tday\r\n1\tMuñoz & Co\t00420\t2024-03-10\r\n', 'latin1')],
+    ['HTML', Buffer.from(page, 'latin1')],
+    ['XML', xml],
+  ])('is read as %s', async (_, content) => {
+    expect(await readTables(fileWith(content, 'book.xls'))).toMatchObject([
+      {
+        name: 'book',
+        columns: ['id integer', 'name text', 'zip text', 'day date'],
+        rows: ['1|Muñoz & Co|00420|2024-03-10'],
+      },
+    ]);
+  });
+
+  test('a cell over several rows moves the cells beside it', async () => {
+    const html = '<table><tr><th>a<th>b<tr><td rowspan=2>x<td>1<tr><td>2<tr><td>y<br>z<td>&nbsp;</table>';
+    expect((await readTables(fileWith(html, 'book.xls')))[0]!.rows).toEqual(['x|1', 'x|2', 'y\nz|NULL']);
+  });
+
+  test.each([
+    [page.slice(0, -30), 'cut short'],
+    [xml.slice(0, -30), 'is damaged'],
+    ['<!DOCTYPE html><p>Please log in', 'without a table'],
+  ])('is refused if it is not whole (%#)', async (content, cause) => {
+    expect((await failureOf(readTables(fileWith(content, 'book.xls')))).message).toContain(cause);
   });
 });
 

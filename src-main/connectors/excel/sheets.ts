@@ -1,8 +1,11 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { csvGrid } from '../csv/grid.ts';
+import { TextFile } from '../csv/text.ts';
 import { chunksOf, type PinnedFile } from '../tabular/files.ts';
 import { badFile, type Grid } from '../tabular/grid.ts';
-import type { TableSettings } from '../tabular/settings.ts';
-import { type BookReader, MOST_BYTES, tooLarge } from './book.ts';
+import type { TableSettings, TextSettings } from '../tabular/settings.ts';
+import { type BookReader, MOST_BYTES, stemOf, tooLarge } from './book.ts';
+import { markupReader } from './markup.ts';
 import { Sheet } from './sheet.ts';
 import { readXls } from './xls.ts';
 import { readXlsx } from './xlsx.ts';
@@ -19,12 +22,17 @@ async function signatureOf(file: PinnedFile, signal: AbortSignal): Promise<strin
 /** The sheets that have cells, by name. Numbers and dates are spelt out, so that types are found as in a CSV file. */
 export async function sheetGrids(
   file: PinnedFile,
-  settings: TableSettings,
+  settings: TableSettings & Partial<TextSettings>,
   signal: AbortSignal,
 ): Promise<Map<string, Grid>> {
+  const binary = readers[await signatureOf(file, signal)];
+  // Many programs export CSV, HTML or XML under the name .xls, since Excel opens those too.
+  if (!binary && !/\.xls$/i.test(file.name))
+    throw badFile(`${file.name} is not an Excel workbook. If Excel opens it, save it from there as one.`);
+  const text = new TextFile(file, settings.encoding, signal);
+  const read = binary ?? (await markupReader(text));
+  if (!read) return new Map([[stemOf(file), csvGrid(file, settings, signal)]]);
   if (file.stats.size > MOST_BYTES) throw tooLarge(file);
-  const read = readers[await signatureOf(file, signal)];
-  if (!read) throw badFile(`${file.name} is not an Excel workbook. If Excel opens it, save it from there as one.`);
 
   const sheets = new Map<string, Sheet>();
   let packed = 0;
@@ -52,7 +60,7 @@ export async function sheetGrids(
   return new Map(
     [...sheets].flatMap(([name, sheet]) => {
       const grid = sheet.grid();
-      return grid ? [[name, grid]] : [];
+      return grid ? [[name, { ...grid, remarks: () => [...text.remarks(), ...grid.remarks()] }]] : [];
     }),
   );
 }

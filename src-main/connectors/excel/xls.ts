@@ -1,7 +1,7 @@
 /** The old binary format, whose sheets have at most 65,536 rows. The library reads it whole. */
 import { buffer } from 'node:stream/consumers';
 import { type CellObject, read, type WorkBook, type WorkSheet } from '@e965/xlsx';
-import { chunksOf } from '../tabular/files.ts';
+import { chunksOf, type PinnedFile } from '../tabular/files.ts';
 import { badFile } from '../tabular/grid.ts';
 import type { BookReader } from './book.ts';
 
@@ -11,16 +11,18 @@ function cellsOf(sheet: WorkSheet): ((CellObject | undefined)[] | undefined)[] {
 }
 
 /** Formatting every cell is slow. Only numbers in a region's own built-in format, which come without a pattern, need it. */
-function parse(bytes: Buffer): WorkBook {
-  const options = { dense: true, cellNF: true, cellHTML: false, sheetStubs: true };
+function parse(bytes: Buffer | string): WorkBook {
+  const type = typeof bytes === 'string' ? ('string' as const) : ('buffer' as const);
+  const options = { type, dense: true, cellNF: true, cellHTML: false, sheetStubs: true };
   const book = read(bytes, { ...options, cellText: false });
   const lacksPattern = (cell?: CellObject): boolean => cell?.t === 'n' && cell.z === undefined;
   const needsText = Object.values(book.Sheets).some((sheet) => cellsOf(sheet).some((row) => row?.some(lacksPattern)));
   return needsText ? read(bytes, options) : book;
 }
 
-export const readXls: BookReader = async (file, begin, signal) => {
-  const book = parse(await buffer(chunksOf(file, signal)));
+/** Takes the binary format's bytes, or the text of Excel 2003's XML. */
+export function readWhole(file: PinnedFile, content: Buffer | string, begin: Parameters<BookReader>[1]): void {
+  const book = parse(content);
   for (const name of book.SheetNames) {
     const sheet = book.Sheets[name];
     // The library passes over a sheet that it cannot parse.
@@ -29,4 +31,7 @@ export const readXls: BookReader = async (file, begin, signal) => {
     cellsOf(sheet).forEach((cells, index) => sink.addRow(index + 1, cells ?? []));
     for (const range of sheet['!merges'] ?? []) sink.addMerge(range);
   }
-};
+}
+
+export const readXls: BookReader = async (file, begin, signal) =>
+  readWhole(file, await buffer(chunksOf(file, signal)), begin);

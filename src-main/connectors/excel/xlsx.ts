@@ -1,11 +1,11 @@
 /** Reads an .xlsx file row by row (ECMA-376, part 1, 18.2, 18.3 and 18.8), since its sheets would not fit in memory. */
 import { type CellObject, SSF, utils } from '@e965/xlsx';
+import { MOST_COLUMNS } from '../tabular/grid.ts';
 import { type BookReader, MOST_BYTES, type SheetSink, tooLarge } from './book.ts';
 import { type Attributes, Parts } from './parts.ts';
 import { RichText, readSharedTexts, unescaped } from './texts.ts';
 
 const MOST_UNPACKED_BYTES = 2 * 2 ** 30;
-const MOST_COLUMNS = 16_384;
 
 /** East Asia's and Thailand's own dates and times, which a file names by number alone (18.8.30). */
 function builtInFormat(id: number): string {

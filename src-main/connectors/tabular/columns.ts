@@ -20,11 +20,13 @@ export interface Decision extends Conventions {
   convert?: Converter;
   /** `convert` may refuse some of the file's values. */
   unproven?: boolean;
+  /** How a column of numbers was read. */
+  numbers?: Reading;
   /** Why the column is text although it looks like something else. It follows "because". */
   reason?: string;
 }
 
-const TEXT: Decision = { type: { kind: 'text' } };
+export const TEXT: Decision = { type: { kind: 'text' } };
 const STRICT = { nulInText: true, nonFiniteNumbers: false, farDates: false };
 const WITH_UNIT = /^-?(\p{Sc} ?-?\d[\d.,]*|\d[\d.,]*(\s?[%\p{Sc}]|\s(\p{Lu}{3}|[a-z]{1,2})))$/u;
 const SHORT_YEAR = /^\d\d?([-/.])(\d\d?|[a-z]{3})\1\d\d( \d\d?:\d\d.*)?$/i;
@@ -120,7 +122,8 @@ function convertWith({ read, formats, family }: Reading, type: LogicalType, exac
 function decisionFor(reading: Reading, type: LogicalType): Decision {
   const exact = reading.misses === 0 && reading.tally.fits(type);
   const convert = exact && reading.plain ? undefined : convertWith(reading, type, exact);
-  return { type, ...reading.conventions, formats: reading.formats, convert, unproven: !exact };
+  const numbers = reading.family === 'number' ? reading : undefined;
+  return { type, ...reading.conventions, formats: reading.formats, convert, unproven: !exact, numbers };
 }
 
 /** The narrowest type that holds every value. `conventions` settle what the column's own values leave open. */

@@ -4,6 +4,11 @@ import type { Batch } from '../../engine/source.ts';
 
 /** The cell count of a row whose quotes make no sense. */
 export const BAD_QUOTES = -1;
+/** As in a spreadsheet. */
+export const MOST_COLUMNS = 16_384;
+
+/** Thrown by a grid that has found a better way to cut its rows. Whoever reads it starts again. */
+export class ReadAgain extends Error {}
 
 /** Rows of a file in the canonical encoding, each cell spelt as in the file. It has no empty rows. */
 export interface Block extends Batch {
@@ -11,7 +16,13 @@ export interface Block extends Batch {
   lines: Float64Array;
   cells: Int32Array;
   ends: Int32Array;
+  /** The plain numbers that the file marks as text, by quotes or by a cell's type. See `markOf`. */
+  marks?: number[];
 }
+
+/** A cell's place, as one number. */
+export const markOf = (line: number, column: number): number => line * MOST_COLUMNS + column;
+const lineOfMark = (mark: number): number => Math.floor(mark / MOST_COLUMNS);
 
 /** A CSV file or a sheet, before anything is known about its header or types. */
 export interface Grid {
@@ -20,9 +31,13 @@ export interface Grid {
   unit: 'line' | 'row';
   /** For a sheet: the positions of the columns that have real numbers, whose decimal mark is not in doubt. */
   numberColumns?: Set<number>;
+  /** Gives the text that a cell such as `="0123"` stands for. Known after the first block. */
+  unwrap?: (text: string) => string;
+  /** The line of a last row that has no line end, and so may be cut short. Known after the last block. */
+  unendedLine?: number;
   /** What the user should know about how it was read. Complete once `blocks` has ended. */
   remarks(): string[];
-  /** Gives the same rows each time, or throws. */
+  /** Once it has been read to its end, it gives the same rows each time, or throws. */
   blocks(): AsyncIterable<Block> | Iterable<Block>;
 }
 
@@ -46,12 +61,30 @@ export function blockOf(rows: string[], lines: ArrayLike<number>, width: number)
 export function sliceBlock(block: Block, from: number, to: number = block.rows): Block {
   if (from === 0 && to === block.rows) return block;
   const start = block.ends[from - 1] ?? 0;
+  const [first = 0, last = -1] = [block.lines[from], block.lines[to - 1]];
   return {
     data: block.data.subarray(start, block.ends[to - 1] ?? 0),
     rows: to - from,
     lines: block.lines.subarray(from, to),
     cells: block.cells.subarray(from, to),
     ends: block.ends.subarray(from, to).map((end) => end - start),
+    marks: block.marks?.filter((mark) => mark >= markOf(first, 0) && mark < markOf(last + 1, 0)),
+  };
+}
+
+/** The block without the rows that start on these lines. */
+export function withoutLines(block: Block, lines: ReadonlySet<number>): Block {
+  const kept = lines.size === 0 ? undefined : [...block.lines.keys()].filter((row) => !lines.has(block.lines[row]!));
+  if (!kept || kept.length === block.rows) return block;
+  const parts = kept.map((row) => block.data.subarray(block.ends[row - 1] ?? 0, block.ends[row]));
+  let end = 0;
+  return {
+    data: Buffer.concat(parts),
+    rows: kept.length,
+    lines: Float64Array.from(kept, (row) => block.lines[row]!),
+    cells: Int32Array.from(kept, (row) => block.cells[row]!),
+    ends: Int32Array.from(parts, ({ length }) => (end += length)),
+    marks: block.marks?.filter((mark) => !lines.has(lineOfMark(mark))),
   };
 }
 

@@ -1,84 +1,65 @@
-// Finds a table among the titles and notes that people put above and below it.
-import { decodeRows } from '../../engine/rows/codec.ts';
-import { shortened } from '../../engine/wording.ts';
-import type { Block } from './grid.ts';
-import { looksTyped } from './profile.ts';
+// The rows at a table's two ends, its columns' names, and the notes that people put below it.
+import { decodeField } from '../../engine/rows/codec.ts';
+import { counted, shortened } from '../../engine/wording.ts';
+import type { Block, Grid } from './grid.ts';
+import { familyOfText, isNullWord, type Reading } from './profile.ts';
 
 /** How many rows that are not empty are looked at, at each end. */
 export const HEAD_ROWS = 100;
 export const FOOT_ROWS = 20;
-const TITLE_ROWS = 50;
+export const MOST_QUOTED = 10;
+/** Of a longer cell, its beginning says enough. */
+const CELL_BYTES = 4096;
 
 export interface Row {
   line: number;
   /** Trimmed, and empty for NULL. */
   cells: string[];
   filled: number;
-  /** Which cells hold a number, a date or a truth value. */
-  typed: boolean[];
+  /** What each cell holds, unless it is text or empty. */
+  typed: (Reading['family'] | undefined)[];
 }
 
-export function rowsOf(block: Block): Row[] {
-  return decodeRows(block).map((values, index) => {
-    const cells = values.map((value) => value?.trim() ?? '');
-    const typed = cells.map((cell) => cell !== '' && looksTyped(cell));
-    return { line: block.lines[index] ?? 0, cells, filled: cells.filter(Boolean).length, typed };
-  });
+/** One row's cells, as a `Row` has them. */
+export function cellsOf({ data, ends }: Block, row: number): string[] {
+  const cells: string[] = [];
+  const bytes = data.subarray(ends[row - 1] ?? 0, ends[row]! - 1);
+  for (let start = 0, end = 0; start <= bytes.length; start = end + 1) {
+    end = bytes.indexOf(9, start);
+    if (end < 0) end = bytes.length;
+    cells.push(decodeField(bytes.toString('utf8', start, Math.min(end, start + CELL_BYTES)))?.trim() ?? '');
+  }
+  return cells;
+}
+
+export function rowAt(block: Block, row: number): Row {
+  const cells = cellsOf(block, row);
+  const typed = cells.map((cell) => (cell === '' ? undefined : familyOfText(cell)));
+  return { line: block.lines[row] ?? 0, cells, filled: cells.filter(Boolean).length, typed };
+}
+
+export const rowsOf = (block: Block): Row[] => Array.from(block.lines, (_, row) => rowAt(block, row));
+
+/** Whether a cell holds more than nothing, or a word for it. */
+export const hasValue = (cell: string = ''): boolean => cell !== '' && !isNullWord(cell);
+
+/** What people write where a number or a date is missing. It is text, but no column's name. */
+export const isPlaceholder = (cell: string): boolean =>
+  isNullWord(cell) || /^([-–—?.*x]+|#?n[/.]?[ad]\.?|nan|nil|none|unknown|missing|pending|tb[acd]|#.*[!?])$/i.test(cell);
+
+/** Says which rows were left out, and quotes the first of them. `rows` may be fewer than `count`. */
+export function leftOut(grid: Grid, rows: Row[], as: string, setting: string, count: number = rows.length): string[] {
+  if (count === 0) return [];
+  const quotes = rows.slice(0, MOST_QUOTED).map((row) => `${grid.unit} ${row.line} (${quoteRow(row)})`);
+  const list = `${quotes.join(', ')}${count > quotes.length ? ', and more' : ''}`;
+  return [`${grid.label}: left out ${counted(count, grid.unit)} as ${as}: ${list}. The setting ${setting} decides.`];
 }
 
 export function quoteRow({ cells }: Row): string {
   return JSON.stringify(shortened(cells.filter(Boolean).join(' '), 60));
 }
 
-const allText = ({ typed }: Row): boolean => !typed.includes(true);
-
-/** Whether a row has text in some column in which the rows below it have numbers or dates. */
-function headsValues(rows: Row[], at: number): boolean {
-  const below = rows.slice(at + 1, at + 11);
-  return !!rows[at]?.cells.some((cell, column) => {
-    const values = below.filter(({ cells }) => cells[column]);
-    return cell && !rows[at]?.typed[column] && values.filter(({ typed }) => typed[column]).length * 2 > values.length;
-  });
-}
-
-/** As in `country,2023,2024`. */
-function namesPeriods({ cells, typed }: Row): boolean {
-  const periods = cells.filter((_, column) => typed[column]);
-  return periods.length > 1 && periods.every((cell) => /^(19|20)\d\d(-\d\d-\d\d)?$/.test(cell));
-}
-
-/** The position of the header among a file's first rows. In doubt it is the earlier row, so that no data is passed over. */
-export function findHeader(rows: Row[]): number {
-  const most = Math.max(...rows.map(({ filled }) => filled));
-  const wide = rows.findIndex(({ filled }) => filled * 2 > most);
-  const [above, row] = [rows[wide - 1], rows[wide]];
-  if (!row || wide >= TITLE_ROWS) return 0;
-
-  // A wide row is still a title if it is set apart from a full row of names below it.
-  const labelled = /^#|:$/.test(row.cells[0] ?? '');
-  const short = row.cells.length < most;
-  for (let at = wide + 1; (labelled || row.filled < most) && at < Math.min(rows.length, TITLE_ROWS); at++) {
-    const next = rows[at]!;
-    const apart = next.line > row.line + 1;
-    if (next.filled === most && allText(next)) {
-      const heads = headsValues(rows, at);
-      // A name that is merged over both rows of a header stands in each.
-      const merged = next.cells.some((cell, column) => cell !== '' && cell === row.cells[column]);
-      if ((heads && (apart || short || labelled || merged)) || (short && (apart || labelled))) return at;
-    }
-    if (next.filled * 2 > most && !/^#|:$/.test(next.cells[0] ?? '')) break;
-  }
-
-  // A sparse row is still the header, with blank names, if values follow it at once.
-  if (above?.line !== row.line - 1 || headsValues(rows, wide) || namesPeriods(row)) return wide;
-  const comment = above.cells.length < row.cells.length && above.cells[0]?.startsWith('#');
-  return !allText(row) || (above.filled * 2 === most && !comment) ? wide - 1 : wide;
-}
-
-/** Whether a header has numbers or dates in just the columns that hold them, as a row of the table would. */
-export function looksLikeValues(header: Row, typed: boolean[]): boolean {
-  return !allText(header) && !namesPeriods(header) && typed.every((each, column) => each === header.typed[column]);
-}
+export const allText = ({ typed }: Row): boolean => !typed.some(Boolean);
 
 /** Blank names become `column3`, and repeated ones `name_2`. Letter case does not tell names apart. */
 export function columnNames(header: string[]): string[] {
@@ -125,6 +106,6 @@ export function areNotes(rows: Row[], { lastLine, width, fewest, typed }: Body):
   const apart = (rows[0]?.line ?? 0) > lastLine + 1;
   const clashes = ({ cells }: Row): boolean =>
     (apart || cells.length >= width) &&
-    (cells.length * 2 <= width || cells.some((cell, column) => cell !== '' && typed[column]));
+    (cells.length * 2 <= width || cells.some((cell, column) => hasValue(cell) && typed[column]));
   return rows.every(({ filled }) => filled < fewest) && rows.some(clashes) && (apart || rows.length > 1);
 }

@@ -36,6 +36,11 @@ export function numberReader(mark: '.' | ','): (text: string) => string | undefi
 /** A column that has only such spellings holds dialling codes, footnote marks or the like. */
 const DOUBTFUL = /^(\+\d+|\(\d+\)|\d+-|\d+( \d+)+)$/;
 
+/** Digits, with at most a minus sign before them and a point among them. */
+export const PLAIN_NUMBER = /^-?\d+(\.\d+)?$/;
+/** The sign before, the separator of thousands, and the sign after. What does not match is spelt unusually. */
+const STYLE = /^([-−(]?)\d+(?:(\D)\d{3}(?=\D|$))?.*?([-)]?)$/;
+
 /** What a column's numbers need of their type. */
 export class NumberTally {
   whole = 0;
@@ -44,6 +49,47 @@ export class NumberTally {
   #code = false;
   #long = false;
   #doubles = true;
+  /** By the fractional digits that a value needs: how many it was written with. */
+  readonly #scales: number[] = [];
+  /** How minus signs and thousands were written. A bit for each plain way, and a set for the others. */
+  #plainWays = 0;
+  readonly #signs = new Set<string>();
+  readonly #separators = new Set<string>();
+  #irregular = false;
+
+  /** False if no two spellings, such as 1.1 and 1.10, can have had the same value. */
+  get mayMerge(): boolean {
+    const [signs, separators] = [this.#plainWays & 1, this.#plainWays >> 1];
+    return this.#irregular || this.#signs.size + signs > 1 || this.#separators.size + separators > 1;
+  }
+
+  /** For a number without separators. Its fraction ends in `zeros` zeros. */
+  addSpelling(whole: number, scale: number, zeros: number, isNegative: boolean): void {
+    if ((this.#scales[scale - zeros] ??= scale) !== scale) this.#irregular = true;
+    this.#plainWays |= (isNegative ? 1 : 0) | (whole > 3 ? 2 : 0);
+  }
+
+  #addStyle(number: string, text: string, whole: number, scale: number): void {
+    let zeros = 0;
+    while (zeros < scale && number[number.length - 1 - zeros] === '0') zeros++;
+    const isNegative = number.startsWith('-');
+    const isPlain = number.length === text.length && number[0] === text[0] && !/[eE]/.test(text);
+    this.addSpelling(isPlain ? whole : 0, scale, zeros, isPlain && isNegative);
+    if (isNegative && Number(number) === 0) this.#irregular = true;
+    if (isPlain) return;
+    const [, before, separator, after] = STYLE.exec(text) ?? [];
+    if (before === undefined || /[eE]/.test(text)) this.#irregular = true;
+    if (isNegative && before === '-') this.#plainWays |= 1;
+    else if (isNegative) this.#signs.add(`${before}${after}`);
+    if (whole > 3 && separator !== undefined && text.search(/\d{4}/) !== before?.length)
+      this.#separators.add(separator);
+    else if (whole > 3) this.#plainWays |= 2;
+  }
+
+  /** Whether some value has separators between its thousands. */
+  get isGrouped(): boolean {
+    return this.#separators.size > 0;
+  }
 
   /** For a number of at most `SAFE_DIGITS` digits. */
   addShort(whole: number, scale: number): void {
@@ -58,6 +104,7 @@ export class NumberTally {
     const scale = point < 0 ? 0 : number.length - point - 1;
     this.whole = Math.max(this.whole, whole);
     this.scale = Math.max(this.scale, scale);
+    this.#addStyle(number, text, whole, scale);
     this.#sure ||= !DOUBTFUL.test(text);
     if (whole + scale <= SAFE_DIGITS) return;
     this.#code ||= /^-?\d+$/.test(text);

@@ -1,6 +1,11 @@
 import { decodeField } from '../../engine/rows/codec.ts';
-import type { Block } from './grid.ts';
-import type { Profile } from './profile.ts';
+import { type Block, MOST_COLUMNS } from './grid.ts';
+import { LONGEST, type Profile } from './profile.ts';
+
+const [APOSTROPHE, EQUALS, BACKSLASH] = [39, 61, 92];
+
+/** Enough of a long cell to show that it is text. */
+const beginning = (data: Buffer, start: number): string => `${data.toString('utf8', start, start + 4 * LONGEST)}…`;
 
 /** Shows each cell of a table to its column's profile. */
 export class Observer {
@@ -8,10 +13,16 @@ export class Observer {
   lastLine = 0;
   fewest: number;
   readonly nulls: Float64Array;
-  readonly profiles: Profile[];
+  /** For each column: the numbers that the file marks as text, and the cells that `unwrap` changes. */
+  readonly marked: Float64Array;
+  readonly wrapped: Float64Array;
 
-  constructor(profiles: Profile[]) {
-    this.profiles = profiles;
+  constructor(
+    readonly profiles: Profile[],
+    private readonly unwrap?: (text: string) => string,
+  ) {
+    this.marked = new Float64Array(profiles.length);
+    this.wrapped = new Float64Array(profiles.length);
     this.fewest = profiles.length;
     this.nulls = new Float64Array(profiles.length);
   }
@@ -21,7 +32,7 @@ export class Observer {
     return this.profiles.map(({ values, readings }) => values > 0 && readings.some(({ misses }) => misses === 0));
   }
 
-  observe({ data, rows, lines }: Block): void {
+  observe({ data, rows, lines, marks = [] }: Block): void {
     const { profiles, nulls } = this;
     let at = 0;
     for (let row = 0; row < rows; row++) {
@@ -31,19 +42,35 @@ export class Observer {
         for (let byte = data[at]!; byte > 10 || byte < 9;) byte = data[++at]!;
         const end = at++;
         const profile = profiles[column]!;
-        if (data[start] === 92 && data[start + 1] === 78) {
+        const first = data[start];
+        if (first === BACKSLASH && data[start + 1] === 78) {
           nulls[column]!++;
           filled--;
           continue;
         }
+        if ((first === APOSTROPHE || first === EQUALS) && this.#isWrapped(data, start, end)) {
+          this.wrapped[column]!++;
+          // `=""` is an empty cell, which says nothing about its column.
+          if (first === EQUALS && end - start === 3) {
+            profile.add('', lines[row]!);
+            continue;
+          }
+        }
         if (profile.family === 'number' ? profile.addPlainNumber(data, start, end) : profile.live.length === 0)
           continue;
         if (profile.family === 'date' && profile.addPlainDate(data, start, end)) continue;
-        profile.add(decodeField(data.toString('utf8', start, end)) ?? '', lines[row]!);
+        const text = end - start > 16 * LONGEST ? beginning(data, start) : data.toString('utf8', start, end);
+        profile.add(decodeField(text) ?? '', lines[row]!);
       }
       if (filled < this.fewest) this.fewest = filled;
     }
+    for (const mark of marks) this.marked[mark % MOST_COLUMNS]!++;
     this.rows += rows;
-    this.lastLine = lines[rows - 1] ?? this.lastLine;
+    this.lastLine = Math.max(lines[rows - 1] ?? 0, this.lastLine);
+  }
+
+  #isWrapped(data: Buffer, start: number, end: number): boolean {
+    const text = this.unwrap && decodeField(data.toString('utf8', start, end));
+    return typeof text === 'string' && this.unwrap?.(text) !== text;
   }
 }

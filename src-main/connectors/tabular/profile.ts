@@ -1,7 +1,7 @@
 import type { LogicalType } from '../../../src-shared/schema.ts';
 import type { DateFormat } from './date-formats.ts';
 import { dateReader, DateTally } from './dates.ts';
-import { numberReader, NumberTally, SAFE_DIGITS } from './numbers.ts';
+import { numberReader, NumberTally, PLAIN_NUMBER, SAFE_DIGITS } from './numbers.ts';
 
 /** The two things that a value's spelling may leave open. */
 export interface Conventions {
@@ -33,7 +33,11 @@ export interface Reading {
 /** A reading is followed this far past its first miss, to tell a column with a few odd values from one of text. */
 export const MOST_MISSES = 8;
 /** Longer than any number or date. */
-const LONGEST = 400;
+export const LONGEST = 400;
+
+/** What databases and R write for a missing value. It is NULL only in a column that is not text. */
+export const isNullWord = (text: string): boolean =>
+  text.length <= 4 && (text === 'NA' || text === '\\N' || text.toUpperCase() === 'NULL');
 
 /** No country writes the month first with dots. */
 const DOTTED_DATE = /^\d+\. ?\d+\. ?\d{4}/;
@@ -43,10 +47,12 @@ const readBoolean = (text: string): string | undefined => /^(?:(t)rue|(f)alse)$/
 const numbers = { point: numberReader('.'), comma: numberReader(',') };
 const dates = { 'day-first': dateReader('day-first'), 'month-first': dateReader('month-first') };
 
-/** Whether the text is a number, a date or a truth value under any convention. */
-export function looksTyped(text: string): boolean {
-  const readers = [readBoolean, ...Object.values(numbers), ...Object.values(dates)];
-  return text.length <= LONGEST && readers.some((read) => read(text.trim()) !== undefined);
+/** What trimmed text can be under any convention. Undefined if it is only text. */
+export function familyOfText(text: string): Reading['family'] | undefined {
+  if (text.length > LONGEST) return undefined;
+  if ((numbers.point(text) ?? numbers.comma(text)) !== undefined) return 'number';
+  if ((dates['day-first'](text) ?? dates['month-first'](text)) !== undefined) return 'date';
+  return readBoolean(text) === undefined ? undefined : 'boolean';
 }
 
 function reading(family: Reading['family'], read: Reading['read'], conventions: Conventions = {}): Reading {
@@ -78,6 +84,11 @@ export class Profile {
   /** The values that are neither NULL nor blank. Not counted further once the column is known to be text. */
   values = 0;
   first?: string;
+  /** The cells that hold a word for NULL, and the first such word. They are not among the values. */
+  nullWords = 0;
+  nullWord?: string;
+  /** The values that are not plain numbers. */
+  unplain = 0;
   /** For each family: a value that two conventions read differently. */
   readonly doubts: Partial<Record<Reading['family'], string>> = {};
   /** The readings that are still followed, and their family if they have but one. */
@@ -91,12 +102,14 @@ export class Profile {
 
   add(text: string, line: number): void {
     const trimmed = text.trim();
-    if (trimmed === '') {
+    if (trimmed === '' || isNullWord(trimmed)) {
+      if (trimmed !== '') [this.nullWords, this.nullWord] = [this.nullWords + 1, this.nullWord ?? trimmed];
       for (const each of this.live) each.plain = false;
       return;
     }
     this.values++;
     this.first ??= trimmed;
+    if (this.family === 'date' || !PLAIN_NUMBER.test(text)) this.unplain++;
     let before: { by: Reading; value: string } | undefined;
     for (const each of this.live) {
       const value = trimmed.length > LONGEST ? undefined : each.read(trimmed);
@@ -130,9 +143,15 @@ export class Profile {
       return false;
     const { live } = this;
     if (scale > 0 && live[live.length - 1]!.conventions.decimalMark !== 'point') return false;
+    let zeros = 0;
+    while (zeros < scale && data[end - 1 - zeros] === 48) zeros++;
+    // Minus zero takes the slow way.
+    if (first > start && zeros === scale && data[first] === 48) return false;
     for (let index = 0; index < live.length; index++) {
+      const tally = live[index]!.tally as NumberTally;
       live[index]!.hits++;
-      (live[index]!.tally as NumberTally).addShort(whole, scale);
+      tally.addShort(whole, scale);
+      tally.addSpelling(whole, scale, zeros, first > start);
     }
     this.values++;
     return true;

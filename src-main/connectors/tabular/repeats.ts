@@ -21,17 +21,20 @@ const queries = {
     WHERE place > 1`,
 };
 
+/** A temporary database in an open transaction, for work that must not grow in memory. */
+export function scratchDatabase(schema: string): BetterSqlite3.Database {
+  // An empty name makes a file that SQLite removes however the process ends.
+  const db = new (sqliteDriver())('');
+  return db.exec(`PRAGMA journal_mode = OFF; PRAGMA temp_store = FILE; ${schema}; BEGIN`);
+}
+
 /** Finds equal keys among any number of rows. They go into a temporary database, so that memory stays bounded. */
 export class RepeatFinder {
   readonly #db: BetterSqlite3.Database;
   readonly #insert: BetterSqlite3.Statement;
 
   constructor() {
-    // An empty name makes a file that SQLite removes however the process ends.
-    this.#db = new (sqliteDriver())('');
-    this.#db.exec(
-      'PRAGMA journal_mode = OFF; PRAGMA temp_store = FILE; CREATE TABLE rows (key TEXT, file INT, row INT); BEGIN',
-    );
+    this.#db = scratchDatabase('CREATE TABLE rows (key TEXT, file INT, row INT)');
     this.#insert = this.#db.prepare('INSERT INTO rows SELECT value, ?, ? + key FROM json_each(?) WHERE value NOTNULL');
   }
 

@@ -61,9 +61,10 @@ async function snapshotOf(grids: [string, Grid][], settings: TableSettings, whol
       ),
       estimatedRows: rows,
     })),
-    notes: [...surveys].flatMap(([table, found]) =>
-      remarksOn(found).map((message): Note => ({ kind: 'caution', message, table })),
-    ),
+    notes: [...surveys].flatMap(([table, found]): Note[] => [
+      ...remarksOn(found).map((message): Note => ({ kind: 'caution', message, table })),
+      ...found.changes.map((change): Note => ({ kind: 'values-changed', ...change, table })),
+    ]),
     streams: 2,
     read(request) {
       const table = surveys.get(request.table.name);

@@ -4,6 +4,7 @@ import { fileWith, readCsv } from '../../../test-support/files.ts';
 import { absentDatabase, missing } from '../../../test-support/index.ts';
 import { copy, engine, failureOf, transferOf, vendors } from '../../../test-support/transfers.ts';
 import { decide } from './columns.ts';
+import { numberReader, type NumberTally } from './numbers.ts';
 import { Profile, readings } from './profile.ts';
 
 async function column(values: string[], settings?: string) {
@@ -29,6 +30,19 @@ test.each<[string[], string, string[]?]>([
   [['192.168.100.200'], 'text'],
   [['2310009E13', '12'], 'text'],
   [['1.5', 'NaN'], 'text'],
+  [['1.1', '1.2', '1.9', '1.10'], 'text'],
+  [['1,1', '1,10'], 'text'],
+  [['5', '5.0'], 'text'],
+  [['1,000,000', '1000000'], 'text'],
+  [['1.0E+03', '1000'], 'text'],
+  [['-5', '(5)'], 'text'],
+  [['0', '-0'], 'text'],
+  [['1.1', '2.10', '1.1'], 'decimal(15,2)'],
+  [['12', '"13"'], 'text', ['12', '13']],
+  [['NA', 'NULL'], 'text'],
+  [['US', 'NA', '\\N'], 'text'],
+  [['="0123"', '"=""45"""', '="a""b"'], 'text', ['0123', '45', 'a"b']],
+  [["'+49 30", "'=1", '=A1'], 'text'],
   [['1,5', '2.5'], 'text'],
   [['TRUE', 'false'], 'boolean', ['t', 'f']],
   [['F', 'T'], 'text'],
@@ -82,6 +96,54 @@ test('the note on a column that is nearly numbers names the odd value and its li
   expect((await column(['1', '2', 'n/a', '4'])).notes).toContain('"n/a" on line 4 is not a number');
 });
 
+test('typing never makes two spellings of a number equal', async () => {
+  const spelling = fc.stringMatching(/^[-+]?(0|1|1,000|1 000|1000)?(\.[05]0?)?(e\+[03])?-?$/).filter(Boolean);
+  await fc.assert(
+    fc.asyncProperty(fc.uniqueArray(spelling, { minLength: 2, maxLength: 12 }), async (texts) => {
+      const numbers = texts.filter((text) => numberReader('.')(text) !== undefined);
+      const { type, values } = await column(numbers, 'decimalMark=point');
+      const distinct = new Set<unknown>(values.map((value) => (type === 'text' ? value : Number(value) + 0)));
+      expect(distinct.size).toBe(numbers.length);
+    }),
+    { seed: 2, numRuns: 80 },
+  );
+});
+
+test('a late second spelling keeps its column text, unless the setting says otherwise', async () => {
+  const values = [...Array.from({ length: 50 }, (_, at) => `${at}.5`), '7.50'];
+  expect(await column(values)).toMatchObject({
+    values,
+    notes: expect.stringContaining('7.5 and 7.50 would become one'),
+  });
+  expect((await column(values, 'numberColumns=V')).type).toBe('decimal(15,2)');
+});
+
+test.each([
+  ['name,score,choices\nAnn,4.5,23\nBob,3.25,"2,3"\nCy,1.5,"24,5"\n', 'text decimal(15,2) text'],
+  ['id,price\n1,"2,3"\n2,24\n', 'integer decimal(15,1)'],
+  ['lat;amount\n52.5;1.234,50\n48.1;7,25\n', 'decimal(15,1) decimal(15,2)'],
+  ['"id","zip","day"\n1,"12345","2024-01-02"\n', 'integer text date'],
+  ['"id","n"\n"1","1,234.5"\n"2","7.25"\n', 'integer decimal(15,2)'],
+  ['"name","2019","2020"\n"Peru",5,6\n', 'text integer integer'],
+  ['id,n\n1,"1,234.5"\n2,7.25\n', 'integer decimal(15,2)'],
+])('%j has the types %s', async (content, types) => {
+  expect((await readCsv(content)).columns.map((each) => each.split(' ')[1]).join(' ')).toBe(types);
+});
+
+test('words for NULL are NULL among numbers and dates, and are counted', async () => {
+  expect(await readCsv('id,age,born,land\n1,NULL,\\N,NA\n2,41,1983-02-01,US\n3,NA,null,NULL\n')).toMatchObject({
+    columns: ['id integer', 'age integer', 'born date', 'land text'],
+    values: [
+      ['1', null, null, 'NA'],
+      ['2', '41', '1983-02-01', 'US'],
+      ['3', null, null, 'NULL'],
+    ],
+    notes: expect.stringMatching(
+      /^t.csv: in the column "age", 2 values such as "NULL" became NULL.\n.*"born", 2 values[^\n]*$/,
+    ),
+  });
+});
+
 describe('date formats', () => {
   test.each([
     ['yyyy-MM-ddTHH:mm:ss.fffZ', '1990-05-06T07:08:09.120Z', '1990-05-06 07:08:09.12+00'],
@@ -128,6 +190,7 @@ test('the fast path over bytes finds what the plain one does', () => {
         const [a, b] = [fast, plain].map((profile) => ({
           ...decide(profile),
           convert: Boolean(decide(profile).convert),
+          numbers: (decide(profile).numbers?.tally as NumberTally | undefined)?.mayMerge,
         }));
         expect(a).toEqual(b);
       },

@@ -1,6 +1,7 @@
-import { decodeField, linesOf, NULL_FIELD } from '../../engine/rows/codec.ts';
+import { decodeField, encodeField, linesOf, NULL_FIELD } from '../../engine/rows/codec.ts';
 import { shown } from '../../engine/wording.ts';
 import { badFile, type Block, blockOf, place } from './grid.ts';
+import { isNullWord } from './profile.ts';
 import type { Survey, SurveyedColumn } from './survey.ts';
 
 /** An empty cell does not fit a `required` column. */
@@ -20,19 +21,21 @@ export async function* typedBlocks(
 ): AsyncGenerator<Block> {
   if (
     columns.length === table.width &&
-    columns.every((column, at) => column?.position === at && !column.convert && !column.required)
+    columns.every((column, at) => column?.position === at && !column.convert && !column.unwrap && !column.required)
   ) {
     yield* table.blocks();
     return;
   }
   const typed = (column: Wanted | undefined, cells: string[], line: number): string => {
-    const cell = (column && cells[column.position]) ?? NULL_FIELD;
+    let cell = (column && cells[column.position]) ?? NULL_FIELD;
+    if (column?.unwrap && cell !== NULL_FIELD) cell = encodeField(column.unwrap(decodeField(cell) ?? ''));
     if (!column || (!column.convert && cell !== NULL_FIELD)) return cell;
-    const text = decodeField(cell)?.trim();
+    const trimmed = decodeField(cell)?.trim() ?? '';
+    const text = isNullWord(trimmed) ? '' : trimmed;
     if (!text && column.required) onMisfit(column, line, `the column "${column.name}" needs a value`);
     const value = (text && column.convert?.(text)) || NULL_FIELD;
     if (typeof value === 'string') return value;
-    onMisfit(column, line, `${shown(text ?? '')} in the column "${column.name}" ${value.cause}`);
+    onMisfit(column, line, `${shown(text)} in the column "${column.name}" ${value.cause}`);
     return NULL_FIELD;
   };
   for await (const block of table.blocks()) {

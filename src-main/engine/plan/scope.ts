@@ -4,6 +4,7 @@ import { type TableRef, tableLabel, tableRef } from '../../../src-shared/schema.
 import {
   type LoadMode,
   type LoadOptions,
+  ONLY_TABLE,
   QUERY_TABLE,
   type TableShape,
   type Transfer,
@@ -36,10 +37,23 @@ export interface Scope {
 type Choice = Pick<Transfer, 'tables' | 'query' | 'load' | 'shapes' | 'parameters'>;
 
 /** A shape for a table that does not exist is an error: a misspelt name must not let an ignored column through. */
-function shapesByLabel(shapes: Choice['shapes'], known: TableRef[], listing: Listing): Map<string, TableShape> {
+function shapesByLabel(
+  shapes: Choice['shapes'],
+  known: TableRef[],
+  taken: TableRef[],
+  listing: Listing,
+): Map<string, TableShape> {
   const found = new Map<string, TableShape>();
   for (const [name, shape] of Object.entries(shapes ?? {})) {
+    if (name === ONLY_TABLE && taken.length > 1) {
+      const has = nameList(taken.map(tableLabel));
+      throw new DataPortalError(
+        'usage',
+        `There are settings for one table, but the source has ${has}. Choose one (--table).`,
+      );
+    }
     const table =
+      (name === ONLY_TABLE ? taken[0] : undefined) ??
       findNamed(known, name, tableLabel) ??
       findNamed(known, name, (each) => tableLabel({ schema: listing.defaultSchema, ...each }));
     if (!table) {
@@ -72,7 +86,7 @@ export async function findScope(choice: Choice, source: Source, given?: Record<s
   }
 
   const taken = query === undefined ? refs : [{ name: QUERY_TABLE }];
-  const shapes = shapesByLabel(choice.shapes, query === undefined ? listing.tables : taken, listing);
+  const shapes = shapesByLabel(choice.shapes, query === undefined ? listing.tables : taken, taken, listing);
   const mode = choice.load?.mode ?? source.defaultMode ?? 'snapshot';
   const chosen = taken.map((ref): Chosen => {
     const shape = shapes.get(tableLabel(ref)) ?? {};

@@ -1,6 +1,8 @@
 import { Button, Group, Text } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
+import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { Dialog } from '../../parts/Dialog.tsx';
+import { EncodingPicker } from '../../parts/EncodingPicker.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { Tabbed } from '../../parts/Tabbed.tsx';
 import { Waiting } from '../../parts/Waiting.tsx';
@@ -8,9 +10,16 @@ import { draft, edit, shapeOf } from '../draft.ts';
 import { pruned } from '../finished.ts';
 import { useAskValues } from '../run/AskValues.tsx';
 import { Columns } from './Columns.tsx';
+import { listTables } from './listing.ts';
 import { PreviewRows } from './PreviewRows.tsx';
 import { usePreview } from './queries.ts';
 import { TableSettings } from './TableSettings.tsx';
+
+/** The list of tables behind the dialog stays. */
+function changeSource(from: Endpoint): void {
+  edit({ from });
+  listTables(from);
+}
 
 /** One table, or the query: its first rows, its types side by side, and its shaping. Edits go straight to the fields. */
 export function TableDialog({ table, onClose }: { table: string; onClose: () => void }): ReactNode {
@@ -29,11 +38,14 @@ export function TableDialog({ table, onClose }: { table: string; onClose: () => 
         onChange={setOpen}
         style={{ height: 'min(36rem, 100dvh - 11.5rem)' }}
         actions={
-          Boolean(transfer.parameters?.length) && (
-            <Button variant="default" onClick={() => askValues('Use These', () => undefined)}>
-              Parameter Values
-            </Button>
-          )
+          <>
+            <EncodingPicker source={transfer.from} onChange={changeSource} />
+            {Boolean(transfer.parameters?.length) && (
+              <Button variant="default" onClick={() => askValues('Use These', () => undefined)}>
+                Parameter Values
+              </Button>
+            )}
+          </>
         }
         tabs={[
           { label: 'Preview', content: columns ? <PreviewRows fields={fields} table={table} /> : unread },

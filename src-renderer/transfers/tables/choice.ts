@@ -1,3 +1,4 @@
+import { ONLY_TABLE } from '../../../src-shared/transfer.ts';
 import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
 import { tablesMatching } from '../../../src-shared/table-patterns.ts';
 
@@ -44,7 +45,8 @@ export function withTicks(
 export function respelt<Setting>(settings: Record<string, Setting>, names: string[]): Record<string, Setting> {
   const known = new Set(names);
   const spelling = (key: string): string => {
-    const [only, ...others] = known.has(key) ? [] : names.filter((name) => name.toLowerCase() === key.toLowerCase());
+    const fits = (name: string): boolean => key === ONLY_TABLE || name.toLowerCase() === key.toLowerCase();
+    const [only, ...others] = known.has(key) ? [] : names.filter(fits);
     return only === undefined || others.length > 0 || Object.hasOwn(settings, only) ? key : only;
   };
   return Object.fromEntries(Object.entries(settings).map(([key, setting]) => [spelling(key), setting]));
