@@ -23,7 +23,8 @@ function load(): Exports {
   const fail = (): never => {
     throw new Error('The encoding detector failed.');
   };
-  return new WebAssembly.Instance(module, { './chardetng_wasm_bg.js': { __wbindgen_throw: fail } }).exports as unknown as Exports;
+  return new WebAssembly.Instance(module, { './chardetng_wasm_bg.js': { __wbindgen_throw: fail } })
+    .exports as unknown as Exports;
 }
 
 export class EncodingDetector {

@@ -83,6 +83,7 @@ export class Scanner {
   /** The bytes that an unquoted cell cannot simply be copied past. */
   readonly #stops = escapes.slice();
   #output = Buffer.alloc(0);
+  #marks = new Float64Array(0);
   #lines = new Float64Array(0);
   #cells = new Int32Array(0);
   #ends = new Int32Array(0);
@@ -99,13 +100,16 @@ export class Scanner {
     if (this.#output.length < input.length * 3) {
       // An empty cell grows most, from one byte to three. So does an empty row.
       this.#output = Buffer.allocUnsafeSlow(input.length * 4);
+      // A quoted number and its delimiter take four bytes.
+      this.#marks = new Float64Array(Math.ceil(this.#output.length / 12));
     }
     const output = this.#output;
     const stops = this.#stops;
     const delimiter = this.#delimiter;
     const { spaced, keepsEmptyRows, quotes } = this.#dialect;
     const quote = quotes === 'none' ? -1 : QUOTE;
-    const marks: number[] = [];
+    const marks = this.#marks;
+    let marked = 0;
     const { length } = input;
     let used = 0;
     let written = 0;
@@ -142,7 +146,7 @@ export class Scanner {
           if (byte !== delimiter && byte !== LF && byte !== CR) {
             broken = true;
             if (quotes === 'unescaped') break;
-          } else if (isPlainNumber(output, start, out)) marks.push(markOf(this.line, cells));
+          } else if (isPlainNumber(output, start, out)) marks[marked++] = markOf(this.line, cells);
         }
         for (;;) {
           while (stops[byte] === 0) {
@@ -185,8 +189,8 @@ export class Scanner {
     const data = Buffer.from(output.subarray(0, written));
     const [lines, cells, ends] = [this.#lines.slice(0, rows), this.#cells.slice(0, rows), this.#ends.slice(0, rows)];
     // The unfinished row is scanned again.
-    while ((marks.at(-1) ?? 0) >= markOf(this.line, 0)) marks.pop();
-    return { block: { data, rows, lines, cells, ends, marks }, used };
+    while (marked > 0 && marks[marked - 1]! >= markOf(this.line, 0)) marked--;
+    return { block: { data, rows, lines, cells, ends, marks: marks.slice(0, marked) }, used };
   }
 
   #grow(): void {

@@ -10,7 +10,7 @@ import { EncodingDetector } from './detector.ts';
 
 export const ENCODING_ADVICE = 'Give the right one in the setting encoding, such as windows-1252 or utf-16le';
 
-async function* unzipped(file: PinnedFile, signal: AbortSignal): AsyncGenerator<Buffer> {
+async function* unzipped(file: PinnedFile, signal: AbortSignal): AsyncGenerator<Buffer, void> {
   const chunks = chunksOf(file, signal);
   const { value: first } = (await chunks.next()) as IteratorResult<Buffer, undefined>;
   if (!first) return;
@@ -87,23 +87,24 @@ export class TextFile {
     const detector = new EncodingDetector();
     let isFirst = true;
     try {
-    for await (const chunk of chunks) {
-      if (isFirst) this.#encoding ??= getBOMEncoding(chunk) ?? undefined;
-      isFirst = false;
-      if (this.#encoding !== undefined || !detector.feed(chunk)) {
-        yield chunk;
-        continue;
+      for await (const chunk of chunks) {
+        if (isFirst) this.#encoding ??= getBOMEncoding(chunk) ?? undefined;
+        isFirst = false;
+        if (this.#encoding !== undefined || !detector.feed(chunk)) {
+          yield chunk;
+          continue;
+        }
+        const { value: next = Buffer.alloc(0), done } = await chunks.next();
+        // The detector is slow, and one chunk of valid UTF-8 says enough.
+        if (done || detector.guess() !== 'UTF-8') detector.feed(next, done);
+        const [encoding, both] = [detector.guess(), Buffer.concat([chunk, next])];
+        if (encoding !== 'UTF-8') this.#refuseMixture(both);
+        this.#encoding = encoding;
+        yield both;
       }
-      const { value: next = Buffer.alloc(0), done } = await chunks.next();
-      detector.feed(next, done);
-      const [encoding, both] = [detector.guess(), Buffer.concat([chunk, next])];
-      if (encoding !== 'UTF-8') this.#refuseMixture(both);
-      this.#encoding = encoding;
-      yield both;
-    }
     } finally {
- detector.free();
-}
+      detector.free();
+    }
     this.#encoding ??= 'UTF-8';
   }
 

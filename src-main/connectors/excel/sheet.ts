@@ -113,7 +113,7 @@ export class Sheet implements SheetSink {
             });
             return values.join('\t');
           });
-        yield { ...blockOf(rows, lines, columns.length), marks };
+        yield { ...blockOf(rows, lines, columns.length), marks: Float64Array.from(marks) };
       }
       ({ filled } = merged);
     }

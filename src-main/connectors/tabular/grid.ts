@@ -16,13 +16,14 @@ export interface Block extends Batch {
   lines: Float64Array;
   cells: Int32Array;
   ends: Int32Array;
-  /** The plain numbers that the file marks as text, by quotes or by a cell's type. See `markOf`. */
-  marks?: number[];
+  /** The plain numbers that the file marks as text, by quotes or by a cell's type. In order; see `markOf`. */
+  marks?: Float64Array;
 }
 
 /** A cell's place, as one number. */
 export const markOf = (line: number, column: number): number => line * MOST_COLUMNS + column;
 const lineOfMark = (mark: number): number => Math.floor(mark / MOST_COLUMNS);
+export const columnOfMark = (mark: number): number => mark & (MOST_COLUMNS - 1);
 
 /** A CSV file or a sheet, before anything is known about its header or types. */
 export interface Grid {
@@ -58,9 +59,20 @@ export function blockOf(rows: string[], lines: ArrayLike<number>, width: number)
   return { data, rows: rows.length, lines: Float64Array.from(lines), cells: ends.map(() => width), ends };
 }
 
+function marksBefore(marks: Float64Array, line: number): number {
+  let [low, high] = [0, marks.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (marks[middle]! < markOf(line, 0)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 export function sliceBlock(block: Block, from: number, to: number = block.rows): Block {
   if (from === 0 && to === block.rows) return block;
   const start = block.ends[from - 1] ?? 0;
+  const { marks } = block;
   const [first = 0, last = -1] = [block.lines[from], block.lines[to - 1]];
   return {
     data: block.data.subarray(start, block.ends[to - 1] ?? 0),
@@ -68,7 +80,7 @@ export function sliceBlock(block: Block, from: number, to: number = block.rows):
     lines: block.lines.subarray(from, to),
     cells: block.cells.subarray(from, to),
     ends: block.ends.subarray(from, to).map((end) => end - start),
-    marks: block.marks?.filter((mark) => mark >= markOf(first, 0) && mark < markOf(last + 1, 0)),
+    marks: marks?.subarray(marksBefore(marks, first), marksBefore(marks, last + 1)),
   };
 }
 

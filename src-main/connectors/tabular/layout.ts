@@ -24,7 +24,7 @@ export interface Row {
 export function cellsOf({ data, ends }: Block, row: number): string[] {
   const cells: string[] = [];
   const bytes = data.subarray(ends[row - 1] ?? 0, ends[row]! - 1);
-  for (let start = 0, end = 0; start <= bytes.length; start = end + 1) {
+  for (let start = 0, end: number; start <= bytes.length; start = end + 1) {
     end = bytes.indexOf(9, start);
     if (end < 0) end = bytes.length;
     cells.push(decodeField(bytes.toString('utf8', start, Math.min(end, start + CELL_BYTES)))?.trim() ?? '');

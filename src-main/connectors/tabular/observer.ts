@@ -1,5 +1,5 @@
 import { decodeField } from '../../engine/rows/codec.ts';
-import { type Block, MOST_COLUMNS } from './grid.ts';
+import { type Block, columnOfMark } from './grid.ts';
 import { LONGEST, type Profile } from './profile.ts';
 
 const [APOSTROPHE, EQUALS, BACKSLASH] = [39, 61, 92];
@@ -32,7 +32,7 @@ export class Observer {
     return this.profiles.map(({ values, readings }) => values > 0 && readings.some(({ misses }) => misses === 0));
   }
 
-  observe({ data, rows, lines, marks = [] }: Block): void {
+  observe({ data, rows, lines, marks }: Block): void {
     const { profiles, nulls } = this;
     let at = 0;
     for (let row = 0; row < rows; row++) {
@@ -64,9 +64,13 @@ export class Observer {
       }
       if (filled < this.fewest) this.fewest = filled;
     }
-    for (const mark of marks) this.marked[mark % MOST_COLUMNS]!++;
+    if (marks) this.#count(marks);
     this.rows += rows;
     this.lastLine = Math.max(lines[rows - 1] ?? 0, this.lastLine);
+  }
+
+  #count(marks: Float64Array): void {
+    for (let at = 0; at < marks.length; at++) this.marked[columnOfMark(marks[at]!)]!++;
   }
 
   #isWrapped(data: Buffer, start: number, end: number): boolean {

@@ -36,7 +36,7 @@ interface Labelled {
   row: Row;
   /** The row as its block has it. */
   bytes: string;
-  marks?: number[];
+  marks: number[];
 }
 
 /** What a column is, as far as the rows without such a label show. */
@@ -119,7 +119,7 @@ export class Totals {
       if (!mayBeLabelled(block, row)) continue;
       const [start, end, line] = [block.ends[row - 1] ?? 0, block.ends[row]!, block.lines[row]!];
       if (end - start > LONGEST_ROW || cellsOf(block, row).filter(Boolean).length < 2) continue;
-      const { marks } = sliceBlock(block, row, row + 1);
+      const marks = [...(sliceBlock(block, row, row + 1).marks ?? [])];
       this.#labelled.set(line, { row: rowAt(block, row), bytes: block.data.toString('utf8', start, end - 1), marks });
       lines.add(line);
     }
@@ -131,7 +131,7 @@ export class Totals {
     if (this.#labelled.size < MOST_LABELLED) await this.#addUp(blocks, columns);
     const data = [...this.#labelled.values()].filter(({ row }) => !this.lines.has(row.line));
     const [rows, lines] = [data.map(({ bytes }) => bytes), data.map(({ row }) => row.line)];
-    return { ...blockOf(rows, lines, columns.length), marks: data.flatMap(({ marks = [] }) => marks) };
+    return { ...blockOf(rows, lines, columns.length), marks: Float64Array.from(data.flatMap(({ marks }) => marks)) };
   }
 
   /** `lastLine` is that of the table's last row. */
