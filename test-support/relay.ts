@@ -2,8 +2,11 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { onTestFinished } from 'vitest';
 
-/** Sees each chunk before it is passed on. `cut` drops every connection; `cut-after` first lets this chunk arrive. */
-export type Tap = (chunk: Buffer, direction: 'up' | 'down') => 'cut' | 'cut-after' | undefined;
+/**
+ * Sees each chunk before it is passed on. `cut` drops every connection; `cut-after` first lets this chunk arrive.
+ * After `stall` this connection passes nothing more, not even its end.
+ */
+export type Tap = (chunk: Buffer, direction: 'up' | 'down') => 'cut' | 'cut-after' | 'stall' | undefined;
 
 /** A loopback relay to one of the test's own servers, whose connections can be cut. */
 export async function openRelay({ url }: { url: string }, roundTripMs = 0) {
@@ -11,18 +14,21 @@ export async function openRelay({ url }: { url: string }, roundTripMs = 0) {
   const target = new URL(url);
   const sockets = new Set<Socket>();
   const relay = { url: '', tap: undefined as Tap | undefined, isDown: false };
-  const server = createServer({ noDelay: true }, (client) => {
+  const server = createServer({ noDelay: true, allowHalfOpen: true }, (client) => {
     if (relay.isDown) return void client.destroy();
     const upstream = connect({ host: target.hostname, port: Number(target.port), noDelay: true });
+    let isStalled = false;
     for (const [from, to, direction] of [
       [client, upstream, 'up'],
       [upstream, client, 'down'],
     ] as const) {
       sockets.add(from);
-      from.on('error', () => {}).on('close', () => (sockets.delete(from), later(() => to.destroySoon())));
+      from.on('error', () => {}).on('close', () => (sockets.delete(from), isStalled || later(() => to.destroySoon())));
+      from.on('end', () => isStalled || from.end());
       to.on('drain', () => from.resume());
       from.on('data', (chunk: Buffer) => {
         const verdict = relay.tap?.(chunk, direction);
+        if ((isStalled ||= verdict === 'stall')) return void from.pause();
         if (verdict !== 'cut') later(() => to.write(chunk) || from.pause());
         if (!verdict) return;
         for (const socket of sockets) if (verdict === 'cut' || socket !== to) socket.destroy();
@@ -30,7 +36,10 @@ export async function openRelay({ url }: { url: string }, roundTripMs = 0) {
     }
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
-  relay.url = Object.assign(new URL(url), { port: (server.address() as AddressInfo).port }).href;
+  const relayed = Object.assign(new URL(url), { port: (server.address() as AddressInfo).port });
+  // A tap reads the statements.
+  if (/^(postgres|mysql):/.test(url) && !relayed.search) relayed.search = 'sslmode=disable';
+  relay.url = relayed.href;
   function close() {
     for (const socket of sockets) socket.destroy();
     server.close();

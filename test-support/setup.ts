@@ -17,6 +17,8 @@ async function provideServer(vendor: ServerVendor): Promise<() => Promise<void>>
 /** Provides the servers and the scratch folder that a run's workers find in their environment. Gives the teardown. */
 export async function setUpRun(): Promise<() => Promise<void>> {
   openRunFolder();
+  // A test whose server stays away must not wait minutes for it.
+  process.env.DATAPORTAL_RETRY_SECONDS = '2';
   const vendors = (['postgres', 'mysql'] as const).filter((vendor) => !missing(vendor));
   const teardowns = await Promise.all(vendors.map(provideServer));
   return async () => void (await Promise.all(teardowns.map((teardown) => teardown())));

@@ -9,7 +9,7 @@ import { discoverSchema, feedSettings, trySchema } from '../feeds/open.ts';
 import type { Store } from '../store/index.ts';
 import { columns, type JsonOption, printJson, report, say } from './output.ts';
 import { readEndpoint, readJsonFile } from './read-transfer.ts';
-import { stopSignal } from './signals.ts';
+import { cancelSignal } from './signals.ts';
 import { withStore } from './with-store.ts';
 
 /** With its secrets, stored or from the environment. */
@@ -24,7 +24,7 @@ async function changeFeed(store: Store, name: string, change: (from: Endpoint) =
 }
 
 async function discovered(from: Endpoint): Promise<FeedSchema> {
-  const { columns, remarks } = await discoverSchema(from, stopSignal());
+  const { columns, remarks } = await discoverSchema(from, cancelSignal());
   for (const remark of remarks) say(remark);
   return { verified: false, columns };
 }
@@ -42,7 +42,7 @@ export function verifySchema(name: string, file: string | undefined, options: Js
     const given = file === undefined ? schemaOf(from) : validate(feedSchemaSchema, readJsonFile(file), 'The schema');
     const schema = { ...(given ?? (await discovered(from))), verified: true };
     // A schema can be verified before there is any file to try it on.
-    const { fit, refused } = await trySchema(from, schema.columns, stopSignal()).catch((error: unknown) => {
+    const { fit, refused } = await trySchema(from, schema.columns, cancelSignal()).catch((error: unknown) => {
       if (isKind(error, 'not-found')) return { fit: [], refused: [] };
       throw error;
     });

@@ -15,7 +15,7 @@ import { Progress } from './progress.ts';
 import { readTransfer, withLoginAdvice } from './read-transfer.ts';
 import { planLines, resultLines, verificationLines } from './reports.ts';
 import { readValues } from './rules.ts';
-import { stopSignal } from './signals.ts';
+import { cancelSignal } from './signals.ts';
 import { withStore } from './with-store.ts';
 
 export interface RunOptions extends TransferOptions {
@@ -34,7 +34,7 @@ export const engine = createEngine(hubConnections);
 
 async function watched<T>({ quiet }: RunOptions, work: (watch: Watch) => Promise<T>): Promise<T> {
   const progress = quiet ? undefined : new Progress(process.stderr);
-  const signal = stopSignal();
+  const signal = cancelSignal();
   signal.addEventListener('abort', () => progress?.show({ type: 'status', message: 'Cancelling…' }));
   try {
     return await work({ signal, onProgress: progress?.show });
@@ -71,7 +71,7 @@ export async function runRecorded(
 }
 
 async function showPlan(transfer: Transfer, input: RunInput, options: RunOptions): Promise<void> {
-  const plan = await engine.plan(transfer, { ...input, signal: stopSignal() });
+  const plan = await engine.plan(transfer, { ...input, signal: cancelSignal() });
   report(options, { dryRun: true, ...plan }, planLines(plan));
 }
 

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
+import { rootCertificates } from 'node:tls';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import {
   absentDatabase,
   freePort,
@@ -12,6 +13,7 @@ import {
   type TestDatabase,
   type TestServer,
 } from '../../test-support/index.ts';
+import { startRelay } from '../../test-support/relay.ts';
 import { copy, databaseWith, failureOf, isMySqlItself, tablesOf } from '../../test-support/transfers.ts';
 
 const oneRow = 'CREATE TABLE t (n int); INSERT INTO t VALUES (1)';
@@ -80,13 +82,14 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite')).each(['postgres', 'mysql
     expect(await tablesOf(database)).toEqual(['t']);
   });
 
+  const query =
+    vendor === 'postgres'
+      ? 'SELECT ssl::int AS n FROM pg_stat_ssl WHERE pid = pg_backend_pid()'
+      : "SELECT variable_value <> '' AS n FROM information_schema.session_status WHERE variable_name = 'ssl_cipher'";
+
   test('TLS is verified against the CA file and the host name', async () => {
     const trusted = `?tls=verify&caFile=${encodeURIComponent(server.caFile)}`;
     const to = absentDatabase(vendor, server.url);
-    const query =
-      vendor === 'postgres'
-        ? 'SELECT ssl::int AS n FROM pg_stat_ssl WHERE pid = pg_backend_pid()'
-        : "SELECT variable_value <> '' AS n FROM information_schema.session_status WHERE variable_name = 'ssl_cipher'";
     await copy(changed(database, { search: trusted }), changed(to, { search: trusted }), { query });
     expect(await to.query('SELECT n FROM query')).toEqual(['1']);
     expect((await atEitherEnd(changed(database, { search: '?tls=verify' }))).message).toContain('is not trusted');
@@ -96,12 +99,85 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite')).each(['postgres', 'mysql
     await copy(changed(database, { search: '?tls=unverified' }), absentDatabase('sqlite'));
   });
 
+  async function isEncrypted(search: string, hostname = '127.0.0.1') {
+    const to = absentDatabase('sqlite');
+    await copy(changed(database, { search, hostname }), to, { query });
+    return (await to.query('SELECT n FROM query')).join() === '1';
+  }
+
+  test("TLS is used whenever it is offered, and sslmode has libpq's meanings", async () => {
+    const authority = `sslrootcert=${encodeURIComponent(server.caFile)}`;
+    for (const search of [
+      '',
+      'sslmode=prefer',
+      'sslmode=require',
+      'ssl-mode=REQUIRED',
+      `sslmode=require&${authority}`,
+      `sslmode=verify-ca&${authority}`,
+    ])
+      expect([search, await isEncrypted(search, 'localhost')]).toEqual([search, true]);
+    expect([await isEncrypted('sslmode=disable'), await isEncrypted('tls=off')]).toEqual([false, false]);
+
+    const stranger = join(scratchFolder(), 'ca.pem');
+    writeFileSync(stranger, rootCertificates[0]!);
+    for (const search of [
+      `sslmode=verify-full&${authority}`,
+      `sslmode=require&sslrootcert=${stranger}`,
+      'sslmode=verify-ca',
+      'sslmode=require&sslrootcert=system',
+      'ssl=true',
+    ])
+      expect((await failureOf(isEncrypted(search, 'localhost'))).message).toContain('is not trusted');
+  });
+
+  /** Puts lines before the others of pg_hba.conf. */
+  async function addRules(...rules: string[]) {
+    const [path = ''] = await database.query('SHOW hba_file');
+    writeFileSync(path, `${rules.join('\n')}\n${readFileSync(path, 'utf8')}`);
+    await database.exec('SELECT pg_reload_conf()');
+  }
+
+  test.runIf(vendor === 'postgres')('a login that may not use TLS goes without, unless TLS is required', async () => {
+    await database.exec("CREATE ROLE plain SUPERUSER LOGIN PASSWORD 'pw'");
+    await addRules('hostssl all plain all reject');
+    const as = (search: string) => changed(database, { username: 'plain', password: 'pw', search });
+    await vi.waitFor(() => failureOf(copy(as('sslmode=require'), absentDatabase('sqlite'))), 30_000);
+    expect((await copy(as(''), absentDatabase('sqlite'))).rows).toBe(1);
+  });
+
+  test.runIf(vendor === 'postgres')('channel_binding=require logs in only with channel binding', async () => {
+    expect(await isEncrypted('sslmode=require&channel_binding=require')).toBe(true);
+    await database.exec(
+      "CREATE ROLE clear SUPERUSER LOGIN PASSWORD 'in-the-clear'; CREATE ROLE trusted SUPERUSER LOGIN",
+    );
+    await addRules('host all clear all password', 'host all trusted all trust');
+    await vi.waitFor(
+      () => copy(changed(database, { username: 'trusted', password: '' }), absentDatabase('sqlite')),
+      30_000,
+    );
+    const relay = await startRelay(
+      changed(database, { username: 'clear', password: 'in-the-clear', search: 'tls=off&channel_binding=require' }),
+    );
+    let sent = '';
+    relay.tap = (chunk) => void (sent += chunk.toString());
+    const search = 'channel_binding=require';
+    for (const end of [
+      relay,
+      changed(relay, { search }),
+      changed(database, { username: 'trusted', search }),
+      changed(database, { search: `tls=off&${search}` }),
+    ])
+      expect((await atEitherEnd(end)).message).toContain('offers no channel binding');
+    expect([sent.includes('clear'), sent.includes('in-the-clear')]).toEqual([true, false]);
+  });
+
   test('TLS does not fall back on a server without it', async ({ skip }) => {
     // MySQL makes itself a certificate.
     if (vendor === 'mysql' && (await isMySqlItself())) skip();
-    expect((await atEitherEnd(changed(absentDatabase(vendor), { search: '?tls=verify' }))).message).toMatch(
-      /does not support (SSL|secure)/,
-    );
+    for (const search of ['tls=verify', 'sslmode=require'])
+      expect((await atEitherEnd(changed(absentDatabase(vendor), { search }))).message).toMatch(
+        /does not support (SSL|secure)/,
+      );
   });
 
   test.runIf(vendor === 'postgres')('the Initial DB is only connected through', async () => {

@@ -1,6 +1,8 @@
 import { parse } from '@tediousjs/connection-string';
+import type { z } from 'zod';
 import type { Endpoint } from '../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../src-shared/errors.ts';
+import { isOn, optionNames, settleTls } from './tls-modes.ts';
 
 /** The keys that providers have for each of our fields, without spaces or underscores. */
 const spellings: Record<string, string[]> = {
@@ -18,9 +20,6 @@ const spellings: Record<string, string[]> = {
 const TUNING =
   /pool|timeout|lifetime|retry|keepalive|packetsize|cache|prepare|zerodate|tinyasbool|guid|compress|^(persistsecurityinfo|multipleactiveresultsets|mars(connection)?|app(lication)?(name|intent)?|workstationid|wsid|enlist|multisubnetfailover|integratedsecurity|trustedconnection|provider|driver|protocol|net(work(library)?)?|char(acter)?set|(client)?encoding|dialect|servertype|version|mode|readonly|foreignkeys|journalmode|includeerrordetails?|allow(uservariables|publickeyretrieval|loadlocalinfile)|validateconnection|connectionreset|asynchronousprocessing|unicode|typesystemversion|datatypecompatibility|transparentnetworkipresolution|ipaddresspreference|(current)?language|autotranslate|tagwithcolumncollationwhenpossible|failifmissing)$/;
 
-const OFF = /^(off|false|no|none|0|optional|disabled?)$/i;
-const ON = /^(|on|true|yes|1|ssl|mandatory|required?|prefer(red)?|verify[-_]?(ca|full|identity)?)$/i;
-
 function plain(key: string): string {
   return key.toLowerCase().replace(/[-_ ]/g, '');
 }
@@ -29,11 +28,6 @@ function plain(key: string): string {
 export function fieldNamed(key: string, names: string[]): string | undefined {
   const wanted = plain(key);
   return names.find((name) => plain(name) === wanted) ?? names.find((name) => spellings[name]?.includes(wanted));
-}
-
-/** The `tls` field for a vendor's word. Whatever asks for encryption gets a verified one. */
-export function tlsChoice(value: string): string {
-  return OFF.test(value) ? 'off' : ON.test(value) ? 'verify' : value.toLowerCase();
 }
 
 function pairsOf(text: string): [string, string][] {
@@ -78,17 +72,16 @@ function hostOf(server: string, port?: string): string {
 }
 
 /** A server's settings from an ADO.NET-style string. Besides the providers' keys, each field's own name is one. */
-export function parseConnectionString(text: string, names: string[]): Endpoint['settings'] {
-  const extra = ['port', 'trustServerCertificate', 'authentication'];
-  const { port, trustServerCertificate: trust, authentication, ...settings } = valuesOf(text, [...names, ...extra]);
+export function parseConnectionString(text: string, fields: z.ZodObject): Endpoint['settings'] {
+  const names = [...optionNames(fields), 'port', 'trustServerCertificate', 'authentication'];
+  const { port, trustServerCertificate: trust, authentication, ...settings } = settleTls(valuesOf(text, names), fields);
   if (authentication !== undefined && !/^(sqlpassword|server)$/.test(plain(authentication))) {
     throw new DataPortalError('usage', "The connection string's Authentication must be by user name and password.");
   }
   if (settings.host !== undefined) settings.host = hostOf(settings.host, port);
-  if (settings.tls !== undefined) settings.tls = tlsChoice(settings.tls);
   // Strict encryption ignores TrustServerCertificate.
-  const mayTrust = settings.tls !== 'off' && settings.tls !== 'strict';
-  if (trust !== undefined && tlsChoice(trust) === 'verify' && mayTrust) settings.tls = 'unverified';
+  const mayTrust = !['off', 'strict', 'prefer'].includes(settings.tls ?? '');
+  if (trust !== undefined && isOn(trust) && mayTrust) settings.tls = 'unverified';
   return settings;
 }
 

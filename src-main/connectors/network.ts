@@ -5,10 +5,23 @@ import type { ServerSettings } from './server-fields.ts';
 /** How long a connection and its login may take. */
 export const CONNECT_TIMEOUT_MS = 10_000;
 
-/** Node's TLS options for a server's settings, or undefined for a plain connection. */
-export function tlsOptions({ tls, caFile }: ServerSettings): { rejectUnauthorized: boolean; ca?: string } | undefined {
+interface Tls {
+  /** These two are Node's options of the same names. */
+  rejectUnauthorized: boolean;
+  ca?: string;
+  checksHostName: boolean;
+  /** A server that offers no TLS is reached without it. */
+  isOptional: boolean;
+}
+
+/** How to encrypt a server's connection, or undefined for a plain one. A CA File makes TLS a must. */
+export function tlsOptions({ tls, caFile }: Pick<ServerSettings, 'tls' | 'caFile'>): Tls | undefined {
   if (tls === 'off' && caFile === undefined) return undefined;
-  return { rejectUnauthorized: tls !== 'unverified', ca: readAuthorities(caFile) };
+  const isOptional = tls === 'prefer' && caFile === undefined;
+  const rejectUnauthorized = !isOptional && tls !== 'unverified';
+  // Public authorities sign for anyone, so without a CA File only the host name tells servers apart.
+  const checksHostName = rejectUnauthorized && (tls !== 'verify-ca' || caFile === undefined);
+  return { rejectUnauthorized, ca: readAuthorities(caFile), checksHostName, isOptional };
 }
 
 /** The certificates of a CA File, if one is given. */
@@ -41,8 +54,15 @@ export class NoAnswer extends DataPortalError {
   }
 }
 
+/** The server says that it is stopping or starting. */
+export class NotReady extends NoAnswer {}
+
+/** A request got no answer, and the server was not working on it. */
+export class Silence extends Error {}
+
 /** Explains a failure to connect. `server` is e.g. "PostgreSQL at db:5432". */
 export function connectError(error: unknown, server: string): DataPortalError {
+  if (error instanceof Silence) return new NoAnswer(server, 'it did not answer in time', error);
   const { code = '', message } = error as NodeJS.ErrnoException;
   if (/CERT|UNABLE_TO_VERIFY/.test(code) || /certificate/i.test(message)) {
     const advice = 'Check the host name, or give the file of the certificates to trust';
@@ -59,5 +79,6 @@ export function connectError(error: unknown, server: string): DataPortalError {
 
 /** A connection that worked has broken. */
 export function lostConnection(cause: unknown, server: string): DataPortalError {
-  return new DataPortalError('interrupted', `The connection to ${server} was lost.`, { cause });
+  const how = cause instanceof Silence ? 'went silent' : 'was lost';
+  return new DataPortalError('interrupted', `The connection to ${server} ${how}.`, { cause });
 }

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { asConnectionString } from '../../src-shared/connection-string.ts';
 import type { Endpoint, FieldMeta } from '../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../src-shared/errors.ts';
-import { fieldNamed, parseConnectionString, tlsChoice } from './connection-string.ts';
+import { fieldNamed, parseConnectionString } from './connection-string.ts';
+import { optionNames, settleTls } from './tls-modes.ts';
 
 /** Attaches a form's label and hints to a field's schema. */
 export function field<Schema extends z.ZodType>(schema: Schema, meta: FieldMeta): Schema {
@@ -44,9 +45,9 @@ export const serverFields = z.object({
   user: field(z.string().optional(), { label: 'User Name' }),
   password: field(z.string().optional(), { label: 'Password', secret: true }),
   database: field(z.string(), { label: 'Database', harmless: true }),
-  tls: field(z.enum(['off', 'verify', 'unverified']).default('off'), {
+  tls: field(z.enum(['prefer', 'verify', 'verify-ca', 'unverified', 'off']).default('prefer'), {
     label: 'TLS',
-    help: '"verify" checks the certificate and the host name. "unverified" only encrypts.',
+    help: '"prefer" encrypts if the server offers it. "verify" also checks the certificate and the host name, "verify-ca" only the certificate, and "unverified" neither.',
     advanced: true,
   }),
   caFile: field(z.string().optional(), {
@@ -63,9 +64,9 @@ export type ServerSettings = z.output<typeof serverFields>;
  * the URL's path fills.
  */
 export function parseServerUrl(location: string, fields: z.ZodObject, path = 'database'): Endpoint['settings'] {
-  const names = Object.keys(fields.shape);
-  if (asConnectionString(location)) return parseConnectionString(location, names);
-  const settings: Endpoint['settings'] = {};
+  if (asConnectionString(location)) return parseConnectionString(location, fields);
+  const names = optionNames(fields);
+  const settings: Record<string, string> = {};
   let url: URL;
   try {
     url = new URL(location);
@@ -83,9 +84,9 @@ export function parseServerUrl(location: string, fields: z.ZodObject, path = 'da
   for (const [option, value] of url.searchParams) {
     const name = fieldNamed(option, names);
     if (!name) throw new DataPortalError('usage', `The URL's option "${option}" is unknown. Use: ${names.join(', ')}.`);
-    settings[name] = name === 'tls' ? tlsChoice(value) : value;
+    settings[name] = value;
   }
-  return settings;
+  return settleTls(settings, fields);
 }
 
 /** The inverse of `parseServerUrl`, without the password. */

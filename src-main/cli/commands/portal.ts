@@ -7,7 +7,7 @@ import type { Store } from '../../store/index.ts';
 import { command, examples, repeated } from '../options.ts';
 import { columns, type JsonOption, report, say } from '../output.ts';
 import { addServerCommand } from '../server-command.ts';
-import { stopSignal } from '../signals.ts';
+import { cancelSignal } from '../signals.ts';
 import { withStore } from '../with-store.ts';
 
 interface PublishOptions extends JsonOption {
@@ -45,7 +45,7 @@ async function publish(name: string, options: PublishOptions): Promise<void> {
     const { checkDataSource } = await import('../../portal/check.ts');
 
     const labels = options.check
-      ? await withLoginAdvice({ from: endpoint }, () => checkDataSource(edit, stopSignal()))
+      ? await withLoginAdvice({ from: endpoint }, () => checkDataSource(edit, cancelSignal()))
       : undefined;
     const { replaced } = await dataSources.save(edit);
     const who = readers({ ...edit, users: users.map((each) => each.name) });

@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import Const from 'node-firebird/lib/wire/const.js';
 import { BlrReader } from 'node-firebird/lib/wire/serialize.js';
 import type Statement from 'node-firebird/lib/wire/statement.js';
@@ -49,6 +50,10 @@ export class FbSession implements SqlSession {
 
   get busy(): boolean {
     return this.wire.busy;
+  }
+
+  get awaited(): Socket | undefined {
+    return this.wire.awaited;
   }
 
   get closed(): boolean {
@@ -157,8 +162,8 @@ export class FbSession implements SqlSession {
     return readRows(this, { columns, rest });
   }
 
-  close(): void {
-    this.wire.close();
+  close(cause?: Error): void {
+    this.wire.close(cause);
   }
 
   private async end(how: 'commit' | 'rollback'): Promise<void> {

@@ -65,6 +65,10 @@ export class Wire {
     return this.waiting.size > 0;
   }
 
+  get awaited(): Socket | undefined {
+    return this.busy ? this.socket : undefined;
+  }
+
   async open(how: 'attach' | 'create'): Promise<void> {
     const { connection } = this;
     const timer = setTimeout(() => this.fail(new Error('timeout')), CONNECT_TIMEOUT_MS);
@@ -94,9 +98,9 @@ export class Wire {
   }
 
   /** Leaves politely if nothing is under way, which keeps an error out of the server's log. */
-  close(): void {
+  close(cause = new Error('Closed.')): void {
     if (this.closed) return;
-    if (this.busy) return this.fail(new Error('Closed.'));
+    if (this.busy) return this.fail(cause);
     this.closed = true;
     const goodbye = Buffer.alloc(4);
     goodbye.writeInt32BE(Const.op_disconnect);

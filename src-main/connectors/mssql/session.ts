@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type BulkLoad, Request, TYPES } from 'tedious';
@@ -83,6 +84,10 @@ export class MsSession implements SqlSession {
       session.close();
       throw error;
     }
+  }
+
+  get awaited(): Socket | undefined {
+    return this.calls > 0 ? this.link.connection.socket : undefined;
   }
 
   get fingerprint(): string {

@@ -27,7 +27,7 @@ export const mysql: Connector<typeof fields> = {
   ],
   testedAgainst: 'A real server (MariaDB 10.11; by hand, MariaDB 11.8 and MySQL 9.7)',
   parse: (location) => parseServerUrl(location, fields),
-  format: (settings) => formatServerUrl('mysql', settings),
+  format: (settings) => formatServerUrl('mysql', settings, 'prefer'),
   address: (settings) => `mysql://${canonicalHost(settings.host, DEFAULT_PORT)}/${settings.database}`,
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),

@@ -10,12 +10,14 @@ import mysql, {
 import { DataPortalError, type ErrorKind } from '../../../src-shared/errors.ts';
 import type { LogicalType } from '../../../src-shared/schema.ts';
 import type { Batch } from '../../engine/source.ts';
-import { CONNECT_TIMEOUT_MS, connectError, lostConnection, tlsOptions } from '../network.ts';
+import { CONNECT_TIMEOUT_MS, NotReady, connectError, lostConnection, tlsOptions } from '../network.ts';
 import { type ServerSettings, splitHost } from '../server-fields.ts';
+import { unlessSilent } from '../silence.ts';
 import { type ServerSession, Sessions } from '../sql/sessions.ts';
 import { Refusal, refusalOf } from '../sql/vendor.ts';
 import { DEFAULT_PORT } from './port.ts';
 import { RowEncoder } from './raw-rows.ts';
+import { isWorking, kill } from './threads.ts';
 
 /** Fixes how SQL is read and values are spelt, and lifts limits that would cut a long copy short. */
 const SETUP = `SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1, sql_notes = 1, sql_safe_updates = 0, sql_auto_is_null = 0,
@@ -24,7 +26,9 @@ const SETUP = `SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1, sql_note
   /*M! , max_statement_time = 0 */ /*!80003 , max_execution_time = 0, information_schema_stats_expiry = 0 */`;
 
 const STATEMENTS_AT_ONCE = 200;
+const SHUTTING_DOWN = 1053;
 const TLS_REQUIRED = 3159;
+const CLIENT_SSL = 0x800;
 
 /** https://mariadb.com/kb/en/mariadb-error-code-reference/ */
 const kindLists: [ErrorKind, number[]][] = [
@@ -65,8 +69,19 @@ function socketOf(connection: Connection): Socket {
   return (connection as unknown as { stream: Socket }).stream;
 }
 
+/** The driver reads its `ssl` setting only after the server's greeting, which says whether the server has TLS. */
+function encryptIfOffered(connection: Connection): void {
+  const { ssl } = connection.config;
+  const greeted = connection as unknown as { serverCapabilityFlags: number };
+  Object.defineProperty(connection.config, 'ssl', {
+    get: () => (greeted.serverCapabilityFlags & CLIENT_SSL ? ssl : false),
+  });
+}
+
 export class MySession implements ServerSession {
   closed = false;
+  readonly openedAt = performance.now();
+  private awaitsRows = false;
   private readonly pending = new Set<(error: Error) => void>();
 
   private constructor(
@@ -83,10 +98,11 @@ export class MySession implements ServerSession {
   static async connect(settings: ServerSettings, database: string | undefined, loads: boolean): Promise<MySession> {
     const { user, password } = settings;
     const server = `MySQL at ${settings.host}`;
-    const ssl = tlsOptions(settings);
+    const tls = tlsOptions(settings);
+    const ssl = tls && { rejectUnauthorized: tls.rejectUnauthorized, ca: tls.ca, verifyIdentity: tls.checksHostName };
     const connection = mysql.createConnection({
       ...{ ...splitHost(settings.host, DEFAULT_PORT), user, password, database, connectTimeout: CONNECT_TIMEOUT_MS },
-      ...{ ssl: ssl && { ...ssl, verifyIdentity: ssl.rejectUnauthorized }, flags: loads ? [] : ['-LOCAL_FILES'] },
+      ...{ ssl, flags: loads ? [] : ['-LOCAL_FILES'] },
       ...{ supportBigNumbers: true, bigNumberStrings: true, dateStrings: true, jsonStrings: true, disableEval: true },
       ...{ charset: 'UTF8MB4_GENERAL_CI', enableKeepAlive: true, keepAliveInitialDelay: 10_000 },
       multipleStatements: loads,
@@ -95,10 +111,11 @@ export class MySession implements ServerSession {
     });
     // For an IP address the driver gives TLS no name, and Node would check the certificate against "localhost".
     Object.assign(socketOf(connection), { _host: connection.config.host });
+    if (tls?.isOptional) encryptIfOffered(connection);
     const session = new MySession(connection, server);
     try {
       await new Promise<void>((resolve, reject) => connection.connect((error) => (error ? reject(error) : resolve())));
-      await session.run(loads ? `${SETUP}, ${WRITER_SETUP}` : SETUP);
+      await unlessSilent(session.run(loads ? `${SETUP}, ${WRITER_SETUP}` : SETUP));
       return session;
     } catch (cause) {
       session.close();
@@ -106,6 +123,7 @@ export class MySession implements ServerSession {
         const message = `${server} takes only encrypted connections. Turn TLS on (?tls=verify).`;
         throw new DataPortalError('failed', message, { cause });
       }
+      if ((cause as QueryError).errno === SHUTTING_DOWN) throw new NotReady(server, 'it is shutting down', cause);
       const { kind } = translate(cause, server);
       const messages: Partial<Record<ErrorKind, string>> = {
         login: `${server} refused the user name "${user ?? ''}" or its password.`,
@@ -119,6 +137,11 @@ export class MySession implements ServerSession {
 
   get busy(): boolean {
     return this.pending.size > 0;
+  }
+
+  get awaited(): Socket | undefined {
+    const socket = socketOf(this.connection);
+    return this.busy && !this.awaitsRows && !socket.isPaused() ? socket : undefined;
   }
 
   get id(): number {
@@ -186,7 +209,7 @@ export class MySession implements ServerSession {
   }
 
   async change(sql: string, file?: AsyncIterable<Buffer>): Promise<ResultSetHeader> {
-    const infileStreamFactory = file && ((): Readable => Readable.from(file, { highWaterMark: 1 }));
+    const infileStreamFactory = file && ((): Readable => Readable.from(this.sending(file), { highWaterMark: 1 }));
     return (await this.query<ResultSetHeader>({ sql, infileStreamFactory })).result;
   }
 
@@ -213,7 +236,7 @@ export class MySession implements ServerSession {
     }
   }
 
-  close(): void {
+  close(cause = new Error('The session was closed.')): void {
     if (this.closed) return;
     this.closed = true;
     const stream = socketOf(this.connection);
@@ -223,14 +246,24 @@ export class MySession implements ServerSession {
       this.connection.destroy();
       stream.destroy();
     }
-    for (const fail of this.pending) fail(new Error('The session was closed.'));
+    for (const fail of this.pending) fail(cause);
+  }
+
+  /** Marks the times when a load waits for its rows, not for the server. */
+  private async *sending(file: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    try {
+      this.awaitsRows = true;
+      for await (const chunk of file) {
+        this.awaitsRows = false;
+        yield chunk;
+        this.awaitsRows = true;
+      }
+    } finally {
+      this.awaitsRows = false;
+    }
   }
 }
 
 export function openSessions(connect: () => Promise<MySession>, signal: AbortSignal): Sessions<MySession> {
-  return new Sessions(
-    connect,
-    (admin, victims) => Promise.allSettled(victims.map(({ id }) => admin.run(`KILL ${id}`))),
-    signal,
-  );
+  return new Sessions(connect, kill, signal, isWorking);
 }

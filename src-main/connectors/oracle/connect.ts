@@ -23,7 +23,7 @@ export async function connect(settings: Settings): Promise<Connection> {
   const { user, password, initialDatabase, connectBy, walletPassword } = settings;
   const { host, port } = splitHost(settings.host, DEFAULT_PORT);
   if (/[()=]/.test(host)) throw new DataPortalError('usage', 'Write the Oracle host as host or host:port.');
-  const tls = tlsOptions({ ...settings, database: initialDatabase });
+  const tls = tlsOptions(settings);
   const address = `(ADDRESS=(PROTOCOL=${tls ? 'tcps' : 'tcp'})(HOST=${host})(PORT=${port}))`;
   const target = `(CONNECT_DATA=(${connectBy === 'sid' ? 'SID' : 'SERVICE_NAME'}=${initialDatabase}))`;
   try {

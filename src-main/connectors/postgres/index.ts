@@ -16,6 +16,11 @@ const fields = z.object({
     role: 'destination',
   }),
   ...rest,
+  channelBinding: field(z.enum(['prefer', 'require', 'disable']).default('prefer'), {
+    label: 'Channel Binding',
+    help: '"require" logs in only to a server that proves, by the password, that it is the other end of the TLS connection.',
+    advanced: true,
+  }),
 });
 export type Settings = z.output<typeof fields>;
 
@@ -31,11 +36,12 @@ export const postgres: Connector<typeof fields> = {
     'PostgreSQL 13 or later. The default port is 5432.',
     'An Initial DB is needed only to create a missing destination database. It defaults to "postgres".',
     'A source login needs SELECT on the tables, their sequences and their large objects. A destination login needs CREATE in the schema and must own the tables that it replaces; creating the database takes CREATEDB.',
+    'It works through a pooler in transaction or session mode, such as PgBouncer, with one table at a time. The pool needs 2 free connections, and a destination database must exist.',
     'The swap is one transaction. Views, grants, policies, triggers and foreign keys on a replaced table move to the new one.',
   ],
-  testedAgainst: 'A real server (PostgreSQL 15)',
+  testedAgainst: 'Real servers (PostgreSQL 15, also through PgBouncer; 18 by npm run test:newer)',
   parse: (location) => parseServerUrl(location, fields),
-  format: (settings) => formatServerUrl('postgres', settings),
+  format: (settings) => formatServerUrl('postgres', settings, 'prefer'),
   address: (settings) => `postgres://${canonicalHost(settings.host, DEFAULT_PORT)}/${settings.database}`,
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),

@@ -1,32 +1,42 @@
-import pg from 'pg';
+import type pg from 'pg';
 import { DataPortalError, type ErrorKind } from '../../../src-shared/errors.ts';
-import { CONNECT_TIMEOUT_MS, connectError, tlsOptions } from '../network.ts';
+import { CONNECT_TIMEOUT_MS, NotReady, connectError } from '../network.ts';
 import { splitHost } from '../server-fields.ts';
+import { clientClass, withEncryption } from './encryption.ts';
 import type { Settings } from './index.ts';
 import { DEFAULT_PORT } from './port.ts';
 
 /** Opens a connection and logs in. `server` is how messages name it. */
-export async function logIn(settings: Settings, database: string, server: string): Promise<pg.Client> {
-  const { host, port } = splitHost(settings.host, DEFAULT_PORT);
-  const ssl = tlsOptions(settings);
-  const client = new pg.Client({
-    host,
-    port,
-    database,
-    user: settings.user,
-    ssl: ssl ? { ...ssl, host } : false,
-    // As a function, it keeps the driver from borrowing a password from the environment or ~/.pgpass.
-    password: () => settings.password ?? '',
-    application_name: 'DataPortal',
-    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-    keepAlive: true,
-    keepAliveInitialDelayMillis: 10_000,
-  }).on('error', () => undefined);
+export function logIn(settings: Settings, database: string, server: string): Promise<pg.Client> {
+  const Client = clientClass(settings, server);
+  let user = '';
+  return withEncryption(settings, (encryption) => {
+    const client = new Client({
+      ...splitHost(settings.host, DEFAULT_PORT),
+      ...encryption,
+      database,
+      user: settings.user,
+      // As a function, it keeps the driver from borrowing a password from the environment or ~/.pgpass.
+      password: () => settings.password ?? '',
+      application_name: 'DataPortal',
+      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+      keepAlive: true,
+      keepAliveInitialDelayMillis: 10_000,
+    });
+    user = client.user ?? '';
+    return connectClient(client);
+  }).catch((error: unknown) => {
+    throw error instanceof DataPortalError ? error : loginError(error, server, user, database);
+  });
+}
+
+/** Connects a new client, and leaves no socket open if that fails. */
+export async function connectClient(client: pg.Client): Promise<pg.Client> {
   try {
-    return await client.connect();
+    return await client.on('error', () => undefined).connect();
   } catch (error) {
     client.connection.stream.destroy();
-    throw loginError(error, server, client.user ?? '', database);
+    throw error;
   }
 }
 
@@ -43,6 +53,7 @@ function loginError(error: unknown, server: string, user: string, database: stri
       'not-found',
       `${server} is a pooler that has no database "${database}". Create it on the server first.`,
     );
+  if (/^57P0[123]$/.test(code)) return new NotReady(server, message, error);
   if (code === '42501')
     return fail('privilege', `The user "${user}" has no privilege to connect to "${database}" on ${server}.`);
   return code.startsWith('28')

@@ -4,6 +4,7 @@
  * applying the session's settings to itself.
  * https://www.pgbouncer.org/features.html#sql-feature-map-for-pooling-modes
  */
+import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import type pg from 'pg';
 import { textLiteral } from './dialect.ts';
@@ -13,8 +14,13 @@ const BEGINS_TRANSACTION = /^\s*BEGIN\b/i;
 const REFUSED_IN_TRANSACTION = /^\s*((CREATE|DROP) DATABASE|VACUUM)\b/i;
 
 export class PooledTransactions {
+  readonly name = `DataPortal ${randomUUID()}`;
   /** SET takes no snapshot, unlike a SELECT, so the caller's own BEGIN can still choose an isolation level. */
-  private readonly opening = ['BEGIN', 'SET LOCAL search_path TO DEFAULT'];
+  private readonly opening = [
+    'BEGIN',
+    'SET LOCAL search_path TO DEFAULT',
+    `SET LOCAL application_name = '${this.name}'`,
+  ];
   private readonly oneAtATime = pLimit(1);
 
   constructor(private readonly client: pg.Client) {}

@@ -1,14 +1,16 @@
 import { once } from 'node:events';
+import type { Socket } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
 import pg from 'pg';
 import copy from 'pg-copy-streams';
 import { DataPortalError, type ErrorKind } from '../../../src-shared/errors.ts';
 import type { Batch } from '../../engine/source.ts';
-import { lostConnection } from '../network.ts';
-import { silenceLimitMs } from '../silence.ts';
+import { NotReady, Silence, lostConnection } from '../network.ts';
+import { unlessSilent } from '../silence.ts';
 import { type ServerSession, Sessions } from '../sql/sessions.ts';
 import { fingerprintOf } from '../sql/staging.ts';
 import { Refusal } from '../sql/vendor.ts';
+import { isWorking, terminate } from './backends.ts';
 import { type CopyFormat, CopyOut } from './copy-out.ts';
 import type { Settings } from './index.ts';
 import { logIn } from './login.ts';
@@ -26,10 +28,6 @@ interface Facts {
   started: string;
   identity: string;
 }
-
-/** After a restart or a failover, a process id alone may be another client's. */
-const TERMINATE = `
-  SELECT pg_terminate_backend(pid) FROM pg_stat_activity JOIN unnest($1::int[], $2::timestamptz[]) own(pid, backend_start) USING (pid, backend_start)`;
 
 /** The driver hands a statement's rows to whatever sent it, and a COPY stream expects none. */
 const IGNORING_ROWS = { handleRowDescription: (): void => undefined, handleDataRow: (): void => undefined };
@@ -86,7 +84,9 @@ export class PgSession implements ServerSession {
   version = '';
   fingerprint = '';
   private pooled?: PooledTransactions;
+  private closedBy?: Error;
   private pending = 0;
+  private awaitsRows = false;
   private copying?: Readable | Writable;
 
   private constructor(
@@ -98,28 +98,36 @@ export class PgSession implements ServerSession {
 
   static async connect(settings: Settings, database: string): Promise<PgSession> {
     const server = `PostgreSQL at ${settings.host}`;
-    const limitMs = silenceLimitMs();
     const session = new PgSession(await logIn(settings, database, server), server);
-    let isLate = false;
-    const timer = setTimeout(() => ((isLate = true), session.close()), limitMs);
     try {
-      await session.setUp();
+      await unlessSilent(session.setUp());
       return session;
     } catch (error) {
       session.close();
-      if (!isLate && sqlState(error) !== '08P01') throw error;
-      const problem = isLate
-        ? `took the login, but answered no query for ${limitMs / 1000} s. If it is a pooler, it needs 2 free server connections for each end of a run`
-        : `is a pooler that cannot reach its server. ${(error as Error).message.slice(0, -1)}`;
-      throw new DataPortalError('unreachable', `${server} ${problem}.`, { cause: error });
-    } finally {
-      clearTimeout(timer);
+      if (sqlState(error) === '08P01') throw new NotReady(server, 'it is a pooler that cannot reach its server', error);
+      if (!(error instanceof Silence)) throw error;
+      const advice = 'If it is a pooler, it needs 2 free server connections for each end of a run';
+      throw new DataPortalError('unreachable', `${server} took the login, but answers no query. ${advice}.`);
     }
   }
 
   /** The connection leads to a pooler or a proxy, so its backend may serve other clients between transactions. */
   get isPooled(): boolean {
     return this.pooled !== undefined;
+  }
+
+  /** Behind a pooler, the `application_name` of whichever backend is in its transaction. */
+  get pooledName(): string | undefined {
+    return this.pooled?.name;
+  }
+
+  get isEncrypted(): boolean {
+    return Boolean(this.client.ssl);
+  }
+
+  get awaited(): Socket | undefined {
+    const socket = this.client.connection.stream as Socket;
+    return this.busy && !this.awaitsRows && !socket.isPaused() ? socket : undefined;
   }
 
   get busy(): boolean {
@@ -182,9 +190,12 @@ export class PgSession implements ServerSession {
     let failure: unknown;
     stream.on('error', (error) => (failure ??= error));
     const until = async (event: string, isDone: boolean): Promise<void> => {
+      this.awaitsRows = false;
       if (!isDone && !failure) await once(stream, event).catch(() => undefined);
+      this.awaitsRows = event === 'drain';
       if (failure) throw translate(failure, this.server);
     };
+    this.awaitsRows = true;
     for await (const { data } of batches) await until('drain', !failure && stream.write(data));
     if (!failure) stream.end();
     await until('finish', false);
@@ -192,12 +203,15 @@ export class PgSession implements ServerSession {
     return stream.rowCount;
   }
 
-  close(): void {
+  close(cause?: Error): void {
     if (this.closed) return;
-    this.closed = true;
-    this.copying?.emit('error', new Error('The session was closed.'));
+    [this.closed, this.closedBy] = [true, cause];
+    this.copying?.emit('error', cause ?? new Error('The session was closed.'));
     this.client.end().catch(() => undefined);
-    if (this.busy) this.client.connection.stream.destroy();
+    // The driver would wait for the server to close its side, which a silent one never does.
+    const { stream } = this.client.connection;
+    if (this.busy) stream.destroy();
+    else stream.once('finish', () => stream.destroy());
   }
 
   /** A pooler answers a login itself, with a process id of its own making. That shows before anything is set. */
@@ -220,7 +234,7 @@ export class PgSession implements ServerSession {
     const hasBegun = await this.pooled?.begin().catch((error: unknown) => {
       throw translate(error, this.server);
     });
-    if (this.closed) throw translate(undefined, this.server);
+    if (this.closed) throw translate(this.closedBy, this.server);
     return hasBegun === true;
   }
 
@@ -236,7 +250,7 @@ export class PgSession implements ServerSession {
       const send = (): Promise<pg.QueryResult> => this.client.query(sql, values);
       return [await (this.pooled?.run(typeof sql === 'string' ? sql : sql.text, send) ?? send())].flat();
     } catch (error) {
-      throw translate(error, this.server);
+      throw translate(this.closedBy ?? error, this.server);
     } finally {
       this.pending--;
     }
@@ -258,18 +272,5 @@ export async function* copyRows(
 }
 
 export function openSessions(settings: Settings, signal: AbortSignal): Sessions<PgSession> {
-  return new Sessions(
-    () => PgSession.connect(settings, settings.database),
-    async (admin, victims) => {
-      // A pooler closes the backend of a client that leaves within a transaction, and no signal could be aimed safely.
-      const own = victims.filter(({ isPooled }) => !isPooled);
-      if (own.length > 0)
-        await admin.rows(
-          TERMINATE,
-          own.map(({ pid }) => pid),
-          own.map(({ started }) => started),
-        );
-    },
-    signal,
-  );
+  return new Sessions(() => PgSession.connect(settings, settings.database), terminate, signal, isWorking);
 }

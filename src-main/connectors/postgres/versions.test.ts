@@ -72,8 +72,8 @@ describe.runIf(has18)("PostgreSQL 18's features", () => {
   test('are named where an older PostgreSQL lacks them', async ({ skip }) => {
     const from = await databaseWith('postgres', NEW_IN_18);
     vi.stubEnv('DATAPORTAL_TEST_PROGRAMS', undefined);
-    const older = await startServer('postgres').finally(vi.unstubAllEnvs);
-    onTestFinished(older.stop);
+    const older = await startServer('postgres').finally(() => vi.unstubAllEnvs());
+    onTestFinished(() => older.stop());
     const to = await older.createDatabase();
     skip(Number(await to.query('SHOW server_version_num')) >= 180_000, "the system's own PostgreSQL is no older");
     const notes = said(await copy(from, to, { verify: true }));

@@ -1,19 +1,20 @@
 import { cancelled } from '../../engine/run/session.ts';
-import { NoAnswer, lostConnection } from '../network.ts';
+import { NoAnswer, Silence, lostConnection } from '../network.ts';
+import { type IsWorking, SilenceWatch, type Watched } from '../silence.ts';
 
 /** One connection to a server. */
-export interface ServerSession {
+export interface ServerSession extends Watched {
   /** A statement of it may still run on the server. */
   readonly busy: boolean;
-  readonly closed: boolean;
   /** Makes pending calls reject, and never throws. */
-  close(): void;
+  close(cause?: Error): void;
 }
 
 /** All of one end's connections. Stopping them also stops their statements, which a closed socket alone may not. */
 export class Sessions<Session extends ServerSession> {
   private readonly all = new Set<Session>();
   private readonly killing: Promise<void>[] = [];
+  private readonly watch: SilenceWatch<Session>;
   private stopped = false;
   private wasReached = false;
   private readonly onAbort = (): void => void this.stop();
@@ -23,7 +24,10 @@ export class Sessions<Session extends ServerSession> {
     readonly connect: () => Promise<Session>,
     private readonly kill: (admin: Session, victims: Session[]) => Promise<unknown>,
     private readonly signal: AbortSignal,
+    /** Without it, a quiet connection is given up only when the server answers no new one either. */
+    isWorking: IsWorking<Session> = () => Promise.resolve(true),
   ) {
+    this.watch = new SilenceWatch(connect, isWorking, (session) => this.abandon(session));
     signal.addEventListener('abort', this.onAbort);
   }
 
@@ -42,6 +46,7 @@ export class Sessions<Session extends ServerSession> {
     });
     this.wasReached = true;
     this.all.add(session);
+    this.watch.add(session);
     return session;
   }
 
@@ -58,14 +63,16 @@ export class Sessions<Session extends ServerSession> {
       this.all.delete(session);
       session.close();
     }
-    if (victims.length > 0) this.killing.push(this.aside((admin) => this.kill(admin, victims)));
+    this.killAll(victims);
   }
 
   /** Tidies up on a connection of its own. Failing to is no error, since the next run tidies too. */
   async aside(work: (session: Session) => Promise<unknown>, connect = this.connect): Promise<void> {
     const session = await connect().catch(() => undefined);
-    if (session) await work(session).catch(() => undefined);
-    session?.close();
+    if (!session) return;
+    this.watch.add(session);
+    await work(session).catch(() => undefined);
+    session.close();
   }
 
   async stop(): Promise<void> {
@@ -73,6 +80,18 @@ export class Sessions<Session extends ServerSession> {
     this.signal.removeEventListener('abort', this.onAbort);
     this.end(...this.all);
     await Promise.all(this.killing);
+  }
+
+  /** The server may never hear that these connections closed, so even idle ones are killed, to free their locks. */
+  private abandon(silent: Session): void {
+    if (!this.all.has(silent)) return silent.close(new Silence());
+    const victims = [...this.all].filter(({ closed }) => !closed);
+    for (const session of victims) session.close(new Silence());
+    this.killAll(victims);
+  }
+
+  private killAll(victims: Session[]): void {
+    if (victims.length > 0) this.killing.push(this.aside((admin) => this.kill(admin, victims)));
   }
 }
 

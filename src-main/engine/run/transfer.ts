@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.ts';
 import type { Note, ProgressEvent, TransferResult } from '../../../src-shared/report.ts';
 import { tableLabel, tableRef } from '../../../src-shared/schema.ts';
@@ -17,9 +16,9 @@ import { lockTimeoutOf, takeLock } from './lock.ts';
 import { openEnds, takeStock } from './prepare.ts';
 import { recordLoads } from './record.ts';
 import { NO_CHANGES, type Outcome, countOverwritten, outcomeOf, summaryOf } from './result.ts';
-import { type Session, cancelled, inSession } from './session.ts';
+import { withRetries } from './retry.ts';
+import { type Session, inSession } from './session.ts';
 
-const RETRY_DELAYS_MS = [250, 1000, 3000];
 const UNCHANGED = {
   ...NO_CHANGES,
   tables: [],
@@ -52,28 +51,11 @@ class Run {
 
   async perform(): Promise<TransferResult> {
     const { signal } = this.options;
-    let first: DataPortalError | undefined;
-    for (let attempt = 0; ; attempt++) {
-      try {
-        const result = await inSession(this.connections, signal, (session) => this.attempt(session));
-        return { ...result, seconds: (performance.now() - this.started) / 1000 };
-      } catch (error) {
-        // A server that dropped the connection may still be starting again.
-        const isPassing = isKind(error, 'interrupted') || (first && isKind(error, 'unreachable'));
-        if (!isPassing) throw this.doubting(error);
-        first ??= error;
-        const delay = RETRY_DELAYS_MS[attempt];
-        if (delay === undefined) throw this.doubting(this.givingUp(first, error));
-        this.say(`${toFailure(error).message} Trying again in ${delay / 1000} s.`);
-        await sleep(delay, undefined, { signal }).catch(() => Promise.reject(this.doubting(cancelled())));
-      }
-    }
-  }
-
-  private givingUp(first: DataPortalError, last: DataPortalError): DataPortalError {
-    const then = last.message === first.message ? '.' : `. ${last.message}`;
-    const message = `${first.message} ${RETRY_DELAYS_MS.length} more tries failed too${then}`;
-    return new DataPortalError('interrupted', message, { cause: last, tables: first.tables });
+    const attempt = (): Promise<Outcome> => inSession(this.connections, signal, (session) => this.attempt(session));
+    const result = await withRetries(attempt, (message) => this.say(message), signal).catch((error: unknown) =>
+      Promise.reject(this.doubting(error)),
+    );
+    return { ...result, seconds: (performance.now() - this.started) / 1000 };
   }
 
   private doubting(error: unknown): Error {

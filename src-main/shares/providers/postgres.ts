@@ -1,6 +1,7 @@
 import { createHash, createHmac, pbkdf2Sync, randomBytes } from 'node:crypto';
-import { isKind } from '../../../src-shared/errors.ts';
-import { DEFAULT_SCHEMA, dialectIn } from '../../connectors/postgres/dialect.ts';
+import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.ts';
+import { DEFAULT_SCHEMA, dialectIn, textLiteral } from '../../connectors/postgres/dialect.ts';
+import type { Settings } from '../../connectors/postgres/index.ts';
 import { DEFAULT_PORT } from '../../connectors/postgres/port.ts';
 import type { PgSession } from '../../connectors/postgres/session.ts';
 import { doubleQuoted } from '../../connectors/sql/dialect.ts';
@@ -37,7 +38,7 @@ const READABLE = `
 /** Without `database`, the Initial DB. */
 async function connect(workspace: Workspace, database?: string): Promise<PgSession> {
   const { PgSession } = await import('../../connectors/postgres/session.ts');
-  const settings = settingsOf(workspace);
+  const settings = settingsOf<Settings>(workspace);
   return PgSession.connect(settings, database ?? settings.initialDatabase ?? 'postgres');
 }
 
@@ -48,6 +49,24 @@ function verifier(proof: Proof): string {
   const key = (name: string): Buffer => createHmac('sha256', salted).update(name).digest();
   const stored = createHash('sha256').update(key('Client Key')).digest('base64');
   return `'SCRAM-SHA-256$${ITERATIONS}:${salt.toString('base64')}$${stored}:${key('Server Key').toString('base64')}'`;
+}
+
+/**
+ * Neon keeps roles outside the server, and refuses a verifier. Only after that refusal does the password itself travel,
+ * and only over TLS.
+ */
+async function setPassword(admin: PgSession, alterRole: string, proof: Proof): Promise<void> {
+  try {
+    await admin.run(`${alterRole} PASSWORD ${verifier(proof)}`);
+  } catch (error) {
+    if (!admin.isEncrypted || !toFailure(error).message.includes('only supports being given plaintext passwords'))
+      throw error;
+    const password = passwordOf(proof);
+    await admin.run(`${alterRole} PASSWORD ${textLiteral(password)}`).catch((refusal: unknown) => {
+      const { kind, message } = toFailure(refusal);
+      throw new DataPortalError(kind, message.replaceAll(password, '…'));
+    });
+  }
 }
 
 /** Takes away what PUBLIC has in a new database. Only a superuser can withdraw the making of large objects. */
@@ -123,10 +142,7 @@ export const postgresWorkspaces: WorkspaceProvider = {
         async () => {
           await admin.run(`CREATE DATABASE "${name}" TEMPLATE template0 ${utf8 ? '' : "ENCODING 'UTF8' LOCALE 'C'"}`);
           await orUndo(
-            () =>
-              confine(admin, workspace).then(() =>
-                admin.run(`ALTER ROLE "${reader}" LOGIN PASSWORD ${verifier(proof)}`),
-              ),
+            () => confine(admin, workspace).then(() => setPassword(admin, `ALTER ROLE "${reader}" LOGIN`, proof)),
             () => admin.run(`DROP DATABASE "${name}"`),
           );
         },
@@ -170,7 +186,7 @@ export const postgresWorkspaces: WorkspaceProvider = {
 
   reset: (workspace, proof) =>
     using(connect(workspace), async (admin) => {
-      await admin.run(`ALTER ROLE "${workspace.reader}" PASSWORD ${verifier(proof)}`);
+      await setPassword(admin, `ALTER ROLE "${workspace.reader}"`, proof);
       await disconnect(admin, workspace);
     }),
 

@@ -6,8 +6,8 @@ import type { Proof, Workspace } from '../provider.ts';
 
 const DISCONNECT_MS = 10_000;
 
-export function settingsOf({ server }: Workspace): ServerSettings & { initialDatabase?: string } {
-  return resolveEndpoint(server).settings as ServerSettings;
+export function settingsOf<Settings extends ServerSettings>({ server }: Workspace): Settings {
+  return resolveEndpoint(server).settings as Settings;
 }
 
 export function passwordOf(proof: Proof): string {

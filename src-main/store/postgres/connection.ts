@@ -3,8 +3,10 @@ import knex, { type Knex } from 'knex';
 import pg from 'pg';
 import { DataPortalError, toFailure } from '../../../src-shared/errors.ts';
 import { validate } from '../../../src-shared/validate.ts';
-import { CONNECT_TIMEOUT_MS, connectError, tlsOptions } from '../../connectors/network.ts';
-import { postgres } from '../../connectors/postgres/index.ts';
+import { CONNECT_TIMEOUT_MS, connectError } from '../../connectors/network.ts';
+import { clientClass, withEncryption } from '../../connectors/postgres/encryption.ts';
+import { type Settings, postgres } from '../../connectors/postgres/index.ts';
+import { connectClient } from '../../connectors/postgres/login.ts';
 import { DEFAULT_PORT } from '../../connectors/postgres/port.ts';
 import { splitHost } from '../../connectors/server-fields.ts';
 
@@ -24,6 +26,7 @@ const sessionSettings = {
 export interface Server {
   /** The URL without its password. */
   place: string;
+  settings: Settings;
   config: pg.ClientConfig;
 }
 
@@ -35,7 +38,6 @@ export function parseStoreUrl(url: string): Server {
   const config: pg.ClientConfig = {
     ...splitHost(settings.host, DEFAULT_PORT),
     ...{ user, password, database },
-    ssl: tlsOptions(settings) ?? false,
     options: Object.entries(sessionSettings)
       .map(([name, value]) => `-c ${name}=${value}`)
       .join(' '),
@@ -45,7 +47,7 @@ export function parseStoreUrl(url: string): Server {
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
   };
-  return { place: postgres.format(settings), config };
+  return { place: postgres.format(settings), settings, config };
 }
 
 export function explain(cause: unknown, { place }: Server): DataPortalError {
@@ -55,10 +57,11 @@ export function explain(cause: unknown, { place }: Server): DataPortalError {
 }
 
 /** A connection outside the pool. Once it is lost it emits "end". */
-export async function connectOne(server: Server, overrides: pg.ClientConfig = {}): Promise<pg.Client> {
-  const client = new pg.Client({ ...server.config, ...overrides }).on('error', () => undefined);
-  await client.connect();
-  return client;
+export function connectOne({ settings, config, place }: Server, overrides: pg.ClientConfig = {}): Promise<pg.Client> {
+  const Client = clientClass(settings, `The store ${place}`);
+  return withEncryption(settings, (encryption) =>
+    connectClient(new Client({ ...config, ...encryption, ...overrides })),
+  );
 }
 
 /** knex's PostgreSQL dialect, with errors in our words. */
@@ -68,6 +71,12 @@ export function connectPool(server: Server): Knex {
     throw explain(error, server);
   };
   class Client extends Dialect {
+    /** The dialect opens each of the pool's connections with this. */
+    async _acquireOnlyConnection(): Promise<pg.Client> {
+      const client = await connectOne(server);
+      const dispose = (): unknown => Object.assign(client, { __knex__disposed: 'The connection ended.' });
+      return client.on('error', dispose).on('end', dispose);
+    }
     override acquireConnection(): Promise<unknown> {
       return (super.acquireConnection() as Promise<unknown>).catch(rethrow);
     }
