@@ -13,6 +13,7 @@ export default defineConfig([
     // Each entry becomes dist/<name>.js. Chunks lie beside the entries, so `import.meta.url` is always in dist/.
     entry: {
       desktop: 'src-main/desktop/main.ts',
+      library: 'src-main/library/index.ts',
       cli: 'src-main/cli/main.ts',
       worker: 'src-main/runs/worker.ts',
       'feed-worker': 'src-main/feeds/worker.ts',
@@ -28,7 +29,7 @@ export default defineConfig([
     fixedExtension: false,
     dts: false,
     // Vite owns dist/renderer.
-    clean: ['dist/*.{js,cjs,ts}'],
+    clean: ['dist/*.{js,cjs}'],
     // Electron provides its own module. Other devDependencies are bundled, which spares an install what they would
     // bring along: Azure's SDK with mssql and tedious, and TypeScript with tRPC.
     // It also spares each start the reading of zod's 100 files.
@@ -39,16 +40,6 @@ export default defineConfig([
       onlyBundle: false,
     },
     plugins: [withoutAzure, license({ thirdParty: { output: 'dist/LICENSES.txt' } })],
-  },
-  {
-    // What the package exports. It depends on nothing but Node.
-    entry: { client: 'src-main/client/index.ts', agent: 'src-main/agent/scripts/api.ts' },
-    platform: 'node',
-    target: 'node20.19',
-    fixedExtension: false,
-    dts: { oxc: true },
-    checks: { pluginTimings: false },
-    clean: false,
   },
   {
     // A sandboxed preload must be one CommonJS file.

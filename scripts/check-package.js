@@ -9,7 +9,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { ensureBuilt, main, root } from './fresh.js';
 
-const BESIDE_SCRIPTS = /^(package\.json|README\.md|LICENSE|dist\/(LICENSES\.txt|\w+\.d\.ts|renderer\/.*(?<!\.map)))$/;
+const BESIDE_SCRIPTS = /^(package\.json|README\.md|LICENSE|dist\/(LICENSES\.txt|[\w-]+\.d\.ts|renderer\/.*(?<!\.map)))$/;
 const UNWANTED = /(?<=node_modules\/)(electron|@aws-sdk|@azure|snowflake|typescript|react)[^"]*/g;
 
 const folder = mkdtempSync(join(tmpdir(), 'dataportal-package-'));
@@ -34,13 +34,13 @@ function install() {
   if (existsSync(join(root, compiled))) cpSync(join(root, compiled), join(folder, compiled));
 }
 
-/** Every script must be one that the command line or the client comes to load, as a chunk or a worker. */
+/** Every script must be one that the command line or the library comes to load, as a chunk or a worker. */
 function checkContents() {
   const installed = join(folder, 'node_modules/dataportal');
   const files = readdirSync(installed, { recursive: true, encoding: 'utf8' }).filter(
     (path) => !path.startsWith('node_modules') && statSync(join(installed, path)).isFile(),
   );
-  const loaded = new Set(['dist/cli.js', 'dist/client.js']);
+  const loaded = new Set(['dist/cli.js', 'dist/library.js']);
   for (const path of loaded) {
     for (const [, name] of readFileSync(join(installed, path), 'utf8').matchAll(/"(?:\.\/)?([\w-]+\.js)"/g))
       if (files.includes(`dist/${name}`)) loaded.add(`dist/${name}`);
@@ -99,17 +99,21 @@ async function checkWindow() {
   }
 }
 
-function checkClient() {
-  const use =
-    "import { DPremoteTransfer } from 'dataportal';\nconst client = new DPremoteTransfer('127.0.0.1', 8281);\n";
-  writeFileSync(join(folder, 'use.js'), `${use}console.log(typeof client.requestTransfer);`);
-  assert.equal(output(process.execPath, 'use.js'), 'function\n');
-  writeFileSync(
-    join(folder, 'use.ts'),
-    `${use}export const success: boolean = (await client.requestTransfer()).success;`,
-  );
+/** A program with types, which is compiled and run. It must leave no state folder behind. */
+function checkLibrary() {
+  const program = `
+    import { DataPortalError, DPremoteTransfer, plan, transfer, verify, type TransferOptions } from 'dataportal';
+    const options: TransferOptions = { from: 'pets.csv', to: 'library.db', mode: 'append' };
+    const planned: string[] = (await plan(options)).tables.map(({ action }) => action);
+    const inserted: number = (await transfer(options)).inserted;
+    // @ts-expect-error There is no such mode.
+    const refusal: unknown = await transfer({ ...options, mode: 'fast' }).catch((error: unknown) => error);
+    const client = new DPremoteTransfer('127.0.0.1', 8281);
+    const request = async (): Promise<boolean> => (await client.requestTransfer()).success;
+    const kind = refusal instanceof DataPortalError && refusal.kind;
+    console.log(planned.join(), inserted, (await verify(options)).same, kind, typeof request);`;
+  writeFileSync(join(folder, 'use.ts'), program);
   const options = [
-    '--noEmit',
     '--strict',
     '--module',
     'nodenext',
@@ -119,17 +123,19 @@ function checkClient() {
     join(root, 'node_modules/@types'),
   ];
   output(join(root, 'node_modules/.bin/tsc'), ...options, 'use.ts');
+  assert.equal(output(process.execPath, 'use.js'), 'create 2 true usage function\n');
+  assert(!existsSync(env.DATAPORTAL_HOME), 'The library made a state folder.');
 }
 
 await main(async () => {
   try {
-    ensureBuilt();
+    ensureBuilt(['main', 'types', 'renderer']);
     install();
     checkContents();
     checkTransfer();
+    checkLibrary();
     await checkDrivers();
     await checkWindow();
-    checkClient();
     console.error('The package installs and runs.');
   } finally {
     rmSync(folder, { recursive: true });

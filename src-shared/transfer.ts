@@ -16,7 +16,7 @@ export type LoadMode = (typeof loadModes)[number];
 const name = z.string().min(1);
 
 /** How rows reach a table. A table's own options override the transfer's one by one. Columns go by their source names. */
-const loadOptionsSchema = z.strictObject({
+export const loadOptionsSchema = z.strictObject({
   /** Default: `snapshot`. */
   mode: z.enum(loadModes).optional(),
   /** The columns that identify a row. Default: the primary key. */

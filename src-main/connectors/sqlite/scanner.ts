@@ -79,7 +79,8 @@ export class Scanner {
     const length = Math.min(sweep.slices.length / SLICES_PER_THREAD, availableParallelism() - 1, MOST_THREADS);
     if (length < 1 || this.version === undefined) return false;
     const threads = Array.from({ length }, () => {
-      const worker = new Worker(builtFile('sweep-worker.js'), { workerData: { path: this.db.name, sweep } });
+      // A program that calls the library may run with flags that a worker refuses, such as --input-type.
+ const worker = new Worker(builtFile('sweep-worker.js'), { execArgv: [], workerData: { path: this.db.name, sweep } });
       // A thread that fails leaves its slice undone.
       return new Promise((resolve) => worker.on('error', () => undefined).once('exit', resolve));
     });

@@ -1,0 +1,12 @@
+import { defineConfig } from 'tsdown';
+
+// The package's types. They take a run of the compiler, so they are built apart from the code.
+export default defineConfig({
+  entry: { library: 'src-main/library/index.ts', agent: 'src-main/agent/scripts/api.ts' },
+  platform: 'node',
+  fixedExtension: false,
+  dts: { emitDtsOnly: true },
+  deps: { onlyBundle: false },
+  checks: { pluginTimings: false },
+  clean: ['dist/*.d.ts'],
+});
