@@ -32,11 +32,11 @@ export default defineConfig([
     clean: ['dist/*.{js,cjs}'],
     // Electron provides its own module. Other devDependencies are bundled, which spares an install what they would
     // bring along: Azure's SDK with mssql and tedious, and TypeScript with tRPC.
-    // It also spares each start the reading of zod's 100 files.
     deps: {
       neverBundle: ['electron'],
-      // tedious keeps its own version of this, which is older than ours.
-      alwaysBundle: (id, importer) => id === 'iconv-lite' && importer?.includes('node_modules'),
+      // The library's types need zod installed, but bundling it spares each start the reading of 100 files.
+      // tedious keeps its own version of iconv-lite, which is older than ours.
+      alwaysBundle: (id, importer) => /^zod(\/|$)/.test(id) || (id === 'iconv-lite' && importer?.includes('node_modules')),
       onlyBundle: false,
     },
     plugins: [withoutAzure, license({ thirdParty: { output: 'dist/LICENSES.txt' } })],

@@ -6,7 +6,6 @@ export default defineConfig({
   platform: 'node',
   fixedExtension: false,
   dts: { emitDtsOnly: true },
-  deps: { onlyBundle: false },
   checks: { pluginTimings: false },
   clean: ['dist/*.d.ts'],
 });

@@ -9,7 +9,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { ensureBuilt, main, root } from './fresh.js';
 
-const BESIDE_SCRIPTS = /^(package\.json|README\.md|LICENSE|dist\/(LICENSES\.txt|[\w-]+\.d\.ts|renderer\/.*(?<!\.map)))$/;
+const BESIDE_SCRIPTS =
+  /^(package\.json|README\.md|LICENSE|dist\/(LICENSES\.txt|[\w-]+\.d\.ts|renderer\/.*(?<!\.map)))$/;
 const UNWANTED = /(?<=node_modules\/)(electron|@aws-sdk|@azure|snowflake|typescript|react)[^"]*/g;
 
 const folder = mkdtempSync(join(tmpdir(), 'dataportal-package-'));

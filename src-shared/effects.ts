@@ -20,17 +20,19 @@ export const effectSchema = z.strictObject({
   columns: z.array(z.string()).optional(),
   /** Such as `day >= 2025-01-01 and day < 2025-02-01`. */
   range: z.string().optional(),
+  /** Views that use the table, or the lost columns, and cannot outlive them go too. */
+  withViews: z.boolean().optional(),
   /** Absent where the run needs no permission, as when it refreshes its own copy. */
   needs: z.enum(permissions).optional(),
 });
 export type Effect = z.infer<typeof effectSchema>;
 
-function outcomeOf({ kind, table, columns = [], range, needs }: Effect): string {
+function outcomeOf({ kind, table, columns = [], range }: Effect): string {
   switch (kind) {
     case 'overwrite':
       return `"${table}" is overwritten`;
     case 'remove':
-      return `"${table}" is removed${needs === 'removeOthers' ? ', with any view that cannot outlive it' : ''}`;
+      return `"${table}" is removed`;
     case 'delete-rows':
       return range ? `The rows of "${table}" with ${range} are replaced` : `All rows of "${table}" are replaced`;
     case 'update-rows':
@@ -51,7 +53,8 @@ const REASONS: Record<Permission, string> = {
 
 /** One sentence, with the reason why the effect needs a permission if it does. */
 export function describeEffect(effect: Effect): string {
-  return `${outcomeOf(effect)}${effect.needs ? ` (${REASONS[effect.needs]})` : ''}.`;
+  const views = effect.withViews ? ', and views that depend on it may go too' : '';
+  return `${outcomeOf(effect)}${effect.needs ? ` (${REASONS[effect.needs]})` : ''}${views}.`;
 }
 
 export type Permissions = Partial<Record<Permission, boolean>>;

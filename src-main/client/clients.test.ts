@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { root } from '../../scripts/fresh.js';
+import { ensureBuilt, root } from '../../scripts/fresh.js';
 import { clients } from '../../test-support/clients.ts';
 import { absentDatabase, createCli, freePort, missing, runProgram, scratchFolder } from '../../test-support/index.ts';
 import { addSlowDefinition, PASSWORD, serveListeners, setUp, smallSource } from '../../test-support/listener.ts';
@@ -70,6 +70,7 @@ describe.skipIf(missing('sqlite', 'postgres'))('DPremoteTransfer', () => {
     });
 
     test('is what the package exports, with types', async () => {
+      ensureBuilt(['types']);
       const cwd = scratchFolder();
       mkdirSync(join(cwd, 'node_modules'));
       symlinkSync(root, join(cwd, 'node_modules/dataportal'), 'junction');

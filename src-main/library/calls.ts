@@ -20,20 +20,26 @@ const optionsSchema = transferSchema.omit({ load: true }).extend({
 
 function endpointOf(location: Location | undefined, option: string): Endpoint {
   if (!location) throw new DataPortalError('usage', `"${option}" is missing. Give a URL, or the path of a file.`);
-  if (location instanceof URL) return parseEndpoint(location.protocol === 'file:' ? fileURLToPath(location) : location.href);
+  if (location instanceof URL)
+    return parseEndpoint(location.protocol === 'file:' ? fileURLToPath(location) : location.href);
   return typeof location === 'string' ? parseEndpoint(location) : location;
 }
 
 /** The last events come after the commit, so a listener that throws must not make the run look failed. */
 function isolated(listener: (event: ProgressEvent) => unknown): (event: ProgressEvent) => void {
-  const warn = (error: unknown): void => process.emitWarning(`DataPortal's onProgress threw: ${toFailure(error).message}`);
+  const warn = (error: unknown): void =>
+    process.emitWarning(`DataPortal's onProgress threw: ${toFailure(error).message}`);
   return (event) => void new Promise((resolve) => resolve(listener(event))).catch(warn);
 }
 
 export function readOptions(given: TransferOptions): [Transfer, RunOptions] {
   const { from, to, onProgress, signal, ...plain } = { ...given };
   const ends = { from: endpointOf(from, 'from'), to: endpointOf(to, 'to') };
-  const { values, resetWatermarks, confirmed, ...options } = validate(optionsSchema, { ...plain, ...ends }, 'The transfer');
+  const { values, resetWatermarks, confirmed, ...options } = validate(
+    optionsSchema,
+    { ...plain, ...ends },
+    'The transfer',
+  );
   const { mode, key, cursor, lookBack, trustCursor, period, start, end, ...transfer } = options;
   const load = present({ mode, key, cursor, lookBack, trustCursor, period, start, end });
   return [

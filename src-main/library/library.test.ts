@@ -23,8 +23,17 @@ describe.skipIf(missing('postgres', 'sqlite'))('the library', () => {
   });
 
   test("runs what a plan's list confirms, with parameters and progress", async () => {
-    const [from, to] = [await databaseWith('sqlite', shop), await databaseWith('postgres', 'CREATE TABLE a AS SELECT 9 AS x')];
-    const options = { from: from.url, to: to.url, tables: ['a'], shapes: { a: { filter: 'id > :Least' } }, values: { Least: '1' } };
+    const [from, to] = [
+      await databaseWith('sqlite', shop),
+      await databaseWith('postgres', 'CREATE TABLE a AS SELECT 9 AS x'),
+    ];
+    const options = {
+      from: from.url,
+      to: to.url,
+      tables: ['a'],
+      shapes: { a: { filter: 'id > :Least' } },
+      values: { Least: '1' },
+    };
     const { kind, effects } = await failureOf(transfer(options));
     expect([kind, effects]).toEqual(['not-owner', (await plan(options)).effects]);
     const events: ProgressEvent[] = [];
@@ -35,9 +44,14 @@ describe.skipIf(missing('postgres', 'sqlite'))('the library', () => {
   });
 
   test('is cancelled by its signal, and not failed by a listener that throws', async () => {
-    const [from, to] = [await databaseWith('sqlite', shop), await databaseWith('postgres', 'CREATE TABLE mine (n int)')];
+    const [from, to] = [
+      await databaseWith('sqlite', shop),
+      await databaseWith('postgres', 'CREATE TABLE mine (n int)'),
+    ];
     const [ends, controller] = [{ from: from.url, to: to.url }, new AbortController()];
-    const error = await failureOf(transfer({ ...ends, signal: controller.signal, onProgress: () => controller.abort() }));
+    const error = await failureOf(
+      transfer({ ...ends, signal: controller.signal, onProgress: () => controller.abort() }),
+    );
     expect([error.kind, await tablesOf(to)]).toEqual(['cancelled', ['mine']]);
 
     const warning = once(process, 'warning');

@@ -7,7 +7,10 @@ export type Location = string | URL | Endpoint;
 
 /** What `transfer`, `plan` and `verify` take. `mode` and the other load options hold for every table. */
 export interface TransferOptions
-  extends Omit<Transfer, 'from' | 'to' | 'load'>, LoadOptions, Pick<RunInput, 'values' | 'resetWatermarks' | 'confirmed'> {
+  extends
+    Omit<Transfer, 'from' | 'to' | 'load'>,
+    LoadOptions,
+    Pick<RunInput, 'values' | 'resetWatermarks' | 'confirmed'> {
   from: Location;
   to: Location;
   /** Called with each line of the run's log, and with each table's progress up to ten times a second. */

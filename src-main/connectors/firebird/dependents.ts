@@ -143,7 +143,7 @@ async function viewsOver(
     throw new DataPortalError('failed', message);
   }
   if (lost.size > 0 && !dropViews) {
-    const message = `The views ${nameList([...lost])} use tables or columns that the source no longer has, so nothing was changed. Drop them, or allow replacing what exists (--replace-existing).`;
+    const message = `The views ${nameList([...lost])} use tables or columns that the source no longer has, so nothing was changed. Drop them, or let the run do so (--remove-others).`;
     throw new DataPortalError('failed', message);
   }
   return { views: [...views.values()], lost };

@@ -92,7 +92,7 @@ describe.skipIf(!server)('Firebird', () => {
     await from.exec('ALTER TABLE c DROP v');
     expect((await failureOf(copy(from, to))).message).toMatch(/views "TOTAL" use/);
     expect(await sums(to)).toEqual(['300', '300']);
-    await copy(from, to, { replaceExisting: true });
+    await copy(from, to, { removeOthers: true });
     expect(await to.query('SELECT count(*) FROM "c"')).toEqual(['300']);
   });
 
@@ -173,7 +173,7 @@ describe.skipIf(!server)('Firebird', () => {
     const { from, to } = await loaded();
     await to.query('ALTER TABLE "p" ADD "more" COMPUTED BY (2 * "v")');
     const play = vi.spyOn(Journal.prototype, 'play').mockRejectedValue(new Error('Stopped.'));
-    await failureOf(copy(from, to)).finally(() => play.mockRestore());
+    await failureOf(copy(from, to, { dropColumns: true })).finally(() => play.mockRestore());
     expect(await to.query('SELECT count(*) FROM "p"')).toEqual(['0']);
     await copy(from, to, { tables: ['c'], load: { mode: 'upsert' } });
     expect([await sums(to), await keyCount(to), await to.tables()]).toEqual([

@@ -9,7 +9,7 @@ export function viewsInTheWay(labels: string[], dropViews: boolean): Note[] {
   if (labels.length === 0) return [];
   const subject = `The views ${nameList(labels)}`;
   if (dropViews) return [{ kind: 'caution', message: `${subject} were dropped with the tables that they used.` }];
-  const advice = 'Drop them, or let the run do so (--replace-existing)';
+  const advice = 'Drop them, or let the run do so (--remove-others)';
   throw new DataPortalError(
     'constraint',
     `${subject} use tables that are no longer in the source, so nothing was changed. ${advice}.`,

@@ -80,7 +80,10 @@ export class Scanner {
     if (length < 1 || this.version === undefined) return false;
     const threads = Array.from({ length }, () => {
       // A program that calls the library may run with flags that a worker refuses, such as --input-type.
- const worker = new Worker(builtFile('sweep-worker.js'), { execArgv: [], workerData: { path: this.db.name, sweep } });
+      const worker = new Worker(builtFile('sweep-worker.js'), {
+        execArgv: [],
+        workerData: { path: this.db.name, sweep },
+      });
       // A thread that fails leaves its slice undone.
       return new Promise((resolve) => worker.on('error', () => undefined).once('exit', resolve));
     });

@@ -218,6 +218,7 @@ test.skipIf(missing('sqlite'))('a file can be filtered and loaded incrementally'
     shapes: { t: { filter: 'n >= 10' } },
   };
   await copy({ url }, to, options);
+  expect(await to.query('SELECT id FROM t')).toEqual(['2']);
   fileWith('id;n;day\n1;50,5;01.02.2024\n2;11;02.03.2024\n3;100;03.03.2024\n', 't.csv', url.replace(/t\.csv$/, ''));
   await copy({ url }, to, options);
   expect(await to.query('SELECT id, n FROM t ORDER BY id')).toEqual(['1|50.5', '2|11', '3|100']);

@@ -123,7 +123,7 @@ describe.skipIf(missing('mysql', 'sqlite'))('a table that the login can no longe
     if (way !== 'directly') {
       const port = await freePort();
       const { cli } = await serve(createCli(), ['--portal-http', String(port)]);
-      await succeed(cli, ['publish', 'Shop', '--from', reader.url]);
+      await succeed(cli, ['publish', 'Shop', '--from', reader.url, '--public']);
       from = { url: `portal://127.0.0.1:${port}/Shop` };
     }
     await copy(from, to);

@@ -74,6 +74,10 @@ export async function listEffects(tables: TablePlan[], removals: Removal[], plan
     effects.push({ kind: 'remove', table: tableLabel(table), needs: own ? undefined : 'removeOthers' });
     if (own) effects.push(...columnsLostByDropping(own, planning));
   }
+  const overwritten = new Set(effects.flatMap(({ kind, table }) => (kind === 'overwrite' ? table : [])));
+  const breaksViews = ({ kind, table }: Effect): boolean =>
+    kind === 'remove' || (kind === 'lose-columns' && overwritten.has(table));
+  if (planning.transfer.removeOthers) for (const effect of effects.filter(breaksViews)) effect.withViews = true;
   const ownRemoved = removals.flatMap(({ own }) => own ?? []);
   return [...effects, ...(await emptiedTables(tables, ownRemoved, planning))];
 }

@@ -127,7 +127,7 @@ class Run {
       .commit({
         keep: plan.tables.flatMap(({ target, proof }) => (proof ? tableRef(target) : [])),
         drop: plan.drops,
-        dropViews: plan.effects.some(({ needs }) => needs === 'removeOthers'),
+        dropViews: plan.effects.some(({ withViews }) => withViews),
         ledger: planning.ownership.ledgerAfter(written, plan.drops, { id: this.id, whole: scope.whole, memory }),
         lockTimeoutMs: this.lockTimeoutMs,
       })
