@@ -1,9 +1,11 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Page } from '@playwright/test';
 import { clients } from '../test-support/clients.ts';
-import { absentDatabase, missing, startServer } from '../test-support/index.ts';
-import { expect, test } from './fixtures.ts';
+import { absentDatabase, createDatabase, missing, startServer } from '../test-support/index.ts';
+import { type App, expect, test } from './fixtures.ts';
 import { checkLooks } from './looks.ts';
+import { expectFinished, expectNotice, rowsOf } from './steps.ts';
 
 const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).click();
 
@@ -94,4 +96,79 @@ test('a share goes from set-up to a reader’s query, a reset and its removal', 
   } finally {
     await server.stop();
   }
+});
+
+/** A snapshot share that has run: the customers without their email, and the orders as a Clone. */
+async function sales({ cli }: App) {
+  const source = await createDatabase('sqlite');
+  await source.exec(`CREATE TABLE customers AS SELECT 1 AS id, 'Ann' AS name, 'ann@private.example' AS email;
+    CREATE TABLE orders AS SELECT 7 AS id; CREATE TABLE payroll AS SELECT 900 AS salary`);
+  const shares = (...args: string[]) => cli.run(['shares', ...args]);
+  await shares('create', 'Sales', '--from', source.url);
+  await shares('add', 'Sales', 'customers', 'orders', '--column', 'customers.email:ignore');
+  await shares('run', 'Sales');
+  const read = (sql: string) => clients.sqlite(join(cli.home, 'shares/share_sales/published.db'), sql);
+  return { source, shares, read };
+}
+
+test('new columns wait for their owner, and an import brings no hidden one back', async ({ app }) => {
+  test.skip(missing('sqlite'));
+  test.slow();
+  const [{ source, shares, read }, { page, cli }] = [await sales(app), app];
+  await source.exec(`ALTER TABLE customers ADD phone DEFAULT '555'; ALTER TABLE customers ADD pin DEFAULT 1234;
+    ALTER TABLE orders ADD total DEFAULT 25; ALTER TABLE orders ADD margin DEFAULT 4`);
+  await cli.run(['definitions', 'add', 'Nightly', '--from', source.url, '--to', 'copy.db', '--table', 'customers']);
+  await app.openTab('Portal');
+  await press(page, 'Run Sales');
+  await expect(page.getByText('New columns of "orders" are not shared: "total" and "margin".')).toBeVisible();
+  await app.openTab('Portal');
+  await page.getByText('4 new columns').scrollIntoViewIfNeeded();
+  await checkLooks(page, 'shares-new-columns');
+
+  await press(page, 'Open Sales');
+  await press(page, 'Import from a Definition');
+  await press(page, 'Import');
+  await expect(page.getByRole('dialog', { name: 'Import from a Definition' })).toBeHidden();
+  await expect(rowsOf(page, 'Shared tables')).toHaveText([/emailphone, pin$/, /total, margin$/]);
+  await checkLooks(page, 'share-new-columns');
+  await press(page, 'Edit customers');
+  for (const column of ['email', 'pin']) await expect(page.getByLabel(`Copy ${column}`)).not.toBeChecked();
+  await page.getByLabel('Copy phone').check();
+  await checkLooks(page, 'share-table-new-columns');
+  await press(page, 'Save');
+  await press(page, 'Edit orders');
+  await page.getByLabel('Share total').check();
+  await checkLooks(page, 'share-clone-new-columns');
+  await press(page, 'Save');
+  await expect(rowsOf(page, 'Shared tables')).toHaveText([/emailpin$/, /\(Clone\)margin$/]);
+  await shares('run', 'Sales');
+  expect(await read('SELECT * FROM customers, orders')).toEqual(['1|Ann|555|7|25']);
+
+  await press(page, 'Edit customers');
+  await shares('add', 'Sales', 'customers', '--column', 'name:ignore');
+  await press(page, 'Save');
+  await expect(page.getByRole('alert')).toContainText('was changed elsewhere');
+  await press(page, 'Reload');
+  await expect(rowsOf(page, 'Shared tables', 'customers')).toContainText('email, name');
+});
+
+test('under Transfers, a share loses an unticked table at once, and gains none', async ({ app }) => {
+  test.skip(missing('sqlite'));
+  const [{ read }, { page }] = [await sales(app), app];
+  const tables = () => read("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY 1");
+  await page.reload();
+  await page.getByRole('row', { name: /Sales/ }).dblclick();
+  await press(page, 'Show Tables');
+  await page.getByLabel('Copy orders').uncheck();
+  await expectNotice(page, /Removed from its workspace: orders/, () => press(page, 'Store'));
+  expect(await tables()).toEqual(['customers']);
+
+  await page.getByLabel('Copy payroll').check();
+  await press(page, 'Store');
+  const refusal = page.getByText('this would show its reader the table "payroll"');
+  await expect(refusal).toBeVisible();
+  await checkLooks(page, 'share-widening-refused');
+  await press(page, 'TRANSFER NOW');
+  await expectFinished(page, 2, 'failure');
+  expect(await tables()).toEqual(['customers']);
 });

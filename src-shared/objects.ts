@@ -2,3 +2,18 @@
 export function present<Values extends object>(values: Values): Partial<Values> {
   return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Partial<Values>;
 }
+
+/** Without what is undefined, and without the objects that this leaves empty. Keys are sorted. */
+export function pruned<Value>(value: Value): Value | undefined {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  const entries = Object.entries(value)
+    .map(([key, inner]): [string, unknown] => [key, pruned(inner)])
+    .filter(([, inner]) => inner !== undefined)
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  return entries.length > 0 ? (Object.fromEntries(entries) as Value) : undefined;
+}
+
+/** Whether two settings differ in more than the order of their keys and what is left out. */
+export function differ(a: unknown, b: unknown): boolean {
+  return JSON.stringify(pruned(a)) !== JSON.stringify(pruned(b));
+}

@@ -12,6 +12,8 @@ export const noteSchema = z.object({
   table: z.string().optional(),
   /** For `values-changed`: how many. */
   count: z.number().optional(),
+  /** The source's columns that are left out because they are not among the table's `allowedColumns`. */
+  newColumns: z.array(z.string()).optional(),
 });
 export type Note = z.infer<typeof noteSchema>;
 

@@ -76,11 +76,18 @@ export function tablesOf({ tables = [], shapes, load }: Transfer): ShareTable[] 
   });
 }
 
+/** By source table: the columns that the last run found at the source and left out, and that are still undecided. */
+export type NewColumns = Record<string, string[]>;
+
+export interface ShareSummary extends DefinitionSummary {
+  newColumns: NewColumns;
+}
+
 export interface WorkspaceView {
   name: string;
   connector: string;
   /** What the reader types into a BI tool, by label. Nothing secret. */
   details: Record<string, string>;
   /** Its configurations, each a stored definition. */
-  shares: DefinitionSummary[];
+  shares: ShareSummary[];
 }

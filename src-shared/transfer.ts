@@ -72,6 +72,8 @@ const tableShapeSchema = z.strictObject({
   load: loadOptionsSchema.optional(),
   /** By source column name. */
   columns: z.record(z.string(), columnShapeSchema).optional(),
+  /** Set by a share: no other source column is read, whatever the table gains later. Letter case counts. */
+  allowedColumns: z.array(z.string()).optional(),
 });
 export type TableShape = z.infer<typeof tableShapeSchema>;
 

@@ -12,6 +12,10 @@ export function noteLines(notes: Note[]): string[] {
   return notes.length > 0 ? ['', 'Notes:', ...notes.map(({ message }) => `  - ${message}`), ''] : [];
 }
 
+export function droppedLines(dropped: string[]): string[] {
+  return dropped.length > 0 ? [`Removed from the workspace: ${nameList(dropped)}.`] : [];
+}
+
 export function resultLines(result: TransferResult): string[] {
   const { tables, dropped, notes } = result;
   const rows = tables.map(({ source, destination, mode, rows, unchanged }) => [

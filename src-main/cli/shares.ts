@@ -1,34 +1,41 @@
 import { open, rm } from 'node:fs/promises';
 import { DataPortalError, toFailure } from '../../src-shared/errors.ts';
+import { sameName } from '../../src-shared/names.ts';
+import { pruned } from '../../src-shared/objects.ts';
+import type { Table } from '../../src-shared/schema.ts';
 import {
   type Credentials,
   editsColumns,
   ignoredColumns,
   loadTypes,
   modeOf,
+  type NewColumns,
   type ShareTable,
   shareTableSchema,
   SNAPSHOT,
   tablesOf,
   type WorkspaceView,
 } from '../../src-shared/shares.ts';
-import type { LoadMode } from '../../src-shared/transfer.ts';
+import type { ColumnShape, LoadMode } from '../../src-shared/transfer.ts';
 import { validate } from '../../src-shared/validate.ts';
+import { findColumn } from '../engine/plan/lookup.ts';
 import { counted, nameList } from '../engine/wording.ts';
+import { newColumnsOf } from '../shares/columns.ts';
 import { providerFor } from '../shares/providers/index.ts';
 import { openShare, type Parts } from '../shares/share.ts';
-import { type Change, importTables, putTables, removeTables, runOf } from '../shares/tables.ts';
+import { type Change, importTables, openToChange, putTables, removeTables, runOf } from '../shares/tables.ts';
 import * as workspaces from '../shares/workspaces.ts';
 import type { TransferOptions } from './options.ts';
 import { columns, type JsonOption, report } from './output.ts';
 import { engine, type RunOptions, runRecorded } from './perform.ts';
+import { droppedLines } from './reports.ts';
 import { readEndpoint, withLoginAdvice } from './read-transfer.ts';
 import { readShapes } from './rules.ts';
 import { withStore } from './with-store.ts';
 
 const modes = { clone: 'snapshot', copy: 'replace-rows', automatic: 'incremental', manual: 'period' } as const;
 
-type AddOptions = TransferOptions & { load?: keyof typeof modes };
+type AddOptions = TransferOptions & { load?: keyof typeof modes; allow?: string[] };
 
 interface SecretOptions extends JsonOption {
   secretFile?: string;
@@ -49,12 +56,16 @@ function tableLines(tables: ShareTable[]): string[] {
     table.as ?? table.source,
     loadTypes[modeOf(table)],
     ignoredColumns(table).join(', '),
+    table.allowedColumns?.join(', ') ?? '(as in the workspace)',
   ]);
-  return columns([['TABLE', 'IN THE WORKSPACE', 'LOAD TYPE', 'IGNORED'], ...rows]);
+  return columns([['TABLE', 'IN THE WORKSPACE', 'LOAD TYPE', 'IGNORED', 'SHARED COLUMNS'], ...rows]);
 }
 
-const droppedLines = (dropped: string[]): string[] =>
-  dropped.length > 0 ? [`Removed from the workspace: ${nameList(dropped)}.`] : [];
+function newColumnLines(share: string, newColumns: NewColumns): string[] {
+  return Object.entries(newColumns).map(
+    ([table, names]) => `"${share}" does not share the new columns of "${table}": ${nameList(names)}.`,
+  );
+}
 
 function reportChange(options: JsonOption, change: Change): void {
   report(options, change, [...tableLines(change.tables), ...droppedLines(change.dropped)]);
@@ -105,10 +116,15 @@ export function list(options: JsonOption): Promise<void> {
         ? [['(none)', name, connector, '', '']]
         : shares.map((share) => [share.name, name, connector, share.from, share.lastRun?.status ?? 'never run']),
     );
+    const waiting = all.flatMap(({ shares }) =>
+      shares.flatMap(({ name, newColumns }) => newColumnLines(name, newColumns)),
+    );
     report(
       options,
       { workspaces: all },
-      rows.length > 0 ? columns([['SHARE', 'WORKSPACE', 'ON', 'FROM', 'LAST RUN'], ...rows]) : ['There are no shares.'],
+      rows.length > 0
+        ? [...columns([['SHARE', 'WORKSPACE', 'ON', 'FROM', 'LAST RUN'], ...rows]), ...waiting]
+        : ['There are no shares.'],
     );
   });
 }
@@ -117,7 +133,13 @@ export function show(name: string, options: JsonOption): Promise<void> {
   return withParts(async (parts) => {
     const { name: workspace, details } = await workspaceOf(parts, name);
     const tables = tablesOf((await parts.store.definitions.get(name)).transfer);
-    report(options, { workspace, details, tables }, [...columns(Object.entries(details)), '', ...tableLines(tables)]);
+    const newColumns = await newColumnsOf(parts.store, name);
+    report(options, { workspace, details, tables, newColumns }, [
+      ...columns(Object.entries(details)),
+      '',
+      ...tableLines(tables),
+      ...newColumnLines(name, newColumns),
+    ]);
   });
 }
 
@@ -155,19 +177,41 @@ function modeFor(table: ShareTable, { load, period, cursor = table.load?.cursor 
   return editsColumns(table) ? 'replace-rows' : 'snapshot';
 }
 
+/** Puts columns on the table's list, and takes away the rules that ignore them. */
+function allowing(table: ShareTable, source: Table, names: string[]): ShareTable {
+  const allowed = names.map((name) => findColumn(source, name).name);
+  const rules = Object.entries(table.columns ?? {}).map(([name, rule]): [string, ColumnShape] => [
+    name,
+    allowed.some((each) => sameName(each, name)) ? { ...rule, ignore: undefined } : rule,
+  ]);
+  const allowedColumns = table.allowedColumns && [...table.allowedColumns, ...allowed];
+  return { ...table, columns: pruned(Object.fromEntries(rules)), allowedColumns };
+}
+
 export function add(name: string, patterns: string[], options: AddOptions): Promise<void> {
   return withParts(async (parts) => {
-    const share = await openShare(parts.store, name);
+    const share = await openToChange(parts, name);
     const chosen = (await engine.settings({ from: share.transfer.from, tables: patterns })).map(({ source }) => source);
     const shapes = readShapes(options, { tables: chosen, shapes: share.transfer.shapes });
     const settled = await engine.settings({ from: share.transfer.from, tables: chosen, shapes });
-    const tables = settled.map((table) => {
+    const given = readShapes(options, { tables: chosen }) ?? {};
+    if (options.allow && chosen.length > 1) throw new DataPortalError('usage', '--allow needs exactly one table.');
+    const described = await engine.describe({ from: share.transfer.from, tables: chosen });
+    const tables = settled.map((each, at) => {
+      const rules = Object.entries(given).flatMap(([label, { columns: own = {} }]) =>
+        sameName(label, each.source) ? Object.entries(own) : [],
+      );
+      const allowed = [
+        ...(options.allow ?? []),
+        ...rules.flatMap(([column, { ignore }]) => (ignore === false ? column : [])),
+      ];
+      const table = allowed.length > 0 ? allowing(each, described[at] as Table, allowed) : each;
       const { cursor = table.load?.cursor, period = table.load?.period } = options;
       const load = { ...table.load, cursor, period, mode: modeFor(table, options) };
       return validate(shareTableSchema, { ...table, load }, `The table "${table.source}"`);
     });
     // A rule for a table that is not being added would be dropped in silence, and an ignored column shared.
-    const stray = Object.keys(readShapes(options, { tables: chosen }) ?? {}).find(
+    const stray = Object.keys(given).find(
       (each) => !chosen.some((table) => table.toLowerCase() === each.toLowerCase()),
     );
     if (stray !== undefined)

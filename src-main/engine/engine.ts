@@ -1,7 +1,8 @@
 import type { Endpoint, Role } from '../../src-shared/endpoint.ts';
 import type { PlanReport, Preview, ProgressEvent, TransferResult, VerifyResult } from '../../src-shared/report.ts';
-import type { TableRef, TableSummary } from '../../src-shared/schema.ts';
+import type { Table, TableRef, TableSummary } from '../../src-shared/schema.ts';
 import type { RunInput, TableShape, Transfer } from '../../src-shared/transfer.ts';
+import type { LedgerEntry } from './ledger.ts';
 
 export interface RunOptions extends RunInput {
   /** Cancels the work, the servers' queries included. */
@@ -14,6 +15,8 @@ export interface OwnedTable {
   table: TableRef;
   origin: string;
   definition?: string;
+  /** `table` where the definition made the table, and may drop it. */
+  claim: LedgerEntry['claim'];
 }
 
 /** All that the engine does. Each call opens and closes its own connections, and rejects with a `DataPortalError`. */
@@ -24,6 +27,8 @@ export interface Engine {
   /** Compares the destination with what the transfer would put there. */
   verify(transfer: Transfer, options?: RunOptions): Promise<VerifyResult>;
   listTables(from: Endpoint, options?: RunOptions): Promise<TableSummary[]>;
+  /** The chosen tables with their columns. No row is read. */
+  describe(choice: Pick<Transfer, 'from' | 'tables'>, options?: RunOptions): Promise<Table[]>;
   /** The columns and first rows of one table, given by its label, or of the query. */
   preview(transfer: Omit<Transfer, 'to'>, table: string, options?: RunOptions): Promise<Preview>;
   /** Each table that the transfer takes, by its label, with all the settings that apply to it. */

@@ -2,7 +2,7 @@ import { type Transfer, transferSchema } from '../../src-shared/transfer.ts';
 import { validate } from '../../src-shared/validate.ts';
 import type { Connections } from './connector.ts';
 import type { Engine } from './engine.ts';
-import { planTransfer, previewTable, testEndpoint } from './inspect.ts';
+import { describeTables, planTransfer, previewTable, testEndpoint } from './inspect.ts';
 import { findScope } from './plan/scope.ts';
 import { inSession } from './run/session.ts';
 import { runTransfer } from './run/transfer.ts';
@@ -26,6 +26,8 @@ export function createEngine(connections: Connections): Engine {
         options?.signal,
         async (session) => (await (await session.openSource(from)).list()).tables,
       ),
+    describe: (choice, options) =>
+      inSession(connections, options?.signal, (session) => describeTables(session, choice)),
     preview: (transfer, table, options) =>
       inSession(connections, options?.signal, (session) => previewTable(session, transfer, table, options?.values)),
     settings: (choice, options) =>

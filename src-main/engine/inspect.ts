@@ -26,6 +26,12 @@ export async function planTransfer(
   return reportPlan(plan, ends.destination.fingerprint === undefined);
 }
 
+export async function describeTables(session: Session, choice: Pick<Transfer, 'from' | 'tables'>): Promise<Table[]> {
+  const source = await session.openSource(choice.from);
+  const { request } = await findScope(choice, source);
+  return (await source.snapshot({ ...request, peek: true })).tables;
+}
+
 export async function previewTable(
   session: Session,
   transfer: Omit<Transfer, 'to'>,

@@ -100,6 +100,7 @@ export function createWorkerEngine(): WorkerEngine {
     plan: (transfer, options) => questions(() => call('plan', [transfer], options)),
     verify: (transfer, options) => questions(() => call('verify', [transfer], options)),
     listTables: (from, options) => questions(() => call('listTables', [from], options)),
+    describe: (choice, options) => questions(() => call('describe', [choice], options)),
     preview: (transfer, table, options) => questions(() => call('preview', [transfer, table], options)),
     settings: (choice, options) => questions(() => call('settings', [choice], options)),
     owned: (to, options) => call('owned', [to], options),

@@ -1,13 +1,12 @@
-import { isDeepStrictEqual } from 'node:util';
 import { DataPortalError } from '../../src-shared/errors.ts';
-import { editsColumns, type ShareTable, tablesOf } from '../../src-shared/shares.ts';
+import { differ } from '../../src-shared/objects.ts';
+import { type ShareTable } from '../../src-shared/shares.ts';
 import type { TableShape, Transfer } from '../../src-shared/transfer.ts';
-import { connections } from '../connectors/endpoints.ts';
-import type { Engine, RunOptions } from '../engine/engine.ts';
+import type { Engine, OwnedTable, RunOptions } from '../engine/engine.ts';
 import type { Store } from '../store/index.ts';
-import type { Loaded } from '../store/shares.ts';
 import type { Workspace, WorkspaceProvider } from './provider.ts';
 import { providerFor } from './providers/index.ts';
+import { looseShapes, type Settings, settingsByTable } from './visibility.ts';
 
 export interface Parts {
   store: Store;
@@ -20,7 +19,8 @@ export interface Share {
   transfer: Transfer;
   workspace: Workspace;
   provider: WorkspaceProvider;
-  loaded: Loaded;
+  /** The settings under which each table in the workspace was loaded. */
+  loaded: Settings;
 }
 
 export async function openShare(store: Store, name: string): Promise<Share> {
@@ -31,48 +31,32 @@ export async function openShare(store: Store, name: string): Promise<Share> {
   return { name, transfer, workspace, provider: providerFor(workspace.server.connector), loaded: found.loaded };
 }
 
-/** A definition that was edited by hand may choose a table by a wildcard, or spell its name in two ways. */
-function looseShapes({ tables, shapes = {} }: Transfer): Transfer['shapes'] {
-  const listed = new Set(tables);
-  return Object.fromEntries(Object.entries(shapes).filter(([source]) => !listed.has(source)));
-}
-
 /** The transfer with just these tables. */
 export function withTables(transfer: Transfer, tables: ShareTable[]): Transfer {
   // The engine refuses settings for a wildcard, even empty ones.
   const plain = { load: { ...transfer.load } };
   const shaped = tables.flatMap(({ source, ...shape }): [string, TableShape][] =>
-    isDeepStrictEqual(shape, plain) ? [] : [[source, shape]],
+    differ(shape, plain) ? [[source, shape]] : [],
   );
   const shapes = { ...Object.fromEntries(shaped), ...looseShapes(transfer) };
   return { ...transfer, tables: tables.map(({ source }) => source), shapes };
 }
 
-/** What decides which of a table's data a reader sees, and under which names. */
-export function settingsByTable(transfer: Transfer): Loaded {
-  const from = connections.address(transfer.from);
-  const loose = looseShapes(transfer);
-  return new Map(
-    tablesOf(transfer).map((table) => [
-      table.source,
-      JSON.stringify([from, table.as, table.filter, editsColumns(table) && table.columns, loose]),
-    ]),
-  );
-}
-
-/** Lets the reader read what the workspace's configurations have loaded, and nothing else. */
-export async function grantLoaded({ store, engine }: Parts, { workspace, provider }: Share): Promise<void> {
+/** Lets the reader read the tables that the workspace's configurations have made, and nothing else. */
+async function grantOwned({ store }: Parts, { workspace, provider }: Share, owned: OwnedTable[]): Promise<void> {
   const names = await store.shares.of(workspace.name);
-  const owned = await engine.owned(provider.destination(workspace));
-  const tables = owned.filter(({ definition = '' }) => names.includes(definition)).map(({ table }) => table);
-  await provider.grant(workspace, tables);
+  const shared = owned.filter(({ definition = '', claim }) => names.includes(definition) && claim === 'table');
+  await provider.grant(
+    workspace,
+    shared.map(({ table }) => table),
+  );
 }
 
 /** Drops the share's tables but for its copies of the source tables in `keep`, and gives the names of those that went. */
 export async function unload(parts: Parts, share: Share, keep: string[], options?: RunOptions): Promise<string[]> {
   const to = share.provider.destination(share.workspace);
   const dropped = await parts.engine.unload(to, keep, { ...options, definition: share.name });
-  await grantLoaded(parts, share);
+  await grantOwned(parts, share, await parts.engine.owned(to));
   return dropped;
 }
 
@@ -83,7 +67,7 @@ export async function unload(parts: Parts, share: Share, keep: string[], options
 export async function dropOutdated(
   parts: Parts,
   share: Share,
-  wanted: Loaded,
+  wanted: Settings,
   options?: RunOptions,
 ): Promise<string[]> {
   const outdated = [...share.loaded]
@@ -94,4 +78,20 @@ export async function dropOutdated(
   const dropped = await unload(parts, share, [...share.loaded.keys()], options);
   await parts.store.shares.setLoaded(share.name, share.loaded);
   return dropped;
+}
+
+/**
+ * Makes the workspace show what the share says now, by the workspace's own ledger. So a table also leaves if it was
+ * unshared while a run was loading it. Gives the names of the tables that went.
+ */
+export async function reconcile(parts: Parts, name: string): Promise<string[]> {
+  const share = await openShare(parts.store, name);
+  const keep = [...settingsByTable(share.transfer)].flatMap(([table, settings]) =>
+    share.loaded.get(table) === settings ? table : [],
+  );
+  const owned = await parts.engine.owned(share.provider.destination(share.workspace));
+  if (owned.some(({ definition, origin }) => definition === name && !keep.includes(origin)))
+    return unload(parts, share, keep);
+  await grantOwned(parts, share, owned);
+  return [];
 }

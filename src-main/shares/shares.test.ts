@@ -2,16 +2,10 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { clients } from '../../test-support/clients.ts';
-import {
-  absentDatabase,
-  createCli,
-  freePort,
-  missing,
-  startServer,
-  type TestServer,
-} from '../../test-support/index.ts';
+import { absentDatabase, freePort, missing, startServer, type TestServer } from '../../test-support/index.ts';
 import { otherUser } from '../../test-support/other-user.ts';
 import { patiently, serve } from '../../test-support/service.ts';
+import { owner } from '../../test-support/shares.ts';
 import { copy, databaseWith, tablesOf } from '../../test-support/transfers.ts';
 
 const SHOP = `
@@ -22,23 +16,6 @@ const SHOP = `
   INSERT INTO orders VALUES (1, 1, '2020-01-01'), (2, 1, '2024-01-01');
   INSERT INTO payroll VALUES (900);`;
 const DENIED = /denied|must be owner/;
-
-function owner() {
-  const cli = createCli();
-  const attempt = async (...args: string[]) =>
-    JSON.parse((await cli.run(['shares', ...args, '--json'])).stdout) as {
-      success: boolean;
-      secret: string;
-      dropped: string[];
-      error?: { message: string };
-    };
-  async function shares(...args: string[]) {
-    const answer = await attempt(...args);
-    expect(answer.error).toBeUndefined();
-    return answer;
-  }
-  return { cli, shares, refusal: async (...args: string[]) => (await attempt(...args)).error?.message };
-}
 
 describe.for(['postgres', 'mysql'] as const)('a workspace in %s', { timeout: 180_000 }, (vendor) => {
   if (missing(vendor)) return test.skip('needs a server');
@@ -174,7 +151,7 @@ describe.for(['postgres', 'mysql'] as const)('a workspace in %s', { timeout: 180
     await expect(read('SELECT * FROM payroll')).rejects.toThrow(DENIED);
   });
 
-  test('a column that is ignored by editing the definition leaves with the next run, and stays out', async () => {
+  test('a column that is ignored by editing the definition leaves the workspace, and stays out', async () => {
     const { cli, shares, read } = await share();
     await shares('add', 'Sales', 'customers', '--load', 'copy');
     await shares('run', 'Sales');
@@ -182,6 +159,29 @@ describe.for(['postgres', 'mysql'] as const)('a workspace in %s', { timeout: 180
     await shares('add', 'Sales', 'orders');
     await shares('run', 'Sales');
     expect(await read('SELECT * FROM customers')).toEqual(['1|Ann']);
+  });
+
+  test('columns and tables that the source gains stay out, whatever the load type', async () => {
+    const { shares, source, workspace, read } = await share();
+    await shares('add', 'Sales', '*');
+    await shares('add', 'Sales', 'customers', '--load', 'copy');
+    await shares('add', 'Sales', 'orders', '--load', 'automatic', '--cursor', 'placed');
+    await shares('run', 'Sales');
+    for (const table of ['customers', 'orders', 'payroll'])
+      await source.exec(`ALTER TABLE ${table} ADD pin int DEFAULT 7`);
+    await source.exec('CREATE TABLE secrets (n int)');
+    await shares('run', 'Sales');
+    expect(await shares('show', 'Sales')).toMatchObject({
+      newColumns: { customers: ['pin'], orders: ['pin'], payroll: ['pin'] },
+    });
+    expect(await tablesOf(workspace)).toEqual(['_dataportal', 'customers', 'orders', 'payroll']);
+    expect(await read('SELECT * FROM customers, orders, payroll WHERE orders.id = 1')).toEqual([
+      '1|Ann|ann@private.example|1|1|2020-01-01|900',
+    ]);
+
+    await shares('add', 'Sales', 'orders', '--allow', 'pin');
+    await shares('run', 'Sales');
+    expect(await read('SELECT pin FROM orders')).toEqual(['7', '7']);
   });
 
   test.runIf(vendor === 'postgres')('an old copy that could not be dropped is closed to readers', async () => {
@@ -330,7 +330,7 @@ test.skipIf(missing('sqlite'))('a run that is repeated does not bring back a col
   await shares('run', 'Sales', 'customers');
   await shares('add', 'Sales', 'customers', '--column', 'email:ignore');
   await shares('run', 'Sales');
-  expect((await cli.run(['history', 'again', '1'])).stderr).toContain('otherwise than the share');
+  expect((await cli.run(['history', 'again', '1'])).stderr).toContain('would show its reader "email"');
   expect(readFileSync(join(cli.home, 'shares/share_sales/published.db')).includes('private.example')).toBe(false);
 });
 

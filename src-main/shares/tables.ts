@@ -1,11 +1,15 @@
 import { DataPortalError } from '../../src-shared/errors.ts';
-import { editsColumns, loadTypes, modeOf, type ShareTable, tablesOf } from '../../src-shared/shares.ts';
-import type { Transfer } from '../../src-shared/transfer.ts';
+import { sameName } from '../../src-shared/names.ts';
+import { differ } from '../../src-shared/objects.ts';
+import { editsColumns, ignoredColumns, loadTypes, modeOf, type ShareTable, tablesOf } from '../../src-shared/shares.ts';
+import type { ColumnShape, Transfer } from '../../src-shared/transfer.ts';
 import { connections } from '../connectors/endpoints.ts';
-import { findColumn } from '../engine/plan/lookup.ts';
 import { counted } from '../engine/wording.ts';
 import type { Store } from '../store/index.ts';
-import { dropOutdated, openShare, type Parts, settingsByTable, type Share, withTables } from './share.ts';
+import { staleError } from '../store/revision.ts';
+import { listColumnsOnce, withAllowedColumns } from './columns.ts';
+import { dropOutdated, openShare, type Parts, type Share, withTables } from './share.ts';
+import { settingsByTable, widenedTable, wideningError } from './visibility.ts';
 
 /** `dropped` are the workspace's tables that the change removed. Those still shared return with the next run. */
 export interface Change {
@@ -25,21 +29,32 @@ function check(table: ShareTable): void {
   if (mode === 'period' && !load?.period) refuse('which needs a period, such as "7 days"');
 }
 
-/** Found only by the next run, a misspelt column or a faulty filter would have cost the reader the table meanwhile. */
-async function tryOnSource({ engine }: Parts, { transfer }: Share, table: ShareTable): Promise<void> {
-  const { source, load, filter, columns: rules = {} } = table;
+/** A Clone's columns cannot be edited, so a table that comes with edits is loaded as a Copy. */
+export function asCopyIfEdited(table: ShareTable): ShareTable {
+  return modeOf(table) === 'snapshot' && editsColumns(table) ? { ...table, load: { mode: 'replace-rows' } } : table;
+}
+
+/** Tries the tables' settings on the share's source, and gives each table its list of allowed columns. */
+export async function checkTables(parts: Parts, transfer: Transfer, tables: ShareTable[]): Promise<ShareTable[]> {
+  tables.forEach(check);
+  const listed = await withAllowedColumns(parts, transfer, tables);
   const { from, parameters = [] } = transfer;
-  const names = [...Object.keys(rules), ...(load?.cursor === undefined ? [] : [load.cursor])];
   // Only a run has the value of a parameter without a default.
-  const filtering = filter !== undefined && parameters.every((each) => each.default !== undefined);
-  if (names.length === 0 && !filtering) return;
-  const shaping = filtering && { parameters, shapes: { [source]: { filter } } };
-  const { columns } = await engine.preview({ from, tables: [source], ...shaping }, source);
-  for (const name of names) findColumn({ name: source, columns }, name);
+  if (parameters.some((each) => each.default === undefined)) return listed;
+  // Found only by the next run, a faulty filter would have cost the reader the table meanwhile.
+  for (const { source, filter } of listed)
+    if (filter !== undefined)
+      await parts.engine.preview({ from, parameters, shapes: { [source]: { filter } } }, source);
+  return listed;
+}
+
+/** The share, ready for a change to its tables. */
+export async function openToChange(parts: Parts, name: string): Promise<Share> {
+  return listColumnsOnce(parts, await openShare(parts.store, name), 'optional');
 }
 
 /** A table in the workspace has one owner. */
-async function refuseClashes(store: Store, share: Share, tables: ShareTable[]): Promise<void> {
+export async function refuseClashes(store: Store, share: Share, tables: ShareTable[]): Promise<void> {
   const taken = new Map<string, string>();
   for (const name of await store.shares.of(share.workspace.name))
     for (const { source, as = source } of name === share.name
@@ -56,21 +71,26 @@ async function refuseClashes(store: Store, share: Share, tables: ShareTable[]): 
 }
 
 async function save(parts: Parts, share: Share, tables: ShareTable[]): Promise<Change> {
-  const { definitions } = parts.store;
   await refuseClashes(parts.store, share, tables);
   const transfer = withTables(share.transfer, tables);
   const dropped = await dropOutdated(parts, share, settingsByTable(transfer));
-  const { passwordRequired } = await definitions.get(share.name);
-  await definitions.save({ name: share.name, transfer, passwordRequired });
+  await parts.store.definitions.saveShare(share.name, transfer, share.transfer);
   return { tables, dropped };
 }
 
-/** Adds tables, and replaces the settings of those that the share has. */
+/** Adds tables, and replaces the settings of those that the share has. One that comes without a list keeps its own. */
 export async function putTables(parts: Parts, share: Share, tables: ShareTable[]): Promise<Change> {
-  tables.forEach(check);
-  for (const table of tables) await tryOnSource(parts, share, table);
-  const bySource = new Map([...tablesOf(share.transfer), ...tables].map((table) => [table.source, table]));
+  const checked = await checkTables(parts, share.transfer, tables);
+  const bySource = new Map([...tablesOf(share.transfer), ...checked].map((table) => [table.source, table]));
   return save(parts, share, [...bySource.values()]);
+}
+
+/** Stores a table that was edited from `before`, or added, unless it was changed elsewhere meanwhile. */
+export async function editTable(parts: Parts, name: string, table: ShareTable, before?: ShareTable): Promise<Change> {
+  const share = await openToChange(parts, name);
+  const stored = tablesOf(share.transfer).find(({ source }) => source === table.source);
+  if (differ(stored, before)) throw staleError(`The table "${table.source}"`);
+  return putTables(parts, share, [table]);
 }
 
 /** The share's tables of these names, in the source or the workspace. */
@@ -89,7 +109,7 @@ function named({ name, transfer }: Share, names: string[]): string[] {
 }
 
 export async function removeTables(parts: Parts, name: string, tables: string[]): Promise<Change> {
-  const share = await openShare(parts.store, name);
+  const share = await openToChange(parts, name);
   const going = named(share, tables);
   return save(
     parts,
@@ -98,9 +118,22 @@ export async function removeTables(parts: Parts, name: string, tables: string[])
   );
 }
 
+/** The imported settings of a table that the share has, with the columns and rows that it hides still hidden. */
+function keepingHidden(before: ShareTable, imported: ShareTable): ShareTable {
+  const hidden = ignoredColumns(before);
+  const rules = Object.entries(imported.columns ?? {}).filter(([name]) => !hidden.some((each) => sameName(each, name)));
+  const columns = [...rules, ...hidden.map((name): [string, ColumnShape] => [name, { ignore: true }])];
+  return {
+    ...imported,
+    filter: imported.filter ?? before.filter,
+    columns: columns.length > 0 ? Object.fromEntries(columns) : undefined,
+    allowedColumns: before.allowedColumns?.filter((name) => imported.allowedColumns?.includes(name) ?? true),
+  };
+}
+
 /** Takes all of a definition's tables with their settings. A share without tables takes its source too. */
 export async function importTables(parts: Parts, name: string, definition: string): Promise<Change> {
-  const share = await openShare(parts.store, name);
+  const share = await openToChange(parts, name);
   const other = await parts.store.definitions.open(definition);
   if (other.query !== undefined)
     throw new DataPortalError('usage', `"${definition}" copies a query, so it has no tables to import.`);
@@ -113,9 +146,15 @@ export async function importTables(parts: Parts, name: string, definition: strin
   const parameters = [...(other.parameters ?? []), ...(share.transfer.parameters ?? [])];
   share.transfer.parameters = [...new Map(parameters.map((each) => [each.name.toLowerCase(), each])).values()];
 
-  const tables = (await parts.engine.settings(other)).map((table): ShareTable =>
-    modeOf(table) === 'snapshot' && editsColumns(table) ? { ...table, load: { mode: 'replace-rows' } } : table,
-  );
+  const stored = new Map(tablesOf(share.transfer).map((table) => [table.source, table]));
+  const tables = (await parts.engine.settings(other)).map((table) => {
+    const before = stored.get(table.source);
+    if (!before) return asCopyIfEdited(table);
+    const merged = asCopyIfEdited(keepingHidden(before, table));
+    const widened = widenedTable(before, merged);
+    if (widened !== undefined) throw wideningError(name, widened);
+    return merged;
+  });
   return putTables(parts, share, tables);
 }
 

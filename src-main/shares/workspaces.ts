@@ -11,11 +11,13 @@ import {
 import { validate } from '../../src-shared/validate.ts';
 import { connections } from '../connectors/endpoints.ts';
 import type { Store } from '../store/index.ts';
+import { newColumnsOf } from './columns.ts';
 import { generateCredentials } from './credentials.ts';
 import type { Workspace } from './provider.ts';
 import { providerFor } from './providers/index.ts';
 import { orUndo, passwordOf } from './providers/server.ts';
 import { openShare, type Parts, unload } from './share.ts';
+import { openToChange } from './tables.ts';
 
 export async function listWorkspaces(store: Store): Promise<WorkspaceView[]> {
   const definitions = await store.definitions.list();
@@ -26,7 +28,11 @@ export async function listWorkspaces(store: Store): Promise<WorkspaceView[]> {
         server: { connector },
       } = workspace;
       const names = await store.shares.of(name);
-      const shares = definitions.filter((each) => names.includes(each.name));
+      const shares = await Promise.all(
+        definitions
+          .filter((each) => names.includes(each.name))
+          .map(async (each) => ({ ...each, newColumns: await newColumnsOf(store, each.name) })),
+      );
       return { name, connector, details: providerFor(connector).details(workspace), shares };
     }),
   );
@@ -132,12 +138,12 @@ export async function changeLogin(
 
 /** Removes the configuration's tables, and with them their watermarks. */
 export async function cleanUp(parts: Parts, name: string): Promise<string[]> {
-  return unload(parts, await openShare(parts.store, name), []);
+  return unload(parts, await openToChange(parts, name), []);
 }
 
 /** Removes one configuration and its tables. The workspace and its reader stay. */
 export async function deleteShare(parts: Parts, name: string): Promise<void> {
-  await cleanUp(parts, name);
+  await unload(parts, await openShare(parts.store, name), []);
   await parts.store.shares.remove(name);
 }
 

@@ -10,12 +10,15 @@ import {
 } from '../../src-shared/definitions.ts';
 import type { Endpoint } from '../../src-shared/endpoint.ts';
 import { DataPortalError, fromFailure, toFailure } from '../../src-shared/errors.ts';
+import { differ } from '../../src-shared/objects.ts';
 import type { RunSummary } from '../../src-shared/runs.ts';
 import type { Transfer } from '../../src-shared/transfer.ts';
 import { validate } from '../../src-shared/validate.ts';
-import { connections, formatEndpoint } from '../connectors/endpoints.ts';
+import { formatEndpoint } from '../connectors/endpoints.ts';
 import { write } from './database.ts';
+import { staleError } from './revision.ts';
 import { fillSecrets, openTransfer, type SealedTransfer, sealTransfer, withoutSecrets } from './secrets.ts';
+import { guardShare } from './share-guard.ts';
 import type { Vault } from './vault.ts';
 
 interface Row {
@@ -48,16 +51,10 @@ function notFound(table: 'definitions' | 'users', name: string): DataPortalError
   return new DataPortalError('not-found', `There is no ${table === 'users' ? 'user' : 'definition'} named "${name}".`);
 }
 
-/** A share whose definition led elsewhere would leave its reader with tables that nothing refreshes or removes. */
-async function keepSharesInPlace(db: Knex, rows: Row[]): Promise<void> {
-  const destinationOf = (row: Row): string => connections.address(toView(row).transfer.to);
+async function guardShares(db: Knex, rows: Row[]): Promise<void> {
   for (const share of await db<Row>('definitions').whereIn('name', db('shares').select('definition'))) {
     const replacement = rows.find(({ name }) => name === share.name);
-    if (replacement && destinationOf(replacement) !== destinationOf(share))
-      throw new DataPortalError(
-        'usage',
-        `"${share.name}" is a share, whose destination is its workspace. Store this transfer under another name.`,
-      );
+    if (replacement) await guardShare(db, share.name, toView(share).transfer, toView(replacement).transfer);
   }
 }
 
@@ -115,6 +112,19 @@ export class Definitions {
   async save(definition: Definition, secretsFrom: string = definition.name): Promise<{ replaced: boolean }> {
     const row = await this.#toRow(validate(definitionSchema, definition, 'The definition'), secretsFrom);
     return { replaced: (await this.#put([row])).length > 0 };
+  }
+
+  /** For a share's own edits, which alone may show its reader more. It is refused unless the tables are still as `before`. */
+  async saveShare(name: string, edited: Transfer, before: Transfer): Promise<void> {
+    const definition = validate(definitionSchema, { name, transfer: edited }, 'The share');
+    const { summary, transfer } = await this.#toRow(definition, name);
+    await write(this.#db, async (db) => {
+      const row = await db<Row>('definitions').where({ name }).first();
+      const stored = row && toView(row).transfer;
+      if (differ(stored?.tables, before.tables) || differ(stored?.shapes, before.shapes))
+        throw staleError(`The share "${name}"`);
+      await db('definitions').where({ name }).update({ summary, transfer });
+    });
   }
 
   async remove(names: string[]): Promise<void> {
@@ -181,7 +191,7 @@ export class Definitions {
   /** Returns the names that were taken already. */
   #put(rows: Row[], replace: boolean = true): Promise<string[]> {
     return write(this.#db, async (db) => {
-      if (replace) await keepSharesInPlace(db, rows);
+      if (replace) await guardShares(db, rows);
       const names = rows.map(({ name }) => name);
       const taken = await db('definitions').whereIn('name', names).orderBy('name').pluck<string[]>('name');
       for (const row of rows) {

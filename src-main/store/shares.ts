@@ -1,6 +1,7 @@
 import type { Knex } from 'knex';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import type { Workspace } from '../shares/provider.ts';
+import type { Settings } from '../shares/visibility.ts';
 import { write } from './database.ts';
 import { checkPassword, hashPassword } from './passwords.ts';
 import { openEndpoint, type SealedEndpoint, sealEndpoint, withoutSecrets } from './secrets.ts';
@@ -16,10 +17,23 @@ interface ShareRow {
   definition: string;
   workspace: string;
   loaded: string;
+  new_columns: string;
 }
 
-/** By source table: the settings under which its rows in the workspace were loaded. */
-export type Loaded = Map<string, string>;
+interface StoredShare {
+  workspace: string;
+  /** The settings under which each table's rows in the workspace were loaded. */
+  loaded: Settings;
+  /** By source table: the columns that its last run left out because they are not on its list. */
+  newColumns: Map<string, string[]>;
+}
+
+const toMap = <Value>(pairs: string): Map<string, Value> => new Map(JSON.parse(pairs) as [string, Value][]);
+
+export async function findShare(db: Knex, definition: string): Promise<StoredShare | undefined> {
+  const row = await db<ShareRow>('shares').where({ definition }).first();
+  return row && { workspace: row.workspace, loaded: toMap(row.loaded), newColumns: toMap(row.new_columns) };
+}
 
 const parse = ({
   body,
@@ -82,19 +96,24 @@ export class Shares {
   }
 
   /** Undefined for a definition that is no share. */
-  async find(definition: string): Promise<{ workspace: string; loaded: Loaded } | undefined> {
-    const row = await this.#db<ShareRow>('shares').where({ definition }).first();
-    return row && { workspace: row.workspace, loaded: new Map(JSON.parse(row.loaded) as [string, string][]) };
+  find(definition: string): Promise<StoredShare | undefined> {
+    return findShare(this.#db, definition);
   }
 
   async add(definition: string, workspace: string): Promise<void> {
     await this.#db('shares').insert({ definition, workspace, loaded: '[]' });
   }
 
-  async setLoaded(definition: string, loaded: Loaded): Promise<void> {
+  async setLoaded(definition: string, loaded: Settings): Promise<void> {
     await this.#db('shares')
       .where({ definition })
       .update({ loaded: JSON.stringify([...loaded]) });
+  }
+
+  async setNewColumns(definition: string, newColumns: StoredShare['newColumns']): Promise<void> {
+    await this.#db('shares')
+      .where({ definition })
+      .update({ new_columns: JSON.stringify([...newColumns]) });
   }
 
   /** The definition goes too. */

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { differ, finished } from './finished.ts';
+import { differ } from '../../src-shared/objects.ts';
+import { finished } from './finished.ts';
 
 const ends = { from: { connector: 'portal', settings: {} }, to: { connector: 'sqlite', settings: { path: 'a.db' } } };
 

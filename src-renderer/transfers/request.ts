@@ -1,6 +1,7 @@
+import { differ } from '../../src-shared/objects.ts';
 import type { RunInput, Transfer } from '../../src-shared/transfer.ts';
 import { definitionOf, type Draft } from './draft.ts';
-import { differ, finished } from './finished.ts';
+import { finished } from './finished.ts';
 
 export interface Request extends RunInput {
   transfer: Transfer;

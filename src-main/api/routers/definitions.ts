@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { definitionSchema } from '../../../src-shared/definitions.ts';
 import { nameSchema, namesSchema } from '../../../src-shared/names.ts';
+import { prepareDefinition } from '../../shares/definition.ts';
 import { runCommand } from '../command-text.ts';
 import { procedure, router } from '../trpc.ts';
 
@@ -19,9 +20,10 @@ export const definitionsRouter = router({
    */
   store: procedure
     .input(definitionSchema.extend({ loadedFrom: nameSchema.optional() }))
-    .mutation(async ({ ctx, input: { loadedFrom, ...definition } }) => {
+    .mutation(async ({ ctx, input: { loadedFrom, ...given } }) => {
+      const { definition, dropped } = await prepareDefinition(ctx, given);
       const { replaced } = await ctx.store.definitions.save(definition, loadedFrom);
-      return { ...(await ctx.store.definitions.get(definition.name)), replaced };
+      return { ...(await ctx.store.definitions.get(definition.name)), replaced, dropped };
     }),
 
   delete: procedure.input(byNames).mutation(({ ctx, input }) => ctx.store.definitions.remove(input.names)),

@@ -3,8 +3,7 @@ import { endpointSchema } from '../../../src-shared/endpoint.ts';
 import { nameSchema } from '../../../src-shared/names.ts';
 import { proofSchema, shareTableSchema, workspaceNameSchema } from '../../../src-shared/shares.ts';
 import { providers } from '../../shares/providers/index.ts';
-import { openShare } from '../../shares/share.ts';
-import { importTables, putTables, removeTables, runOf } from '../../shares/tables.ts';
+import { editTable, importTables, openToChange, removeTables, runOf } from '../../shares/tables.ts';
 import * as workspaces from '../../shares/workspaces.ts';
 import { procedure, router } from '../trpc.ts';
 
@@ -37,9 +36,16 @@ export const sharesRouter = router({
     .input(byName.extend({ copy: nameSchema }))
     .mutation(({ ctx, input }) => workspaces.copyShare(ctx.store, input.name, input.copy)),
 
+  /** The share's definition, without secrets, and with the lists of columns that its tables show. */
+  get: procedure.input(byName).query(async ({ ctx, input: { name } }) => {
+    await openToChange(ctx, name);
+    return ctx.store.definitions.get(name);
+  }),
+
+  /** `before` is the stored table from which the edit started, and absent for one that is being added. */
   putTable: procedure
-    .input(byName.extend({ table: shareTableSchema }))
-    .mutation(async ({ ctx, input }) => putTables(ctx, await openShare(ctx.store, input.name), [input.table])),
+    .input(byName.extend({ table: shareTableSchema, before: shareTableSchema.optional() }))
+    .mutation(({ ctx, input }) => editTable(ctx, input.name, input.table, input.before)),
 
   removeTables: procedure
     .input(byName.extend({ tables: tableNames }))

@@ -13,9 +13,23 @@ interface SaveOptions extends TransferOptions {
 
 const NO_PASSWORD = 'let anyone who reaches a listener run it';
 
+/** `lines` tell what the change has removed from a share's workspace. Only a share needs the engine to be loaded. */
+async function prepare(store: Store, given: Definition): Promise<{ definition: Definition; lines: string[] }> {
+  if (!(await store.shares.find(given.name.trim()))) return { definition: given, lines: [] };
+  const [{ prepareDefinition }, { engine }, { droppedLines }] = await Promise.all([
+    import('../../shares/definition.ts'),
+    import('../perform.ts'),
+    import('../reports.ts'),
+  ]);
+  const { definition, dropped } = await prepareDefinition({ store, engine }, given);
+  return { definition, lines: droppedLines(dropped) };
+}
+
 /** Stores the definition, and tells of the passwords that could not stay: a run that nobody watches would fail for them. */
-async function save({ definitions }: Store, definition: Definition): Promise<{ replaced: boolean; lines: string[] }> {
-  const name = definition.name.trim();
+async function save(store: Store, given: Definition): Promise<{ replaced: boolean; lines: string[] }> {
+  const { definitions } = store;
+  const name = given.name.trim();
+  const { definition, lines: removals } = await prepare(store, given);
   const before = await definitions.find(name);
   const { replaced } = await definitions.save(definition);
   const { storedSecrets } = await definitions.get(name);
@@ -24,7 +38,7 @@ async function save({ definitions }: Store, definition: Definition): Promise<{ r
       .filter((secret) => !storedSecrets[end].includes(secret))
       .map((secret) => `The stored ${secret} of --${end} was for another server or login, and is dropped.`),
   );
-  return { replaced, lines };
+  return { replaced, lines: [...removals, ...lines] };
 }
 
 async function add(name: string, options: SaveOptions): Promise<void> {

@@ -28,6 +28,7 @@ export function addShares(program: Command): void {
         'dataportal shares add Sales customers --column email:ignore',
         'dataportal shares add Sales orders --load automatic --cursor placed_at',
         'dataportal shares run Sales',
+        'dataportal shares add Sales customers --allow phone',
       ),
     );
   command(group, 'list', 'list the shares and their workspaces', true).action(action('list'));
@@ -55,6 +56,7 @@ export function addShares(program: Command): void {
     .option('--period <SPAN>', 'manual: a span such as "7 days"')
     .option('--filter <SQL>', 'only the rows that meet this condition')
     .option('--column <COLUMN:RULE>', 'a rule for one column; repeatable', repeated)
+    .option('--allow <COLUMN>', 'share a column that is new at the source, or was ignored; repeatable', repeated)
     .addHelpText('after', loadTypes)
     .action(action('add'));
   command(group, 'import <NAME> <DEFINITION>', "add all of a definition's tables, with their settings").action(

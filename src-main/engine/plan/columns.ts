@@ -8,17 +8,22 @@ import { converter } from '../values/convert.ts';
 import { isZeroDate } from '../values/times.ts';
 import { emptyOf, familyOf } from '../values/types.ts';
 import { columnOf, shortened, shown } from '../wording.ts';
-import { findColumn } from './lookup.ts';
+import { findColumn, findNamed } from './lookup.ts';
 import { NameSpace } from './names.ts';
 import type { Chosen } from './scope.ts';
 import type { ColumnPlan, TablePlan } from './types.ts';
 
 export function columnShapes({ shape }: Chosen, source: Table): Map<Column, ColumnShape> {
   const shapes = new Map<Column, ColumnShape>();
+  const { allowedColumns } = shape;
   for (const [name, each] of Object.entries(shape.columns ?? {})) {
+    // Beside a list of allowed columns, a rule for a column that has left the source lets nothing through.
+    if (allowedColumns && !findNamed(source.columns, name, (column) => column.name)) continue;
     const column = findColumn(source, name);
     shapes.set(column, { ...shapes.get(column), ...each });
   }
+  for (const column of source.columns)
+    if (allowedColumns && !allowedColumns.includes(column.name)) shapes.set(column, { ignore: true });
   return shapes;
 }
 

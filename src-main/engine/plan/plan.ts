@@ -9,6 +9,7 @@ import { reloadIfNeeded } from '../incremental/reloading.ts';
 import { gather } from '../notes.ts';
 import type { Snapshot, Source } from '../source.ts';
 import { nameList } from '../wording.ts';
+import { allowedColumnNotes } from './allowed-columns.ts';
 import { changesOf } from './changes.ts';
 import { chooseTypes, pairColumns, settleColumns } from './columns.ts';
 import { basisOf, checkCursorOrder } from './cursor.ts';
@@ -105,6 +106,7 @@ function claimAfter({ existing, merge, isUnowned }: TablePlan, ownership: Owners
 
 function generalNotes(tables: TablePlan[], { scope, snapshot, source, destination }: Planning): Note[] {
   const notes = [...(scope.whole ? scope.listing.notes : []), ...snapshot.notes, ...idleOptions(scope.chosen)];
+  notes.push(...tables.flatMap(allowedColumnNotes));
   for (const plan of tables) {
     if (plan.chosen.shape.as !== undefined || plan.target.name === plan.source.name) continue;
     notes.push(

@@ -42,7 +42,8 @@ interface ShareDialogProps {
 }
 
 export function ShareDialog({ name, workspace, onOpen }: ShareDialogProps): ReactNode {
-  const { data: share, error } = useQuery(trpc.definitions.get.queryOptions({ name }));
+  const { data: share, error } = useQuery(trpc.shares.get.queryOptions({ name }, { gcTime: 0 }));
+  const newColumns = workspace.shares.find((each) => each.name === name)?.newColumns ?? {};
   const [tab, setTab] = useState('Tables');
   const [asked, setAsked] = useState<ReactNode>();
   const question = { name, workspace, onClose: () => setAsked(undefined) };
@@ -62,7 +63,9 @@ export function ShareDialog({ name, workspace, onOpen }: ShareDialogProps): Reac
         tabs={[
           {
             label: 'Tables',
-            content: share && <ShareTables share={share} onRun={(tables) => runShare(name, tables, onOpen)} />,
+            content: share && (
+              <ShareTables share={share} newColumns={newColumns} onRun={(tables) => runShare(name, tables, onOpen)} />
+            ),
           },
           { label: 'Connection', content: <Details {...workspace} /> },
           { label: 'Schedule', content: <StoredSchedule definition={name} parameters={share?.transfer.parameters} /> },

@@ -3,7 +3,14 @@ import { IconPencil, IconPlayerPlay, IconPlus, IconTable, IconTrash } from '@tab
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import type { DefinitionView } from '../../../src-shared/definitions.ts';
-import { ignoredColumns, loadTypes, modeOf, type ShareTable, tablesOf } from '../../../src-shared/shares.ts';
+import {
+  ignoredColumns,
+  loadTypes,
+  modeOf,
+  type NewColumns,
+  type ShareTable,
+  tablesOf,
+} from '../../../src-shared/shares.ts';
 import { trpc } from '../../api.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
 import { Confirm } from '../../parts/Confirm.tsx';
@@ -33,7 +40,7 @@ function Import({ name, onClose }: QuestionProps): ReactNode {
     <Dialog title="Import from a Definition" onClose={onClose}>
       <NativeSelect
         label="Definition"
-        description="All its tables are added, with their settings. A share without tables takes its source too."
+        description="All its tables are added, with their settings. What this share hides stays hidden. A share without tables takes its source too."
         data={others}
         value={definition}
         onChange={(event) => setChosen(event.currentTarget.value)}
@@ -71,9 +78,11 @@ function Remove({ name, table, onClose }: QuestionProps & { table: string }): Re
 
 export function ShareTables({
   share,
+  newColumns,
   onRun,
 }: {
   share: DefinitionView;
+  newColumns: NewColumns;
   onRun: (tables?: string[]) => void;
 }): ReactNode {
   const [asked, setAsked] = useState<ReactNode>();
@@ -81,12 +90,17 @@ export function ShareTables({
   const edit = (stored?: ShareTable): void =>
     setAsked(<TableEditor share={share} stored={stored} onClose={question.onClose} />);
   const remove = ({ source }: ShareTable): void => setAsked(<Remove {...question} table={source} />);
+  const leftOut = new Map(Object.entries(newColumns));
   const tables = tablesOf(share.transfer);
   const columns: GridColumn<ShareTable>[] = [
     { header: 'Source Table', cell: ({ source }) => <Clipped fw={550}>{source}</Clipped> },
     { header: 'In the Workspace', cell: ({ source, as }) => <Clipped>{as ?? source}</Clipped> },
     { header: 'Load Type', cell: (table) => <Clipped>{loadTypes[modeOf(table)]}</Clipped> },
     { header: 'Ignored', cell: (table) => <Clipped c="dimmed">{ignoredColumns(table).join(', ')}</Clipped> },
+    {
+      header: 'New, Not Shared',
+      cell: ({ source }) => <Clipped fw={550}>{leftOut.get(source)?.join(', ') ?? ''}</Clipped>,
+    },
     {
       width: '5.5rem',
       align: 'end',

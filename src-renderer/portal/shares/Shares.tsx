@@ -1,12 +1,12 @@
+import { Badge } from '@mantine/core';
 import { IconChartBar, IconPencil, IconPlayerPlay, IconPlus, IconTrash } from '@tabler/icons-react';
 import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
-import type { DefinitionSummary } from '../../../src-shared/definitions.ts';
-import type { WorkspaceView } from '../../../src-shared/shares.ts';
+import type { ShareSummary, WorkspaceView } from '../../../src-shared/shares.ts';
 import { trpc } from '../../api.ts';
 import { statuses } from '../../console/labels.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
-import { formatBrief } from '../../parts/format.ts';
+import { formatBrief, formatCount } from '../../parts/format.ts';
 import type { GridColumn } from '../../parts/Grid.tsx';
 import { ListSection } from '../ListSection.tsx';
 import { RowButtons } from '../RowButtons.tsx';
@@ -18,13 +18,28 @@ import { ShareDialog } from './ShareDialog.tsx';
 /** A configuration, or a workspace that has none left. */
 interface Row {
   workspace: WorkspaceView;
-  share?: DefinitionSummary;
+  share?: ShareSummary;
 }
 
 function lastRunOf({ share }: Row): string {
   if (!share?.lastRun) return share ? 'Never run' : '';
   const { status, endedAt, queuedAt } = share.lastRun;
   return `${statuses[status].label}, ${formatBrief(endedAt ?? queuedAt)}`;
+}
+
+function Name({ share }: Row): ReactNode {
+  if (!share) return <Clipped c="dimmed">No configuration</Clipped>;
+  const count = Object.values(share.newColumns).flat().length;
+  return (
+    <>
+      <Clipped fw={550}>{share.name}</Clipped>
+      {count > 0 && (
+        <Badge color="yellow" flex="none">
+          {formatCount(count, 'new column')}
+        </Badge>
+      )}
+    </>
+  );
 }
 
 export function Shares(): ReactNode {
@@ -47,11 +62,7 @@ export function Shares(): ReactNode {
   const current = rows?.find(({ share }) => share && share.name === opened);
 
   const columns: GridColumn<Row>[] = [
-    {
-      header: 'Name',
-      cell: ({ share }) =>
-        share ? <Clipped fw={550}>{share.name}</Clipped> : <Clipped c="dimmed">No configuration</Clipped>,
-    },
+    { header: 'Name', width: 'minmax(0, 1.5fr)', cell: (row) => <Name {...row} /> },
     { header: 'From', width: 'minmax(0, 2fr)', cell: ({ share }) => <Clipped c="dimmed">{share?.from ?? ''}</Clipped> },
     { header: 'Workspace', cell: ({ workspace }) => <Clipped>{workspace.name}</Clipped> },
     { header: 'Last Run', cell: (row) => <Clipped>{lastRunOf(row)}</Clipped> },

@@ -1,8 +1,9 @@
-import { Autocomplete, Button, NativeSelect, Paper, Text, TextInput } from '@mantine/core';
+import { Autocomplete, Button, Checkbox, Fieldset, Group, NativeSelect, Paper, Text, TextInput } from '@mantine/core';
 import { useDebouncedValue } from '@mantine/hooks';
 import { keepPreviousData, useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import type { DefinitionView } from '../../../src-shared/definitions.ts';
+import { present } from '../../../src-shared/objects.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
 import { editsColumns, loadTypes, modeOf, type ShareTable } from '../../../src-shared/shares.ts';
 import { type LoadMode, type LoadOptions, modeOptions } from '../../../src-shared/transfer.ts';
@@ -10,11 +11,11 @@ import { once, trpc } from '../../api.ts';
 import { Dialog, DialogButtons } from '../../parts/Dialog.tsx';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import { Form } from '../../parts/Form.tsx';
-import { Problem } from '../../parts/Problem.tsx';
+import { SaveProblem } from '../../parts/SaveProblem.tsx';
 import { optionalText } from '../../parts/text.ts';
 import { modes, withMode } from '../../transfers/options/modes.ts';
 import { ColumnGrid } from '../../transfers/tables/Columns.tsx';
-import { tablesChanged } from './changes.ts';
+import { refreshShares, tablesChanged } from './changes.ts';
 
 const offered: LoadMode[] = ['snapshot', 'replace-rows', 'incremental', 'period'];
 const fresh = { ...once, gcTime: 0 };
@@ -41,6 +42,12 @@ export function TableEditor({ share: { name, transfer }, stored, onClose }: Tabl
   const asked = { definition: name, table: source, transfer: { from, tables: [source] } };
   const preview = useQuery(trpc.transfer.preview.queryOptions(asked, { ...fresh, enabled: source !== '' }));
   const columns = preview.data?.columns;
+  const names = columns?.map((column) => column.name);
+  const allow = (column: string, allowed: boolean): void =>
+    edit({
+      allowedColumns: names?.filter((each) => (each === column ? allowed : table.allowedColumns?.includes(each))),
+    });
+  const unlisted = names?.filter((column) => stored?.allowedColumns?.includes(column) === false) ?? [];
   const [shapes] = useDebouncedValue(table.columns, 500);
   const alone = { from, to: transfer.to, tables: [source], shapes: { [source]: { columns: shapes } } };
   const enabled = columns !== undefined && mode !== 'snapshot';
@@ -56,7 +63,11 @@ export function TableEditor({ share: { name, transfer }, stored, onClose }: Tabl
 
   return (
     <Dialog title={stored ? `Edit “${source}”` : 'Add a Table'} size={1040} holdsWork onClose={onClose}>
-      <Form onSubmit={() => save.mutate({ name, table })}>
+      <Form
+        onSubmit={() =>
+          save.mutate({ name, table: { allowedColumns: names, ...present(table), source }, before: stored })
+        }
+      >
         <FieldGrid cols={3}>
           <NativeSelect
             label="Source Table"
@@ -94,7 +105,7 @@ export function TableEditor({ share: { name, transfer }, stored, onClose }: Tabl
           {modeOptions[mode].includes('cursor') && (
             <Autocomplete
               label="Date Column"
-              data={columns?.map((column) => column.name)}
+              data={names}
               value={table.load?.cursor ?? ''}
               onChange={(cursor) => editLoad({ cursor: cursor || undefined })}
             />
@@ -110,8 +121,23 @@ export function TableEditor({ share: { name, transfer }, stored, onClose }: Tabl
         <Text c="dimmed">
           {mode === 'snapshot'
             ? `Structure and types stay as they are. To change or ignore columns, choose ${loadTypes['replace-rows']}.`
-            : `${modes[mode].help} A column that is not ticked is ignored, and never read.`}
+            : `${modes[mode].help} A column that is not ticked is ignored, and never read.`}{' '}
+          A column that the source gains later stays out until you tick it.
         </Text>
+        {mode === 'snapshot' && unlisted.length > 0 && (
+          <Fieldset legend="New at the source">
+            <Group gap="sm">
+              {unlisted.map((column) => (
+                <Checkbox
+                  key={column}
+                  label={`Share ${column}`}
+                  checked={table.allowedColumns?.includes(column)}
+                  onChange={(event) => allow(column, event.currentTarget.checked)}
+                />
+              ))}
+            </Group>
+          </Fieldset>
+        )}
         {enabled && (
           <Paper
             withBorder
@@ -119,15 +145,13 @@ export function TableEditor({ share: { name, transfer }, stored, onClose }: Tabl
             h="min(18rem, 100dvh - 25rem)"
             style={{ flexDirection: 'column', overflow: 'hidden' }}
           >
-            <ColumnGrid
-              columns={columns}
-              given={table.columns}
-              plan={plan}
-              onChange={(next) => edit({ columns: next })}
-            />
+            <ColumnGrid columns={columns} given={table} plan={plan} onChange={edit} />
           </Paper>
         )}
-        <Problem error={save.error ?? listing.error ?? preview.error} />
+        <SaveProblem
+          error={save.error ?? listing.error ?? preview.error}
+          onReload={() => refreshShares().then(onClose)}
+        />
         <DialogButtons onCancel={onClose}>
           <Button type="submit" disabled={source === ''} loading={save.isPending}>
             {stored ? 'Save' : 'Add'}

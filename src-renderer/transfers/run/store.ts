@@ -13,7 +13,7 @@ export async function storeFields(): Promise<void> {
   const known = await queryClient.fetchQuery(trpc.definitions.list.queryOptions());
   const passwordRequired = known.find((each) => each.name === name)?.passwordRequired;
   const loadedFrom = before.stored?.name;
-  const { replaced, ...stored } = await client.definitions.store.mutate({
+  const { replaced, dropped, ...stored } = await client.definitions.store.mutate({
     name,
     transfer,
     passwordRequired,
@@ -24,5 +24,6 @@ export async function storeFields(): Promise<void> {
   const untouched = draft.get().transfer === before.transfer;
   if (draft.get().generation === before.generation)
     draft.change({ stored, ...(untouched && { transfer: stored.transfer, listed }) });
-  notifyDone(`${replaced ? 'Replaced' : 'Stored'} “${name}”.`);
+  const removed = dropped.length > 0 ? ` Removed from its workspace: ${dropped.join(', ')}.` : '';
+  notifyDone(`${replaced ? 'Replaced' : 'Stored'} “${name}”.${removed}`);
 }

@@ -96,26 +96,32 @@ const gridColumns: GridColumn<Row>[] = [
   },
 ];
 
+type ColumnChoice = Pick<TableShape, 'columns' | 'allowedColumns'>;
+
 interface ColumnGridProps {
   columns: Column[];
-  given: TableShape['columns'];
+  given: ColumnChoice;
   /** Of this table alone. */
   plan: { data?: PlanReport; error: object | null };
-  onChange: (columns: TableShape['columns']) => void;
+  onChange: (choice: ColumnChoice) => void;
 }
 
 /** Source and destination types side by side. What the engine would choose stands in each empty input. */
-export function ColumnGrid({ columns, given = {}, plan, onChange }: ColumnGridProps): ReactNode {
+export function ColumnGrid({ columns, given, plan, onChange }: ColumnGridProps): ReactNode {
   const planned = new Map(plan.data?.tables[0]?.columns.map((column) => [column.source, column]));
   const shapes = respelt(
-    given,
+    given.columns ?? {},
     columns.map(({ name }) => name),
   );
   const rows = columns.map((column): Row => {
     const { name } = column;
     const shape = (Object.hasOwn(shapes, name) && shapes[name]) || {};
-    const set = (changes: ColumnShape): void => onChange({ ...shapes, [name]: { ...shape, ...changes } });
-    return { ...column, shape, set, planned: planned.get(name) };
+    // A share's table leaves out what is not on its list. Such a column's only live input is its tick.
+    const isUnlisted = given.allowedColumns?.includes(name) === false;
+    const allowedColumns = isUnlisted ? given.allowedColumns?.concat(name) : given.allowedColumns;
+    const set = (changes: ColumnShape): void =>
+      onChange({ columns: { ...shapes, [name]: { ...shape, ...changes } }, allowedColumns });
+    return { ...column, shape: isUnlisted ? { ...shape, ignore: true } : shape, set, planned: planned.get(name) };
   });
   // Keys to the other tables are missing only from this plan of one table.
   const notes = plan.data?.notes.filter(({ kind }) => kind !== 'not-carried') ?? [];
@@ -134,8 +140,6 @@ export function ColumnGrid({ columns, given = {}, plan, onChange }: ColumnGridPr
 export function Columns({ fields, table, columns }: { fields: Draft; table: string; columns: Column[] }): ReactNode {
   const [settled] = useDebouncedValue(fields, 500);
   const plan = useTablePlan(settled, table, shapeOf(settled.transfer, table));
-  const given = shapeOf(fields.transfer, table).columns;
-  return (
-    <ColumnGrid columns={columns} given={given} plan={plan} onChange={(next) => editShape(table, { columns: next })} />
-  );
+  const given = shapeOf(fields.transfer, table);
+  return <ColumnGrid columns={columns} given={given} plan={plan} onChange={(next) => editShape(table, next)} />;
 }

@@ -1,13 +1,13 @@
 import { Button, Group, Text } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
+import { pruned } from '../../../src-shared/objects.ts';
 import { Dialog } from '../../parts/Dialog.tsx';
 import { EncodingPicker } from '../../parts/EncodingPicker.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { Tabbed } from '../../parts/Tabbed.tsx';
 import { Waiting } from '../../parts/Waiting.tsx';
 import { draft, edit, shapeOf } from '../draft.ts';
-import { pruned } from '../finished.ts';
 import { useAskValues } from '../run/AskValues.tsx';
 import { Columns } from './Columns.tsx';
 import { listTables } from './listing.ts';

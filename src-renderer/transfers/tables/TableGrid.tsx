@@ -1,13 +1,13 @@
 import { Anchor, Badge, Button, Checkbox, Group, Text, ThemeIcon } from '@mantine/core';
 import { IconAdjustmentsHorizontal, IconColumns3, IconFilter, type Icon } from '@tabler/icons-react';
 import type { ReactNode } from 'react';
+import { pruned } from '../../../src-shared/objects.ts';
 import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
 import { formatCount, formatNumber } from '../../parts/format.ts';
 import { Grid, type GridColumn } from '../../parts/Grid.tsx';
 import { IconButton } from '../../parts/IconButton.tsx';
 import { shapeOf, type PanelProps } from '../draft.ts';
-import { pruned } from '../finished.ts';
 import { modes, useLoad } from '../options/modes.ts';
 import { chosenLabels, withTicks } from './choice.ts';
 

@@ -1,9 +1,9 @@
 import { skipToken, useQuery, type UseQueryResult } from '@tanstack/react-query';
+import { differ } from '../../../src-shared/objects.ts';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
 import { client, once, queryClient } from '../../api.ts';
 import { draft, edit } from '../draft.ts';
-import { differ } from '../finished.ts';
 import { isAsStored } from '../request.ts';
 import { respelt } from './choice.ts';
 
