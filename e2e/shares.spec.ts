@@ -140,7 +140,7 @@ test('new columns wait for their owner, and an import brings no hidden one back'
   await page.getByLabel('Share total').check();
   await checkLooks(page, 'share-clone-new-columns');
   await press(page, 'Save');
-  await expect(rowsOf(page, 'Shared tables')).toHaveText([/emailpin$/, /\(Clone\)margin$/]);
+  await expect(rowsOf(page, 'Shared tables')).toHaveText([/pin, email$|email, pin$/, /\(Clone\)margin$/]);
   await shares('run', 'Sales');
   expect(await read('SELECT * FROM customers, orders')).toEqual(['1|Ann|555|7|25']);
 
@@ -149,7 +149,7 @@ test('new columns wait for their owner, and an import brings no hidden one back'
   await press(page, 'Save');
   await expect(page.getByRole('alert')).toContainText('was changed elsewhere');
   await press(page, 'Reload');
-  await expect(rowsOf(page, 'Shared tables', 'customers')).toContainText('email, name');
+  await expect(rowsOf(page, 'Shared tables', 'customers')).toContainText('name');
 });
 
 test('under Transfers, a share loses an unticked table at once, and gains none', async ({ app }) => {
@@ -158,7 +158,6 @@ test('under Transfers, a share loses an unticked table at once, and gains none',
   const tables = () => read("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY 1");
   await page.reload();
   await page.getByRole('row', { name: /Sales/ }).dblclick();
-  await press(page, 'Show Tables');
   await page.getByLabel('Copy orders').uncheck();
   await expectNotice(page, /Removed from its workspace: orders/, () => press(page, 'Store'));
   expect(await tables()).toEqual(['customers']);

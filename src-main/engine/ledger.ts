@@ -47,6 +47,8 @@ const entrySchema = z.object({
   whole: z.boolean(),
   /** The columns that this owner made or loaded. Any other was added by someone else, or shows the table to be made anew. */
   columns: z.array(z.string()),
+  /** The table was written under `allowedColumns`: a share's reader sees whatever it holds. */
+  shared: z.literal(true).optional(),
   watermark: watermarkSchema.optional(),
   /** The source's own record. Only one of an owner's entries has it. */
   memory: z.string().optional(),

@@ -78,12 +78,12 @@ describe.skipIf(missing('sqlite'))('a share', { timeout: 180_000 }, () => {
     expect(await cli.run(['verify', 'Sales'])).toMatchObject({ status: 0 });
     expect(readFileSync(published).includes('private.example')).toBe(false);
 
-    await shares('add', 'Sales', 'cust*');
+    expect(await shares('add', 'Sales', 'cust*', '--column', 'customers.mail:ignore')).toMatchObject({ dropped: [] });
     await shares('clean', 'Sales');
     await shares('run', 'Sales');
     expect(await inSight()).toEqual(AS_SHARED);
 
-    await shares('add', 'Sales', 'customers', '--allow', 'PHONE', '--column', 'mail:ignore');
+    await shares('add', 'Sales', 'customers', '--allow', 'PHONE');
     expect(JSON.stringify(await shares('show', 'Sales'))).toContain('"newColumns":{}');
     expect((await cli.run(['run', 'Sales'])).stdout).not.toContain('not shared');
     expect(await inSight()).toMatchObject({ customers: ['1|Ann|555'] });
@@ -190,6 +190,20 @@ describe.skipIf(missing('sqlite'))('a share', { timeout: 180_000 }, () => {
     const trigger = async (query: string) =>
       (await fetch(`http://127.0.0.1:${port}/DataPortal/Transfer?TransferDef=Sales${query}`)).ok;
     expect([await trigger(''), await trigger('&Region=EU'), await trigger('&Region=US')]).toEqual([true, true, false]);
+    expect(await inSight()).toEqual(AS_SHARED);
+  });
+
+  test("has tables that no other transfer writes, and takes over nobody else's", async () => {
+    const { cli, shares, refusal, source, workspace, inSight } = await sales();
+    const copyIn = (...options: string[]) => cli.run(['transfer', '--from', source.url, '--to', workspace, ...options]);
+    for (const options of [['--replace-existing'], ['--table', 'customers', '--mode', 'append', '--restructure']])
+      expect((await copyIn(...options)).stderr).toContain('"customers" belongs to the share "Sales"');
+
+    await source.exec('CREATE TABLE staff (id int PRIMARY KEY, pay int); INSERT INTO staff VALUES (1, 900)');
+    await copyIn('--table', 'staff');
+    await shares('add', 'Sales', 'staff', '--cursor', 'id', '--column', 'pay:ignore');
+    expect(await refusal('run', 'Sales')).toContain('"staff" was not made by this share');
+    await shares('run', 'Sales', 'orders');
     expect(await inSight()).toEqual(AS_SHARED);
   });
 

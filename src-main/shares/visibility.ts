@@ -16,14 +16,22 @@ export function looseShapes({ tables, shapes = {} }: Transfer): Transfer['shapes
   return Object.fromEntries(Object.entries(shapes).filter(([source]) => !listed.has(source)));
 }
 
+/** A rule for a column that is not on the list changes nothing that a reader sees. */
+function rulesInSight({ columns = {}, allowedColumns }: ShareTable): ShareTable['columns'] {
+  const isListed = (name: string): boolean => allowedColumns?.some((each) => sameName(each, name)) ?? true;
+  return Object.fromEntries(Object.entries(columns).filter(([name]) => isListed(name)));
+}
+
 /** The store keeps these texts for the tables that are loaded, so the same settings must always give the same text. */
 export function settingsByTable(transfer: Transfer): Settings {
   const from = connections.address(transfer.from);
   const loose = looseShapes(transfer);
   return new Map(
     tablesOf(transfer).map((table) => {
-      const settings = [from, table.as, table.filter, editsColumns(table) && table.columns, loose];
-      return [table.source, JSON.stringify(table.allowedColumns ? [...settings, table.allowedColumns] : settings)];
+      const { source, as, filter, allowedColumns } = table;
+      const shown = { columns: rulesInSight(table) };
+      const settings = [from, as, filter, editsColumns(shown) && shown.columns, loose];
+      return [source, JSON.stringify(allowedColumns ? [...settings, allowedColumns] : settings)];
     }),
   );
 }

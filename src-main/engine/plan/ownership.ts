@@ -60,6 +60,11 @@ export class Ownership {
     return entry?.columns ?? [];
   }
 
+  /** The other definition that shares an existing table with a reader, if one does. */
+  sharedBy(table: TableRef): string | undefined {
+    return this.of(table).find(({ shared, definition }) => shared && definition !== this.owner.definition)?.definition;
+  }
+
   /** Where an earlier run put one of this source's tables. */
   copyOf(origin: TableRef): TableRef | undefined {
     const copies = this.all().filter(
@@ -95,6 +100,7 @@ export class Ownership {
         origin: chosen.label,
         whole: !merge && chosen.load.mode === 'snapshot' && (run.whole || Boolean(earlier?.whole)),
         columns: [...new Set([...target.columns.map(({ name }) => name), ...notLoaded])],
+        shared: chosen.shape.allowedColumns && true,
         watermark: watermark ?? standing,
         memory: at === 0 ? run.memory : undefined,
         proof,

@@ -9,7 +9,7 @@ import { reloadIfNeeded } from '../incremental/reloading.ts';
 import { gather } from '../notes.ts';
 import type { Snapshot, Source } from '../source.ts';
 import { nameList } from '../wording.ts';
-import { allowedColumnNotes } from './allowed-columns.ts';
+import { allowedColumnNotes, keepSharedTablesApart } from './allowed-columns.ts';
 import { changesOf } from './changes.ts';
 import { chooseTypes, pairColumns, settleColumns } from './columns.ts';
 import { basisOf, checkCursorOrder } from './cursor.ts';
@@ -133,6 +133,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   const tables = draftTables(planning);
   refuseTakenNames(tables, planning);
   const { removals, notes: unseen } = planRemovals(tables, await findExisting(tables, planning), planning);
+  keepSharedTablesApart(tables, ownership);
   const drops = removals.map(({ table }) => table);
   const notes = [...generalNotes(tables, planning), ...unseen];
 

@@ -3,7 +3,6 @@ import { useDebouncedValue } from '@mantine/hooks';
 import { keepPreviousData, useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import type { DefinitionView } from '../../../src-shared/definitions.ts';
-import { present } from '../../../src-shared/objects.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
 import { editsColumns, loadTypes, modeOf, type ShareTable } from '../../../src-shared/shares.ts';
 import { type LoadMode, type LoadOptions, modeOptions } from '../../../src-shared/transfer.ts';
@@ -19,6 +18,14 @@ import { refreshShares, tablesChanged } from './changes.ts';
 
 const offered: LoadMode[] = ['snapshot', 'replace-rows', 'incremental', 'period'];
 const fresh = { ...once, gcTime: 0 };
+
+/** A new table lists the columns that the editor had. One that its grid showed unticked is ignored from now on. */
+function asSeen(table: ShareTable, names?: string[]): ShareTable {
+  const { allowedColumns = names } = table;
+  const unticked = modeOf(table) === 'snapshot' ? [] : (names?.filter((name) => !allowedColumns?.includes(name)) ?? []);
+  const ignored = Object.fromEntries(unticked.map((name) => [name, { ignore: true }]));
+  return { ...table, allowedColumns, columns: { ...ignored, ...table.columns } };
+}
 
 interface TableEditorProps {
   share: DefinitionView;
@@ -63,11 +70,7 @@ export function TableEditor({ share: { name, transfer }, stored, onClose }: Tabl
 
   return (
     <Dialog title={stored ? `Edit “${source}”` : 'Add a Table'} size={1040} holdsWork onClose={onClose}>
-      <Form
-        onSubmit={() =>
-          save.mutate({ name, table: { allowedColumns: names, ...present(table), source }, before: stored })
-        }
-      >
+      <Form onSubmit={() => save.mutate({ name, table: asSeen(table, names), before: stored })}>
         <FieldGrid cols={3}>
           <NativeSelect
             label="Source Table"
