@@ -1,6 +1,6 @@
 import { DataPortalError } from '../../src-shared/errors.ts';
 import { differ } from '../../src-shared/objects.ts';
-import { type ShareTable } from '../../src-shared/shares.ts';
+import type { ShareTable } from '../../src-shared/shares.ts';
 import type { TableShape, Transfer } from '../../src-shared/transfer.ts';
 import type { Engine, OwnedTable, RunOptions } from '../engine/engine.ts';
 import type { Store } from '../store/index.ts';

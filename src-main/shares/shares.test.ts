@@ -105,14 +105,15 @@ describe.for(['postgres', 'mysql'] as const)('a workspace in %s', { timeout: 180
     await shares('run', 'Sales');
     await shares('run', 'Hourly');
     await source.exec(`INSERT INTO customers VALUES (2, 'Bo', NULL);
-      INSERT INTO orders VALUES (3, 2, '2024-02-01'), (4, 2, '2019-01-01')`);
+      INSERT INTO orders VALUES (3, 2, '2024-02-01'), (4, 2, '2019-01-01');
+      DELETE FROM orders WHERE id = 1`);
     await shares('run', 'Hourly');
-    expect(await read('SELECT id FROM orders ORDER BY id')).toEqual(['1', '2', '3']);
+    expect(await read('SELECT id FROM orders ORDER BY id')).toEqual(['1', '2', '3', '4']);
 
     expect(await shares('clean', 'Hourly')).toMatchObject({ dropped: ['orders'] });
     expect(await read('SELECT id FROM customers')).toEqual(['1']);
     await shares('run', 'Hourly');
-    expect(await read('SELECT id FROM orders ORDER BY id')).toEqual(['1', '2', '3', '4']);
+    expect(await read('SELECT id FROM orders ORDER BY id')).toEqual(['2', '3', '4']);
 
     expect((await cli.run(['definitions', 'remove', 'Sales'])).stderr).toMatch(/is a share/);
     expect(await shares('delete', 'Sales')).toMatchObject({ last: false });

@@ -2,12 +2,14 @@ import { existsSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { DefinitionFile } from '../../src-shared/definitions.ts';
+import { editsColumns } from '../../src-shared/shares.ts';
 import type { Transfer } from '../../src-shared/transfer.ts';
 import { clients } from '../../test-support/clients.ts';
 import { freePort, missing } from '../../test-support/index.ts';
 import { serve } from '../../test-support/service.ts';
 import { owner } from '../../test-support/shares.ts';
 import { databaseWith } from '../../test-support/transfers.ts';
+import { sqliteDriver } from '../connectors/sqlite/driver.ts';
 
 const SHOP = `
   CREATE TABLE customers (id int PRIMARY KEY, name text, email text);
@@ -57,15 +59,22 @@ async function sales() {
   return { cli, shares, refusal, source, define, edit, published, workspace, inSight };
 }
 
-/** Leaves the store as 0.1.0 wrote it, which differs only in having no lists of columns. */
-async function withoutLists(home: string, change = '') {
-  const shapeless = (table: string) => `'$.shapes.${table}.allowedColumns'`;
-  await clients.sqlite(
-    join(home, 'dataportal.db'),
-    `UPDATE definitions SET transfer = json_remove(transfer, ${['customers', 'orders', 'payroll'].map(shapeless).join()});
-     UPDATE shares SET loaded = (SELECT json_group_array(json_array(value ->> 0, json_remove(value ->> 1, '$[5]') || '')) FROM json_each(loaded));
-     ${change}`,
+/** Leaves the share as 0.1.0 stored it: without lists, and with all column rules among a loaded table's settings. */
+function withoutLists(home: string, changes: Partial<Transfer> = {}) {
+  const db = new (sqliteDriver())(join(home, 'dataportal.db'));
+  const stored = (sql: string): unknown => JSON.parse(db.prepare<[], string>(sql).pluck().get() ?? '');
+  const transfer = stored("SELECT transfer FROM definitions WHERE name = 'Sales'") as Transfer;
+  for (const shape of Object.values(transfer.shapes ?? {})) delete shape.allowedColumns;
+  const loaded = (stored('SELECT loaded FROM shares') as [string, string][]).map(([table, settings]) => {
+    const shape = transfer.shapes?.[table] ?? {};
+    const [from] = JSON.parse(settings) as [string];
+    return [table, JSON.stringify([from, shape.as, shape.filter, editsColumns(shape) && shape.columns, {}])];
+  });
+  db.prepare("UPDATE definitions SET transfer = ? WHERE name = 'Sales'").run(
+    JSON.stringify({ ...transfer, ...changes }),
   );
+  db.prepare('UPDATE shares SET loaded = ?').run(JSON.stringify(loaded));
+  db.close();
 }
 
 describe.skipIf(missing('sqlite'))('a share', { timeout: 180_000 }, () => {
@@ -212,7 +221,7 @@ describe.skipIf(missing('sqlite'))('a share', { timeout: 180_000 }, () => {
     await shares('add', 'Sales', 'customers', '--load', 'automatic', '--cursor', 'id', '--column', 'name:as=person');
     await shares('run', 'Sales');
     await shares('add', 'Sales', 'payroll');
-    await withoutLists(cli.home);
+    withoutLists(cli.home);
     await source.exec(`ALTER TABLE customers ADD phone text DEFAULT '555'; ALTER TABLE orders ADD margin int DEFAULT 40;
       DELETE FROM customers; INSERT INTO customers VALUES (2, 'Bo', NULL, '556')`);
     expect((await cli.run(['run', 'Sales'])).stdout).toMatch(/not shared: "phone"[^]*not shared: "margin"/);
@@ -221,7 +230,7 @@ describe.skipIf(missing('sqlite'))('a share', { timeout: 180_000 }, () => {
 
   test('of 0.1.0 keeps its columns through a clean-up while the source is away', async () => {
     const { cli, shares, source, inSight } = await sales();
-    await withoutLists(cli.home);
+    withoutLists(cli.home);
     await source.exec("ALTER TABLE customers ADD phone text DEFAULT '555'");
     renameSync(source.url, `${source.url}.away`);
     await shares('clean', 'Sales');
@@ -232,7 +241,7 @@ describe.skipIf(missing('sqlite'))('a share', { timeout: 180_000 }, () => {
 
   test('of 0.1.0 that was edited to a wildcard takes no new table, and loses the one left in sight', async () => {
     const { cli, shares, source, inSight } = await sales();
-    await withoutLists(cli.home, `UPDATE definitions SET transfer = json_set(transfer, '$.tables', json('["cust*"]'))`);
+    withoutLists(cli.home, { tables: ['cust*'] });
     await source.exec("CREATE TABLE customer_cards AS SELECT '4111' AS number");
     await shares('run', 'Sales');
     expect(await inSight()).toEqual({ customers: ['1|Ann'] });
