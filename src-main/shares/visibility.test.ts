@@ -6,8 +6,9 @@ import { editsColumns } from '../../src-shared/shares.ts';
 import type { Transfer } from '../../src-shared/transfer.ts';
 import { clients } from '../../test-support/clients.ts';
 import { freePort, missing } from '../../test-support/index.ts';
-import { serve } from '../../test-support/service.ts';
+import { createGate, serve } from '../../test-support/service.ts';
 import { owner } from '../../test-support/shares.ts';
+import { testStore } from '../../test-support/store.ts';
 import { databaseWith } from '../../test-support/transfers.ts';
 import { sqliteDriver } from '../connectors/sqlite/driver.ts';
 
@@ -214,6 +215,21 @@ describe.skipIf(missing('sqlite'))('a share', { timeout: 180_000 }, () => {
     expect(await refusal('run', 'Sales')).toContain('"staff" was not made by this share');
     await shares('run', 'Sales', 'orders');
     expect(await inSight()).toEqual(AS_SHARED);
+  });
+
+  test.skipIf(missing('postgres'))('does not show a table that was unshared while a run was loading it', async () => {
+    const [{ cli, shares }, gate] = [owner(), await createGate()];
+    await shares('create', 'Sales', ...gate.args.slice(0, 2));
+    await shares('add', 'Sales', 'held');
+    const run = cli.run(['run', 'Sales']);
+    await gate.holds(1);
+    // A removal that came just before the run took the workspace's lock finds nothing to drop, and leaves the store so.
+    const { definitions } = await testStore(cli.home);
+    const stored = await definitions.open('Sales');
+    await definitions.saveShare('Sales', { ...stored, tables: [], shapes: {} }, stored);
+    await gate.open();
+    expect((await run).stdout).toContain('have left the workspace: "held"');
+    expect(existsSync(join(cli.home, 'shares/share_sales/published.db'))).toBe(false);
   });
 
   test('of 0.1.0 keeps the columns that it shows, without loading its tables anew', async () => {
