@@ -1,75 +1,15 @@
 import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
-import { absentDatabase, createCli, missing, type TestDatabase, type Vendor } from '../../../test-support/index.ts';
+import { absentDatabase, createCli, missing, type Vendor } from '../../../test-support/index.ts';
 import { canMount, onSmallDisk } from '../../../test-support/small-disk.ts';
 import { otherUser } from '../../../test-support/other-user.ts';
 import { cutAfterBytes, startRelay } from '../../../test-support/relay.ts';
-import { copy, databaseWith, failureOf, numbers, tablesOf, vendors } from '../../../test-support/transfers.ts';
-
-const ROWS = 20_000;
-const CLEAN = ['_dataportal', 'child', 'parent'];
-
-/** Every row of one version of the source has that version's number, so a mix of two shows. */
-const STATE =
-  'SELECT (SELECT count(*) FROM parent), (SELECT count(*) FROM child), min(v), max(v) FROM (SELECT v FROM parent UNION ALL SELECT v FROM child) rows_';
-const whole = (version: number) => `${ROWS}|${ROWS}|${version}|${version}`;
-
-async function versioned(vendor: Vendor) {
-  const from = await databaseWith(
-    vendor,
-    `CREATE TABLE parent (id int PRIMARY KEY, v int, pad varchar(80));
-     CREATE TABLE child (id int PRIMARY KEY, v int, parent_id int, CONSTRAINT of_parent FOREIGN KEY (parent_id) REFERENCES parent (id));
-     INSERT INTO parent SELECT n, 1, '${'x'.repeat(80)}' FROM ${numbers(vendor, ROWS)}; INSERT INTO child SELECT id, 1, id FROM parent`,
-  );
-  let version = 1;
-  return {
-    ...from,
-    advance: async () => (
-      await from.exec(`UPDATE parent SET v = ${++version}; UPDATE child SET v = ${version}`),
-      version
-    ),
-  };
-}
-
-const stateOf = async (to: TestDatabase) => (await to.query(STATE))[0];
+import { copy, databaseWith, failureOf, tablesOf, vendors } from '../../../test-support/transfers.ts';
+import { CLEAN, ROWS, STATE, stateOf, versioned, whole } from '../../../test-support/versioned.ts';
 
 const otherServer = (vendor: Vendor) => (vendor === 'postgres' ? 'mysql' : 'postgres');
 
 describe.skipIf(missing(...vendors)).each(vendors)('a %s destination', (vendor) => {
-  test.each([[[]], [['--mode', 'replace-rows']], [['--shape', 'child:mode=upsert']]])(
-    'is whole after kill -9 at any moment (%j)',
-    async (options) => {
-      const [from, to, cli] = [await versioned('sqlite'), absentDatabase(vendor), createCli()];
-      const args = ['transfer', '--from', from.url, '--to', to.url, ...options];
-      await copy(from, to);
-      const timed = cli.start(args);
-      await timed.waitFor(/Connected/);
-      const start = performance.now();
-      expect((await timed.done).status).toBe(0);
-      const duration = performance.now() - start;
-
-      let live = 1;
-      for (const share of [0.15, 0.4, 0.6, 0.75, 0.85, 0.95]) {
-        const version = await from.advance();
-        const run = cli.start(args);
-        await run.waitFor(/Connected/);
-        await setTimeout(duration * share);
-        await run.stop('SIGKILL');
-        // A commit that was on its way may still land, so the state is read until no run holds the lock.
-        await copy(from, to, { query: 'SELECT 1 AS n' });
-        const state = await stateOf(to);
-        expect([whole(live), whole(version)]).toContain(state);
-        if (state === whole(version)) live = version;
-      }
-      const version = await from.advance();
-      expect((await cli.run(args)).status).toBe(0);
-      expect([await stateOf(to), await tablesOf(to)]).toEqual([whole(version), [...CLEAN, 'query']]);
-      await expect(
-        to.exec(`${vendor === 'sqlite' ? 'PRAGMA foreign_keys = ON;' : ''} DELETE FROM parent WHERE id = 1`),
-      ).rejects.toThrow(/of_parent|FOREIGN KEY constraint failed/);
-    },
-  );
-
   test('shows readers one whole copy while two processes race to write it', async () => {
     const [from, to, cli] = [await versioned(vendor), absentDatabase(vendor), createCli()];
     const race = () => Promise.all([0, 1].map(() => cli.run(['transfer', '--from', from.url, '--to', to.url])));
