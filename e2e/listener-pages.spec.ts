@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { AxeBuilder } from '@axe-core/playwright';
 import { test as base, expect, type Page } from '@playwright/test';
-import { absentDatabase, createCli, loginOf, missing } from '../test-support/index.ts';
+import { absentDatabase, createCli, createDatabase, loginOf, missing } from '../test-support/index.ts';
 import {
   addSlowDefinition,
   PASSWORD,
@@ -88,9 +88,37 @@ test('the upper form runs a transfer over HTTPS, and a wrong login loses nothing
   await form.getByRole('button', { name: 'Transfer' }).click();
   await succeeded(page);
   await expect(page.getByRole('row', { name: 'DestPassword ********' })).toBeVisible();
-  await expect(page.getByRole('row', { name: 'fruit done 3' })).toBeVisible();
+  await expect(page.getByRole('row', { name: 'fruit done 3 3 0 0' })).toBeVisible();
   await checkPage(page, 'run');
   expect(await to.query('SELECT count(*) FROM fruit')).toEqual(['3']);
+});
+
+test('the form overwrites and removes tables as separate choices, and its pages list them', async ({
+  page,
+  served,
+}) => {
+  const to = await createDatabase('postgres');
+  await to.exec('CREATE TABLE fruit (mine int); CREATE TABLE payroll (pay int)');
+  const { user: DestUser, password: DestPassword } = loginOf(to.url);
+  const values = { DSHost: served.portal, DSName: 'Fruit', DestHost: new URL(to.url).host, DestDB: to.name };
+  const submit = async (choice?: string) => {
+    await page.goto(served.http);
+    const form = upperForm(page);
+    await form.getByLabel('(DestDBVendorType)').selectOption('postgres');
+    for (const [name, value] of Object.entries({ ...values, DestUser, DestPassword, User: 'ada', Password: PASSWORD }))
+      await form.getByLabel(`(${name})`).fill(value);
+    if (choice) await form.getByLabel(`(${choice})`).selectOption('true');
+    await form.getByRole('button', { name: 'Transfer' }).click();
+  };
+  await submit();
+  await expect(page.getByRole('list', { name: 'would overwrite' })).toContainText('"fruit" is overwritten');
+  await checkPage(page, 'refused');
+  await submit('ReplaceExisting');
+  await expect(page.getByRole('list', { name: 'Overwritten or removed' })).toContainText('"fruit" is overwritten');
+  expect(await to.query('SELECT count(*) FROM payroll')).toEqual(['0']);
+  await submit('RemoveOthers');
+  await expect(page.getByRole('list', { name: 'Overwritten or removed' })).toContainText('"payroll" is removed');
+  await checkPage(page, 'effects');
 });
 
 test('a typed URL starts one run, and reloading starts no other', async ({ page, served }) => {

@@ -37,6 +37,7 @@ test('the HTTP listener explains a port in use, lists requests, and is still on 
 
   const adHoc = card(app, 'Ad-hoc Transfers');
   await adHoc.getByLabel('Allow ad-hoc transfers without a login').check();
+  await adHoc.getByLabel('Replace existing tables').check();
   await adHoc.getByRole('button', { name: 'SAVE' }).click();
   await expect(adHoc.getByText('Not saved')).toBeHidden();
 
@@ -45,6 +46,8 @@ test('the HTTP listener explains a port in use, lists requests, and is still on 
   await curl(`${url}?TransferDef=Nightly`);
   await app.openTab('Listeners');
   await expect(card(app, 'Ad-hoc Transfers').getByLabel('without a login')).toBeChecked();
+  await expect(card(app, 'Ad-hoc Transfers').getByLabel('Replace existing tables')).toBeChecked();
+  await expect(card(app, 'Ad-hoc Transfers').getByLabel('Remove other tables')).not.toBeChecked();
   const requests = card(app, 'Recent Requests');
   await expect(requests.getByRole('row', { name: /Absent Refused There is no definition/ })).toBeVisible();
   await expect(requests.getByRole('row', { name: /Nightly Succeeded/ })).toBeVisible();

@@ -11,7 +11,6 @@ import {
   openPanel,
   rowsOf,
   segment,
-  storeAs,
   transferNow,
 } from './steps.ts';
 
@@ -220,47 +219,6 @@ test('one table has its own mode, a misfit is stripped, and the swap waits no lo
     await reader.end();
   }
   expect(await to.query('SELECT count(*) FROM events')).toEqual(['2']);
-});
-
-test("others' tables are replaced only after a confirmation that names them all", async ({ app: { page, cli } }) => {
-  const [from, to, other] = [
-    await createLibrary('sqlite'),
-    await createDatabase('postgres'),
-    await createLibrary('sqlite'),
-  ];
-  const strangers = 'CREATE TABLE books (mine INT); CREATE TABLE payroll (id INT); INSERT INTO books VALUES (7)';
-  await to.exec(strangers);
-  await fillEnds(page, from.url, to.url);
-  await storeAs(page, 'Library');
-
-  const dialog = page.getByRole('dialog');
-  await button(page, 'TRANSFER NOW').click();
-  await expect(dialog.getByRole('listitem')).toHaveText(['books', 'payroll']);
-  await checkLooks(page, 'confirm-replacing');
-  await button(dialog, 'Cancel').click();
-  expect(await to.query('SELECT * FROM books')).toEqual(['7']);
-
-  await button(page, 'TRANSFER NOW').click();
-  await dialog.getByLabel('Allow this in later runs too').check();
-  await button(dialog, 'Replace and Transfer').click();
-  await expectFinished(page, 1);
-  expect(await to.query("SELECT count(*), to_regclass('payroll') FROM books")).toEqual(['3|NULL']);
-
-  await to.exec(`DROP TABLE books; ${strangers}`);
-  expect((await cli.run(['run', 'Library'])).status).toBe(0);
-
-  // That leave was for the transfer as it was stored.
-  await openPanel(page, 'Transfers');
-  await fillEnds(page, from.url, other.url);
-  await button(page, 'TRANSFER NOW').click();
-  await expect(dialog.getByRole('listitem')).toHaveText(['authors', 'books']);
-  await button(dialog, 'Cancel').click();
-
-  // Under another name, the fields do not own the definition's tables.
-  await fillEnds(page, other.url, to.url);
-  await page.getByLabel('Transfer Definition Name').fill('Another');
-  await button(page, 'TRANSFER NOW').click();
-  await expect(dialog.getByRole('listitem')).toHaveText(['authors', 'books']);
 });
 
 test('1,000 tables and 500 columns are searched, shaped and followed in the Console', async ({

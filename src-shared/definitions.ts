@@ -14,12 +14,15 @@ export type Definition = z.output<typeof definitionSchema>;
 
 /** A definition whose endpoints lack their secrets. */
 export interface DefinitionView extends Definition {
+  /** Tells it from other definitions that have had its name. The first one of a name has none. */
+  id?: string;
   /** The names of the secret fields that have a stored value. */
   storedSecrets: { from: string[]; to: string[] };
 }
 
 export interface DefinitionSummary {
   name: string;
+  id?: string;
   passwordRequired: boolean;
   /** A URL or path, without secrets. */
   from: string;
@@ -29,9 +32,25 @@ export interface DefinitionSummary {
   lastRun?: Pick<RunSummary, 'id' | 'status' | 'rows' | 'queuedAt' | 'endedAt'>;
 }
 
+const exportedSchema = definitionSchema.extend({
+  id: z.uuid().optional(),
+  /** The address of the destination for which the transfer's permissions were given. They hold for no other. */
+  permissionsFor: z.string().optional(),
+});
+export type ExportedDefinition = z.output<typeof exportedSchema>;
+
 /** What export writes and import reads. */
 export const definitionFileSchema = z.strictObject({
   format: z.literal(1),
-  definitions: z.array(definitionSchema).max(10_000),
+  definitions: z.array(exportedSchema).max(10_000),
 });
 export type DefinitionFile = z.output<typeof definitionFileSchema>;
+
+/** What became of a file's definitions, by name. */
+export interface ImportOutcome {
+  added: string[];
+  replaced: string[];
+  skipped: string[];
+  /** Those that were stored without a permission of theirs, since it was given for another destination. */
+  restricted?: string[];
+}

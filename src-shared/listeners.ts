@@ -1,3 +1,4 @@
+import { permissionNames } from './permissions.ts';
 import type { RunStatus } from './runs.ts';
 
 /** Existing scripts depend on it. */
@@ -9,6 +10,8 @@ export interface AdHocPolicy {
   open: boolean;
   /** What a request without `ReplaceExisting` means. */
   replaceExisting: boolean;
+  /** What a request without `RemoveOthers` means. */
+  removeOthers: boolean;
   /** File destinations stay inside it. Empty for the default, which is in the folder of the state. */
   fileFolder: string;
   /** A file of the certificates to trust for `DSProtocol=https`. Empty for the usual authorities. */
@@ -18,7 +21,8 @@ export interface AdHocPolicy {
 /** The window shows these, and refusals name them. */
 export const policyLabels = {
   open: 'Allow ad-hoc transfers without a login',
-  replaceExisting: 'Replace existing tables',
+  replaceExisting: permissionNames.replaceExisting.label,
+  removeOthers: permissionNames.removeOthers.label,
 };
 
 /** A request for a transfer. It holds no password. */

@@ -1,5 +1,5 @@
 import type { Failure } from './errors.ts';
-import type { TableProgress, TransferResult } from './report.ts';
+import type { RowChanges, TableProgress, TableResult, TransferResult } from './report.ts';
 
 /** `interrupted`: the process ended before the run did. */
 export type RunStatus = 'queued' | 'running' | 'succeeded' | 'failed' | 'cancelled' | 'interrupted';
@@ -16,8 +16,8 @@ export interface Trigger {
   address?: string;
 }
 
-/** Times are ISO 8601, in UTC. */
-export interface RunSummary {
+/** Times are ISO 8601, in UTC. The rows inserted, updated and deleted are known after a success. */
+export interface RunSummary extends Partial<RowChanges> {
   /** Later runs have higher ids. */
   id: number;
   definition?: string;
@@ -45,9 +45,28 @@ export interface LogLine {
   message: string;
 }
 
+/** A result in the history. One that version 0.1.0 recorded has neither effects nor the rows inserted, updated and deleted. */
+export interface RecordedResult extends Optional<Omit<TransferResult, 'tables'>, keyof RowChanges | 'effects'> {
+  tables: Optional<TableResult, keyof RowChanges>[];
+}
+
+type Optional<Whole, Keys extends keyof Whole> = Omit<Whole, Keys> & Partial<Pick<Whole, Keys>>;
+
+/** Only the three counts, or undefined where they are not known. */
+export function changesOf({ inserted, updated, deleted }: Partial<RowChanges>): RowChanges | undefined {
+  return inserted === undefined || updated === undefined || deleted === undefined
+    ? undefined
+    : { inserted, updated, deleted };
+}
+
+/** Such as "12 inserted, 0 updated, 65 deleted". */
+export function describeChanges({ inserted, updated, deleted }: RowChanges, format: (count: number) => string): string {
+  return `${format(inserted)} inserted, ${format(updated)} updated, ${format(deleted)} deleted`;
+}
+
 /** A run in full. In a live update, `log` holds only the lines since the update before. */
 export interface Run extends RunSummary {
   tables: TableProgress[];
   log: LogLine[];
-  result?: TransferResult;
+  result?: RecordedResult;
 }

@@ -264,6 +264,26 @@ public final class DPremoteTransfer {
       return set("DestUser", user).set("DestPassword", password);
     }
 
+    /** Allows overwriting tables that are in the way, though this source did not write them. */
+    public TransferDefinition setReplaceExisting(boolean allowed) {
+      return set("ReplaceExisting", allowed);
+    }
+
+    /** Also removes every other table from the schemas that the transfer writes. */
+    public TransferDefinition setRemoveOthers(boolean allowed) {
+      return set("RemoveOthers", allowed);
+    }
+
+    /** Allows losing the values of columns that someone added to the copy. */
+    public TransferDefinition setDropColumns(boolean allowed) {
+      return set("DropColumns", allowed);
+    }
+
+    /** Allows a source whose tables are all empty to empty the copy. */
+    public TransferDefinition setAllowEmpty(boolean allowed) {
+      return set("AllowEmpty", allowed);
+    }
+
     private TransferDefinition copy() {
       TransferDefinition copy = new TransferDefinition();
       copy.parameters.putAll(parameters);
@@ -281,6 +301,41 @@ public final class DPremoteTransfer {
     }
   }
 
+  /** How a run changed the rows of one table, or of all. Those of a table that it overwrote count as deleted. */
+  public static final class RowChanges {
+    private final long inserted;
+    private final long updated;
+    private final long deleted;
+
+    private RowChanges(Map<?, ?> counts) {
+      this.inserted = ((Double) counts.get("inserted")).longValue();
+      this.updated = ((Double) counts.get("updated")).longValue();
+      this.deleted = ((Double) counts.get("deleted")).longValue();
+    }
+
+    /** Null where the reply has no such counts. */
+    private static RowChanges of(Map<?, ?> counts) {
+      return counts.get("inserted") == null ? null : new RowChanges(counts);
+    }
+
+    public long getInserted() {
+      return inserted;
+    }
+
+    public long getUpdated() {
+      return updated;
+    }
+
+    public long getDeleted() {
+      return deleted;
+    }
+
+    @Override
+    public String toString() {
+      return inserted + " inserted, " + updated + " updated, " + deleted + " deleted";
+    }
+  }
+
   /** How a requested transfer ended. */
   public static final class TransferResults {
     private final boolean success;
@@ -288,6 +343,9 @@ public final class DPremoteTransfer {
     private final int statusCode;
     private final Long runId;
     private final Map<String, Long> rows = new LinkedHashMap<>();
+    private final RowChanges changes;
+    private final Map<String, RowChanges> changesPerTable = new LinkedHashMap<>();
+    private final List<String> effects = new ArrayList<>();
     private final List<String> notes = new ArrayList<>();
     /** Where to follow the run. Null once it has ended. */
     private final String pendingPath;
@@ -297,6 +355,7 @@ public final class DPremoteTransfer {
       this.message = problem;
       this.statusCode = 0;
       this.runId = runId;
+      this.changes = null;
       this.pendingPath = null;
     }
 
@@ -306,10 +365,15 @@ public final class DPremoteTransfer {
       this.statusCode = statusCode;
       this.runId = reply.get("runId") == null ? null : ((Double) reply.get("runId")).longValue();
       this.pendingPath = reply.get("success") == null ? URI.create((String) reply.get("url")).getRawPath() : null;
+      this.changes = RowChanges.of(reply);
+      if (reply.get("effects") != null) {
+        for (Object each : (List<?>) reply.get("effects")) effects.add((String) ((Map<?, ?>) each).get("message"));
+      }
       if (!success) return;
       for (Object each : (List<?>) reply.get("tables")) {
         Map<?, ?> table = (Map<?, ?>) each;
         rows.put((String) table.get("name"), ((Double) table.get("rows")).longValue());
+        changesPerTable.put((String) table.get("name"), RowChanges.of(table));
       }
       for (Object note : (List<?>) reply.get("notes")) notes.add((String) note);
     }
@@ -337,6 +401,21 @@ public final class DPremoteTransfer {
     /** Rows per destination table. Empty unless the transfer succeeded. */
     public Map<String, Long> getRowsPerTable() {
       return Collections.unmodifiableMap(rows);
+    }
+
+    /** The rows of all tables that were inserted, updated and deleted. Null unless the transfer succeeded. */
+    public RowChanges getChanges() {
+      return changes;
+    }
+
+    /** The same per destination table. Empty unless the transfer succeeded. */
+    public Map<String, RowChanges> getChangesPerTable() {
+      return Collections.unmodifiableMap(changesPerTable);
+    }
+
+    /** A sentence for each thing that the run overwrote or removed. When it lacked a permission, that it would have. */
+    public List<String> getEffects() {
+      return Collections.unmodifiableList(effects);
     }
 
     /** What the copy changed or did not carry. */

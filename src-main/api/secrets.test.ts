@@ -47,3 +47,18 @@ test.skipIf(missing('postgres'))('a password works, and shows in no reply, outpu
   seen.push(await api.users.list.query(), await api.runs.history.query({}), await stop(), folderContent(cli.home));
   expect(seen.filter((each) => JSON.stringify(each).includes(SECRET))).toEqual([]);
 });
+
+test.skipIf(missing('postgres'))(
+  "a copy of a deleted definition's fields is not repeated with its password",
+  async () => {
+    const source = await createDatabase('postgres');
+    await source.exec('CREATE TABLE t (id int)');
+    const { api, cli, ended } = await serve();
+    await cli.run(['definitions', 'add', 'copy', '--from', source.url, '--to', 'copy.db']);
+    const { transfer } = await api.definitions.get.query({ name: 'copy' });
+    const { id, status } = await ended((await api.transfer.start.mutate({ transfer, loadedFrom: 'copy' })).id);
+    await api.definitions.delete.mutate({ names: ['copy'] });
+    const repeated = await ended((await api.runs.again.mutate({ id })).id);
+    expect([status, repeated.failure?.kind]).toEqual(['succeeded', 'login']);
+  },
+);

@@ -19,8 +19,8 @@ async function openFeed(store: Store, name: string): Promise<Endpoint> {
 
 /** Secrets that the change leaves out are kept, unless they would go to another server. */
 async function changeFeed(store: Store, name: string, change: (from: Endpoint) => Endpoint): Promise<void> {
-  const { transfer, storedSecrets, ...rest } = await store.definitions.get(name);
-  await store.definitions.save({ ...rest, transfer: { ...transfer, from: change(transfer.from) } });
+  const { transfer, passwordRequired } = await store.definitions.get(name);
+  await store.definitions.save({ name, passwordRequired, transfer: { ...transfer, from: change(transfer.from) } });
 }
 
 async function discovered(from: Endpoint): Promise<FeedSchema> {

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Permissions } from '../../src-shared/effects.ts';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import type { JsonOption } from './output.ts';
 
@@ -51,7 +52,7 @@ export function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
 }
 
-export interface TransferOptions extends JsonOption {
+export interface TransferOptions extends JsonOption, Permissions {
   from?: string;
   to?: string;
   file?: string;
@@ -68,13 +69,9 @@ export interface TransferOptions extends JsonOption {
   cursor?: string;
   lookBack?: string;
   trustCursor?: boolean;
-  removeOthers?: boolean;
-  dropColumns?: boolean;
-  allowEmpty?: boolean;
   period?: string;
   start?: string;
   end?: string;
-  replaceExisting?: boolean;
   restructure?: boolean;
   verify?: boolean;
   lockTimeout?: number;
@@ -126,8 +123,8 @@ export function safetyOptions(target: Command): Command {
   return target
     .optionsGroup('Safety:')
     .option('--replace-existing', 'allow overwriting tables in the way that this transfer did not write')
-    .option('--remove-others', 'also remove every other table from the schemas that it writes')
-    .option('--drop-columns', 'allow losing the values of columns that were added to the copy')
+    .option('--remove-others', 'also remove every other table from the schemas that the transfer writes')
+    .option('--drop-columns', 'allow losing the values of columns that someone added to the copy')
     .option('--allow-empty', 'allow a source whose tables are all empty to empty the copy')
     .option('--restructure', "add and widen an existing table's columns when they do not match")
     .option('--verify', 'compare the copy with the source by content before it goes live')

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { fromFailure } from '../../src-shared/errors.ts';
-import type { ProgressEvent, TransferResult } from '../../src-shared/report.ts';
-import type { Trigger } from '../../src-shared/runs.ts';
+import type { ProgressEvent } from '../../src-shared/report.ts';
+import type { RecordedResult, Trigger } from '../../src-shared/runs.ts';
 import type { RunInput, Transfer } from '../../src-shared/transfer.ts';
 import { hubConnections } from '../agent/hub/connections.ts';
 import { createEngine } from '../engine/index.ts';
@@ -43,7 +43,7 @@ async function watched<T>({ quiet }: RunOptions, work: (watch: Watch) => Promise
   }
 }
 
-function reportResult(options: RunOptions, result: TransferResult, run?: number): void {
+function reportResult(options: RunOptions, result: RecordedResult, run?: number): void {
   report(options, { run, ...result }, resultLines(result));
 }
 
@@ -72,7 +72,7 @@ export async function runRecorded(
 
 async function showPlan(transfer: Transfer, input: RunInput, options: RunOptions): Promise<void> {
   const plan = await engine.plan(transfer, { ...input, signal: cancelSignal() });
-  report(options, { dryRun: true, ...plan }, planLines(plan));
+  report(options, { dryRun: true, ...plan }, planLines(plan, transfer));
 }
 
 /** It needs no store, and goes into the history only while a service is there to show it. */
@@ -94,8 +94,9 @@ async function readStored(
   options: RunOptions,
 ): Promise<{ transfer: Transfer; input: RunInput; changed: boolean }> {
   const stored = await store.definitions.open(definition);
+  const { id: definitionId } = await store.definitions.get(definition);
   const transfer = readTransfer({ ...options, param: undefined }, stored);
-  const input = { definition, values: readValues(options), resetWatermarks: options.resetWatermarks };
+  const input = { definition, definitionId, values: readValues(options), resetWatermarks: options.resetWatermarks };
   return { transfer, input, changed: !isDeepStrictEqual(transfer, stored) };
 }
 
@@ -111,7 +112,10 @@ export function runDefinition(name: string, options: RunOptions): Promise<void> 
 }
 
 export function runAgain(id: number, options: RunOptions): Promise<void> {
-  return withStore(async (store) => runRecorded(store, await store.history.repeatOf(id), options));
+  return withStore(async (store) => {
+    const { repeatRequest } = await import('../runs/resolve.ts');
+    await runRecorded(store, await repeatRequest(store, id), options);
+  });
 }
 
 export async function verify(name: string | undefined, options: RunOptions): Promise<void> {

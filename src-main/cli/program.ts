@@ -1,5 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { version } from '../../package.json';
+import type { Effect } from '../../src-shared/effects.ts';
 import { toFailure } from '../../src-shared/errors.ts';
 import { addAgent } from './commands/agent.ts';
 import { addAgents } from './commands/agents.ts';
@@ -56,6 +57,13 @@ Environment:
 
 Exit status: 0 done, 1 failed, 2 wrong usage.`;
 
+/** A refusal names what needs a permission. This adds the plan's whole list, where that has more. */
+async function sayEffects(message: string, effects: Effect[]): Promise<void> {
+  const { describeEffect } = await import('../../src-shared/effects.ts');
+  if (effects.every((effect) => message.includes(describeEffect(effect)))) return;
+  (await import('./effects.ts')).effectLines('The run would overwrite or remove:', effects).forEach(say);
+}
+
 /** Runs one command and sets the exit status. Never rejects. */
 export async function runProgram(args: string[]): Promise<void> {
   const program = new Command('dataportal')
@@ -75,6 +83,7 @@ export async function runProgram(args: string[]): Promise<void> {
     }
     const failure = withoutPasswords(error instanceof CommanderError ? usageFailure(error) : toFailure(error), args);
     say(`dataportal: ${failure.message}`);
+    if (failure.effects) await sayEffects(failure.message, failure.effects);
     if (args.includes('--json')) printJson({ success: false, error: failure });
     process.exitCode = failure.kind === 'usage' ? 2 : 1;
   }

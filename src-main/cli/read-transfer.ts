@@ -9,7 +9,7 @@ import { parseEndpoint } from '../connectors/endpoints.ts';
 import { secretNames } from '../store/secrets.ts';
 import { readTextFile } from '../text-file.ts';
 import type { TransferOptions } from './options.ts';
-import { readParameters, readShapes } from './rules.ts';
+import { readParameters, readPermissions, readShapes } from './rules.ts';
 
 /** In a file, an end may also be a URL, or be left to the options. */
 const end = z.union([z.string(), endpointSchema]).optional();
@@ -65,7 +65,7 @@ export function readTransfer(options: TransferOptions, stored?: Transfer): Trans
   const { tables, query: baseQuery } = base;
   const selection = table || query !== undefined ? { tables: table, query } : { tables, query: baseQuery };
   const load = { ...base.load, ...present({ mode, key, cursor, lookBack, trustCursor, period, start, end }) };
-  const { replaceExisting, removeOthers, dropColumns, allowEmpty, restructure, verify, lockTimeout } = options;
+  const { restructure, verify, lockTimeout } = options;
   const from = readEndpoint(options.from ?? base.from, 'from');
   const transfer = {
     ...base,
@@ -74,8 +74,7 @@ export function readTransfer(options: TransferOptions, stored?: Transfer): Trans
     ...selection,
     load: Object.keys(load).length > 0 ? load : undefined,
     shapes: readShapes(options, { ...selection, from, shapes: base.shapes }),
-    ...present({ replaceExisting, removeOthers, dropColumns, allowEmpty }),
-    ...present({ restructure, verify, lockTimeoutSeconds: lockTimeout }),
+    ...present({ ...readPermissions(options), restructure, verify, lockTimeoutSeconds: lockTimeout }),
   };
   const parameters = readParameters(options, transfer as ParameterUses);
   return validate(transferSchema, present({ ...transfer, parameters }), 'The transfer');

@@ -1,14 +1,16 @@
-import { describeEffect } from '../../src-shared/effects.ts';
-import type { Note, PlanReport, TransferResult, VerifyResult } from '../../src-shared/report.ts';
+import { type Permissions, unpermitted } from '../../src-shared/effects.ts';
+import type { Note, PlanReport, VerifyResult } from '../../src-shared/report.ts';
+import type { RecordedResult } from '../../src-shared/runs.ts';
 import { counted, nameList } from '../engine/wording.ts';
 import { describeSuccess } from '../runs/ending.ts';
+import { effectLines } from './effects.ts';
 import { columns } from './output.ts';
 
 const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
 const route = (source: string, destination: string): string =>
   source === destination ? source : `${source} → ${destination}`;
 
-export function noteLines(notes: Note[]): string[] {
+function noteLines(notes: Note[]): string[] {
   return notes.length > 0 ? ['', 'Notes:', ...notes.map(({ message }) => `  - ${message}`), ''] : [];
 }
 
@@ -16,22 +18,31 @@ export function droppedLines(dropped: string[]): string[] {
   return dropped.length > 0 ? [`Removed from the workspace: ${nameList(dropped)}.`] : [];
 }
 
-export function resultLines(result: TransferResult): string[] {
-  const { tables, dropped, notes } = result;
-  const rows = tables.map(({ source, destination, mode, rows, unchanged }) => [
-    route(source, destination),
-    unchanged ? 'unchanged' : mode,
-    rows,
-  ]);
+/** What a run did to each table, what it destroyed, and its notes. */
+export function detailLines({ tables, effects, notes }: RecordedResult): string[] {
+  const rows = tables.map(
+    ({ source, destination, mode, rows, unchanged, inserted = '', updated = '', deleted = '' }) => [
+      route(source, destination),
+      unchanged ? 'unchanged' : mode,
+      rows,
+      inserted,
+      updated,
+      deleted,
+    ],
+  );
+  const destroyed = effectLines('Overwritten or removed:', effects);
   return [
-    ...(rows.length > 0 ? columns([['TABLE', 'MODE', 'ROWS'], ...rows]) : []),
-    ...(dropped.length > 0 ? [`Removed ${nameList(dropped)}.`] : []),
+    ...(rows.length > 0 ? columns([['TABLE', 'MODE', 'ROWS', 'INSERTED', 'UPDATED', 'DELETED'], ...rows]) : []),
+    ...(destroyed.length > 0 ? ['', ...destroyed] : []),
     ...noteLines(notes),
-    `Copied ${describeSuccess(result)}`,
   ];
 }
 
-export function planLines(plan: PlanReport): string[] {
+export function resultLines(result: RecordedResult): string[] {
+  return [...detailLines(result), `Copied ${describeSuccess(result)}`];
+}
+
+export function planLines(plan: PlanReport, granted: Permissions): string[] {
   const { createsDatabase, tables, effects, notes } = plan;
   const lines = createsDatabase ? ['The destination database will be created.', ''] : [];
   for (const table of tables) {
@@ -45,7 +56,9 @@ export function planLines(plan: PlanReport): string[] {
     lines.push(`${route(table.source, table.destination)}: ${table.action} (${table.mode}${size})`);
     lines.push(...indented(columns(types)), '');
   }
-  lines.push(...effects.map(describeEffect));
+  const refused = unpermitted(effects, granted);
+  lines.push(...effectLines('A run would overwrite or remove:', effects, refused));
+  if (refused.length > 0) lines.push('Without those options, a run stops before any change.');
   return [...lines, ...noteLines(notes), 'This was a dry run: nothing was changed.'];
 }
 

@@ -1,3 +1,4 @@
+import type { Permissions } from '../../src-shared/effects.ts';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import { describeMissing, effectiveValue, type ParameterUses } from '../../src-shared/parameters.ts';
 import {
@@ -65,6 +66,13 @@ export function readShapes(options: TransferOptions, transfer: Partial<Transfer>
     change(table, { columns: Object.fromEntries(columns.set(column, { ...columns.get(column), ...shape })) });
   }
   return shapes.size > 0 ? Object.fromEntries(shapes) : undefined;
+}
+
+/** Those that the options give or take back. Removing other tables includes replacing, so it is taken back with that. */
+export function readPermissions({ replaceExisting, removeOthers, dropColumns, allowEmpty }: Permissions): Permissions {
+  if (replaceExisting !== false) return { replaceExisting, removeOthers, dropColumns, allowEmpty };
+  if (removeOthers) throw new DataPortalError('usage', '--remove-others includes replacing existing tables.');
+  return { replaceExisting, removeOthers: false, dropColumns, allowEmpty };
 }
 
 export function readValues({ param = [] }: TransferOptions): Record<string, string> {

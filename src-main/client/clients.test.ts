@@ -20,6 +20,12 @@ describe.skipIf(missing('sqlite', 'postgres'))('DPremoteTransfer', () => {
   const adHoc = (DestDB: string) => ({ DSHost: served.portal, DSName: 'Fruit', DestDBVendorType: 'sqlite', DestDB });
   const fruitIn = (file: string) =>
     clients.sqlite(join(cli.home, 'listener-files', file), 'SELECT count(*) FROM fruit');
+  async function withOthersTables(file: string) {
+    mkdirSync(join(cli.home, 'listener-files'), { recursive: true });
+    const sql = 'CREATE TABLE fruit (id); INSERT INTO fruit VALUES (1); CREATE TABLE payroll (pay)';
+    await clients.sqlite(join(cli.home, 'listener-files', file), sql);
+    return file;
+  }
 
   beforeAll(async () => {
     const { url } = await smallSource();
@@ -44,6 +50,18 @@ describe.skipIf(missing('sqlite', 'postgres'))('DPremoteTransfer', () => {
       const secure = new DPremoteTransfer(served.https, { ...login, certificate: readFileSync(served.certificate) });
       expect((await secure.requestTransfer(new TransferDefinition(adHoc('object.db')))).success).toBe(true);
       expect([await fruitIn('single.db'), await fruitIn('object.db')]).toEqual([['3'], ['3']]);
+    });
+
+    test('gives what a run destroys, and its rows apart', async () => {
+      const remote = new DPremoteTransfer(served.http, login);
+      const copy = new TransferDefinition(adHoc(await withOthersTables('used.db')));
+      const overwritten = { kind: 'overwrite', table: 'fruit', needs: 'replaceExisting' };
+      expect(await remote.requestTransfer(copy)).toMatchObject({ statusCode: 409, effects: [overwritten] });
+      expect(await remote.requestTransfer(copy.set('RemoveOthers', true))).toMatchObject({
+        inserted: 5,
+        tables: [{ name: 'fruit', inserted: 3, updated: 0, deleted: 1 }, { name: 'note' }],
+        effects: [overwritten, { kind: 'remove', table: 'payroll' }],
+      });
     });
 
     test('gives every failure as a result', async () => {
@@ -104,7 +122,9 @@ describe.skipIf(missing('sqlite', 'postgres'))('DPremoteTransfer', () => {
             DPremoteTransfer remote = new DPremoteTransfer("localhost", ${served.httpPort});
             remote.setLogin("ada", System.getenv("LISTENER_PASSWORD"));
             TransferDefinition copy = new TransferDefinition().setSource("${served.portal}", "Fruit", null, null);
-            System.out.println(remote.requestTransfer(copy.setDestination("sqlite", null, "other.db", null, null)).isSuccess());
+            System.out.println(remote.requestTransfer(copy.setDestination("sqlite", null, "other.db", null, null)).getEffects().size());
+            DPremoteTransfer.TransferResults results = remote.requestTransfer(copy.setRemoveOthers(true));
+            System.out.println(results.getEffects().size() + ", " + results.getChanges().getInserted() + "; " + results.getChangesPerTable().get("fruit"));
             Thread main = Thread.currentThread();
             // It first waits for the reply to its POST, when the run's URL is not known yet.
             new Thread(() -> { while (main.getState() != Thread.State.WAITING) Thread.yield(); main.interrupt(); }).start();
@@ -136,7 +156,8 @@ describe.skipIf(missing('sqlite', 'postgres'))('DPremoteTransfer', () => {
     });
 
     test('takes an object, and cancels the run when its thread is interrupted', async () => {
-      expect((await java(['Other'])).stdout).toMatch(/^true\nFailed: .*cancelled/);
+      await withOthersTables('other.db');
+      expect((await java(['Other'])).stdout).toMatch(/^1\n2, 5; 3 inserted, 0 updated, 1 deleted\nFailed: .*cancelled/);
       expect(await fruitIn('other.db')).toEqual(['3']);
     });
   });

@@ -17,8 +17,14 @@ export interface TransferParameters {
   DestDB?: string;
   DestUser?: string;
   DestPassword?: string;
-  /** Allows replacing or removing tables that this source did not write. */
+  /** Allows overwriting tables that are in the way, though this source did not write them. */
   ReplaceExisting?: boolean;
+  /** Also removes every other table from the schemas that the transfer writes. */
+  RemoveOthers?: boolean;
+  /** Allows losing the values of columns that someone added to the copy. */
+  DropColumns?: boolean;
+  /** Allows a source whose tables are all empty to empty the copy. */
+  AllowEmpty?: boolean;
   [declared: string]: string | number | boolean | undefined;
 }
 

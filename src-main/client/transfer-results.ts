@@ -1,6 +1,22 @@
 export interface TableResult {
   name: string;
+  /** The rows that were read from the source. */
   rows: number;
+  inserted?: number;
+  updated?: number;
+  deleted?: number;
+}
+
+/** One thing that a run overwrites or removes in the destination. */
+export interface TransferEffect {
+  kind: string;
+  table: string;
+  columns?: string[];
+  range?: string;
+  /** The permission that it takes, such as `replaceExisting`. */
+  needs?: string;
+  /** The same in a sentence. */
+  message: string;
 }
 
 /** How a requested transfer ended. */
@@ -15,6 +31,12 @@ export class TransferResults {
   readonly runId?: number;
   /** Rows per destination table. Empty unless the transfer succeeded. */
   readonly tables: TableResult[];
+  /** The rows of all tables that were inserted, updated and deleted. Absent unless the transfer succeeded. */
+  readonly inserted?: number;
+  readonly updated?: number;
+  readonly deleted?: number;
+  /** What the run overwrote or removed. When it lacked a permission, what it would have. */
+  readonly effects: TransferEffect[];
   /** What the copy changed or did not carry. */
   readonly notes: string[];
 
@@ -24,6 +46,10 @@ export class TransferResults {
     this.statusCode = results.statusCode;
     this.runId = results.runId;
     this.tables = results.tables ?? [];
+    this.inserted = results.inserted;
+    this.updated = results.updated;
+    this.deleted = results.deleted;
+    this.effects = results.effects ?? [];
     this.notes = results.notes ?? [];
   }
 }

@@ -147,7 +147,7 @@ describe('the built desktop app, on a stand-in for Electron', () => {
     await transfer(absentDatabase('sqlite').url, to.url);
     await until(() => expect(made.notifications).toHaveLength(2));
     expect(made.notifications.map(({ options }) => options)).toEqual([
-      { title: 'Transfer finished', body: '2 rows transferred.' },
+      { title: 'Transfer finished', body: '2 rows transferred: 2 inserted, 0 updated, 0 deleted.' },
       { title: 'Transfer failed', body: 'The Console says why.' },
     ]);
     expect(await to.query('SELECT id FROM t')).toEqual(['1', '2']);

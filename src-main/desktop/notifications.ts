@@ -1,6 +1,6 @@
 import { Notification } from 'electron';
-import { isActive } from '../../src-shared/runs.ts';
-import { counted } from '../engine/wording.ts';
+import { changesOf, describeChanges, isActive } from '../../src-shared/runs.ts';
+import { counted, grouped } from '../engine/wording.ts';
 import type { Runs } from '../runs/index.ts';
 import type { Preferences } from './preferences.ts';
 
@@ -16,12 +16,15 @@ export function notify(text: { title: string; body: string }, onClick: () => voi
 }
 
 export function notifyOfEndedRuns(runs: Runs, preferences: Preferences, onClick: () => void): void {
-  runs.subscribe(({ status, definition = 'Transfer', rows }) => {
+  runs.subscribe((run) => {
+    const { status, definition = 'Transfer', rows } = run;
     // Whoever cancelled a run knows that it has ended.
     if (isActive(status) || status === 'cancelled' || !preferences.get('notifications')) return;
+    const changes = changesOf(run);
+    const detail = changes ? `: ${describeChanges(changes, grouped)}` : '';
     const text =
       status === 'succeeded'
-        ? { title: `${definition} finished`, body: `${counted(rows, 'row')} transferred.` }
+        ? { title: `${definition} finished`, body: `${counted(rows, 'row')} transferred${detail}.` }
         : { title: `${definition} failed`, body: 'The Console says why.' };
     notify(text, onClick);
   });

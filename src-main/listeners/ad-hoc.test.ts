@@ -103,9 +103,9 @@ describe.skipIf(missing('sqlite', 'postgres', 'mysql'))('a transfer with explici
     });
   });
 
-  test("an existing script's URL runs unchanged once the two settings are on", async () => {
+  test("an existing script's URL runs unchanged once its settings are on", async () => {
     const to = await createDatabase('mysql');
-    await to.exec('CREATE TABLE fruit (old INT); CREATE TABLE stale (old INT)');
+    await to.exec('CREATE TABLE fruit (id INT); CREATE TABLE stale (old INT)');
     const script = destination(to, 'MySQL V4.1.*');
     const refusals = [await ask(script), await ask(script, '-u', `bob:${PASSWORD}`)];
     expect(refusals.map(({ code }) => code)).toEqual([401, 403]);
@@ -120,8 +120,25 @@ describe.skipIf(missing('sqlite', 'postgres', 'mysql'))('a transfer with explici
     await setUp(served.cli, 'listeners', 'set', '--replace-existing');
     expect((await ask({ ...script, ReplaceExisting: 'false' })).code).toBe(409);
     await served.restart();
+    const tables = async () => (await to.query('SHOW TABLES')).filter((name) => !name.startsWith('_'));
+    expect((await ask(script)).reply).toMatchObject({
+      success: true,
+      ...{ inserted: 5, updated: 0, deleted: 0 },
+      effects: [{ kind: 'overwrite', table: 'fruit', message: expect.stringContaining('"fruit" is overwritten') }],
+    });
+    expect(await tables()).toEqual(['fruit', 'note', 'stale']);
+
+    await setUp(served.cli, 'listeners', 'set', '--remove-others');
+    for (const no of ['ReplaceExisting', 'RemoveOthers'])
+      expect((await ask({ ...script, [no]: 'false' })).code).toBe(200);
+    expect((await ask({ ...script, RemoveOthers: 'true', ReplaceExisting: 'false' })).code).toBe(400);
+    expect(await tables()).toEqual(['fruit', 'note', 'stale']);
     expect((await ask(script)).code).toBe(200);
-    expect((await to.query('SHOW TABLES')).filter((name) => !name.startsWith('_'))).toEqual(['fruit', 'note']);
+    expect(await tables()).toEqual(['fruit', 'note']);
+
+    await to.exec("ALTER TABLE fruit ADD mine TEXT; UPDATE fruit SET mine = 'x'");
+    expect((await ask(script)).reply.message).toContain('add DropColumns=true');
+    expect((await ask({ ...script, DropColumns: 'true' })).code).toBe(200);
   });
 
   test('no password reaches a reply, the output or the store', async () => {

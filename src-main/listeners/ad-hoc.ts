@@ -7,10 +7,10 @@ import type { Connector } from '../engine/connector.ts';
 import { nameList, shown } from '../engine/wording.ts';
 import { fileInFolder } from './file-folder.ts';
 import { type Parameters, parseParameters, refusalOf, refuseUnknown, wrongParameters } from './parameters.ts';
-import { adHocSchema, type AdHocParameters } from './protocol.ts';
+import { adHocSchema, type AdHocParameters, type permissionSchema } from './protocol.ts';
 
 /** The parameter that fills each connection field. A request can set no other field. */
-type Fills = Record<string, Exclude<keyof AdHocParameters, 'ReplaceExisting'>>;
+type Fills = Record<string, Exclude<keyof AdHocParameters, keyof typeof permissionSchema.shape>>;
 const sourceFills: Fills = {
   protocol: 'DSProtocol',
   host: 'DSHost',
@@ -59,21 +59,29 @@ function endpointOf(connector: Connector, fills: Fills, given: AdHocParameters, 
 export function readAdHoc(parameters: Parameters): Transfer {
   refuseUnknown(parameters, () => false);
   const given = parseParameters(adHocSchema, parameters);
+  if (given.RemoveOthers && given.ReplaceExisting === false)
+    throw wrongParameters(['ReplaceExisting'], 'false, but RemoveOthers=true includes replacing');
   return {
     from: endpointOf(portal, sourceFills, given, parameters),
     to: endpointOf(vendorNamed(given.DestDBVendorType), destinationFills, given, parameters),
     replaceExisting: given.ReplaceExisting,
+    removeOthers: given.RemoveOthers,
+    dropColumns: given.DropColumns,
+    allowEmpty: given.AllowEmpty,
   };
 }
 
 /** The transfer within the owner's bounds, and with the owner's defaults. */
-export async function underPolicy({ from, to, replaceExisting }: Transfer, policy: AdHocPolicy): Promise<Transfer> {
+export async function underPolicy(transfer: Transfer, policy: AdHocPolicy): Promise<Transfer> {
+  const { from, to, replaceExisting, removeOthers } = transfer;
   const { path } = to.settings;
   const file = typeof path === 'string' && { path: await fileInFolder(policy.fileFolder, path) };
   const trust = from.settings.protocol === 'https' && { keystoreFile: policy.portalCertificates };
   return {
+    ...transfer,
     from: { ...from, settings: { ...from.settings, ...trust } },
     to: { ...to, settings: { ...to.settings, ...file } },
-    replaceExisting: replaceExisting ?? policy.replaceExisting,
+    replaceExisting: replaceExisting ?? (policy.replaceExisting || policy.removeOthers),
+    removeOthers: removeOthers ?? (policy.removeOthers && replaceExisting !== false),
   };
 }

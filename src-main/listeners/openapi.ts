@@ -39,7 +39,7 @@ const outcomes = {
   202: 'The run has not ended. `url` follows or cancels it.',
   400: 'A parameter is missing, repeated, unknown or wrong. The message names it.',
   404: 'There is no such definition or run.',
-  409: 'Tables that this transfer did not write are in the way, or the run was cancelled.',
+  409: 'The run would destroy something without a permission (see `effects`), or was cancelled.',
   422: 'A value, a key or a column does not fit the destination.',
   423: 'The destination is in use.',
   500: 'The run failed for another reason.',

@@ -8,7 +8,7 @@ import { isWithin } from './file-folder.ts';
 
 const [flag, path] = [z.boolean(), z.string().trim()];
 export const policyChangeSchema = z
-  .strictObject({ open: flag, replaceExisting: flag, fileFolder: path, portalCertificates: path })
+  .strictObject({ open: flag, replaceExisting: flag, removeOthers: flag, fileFolder: path, portalCertificates: path })
   .partial();
 
 const setting = {
@@ -16,6 +16,7 @@ const setting = {
   schema: z.object({
     open: flag.default(false),
     replaceExisting: flag.default(false),
+    removeOthers: flag.default(false),
     fileFolder: path.default(''),
     portalCertificates: path.default(''),
   }),

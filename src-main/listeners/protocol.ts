@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { effectSchema, type Permission } from '../../src-shared/effects.ts';
+import { permissionNames } from '../../src-shared/permissions.ts';
 
 // Existing scripts depend on the parameters' names and values.
 
@@ -81,14 +83,36 @@ export const destinationSchema = z.object({
     description: "That user's password.",
     format: 'password',
   }).optional(),
+});
+
+export const permissionSchema = z.object({
   ReplaceExisting: flag({
-    title: 'Replace existing tables',
-    description: 'With true, tables that this source did not write are replaced or removed.',
+    title: permissionNames.replaceExisting.label,
+    description: 'With true, tables in the way are overwritten, though this source did not write them.',
+  }).optional(),
+  RemoveOthers: flag({
+    title: permissionNames.removeOthers.label,
+    description: 'With true, every other table in the schemas that the transfer writes is removed as well.',
+  }).optional(),
+  DropColumns: flag({
+    title: permissionNames.dropColumns.label,
+    description: 'With true, columns that someone added to the copy are given up.',
+  }).optional(),
+  AllowEmpty: flag({
+    title: permissionNames.allowEmpty.label,
+    description: 'With true, a source whose tables are all empty empties the copy.',
   }).optional(),
 });
 
+export const permissionParameters = {
+  replaceExisting: 'ReplaceExisting',
+  removeOthers: 'RemoveOthers',
+  dropColumns: 'DropColumns',
+  allowEmpty: 'AllowEmpty',
+} as const satisfies Record<Permission, keyof typeof permissionSchema.shape>;
+
 /** A transfer spelt out in the request. */
-export const adHocSchema = sourceSchema.extend(destinationSchema.shape);
+export const adHocSchema = sourceSchema.extend(destinationSchema.shape).extend(permissionSchema.shape);
 export type AdHocParameters = z.output<typeof adHocSchema>;
 
 export const allParametersSchema = storedSchema.extend(adHocSchema.shape).extend(commonSchema.shape);
@@ -119,6 +143,12 @@ export function describeParameters(schema: z.ZodObject): ParameterInfo[] {
   });
 }
 
+const changes = {
+  inserted: z.int().optional().describe('After a success, the rows that were added.'),
+  updated: z.int().optional().describe('After a success, the rows that were overwritten by key.'),
+  deleted: z.int().optional().describe('After a success, the rows that were deleted, or whose table was overwritten.'),
+};
+
 export const replySchema = z.object({
   success: z.boolean().nullable().describe('Whether the transfer is in the destination. Null until the run ends.'),
   status: z
@@ -128,9 +158,16 @@ export const replySchema = z.object({
   runId: z.int().optional().describe("The run's id in the history. Requests that shared a run have the same."),
   url: z.string().optional().describe('Follows or cancels the run. Only the requester is told it.'),
   tables: z
-    .array(z.object({ name: z.string(), rows: z.int() }))
+    .array(z.object({ name: z.string(), rows: z.int(), ...changes }))
     .describe('Rows per destination table after a success; while the run lasts, rows read so far per source table.'),
   rows: z.int().optional().describe('After a success, the rows of all tables.'),
+  ...changes,
+  effects: z
+    .array(effectSchema.extend({ message: z.string() }))
+    .optional()
+    .describe(
+      'What the run overwrote or removed. When it lacked a permission, what it would have; `needs` names that.',
+    ),
   seconds: z.number().optional().describe('After a success, how long the run took.'),
   notes: z.array(z.string()).optional().describe('After a success, what was changed or not carried.'),
 });

@@ -115,6 +115,7 @@ describe.skipIf(missing('sqlite'))('a stored definition by URL', () => {
     const cases: [string[], number, string][] = [
       [[`${open}&DestDB=other.db`], 400, 'DestDB'],
       [[`${open}&ReplaceExisting=true`], 400, 'ReplaceExisting'],
+      [[`${open}&RemoveOthers=true`], 400, 'RemoveOthers'],
       [[`${open}&Colour=`], 400, 'Colour'],
       [[`${open}&transferdef=Open`], 400, 'TransferDef'],
       [[`${open}&Wait=maybe`], 400, 'Wait'],

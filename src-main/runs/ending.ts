@@ -1,17 +1,20 @@
 import { type Failure, toFailure } from '../../src-shared/errors.ts';
 import type { TableProgress, TransferResult } from '../../src-shared/report.ts';
-import type { Run, RunStatus } from '../../src-shared/runs.ts';
-import { counted } from '../engine/wording.ts';
+import { changesOf, describeChanges, type RecordedResult, type Run, type RunStatus } from '../../src-shared/runs.ts';
+import { counted, grouped } from '../engine/wording.ts';
 
 export type Outcome =
   | { status: 'succeeded'; result: TransferResult }
   | { status: Exclude<RunStatus, 'queued' | 'running' | 'succeeded'>; failure: Failure };
 
-export function describeSuccess({ rows, tables, seconds, verified }: TransferResult): string {
+export function describeSuccess(result: RecordedResult): string {
+  const { rows, tables, seconds, verified } = result;
+  const changes = changesOf(result);
+  const detail = changes ? `: ${describeChanges(changes, grouped)}` : '';
   const checked = verified ? ', verified' : '';
   const kept = tables.filter(({ unchanged }) => unchanged).length;
   const spared = kept > 0 ? ` (${kept} unchanged, and kept)` : '';
-  return `${counted(rows, 'row')} in ${counted(tables.length, 'table')}${spared}${checked}, in ${seconds.toFixed(2)} s.`;
+  return `${counted(rows, 'row')} in ${counted(tables.length, 'table')}${spared}${checked}, in ${seconds.toFixed(2)} s${detail}.`;
 }
 
 /** The last line of a run's log. */
@@ -26,7 +29,11 @@ export function ended(run: Run, outcome: Outcome): Run {
     outcome.status === 'succeeded'
       ? { ...table, stage: 'done' }
       : { ...table, stage: table.stage === 'waiting' || table.stage === 'done' ? table.stage : 'failed' };
-  const totals = outcome.status === 'succeeded' && { rows: outcome.result.rows, bytes: outcome.result.bytes };
+  const totals = outcome.status === 'succeeded' && {
+    rows: outcome.result.rows,
+    bytes: outcome.result.bytes,
+    ...changesOf(outcome.result),
+  };
   return { ...run, ...outcome, ...totals, endedAt: new Date().toISOString(), tables: run.tables.map(settle) };
 }
 

@@ -10,6 +10,7 @@ import { cancelledEarly, ended, failedWith } from './ending.ts';
 import { Loop } from './loop.ts';
 import { endUnattended, Follower, markInterrupted, recover } from './other-processes.ts';
 import { namesLocalFile, type RunRequest, type Ticket, toNewRun, toOrder } from './requests.ts';
+import { repeatRequest, resolveRequest } from './resolve.ts';
 import { pruneHistory } from './retention.ts';
 import { type RunEvents, Runner } from './runner.ts';
 
@@ -100,7 +101,7 @@ export class Runs {
   }
 
   async #start(request: RunRequest): Promise<Ticket> {
-    const order = toOrder(request, request.transfer ?? (await this.#store.definitions.open(request.definition ?? '')));
+    const order = toOrder(await resolveRequest(this.#store.definitions, request));
     const key = request.share && order.idempotent ? JSON.stringify([order, request.trigger]) : undefined;
     let checked: Accepted | undefined;
     // While one run is being checked, another request may start the next.
@@ -111,7 +112,7 @@ export class Runs {
 
   /** Repeats a run with the same parameter values. A stored definition runs as it is now. */
   async again(id: number, asker: Pick<RunRequest, 'trigger' | 'submission'>): Promise<Ticket> {
-    return this.start({ ...(await this.#store.history.repeatOf(id)), ...asker });
+    return this.start({ ...(await repeatRequest(this.#store, id)), ...asker });
   }
 
   /** Records, as a failed run, a definition's request that could not start and that nobody is there to be told of. */

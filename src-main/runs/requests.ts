@@ -1,13 +1,14 @@
+import { withoutPermissions } from '../../src-shared/permissions.ts';
 import type { ProgressEvent } from '../../src-shared/report.ts';
 import type { Run, RunSummary, Trigger } from '../../src-shared/runs.ts';
 import type { RunInput, Transfer } from '../../src-shared/transfer.ts';
 import { connections, describeConnector, findConnector, formatEndpoint } from '../connectors/endpoints.ts';
 import type { NewRun, Order, Repeat } from '../store/history.ts';
 import { secretNames } from '../store/secrets.ts';
+import type { Resolved } from './resolve.ts';
 
-export interface RunRequest extends RunInput {
-  /** With its secrets. Default: the stored definition that `definition` names. */
-  transfer?: Transfer;
+/** Without `transfer`, the stored definition that `definition` names is run. */
+export interface RunRequest extends RunInput, Repeat {
   trigger: Trigger;
   /**
    * Lets identical requests from one trigger share a run that has not started yet. Transfers that append never do,
@@ -30,10 +31,10 @@ export interface Ticket {
   withdraw(): boolean;
 }
 
-export function toOrder({ definition, values, resetWatermarks }: RunRequest, transfer: Transfer): Order {
+export function toOrder({ transfer, input }: Resolved): Order {
   const loads = [transfer.load, ...Object.values(transfer.shapes ?? {}).map((shape) => shape.load)];
   const idempotent = loads.every((load) => load?.mode !== 'append');
-  return { transfer, definition, values, resetWatermarks, idempotent };
+  return { transfer, ...input, idempotent };
 }
 
 /** Whether an end is a file or a folder, whose path means something only on the machine where it was given. */
@@ -44,11 +45,12 @@ export function namesLocalFile({ from, to }: Transfer): boolean {
 }
 
 /** Passwords are kept for Run Again only when the installation's owner typed them into the window. */
-function repeatOf({ transfer, definition, values, trigger }: RunRequest): Repeat | undefined {
-  const ends = transfer && trigger.kind !== 'window' ? [transfer.from, transfer.to] : [];
+function repeatOf({ transfer, definition, loadedFrom, shareTables, values, trigger }: RunRequest): Repeat | undefined {
+  if (definition !== undefined || !transfer) return { definition, shareTables, values };
+  const ends = trigger.kind === 'window' ? [] : [transfer.from, transfer.to];
   if (ends.some((end) => secretNames(end).some((name) => end.settings[name]))) return undefined;
-  // Leave to replace others' tables was given for the tables that were there at the time.
-  return { transfer: transfer && { ...transfer, replaceExisting: false }, definition, values };
+  // The permissions were given for the tables that were there at the time.
+  return { transfer: withoutPermissions(transfer), loadedFrom, values };
 }
 
 /** What the history records of a request. Throws `usage` for an incomplete endpoint. */

@@ -133,7 +133,7 @@ export class Runner {
 
   async #carryOut(job: Job): Promise<void> {
     const { run, order, recorder, controller } = job;
-    const { transfer, definition, values, resetWatermarks } = order;
+    const { transfer, idempotent, ...input } = order;
     const onProgress = (event: ProgressEvent): void => {
       recorder.progress(event);
       job.onProgress?.(event);
@@ -142,7 +142,7 @@ export class Runner {
     recorder.begin();
     this.#events.emit('began', run);
     const outcome = await this.#engine
-      .transfer(transfer, { definition, values, resetWatermarks, signal: controller.signal, onProgress })
+      .transfer(transfer, { ...input, signal: controller.signal, onProgress })
       .then((result): Outcome => ({ status: 'succeeded', result }), failedWith);
     await this.#end(job, outcome);
     this.#running.delete(job);

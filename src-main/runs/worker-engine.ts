@@ -76,12 +76,11 @@ export function createWorkerEngine(): WorkerEngine {
   }
 
   async function call<T>(method: keyof Engine, args: unknown[], options: RunOptions = {}): Promise<T> {
-    const { definition, values, resetWatermarks, signal } = options;
+    const { signal, onProgress, ...input } = options;
     if (closed || signal?.aborted) throw new DataPortalError('cancelled', 'The request was cancelled.');
     const worker = [...idle.keys()].at(-1) ?? spawn();
     wake(worker);
-    const input = { definition, values, resetWatermarks };
-    const answer = await converse(worker, { type: 'call', method, args, input }, options);
+    const answer = await converse(worker, { type: 'call', method, args, input }, { signal, onProgress });
     if (answer instanceof Error) {
       const state = method === 'transfer' ? ' The destination holds either all of the run or none of it.' : '';
       const reason = toFailure(answer).message.replace(/\.$/, '');

@@ -52,7 +52,7 @@ async function columnsInWorkspace({ engine }: Parts, share: Share): Promise<Map<
 
 /** The source's columns that a load would put into those that the workspace has. Wildcards keep the tables that it has. */
 async function tracedToSource(
-  { engine }: Parts,
+  { engine, store }: Parts,
   { name, transfer }: Share,
   shown: Map<string, string[]>,
 ): Promise<ShareTable[]> {
@@ -64,7 +64,7 @@ async function tracedToSource(
   if (tables.length === 0) return [];
   const copies = tables.map(({ source, columns, allowedColumns }) => ({ source, columns, allowedColumns }));
   const plain = withTables({ from: transfer.from, to: transfer.to, load: { mode: 'snapshot' } }, copies);
-  const plan = await engine.plan(plain, { definition: name });
+  const plan = await engine.plan(plain, { definition: name, definitionId: (await store.definitions.get(name)).id });
   return tables.map((table) => {
     const columns = plan.tables.find(({ source }) => source === table.source)?.columns ?? [];
     const inSight = columns.filter(({ destination }) => shown.get(table.source)?.includes(destination) ?? true);

@@ -55,7 +55,8 @@ async function grantOwned({ store }: Parts, { workspace, provider }: Share, owne
 /** Drops the share's tables but for its copies of the source tables in `keep`, and gives the names of those that went. */
 export async function unload(parts: Parts, share: Share, keep: string[], options?: RunOptions): Promise<string[]> {
   const to = share.provider.destination(share.workspace);
-  const dropped = await parts.engine.unload(to, keep, { ...options, definition: share.name });
+  const { id: definitionId } = await parts.store.definitions.get(share.name);
+  const dropped = await parts.engine.unload(to, keep, { ...options, definition: share.name, definitionId });
   await grantOwned(parts, share, await parts.engine.owned(to));
   return dropped;
 }

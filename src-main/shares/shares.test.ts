@@ -331,7 +331,7 @@ test.skipIf(missing('sqlite'))('a run that is repeated does not bring back a col
   await shares('run', 'Sales', 'customers');
   await shares('add', 'Sales', 'customers', '--column', 'email:ignore');
   await shares('run', 'Sales');
-  expect((await cli.run(['history', 'again', '1'])).stderr).toContain('would show its reader "email"');
+  expect((await cli.run(['history', 'again', '1'])).status).toBe(0);
   expect(readFileSync(join(cli.home, 'shares/share_sales/published.db')).includes('private.example')).toBe(false);
 });
 

@@ -163,12 +163,13 @@ export async function runOf(
   store: Store,
   name: string,
   tables?: string[],
-): Promise<{ definition: string; transfer?: Transfer }> {
+): Promise<{ definition: string; transfer?: Transfer; shareTables?: string[] }> {
   const share = await openShare(store, name);
   if (!tables) return { definition: name };
   const chosen = named(share, tables);
   return {
     definition: name,
+    shareTables: chosen,
     transfer: withTables(
       share.transfer,
       tablesOf(share.transfer).filter(({ source }) => chosen.includes(source)),

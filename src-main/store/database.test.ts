@@ -1,9 +1,10 @@
 import { chmodSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { scratchFolder } from '../../test-support/index.ts';
+import { createCli, scratchFolder } from '../../test-support/index.ts';
 import { testStore } from '../../test-support/store.ts';
 import { sqliteDriver } from '../connectors/sqlite/driver.ts';
+import { replyOf } from '../listeners/reply.ts';
 import { openStore } from './index.ts';
 
 const execute = (file: string, sql: string) => new (sqliteDriver())(file).exec(sql).close();
@@ -38,6 +39,27 @@ test.each([1])('a store of the released format %i opens', async (format) => {
   expect(await schedules.webhook('nightly')).toBe('https://chat.example/hooks/1');
   expect((await dataSources.open('Sales'))?.endpoint.settings.password).toBe('source password');
   expect(await dataSources.authenticate('Sales', 'reader', 'reader password')).toBe(true);
+});
+
+test("upgrading drops the history's copies of definitions, and remembers the names that were used", async () => {
+  const { home, file } = homeOfFormat(1);
+  const copy = "json_object('definition', 'gone', 'transfer', json((select transfer from definitions)))";
+  execute(file, `update runs set definition = 'gone', repeat = ${copy}`);
+  const { definitions, history } = await testStore(home, 'fixture key');
+  expect(await history.repeatOf(1)).toEqual({ definition: 'gone' });
+  const { id, transfer } = await definitions.get('nightly');
+  await definitions.create({ name: 'gone', transfer, passwordRequired: true });
+  expect([id, (await definitions.get('gone')).id]).toEqual([undefined, expect.any(String)]);
+});
+
+test('a run that 0.1.0 recorded shows on the command line and in a reply', async () => {
+  const { home } = homeOfFormat(1);
+  const cli = createCli({ DATAPORTAL_HOME: home, DATAPORTAL_KEY: 'fixture key' });
+  const { status, stdout } = await cli.run(['history', 'show', '1']);
+  expect([status, stdout]).toEqual([0, expect.stringMatching(/snapshot +3\n/)]);
+  const reply = replyOf(await (await testStore(home, 'fixture key')).history.get(1));
+  expect(reply).toMatchObject({ success: true, rows: 3, message: expect.stringMatching(/^Transferred 3 rows.* s\.$/) });
+  expect(reply).not.toHaveProperty('inserted');
 });
 
 test.each<[string, (file: string) => unknown, RegExp]>([

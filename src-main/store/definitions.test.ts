@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { Endpoint } from '../../src-shared/endpoint.ts';
+import { permissionsOf } from '../../src-shared/permissions.ts';
 import { folderContent, testStore } from '../../test-support/store.ts';
 
 const login = { host: 'db1:5432', user: 'reader', database: 'shop' };
@@ -15,11 +16,11 @@ const definition = (name: string, from: Endpoint = postgres({ password: 'open-se
   passwordRequired: true,
 });
 
-test('the same name replaces a definition, and a new name leaves the old one', async () => {
+test('saving changes a definition, and a copy under a new name leaves the old one', async () => {
   const { definitions } = await testStore();
   expect(await definitions.save(definition('a'))).toEqual({ replaced: false });
   expect(await definitions.save(definition('a', postgres({ database: 'other' })))).toEqual({ replaced: true });
-  await definitions.save(definition('b'), 'a');
+  await definitions.create(definition('b'), { loadedFrom: 'a' });
   expect((await definitions.list()).map(({ name, from }) => [name, from])).toEqual([
     ['a', 'postgres://reader@db1:5432/other'],
     ['b', 'postgres://reader@db1:5432/shop'],
@@ -97,8 +98,73 @@ test('an import is all or nothing, and replaces only when asked', async () => {
     skipped: ['a'],
   });
   expect((await definitions.open('a')).from.settings.database).toBe('shop');
+  await definitions.import(file(definition('a', postgres())), true);
+  expect((await definitions.open('a')).from.settings).toMatchObject({ database: 'shop', password: 'open-sesame' });
   await definitions.import(file(changed), true);
-  expect((await definitions.open('a')).from.settings).toMatchObject({ database: 'other', password: 'open-sesame' });
+  expect((await definitions.open('a')).from.settings).toEqual({ ...login, database: 'other' });
+});
+
+test('a definition gets an id when its name is or was in use, and keeps it through edits and exports', async () => {
+  const [{ definitions }, other] = [await testStore(), await testStore()];
+  const idOf = async () => (await definitions.get('a')).id;
+  await definitions.create(definition('a'));
+  await definitions.create(definition('a'));
+  await definitions.save(definition('a', postgres({ database: 'edited' })));
+  expect(await idOf()).toBeUndefined();
+
+  await expect(definitions.create(definition('a'))).rejects.toThrow('There is a definition named "a" already.');
+  await definitions.create(definition('a'), { replace: true });
+  const second = await idOf();
+  await definitions.save(definition('a', postgres({ database: 'edited' })));
+  const exported = await definitions.export();
+  await other.definitions.import(exported, false);
+  expect([second, await idOf(), (await other.definitions.get('a')).id]).toEqual([expect.any(String), second, second]);
+
+  await definitions.remove(['a']);
+  await definitions.save(definition('a'));
+  expect([undefined, second]).not.toContain(await idOf());
+  await definitions.import(exported, true);
+  expect(await idOf()).toBe(second);
+});
+
+describe("a definition's permissions", () => {
+  const elsewhere = { connector: 'sqlite', settings: { path: resolve('other.db') } };
+  const permitted = (end = to) => ({
+    ...definition('a'),
+    transfer: { from: postgres(), to: end, replaceExisting: true, removeOthers: true },
+  });
+
+  test('do not follow an edit or a copy to another destination, unless they are given again', async () => {
+    const { definitions } = await testStore();
+    const held = async (name = 'a') => permissionsOf((await definitions.get(name)).transfer);
+    await definitions.save(permitted());
+    await definitions.save(permitted());
+    expect(await held()).toEqual(['replaceExisting', 'removeOthers']);
+    await definitions.create({ ...permitted(elsewhere), name: 'b' }, { loadedFrom: 'a' });
+    expect(await held('b')).toEqual([]);
+    await definitions.save(permitted(elsewhere), ['replaceExisting']);
+    expect(await held()).toEqual(['replaceExisting']);
+    await expect(definitions.permit('a', null, to, ['allowEmpty'])).rejects.toMatchObject({ kind: 'stale' });
+    await definitions.permit('a', null, elsewhere, ['allowEmpty']);
+    expect(await held()).toEqual(['replaceExisting', 'allowEmpty']);
+  });
+
+  test('do not follow an export that was pointed elsewhere', async () => {
+    const [{ definitions }, other] = [await testStore(), await testStore()];
+    await definitions.save(permitted());
+    const exported = await definitions.export();
+    expect((await other.definitions.import(exported, false)).restricted).toBeUndefined();
+    exported.definitions[0]!.transfer.to = elsewhere;
+    for (const [target, file] of [
+      [other.definitions, exported],
+      [other.definitions, exported],
+      // As version 0.1.0 wrote it, without the destination that the permissions were for.
+      [definitions, { format: 1, definitions: [permitted(elsewhere)] }],
+    ] as const) {
+      expect((await target.import(file, true)).restricted).toEqual(['a']);
+      expect(permissionsOf((await target.get('a')).transfer)).toEqual([]);
+    }
+  });
 });
 
 test('1,000 definitions go through an export unchanged', async () => {

@@ -7,38 +7,28 @@ import {
   definitionSchema,
   type DefinitionSummary,
   type DefinitionView,
+  type ExportedDefinition,
+  type ImportOutcome,
 } from '../../src-shared/definitions.ts';
+import type { Permission } from '../../src-shared/effects.ts';
 import type { Endpoint } from '../../src-shared/endpoint.ts';
 import { DataPortalError, fromFailure, toFailure } from '../../src-shared/errors.ts';
 import { differ } from '../../src-shared/objects.ts';
+import { permissionsOf } from '../../src-shared/permissions.ts';
 import type { RunSummary } from '../../src-shared/runs.ts';
 import type { Transfer } from '../../src-shared/transfer.ts';
 import { validate } from '../../src-shared/validate.ts';
-import { formatEndpoint } from '../connectors/endpoints.ts';
+import { connections, formatEndpoint } from '../connectors/endpoints.ts';
 import { write } from './database.ts';
+import { importedTransfer, isSameDefinition, toExported } from './definition-file.ts';
+import { ANOTHER_NAME, type Change, refuseShares, type Row, toView, writeChanges } from './definition-rows.ts';
+import { bindPermissions } from './permissions.ts';
 import { staleError } from './revision.ts';
-import { fillSecrets, openTransfer, type SealedTransfer, sealTransfer, withoutSecrets } from './secrets.ts';
-import { guardShare } from './share-guard.ts';
+import { fillSecrets, openTransfer, type SealedTransfer, sealTransfer } from './secrets.ts';
 import type { Vault } from './vault.ts';
 
-interface Row {
-  name: string;
-  password_required: boolean | number;
-  summary: string;
-  transfer: string;
-}
-type LastRun = Pick<RunSummary, 'id' | 'status'> & { run: string | null };
+type LastRun = Pick<RunSummary, 'status'> & { runId: number; run: string | null };
 type Summary = Pick<DefinitionSummary, 'from' | 'to' | 'parameters' | 'updatedAt'>;
-
-function toView({ name, password_required, transfer }: Row): DefinitionView {
-  const { from, to, ...rest } = JSON.parse(transfer) as SealedTransfer;
-  return {
-    name,
-    passwordRequired: Boolean(password_required),
-    transfer: { from: withoutSecrets(from), to: withoutSecrets(to), ...rest },
-    storedSecrets: { from: Object.keys(from.secrets), to: Object.keys(to.secrets) },
-  };
-}
 
 /** Throws `not-found` unless every name is in the table. */
 export async function requireAll(db: Knex, table: 'definitions' | 'users', names: string[]): Promise<void> {
@@ -49,13 +39,6 @@ export async function requireAll(db: Knex, table: 'definitions' | 'users', names
 
 function notFound(table: 'definitions' | 'users', name: string): DataPortalError {
   return new DataPortalError('not-found', `There is no ${table === 'users' ? 'user' : 'definition'} named "${name}".`);
-}
-
-async function guardShares(db: Knex, rows: Row[]): Promise<void> {
-  for (const share of await db<Row>('definitions').whereIn('name', db('shares').select('definition'))) {
-    const replacement = rows.find(({ name }) => name === share.name);
-    if (replacement) await guardShare(db, share.name, toView(share).transfer, toView(replacement).transfer);
-  }
 }
 
 /** Stored transfers. A method that is given an unknown name throws `not-found`, unless it says otherwise. */
@@ -73,14 +56,20 @@ export class Definitions {
     const rows = await this.#db('definitions')
       .leftJoin('runs', 'runs.id', 'last_run')
       .orderBy('name')
-      .select<(Row & LastRun)[]>('name', 'password_required', 'definitions.summary', 'id', 'status', {
+      .select<(Row & LastRun)[]>('name', 'definitions.id', 'password_required', 'definitions.summary', 'status', {
+        runId: 'runs.id',
         run: 'runs.summary',
       });
-    return rows.map(({ name, password_required, summary, id, status, run }) => {
-      const listed = { name, passwordRequired: Boolean(password_required), ...(JSON.parse(summary) as Summary) };
+    return rows.map(({ name, password_required, summary, id, runId, status, run }) => {
+      const listed = {
+        name,
+        id: id ?? undefined,
+        passwordRequired: Boolean(password_required),
+        ...(JSON.parse(summary) as Summary),
+      };
       if (run === null) return listed;
       const { rows, queuedAt, endedAt } = JSON.parse(run) as RunSummary;
-      return { ...listed, lastRun: { id, status, rows, queuedAt, endedAt } };
+      return { ...listed, lastRun: { id: runId, status, rows, queuedAt, endedAt } };
     });
   }
 
@@ -106,18 +95,62 @@ export class Definitions {
   }
 
   /**
-   * Adds the definition, or replaces the one of its name and keeps that one's users. Secrets that it leaves out are
-   * taken from the definition `secretsFrom`, as in `fillSecrets`.
+   * Changes the definition of this name, or adds it. Secrets that it leaves out stay, as in `fillSecrets`. With another
+   * destination it loses its permissions, but for those that are `granted` again.
    */
-  async save(definition: Definition, secretsFrom: string = definition.name): Promise<{ replaced: boolean }> {
-    const row = await this.#toRow(validate(definitionSchema, definition, 'The definition'), secretsFrom);
-    return { replaced: (await this.#put([row])).length > 0 };
+  async save(given: Definition, granted: Permission[] = []): Promise<{ replaced: boolean }> {
+    const definition = validate(definitionSchema, given, 'The definition');
+    const before = await this.#row(definition.name);
+    await writeChanges(this.#db, [
+      { row: await this.#toRow(definition, before, granted), before, isEdit: before !== undefined },
+    ]);
+    return { replaced: before !== undefined };
+  }
+
+  /**
+   * Adds a new definition. It takes a name that is in use only with `replace`, and then inherits nothing: the old one goes
+   * with its tables' ownership, secrets, users and schedule. Storing the very same settings again needs no `replace`.
+   * `loadedFrom` names the definition that it is a copy of, whose secrets and permissions it takes as in `save`.
+   */
+  async create(
+    given: Definition,
+    { replace, loadedFrom, granted }: { replace?: boolean; loadedFrom?: string; granted?: Permission[] } = {},
+  ): Promise<{ replaced: boolean }> {
+    const definition = validate(definitionSchema, given, 'The definition');
+    const { name } = definition;
+    await refuseShares(this.#db, [name], ANOTHER_NAME);
+    const before = await this.#row(name);
+    const original = loadedFrom === undefined || loadedFrom === name ? undefined : await this.#row(loadedFrom);
+    const row = await this.#toRow(definition, original, granted);
+    if (!before || replace) {
+      await writeChanges(this.#db, [{ row, before, isEdit: false }]);
+      return { replaced: before !== undefined };
+    }
+    const [stored, wanted] = [toView(before), toView(row)];
+    if (stored.passwordRequired !== wanted.passwordRequired || differ(stored.transfer, wanted.transfer))
+      throw new DataPortalError(
+        'usage',
+        `There is a definition named "${name}" already. Change it (definitions edit), choose another name, or replace it (--replace). A replacement has none of its tables, passwords, users or schedule.`,
+      );
+    await this.save(definition);
+    return { replaced: false };
+  }
+
+  /** Adds permissions to a definition, if it is still the one with this id and still writes to `to`. */
+  async permit(name: string, id: string | null, to: Endpoint, granted: Permission[]): Promise<void> {
+    const before = await this.#require(name);
+    const { passwordRequired, transfer } = toView(before);
+    if (before.id !== id || connections.address(to) !== connections.address(transfer.to))
+      throw staleError(`The definition "${name}"`);
+    const permitted = { ...transfer, ...Object.fromEntries(granted.map((permission) => [permission, true])) };
+    const row = await this.#toRow({ name, passwordRequired, transfer: permitted }, before);
+    await writeChanges(this.#db, [{ row, before, isEdit: true }]);
   }
 
   /** For a share's own edits, which alone may show its reader more. It is refused unless the tables are still as `before`. */
   async saveShare(name: string, edited: Transfer, before: Transfer): Promise<void> {
     const definition = validate(definitionSchema, { name, transfer: edited }, 'The share');
-    const { summary, transfer } = await this.#toRow(definition, name);
+    const { summary, transfer } = await this.#toRow(definition, await this.#row(name));
     await write(this.#db, async (db) => {
       const row = await db<Row>('definitions').where({ name }).first();
       const stored = row && toView(row).transfer;
@@ -128,12 +161,7 @@ export class Definitions {
   }
 
   async remove(names: string[]): Promise<void> {
-    const [share] = await this.#db('shares').whereIn('definition', names).pluck<string[]>('definition');
-    if (share !== undefined)
-      throw new DataPortalError(
-        'usage',
-        `"${share}" is a share, whose reader would keep its tables. Delete it in the Portal tab, or with "dataportal shares delete".`,
-      );
+    await refuseShares(this.#db, names, 'Delete it in the Portal tab, or with "dataportal shares delete".');
     await this.#change(names, (chosen) => chosen.delete());
   }
 
@@ -146,60 +174,69 @@ export class Definitions {
     const query = this.#db<Row>('definitions').orderBy('name');
     if (names) await requireAll(this.#db, 'definitions', names);
     const views = (await (names ? query.whereIn('name', names) : query)).map(toView);
-    return {
-      format: 1,
-      definitions: views.map(({ name, passwordRequired, transfer }) => ({ name, passwordRequired, transfer })),
-    };
+    return { format: 1, definitions: views.map(toExported) };
   }
 
-  /** Stores all of an export's definitions or none. One whose name is taken is skipped, unless `replace` is on. */
-  async import(file: unknown, replace: boolean): Promise<{ added: string[]; replaced: string[]; skipped: string[] }> {
-    const rows = new Map<string, Row>();
+  /**
+   * Stores all of an export's definitions or none. One whose name is taken is skipped, unless `replace` is on. It is then
+   * an edit if it is a version of the stored definition, and otherwise inherits nothing from that.
+   */
+  async import(file: unknown, replace: boolean): Promise<ImportOutcome> {
+    const outcome: ImportOutcome = { added: [], replaced: [], skipped: [] };
+    const [changes, seen] = [[] as Change[], new Set<string>()];
     for (const definition of validate(definitionFileSchema, file, 'The file of definitions').definitions) {
       const { name } = definition;
-      if (rows.has(name)) throw new DataPortalError('usage', `The file defines "${name}" twice.`);
-      try {
-        rows.set(name, await this.#toRow(definition, name));
-      } catch (error) {
-        const { kind, message } = toFailure(error);
-        throw fromFailure({ kind, message: `"${name}" cannot be imported, so nothing was. ${message}` });
-      }
-      // The driver is synchronous, so a long file would otherwise keep every other request waiting.
-      await setImmediate();
+      if (seen.has(name)) throw new DataPortalError('usage', `The file defines "${name}" twice.`);
+      seen.add(name);
+      const change = await this.#toImport(definition);
+      const fate = change.before ? (replace ? 'replaced' : 'skipped') : 'added';
+      outcome[fate].push(name);
+      if (fate === 'skipped') continue;
+      changes.push(change);
+      if (permissionsOf(toView(change.row).transfer).length < permissionsOf(definition.transfer).length)
+        (outcome.restricted ??= []).push(name);
     }
-    const taken = new Set(await this.#put([...rows.values()], replace));
-    const added = [...rows.keys()].filter((name) => !taken.has(name));
-    return { added, replaced: replace ? [...taken] : [], skipped: replace ? [] : [...taken] };
+    await writeChanges(this.#db, changes);
+    return outcome;
   }
 
-  async #toRow({ name, passwordRequired, transfer }: Definition, secretsFrom: string): Promise<Row> {
+  async #toImport(definition: ExportedDefinition): Promise<Change> {
+    // The driver is synchronous, so a long file would otherwise keep every other request waiting.
+    await setImmediate();
+    const { name, id } = definition;
+    try {
+      const before = await this.#row(name);
+      const stored = before && toView(before);
+      const isEdit = stored !== undefined && isSameDefinition(definition, stored);
+      const transfer = importedTransfer(definition, stored);
+      const row = await this.#toRow({ ...definition, transfer }, isEdit ? before : undefined, permissionsOf(transfer));
+      return { row, before, isEdit, importedId: id };
+    } catch (error) {
+      const { kind, message } = toFailure(error);
+      throw fromFailure({ kind, message: `"${name}" cannot be imported, so nothing was. ${message}` });
+    }
+  }
+
+  /** `original` is the stored definition that this one was made from. */
+  async #toRow(definition: Definition, original?: Row, granted?: Permission[]): Promise<Change['row']> {
+    const transfer = bindPermissions(definition.transfer, original && toView(original).transfer, granted);
     const summary: Summary = {
       from: formatEndpoint(transfer.from),
       to: formatEndpoint(transfer.to),
       parameters: transfer.parameters ?? [],
       updatedAt: new Date().toISOString(),
     };
-    const sealed = await sealTransfer(this.#vault, transfer, await this.#sealed(secretsFrom));
+    const sealed = await sealTransfer(
+      this.#vault,
+      transfer,
+      original && (JSON.parse(original.transfer) as SealedTransfer),
+    );
     return {
-      name,
-      password_required: passwordRequired,
+      name: definition.name,
+      password_required: definition.passwordRequired,
       summary: JSON.stringify(summary),
       transfer: JSON.stringify(sealed),
     };
-  }
-
-  /** Returns the names that were taken already. */
-  #put(rows: Row[], replace: boolean = true): Promise<string[]> {
-    return write(this.#db, async (db) => {
-      if (replace) await guardShares(db, rows);
-      const names = rows.map(({ name }) => name);
-      const taken = await db('definitions').whereIn('name', names).orderBy('name').pluck<string[]>('name');
-      for (const row of rows) {
-        const conflict = db('definitions').insert(row).onConflict('name');
-        await (replace ? conflict.merge() : conflict.ignore());
-      }
-      return taken;
-    });
   }
 
   #change(names: string[], change: (chosen: Knex.QueryBuilder) => Knex.QueryBuilder): Promise<void> {

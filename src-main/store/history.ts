@@ -1,15 +1,26 @@
 import type { Knex } from 'knex';
 import { DataPortalError } from '../../src-shared/errors.ts';
-import type { TableProgress, TransferResult } from '../../src-shared/report.ts';
-import { isActive, type LogLine, type Run, type RunStatus, type RunSummary } from '../../src-shared/runs.ts';
+import type { TableProgress } from '../../src-shared/report.ts';
+import {
+  isActive,
+  type LogLine,
+  type RecordedResult,
+  type Run,
+  type RunStatus,
+  type RunSummary,
+} from '../../src-shared/runs.ts';
 import type { RunInput, Transfer } from '../../src-shared/transfer.ts';
 import { insertAll, write } from './database.ts';
 import { openTransfer, type SealedTransfer, sealTransfer } from './secrets.ts';
 import type { Vault } from './vault.ts';
 
-/** What Run Again starts. Without a transfer, the definition as it is by then. */
-export interface Repeat extends Omit<RunInput, 'resetWatermarks'> {
+/** What Run Again starts: a definition as it is by then, or else the transfer. */
+export interface Repeat extends Pick<RunInput, 'definition' | 'values'> {
   transfer?: Transfer;
+  /** The definition whose stored secrets serve where `transfer` leaves them out. */
+  loadedFrom?: string;
+  /** The source tables of a run that loaded only some of a share's. */
+  shareTables?: string[];
 }
 
 /** All that it takes to carry out a run. */
@@ -154,7 +165,7 @@ export class History {
       .where('index', '>=', firstLine)
       .orderBy('index')
       .select<LogLine[]>('index', 'at', 'message');
-    const result = row.result === null ? undefined : (JSON.parse(row.result) as TransferResult);
+    const result = row.result === null ? undefined : (JSON.parse(row.result) as RecordedResult);
     return { ...toSummary(row), tables: JSON.parse(row.tables) as TableProgress[], log, result };
   }
 

@@ -96,6 +96,19 @@ const steps: ((db: Knex) => Promise<void>)[] = [
       .alterTable('shares', (table) => void table.text('new_columns').notNullable().defaultTo('[]'));
     for (const name of await db('users').pluck<string[]>('name'))
       await db('users').where({ name }).update({ id: randomUUID() });
+
+    await db.schema
+      .alterTable('definitions', (table) => void table.text('id'))
+      .createTable('used_names', (table) => void table.text('name').primary());
+    await db.raw(
+      'insert into used_names select name from definitions union select definition from runs where definition is not null',
+    );
+    // Run Again takes a definition as it is by then, so a run's copy of it would only keep old passwords.
+    const copies = db('runs').whereNotNull('definition').where('repeat', 'like', '%"transfer"%');
+    for (const { id, repeat } of await copies.select<{ id: number; repeat: string }[]>('id', 'repeat'))
+      await db('runs')
+        .where({ id })
+        .update({ repeat: JSON.stringify({ ...(JSON.parse(repeat) as object), transfer: undefined }) });
   },
 ];
 

@@ -1,9 +1,10 @@
 import { Text } from '@mantine/core';
 import { useInterval } from '@mantine/hooks';
 import { useState, type ReactNode } from 'react';
-import { isActive } from '../../src-shared/runs.ts';
+import { changesOf, isActive } from '../../src-shared/runs.ts';
 import { formatBytes, formatNumber, formatSeconds } from '../parts/format.ts';
 import classes from './Console.module.css';
+import { changeLabels } from './labels.ts';
 import { elapsedSeconds, rate, secondsLeft, throughput, type LiveRun } from './progress.ts';
 
 const CHART = { width: 100, height: 30, least: 4, slices: 48 };
@@ -34,8 +35,10 @@ export function Figures({ run }: { run: LiveRun }): ReactNode {
   const now = Math.max(tick, run.samples.at(-1)?.at ?? 0);
   const left = secondsLeft(run, now);
   const rates = throughput(run.samples, CHART.slices);
+  const changes = changesOf(run);
   const figures = {
     [active || run.result ? 'Rows' : 'Rows read']: formatNumber(run.rows),
+    ...(changes && Object.fromEntries(changeLabels.map(([count, label]) => [label, formatNumber(changes[count])]))),
     'Rows a second': formatNumber(rate(run, now)),
     Elapsed: formatSeconds(elapsedSeconds(run, now)),
     ...(active ? { 'Time left': left === undefined ? '–' : formatSeconds(left) } : { Size: formatBytes(run.bytes) }),
@@ -53,7 +56,7 @@ export function Figures({ run }: { run: LiveRun }): ReactNode {
         </div>
       ))}
       {rates.length >= CHART.least && (
-        <div>
+        <div className={classes.throughput}>
           <Text size="xs" c="dimmed">
             Throughput
           </Text>

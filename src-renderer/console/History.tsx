@@ -1,10 +1,10 @@
 import { Box, Button, Group, Text } from '@mantine/core';
 import { IconHistory } from '@tabler/icons-react';
 import type { ReactNode } from 'react';
-import type { RunSummary } from '../../src-shared/runs.ts';
+import { changesOf, describeChanges, type RunSummary } from '../../src-shared/runs.ts';
 import { Clipped } from '../parts/Clipped.tsx';
 import { Empty } from '../parts/Empty.tsx';
-import { formatBrief } from '../parts/format.ts';
+import { formatBrief, formatNumber } from '../parts/format.ts';
 import { Grid } from '../parts/Grid.tsx';
 import { Problem } from '../parts/Problem.tsx';
 import { Section } from '../parts/Section.tsx';
@@ -21,6 +21,7 @@ interface HistoryProps {
 }
 
 function RunRow({ run }: { run: RunSummary }): ReactNode {
+  const changes = changesOf(run);
   return (
     <>
       <StatusIcon status={run.status} size={18} />
@@ -30,6 +31,11 @@ function RunRow({ run }: { run: RunSummary }): ReactNode {
           <Clipped size="xs">{`${statuses[run.status].label} · ${describeTrigger(run.trigger)}`}</Clipped>
           <Text size="xs">{formatBrief(run.queuedAt)}</Text>
         </Group>
+        {changes && (
+          <Clipped size="xs" c="dimmed">
+            {describeChanges(changes, formatNumber)}
+          </Clipped>
+        )}
       </Box>
     </>
   );
@@ -47,7 +53,7 @@ export function History({ runs, shown, error, onPick, onMore }: HistoryProps): R
         <Grid
           label="Runs"
           rows={runs}
-          rowHeight={50}
+          rowHeight={62}
           keyOf={({ id }) => String(id)}
           columns={[{ cell: (run) => <RunRow run={run} /> }]}
           selection={{ mode: 'single', keys: [String(shown)], onChange: ([id]) => onPick(Number(id)) }}

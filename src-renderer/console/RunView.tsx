@@ -6,8 +6,8 @@ import type { Failure } from '../../src-shared/errors.ts';
 import { isActive, type Run } from '../../src-shared/runs.ts';
 import { client, trpc } from '../api.ts';
 import { Clipped } from '../parts/Clipped.tsx';
+import { EffectsAndNotes } from '../parts/Effects.tsx';
 import { formatMoment } from '../parts/format.ts';
-import { Notes } from '../parts/Notes.tsx';
 import { notifyProblem } from '../parts/notify.ts';
 import { Problem } from '../parts/Problem.tsx';
 import { onSingleClick, submitOnce } from '../parts/submit.ts';
@@ -21,13 +21,13 @@ import { TableBars } from './TableBars.tsx';
 
 /** A run's messages name the command line's options. This says where the window has the same. */
 function remedyFor({ kind, message }: Failure): string | undefined {
-  if (kind === 'not-owner') return 'TRANSFER NOW, in the Transfers tab, asks whether to replace them.';
+  if (kind === 'not-owner') return 'TRANSFER NOW, in the Transfers tab, asks for that permission.';
   if (message.includes('--column')) return "In the Transfers tab, click the table's name and open Columns and Types.";
   if (message.includes('--restructure')) return 'In the Transfers tab, Options has “Restructure automatically”.';
   return undefined;
 }
 
-function RunButton({ run: { id, status, repeatable } }: { run: Run }): ReactNode {
+function RunButton({ run: { id, status, repeatable, definition } }: { run: Run }): ReactNode {
   const cancel = useMutation(trpc.runs.cancel.mutationOptions({ onError: notifyProblem }));
   const again = useMutation({
     mutationFn: () => submitOnce(`repeat ${id}`, (submission) => client.runs.again.mutate({ id }, submission)),
@@ -49,7 +49,14 @@ function RunButton({ run: { id, status, repeatable } }: { run: Run }): ReactNode
     );
   }
   return (
-    <Tooltip label="The passwords that came with this run were not kept." disabled={repeatable}>
+    <Tooltip
+      label={
+        repeatable
+          ? `Runs “${definition}” as it is stored now.`
+          : 'The passwords that came with this run were not kept.'
+      }
+      disabled={repeatable && definition === undefined}
+    >
       <Button
         variant="default"
         flex="none"
@@ -94,6 +101,7 @@ export function RunView({ id, firstLine = 0 }: { id: number; firstLine?: number 
   const { run, error } = useRun(id);
   if (!run) return <Problem inset error={error} />;
   const notes = run.result?.notes ?? [];
+  const effects = run.result?.effects ?? run.failure?.effects ?? [];
   return (
     <>
       <Stack gap="xs" p="sm" flex="none">
@@ -102,10 +110,11 @@ export function RunView({ id, firstLine = 0 }: { id: number; firstLine?: number 
         <Problem error={run.failure}>{run.failure && remedyFor(run.failure)}</Problem>
       </Stack>
       {run.tables.length > 0 && <TableBars run={run} />}
-      {notes.length > 0 && (
-        <section className={classes.notes} aria-label="Notes" tabIndex={0}>
-          <Notes notes={notes} />
-        </section>
+      {effects.length + notes.length > 0 && (
+        <Stack component="section" gap={6} className={classes.notes} aria-label="Notes" tabIndex={0}>
+          {run.failure && <Text fw={550}>The run would have done this:</Text>}
+          <EffectsAndNotes effects={effects} notes={notes} />
+        </Stack>
       )}
       <Log lines={run.log.filter(({ index }) => index >= firstLine)} status={run.status} />
     </>

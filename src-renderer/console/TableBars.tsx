@@ -1,11 +1,12 @@
 import { Box, Progress, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { TableProgress, TableStage } from '../../src-shared/report.ts';
-import { isActive, type Run, type RunStatus } from '../../src-shared/runs.ts';
+import { changesOf, isActive, type Run, type RunStatus } from '../../src-shared/runs.ts';
 import { Clipped } from '../parts/Clipped.tsx';
 import { formatNumber } from '../parts/format.ts';
 import { Grid } from '../parts/Grid.tsx';
 import classes from './Console.module.css';
+import { changeLabels } from './labels.ts';
 import { expectedRows } from './progress.ts';
 
 interface Look {
@@ -53,6 +54,8 @@ function Bar({ table, color }: { table: TableProgress; color: string }): ReactNo
 
 export function TableBars({ run: { tables, status, result } }: { run: Run }): ReactNode {
   const kept = new Set(result?.tables.flatMap(({ source, unchanged }) => (unchanged ? source : [])));
+  const changes = new Map(result?.tables.map((table) => [table.source, changesOf(table)]));
+  const counts = result && changesOf(result) ? changeLabels : [];
   return (
     <Box className={classes.tables} style={{ '--rows': tables.length }}>
       <Grid
@@ -63,8 +66,18 @@ export function TableBars({ run: { tables, status, result } }: { run: Run }): Re
         columns={[
           { header: 'Table', cell: ({ table }) => <Clipped>{table.table}</Clipped> },
           { header: 'Stage', width: '6rem', cell: ({ label, color }) => <Text c={color}>{label}</Text> },
-          { header: 'Progress', width: 'minmax(0, 2fr)', cell: (row) => <Bar {...row} /> },
+          {
+            header: 'Progress',
+            width: counts.length > 0 ? '4.5rem' : 'minmax(0, 2fr)',
+            cell: (row) => <Bar {...row} />,
+          },
           { header: 'Rows', width: '6rem', align: 'end', cell: ({ table }) => formatNumber(table.rows) },
+          ...counts.map(([count, header]) => ({
+            header,
+            width: '5rem',
+            align: 'end' as const,
+            cell: ({ table }: { table: TableProgress }) => formatNumber(changes.get(table.table)?.[count] ?? 0),
+          })),
         ]}
       />
     </Box>

@@ -35,3 +35,9 @@ export function describeTrigger({ kind, user, address }: Trigger): string {
 export function runTitle({ definition, from, to }: RunSummary): string {
   return definition ?? `${shortLocation(from)} → ${shortLocation(to)}`;
 }
+
+export const changeLabels = [
+  ['inserted', 'Inserted'],
+  ['updated', 'Updated'],
+  ['deleted', 'Deleted'],
+] as const;

@@ -47,8 +47,12 @@ export function ImportButton(): ReactNode {
   const send = useMutation({
     mutationFn: async ({ file, replace }: { file: File; replace: boolean }) =>
       client.definitions.import.mutate({ file: await parse(file), replace }),
-    async onSuccess({ added, replaced, skipped }) {
-      await refresh(trpc.definitions);
+    async onSuccess({ added, replaced, skipped, restricted }) {
+      await refresh(trpc.definitions, trpc.users, trpc.schedules);
+      if (restricted)
+        notifyDone(
+          `Imported without the permissions that were given for another destination: ${restricted.join(', ')}.`,
+        );
       const count = added.length + replaced.length;
       if (count > 0 || skipped.length === 0)
         notifyDone(
@@ -76,6 +80,8 @@ export function ImportButton(): ReactNode {
         >
           These names in the file are taken, so they have not been imported.
           <Names label="Definitions" names={send.data.skipped} />
+          Unless the file has a version of the same definition, the stored one is deleted with its passwords, users and
+          schedule, and its tables do not pass to the new one.
         </Confirm>
       )}
     </>

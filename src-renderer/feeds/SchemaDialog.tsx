@@ -39,7 +39,8 @@ export function SchemaDialog({ transfer, edit, definition, schema, onClose }: Sc
         return undefined;
       }
       edit({ from: withSchema(feed.from, { verified: action === 'verify', columns: current }) });
-      if (definition !== undefined) await storeFields();
+      const takenName = definition === undefined ? undefined : await storeFields();
+      if (takenName) throw new Error(`Another definition has taken the name “${takenName}”. Nothing was stored.`);
       onClose();
       return undefined;
     },

@@ -18,8 +18,12 @@ const effects = {
     off: 'While this is off, they need a user who is allowed ad-hoc transfers. Existing scripts send no login.',
   },
   replaceExisting: {
-    on: "A request removes the destination's other tables, unless it says ReplaceExisting=false.",
-    off: "While this is off, others' tables are safe, unless a request says ReplaceExisting=true. Existing scripts expect them wiped.",
+    on: "A request overwrites others' tables that are in its way, unless it says ReplaceExisting=false.",
+    off: "While this is off, others' tables are safe, unless a request says ReplaceExisting=true.",
+  },
+  removeOthers: {
+    on: "A request also removes the destination's other tables, unless it says RemoveOthers=false.",
+    off: 'While this is off, they stay, unless a request says RemoveOthers=true. Existing scripts expect them wiped.',
   },
 };
 
@@ -29,14 +33,17 @@ interface FieldsProps {
 }
 
 function PolicyFields({ policy, edit }: FieldsProps): ReactNode {
+  const shown = { ...policy, replaceExisting: policy.replaceExisting || policy.removeOthers };
   return (
     <FieldGrid verticalSpacing="sm">
-      {(['open', 'replaceExisting'] as const).map((name) => (
+      {(['open', 'replaceExisting', 'removeOthers'] as const).map((name) => (
         <Checkbox
           key={name}
           label={policyLabels[name]}
-          description={effects[name][policy[name] ? 'on' : 'off']}
-          checked={policy[name]}
+          description={effects[name][shown[name] ? 'on' : 'off']}
+          checked={shown[name]}
+          disabled={name === 'replaceExisting' && policy.removeOthers}
+          style={name === 'open' ? { gridColumn: '1 / -1' } : undefined}
           onChange={() => edit({ [name]: !policy[name] })}
         />
       ))}

@@ -8,6 +8,7 @@ interface ConfirmProps {
   title: string;
   /** The verb on the red button, such as "Delete". */
   action: string;
+  size?: 'lg';
   onConfirm: () => void;
   onClose: () => void;
   /** The work that `onConfirm` starts, where the question stays open until that has succeeded. */
@@ -17,9 +18,9 @@ interface ConfirmProps {
 }
 
 /** Asks before something that cannot be undone. Render it while the question stands. */
-export function Confirm({ title, action, onConfirm, onClose, mutation, children }: ConfirmProps): ReactNode {
+export function Confirm({ title, action, size, onConfirm, onClose, mutation, children }: ConfirmProps): ReactNode {
   return (
-    <Dialog title={title} onClose={onClose}>
+    <Dialog title={title} size={size} onClose={onClose}>
       <div style={{ overflowWrap: 'anywhere' }}>{children}</div>
       <Problem error={mutation?.error} />
       <DialogButtons onCancel={onClose}>

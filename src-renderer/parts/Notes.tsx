@@ -1,6 +1,7 @@
-import { Badge, Group, Stack, Text } from '@mantine/core';
+import { Stack } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { Note } from '../../src-shared/report.ts';
+import { Remark } from './Remark.tsx';
 
 /** Those that matter most come first. */
 const kinds: Record<Note['kind'], { label: string; color: string }> = {
@@ -20,12 +21,9 @@ export function Notes({ notes }: { notes: Note[] }): ReactNode {
       {notes
         .toSorted((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind))
         .map(({ kind, message }, index) => (
-          <Group key={index} role="listitem" gap="xs" wrap="nowrap" align="flex-start">
-            <Badge color={kinds[kind].color} w={108} px={4} flex="none">
-              {kinds[kind].label}
-            </Badge>
-            <Text style={{ overflowWrap: 'anywhere' }}>{message}</Text>
-          </Group>
+          <Remark key={index} {...kinds[kind]}>
+            {message}
+          </Remark>
         ))}
     </Stack>
   );

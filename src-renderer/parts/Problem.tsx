@@ -14,7 +14,7 @@ const kinds: Record<ErrorKind, { title: string; passing?: boolean }> = {
   'not-found': { title: 'Not found. Check the name' },
   interrupted: { title: 'Interrupted. Trying again may work', passing: true },
   locked: { title: 'In use. Try again in a moment', passing: true },
-  'not-owner': { title: 'Other tables are in the way' },
+  'not-owner': { title: 'This needs your permission' },
   value: { title: 'A value does not fit the destination' },
   constraint: { title: 'Rows break a key' },
   mismatch: { title: 'The two ends do not match' },

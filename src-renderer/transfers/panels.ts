@@ -1,5 +1,6 @@
 import type { ComponentType } from 'react';
 import type { ConnectorInfo } from '../../src-shared/endpoint.ts';
+import { permissionsOf } from '../../src-shared/permissions.ts';
 import { FeedPanel } from '../feeds/FeedPanel.tsx';
 import { SchedulePanel } from '../schedules/SchedulePanel.tsx';
 import type { PanelProps } from './draft.ts';
@@ -26,8 +27,8 @@ export const panels: PanelTab[] = [
   {
     label: 'Options',
     Panel: OptionsPanel,
-    inUse: ({ transfer: { replaceExisting, restructure, verify, lockTimeoutSeconds } }) =>
-      [replaceExisting, restructure, verify, lockTimeoutSeconds].some(Boolean),
+    inUse: ({ transfer }) =>
+      [...permissionsOf(transfer), transfer.restructure, transfer.verify, transfer.lockTimeoutSeconds].some(Boolean),
   },
   { label: 'Schedule', Panel: SchedulePanel },
 ];

@@ -25,6 +25,7 @@ export function requestOf(fields: Draft): Request {
   return {
     transfer: finished(fields.transfer),
     definition: definitionOf(fields),
+    definitionId: definitionOf(fields) === undefined ? undefined : fields.stored?.id,
     loadedFrom: fields.stored?.name,
     values: valuesOf(fields),
     resetWatermarks: fields.resetWatermarks || undefined,

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { type Endpoint, endpointSchema } from '../../../src-shared/endpoint.ts';
 import { nameSchema } from '../../../src-shared/names.ts';
-import { runInputSchema, type Transfer, transferSchema } from '../../../src-shared/transfer.ts';
+import { runInputSchema, transferSchema } from '../../../src-shared/transfer.ts';
+import { resolveRequest } from '../../runs/resolve.ts';
 import type { Store } from '../../store/index.ts';
 import { procedure, router } from '../trpc.ts';
 
@@ -12,11 +13,6 @@ type Loaded = z.output<typeof loaded>;
 
 function fill(store: Store, input: Loaded, end: 'from' | 'to', edited: Endpoint): Promise<Endpoint> {
   return store.definitions.fillSecrets(input.loadedFrom ?? input.definition, end, edited);
-}
-
-async function withSecrets(store: Store, transfer: Transfer, input: Loaded): Promise<Transfer> {
-  const from = await fill(store, input, 'from', transfer.from);
-  return { ...transfer, from, to: await fill(store, input, 'to', transfer.to) };
 }
 
 /**
@@ -47,27 +43,19 @@ export const transferRouter = router({
       return ctx.engine.preview({ ...transfer, from }, table, { ...input, signal });
     }),
 
-  plan: procedure
-    .input(fields)
-    .query(async ({ ctx, input: { transfer, ...input }, signal }) =>
-      ctx.engine.plan(await withSecrets(ctx.store, transfer, input), { ...input, signal }),
-    ),
+  plan: procedure.input(fields).query(async ({ ctx, input: request, signal }) => {
+    const { transfer, input } = await resolveRequest(ctx.store.definitions, request);
+    return ctx.engine.plan(transfer, { ...input, signal });
+  }),
 
-  verify: procedure
-    .input(fields)
-    .mutation(async ({ ctx, input: { transfer, ...input }, signal }) =>
-      ctx.engine.verify(await withSecrets(ctx.store, transfer, input), { ...input, signal }),
-    ),
+  verify: procedure.input(fields).mutation(async ({ ctx, input: request, signal }) => {
+    const { transfer, input } = await resolveRequest(ctx.store.definitions, request);
+    return ctx.engine.verify(transfer, { ...input, signal });
+  }),
 
   /** Answers as soon as the run is queued. Without `transfer`, the stored definition runs as it is. */
   start: procedure.input(fields.partial({ transfer: true })).mutation(async ({ ctx, input }) => {
-    const transfer = input.transfer && (await withSecrets(ctx.store, input.transfer, input));
-    const { id } = await ctx.runs.start({
-      ...input,
-      transfer,
-      trigger: { kind: 'window' },
-      submission: ctx.submission,
-    });
+    const { id } = await ctx.runs.start({ ...input, trigger: { kind: 'window' }, submission: ctx.submission });
     return { id };
   }),
 });

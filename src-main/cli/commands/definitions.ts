@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
-import type { Definition, DefinitionSummary } from '../../../src-shared/definitions.ts';
+import type { Definition, DefinitionSummary, DefinitionView } from '../../../src-shared/definitions.ts';
+import { permissionNames, permissionsOf } from '../../../src-shared/permissions.ts';
+import type { Transfer } from '../../../src-shared/transfer.ts';
 import type { Store } from '../../store/index.ts';
 import { command, examples, type TransferOptions, transferOptions } from '../options.ts';
 import { columns, type JsonOption, printJson, report } from '../output.ts';
@@ -25,36 +27,39 @@ async function prepare(store: Store, given: Definition): Promise<{ definition: D
   return { definition, lines: droppedLines(dropped) };
 }
 
-/** Stores the definition, and tells of the passwords that could not stay: a run that nobody watches would fail for them. */
-async function save(store: Store, given: Definition): Promise<{ replaced: boolean; lines: string[] }> {
-  const { definitions } = store;
-  const name = given.name.trim();
-  const { definition, lines: removals } = await prepare(store, given);
-  const before = await definitions.find(name);
-  const { replaced } = await definitions.save(definition);
-  const { storedSecrets } = await definitions.get(name);
-  const lines = (['from', 'to'] as const).flatMap((end) =>
-    (before?.storedSecrets[end] ?? [])
-      .filter((secret) => !storedSecrets[end].includes(secret))
+/** Tells of the passwords and permissions that an edit could not keep: a run that nobody watches would fail for them. */
+function lossLines(before: DefinitionView, wanted: Transfer, after: DefinitionView): string[] {
+  const secrets = (['from', 'to'] as const).flatMap((end) =>
+    before.storedSecrets[end]
+      .filter((secret) => !after.storedSecrets[end].includes(secret))
       .map((secret) => `The stored ${secret} of --${end} was for another server or login, and is dropped.`),
   );
-  return { replaced, lines: [...removals, ...lines] };
+  const revoked = permissionsOf(wanted)
+    .filter((permission) => !after.transfer[permission])
+    .map((permission) => `${permissionNames[permission].flag} was given for another destination, and is dropped.`);
+  return [...secrets, ...revoked];
 }
 
-async function add(name: string, options: SaveOptions): Promise<void> {
+async function add(name: string, options: SaveOptions & { replace?: boolean }): Promise<void> {
   const transfer = (await import('../read-transfer.ts')).readTransfer(options);
-  const { replaced, lines } = await withStore((store) =>
-    save(store, { name, transfer, passwordRequired: options.password }),
+  const { replaced } = await withStore(({ definitions }) =>
+    definitions.create({ name, transfer, passwordRequired: options.password }, { replace: options.replace }),
   );
-  report(options, { name, replaced }, [`${replaced ? 'Replaced' : 'Stored'} the definition "${name}".`, ...lines]);
+  const line = replaced
+    ? `Replaced the definition "${name}". The new one has none of its tables, passwords, users or schedule.`
+    : `Stored the definition "${name}".`;
+  report(options, { name, replaced }, [line]);
 }
 
 async function edit(name: string, options: SaveOptions): Promise<void> {
   const { readTransfer } = await import('../read-transfer.ts');
-  const { lines } = await withStore(async (store) => {
+  const lines = await withStore(async (store) => {
     const stored = await store.definitions.get(name);
     const passwordRequired = options.passwordRequired ?? (options.password && stored.passwordRequired);
-    return save(store, { name, transfer: readTransfer(options, stored.transfer), passwordRequired });
+    const edited = { name, transfer: readTransfer(options, stored.transfer), passwordRequired };
+    const { definition, lines: removals } = await prepare(store, edited);
+    await store.definitions.save(definition, permissionsOf(options));
+    return [...removals, ...lossLines(stored, edited.transfer, await store.definitions.get(name))];
   });
   report(options, { name }, [`Changed the definition "${name}".`, ...lines]);
 }
@@ -108,6 +113,9 @@ async function importAll(file: string, options: JsonOption & { replace?: boolean
     ...outcome.added.map((name) => `Stored the definition "${name}".`),
     ...outcome.replaced.map((name) => `Replaced the definition "${name}".`),
     ...outcome.skipped.map((name) => `Skipped "${name}", which exists. --replace replaces it.`),
+    ...(outcome.restricted ?? []).map(
+      (name) => `"${name}" has lost permissions that were given for another destination.`,
+    ),
   ]);
 }
 
@@ -123,12 +131,16 @@ export function addDefinitions(program: Command): void {
         'dataportal definitions export > definitions.json',
       ),
     );
-  transferOptions(command(group, 'add <NAME>', 'store a transfer, replacing one of the same name'))
+  transferOptions(command(group, 'add <NAME>', 'store a transfer under a new name'))
+    .option('--replace', 'delete a definition of that name first; the new one inherits nothing from it')
     .option('--no-password', NO_PASSWORD)
     .action(add);
   transferOptions(command(group, 'edit <NAME>', 'change what the options name, and keep the rest'))
     .option('--no-password', NO_PASSWORD)
-    .option('--no-replace-existing', 'take that leave back')
+    .option('--no-replace-existing', 'stop at tables that this transfer did not write')
+    .option('--no-remove-others', "leave the destination's other tables alone")
+    .option('--no-drop-columns', 'stop at columns that someone added to the copy')
+    .option('--no-allow-empty', 'stop at a source whose tables are all empty')
     .option('--no-restructure', 'fail when columns do not match')
     .option('--no-verify', 'check only the row counts')
     .option('--password-required', 'let only its users run it through a listener')

@@ -17,15 +17,21 @@ function withHistory<T>(work: (history: History) => Promise<T>): Promise<T> {
 const starter = ({ kind, user, address }: Trigger): string => [kind, user, address].filter(Boolean).join(', ');
 
 function runTable(runs: RunSummary[]): string[] {
-  const rows = runs.map(({ id, queuedAt, status, rows, trigger, definition, from, to }) => [
+  const rows = runs.map(({ id, queuedAt, status, rows, trigger, definition, from, to, ...run }) => [
     String(id),
     localTime(queuedAt),
     status,
     rows,
+    run.inserted ?? '',
+    run.updated ?? '',
+    run.deleted ?? '',
     starter(trigger),
     definition ?? `${from} → ${to}`,
   ]);
-  return columns([['RUN', 'TIME', 'STATUS', 'ROWS', 'STARTED BY', 'TRANSFER'], ...rows]);
+  return columns([
+    ['RUN', 'TIME', 'STATUS', 'ROWS', 'INSERTED', 'UPDATED', 'DELETED', 'STARTED BY', 'TRANSFER'],
+    ...rows,
+  ]);
 }
 
 async function list(options: JsonOption & { definition?: string; limit: number; before?: number }): Promise<void> {
@@ -35,10 +41,10 @@ async function list(options: JsonOption & { definition?: string; limit: number; 
 }
 
 async function show(id: number, options: JsonOption): Promise<void> {
-  const { noteLines } = await import('../reports.ts');
+  const { detailLines } = await import('../reports.ts');
   const run = await withHistory((history) => history.get(id));
   const log = run.log.map(({ at, message }) => `${localTime(at)}  ${message}`);
-  report(options, { run }, [...runTable([run]), '', ...log, ...noteLines(run.result?.notes ?? [])]);
+  report(options, { run }, [...runTable([run]), '', ...log, ...(run.result ? ['', ...detailLines(run.result)] : [])]);
 }
 
 async function cancel(id: number, options: JsonOption): Promise<void> {
@@ -77,9 +83,9 @@ export function addHistory(program: Command): void {
     .option('--days <COUNT>', 'delete runs that ended longer ago', wholeNumber(1, 36_500))
     .option('--runs <COUNT>', 'delete all but the newest runs', wholeNumber(1, 1e9))
     .action(keep);
-  ofRun('show', "print a run's log and notes").action(show);
+  ofRun('show', "print a run's log and result").action(show);
   ofRun('cancel', 'stop a run, in whichever process').action(cancel);
-  ofRun('again', 'repeat a run')
+  ofRun('again', 'repeat a run; a definition runs as it is now')
     .option('-q, --quiet', 'show no progress')
     .action(async (id: number, options: JsonOption) => (await import('../perform.ts')).runAgain(id, options));
 }

@@ -8,10 +8,11 @@ import { withStore } from '../with-store.ts';
 
 const titles = { http: 'HTTP listener', ssl: 'SSL listener' };
 
-function policyRows({ open, replaceExisting, fileFolder, portalCertificates }: AdHocPolicy): string[][] {
+function policyRows({ open, replaceExisting, removeOthers, fileFolder, portalCertificates }: AdHocPolicy): string[][] {
   return [
     [policyLabels.open, open ? 'yes' : 'no'],
-    [policyLabels.replaceExisting, replaceExisting ? 'yes' : 'no'],
+    [policyLabels.replaceExisting, replaceExisting || removeOthers ? 'yes' : 'no'],
+    [policyLabels.removeOthers, removeOthers ? 'yes' : 'no'],
     ['Folder for file destinations', fileFolder],
     ['Portal certificates', portalCertificates || 'the usual authorities'],
   ];
@@ -32,13 +33,14 @@ async function show(options: JsonOption): Promise<void> {
 }
 
 async function set(options: JsonOption & Partial<AdHocPolicy>): Promise<void> {
-  const { open, replaceExisting, fileFolder, portalCertificates } = options;
+  const { open, fileFolder, portalCertificates } = options;
+  const { replaceExisting, removeOthers } = (await import('../rules.ts')).readPermissions(options);
   const paths = {
     fileFolder: fileFolder && resolve(fileFolder),
     portalCertificates: portalCertificates && resolve(portalCertificates),
   };
   const { savePolicy } = await import('../../listeners/policy.ts');
-  const adHoc = await withStore((store) => savePolicy(store, { open, replaceExisting, ...paths }));
+  const adHoc = await withStore((store) => savePolicy(store, { open, replaceExisting, removeOthers, ...paths }));
   report(options, { adHoc }, columns(policyRows(adHoc)));
 }
 
@@ -78,8 +80,10 @@ export function addListeners(program: Command): void {
   command(group, 'set', 'say what requests with explicit parameters may do, on both listeners')
     .option('--open', 'allow them without a login')
     .option('--no-open', 'require a user who is allowed ad-hoc transfers (the default)')
-    .option('--replace-existing', "replace and remove the destination's other tables, unless the request says no")
+    .option('--replace-existing', "overwrite others' tables that are in the way, unless the request says no")
     .option('--no-replace-existing', 'only when the request says ReplaceExisting=true (the default)')
+    .option('--remove-others', "also remove the destination's other tables, unless the request says no")
+    .option('--no-remove-others', 'only when the request says RemoveOthers=true (the default)')
     .option('--file-folder <FOLDER>', 'where their file destinations must lie; "" for the default')
     .option('--portal-certificates <FILE>', 'the certificates to trust for DSProtocol=https; "" for the usual ones')
     .action(set);

@@ -1,6 +1,7 @@
+import { type Permissions, permissions } from '../../../src-shared/effects.ts';
 import { vendors } from '../ad-hoc.ts';
 import type { Parameters } from '../parameters.ts';
-import type { ParameterInfo } from '../protocol.ts';
+import { type ParameterInfo, permissionParameters } from '../protocol.ts';
 import { type Html, html } from './html.ts';
 
 /** What one form is filled in with. */
@@ -39,19 +40,20 @@ function select(attributes: Html, choices: Choice[], given: string): Html {
   </select>`;
 }
 
-function choicesOf(name: string, replacesByDefault: boolean): Choice[] | undefined {
+function choicesOf(name: string, defaults: Permissions): Choice[] | undefined {
   const plain = (...values: string[]): Choice[] => values.map((value) => [value, value]);
   if (name === 'DSProtocol') return [['', 'Default (http)'], ...plain('http', 'https')];
-  if (name === 'ReplaceExisting') return [['', `Default (${replacesByDefault})`], ...plain('false', 'true')];
+  const permission = permissions.find((each) => permissionParameters[each] === name);
+  if (permission) return [['', `Default (${defaults[permission] ?? false})`], ...plain('false', 'true')];
   if (name !== 'DestDBVendorType') return undefined;
   // Aliases of one word are only other spellings of an id. The others are the names that existing scripts send.
   const names = vendors.flatMap(({ aliases }) => aliases.filter((alias) => /\W/.test(alias)));
   return [['', 'Choose…'], ...vendors.map(({ id, label }): Choice => [id, `${label} (${id})`]), ...plain(...names)];
 }
 
-export function field(info: ParameterInfo, filling: Filling, replacesByDefault = false): Html {
+export function field(info: ParameterInfo, filling: Filling, defaults: Permissions = {}): Html {
   const value = valueOf(filling, info.name);
-  const choices = choicesOf(info.name, replacesByDefault);
+  const choices = choicesOf(info.name, defaults);
   const placeholder = filling.held.includes(info.name) && 'As it was sent';
   return labelled(info, filling, (attributes) => {
     if (choices) return select(attributes, choices, value);

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { DefinitionSummary } from '../../../src-shared/definitions.ts';
+import type { Permissions } from '../../../src-shared/effects.ts';
 import type { AdHocPolicy } from '../../../src-shared/listeners.ts';
 import type { Parameter } from '../../../src-shared/transfer.ts';
 import { nameList } from '../../engine/wording.ts';
@@ -11,6 +12,7 @@ import {
   destinationSchema,
   loginSchema,
   OPENAPI_PATH,
+  permissionSchema,
   sourceSchema,
   storedSchema,
   SUBMISSION_FIELD,
@@ -34,8 +36,8 @@ export interface Refill {
 
 type Form = Filling & { action: string };
 
-function group(legend: string, schema: z.ZodObject, form: Form, replacesByDefault?: boolean): Html {
-  const fields = describeParameters(schema).map((info) => html`<div>${field(info, form, replacesByDefault)}</div>`);
+function group(legend: string, schema: z.ZodObject, form: Form, defaults?: Permissions): Html {
+  const fields = describeParameters(schema).map((info) => html`<div>${field(info, form, defaults)}</div>`);
   return html`<fieldset>
     <legend>${legend}</legend>
     <div class="fields">${fields}</div>
@@ -47,14 +49,16 @@ function submissionField(): Html {
   return html`<input type="hidden" name="${SUBMISSION_FIELD}" value="${randomToken()}" autocomplete="off" />`;
 }
 
-function adHocForm(form: Form, { open, replaceExisting }: AdHocPolicy): Html {
+function adHocForm(form: Form, { open, replaceExisting, removeOthers }: AdHocPolicy): Html {
+  const defaults = { replaceExisting: replaceExisting || removeOthers, removeOthers };
   const login = open ? 'Login (not needed on this listener)' : 'Login (a user who is allowed ad-hoc transfers)';
   return html`<section aria-labelledby="ad-hoc">
     <h2 id="ad-hoc">Transfer with explicit parameters</h2>
     <p class="hint">Each parameter's name in a URL is in parentheses. Those with * are required.</p>
     <form method="post" action="${form.action}">
-      ${group('Source', sourceSchema, form)} ${group('Destination', destinationSchema, form, replaceExisting)}
-      ${group(login, loginSchema, form)} ${submissionField()}
+      ${group('Source', sourceSchema, form)} ${group('Destination', destinationSchema, form)}
+      ${group('What the run may destroy', permissionSchema, form, defaults)} ${group(login, loginSchema, form)}
+      ${submissionField()}
       <button class="main">Transfer</button>
     </form>
   </section>`;

@@ -32,29 +32,46 @@ function stageOf({ table, stage, rows, estimatedRows }: TableProgress): Html | s
   return html`<progress aria-label="${table}" value="${rows}" max="${Math.max(rows, estimatedRows)}"></progress>`;
 }
 
+const COUNT_TITLES = { rows: 'Rows', inserted: 'Inserted', updated: 'Updated', deleted: 'Deleted' };
+type Count = keyof typeof COUNT_TITLES;
+type TableRow = { name: string; stage: Html | string } & Partial<Record<Count, number>>;
+
 function tablesOf({ result, tables, status }: Run): Html | false {
   // After a failure the counts would suggest that those rows had arrived.
-  const rows = result
-    ? result.tables.map(({ destination, rows }) => ({ name: destination, stage: 'done', rows }))
+  const rows: TableRow[] = result
+    ? result.tables.map((table) => ({ ...table, name: table.destination, stage: 'done' }))
     : (isActive(status) ? tables : []).map((table) => ({ name: table.table, stage: stageOf(table), rows: table.rows }));
+  const counts = (Object.keys(COUNT_TITLES) as Count[]).filter((count) => rows[0]?.[count] !== undefined);
   const cells = rows.map(
-    ({ name, stage, rows }) =>
+    (row) =>
       html`<tr>
-        <td>${name}</td>
-        <td>${stage}</td>
-        <td class="number">${grouped(rows)}</td>
+        <td>${row.name}</td>
+        <td>${row.stage}</td>
+        ${counts.map((count) => html`<td class="number">${grouped(row[count] ?? 0)}</td>`)}
       </tr>`,
   );
   return (
     rows.length > 0 &&
-    html`<table>
-      <tr>
-        <th>Table</th>
-        <th>Stage</th>
-        <th class="number">Rows</th>
-      </tr>
-      ${cells}
-    </table>`
+    html`<div class="wide" role="group" aria-label="Tables" tabindex="0">
+      <table>
+        <tr>
+          <th>Table</th>
+          <th>Stage</th>
+          ${counts.map((count) => html`<th class="number">${COUNT_TITLES[count]}</th>`)}
+        </tr>
+        ${cells}
+      </table>
+    </div>`
+  );
+}
+
+function listOf(title: string, sentences: string[]): Html | false {
+  return (
+    sentences.length > 0 &&
+    html`<h3>${title}</h3>
+      <ul aria-label="${title}">
+        ${sentences.map((sentence) => html`<li>${sentence}</li>`)}
+      </ul>`
   );
 }
 
@@ -82,19 +99,16 @@ function parametersOf({ parameters }: Submitted): Html {
 export function runPage(run: Run, path: string, submitted: Submitted | undefined): string {
   const live = isActive(run.status);
   const [tone, title] = looks[run.status];
-  const { message, notes = [] } = replyOf(run);
+  const { message, notes = [], effects = [] } = replyOf(run);
+  const destroyed = effects.map((effect) => effect.message);
   const cancel = html`<form method="post" action="${path}/Cancel" data-follow="${path}"><button>Cancel</button></form>`;
   const body = html`<section aria-labelledby="run">
       <h2 id="run">Run ${run.id}${run.definition !== undefined && `: ${run.definition}`}</h2>
       <div id="outcome" role="status" data-live>${notice(tone, title, (live && submitted?.remark) || message)}</div>
       <div id="tables" data-live>
         ${tablesOf(run)}
-        ${
-          notes.length > 0 &&
-          html`<ul>
-            ${notes.map((note) => html`<li>${note}</li>`)}
-          </ul>`
-        }
+        ${listOf(run.result ? 'Overwritten or removed' : 'The run would overwrite or remove', destroyed)}
+        ${listOf('Notes', notes)}
       </div>
       <div id="next" data-live>${live ? cancel : formLink}</div>
     </section>

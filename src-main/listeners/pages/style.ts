@@ -22,6 +22,7 @@ h1 span { margin-left: 6px; color: var(--dimmed); font-weight: 400; }
 main { display: grid; grid-template-columns: minmax(0, 1fr); gap: 12px; max-width: 920px; margin: auto; padding: 12px; overflow-wrap: anywhere; }
 section { padding: 14px 16px 16px; background: var(--card); border: 1px solid var(--line); border-radius: 8px; }
 h2 { margin: 0; font-size: 15px; font-weight: 600; }
+h3 { margin: 14px 0 0; font-size: 13px; font-weight: 600; }
 p { margin: 4px 0 0; }
 a { color: var(--accent); }
 small, .hint { color: var(--dimmed); font-size: 12px; }
@@ -51,6 +52,8 @@ section .notice { margin-top: 10px; }
 table { width: 100%; margin-top: 8px; border-collapse: collapse; table-layout: fixed; }
 th, td { padding: 5px 8px 5px 0; text-align: left; vertical-align: top; border-bottom: 1px solid var(--line); }
 th { color: var(--dimmed); font-size: 12px; font-weight: 600; }
+.wide { overflow-x: auto; }
+.wide table { min-width: 520px; }
 .number { text-align: right; font-variant-numeric: tabular-nums; }
 progress { width: 100%; accent-color: var(--fill); }
 ul { margin: 8px 0 0; padding-left: 18px; }

@@ -1,5 +1,6 @@
 import { Checkbox, NumberInput } from '@mantine/core';
 import type { ReactNode } from 'react';
+import { permissionNames } from '../../../src-shared/permissions.ts';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import type { PanelProps } from '../draft.ts';
 
@@ -16,20 +17,37 @@ const switches = [
   },
   {
     option: 'replaceExisting',
-    label: 'Replace existing tables without asking',
+    label: `${permissionNames.replaceExisting.label} without asking`,
+    description: 'Once stored, runs may overwrite tables in their way that this transfer did not write.',
+  },
+  {
+    option: 'removeOthers',
+    label: permissionNames.removeOthers.label,
     description:
-      'Once stored, runs may overwrite tables that this transfer did not write. A snapshot of a whole source removes all other tables.',
+      'Also removes every other table from the schemas that this transfer writes. Once stored, without asking.',
+  },
+  {
+    option: 'dropColumns',
+    label: `${permissionNames.dropColumns.label} without asking`,
+    description: 'Once stored, runs may lose the values of columns that someone added to the copy.',
+  },
+  {
+    option: 'allowEmpty',
+    label: `${permissionNames.allowEmpty.label} without asking`,
+    description: 'Once stored, a source whose tables are all empty may empty the copy.',
   },
 ] as const;
 
 export function OptionsPanel({ transfer, edit }: PanelProps): ReactNode {
+  const isImplied = (option: string): boolean => option === 'replaceExisting' && Boolean(transfer.removeOthers);
   return (
     <FieldGrid p="sm" spacing="lg" verticalSpacing="sm" maw={900}>
       {switches.map(({ option, ...text }) => (
         <Checkbox
           key={option}
           {...text}
-          checked={transfer[option] ?? false}
+          checked={isImplied(option) || Boolean(transfer[option])}
+          disabled={isImplied(option)}
           onChange={(event) => edit({ [option]: event.currentTarget.checked || undefined })}
         />
       ))}

@@ -1,12 +1,10 @@
 import { Badge, Stack, Text } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
-import { describeEffect } from '../../../src-shared/effects.ts';
 import type { PlannedTableReport, PlanReport } from '../../../src-shared/report.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
+import { EffectsAndNotes } from '../../parts/Effects.tsx';
 import { formatCount, formatNumber } from '../../parts/format.ts';
 import { Grid } from '../../parts/Grid.tsx';
-import { Names } from '../../parts/Names.tsx';
-import { Notes } from '../../parts/Notes.tsx';
 import { modes } from '../options/modes.ts';
 import classes from './Reports.module.css';
 
@@ -19,18 +17,6 @@ const actions: Record<PlannedTableReport['action'], string> = {
 
 export function Route({ source, destination }: { source: string; destination: string }): ReactNode {
   return <Clipped>{source === destination ? source : `${source} → ${destination}`}</Clipped>;
-}
-
-function Affected({ names, children }: { names: string[]; children: string }): ReactNode {
-  if (names.length === 0) return null;
-  return (
-    <div>
-      <Text c="orange" fw={550}>
-        {children}
-      </Text>
-      <Names label={children} names={names} />
-    </div>
-  );
 }
 
 /** A dry run: the tables, each one's types side by side, what will be replaced and what will not be carried. */
@@ -86,9 +72,9 @@ export function Plan({ plan: { createsDatabase, tables, effects, notes } }: { pl
         </div>
       </div>
       {effects.length + notes.length > 0 && (
-        <Stack gap={4} className={classes.remarks} tabIndex={0}>
-          <Affected names={effects.map(describeEffect)}>A run would overwrite or remove:</Affected>
-          {notes.length > 0 && <Notes notes={notes} />}
+        <Stack gap={6} className={classes.remarks} tabIndex={0}>
+          {effects.some(({ needs }) => needs) && <Text fw={550}>What is marked red needs your permission.</Text>}
+          <EffectsAndNotes effects={effects} notes={notes} />
         </Stack>
       )}
     </>

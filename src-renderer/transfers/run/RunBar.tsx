@@ -1,44 +1,38 @@
-import { Badge, Button, Checkbox, TextInput } from '@mantine/core';
+import { Badge, Button, TextInput } from '@mantine/core';
 import { useHotkeys } from '@mantine/hooks';
 import { IconPlayerPlayFilled } from '@tabler/icons-react';
 import { useMutation } from '@tanstack/react-query';
-import { useState, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { Confirm } from '../../parts/Confirm.tsx';
 import { isDialogOpen } from '../../parts/Dialog.tsx';
-import { formatCount } from '../../parts/format.ts';
-import { Names } from '../../parts/Names.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { onSingleClick, submitOnce } from '../../parts/submit.ts';
 import { definitionOf, draft, type Draft } from '../draft.ts';
 import { isAsStored } from '../request.ts';
 import classes from '../Transfers.module.css';
 import { useAskValues } from './AskValues.tsx';
-import { confirmReplacing, transferNow, type Held } from './start.ts';
+import { ConfirmEffects } from './ConfirmEffects.tsx';
+import { transferNow } from './start.ts';
 import { storeFields } from './store.ts';
 
-function ConfirmReplacing({ held, onClose }: { held: Held; onClose: () => void }): ReactNode {
-  const [remember, setRemember] = useState(held.request.transfer.replaceExisting ?? false);
-  const confirm = useMutation({
-    mutationFn: () => submitOnce(JSON.stringify(held), (submission) => confirmReplacing(held, remember, submission)),
+const actionOn = (verb: string, { name, transfer, values }: Draft): string =>
+  JSON.stringify([verb, name, transfer, values]);
+
+function ConfirmReplacing({ name, onClose }: { name: string; onClose: () => void }): ReactNode {
+  const replace = useMutation({
+    mutationFn: () => submitOnce(actionOn('replace', draft.get()), (submission) => storeFields(submission, true)),
     onSuccess: onClose,
   });
   return (
     <Confirm
-      title={`Replace ${formatCount(held.tables.length, 'table')} that this transfer did not write?`}
-      action="Replace and Transfer"
-      mutation={confirm}
-      onConfirm={() => confirm.mutate()}
+      title={`Replace the definition “${name}”?`}
+      action="Replace"
+      mutation={replace}
+      onConfirm={() => replace.mutate()}
       onClose={onClose}
     >
-      The run will overwrite or remove these tables in the destination. That cannot be undone.
-      <Names label="Tables" names={held.tables} />
-      <Checkbox
-        mt="sm"
-        label="Allow this in later runs too"
-        description="Stored with the definition, it holds for remote and scheduled runs as well."
-        checked={remember}
-        onChange={(event) => setRemember(event.currentTarget.checked)}
-      />
+      Another definition has this name. It is deleted with its passwords, permissions, users and schedule. The new one
+      requires a password, and asks before it overwrites the old one&apos;s tables.
     </Confirm>
   );
 }
@@ -47,11 +41,8 @@ function ConfirmReplacing({ held, onClose }: { held: Held; onClose: () => void }
 export function RunBar(): ReactNode {
   const fields = draft.use((now) => now);
   const [askValues, question] = useAskValues();
-  const store = useMutation({ mutationFn: (_: Draft) => storeFields() });
-  const run = useMutation({
-    mutationFn: ({ name, transfer, values }: Draft) =>
-      submitOnce(JSON.stringify([name, transfer, values]), transferNow),
-  });
+  const store = useMutation({ mutationFn: (fields: Draft) => submitOnce(actionOn('store', fields), storeFields) });
+  const run = useMutation({ mutationFn: (fields: Draft) => submitOnce(actionOn('run', fields), transferNow) });
   const onStore = (): void => store.mutate(fields);
   const onRun = (): void => askValues('TRANSFER NOW', () => run.mutate(draft.get()));
   const whenFree = (action: () => void) => () => !isDialogOpen() && !run.isPending && !store.isPending && action();
@@ -103,7 +94,8 @@ export function RunBar(): ReactNode {
         </Button>
       </form>
       {question}
-      {run.data && <ConfirmReplacing held={run.data} onClose={run.reset} />}
+      {store.data !== undefined && <ConfirmReplacing name={store.data} onClose={store.reset} />}
+      {run.data && <ConfirmEffects run={run.data} onClose={run.reset} />}
     </>
   );
 }

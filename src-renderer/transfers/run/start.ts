@@ -1,62 +1,72 @@
-import type { PlanReport } from '../../../src-shared/report.ts';
+import {
+  type Effect,
+  type Permission,
+  type Permissions,
+  permissions,
+  unpermitted,
+} from '../../../src-shared/effects.ts';
+import { differ } from '../../../src-shared/objects.ts';
+import { permissionsOf } from '../../../src-shared/permissions.ts';
 import { client, refresh, trpc } from '../../api.ts';
 import { failureOf } from '../../parts/failure.ts';
 import type { Submission } from '../../parts/submit.ts';
 import { showRun } from '../../shell/navigation.ts';
 import { draft, edit } from '../draft.ts';
+import { finished } from '../finished.ts';
 import { isAsStored, requestOf, type Request } from '../request.ts';
 
-/** A run that waits for leave to replace other tables. */
-export interface Held {
-  request: Request;
-  /** Every table that it would overwrite or remove without having written it. */
-  tables: string[];
+/** A run with the list of what it destroys. It may destroy nothing else that needs a permission. */
+export interface PlannedRun extends Request {
+  confirmed: Effect[];
 }
 
-const replacing = (request: Request, replaceExisting: boolean): Request => ({
-  ...request,
-  transfer: { ...request.transfer, replaceExisting: replaceExisting || undefined },
-});
+export function permissionsNeeded({ confirmed }: PlannedRun): Permission[] {
+  return permissions.filter((permission) => confirmed.some(({ needs }) => needs === permission));
+}
 
-async function start(request: Request, submission: Submission): Promise<undefined> {
-  const { id } = await client.transfer.start.mutate(request, submission);
+async function start(run: Request, submission: Submission): Promise<undefined> {
+  const { id } = await client.transfer.start.mutate(run, submission);
   draft.change({ resetWatermarks: false });
   showRun(id);
 }
 
 /** A fault of the fields is shown beside them. Any other is left to the run, so that the history has it. */
-async function tryPlan(request: Request): Promise<PlanReport | undefined> {
+async function effectsOf(request: Request): Promise<Effect[]> {
   try {
-    return await client.transfer.plan.query(request);
+    return (await client.transfer.plan.query(request)).effects;
   } catch (error) {
     if (failureOf(error).kind === 'usage') throw error;
-    return undefined;
+    return [];
   }
 }
 
-/** Starts the fields as they stand, unless tables that they did not write need a confirmation first. */
-export async function transferNow(submission: Submission): Promise<Held | undefined> {
-  const fields = draft.get();
-  const request = requestOf(fields);
-  const { replaceExisting } = request.transfer;
-  // Stored leave holds only for the transfer that it was given for.
-  if (replaceExisting && isAsStored(fields)) return start(request, submission);
-
-  const plan = await tryPlan(request);
-  const tables = [...new Set(plan?.effects.flatMap(({ needs, table }) => (needs ? table : [])))];
-  if (tables.length === 0) return start(replacing(request, false), submission);
-  return { request, tables };
+/** A permission holds only while it is stored, and for the transfer that it is stored with. */
+async function storedPermissions({ definition, transfer }: Request): Promise<Permissions> {
+  if (definition === undefined || permissionsOf(transfer).length === 0) return {};
+  const stored = await client.definitions.get.query({ name: definition });
+  return differ(finished(stored.transfer), transfer) ? {} : stored.transfer;
 }
 
-/** `remember` keeps the leave in the fields and, if they are a stored definition's own, in that too. */
-export async function confirmReplacing({ request }: Held, remember: boolean, submission: Submission): Promise<void> {
+/** Starts the fields as they stand. Gives the run instead if the user has to confirm it first. */
+export async function transferNow(submission: Submission): Promise<PlannedRun | undefined> {
+  const request = requestOf(draft.get());
+  const run = { ...request, confirmed: await effectsOf(request) };
+  return unpermitted(run.confirmed, await storedPermissions(request)).length > 0 ? run : start(run, submission);
+}
+
+/** Keeps the permissions that the run needs in the fields and, if they are a stored definition's own, in that too. */
+async function allowInLaterRuns(run: PlannedRun): Promise<void> {
   const fields = draft.get();
-  if (remember) edit({ replaceExisting: true });
-  if (remember && isAsStored(fields)) {
-    const { name, passwordRequired, transfer } = await client.definitions.get.query({ name: fields.name });
-    const allowed = { ...transfer, replaceExisting: true };
-    draft.change({ stored: await client.definitions.store.mutate({ name, passwordRequired, transfer: allowed }) });
+  const granted = permissionsNeeded(run);
+  if (fields.stored && isAsStored(fields)) {
+    const { name, id = null } = fields.stored;
+    draft.change({ stored: await client.definitions.permit.mutate({ name, id, to: run.transfer.to, granted }) });
     void refresh(trpc.definitions);
   }
-  await start(replacing(request, true), submission);
+  edit(Object.fromEntries(granted.map((permission) => [permission, true])));
+}
+
+export async function startConfirmed(run: PlannedRun, remember: boolean, submission: Submission): Promise<void> {
+  if (remember) await allowInLaterRuns(run);
+  await start(run, submission);
 }
