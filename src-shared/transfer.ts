@@ -113,6 +113,8 @@ export const transferSchema = z.strictObject({
   allowEmpty: z.boolean().optional(),
   /** Adds and widens an existing table's columns when they do not match, instead of failing. */
   restructure: z.boolean().optional(),
+  /** Lets the destination's triggers fire for rows that are loaded into existing tables, and keeps what they write. */
+  fireTriggers: z.boolean().optional(),
   /** Carries a foreign key only between snapshots of one run, so that other tables can load at their own pace. */
   independentTables: z.boolean().optional(),
   /** Compares the staged rows with the source by content before they go live. */

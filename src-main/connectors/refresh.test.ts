@@ -90,7 +90,7 @@ describe.skipIf(missing(...vendors)).each(vendors)('refreshing a %s destination'
     expect(await to.query('SELECT name FROM firsts')).toEqual(['number one']);
   });
 
-  test("keeps the destination's triggers, and fires none", async () => {
+  test("keeps the destination's triggers, and fires them only if asked", async () => {
     const { from, to } = await copied(vendor);
     const log = 'INSERT INTO log VALUES (NEW.id)';
     await to.exec(
@@ -106,16 +106,10 @@ describe.skipIf(missing(...vendors)).each(vendors)('refreshing a %s destination'
     for (let twice = 0; twice < 2; twice++) await copy(from, to);
     await to.exec("INSERT INTO parent VALUES (3, 'new')");
     expect(await to.query('SELECT id FROM log')).toEqual(['3']);
-    await to.exec(`DROP TRIGGER logged ${vendor === 'postgres' ? 'ON parent' : ''}`);
 
-    await to.exec(
-      vendor === 'postgres'
-        ? 'CREATE TRIGGER logged AFTER INSERT ON parent FOR EACH ROW EXECUTE FUNCTION f()'
-        : 'SELECT 1',
-    );
     await from.exec("INSERT INTO parent VALUES (4, 'four')");
-    await copy(from, to, { load: { mode: 'upsert' } });
-    expect(await to.query('SELECT id FROM log ORDER BY id')).toEqual(vendor === 'postgres' ? ['3', '4'] : ['3']);
+    await copy(from, to, { load: { mode: 'upsert' }, fireTriggers: true });
+    expect(await to.query('SELECT id FROM log ORDER BY id')).toEqual(['3', '4']);
   });
 
   test('gives up in time on a lock, and says who holds it', async () => {

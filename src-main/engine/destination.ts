@@ -163,6 +163,10 @@ export interface CommitRequest {
   dropViews: boolean;
   ledger: Ledger;
   lockTimeoutMs: number;
+  /** Triggers may change the rows that are loaded into existing tables. Otherwise the commit must prevent that. */
+  fireTriggers?: boolean;
+  /** The commit fails unless existing tables hold the loaded rows as they were staged. */
+  verify?: boolean;
 }
 
 /** A run calls `begin`, stages each table, and commits. Closing before the commit leaves everything as it was. */

@@ -3,6 +3,7 @@ import { type Table, type TableRef, tableKey, tableLabel } from '../../../src-sh
 import { notCarriedNote } from '../sql/ddl.ts';
 import { doubleQuoted } from '../sql/dialect.ts';
 import { groupBy } from '../sql/group.ts';
+import type { LiveTrigger } from '../sql/triggers.ts';
 import { type Dependents, type Step, type Upheaval, ifVisible } from '../sql/vendor.ts';
 import { refuseToDrop, viewsInTheWay } from '../sql/views.ts';
 import { type Entry, byTable, entries, listTriggers, refOf } from './catalog.ts';
@@ -108,4 +109,16 @@ export async function dependents(session: Db2Session, { dropped, dropViews }: Up
     after,
     notes,
   };
+}
+
+/** DB2 cannot turn a trigger off. */
+export async function liveTriggers(session: Db2Session, tables: TableRef[]): Promise<LiveTrigger[]> {
+  const triggersOf = byTable(await listTriggers(session));
+  return tables.flatMap((table) =>
+    triggersOf(table).map(([, name, , , sql]) => ({
+      table,
+      name: name ?? '',
+      body: /\bFOR\s+EACH\b[^]*/i.exec(sql ?? '')?.[0],
+    })),
+  );
 }

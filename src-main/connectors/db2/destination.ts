@@ -11,7 +11,7 @@ import { StagingDestination } from '../sql/staging-destination.ts';
 import { STREAMS } from '../sql/staging.ts';
 import { LOCK_TABLE, type SqlVendor, refusalOf } from '../sql/vendor.ts';
 import { describeTables, listForeignKeys, listKeyNames, listTables } from './catalog.ts';
-import { dependents } from './dependents.ts';
+import { dependents, liveTriggers } from './dependents.ts';
 import { dialect } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { limitOf } from './limits.ts';
@@ -137,6 +137,7 @@ export async function openDestination(settings: Settings, signal: AbortSignal): 
     sessions,
     lock,
     dependents,
+    triggers: liveTriggers,
     columnSql,
     keyNames: listKeyNames,
     foreignKeys: listForeignKeys,

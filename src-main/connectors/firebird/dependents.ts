@@ -9,7 +9,7 @@ import { among, describeTables, records, trimmed } from './catalog.ts';
 import { dialect } from './dialect.ts';
 import type { FbSession } from './session.ts';
 
-interface Trigger {
+export interface Trigger {
   table: string;
   name: string;
   type: string;

@@ -17,6 +17,7 @@ import { dialect } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { reshape } from './reshape.ts';
 import { FbSession, openSessions } from './session.ts';
+import { liveTriggers, sequences } from './triggers.ts';
 import { MOST_DIGITS, ROW_BYTES, SECOND_DIGITS, logicalType, typeFor } from './types.ts';
 import { NEW_PAGE_SIZE } from './wire.ts';
 
@@ -72,6 +73,8 @@ class Firebird implements SqlVendor<FbSession> {
   readonly reshape = reshape;
   readonly foreignKeys = listForeignKeys;
   readonly dependents = dependents;
+  readonly triggers = liveTriggers;
+  readonly sequences = sequences;
   readonly capabilities: Capabilities = {
     names: {
       length: 31,

@@ -14,6 +14,7 @@ import { snapshotOf } from '../sql/snapshot.ts';
 import { STREAMS, isBookkeeping } from '../sql/staging.ts';
 import { among, counterOf, describeTables, listForeignKeys, listRelations, records, trimmed } from './catalog.ts';
 import { listTriggers } from './dependents.ts';
+import { numberedColumns } from './triggers.ts';
 import { dialect } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { readRows } from './reader.ts';
@@ -37,13 +38,6 @@ const fieldCodes: Record<number, number> = {
   ...{ [Const.SQL_TYPE_DATE]: 12, [Const.SQL_TYPE_TIME]: 13, [Const.SQL_TIMESTAMP]: 35, [Const.SQL_BOOLEAN]: 23 },
   ...{ [Const.SQL_TIME_TZ]: 28, [Const.SQL_TIMESTAMP_TZ]: 29, [Const.SQL_TEXT]: 14, [Const.SQL_VARYING]: 37 },
 };
-
-/** How Firebird's manual has a trigger number rows: `NEW.id = GEN_ID(g, 1)` or `NEW.id = NEXT VALUE FOR g`. */
-const NUMBERING =
-  /NEW\.("[^"]+"|[\w$]+)\s*=\s*(?:GEN_ID\s*\(\s*("[^"]+"|[\w$]+)\s*,\s*1\s*\)|NEXT\s+VALUE\s+FOR\s+("[^"]+"|[\w$]+))\s*;/i;
-const BEFORE_INSERT = [1, 17, 25, 113];
-
-const nameIn = (sql = ''): string => (sql.startsWith('"') ? sql.slice(1, -1) : sql.toUpperCase());
 
 function resultColumn({ type: sqlType, subType, scale, length, charSetId, alias = '' }: SQLVarBase): Column {
   // A blob's character set is in its scale. Any but NONE and OCTETS arrives as UTF8.
@@ -171,12 +165,8 @@ class FbSource implements Source {
     const checkedIn = groupBy(domains, ({ table }) => table);
     const notes: Note[] = [];
     for (const table of tables) {
-      for (const { source = '', type, inactive } of triggersOf(table.name)) {
-        const [, target, generator, sequence] = NUMBERING.exec(source) ?? [];
-        const column = table.columns.find(({ name }) => name === nameIn(target));
-        if (column?.type.kind === 'integer' && !inactive && BEFORE_INSERT.includes(Number(type)))
-          column.counter ??= await counterOf(session, table.name, column.name, nameIn(generator ?? sequence));
-      }
+      for (const { column, generator } of numberedColumns(table, triggersOf(table.name)))
+        column.counter ??= await counterOf(session, table.name, column.name, generator);
       const things = [
         ...triggersOf(table.name).map(({ name }) => ({ kind: 'Triggers', name })),
         ...checkedIn(table.name).map(({ name }) => ({ kind: "Domains' checks on columns", name })),

@@ -86,6 +86,21 @@ describe.skipIf(!server)('Firebird', () => {
     expect(await to.tables()).toEqual(['MINE', '_dataportal', 'c', 'p']);
   });
 
+  test('a load stops at a trigger that changes its rows, and moves the generator of one that numbers them', async () => {
+    const from = await databaseWith(
+      'sqlite',
+      'CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (5, 1)',
+    );
+    const [to, load] = [await server!.createDatabase(), { mode: 'upsert' } as const];
+    await to.query(`CREATE TABLE "t" ("id" INTEGER NOT NULL PRIMARY KEY, "v" INTEGER); CREATE SEQUENCE g; SET TERM ^;
+      CREATE TRIGGER numbers FOR "t" BEFORE INSERT AS BEGIN IF (NEW."id" IS NULL) THEN NEW."id" = GEN_ID(g, 1); END^
+      CREATE TRIGGER nine FOR "t" BEFORE INSERT AS BEGIN NEW."v" = 9; END^ SET TERM ;^ COMMIT`);
+    expect((await failureOf(copy(from, to, { load }))).message).toContain('"t.NINE"');
+    expect(await to.query('DROP TRIGGER nine; COMMIT; SELECT count(*) FROM "t"')).toEqual(['0']);
+    await copy(from, to, { load });
+    expect(await to.query('INSERT INTO "t" ("v") VALUES (2); SELECT "id" FROM "t" ORDER BY 1')).toEqual(['5', '6']);
+  });
+
   test('a view of a column that has gone stops the run, unless it may be dropped', async () => {
     const { from, to } = await loaded();
     await to.query('CREATE VIEW total (n) AS SELECT sum("v") FROM "c"');

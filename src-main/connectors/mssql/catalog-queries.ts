@@ -240,3 +240,17 @@ export const RUN_LOCK = `
   DECLARE @result int;
   EXEC @result = sp_getapplock @Resource = 'DataPortal', @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = 0;
   SELECT @result`;
+
+export const liveTriggersSql = (ids: string): string => `
+  SELECT t.parent_id AS id, t.name, OBJECT_DEFINITION(t.object_id) AS [sql],
+    HAS_PERMS_BY_NAME(QUOTENAME(OBJECT_SCHEMA_NAME(t.parent_id)) + '.' + QUOTENAME(OBJECT_NAME(t.parent_id)), 'OBJECT', 'ALTER') AS canAlter
+  FROM sys.triggers t WHERE t.parent_class = 1 AND t.is_disabled = 0 AND t.parent_id IN (${ids})`;
+
+/** The server stores such a default as `(NEXT VALUE FOR [schema].[name])`, with the schema only if it was given. */
+export const sequenceDefaultsSql = (ids: string): string => `
+  SELECT d.parent_object_id AS id, COL_NAME(d.parent_object_id, d.parent_column_id) AS [column],
+    QUOTENAME(SCHEMA_NAME(s.schema_id)) + '.' + QUOTENAME(s.name) AS name, CAST(s.current_value AS varchar(40)) AS [current],
+    CAST(s.increment AS varchar(40)) AS step
+  FROM sys.default_constraints d JOIN sys.sequences s ON d.definition IN
+    ('(NEXT VALUE FOR ' + QUOTENAME(SCHEMA_NAME(s.schema_id)) + '.' + QUOTENAME(s.name) + ')', '(NEXT VALUE FOR ' + QUOTENAME(s.name) + ')')
+  WHERE d.parent_object_id IN (${ids})`;

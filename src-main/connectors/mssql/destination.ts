@@ -5,7 +5,15 @@ import type { Dialect } from '../sql/dialect.ts';
 import type { Sessions } from '../sql/sessions.ts';
 import { StagingDestination } from '../sql/staging-destination.ts';
 import { STREAMS } from '../sql/staging.ts';
-import { type Dependents, type LiveKey, type SqlVendor, type Upheaval, countOf } from '../sql/vendor.ts';
+import type { LiveTrigger } from '../sql/triggers.ts';
+import {
+  type Dependents,
+  type LiveKey,
+  type MovableSequence,
+  type SqlVendor,
+  type Upheaval,
+  countOf,
+} from '../sql/vendor.ts';
 import { HOLDERS, RUN_LOCK } from './catalog-queries.ts';
 import { Catalog } from './catalog.ts';
 import { alterSql, columnSql, commentSql, countedInsertSql, counterSql, createIndexSql, renameSql } from './ddl.ts';
@@ -13,7 +21,9 @@ import { checkVisible, dependents } from './dependents.ts';
 import { DEFAULT_SCHEMA, dialectIn, quoted, textLiteral } from './dialect.ts';
 import { NAME_LIMIT, fit } from './fit.ts';
 import type { Settings } from './index.ts';
+import { sequences } from './sequences.ts';
 import { type Facts, MsSession, openSessions } from './session.ts';
+import { liveTriggers } from './triggers.ts';
 import { MOST_DIGITS, logicalType, typeFor } from './types.ts';
 
 type Statements = Required<
@@ -173,6 +183,14 @@ class SqlServer {
 
   async dependents(session: MsSession, upheaval: Upheaval): Promise<Dependents> {
     return dependents(await this.catalog(session), this.dialect, upheaval);
+  }
+
+  async triggers(session: MsSession, tables: TableRef[]): Promise<LiveTrigger[]> {
+    return liveTriggers(await this.catalog(session), this.dialect, tables);
+  }
+
+  async sequences(session: MsSession, tables: Table[]): Promise<MovableSequence[]> {
+    return sequences(await this.catalog(session), tables);
   }
 
   async checkVisible(session: MsSession, tables: TableRef[]): Promise<void> {

@@ -3,8 +3,10 @@ import { type TableRef, tableLabel } from '../../../src-shared/schema.ts';
 import { notCarriedNote } from '../sql/ddl.ts';
 import type { Dialect } from '../sql/dialect.ts';
 import { textOf, tokenize } from '../sql/lexer.ts';
+import type { LiveTrigger } from '../sql/triggers.ts';
 import type { Step } from '../sql/vendor.ts';
-import type { TriggerOrderRow, TriggerRow } from './catalog-queries.ts';
+import { type TriggerOrderRow, type TriggerRow, liveTriggersSql } from './catalog-queries.ts';
+import type { Catalog } from './catalog.ts';
 import { quoted, syntax, textLiteral } from './dialect.ts';
 
 /** A definition keeps the names that it was written with, through any rename, and may leave its table's schema out. */
@@ -48,4 +50,19 @@ export function triggerStep(dialect: Dialect, table: TableRef, trigger: TriggerR
     ],
     refused: notCarriedNote(`The trigger "${name}"`, table),
   };
+}
+
+/** Disabling a trigger is part of the transaction, and takes ALTER on its table. */
+export async function liveTriggers(catalog: Catalog, dialect: Dialect, tables: TableRef[]): Promise<LiveTrigger[]> {
+  const triggersOf = await catalog.about<{ name: string; sql: string | null; canAlter: number }>(
+    tables,
+    liveTriggersSql,
+  );
+  return tables.flatMap((table) =>
+    triggersOf(table).map(({ name, sql, canAlter }) => {
+      const turn = (how: string): string => `ALTER TABLE ${dialect.table(table)} ${how} TRIGGER ${quoted(name)}`;
+      const suspension = canAlter === 1 ? { off: turn('DISABLE'), on: turn('ENABLE') } : undefined;
+      return { table, name, body: /\bAS\b[^]*/i.exec(sql ?? '')?.[0], suspension };
+    }),
+  );
 }

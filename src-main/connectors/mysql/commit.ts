@@ -9,6 +9,7 @@ import { unfinishedError } from '../sql/journal.ts';
 import { orphansError, stillReferred, unfitKeyError } from '../sql/keys.ts';
 import { mergeError, mergeParts } from '../sql/merging.ts';
 import { type StagingNames, lockError, refuseNewcomers } from '../sql/staging.ts';
+import { type Transaction, guardLoads } from '../sql/triggers.ts';
 import { brokenViews, lostWithTable } from '../sql/views.ts';
 import { type TableKey, type TableRow, hasTransactions, listForeignKeys, listNames } from './catalog.ts';
 import { dialect, quoted, textLiteral } from './dialect.ts';
@@ -17,6 +18,7 @@ import { journalOf, renameStep, restructuring } from './journal.ts';
 import { addForeignKeys, orphans } from './links.ts';
 import { type OutsideKey, checkFit, listOutsideKeys, watchOrphans } from './outside-keys.ts';
 import { retiredName } from './retired.ts';
+import { advanceSequences } from './sequences.ts';
 import type { Server } from './server.ts';
 import { type MySession, errorNumber } from './session.ts';
 import type { StagedTable } from './staged.ts';
@@ -29,6 +31,8 @@ export interface Commit extends CommitRequest {
   /** The tables as they were before the run, and in full those that it loads into. */
   existing: Map<string, TableRow>;
   described: Map<string, Table>;
+  /** Reads rows on `session`. */
+  read: Transaction['read'];
   /** Called just before the step that cannot be taken back. */
   onDecided(): void;
 }
@@ -69,6 +73,7 @@ export class Swap {
   private readonly deadline: number;
   private readonly created: StagedTable[];
   private readonly merged: StagedTable[];
+  private triggerNotes: Note[] = [];
   private readonly byName: Map<string, StagedTable>;
   private live = new Set<string>();
   private keys: TableKey[] = [];
@@ -106,6 +111,7 @@ export class Swap {
     ];
     if (merged.length === 0) await this.renameWithLedger(renames);
     else await this.mergeThenRename(renames, old);
+    notes.push(...this.triggerNotes);
     return old.length > 0 ? [...notes, ...(await this.reviewOldTables(old))] : notes;
   }
 
@@ -248,7 +254,7 @@ export class Swap {
       await this.probe(old);
       await session.run('BEGIN');
       const refuseOrphans = await watchOrphans(session, keysToMerged);
-      await this.mergeRows();
+      await this.mergeGuarded();
       await refuseOrphans(({ parent }) => parent.name);
       await this.fillLedger(LEDGER_TABLE, `DELETE FROM ${quoted(LEDGER_TABLE)}`);
       await journal?.record(finish);
@@ -266,6 +272,28 @@ export class Swap {
     await this.session
       .run(`LOCK TABLES ${tables.map((name) => `${quoted(name)} WRITE`).join(', ')}`, 'UNLOCK TABLES')
       .catch((error: unknown) => (isKind(error, 'privilege') ? undefined : Promise.reject(error as Error)));
+  }
+
+  /** Dropping a trigger would commit, and other sessions would write without it. So triggers fire, and rows are checked. */
+  private async mergeGuarded(): Promise<void> {
+    const { session, commit } = this;
+    const loads = this.merged.map(({ request, name }) => ({
+      request,
+      staging: quoted(name),
+      live: quoted(request.table.name),
+    }));
+    const triggers = (await listTriggers(session))
+      .filter(({ table }) => this.byName.get(this.fold(table))?.request.merge)
+      .map(({ table, name, body }) => ({ table: { name: table }, name, body: body || undefined }));
+    const transaction: Transaction = { dialect, run: (statements) => session.run(statements), read: commit.read };
+    const checkLoads = await guardLoads(transaction, loads, triggers, commit);
+    await this.mergeRows();
+    this.triggerNotes = await checkLoads();
+    await advanceSequences(
+      session,
+      loads,
+      loads.flatMap(({ request }) => commit.described.get(request.table.name) ?? []),
+    );
   }
 
   /** With foreign_key_checks off no ON DELETE fires, and the keys are checked afterwards instead. */

@@ -233,6 +233,7 @@ class MyDestination implements Destination {
       staged: [...this.staged.values()],
       existing: this.tables,
       described: this.described,
+      read: (columns, rest) => readRows(sessions, session, columns, rest),
       onDecided: () => sessions.shield(),
     });
     const notes = await swap.perform();

@@ -2,7 +2,7 @@
 import type { TableRef } from '../../../src-shared/schema.ts';
 import { singleQuoted } from '../sql/dialect.ts';
 
-const OWN = "SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA')";
+export const OWN = "SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA')";
 
 /** A list may have 1,000 items. Callers pick their rows out of the whole schema's when there are more. */
 function among(column: string, tables: TableRef[]): string {

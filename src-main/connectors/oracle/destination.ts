@@ -19,6 +19,7 @@ import { dialect } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { limitOf } from './limits.ts';
 import { type OraSession, openSessions } from './session.ts';
+import { liveTriggers, sequences } from './triggers.ts';
 import { MOST_DIGITS, VARCHAR_BYTES, logicalType, typeFor } from './types.ts';
 
 /** A constraint cannot have a TIMESTAMP WITH TIME ZONE. One WITH LOCAL TIME ZONE holds the same points in time. */
@@ -85,6 +86,8 @@ class Oracle implements SqlVendor<OraSession> {
   readonly createIndexSql = createIndexSql;
   readonly foreignKeys = listForeignKeys;
   readonly dependents = dependents;
+  readonly triggers = liveTriggers;
+  readonly sequences = sequences;
   readonly probeHiddenKeys = probeHiddenKeys;
   readonly renaming: SqlVendor['renaming'] = {
     tableSql: (from, to) => `ALTER TABLE ${dialect.table(from)} RENAME TO ${doubleQuoted(to)}`,

@@ -2,6 +2,7 @@ import type { Note } from '../../../src-shared/report.ts';
 import { type Column, type LogicalType, type Table, tableLabel } from '../../../src-shared/schema.ts';
 import type { Capabilities, ColumnFacts } from '../../engine/destination.ts';
 import { listed, partOf } from '../../engine/notes.ts';
+import type { Converter } from '../../engine/values/convert.ts';
 import { toSingleKeys } from '../../engine/values/json.ts';
 import { digitsOf } from '../../engine/values/types.ts';
 import type { SettingsRow } from './catalog-queries.ts';
@@ -29,6 +30,15 @@ function fitColumn(table: Table, column: Column, facts: ColumnFacts, { encoding,
   return [];
 }
 
+/** The server would take it for seconds, whatever it counts. */
+const withUnit: Converter = (value) =>
+  /^\s*[+-]?(?=[\d.]*[1-9])[\d.]+\s*$/.test(value) ? { cause: 'is a number without a unit' } : value;
+
+function limitOf({ native, interprets }: Column): Converter | undefined {
+  if (interprets && /^interval\b[^[]*$/.test(native)) return withUnit;
+  return /^\s*jsonb\s*$/i.test(native) ? toSingleKeys : undefined;
+}
+
 export function capabilitiesOf(defaultSchema: string, settings: SettingsRow, majorVersion: number): Capabilities {
   return {
     names: {
@@ -44,7 +54,7 @@ export function capabilitiesOf(defaultSchema: string, settings: SettingsRow, maj
       nulInText: false,
       nonFiniteNumbers: true,
       farDates: true,
-      limitOf: ({ native }) => (/^\s*jsonb\s*$/i.test(native) ? toSingleKeys : undefined),
+      limitOf,
     },
     decimalDigits: Infinity,
     typeFor,

@@ -6,17 +6,20 @@ import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
 import { type Dialect, doubleQuoted } from '../sql/dialect.ts';
 import { orphansError, parentsFirst, stillReferred } from '../sql/keys.ts';
 import { type StagingNames, lockError, refuseNewcomers } from '../sql/staging.ts';
+import { type Load, type Transaction, guardLoads } from '../sql/triggers.ts';
 import { lostWithTable } from '../sql/views.ts';
 import { RELATIONS, type RelationRow } from './catalog-queries.ts';
 import { refOf } from './catalog.ts';
 import { Dependents, attemptIn } from './dependents.ts';
-import { USERS_PATH, textLiteral } from './dialect.ts';
+import { USERS_PATH, ownRows, selectList, textLiteral } from './dialect.ts';
 import { EnumSwap, type GrownEnum } from './enums.ts';
 import { outOfLocksError } from './lock-table.ts';
-import { mergeRows } from './merge.ts';
+import { mergeRows, restructure } from './merge.ts';
 import { renameTables } from './renaming.ts';
+import { advanceSequences } from './sequences.ts';
 import { type PgSession, sqlState } from './session.ts';
 import type { StagedTable } from './staged.ts';
+import { listTriggers } from './triggers.ts';
 
 export interface Commit extends CommitRequest {
   session: PgSession;
@@ -110,6 +113,9 @@ class Swap {
     await dependents.setViewsAside(retyped);
     await enums.perform(() => this.commit.names.next());
 
+    for (const { request } of this.merged.values()) await restructure(session, dialect, request);
+    const loads = order.map((oid) => this.loadOf(oid));
+    const checkLoads = await this.guard(loads);
     for (const oid of order)
       await mergeRows(session, dialect, this.merged.get(oid) as StagedTable, this.byOid.get(oid)?.kind);
     await this.linkToLiveTables();
@@ -122,6 +128,8 @@ class Swap {
       if (this.byOid.get(oid)?.kind === 'p') this.notes.push(lostWithTable('partitions', this.ref(oid)));
     await this.closeOldTables();
     await this.writeLedger();
+    this.notes.push(...(await checkLoads()));
+    await advanceSequences(session, dialect, loads);
     return { notes: this.notes, unchecked: this.unchecked };
   }
 
@@ -131,6 +139,22 @@ class Swap {
 
   private sql(oid: number): string {
     return this.commit.dialect.table(this.ref(oid));
+  }
+
+  private loadOf(oid: number): Load {
+    const { request, sql } = this.merged.get(oid) as StagedTable;
+    return { request, staging: sql, live: ownRows(this.sql(oid), this.byOid.get(oid)?.kind) };
+  }
+
+  private async guard(loads: Load[]): Promise<() => Promise<Note[]>> {
+    const { session, dialect } = this.commit;
+    const triggers = await listTriggers(session, [...this.merged.keys()], (oid) => this.ref(oid));
+    const transaction: Transaction = {
+      dialect,
+      run: (statements) => session.run(statements),
+      read: (columns, rest) => session.copyOut(`SELECT ${selectList(columns)} ${rest}`, 'text'),
+    };
+    return guardLoads(transaction, loads, triggers, this.commit);
   }
 
   /** A key must go for the while if it would follow an old table, fire on a deletion, or be checked too early. */

@@ -84,7 +84,11 @@ export class UserTypes {
    * The type of a table's or a query's row, and those that point at a table, routine or role, need what the destination
    * lacks. They become text, and stay opaque, since their binary form is not text's.
    */
-  meaning(oid: number, native: string, moneyDigits = 2): Pick<Column, 'type' | 'opaque'> & { native?: string } {
+  meaning(
+    oid: number,
+    native: string,
+    moneyDigits = 2,
+  ): Pick<Column, 'type' | 'opaque' | 'interprets'> & { native?: string } {
     const row = this.byOid.get(oid);
     const isLocal = /^(record|reg(class|proc|procedure|oper|operator|type|role|namespace))(\[\])?$/.test(native);
     if (isLocal || (!row && oid >= FIRST_USER_OID)) return { type: { kind: 'text' }, native: 'text', opaque: true };
@@ -92,7 +96,8 @@ export class UserTypes {
     if (native === 'money') return { type: { kind: 'decimal', precision: 19, scale: moneyDigits } };
     if (row?.kind === 'enum') return { type: { kind: 'text', length: Math.max(row.longest ?? 1, 1) }, opaque: true };
     const type = row ? undefined : logicalType(native);
-    return type ? { type } : { type: { kind: 'text' }, opaque: true };
+    if (type) return { type };
+    return { type: { kind: 'text' }, opaque: true, interprets: !/^(name|(.+\.)?citext)$/.test(native) };
   }
 
   /** What a domain, or one beneath it, declares for its columns. */

@@ -1,14 +1,17 @@
 import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
+import type { Table } from '../../../src-shared/schema.ts';
 import type { CommitRequest } from '../../engine/destination.ts';
 import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
 import { Ddl, notCarriedNote } from './ddl.ts';
 import { Journal, JsonTable, takeStep, unfinishedError } from './journal.ts';
 import { orphansError, orphansSql } from './keys.ts';
 import { mergeError, mergeParts } from './merging.ts';
+import { sequenceMoves } from './sequences.ts';
 import type { StagedTable } from './staged-table.ts';
 import { isBookkeeping, lockError } from './staging.ts';
 import { type Move, SwapPlan } from './swap-plan.ts';
+import { type Load, type Transaction, guardLoads } from './triggers.ts';
 import { RolledBack, type SqlSession, type SqlVendor, type Step, countOf, refusalOf, runAll } from './vendor.ts';
 
 /**
@@ -48,6 +51,7 @@ export async function takeInTransaction(
 export class Swap {
   private readonly plan: SwapPlan;
   private readonly ledger: JsonTable;
+  private triggerNotes: Note[] = [];
 
   constructor(
     private readonly vendor: SqlVendor,
@@ -74,7 +78,8 @@ export class Swap {
         plan.before.push({ sql: [this.ledger.createSql()], undo });
       }
       await session.commit();
-      return [...plan.notes, ...(await (vendor.ddl === 'transactional' ? this.inOneGo() : this.underJournal()))];
+      const notes = await (vendor.ddl === 'transactional' ? this.inOneGo() : this.underJournal());
+      return [...plan.notes, ...this.triggerNotes, ...notes];
     } catch (error) {
       if (!isKind(error, 'locked')) throw error;
       await session.rollback();
@@ -140,6 +145,13 @@ export class Swap {
 
   private async changeRows(): Promise<void> {
     const { session, plan, vendor } = this;
+    const merges = plan.taking('merge');
+    const loads = merges.map(({ table, staged }) => ({
+      request: staged.request,
+      staging: staged.sql,
+      live: vendor.dialect.table(table),
+    }));
+    const checkLoads = await this.guard(loads);
     for (const move of plan.taking('refill', 'fill', 'merge')) {
       try {
         if (move.way === 'refill') await session.run(`DELETE FROM ${vendor.dialect.table(move.table)}`);
@@ -148,11 +160,38 @@ export class Swap {
         throw mergeError(error, move.staged.request);
       }
     }
+    this.triggerNotes = await checkLoads();
+    await this.planSequences(
+      loads,
+      merges.flatMap(({ live }) => live ?? []),
+    );
     for (const key of plan.suspended.filter(({ unvalidated }) => !unvalidated)) {
       const orphans = orphansSql(vendor.dialect, key, plan.future(key.table), plan.future(key.parent));
       if ((await countOf(session, orphans)) > 0) throw orphansError(key.name, key.table, key.parent);
     }
     await this.ledger.replace(this.request.ledger.map(encodeEntry));
+  }
+
+  private async guard(loads: Load[]): Promise<() => Promise<Note[]>> {
+    const { session, vendor } = this;
+    const tables = loads.map(({ request }) => request.table);
+    const triggers = tables.length > 0 ? await vendor.triggers?.(session, tables) : [];
+    const transaction: Transaction = {
+      dialect: vendor.dialect,
+      run: (statements) => runAll(session, statements),
+      read: (columns, rest) => session.read(columns, rest),
+    };
+    return guardLoads(transaction, loads, triggers ?? [], this.request);
+  }
+
+  private async planSequences(loads: Load[], live: Table[]): Promise<void> {
+    const { session, vendor } = this;
+    const sequences = (live.length > 0 && (await vendor.sequences?.(session, live))) || [];
+    const firstRow = async (sql: string): Promise<unknown[] | undefined> => (await session.rows(sql))[0];
+    for (const { sequence, last } of await sequenceMoves(vendor.dialect, loads, sequences, firstRow)) {
+      const refused = notCarriedNote(`The position of the sequence ${sequence.name}`, sequence.table);
+      this.plan.after.push({ sql: [sequence.moveSql(last)], refused });
+    }
   }
 
   private async merge({ table, staged, live }: Move): Promise<void> {

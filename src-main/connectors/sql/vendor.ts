@@ -5,7 +5,9 @@ import type { Column, ForeignKey, Index, Table, TableRef } from '../../../src-sh
 import type { Capabilities } from '../../engine/destination.ts';
 import type { Batch } from '../../engine/source.ts';
 import type { Dialect } from './dialect.ts';
+import type { FeedingSequence } from './sequences.ts';
 import type { ServerSession, Sessions } from './sessions.ts';
+import type { LiveTrigger } from './triggers.ts';
 
 /**
  * A transaction starts with the first statement, and sees what others have committed. Errors are `DataPortalError`s,
@@ -40,6 +42,11 @@ export interface Preparation {
   undo: Step[];
   /** What a refusal means. The error starts with it. */
   failure?: string;
+}
+
+export interface MovableSequence extends FeedingSequence {
+  /** Makes `last` the last value that it gave. */
+  moveSql(last: bigint): string;
 }
 
 export interface LiveKey extends ForeignKey {
@@ -116,6 +123,10 @@ export interface SqlVendor<Session extends SqlSession = SqlSession> {
   foreignKeys(session: Session): Promise<LiveKey[]>;
   describe(session: Session, tables: TableRef[]): Promise<Table[]>;
   dependents(session: Session, upheaval: Upheaval): Promise<Dependents>;
+  /** Absent where the vendor has none. */
+  triggers?(session: Session, tables: TableRef[]): Promise<LiveTrigger[]>;
+  /** Those that number these tables' columns without being their counters. */
+  sequences?(session: Session, tables: Table[]): Promise<MovableSequence[]>;
 
   /** The name, type, default, counter and NOT NULL. It leaves the counter's position to `counterSql`. */
   columnSql(column: Column): string;

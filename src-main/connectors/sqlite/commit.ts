@@ -6,12 +6,15 @@ import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
 import { doubleQuoted, nameSequence } from '../sql/dialect.ts';
 import { orphansError, orphansSql, stillReferred, unvalidated } from '../sql/keys.ts';
 import { mergeError, mergeParts } from '../sql/merging.ts';
+import { type Transaction, guardLoads } from '../sql/triggers.ts';
 import { brokenViews } from '../sql/views.ts';
 import { Catalog, type SchemaRow } from './catalog.ts';
 import { resultCode, translate } from './connection.ts';
 import { columnSql, createIndex, createTable, positionCounter } from './ddl.ts';
 import { dialect } from './dialect.ts';
+import { readRows } from './reader.ts';
 import type { StagedTable } from './staged.ts';
+import { listTriggers } from './triggers.ts';
 
 /** The attached temporary database. */
 export const STAGING = 'staging';
@@ -30,10 +33,11 @@ export class Swap {
     this.catalog = new Catalog(db);
   }
 
-  perform(isInPlace: boolean): Note[] {
+  async perform(isInPlace: boolean, signal: AbortSignal): Promise<Note[]> {
     const { db, staged, request } = this;
     const created = staged.filter((each) => !each.request.merge);
     const views = this.catalog.rows.flatMap(({ kind, name }) => (kind === 'view' && this.works(name) ? name : []));
+    const notes: Note[] = [];
     if (!isInPlace) {
       const watched = this.keysThatStay().map(({ child, key }) => ({ child, key, before: this.orphans(child, key) }));
       for (const table of request.drop) db.exec(`DROP TABLE ${dialect.table(table)}`);
@@ -41,7 +45,7 @@ export class Swap {
       for (const { table } of created) db.exec(`DROP TABLE IF EXISTS ${dialect.table(table)}`);
       for (const { table, sql } of created) this.install(table, sql);
       db.pragma('ignore_check_constraints = OFF');
-      for (const each of staged) if (each.request.merge) this.merge(each);
+      notes.push(...(await this.mergeAll(signal)));
       for (const { child, key, before } of watched) {
         if (this.orphans(child, key) > before) throw orphansError(key.name, { name: child }, key.parent);
       }
@@ -62,7 +66,7 @@ export class Swap {
           : [],
       ),
     );
-    return [...unmet, ...brokenViews(views.filter((name) => !this.works(name)))];
+    return [...notes, ...unmet, ...brokenViews(views.filter((name) => !this.works(name)))];
   }
 
   private works(view: string): boolean {
@@ -135,14 +139,40 @@ export class Swap {
     db.exec(`DROP TABLE ${copy}`);
   }
 
+  private async mergeAll(signal: AbortSignal): Promise<Note[]> {
+    const { db } = this;
+    const merged = this.staged.filter(({ request }) => request.merge);
+    for (const each of merged) this.restructure(each);
+    const transaction: Transaction = {
+      dialect,
+      run: (statements) => statements.forEach((sql) => db.exec(sql)),
+      read: (columns, rest) => readRows(db, columns, rest, signal),
+    };
+    const loads = merged.map(({ request, sql }) => ({ request, staging: sql, live: dialect.table(request.table) }));
+    const triggers = loads.flatMap(({ request }) => listTriggers(this.catalog, request.table));
+    const checkLoads = await guardLoads(transaction, loads, triggers, this.request);
+    for (const each of merged) this.merge(each);
+    return checkLoads();
+  }
+
+  private restructure(staged: StagedTable): void {
+    const { db } = this;
+    const { request } = staged;
+    try {
+      if (request.merge?.alter.length) this.rebuild(staged);
+      for (const column of request.merge?.add ?? [])
+        db.prepare(`ALTER TABLE ${dialect.table(request.table)} ADD ${columnSql(column)}`).run();
+    } catch (error) {
+      throw mergeError(translate(error, db.name), request);
+    }
+  }
+
   private merge(staged: StagedTable): void {
     const { db } = this;
     const { request, sql: staging } = staged;
     const live = dialect.table(request.table);
     const { remove, match, updated, columns, fresh } = mergeParts(dialect, request, staging);
     try {
-      if (request.merge?.alter.length) this.rebuild(staged);
-      for (const column of request.merge?.add ?? []) db.prepare(`ALTER TABLE ${live} ADD ${columnSql(column)}`).run();
       const affected = (sql: string | undefined): number => (sql ? db.prepare(sql).run().changes : 0);
       const deleted = affected(remove);
       const set = updated.map((name) => `${name} = s.${name}`).join(', ');

@@ -165,7 +165,7 @@ class SqliteDestination implements Destination {
         await execPatiently(db, 'COMMIT', request.lockTimeoutMs, signal);
         db.exec('BEGIN IMMEDIATE; PRAGMA main.locking_mode = NORMAL');
       }
-      const notes = new Swap(db, [...this.staged.values()], request).perform(isInPlace);
+      const notes = await new Swap(db, [...this.staged.values()], request).perform(isInPlace, signal);
       await execPatiently(db, 'COMMIT', request.lockTimeoutMs, signal);
       return notes;
     });

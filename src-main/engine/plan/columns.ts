@@ -28,7 +28,7 @@ export function columnShapes({ shape }: Chosen, source: Table): Map<Column, Colu
 }
 
 /** Finds a name in SQL, where a quote inside it may be doubled or escaped. Any sign in it stands for any character. */
-function mentionOf(name: string): RegExp {
+export function mentionOf(name: string): RegExp {
   const spelt = name.replace(/\W/g, (sign) => ('"`'.includes(sign) ? '.+' : '.'));
   return new RegExp(`(?<!\\w)${spelt}(?!\\w)`, 'i');
 }

@@ -2,7 +2,10 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, type Table, tableLabel } from '../../../src-shared/schema.ts';
 import type { Capabilities, Merge } from '../destination.ts';
+import { listed, partOf } from '../notes.ts';
+import { columnOption } from '../rows/shaper.ts';
 import { familyOf, holds, widest } from '../values/types.ts';
+import { columnOf } from '../wording.ts';
 import { findNamed } from './lookup.ts';
 import { type ColumnPlan, type TablePlan, noteOn } from './types.ts';
 
@@ -11,6 +14,23 @@ function accepts(existing: Column, { from, to }: ColumnPlan): boolean {
   if (['text', 'variant'].includes(existing.type.kind) || from.type.kind === 'variant' || from.untyped) return true;
   if (from.type.kind === 'text' && ['uuid', 'json'].includes(existing.type.kind)) return true;
   return [from, to].some(({ type }) => familyOf(type) === familyOf(existing.type));
+}
+
+/** Only text says what it means. A number or a date would get its unit or its sense from the column, unasked. */
+function refuseNewMeaning({ chosen }: TablePlan, { from }: ColumnPlan, existing: Column): void {
+  if (!existing.interprets || from.untyped || ['text', 'json', 'variant'].includes(from.type.kind)) return;
+  const rule = columnOption(chosen.label, from.name, `type=${existing.native}`);
+  const message = `The values in ${columnOf(chosen.label, from.name)} are of type ${from.native}, and would get another meaning in the destination's ${existing.native} column. Convert them in a query (--query), or have the destination read them as they are (${rule}).`;
+  throw new DataPortalError('mismatch', message, { tables: [chosen.label] });
+}
+
+/** Says so where wall-clock readings become points in time, or the other way round. */
+function zoneNotes({ chosen: { label } }: TablePlan, { from }: ColumnPlan, existing: Column): Note[] {
+  const types = [from.type, existing.type];
+  const isCrossing =
+    types.every((type) => familyOf(type) === 'moment') && types.filter(({ kind }) => kind === 'instant').length === 1;
+  const heading = 'Times that have a time zone at only one end are taken to be in UTC at the other';
+  return isCrossing ? [listed('type-changed', heading, partOf(label, from.name), label)] : [];
 }
 
 function plain({ name, type, native, nullable, collationSql, encoding, generatedSql, opaque, trims }: Column): Column {
@@ -30,6 +50,7 @@ export function matchExisting(
   const [add, alter, differences, changes]: [Column[], Column[], string[], string[]] = [[], [], [], []];
   const exact = new Set(plan.columns.map(({ to }) => to.name));
   const unmatched = new Set(existing.columns);
+  const notes: Note[] = [];
 
   for (const column of plan.columns) {
     const { to } = column;
@@ -44,9 +65,13 @@ export function matchExisting(
     }
     unmatched.delete(found);
     const isSame = found.native.toLowerCase() === to.native.toLowerCase();
+    if (!isSame && found.generatedSql === undefined) {
+      refuseNewMeaning(plan, column, found);
+      notes.push(...zoneNotes(plan, column, found));
+    }
     if (!isSame && !accepts(found, column))
       differences.push(`"${found.name}" is ${found.native} and should be ${to.native}`);
-    column.to = { ...plain(found), type: isSame ? to.type : found.type };
+    column.to = { ...plain(found), type: isSame ? to.type : found.type, interprets: !isSame && found.interprets };
     if (!restructure || found.generatedSql !== undefined) continue;
 
     const isNarrow = !isSame && !found.opaque && !holds(found.type, column.needs) && !holds(found.type, to.type);
@@ -81,7 +106,7 @@ export function matchExisting(
   plan.columns = plan.columns.filter(({ to }) => to.generatedSql === undefined);
   if (!restructure) delete plan.target.needs;
   plan.target.columns = plan.columns.map(({ to }) => to);
-  const notes =
-    changes.length > 0 ? [noteOn(plan, 'type-changed', `"${label}" is restructured: ${changes.join(', ')}.`)] : [];
+  if (changes.length > 0)
+    notes.push(noteOn(plan, 'type-changed', `"${label}" is restructured: ${changes.join(', ')}.`));
   return { add, alter, notes };
 }

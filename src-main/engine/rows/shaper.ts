@@ -33,7 +33,7 @@ interface Step {
 type Shaping = Pick<TablePlan, 'chosen' | 'source' | 'columns' | 'merge' | 'cursor'>;
 
 /** The option that gives a column a rule, as a shell takes it. */
-function columnOption(table: string, column: string, rule: string): string {
+export function columnOption(table: string, column: string, rule: string): string {
   const argument = `${table}.${/[.:"]/.test(column) ? `"${column.replaceAll('"', '""')}"` : column}:${rule}`;
   return `--column ${/^[\p{L}\p{N}_.:=-]+$/u.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`}`;
 }

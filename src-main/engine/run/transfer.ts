@@ -130,6 +130,8 @@ class Run {
         dropViews: plan.effects.some(({ withViews }) => withViews),
         ledger: planning.ownership.ledgerAfter(written, plan.drops, { id: this.id, whole: scope.whole, memory }),
         lockTimeoutMs: this.lockTimeoutMs,
+        fireTriggers: transfer.fireTriggers,
+        verify: transfer.verify,
       })
       .catch((error: unknown) => {
         if (isKind(error, 'interrupted') && !session.signal.aborted) this.inDoubt = outcome();
