@@ -73,6 +73,7 @@ export interface TransferOptions extends JsonOption, Permissions {
   start?: string;
   end?: string;
   restructure?: boolean;
+  fireTriggers?: boolean;
   verify?: boolean;
   lockTimeout?: number;
 }
@@ -127,6 +128,7 @@ export function safetyOptions(target: Command): Command {
     .option('--drop-columns', 'allow losing the values of columns that someone added to the copy')
     .option('--allow-empty', 'allow a source whose tables are all empty to empty the copy')
     .option('--restructure', "add and widen an existing table's columns when they do not match")
+    .option('--fire-triggers', "let the destination's triggers fire for loaded rows, and keep what they write")
     .option('--verify', 'compare the copy with the source by content before it goes live')
     .option('--lock-timeout <SECONDS>', "how long to wait for the destination's readers (default: 15)", seconds)
     .optionsGroup('Options:');

@@ -65,7 +65,7 @@ export function readTransfer(options: TransferOptions, stored?: Transfer): Trans
   const { tables, query: baseQuery } = base;
   const selection = table || query !== undefined ? { tables: table, query } : { tables, query: baseQuery };
   const load = { ...base.load, ...present({ mode, key, cursor, lookBack, trustCursor, period, start, end }) };
-  const { restructure, verify, lockTimeout } = options;
+  const { restructure, fireTriggers, verify, lockTimeout } = options;
   const from = readEndpoint(options.from ?? base.from, 'from');
   const transfer = {
     ...base,
@@ -74,7 +74,7 @@ export function readTransfer(options: TransferOptions, stored?: Transfer): Trans
     ...selection,
     load: Object.keys(load).length > 0 ? load : undefined,
     shapes: readShapes(options, { ...selection, from, shapes: base.shapes }),
-    ...present({ ...readPermissions(options), restructure, verify, lockTimeoutSeconds: lockTimeout }),
+    ...present({ ...readPermissions(options), restructure, fireTriggers, verify, lockTimeoutSeconds: lockTimeout }),
   };
   const parameters = readParameters(options, transfer as ParameterUses);
   return validate(transferSchema, present({ ...transfer, parameters }), 'The transfer');

@@ -24,6 +24,8 @@ function remedyFor({ kind, message }: Failure): string | undefined {
   if (kind === 'not-owner') return 'TRANSFER NOW, in the Transfers tab, asks for that permission.';
   if (message.includes('--column')) return "In the Transfers tab, click the table's name and open Columns and Types.";
   if (message.includes('--restructure')) return 'In the Transfers tab, Options has “Restructure automatically”.';
+  if (message.includes('--fire-triggers'))
+    return "In the Transfers tab, Options has “Fire the destination's triggers”.";
   return undefined;
 }
 

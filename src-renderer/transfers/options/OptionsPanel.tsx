@@ -11,6 +11,11 @@ const switches = [
     description: 'Compares the new rows with the source by content before they go live.',
   },
   {
+    option: 'fireTriggers',
+    label: "Fire the destination's triggers",
+    description: 'Lets them fire for rows that are loaded into existing tables, and keeps what they write.',
+  },
+  {
     option: 'restructure',
     label: 'Restructure automatically',
     description: "Adds and widens an existing table's columns when they do not match, instead of failing.",
