@@ -57,6 +57,10 @@ const columnSchema = z.object({
   collationSql: z.string().optional(),
   /** A character set that Unicode cannot stand in for exactly. Between two columns of the same one, the bytes are copied. */
   encoding: z.string().optional(),
+  /** Its text may be any bytes. Between two such columns, bytes that are not UTF-8 are copied as they are. */
+  anyBytes: z.boolean().optional(),
+  /** The vendor's own row number, which no table declares. It is copied only where it takes the place of another. */
+  implicit: z.boolean().optional(),
   onUpdateSql: z.string().optional(),
   /** How the vendor spells the counter, where it has more than one way. */
   counterSql: z.string().optional(),

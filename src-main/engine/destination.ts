@@ -118,6 +118,8 @@ export interface StageRequest {
   columns: string[];
   /** Columns with an `encoding` whose values come as their stored bytes, spelt as binary, and are read back so. */
   asBytes?: string[];
+  /** The types that those columns have in the source. Absent between two ends of one vendor. */
+  sourceTypes?: LogicalType[];
   /** The columns by which this run and later ones upsert, also while the table is new. */
   key?: string[];
   /** The batches are in the vendor's own format. */
@@ -161,6 +163,8 @@ export interface CommitRequest {
   drop: TableRef[];
   /** Views that cannot outlive the dropped tables go with them. Otherwise they stop the commit. */
   dropViews: boolean;
+  /** The source's `properties`, for a copy of a whole database of the same vendor. */
+  properties?: Record<string, number>;
   ledger: Ledger;
   lockTimeoutMs: number;
   /** Triggers may change the rows that are loaded into existing tables. Otherwise the commit must prevent that. */

@@ -79,6 +79,8 @@ export interface Snapshot {
   readonly notes: Note[];
   /** How many reads can make progress at once. Further ones wait their turn. */
   readonly streams: number;
+  /** Numbers that belong to the database as a whole, such as the version of its schema, by the vendor's names. */
+  readonly properties?: Record<string, number>;
   readonly witness?: SourceWitness;
   /** Ends only after the last row: a stream cut short throws. A table can be read again, and left early. */
   read(request: ReadRequest): AsyncIterable<Batch>;
@@ -90,6 +92,8 @@ export interface Snapshot {
   memory?(): Promise<string>;
   /** Asked after the reads. If nothing has arrived since the last run, no mode removes the destination's rows. */
   nothingNew?(): Promise<boolean>;
+  /** Asked after the reads, where no snapshot backs them. It throws unless they were all of one moment. */
+  confirm?(): Promise<void>;
   /** Called after the last read. It lets go of locks, which the commit may need if both ends share a server. */
   release?(): Promise<void>;
   /** Called once the rows are live. It cannot fail the run any more. */

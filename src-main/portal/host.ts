@@ -117,6 +117,8 @@ class Host {
           dialect: source.dialect,
           remembers: snapshot.memory !== undefined,
           summarizes: true,
+          confirms: snapshot.confirm !== undefined,
+          properties: snapshot.properties,
         });
         return;
       }
@@ -137,6 +139,7 @@ class Host {
       }
       case 'nothingNew':
       case 'memory':
+      case 'confirm':
       case 'committed':
         yield* valueOf(await (await this.#taken())[call.call]?.());
         return;

@@ -58,6 +58,8 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
       streams: taken.streams,
       read: (request) => taken.read(request),
       summarize: taken.summarize?.bind(taken),
+      properties: taken.properties,
+      confirm: taken.confirm?.bind(taken),
       nothingNew: taken.nothingNew?.bind(taken),
       memory: taken.memory?.bind(taken),
       committed: async () => (await taken.committed?.())?.map(discreet) ?? [],

@@ -97,6 +97,7 @@ export function scriptedSource(plain: Source | undefined, script: Script, { fold
       streams: taken?.streams ?? 1,
       read: (read) => (byKey.get(tableKey(read.table)) as ScriptedTable).read(read),
       nothingNew: taken?.nothingNew?.bind(taken),
+      confirm: taken?.confirm?.bind(taken),
       memory: taken?.memory?.bind(taken),
       committed: taken?.committed?.bind(taken),
     };

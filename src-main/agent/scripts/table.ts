@@ -46,7 +46,11 @@ export class ScriptedTable {
   #uploaded = false;
 
   constructor(table: Table, origin: Origin, script: Script, job: Job, folder: string) {
-    this.table = table;
+    // A script sees rows as text, so none of them can travel as its stored bytes.
+    const isEdited = script.afterExtract ?? script.beforeUpload;
+    this.table = isEdited
+      ? { ...table, columns: table.columns.map((each) => ({ ...each, encoding: undefined })) }
+      : table;
     this.#origin = origin;
     this.#script = script;
     this.#job = job;

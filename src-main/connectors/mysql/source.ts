@@ -143,7 +143,7 @@ class MySource implements Source {
     const hasUserSql = new Set([...filtered, ...(request.queries ?? [])].map(({ name }) => name));
     const lost = new DataPortalError('interrupted', 'The connection to the source was lost.');
     const pool = new Pool(readers.length, () => Promise.reject(lost), [...readers]);
-    return snapshotOf(
+    const snapshot = await snapshotOf(
       {
         dialect,
         streams: readers.length,
@@ -166,6 +166,7 @@ class MySource implements Source {
       request,
       { tables, notes: [...guard.notes, ...notes] },
     );
+    return { ...snapshot, release: () => this.close() };
   }
 
   close(): Promise<void> {

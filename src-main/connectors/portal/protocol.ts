@@ -44,7 +44,9 @@ const snapshotRequestSchema = z.strictObject({
 
 /** What a client can ask of a session. */
 export const callSchema = z.discriminatedUnion('call', [
-  z.strictObject({ call: z.literal(['idle', 'list', 'nothingNew', 'memory', 'committed', 'ping', 'close']) }),
+  z.strictObject({
+    call: z.literal(['idle', 'list', 'nothingNew', 'memory', 'confirm', 'committed', 'ping', 'close']),
+  }),
   z.strictObject({ call: z.literal('snapshot'), request: snapshotRequestSchema }),
   z.strictObject({ call: z.literal(['read', 'summarize']), request: readRequestSchema }),
 ]);
@@ -67,6 +69,9 @@ export const snapshotSchema = z.object({
   remembers: z.boolean().optional(),
   /** It answers the call `summarize`. */
   summarizes: z.boolean().optional(),
+  /** No snapshot backs its reads, so a transfer calls `confirm` after them. */
+  confirms: z.boolean().optional(),
+  properties: z.record(z.string(), z.int()).optional(),
 });
 
 /** Kinds that speak of the destination or of the client's own wish are not a server's to give. */

@@ -87,7 +87,7 @@ export async function openSession(
   async function snapshot(wanted: SnapshotRequest): Promise<Snapshot> {
     const { queries, values, peek, memory, reset } = wanted;
     const request = { tables: wanted.tables, queries, values, peek, dialect: wanted.dialect, memory, reset };
-    const { tables, notes, streams, dialect, remembers, summarizes } = link.check(
+    const { tables, notes, streams, dialect, remembers, summarizes, confirms, properties } = link.check(
       snapshotSchema,
       await ask({ call: 'snapshot', request }),
     );
@@ -101,6 +101,8 @@ export async function openSession(
       streams: Math.min(streams, MAX_STREAMS),
       read,
       summarize: summarizes ? summarize : undefined,
+      properties,
+      confirm: confirms ? async () => void (await ask({ call: 'confirm' })) : undefined,
       ...(remembers && closingCalls),
     };
   }

@@ -5,11 +5,15 @@ import { doubleQuoted, singleQuoted } from '../sql/dialect.ts';
 import { groupBy } from '../sql/group.ts';
 import { textOf, unquoted } from '../sql/lexer.ts';
 import { bareTable } from '../sql/reading.ts';
+import { resultCode } from './connection.ts';
+import { ROWID_NAMES, rowidColumn } from './rowids.ts';
 import { BUILT_IN_COLLATION, type TableText, readTableText, tokensOf } from './table-sql.ts';
 import { logicalType } from './types.ts';
+import { moduleSql, showsRowid } from './virtual.ts';
 
 export interface SchemaRow {
-  /** `table`, `view`, `index`, `trigger`, or `virtual` and `shadow` for a virtual table and its storage. */
+  /** `table`, `view`, `index`, `trigger`, or `virtual` and `shadow` for a virtual table and its storage.
+   * A virtual table that holds its own rows counts as a `table`. */
   kind: string;
   name: string;
   table: string;
@@ -67,8 +71,8 @@ export function portableDefault({ defaultSql: sql, type }: Column): Column['defa
   const bytes = hex ?? (single === undefined ? undefined : Buffer.from(text ?? '').toString('hex'));
   if (type.kind === 'binary' && bytes !== undefined) return { kind: 'value', value: `\\x${bytes}` };
   if (type.kind === 'binary') return { kind: 'expression' };
-  if (text === undefined || (type.kind === 'boolean' && !/^[01]$/.test(text))) return { kind: 'expression' };
-  const spellings: Record<string, string> = { boolean: text === '1' ? 't' : 'f', variant: `t${text}` };
+  if (text === undefined || (type.kind === 'boolean' && !/^[01tf]$/.test(text))) return { kind: 'expression' };
+  const spellings: Record<string, string> = { boolean: /[1t]/.test(text) ? 't' : 'f', variant: `t${text}` };
   return { kind: 'value', value: spellings[type.kind] ?? text };
 }
 
@@ -92,7 +96,10 @@ export class Catalog {
         ? special.all().map(({ name, type }) => [name, type])
         : [],
     );
-    this.rows = rows.map((row) => ({ ...row, kind: kinds.get(row.name) ?? row.kind }));
+    this.rows = rows.map((row) => ({
+      ...row,
+      kind: moduleSql(row.sql ?? '') ? 'table' : (kinds.get(row.name) ?? row.kind),
+    }));
     this.byName = new Map(this.rows.filter(({ kind }) => kind !== 'trigger').map((row) => [fold(row.name), row]));
     this.partsOf = groupBy(this.rows, ({ table }) => table.toLowerCase());
   }
@@ -101,8 +108,18 @@ export class Catalog {
     return this.byName.get(fold(name));
   }
 
+  /** A table in SQL, for a FROM clause. */
+  rowsOf({ name }: SchemaRow): string {
+    const stored = this.storedColumns(name);
+    if (!stored) return `main.${doubleQuoted(name)}`;
+    const list = stored.map((column) => `${doubleQuoted(column.stored)} AS ${doubleQuoted(column.name)}`);
+    return `(SELECT docid AS rowid, ${list.join(', ')} FROM main.${doubleQuoted(`${name}_content`)}) AS ${doubleQuoted(name)}`;
+  }
+
   /** Column types are what the declared ones can hold. */
   describe({ name, kind, sql }: SchemaRow): Table {
+    const module = moduleSql(sql ?? '');
+    if (module) return this.describeVirtual(name, module);
     const text = readTableText(kind === 'table' ? (sql ?? '') : '');
     const rows = this.columns(name);
     const names = [name, ...rows.map((row) => row.name)];
@@ -139,6 +156,9 @@ export class Catalog {
         counterSql: text.isAutoincrement ? 'AUTOINCREMENT' : 'ROWID',
       });
     }
+    const isNumbered = kind === 'table' && !/rowid/i.test(text.optionsSql ?? '') && !rowid?.counter;
+    const number = isNumbered && rowidColumn(rows);
+    if (number) table.columns.push({ ...number, implicit: true });
     table.foreignKeys = this.foreignKeys(name, text);
     return table;
   }
@@ -151,7 +171,10 @@ export class Catalog {
       const [{ table: written, on_delete: onDelete, on_update: onUpdate }] = own as [KeyRow];
       const parent = this.find(written)?.name ?? written;
       const known = this.columns(parent);
-      const spelt = (name: string): string => known.find((column) => fold(column.name) === fold(name))?.name ?? name;
+      const spelt = (name: string): string =>
+        known.find((column) => fold(column.name) === fold(name))?.name ??
+        (ROWID_NAMES.includes(fold(name)) ? rowidName(known) : undefined) ??
+        name;
       const columns = own.map(({ from }) => from);
       const { name = `${table}_${columns.join('_')}_fkey`, deferrable } = text?.foreignKeys[at] ?? {};
       const parentColumns = own.map(({ to }, place) => (to === null ? (keyColumns(known)[place] ?? '') : spelt(to)));
@@ -165,7 +188,7 @@ export class Catalog {
     const triggers = this.partsOf(name.toLowerCase()).filter((part) => part.kind === 'trigger');
     return [
       ...triggers.map((trigger) => ({ kind: 'Triggers', name: trigger.name })),
-      ...readTableText(kind === 'table' ? (sql ?? '') : '').omissions,
+      ...readTableText(kind === 'table' && !moduleSql(sql ?? '') ? (sql ?? '') : '').omissions,
     ];
   }
 
@@ -173,8 +196,31 @@ export class Catalog {
     return this.db.pragma(`main.${pragma}(${doubleQuoted(name)})`) as Row[];
   }
 
+  private describeVirtual(name: string, optionsSql: string): Table {
+    const columns = this.columns(name).map((row) => columnFrom(row));
+    const key = showsRowid({ optionsSql }) ? columns.shift() : rowidColumn(columns);
+    if (!key) return bareTable({ name }, columns);
+    const table = bareTable({ name }, [{ ...key, nullable: false }, ...columns]);
+    return { ...table, primaryKey: { columns: [key.name] }, optionsSql };
+  }
+
+  /** Where an FTS3 or FTS4 table keeps its columns, if it cannot be opened for want of its program's tokenizer. */
+  private storedColumns(table: string): (ColumnRow & { stored: string })[] | undefined {
+    if (!moduleSql(this.find(table)?.sql ?? '')?.match(/^USING fts[34]/)) return undefined;
+    try {
+      return void this.pragma('table_xinfo', table);
+    } catch (error) {
+      if (resultCode(error) !== 'ERROR') throw error;
+      const rows = this.columns(`${table}_content`).filter(({ name }) => /^c\d/.test(name));
+      return rows.map((row, at) => ({ ...row, stored: row.name, name: row.name.slice(`c${at}`.length) }));
+    }
+  }
+
   private columns(table: string): ColumnRow[] {
-    return this.pragma<ColumnRow>('table_xinfo', table).filter(({ hidden }) => hidden !== HIDDEN);
+    return (
+      this.storedColumns(table) ??
+      this.pragma<ColumnRow>('table_xinfo', table).filter(({ hidden }) => hidden !== HIDDEN)
+    );
   }
 
   private index(
@@ -231,6 +277,12 @@ function keyColumns(rows: ColumnRow[]): string[] {
     .map(({ name }) => name);
 }
 
+/** The name by which a table's description has its rowid: an INTEGER PRIMARY KEY is the rowid itself. */
+function rowidName(rows: ColumnRow[]): string | undefined {
+  const key = rows.filter(({ pk }) => pk > 0);
+  return key.length === 1 && key[0]?.type.toUpperCase() === 'INTEGER' ? key[0].name : rowidColumn(rows)?.name;
+}
+
 function columnFrom(
   { name, type, notnull, dflt_value: sql, hidden }: ColumnRow,
   text: TableText['columns'][number] = {},
@@ -241,6 +293,7 @@ function columnFrom(
     type: logicalType(type),
     nullable: !notnull,
     collationSql: text.collationSql,
+    anyBytes: true,
   };
   if (text.generated !== undefined)
     column.generatedSql = `(${text.generated}) ${hidden === STORED ? 'STORED' : 'VIRTUAL'}`;

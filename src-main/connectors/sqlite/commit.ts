@@ -3,17 +3,20 @@ import type { Note } from '../../../src-shared/report.ts';
 import type { ForeignKey, Table } from '../../../src-shared/schema.ts';
 import type { CommitRequest } from '../../engine/destination.ts';
 import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
-import { doubleQuoted, nameSequence } from '../sql/dialect.ts';
+import { hasClock } from '../../engine/values/types.ts';
+import { doubleQuoted } from '../sql/dialect.ts';
 import { orphansError, orphansSql, stillReferred, unvalidated } from '../sql/keys.ts';
 import { mergeError, mergeParts } from '../sql/merging.ts';
 import { type Transaction, guardLoads } from '../sql/triggers.ts';
 import { brokenViews } from '../sql/views.ts';
 import { Catalog, type SchemaRow } from './catalog.ts';
 import { resultCode, translate } from './connection.ts';
-import { columnSql, createIndex, createTable, positionCounter } from './ddl.ts';
+import { columnSql, copiedColumns, createIndex, createTable, positionCounter } from './ddl.ts';
 import { dialect } from './dialect.ts';
+import { writeProperties } from './properties.ts';
 import { readRows } from './reader.ts';
 import type { StagedTable } from './staged.ts';
+import { adoptSpellings } from './time-keys.ts';
 import { listTriggers } from './triggers.ts';
 
 /** The attached temporary database. */
@@ -40,6 +43,7 @@ export class Swap {
     const notes: Note[] = [];
     if (!isInPlace) {
       const watched = this.keysThatStay().map(({ child, key }) => ({ child, key, before: this.orphans(child, key) }));
+      for (const each of staged) this.matchTimes(each);
       for (const table of request.drop) db.exec(`DROP TABLE ${dialect.table(table)}`);
       // An index may move from one table to another, so all old ones go first.
       for (const { table } of created) db.exec(`DROP TABLE IF EXISTS ${dialect.table(table)}`);
@@ -66,7 +70,29 @@ export class Swap {
           : [],
       ),
     );
-    return [...notes, ...unmet, ...brokenViews(views.filter((name) => !this.works(name)))];
+    const unset = request.properties ? writeProperties(db, request.properties, this.hasOtherTables()) : [];
+    return [...notes, ...unset, ...unmet, ...brokenViews(views.filter((name) => !this.works(name)))];
+  }
+
+  private hasOtherTables(): boolean {
+    const own = new Set([
+      LEDGER_TABLE,
+      ...[...this.staged.map(({ table }) => table), ...this.request.drop].map(({ name }) => fold(name)),
+    ]);
+    return this.catalog.rows.some(({ kind, name }) => kind === 'table' && !own.has(fold(name)));
+  }
+
+  /** Spells staged times as the rows do that they update or refer to. */
+  private matchTimes(staged: StagedTable): void {
+    const { table, merge, sourceTypes } = staged.request;
+    if (!sourceTypes?.some(hasClock)) return;
+    const keys = (merge ? this.catalog.foreignKeys(table.name) : table.foreignKeys).filter(({ parent }) => {
+      const load = this.staged.find((each) => fold(each.table.name) === fold(parent.name))?.request;
+      const keepsRows = !load || (load.merge && load.merge.remove?.length !== 0);
+      return keepsRows && this.catalog.find(parent.name);
+    });
+    const own = merge?.key ? [{ columns: merge.key, parent: table, parentColumns: merge.key }] : [];
+    adoptSpellings(this.db, staged, [...own, ...keys.filter(({ parentColumns }) => !parentColumns.includes(''))]);
   }
 
   private works(view: string): boolean {
@@ -116,8 +142,7 @@ export class Swap {
     const live = dialect.table(table);
     createTable(db, table, live);
     for (const index of table.indexes) createIndex(db, 'main', table.name, index);
-    const stored = table.columns.filter(({ generatedSql }) => generatedSql === undefined).map(({ name }) => name);
-    const list = stored.length < table.columns.length ? nameSequence(dialect, stored) : undefined;
+    const list = copiedColumns(table);
     db.exec(`INSERT INTO ${live} ${list ? `(${list})` : ''} SELECT ${list ?? '*'} FROM ${from}`);
     for (const { kind, sql } of this.catalog.partsOf(fold(table.name))) if (kind === 'trigger' && sql) db.exec(sql);
   }
@@ -132,7 +157,10 @@ export class Swap {
     const { db } = this;
     const table = this.catalog.describe(this.catalog.find(name) as SchemaRow);
     const [live, copy] = [dialect.table(table), `${STAGING}.${doubleQuoted(LEDGER_TABLE)}`];
-    db.exec(`CREATE TABLE ${copy} AS SELECT * FROM ${live}; DROP TABLE ${live}`);
+    const list = table.columns
+      .map((column) => `${doubleQuoted(column.name)} AS ${doubleQuoted(column.name)}`)
+      .join(', ');
+    db.exec(`CREATE TABLE ${copy} AS SELECT ${list} FROM ${live}; DROP TABLE ${live}`);
     table.columns = table.columns.map((column) => merge?.alter.find((each) => each.name === column.name) ?? column);
     this.install(table, copy);
     positionCounter(db, table);

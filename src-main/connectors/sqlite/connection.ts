@@ -4,7 +4,7 @@ import { hostname } from 'node:os';
 import type { Database, Options } from 'better-sqlite3';
 import { DataPortalError, type ErrorKind } from '../../../src-shared/errors.ts';
 import { ordering } from '../../engine/plan/bounds.ts';
-import { plainMoment } from '../../engine/values/times.ts';
+import { plainMoment, trimFraction } from '../../engine/values/times.ts';
 import { fingerprintOf } from '../sql/staging.ts';
 import { sqliteDriver } from './driver.ts';
 import { setAside } from './large-blobs.ts';
@@ -61,6 +61,7 @@ export function openDatabase(path: string, options: Options): Database {
     Number.isInteger(value) && Math.abs(value) < 1e21 ? `${Object.is(value, -0) ? '-' : ''}${value}.0` : String(value),
   );
   db.function('dp_moment', pure, (value: unknown) => (typeof value === 'string' ? plainMoment(value) : value));
+  db.function('dp_trim_fraction', pure, (value: unknown) => (typeof value === 'string' ? trimFraction(value) : null));
   const order = ordering({ kind: 'decimal' });
   db.function('dp_compare', pure, (a: string | null, b: string) => (a === null ? null : (order(a, b) ?? null)));
   db.function('dp_is_utf8', pure, (bytes: Buffer) => Number(isUtf8(bytes)));

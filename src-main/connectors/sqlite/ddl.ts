@@ -1,10 +1,14 @@
 import type { Database } from 'better-sqlite3';
 import type { Column, Index, Table } from '../../../src-shared/schema.ts';
+import { trimFraction } from '../../engine/values/times.ts';
+import { hasClock } from '../../engine/values/types.ts';
 import { doubleQuoted, nameSequence } from '../sql/dialect.ts';
 import { fragment } from '../sql/guard.ts';
 import { foreignKeySql, indexParts } from '../sql/keys.ts';
 import { dialect, syntax, textLiteral } from './dialect.ts';
+import { isKeyedByRowid } from './rowids.ts';
 import { affinityOf } from './types.ts';
+import { isVirtual, moduleSql } from './virtual.ts';
 
 const checked = (sql: string): string => fragment(sql, syntax);
 
@@ -12,7 +16,8 @@ function defaultSql({ default: value, defaultSql: sql, type, native }: Column): 
   if (sql !== undefined) return checked(sql);
   if (value?.kind === 'value') {
     if (type.kind === 'variant') return textLiteral(value.value.slice(1));
-    return affinityOf(native) === 'text' ? textLiteral(value.value) : dialect.literal(value.value, type);
+    const text = hasClock(type) ? trimFraction(value.value) : value.value;
+    return affinityOf(native) === 'text' ? textLiteral(text) : dialect.literal(text, type);
   }
   if (value?.kind !== 'now') return undefined;
   const clocks: Record<string, string> = {
@@ -46,10 +51,12 @@ function autoincremented({ columns }: Table): Column | undefined {
 /** Keys and checks can only be declared with the table. */
 export function createTable(db: Database, table: Table, as: string): void {
   const { columns, primaryKey, checks, foreignKeys, optionsSql = '' } = table;
+  const module = moduleSql(optionsSql);
+  if (module) return void db.prepare(`CREATE VIRTUAL TABLE ${as} ${checked(module)}`).run();
   const plain = `(${nameSequence(dialect, primaryKey?.columns ?? [])}${autoincremented(table) ? ' AUTOINCREMENT' : ''})`;
   const key = primaryKey && `PRIMARY KEY ${checked(primaryKey.sql ?? plain)}`;
   const parts = [
-    ...columns.map(columnSql),
+    ...columns.filter(({ implicit }) => !implicit).map(columnSql),
     ...(key ? [key] : []),
     ...checks.map(
       ({ name, sql }) => `${name === undefined ? '' : `CONSTRAINT ${doubleQuoted(name)} `}CHECK (${checked(sql)})`,
@@ -61,6 +68,20 @@ export function createTable(db: Database, table: Table, as: string): void {
     /strict/i.test(optionsSql) && 'STRICT',
   ];
   db.prepare(`CREATE TABLE ${as} (\n  ${parts.join(',\n  ')}\n) ${options.filter(Boolean).join(', ')}`).run();
+}
+
+/** The columns to name when a table's rows are copied within SQLite. Undefined where `*` has just those. */
+export function copiedColumns(table: Table): string | undefined {
+  const { columns } = table;
+  if (!isVirtual(table) && columns.every(({ generatedSql, implicit }) => generatedSql === undefined && !implicit))
+    return undefined;
+  const stored = columns.filter(
+    ({ generatedSql, implicit }) => generatedSql === undefined && !(implicit && isKeyedByRowid(table)),
+  );
+  return nameSequence(
+    dialect,
+    stored.map(({ name }) => name),
+  );
 }
 
 export function createIndex(db: Database, schema: string, table: string, index: Index): void {

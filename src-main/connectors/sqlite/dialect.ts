@@ -29,6 +29,9 @@ export const dialect: Dialect = {
   compare({ name, type, native }, operator, value) {
     if (familyOf(type) === 'moment')
       return `dp_moment(${doubleQuoted(name)}) ${operator} dp_moment(${textLiteral(value)})`;
+    // A boolean may be stored as a letter.
+    if (type.kind === 'boolean' && /^[tf]$/.test(value))
+      return `(${doubleQuoted(name)} IN (1, 't')) ${operator} ${Number(value === 't')}`;
     const isText = type.kind === 'decimal' && affinityOf(native) === 'text';
     return isText ? `dp_compare(${doubleQuoted(name)}, ${textLiteral(value)}) ${operator} 0` : undefined;
   },

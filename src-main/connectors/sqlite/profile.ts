@@ -108,7 +108,10 @@ function typeByContent(db: Database, column: Column, from: string): LogicalType 
 }
 
 /** Dates often come with a time of day, and times with more digits than their column declares. */
-function widerType(db: Database, column: Column, from: string): LogicalType {
+function widerType(db: Database, column: Column, from: string, isAbroad: boolean): LogicalType {
+  // Ruby on Rails wrote booleans as letters.
+  const isNoTruth = `${valueOf(column)} NOT IN (0, 1, 't', 'f')`;
+  if (isAbroad && column.type.kind === 'boolean' && !exists(db, from, isNoTruth)) return column.type;
   const kind = column.type.kind === 'date' ? 'timestamp' : column.type.kind;
   const wider: LogicalType[] =
     kind === 'timestamp' || kind === 'time' ? [6, 9].map((precision) => ({ kind, precision })) : [];
@@ -126,14 +129,32 @@ function parentType(db: Database, table: Table, column: Column, from: string): L
   return declaredType(native ?? '');
 }
 
-/** Sets the tables' column types from their rows. One scan does it where the rows are as declared. */
-export async function profile(db: Database, relations: Relation[], scanner: Scanner): Promise<void> {
+/** Programs bind bytes as text, and SQLite stores them so, even in a BLOB. */
+function holdsBytesAsText(db: Database, column: Column, from: string): boolean {
+  if (affinityOf(column.native) !== 'none' || !['text', 'variant'].includes(column.type.kind)) return false;
+  if (db.pragma('encoding', { simple: true }) !== 'UTF-8') return false;
+  const bytes = `CAST(${valueOf(column)} AS BLOB)`;
+  const hasNul = column.native === '' ? '0' : `instr(${bytes}, X'00')`;
+  return exists(db, from, `typeof(${valueOf(column)}) = 'text' AND (${hasNul} OR NOT dp_is_utf8(${bytes}))`);
+}
+
+/**
+ * Sets the tables' column types from their rows. One scan does it where the rows are as declared. Another vendor than
+ * SQLite, as `destination`, gets what values mean where that differs from how they are stored.
+ */
+export async function profile(
+  db: Database,
+  relations: Relation[],
+  scanner: Scanner,
+  destination = 'sqlite',
+): Promise<void> {
+  const isAbroad = destination !== 'sqlite';
   const questions = relations.map((relation) => {
     const { table, from } = relation;
     const declared = table.columns.filter((column) => {
       const type = declaredType(column.native);
       column.type = type ?? parentType(db, table, column, from) ?? typeByContent(db, column, from);
-      return type && !column.counter;
+      return type && !column.counter && !column.implicit;
     });
     return { relation, declared, tests: declared.map((column) => isOdd(column, column.type)) };
   });
@@ -141,9 +162,12 @@ export async function profile(db: Database, relations: Relation[], scanner: Scan
   for (const { relation, declared } of questions) {
     const { table, from } = relation;
     for (const column of declared) {
-      if (answers.next().value) Object.assign(column, { type: widerType(db, column, from), outgrown: true });
+      const type = answers.next().value ? widerType(db, column, from, isAbroad) : column.type;
+      if (type !== column.type) Object.assign(column, { type, outgrown: true });
     }
     for (const column of table.columns) {
+      if (isAbroad && holdsBytesAsText(db, column, from))
+        Object.assign(column, { type: { kind: 'binary' }, outgrown: true });
       column.default = portableDefault(column);
       // A primary key takes NULL in SQLite, and in no other vendor.
       if (column.nullable && table.primaryKey?.columns.includes(column.name))

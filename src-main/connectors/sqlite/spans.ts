@@ -27,7 +27,7 @@ const MEANINGS = BYTE_ESCAPES.map((letter, byte) => (byte === END || byte === NU
 const marker = (byte: number): string => `CAST(X'${byte.toString(16)}' AS TEXT)`;
 
 export function hasRowid({ optionsSql = '', columns }: Table): boolean {
-  return !/without\s+rowid/i.test(optionsSql) && !columns.some(({ name }) => /^_rowid_$/i.test(name));
+  return !/^USING |without\s+rowid/i.test(optionsSql) && !columns.some(({ name }) => /^_rowid_$/i.test(name));
 }
 
 export function hasSpans(db: Database, { table }: Relation): boolean {

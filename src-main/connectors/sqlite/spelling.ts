@@ -11,7 +11,7 @@ export function valueSql({ name, type }: Column): string {
   const hex = String.raw`'\x' || lower(hex(${c}))`;
   switch (type.kind) {
     case 'boolean':
-      return `CASE ${c} WHEN 1 THEN 't' WHEN 0 THEN 'f' END`;
+      return `CASE ${c} WHEN 1 THEN 't' WHEN 0 THEN 'f' WHEN 't' THEN 't' WHEN 'f' THEN 'f' END`;
     case 'decimal':
       return `CASE typeof(${c}) WHEN 'real' THEN printf('%.${type.scale ?? 0}f', ${c}) ELSE ${c} END`;
     case 'float':

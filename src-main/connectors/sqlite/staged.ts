@@ -14,6 +14,8 @@ import { guarded, resultCode, translate } from './connection.ts';
 import { createIndex, createTable } from './ddl.ts';
 import { dialect, syntax } from './dialect.ts';
 import { readRows } from './reader.ts';
+import { ROWID_NAMES } from './rowids.ts';
+import { isVirtual, showsRowid } from './virtual.ts';
 import { Writer } from './writer.ts';
 
 /** A table under its final name: in the file itself while that has no others, or else in a temporary database. */
@@ -40,7 +42,8 @@ export class StagedTable implements Staged {
   async load(batches: AsyncIterable<Batch>): Promise<void> {
     const { db, table, sql } = this;
     db.exec(`DROP TABLE IF EXISTS ${sql}`);
-    const refusal = this.attempt(() => createTable(db, table, sql));
+    const refusal =
+      isVirtual(table) && this.createVirtual() ? undefined : this.attempt(() => createTable(db, table, sql));
     if (refusal) {
       this.notes.push(
         ...table.checks.map((check) => leftOut(`The check "${check.name ?? check.sql}"`, table, refusal)),
@@ -52,6 +55,7 @@ export class StagedTable implements Staged {
       db,
       sql,
       this.request.columns.map((name) => columnNamed(table, name)),
+      this.request.sourceTypes,
     );
     for await (const batch of batches) {
       this.rows += writer.write(batch);
@@ -92,6 +96,28 @@ export class StagedTable implements Staged {
       `FROM ${this.sql}`,
       this.signal,
     );
+  }
+
+  /** A virtual table's columns come from its module. Where those are not the planned ones, it becomes a plain table. */
+  private createVirtual(): boolean {
+    const { db, table, sql, request } = this;
+    // Rows that wait to be merged need no module.
+    const refusal = request.merge ? true : this.attempt(() => createTable(db, table, sql));
+    if (!refusal) {
+      const shown = db.prepare(`SELECT * FROM ${sql}`).columns();
+      const planned = showsRowid(table) ? table.columns : table.columns.slice(1);
+      const listOf = (names: unknown[][]): string => JSON.stringify(names);
+      const hasRowid = showsRowid(table) || ROWID_NAMES.includes(table.columns[0]?.name ?? '');
+      const isSame =
+        listOf(shown.map(({ name, type }) => [name, type ?? ''])) ===
+        listOf(planned.map(({ name, native }) => [name, native]));
+      if (hasRowid && isSame) return true;
+      db.exec(`DROP TABLE ${sql}`);
+    }
+    const what = `The module (${table.optionsSql?.split('(')[0]})`;
+    if (!request.merge) this.notes.push(leftOut(what, table, refusal ?? new Error('Its columns are changed.')));
+    delete table.optionsSql;
+    return false;
   }
 
   /** Gives the error if SQLite refuses DDL for what it is, or for the rows, rather than for a fault of the moment. */

@@ -1,7 +1,10 @@
 import type { Database, Statement } from 'better-sqlite3';
-import type { Column } from '../../../src-shared/schema.ts';
-import { decodeField } from '../../engine/rows/codec.ts';
+import { DataPortalError } from '../../../src-shared/errors.ts';
+import type { Column, LogicalType } from '../../../src-shared/schema.ts';
+import { BYTES_MARK, decodeField, linesOf } from '../../engine/rows/codec.ts';
 import type { Batch } from '../../engine/source.ts';
+import { trimFraction } from '../../engine/values/times.ts';
+import { hasClock } from '../../engine/values/types.ts';
 import { doubleQuoted } from '../sql/dialect.ts';
 import { decodeBlob, fieldsOf } from './large-blobs.ts';
 import { storedInstant } from './dialect.ts';
@@ -44,6 +47,12 @@ function binderFor({ type, native }: Column): Binder | undefined {
   }
 }
 
+/** Another vendor's times get one spelling: as SQLite's own functions have them, with no zeros to end a fraction. */
+function respelling(bind: Binder | undefined, column: Column, source?: LogicalType): Binder | undefined {
+  if (!source || !(hasClock(source) || hasClock(column.type))) return bind;
+  return bind ? (value) => bind(trimFraction(value)) : trimFraction;
+}
+
 const [MINUS, POINT, ZERO] = [45, 46, 48];
 const POWERS = Array.from({ length: REAL_DIGITS }, (_, power) => Number(`1e${power}`));
 
@@ -70,10 +79,18 @@ function takesReals({ type, native }: Column): boolean {
   return ['integer', 'decimal', 'float'].includes(type.kind) && !['text', 'none'].includes(affinityOf(native));
 }
 
+/** The mark counts only at a field's start. Elsewhere it ends an escaped backslash. */
+function hasBytesField(data: Buffer): boolean {
+  for (let at = data.indexOf(BYTES_MARK); at >= 0; at = data.indexOf(BYTES_MARK, at + 1))
+    if (at === 0 || data[at - 1] === 9 || data[at - 1] === 10) return true;
+  return false;
+}
+
 /** Inserts canonical rows into a table, many to a statement. */
 export class Writer {
   private readonly binders: (Binder | undefined)[];
   private readonly numeric: boolean[];
+  private readonly takesBytes: boolean;
   private readonly rowsPerInsert: number;
   private readonly statements = new Map<number, Statement>();
 
@@ -81,15 +98,18 @@ export class Writer {
     private readonly db: Database,
     private readonly table: string,
     private readonly columns: Column[],
+    sourceTypes: LogicalType[] = [],
   ) {
-    this.binders = columns.map(binderFor);
+    this.binders = columns.map((column, at) => respelling(binderFor(column), column, sourceTypes[at]));
     this.numeric = columns.map(takesReals);
+    this.takesBytes = sourceTypes.length === 0;
     this.rowsPerInsert = Math.ceil(VALUES_PER_INSERT / columns.length);
   }
 
   /** Gives the number of rows that SQLite took. */
   write({ data, rows }: Batch): number {
     const { binders, numeric } = this;
+    if (this.takesBytes && hasBytesField(data)) return this.writeWithBytes({ data, rows });
     if (rows === 1) {
       const bound = (field: Buffer, column: number): Bound => {
         const bind = binders[column];
@@ -124,6 +144,24 @@ export class Writer {
       left -= count;
     }
     return taken;
+  }
+
+  /** The driver binds only valid text, so other text is bound as a blob and cast. */
+  private writeWithBytes(batch: Batch): number {
+    const { db, table, columns, binders } = this;
+    if (db.pragma('encoding', { simple: true }) !== 'UTF-8')
+      throw new DataPortalError('value', 'Some text is not valid UTF-8, which a UTF-16 file cannot hold.');
+    const places = columns.map(() => 'coalesce(CAST(? AS TEXT), ?)').join();
+    const insert = db.prepare(
+      `INSERT OR FAIL INTO ${table} (${columns.map(({ name }) => doubleQuoted(name)).join()}) VALUES (${places})`,
+    );
+    const pairOf = (field: string, at: number): [Bound, Bound] => {
+      const tag = Number(columns[at]?.type.kind === 'variant');
+      if (field.startsWith(BYTES_MARK)) return [Buffer.from(field.slice(BYTES_MARK.length), 'hex').subarray(tag), null];
+      const [value, bind] = [decodeField(field), binders[at]];
+      return [null, value !== null && bind ? bind(value) : value];
+    };
+    return linesOf(batch).reduce((taken, line) => taken + insert.run(...line.split('\t').flatMap(pairOf)).changes, 0);
   }
 
   private statement(rows: number): Statement {

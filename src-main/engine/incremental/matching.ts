@@ -5,7 +5,7 @@ import { cursorOf } from '../plan/cursor.ts';
 import { inTarget } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
 import type { ColumnPlan, TablePlan } from '../plan/types.ts';
-import { batchOf, linesOf } from '../rows/codec.ts';
+import { batchOf, exactLinesOf, linesOf } from '../rows/codec.ts';
 import { rowHasher } from '../rows/hashes.ts';
 import { Shaper } from '../rows/shaper.ts';
 import type { Batch, Condition } from '../source.ts';
@@ -33,7 +33,7 @@ export function hasherFor(columns: ColumnPlan[], side: Side, quick = false): (ba
     );
   if (quick && columns.every(isSpeltAlike)) return hashesOf;
   const spell = rowSpelling(columns, side);
-  return (batch) => hashesOf(batchOf(linesOf(batch).map(spell)));
+  return (batch) => hashesOf(batchOf(exactLinesOf(batch).map(spell)));
 }
 
 export interface Matching {

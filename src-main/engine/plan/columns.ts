@@ -59,8 +59,13 @@ export function pairColumns(
   sameVendor: boolean,
 ): ColumnPlan[] {
   const shapes = columnShapes(chosen, source);
-  const kept = source.columns.filter((column) => !shapes.get(column)?.ignore);
-  if (kept.length === 0) throw new DataPortalError('usage', `"${chosen.label}" has no column to copy. Leave it out.`);
+  // With another type, a key may become the row number itself.
+  const isRekeyed = [...shapes].some(([{ name }, { type }]) => type && source.primaryKey?.columns.includes(name));
+  const kept = source.columns.filter(
+    (column) => !shapes.get(column)?.ignore && (!column.implicit || (sameVendor && !isRekeyed)),
+  );
+  if (kept.every(({ implicit }) => implicit))
+    throw new DataPortalError('usage', `"${chosen.label}" has no column to copy. Leave it out.`);
 
   const space = new NameSpace(capabilities.names, capabilities.names.caseSensitiveColumns);
   if (!sameVendor) for (const name of capabilities.names.reservedColumns ?? []) space.reserve(name);

@@ -33,8 +33,21 @@ function zoneNotes({ chosen: { label } }: TablePlan, { from }: ColumnPlan, exist
   return isCrossing ? [listed('type-changed', heading, partOf(label, from.name), label)] : [];
 }
 
-function plain({ name, type, native, nullable, collationSql, encoding, generatedSql, opaque, trims }: Column): Column {
-  return { name, type, native, nullable, collationSql, encoding, generatedSql, opaque, trims };
+function plain(column: Column): Column {
+  const { name, type, native, nullable, collationSql, generatedSql, opaque, trims } = column;
+  const { encoding, anyBytes, implicit } = column;
+  return { name, type, native, nullable, collationSql, generatedSql, opaque, trims, encoding, anyBytes, implicit };
+}
+
+/** Row numbers are copied only where all rows are, since they would collide with those of the rows that stay. */
+export function matchRowNumbers(plan: TablePlan, existing: Table): Column[] {
+  const [ours, theirs] = [plan.columns.map(({ to }) => to), existing.columns].map((all) =>
+    all.find(({ implicit }) => implicit),
+  );
+  if (ours?.name === theirs?.name && ['snapshot', 'replace-rows'].includes(plan.chosen.load.mode))
+    return existing.columns;
+  plan.columns = plan.columns.filter(({ to }) => !to.implicit);
+  return existing.columns.filter(({ implicit }) => !implicit);
 }
 
 /**
@@ -48,8 +61,8 @@ export function matchExisting(
   restructure: boolean,
 ): Pick<Merge, 'add' | 'alter'> & { notes: Note[] } {
   const [add, alter, differences, changes]: [Column[], Column[], string[], string[]] = [[], [], [], []];
+  const unmatched = new Set(matchRowNumbers(plan, existing));
   const exact = new Set(plan.columns.map(({ to }) => to.name));
-  const unmatched = new Set(existing.columns);
   const notes: Note[] = [];
 
   for (const column of plan.columns) {

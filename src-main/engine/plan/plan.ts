@@ -6,7 +6,7 @@ import type { Transfer } from '../../../src-shared/transfer.ts';
 import type { Destination, Inventory } from '../destination.ts';
 import { checkOlderRows } from '../incremental/older-rows.ts';
 import { reloadIfNeeded } from '../incremental/reloading.ts';
-import { gather } from '../notes.ts';
+import { gather, listed } from '../notes.ts';
 import type { Snapshot, Source } from '../source.ts';
 import { nameList } from '../wording.ts';
 import { allowedColumnNotes, keepSharedTablesApart } from './allowed-columns.ts';
@@ -112,6 +112,10 @@ function generalNotes(tables: TablePlan[], { scope, snapshot, source, destinatio
     notes.push(
       noteOn(plan, 'renamed', `"${plan.chosen.label}" is named "${tableLabel(plan.target)}" in the destination.`),
     );
+  }
+  for (const [name, value] of Object.entries(snapshot.properties ?? {})) {
+    if (scope.whole && source.dialect !== destination.dialect)
+      notes.push(listed('not-carried', "The database's own properties are not carried", `${name} ${value}`));
   }
   const collated = tables.some(
     ({ merge, columns }) => !merge && columns.some(({ from }) => from.collationSql !== undefined),

@@ -11,12 +11,14 @@ export function reportPlan({ tables, effects, notes }: Plan, createsDatabase: bo
       mode: plan.chosen.load.mode,
       action: actionOf(plan),
       estimatedRows: plan.source.estimatedRows,
-      columns: plan.columns.map(({ from, to }) => ({
-        source: from.name,
-        sourceType: from.native,
-        destination: to.name,
-        destinationType: to.native,
-      })),
+      columns: plan.columns
+        .filter(({ to }) => !to.implicit)
+        .map(({ from, to }) => ({
+          source: from.name,
+          sourceType: from.native,
+          destination: to.name,
+          destinationType: to.native,
+        })),
     })),
     effects,
     notes,

@@ -10,7 +10,10 @@
  * | date, time, duration     | `2024-03-10`, `02:30:00.123456`, `-838:59:59`               |
  * | timestamp, instant       | `2024-03-10 02:30:00.123456`; an instant in UTC, with `+00` |
  * | variant                  | `i`, `r`, `t` or `b`, then an integer, float, text or binary |
+ *
+ * A source gives text that is not UTF-8 as its bytes. A destination that can hold such text gets `\B` and those in hex.
  */
+import { isUtf8 } from 'node:buffer';
 import type { Batch } from '../source.ts';
 
 export const BATCH_BYTES = 256 * 1024;
@@ -42,6 +45,23 @@ export function linesOf(batch: Batch, encoding: BufferEncoding = 'utf8'): string
   const lines = batch.data.toString(encoding).split('\n');
   lines.pop();
   return lines;
+}
+
+export const BYTES_MARK = '\\B';
+
+/** The field for text that is not UTF-8. */
+export function bytesField(bytes: Buffer): string {
+  return BYTES_MARK + bytes.toString('hex');
+}
+
+/** Like `linesOf`, but text that is not UTF-8 is spelt as `bytesField` does, rather than lost. */
+export function exactLinesOf(batch: Batch): string[] {
+  if (isUtf8(batch.data)) return linesOf(batch);
+  const exact = (field: string): string => {
+    const bytes = Buffer.from(field, 'latin1');
+    return isUtf8(bytes) ? bytes.toString() : bytesField(Buffer.from(decodeField(field) ?? '', 'latin1'));
+  };
+  return linesOf(batch, 'latin1').map((line) => line.split('\t').map(exact).join('\t'));
 }
 
 export function batchOf(lines: string[]): Batch {

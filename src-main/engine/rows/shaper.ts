@@ -8,7 +8,7 @@ import { type Converter, type Misfit, chained, convertBroken, converter } from '
 import { isZeroDate } from '../values/times.ts';
 import { emptyOf, holds } from '../values/types.ts';
 import { columnOf, counted, shown } from '../wording.ts';
-import { NULL_FIELD, batchOf, decodeField, encodeField, linesOf } from './codec.ts';
+import { NULL_FIELD, batchOf, bytesField, decodeField, encodeField, linesOf } from './codec.ts';
 
 /**
  * - `load` converts the columns that need it, and leaves the rest for the destination to refuse.
@@ -43,6 +43,10 @@ export function retypingAdvice({ chosen, merge }: Shaping, column: string): stri
   return merge
     ? "Change the existing column's type (--restructure widens it)"
     : `Change the column's type (${columnOption(chosen.label, column, 'type=TYPE')})`;
+}
+
+function takesAnyBytes({ from, to, onMisfit }: ColumnPlan): boolean {
+  return Boolean(from.anyBytes && to.anyBytes) && onMisfit === 'fail' && from.type.kind === to.type.kind;
 }
 
 /** Turns a table's rows into what the destination's columns take. Batches that need nothing pass as they are. */
@@ -128,6 +132,11 @@ export class Shaper {
     const fields = line.split('\t');
     for (const step of steps) {
       const { at, column, convert } = step;
+      const bytes = broken?.[at];
+      if (bytes && takesAnyBytes(column)) {
+        fields[at] = bytesField(bytes);
+        continue;
+      }
       let value = decodeField(fields[at] ?? NULL_FIELD);
       let change: Change | undefined;
       if (
@@ -138,7 +147,6 @@ export class Shaper {
       ) {
         if (column.nullsZeroDates) [value, change] = [null, 'all-zero date'];
       } else if (value !== null) {
-        const bytes = broken?.[at];
         const result = bytes
           ? convertBroken(bytes, column.from.type, column.to.type, this.rules)
           : (convert?.(value) ?? value);

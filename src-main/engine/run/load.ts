@@ -167,9 +167,11 @@ class TableLoad {
       seeKeys?.(batch);
     });
     const batches = this.send(native ? read : this.shaped(shaper, read));
+    const isForeign = this.loading.source.dialect !== this.loading.destination.dialect;
+    const sourceTypes = isForeign ? loadedColumns(this.plan).map(({ from }) => from.type) : undefined;
     try {
       const staged = await this.loading.destination.stage(
-        { ...stageRequest(this.plan), asBytes: shaper.asBytes('to'), isNative: Boolean(native) },
+        { ...stageRequest(this.plan), asBytes: shaper.asBytes('to'), sourceTypes, isNative: Boolean(native) },
         batches,
       );
       this.notes.push(...shaper.notes());

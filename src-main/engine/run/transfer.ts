@@ -121,6 +121,7 @@ class Run {
       verified: Boolean(transfer.verify),
     });
 
+    await planning.snapshot.confirm?.();
     await planning.snapshot.release?.();
     session.signal.throwIfAborted();
     const notes = await destination
@@ -128,6 +129,7 @@ class Run {
         keep: plan.tables.flatMap(({ target, proof }) => (proof ? tableRef(target) : [])),
         drop: plan.drops,
         dropViews: plan.effects.some(({ withViews }) => withViews),
+        properties: scope.whole && source.dialect === destination.dialect ? planning.snapshot.properties : undefined,
         ledger: planning.ownership.ledgerAfter(written, plan.drops, { id: this.id, whole: scope.whole, memory }),
         lockTimeoutMs: this.lockTimeoutMs,
         fireTriggers: transfer.fireTriggers,

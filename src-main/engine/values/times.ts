@@ -47,6 +47,17 @@ export function formatMoment({ date, time, fraction }: Moment, kind = 'timestamp
   return kind === 'date' ? date : `${date} ${time}${fraction && `.${fraction}`}${kind === 'instant' ? '+00' : ''}`;
 }
 
+/** Drops the zeros that end a time's fraction of a second, and the point if no digit is left. */
+export function trimFraction(value: string): string {
+  const point = value.indexOf('.');
+  if (point < 0) return value;
+  let end = point + 1;
+  while (value.charCodeAt(end) >= 48 && value.charCodeAt(end) <= 57) end++;
+  let last = end - 1;
+  while (value.charCodeAt(last) === 48) last--;
+  return last === end - 1 ? value : value.slice(0, last === point ? point : last + 1) + value.slice(end);
+}
+
 /** `0000-00-00`, which some vendors store for no date. */
 export function isZeroDate(value: string): boolean {
   return /^0000-00-00[ 0:.+]*$/.test(value);

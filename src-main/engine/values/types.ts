@@ -21,6 +21,11 @@ export function familyOf({ kind }: LogicalType): string {
   return kind === 'duration' ? 'time' : kind;
 }
 
+/** Whether its values have a time of day or a span, and so may have a fraction of a second. */
+export function hasClock({ kind }: LogicalType): boolean {
+  return ['time', 'duration', 'timestamp', 'instant'].includes(kind);
+}
+
 /** How a type spells the value that has no characters or bytes, if it has one. */
 export function emptyOf({ kind }: LogicalType): string | undefined {
   return kind === 'binary' ? '\\x' : kind === 'text' ? '' : undefined;

@@ -1,12 +1,13 @@
 import { hash } from 'node:crypto';
 import type { TableComparison } from '../../../src-shared/report.ts';
 import { type ColumnPlan, type TablePlan, loadedColumns } from '../plan/types.ts';
-import { NULL_FIELD, decodeField, encodeField, linesOf } from '../rows/codec.ts';
+import { NULL_FIELD, decodeField, encodeField, exactLinesOf } from '../rows/codec.ts';
 import type { Batch } from '../source.ts';
 import { comparable } from '../values/comparable.ts';
 import { plainJson } from '../values/json.ts';
 import { plainNumber } from '../values/numbers.ts';
-import { holds } from '../values/types.ts';
+import { trimFraction } from '../values/times.ts';
+import { hasClock, holds } from '../values/types.ts';
 import { counted, shortened, shown } from '../wording.ts';
 import { sameAtAGlance } from './glance.ts';
 
@@ -21,6 +22,7 @@ const NAMED_ROWS = 5;
 
 function normaliser({ from, to }: ColumnPlan, side: Side): ((field: string) => string) | undefined {
   if (from.type.kind === 'text' && from.type.padded && to.type.kind === 'text') return comparable(from.type);
+  if (hasClock(from.type) && ['text', 'variant'].includes(to.type.kind)) return trimFraction;
   // A JSON type may store a document in a form of its own.
   if (to.type.kind === 'json' && (to.native !== from.native || from.reparsed))
     return (field) => encodeField(plainJson(decodeField(field) ?? ''));
@@ -148,7 +150,7 @@ class Comparison {
   private async each(side: Side, visit: (row: string, digest: string) => void): Promise<void> {
     const spell = rowSpelling(this.columns, side);
     for await (const batch of this.readers[side]()) {
-      for (const line of linesOf(batch)) {
+      for (const line of exactLinesOf(batch)) {
         const row = spell(line);
         visit(row, digestOf(row));
       }

@@ -4,6 +4,7 @@ import { type Table, type TableRef, tableLabel, tableRef } from '../../../src-sh
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import type { RunOptions } from '../engine.ts';
 import { columnShapes } from '../plan/columns.ts';
+import { matchRowNumbers } from '../plan/existing.ts';
 import { findNamed } from '../plan/lookup.ts';
 import { inTarget, windowOf } from '../plan/modes.ts';
 import { identity } from '../plan/names.ts';
@@ -37,13 +38,14 @@ async function compareTable(plan: TablePlan, ends: Ends, copy: Snapshot, table?:
     differences: [difference],
   });
   if (!table) return unread('The destination has no such table.');
-  const found = plan.columns.map(({ to }) => findNamed(table.columns, to.name, ({ name }) => name));
+  const columns = matchRowNumbers(plan, table);
+  const found = plan.columns.map(({ to }) => findNamed(columns, to.name, ({ name }) => name));
   const missing = plan.columns.filter((_, at) => !found[at]).map(({ to }) => to.name);
   if (missing.length > 0) return unread(`The destination's table lacks ${nameList(missing)}.`);
 
   const shapes = columnShapes(plan.chosen, plan.source);
   const variants = plan.columns.map((column, at) => {
-    const { name, type, native, encoding } = found[at] ?? column.to;
+    const { name, type, native, encoding, anyBytes } = found[at] ?? column.to;
     const own = column.from.type;
     // The text 007 is not the number 7, unless the transfer asks for that.
     const isParsed = own.kind === 'text' && familyOf(type) === 'number' && shapes.get(column.from)?.type === undefined;
@@ -57,6 +59,7 @@ async function compareTable(plan: TablePlan, ends: Ends, copy: Snapshot, table?:
       name,
       native,
       encoding,
+      anyBytes,
       type: isLoose || isParsed ? own : type,
       generatedSql: undefined,
     };
@@ -88,7 +91,8 @@ async function compareTable(plan: TablePlan, ends: Ends, copy: Snapshot, table?:
 /** Reads the destination as a source, and compares each table with the one that the transfer would write. */
 export async function verifyTransfer(session: Session, transfer: Transfer, options: RunOptions): Promise<VerifyResult> {
   const opened = await openEnds(session, await session.openSource(transfer.from), transfer, options);
-  const ends = { ...opened, snapshot: await opened.source.snapshot(opened.scope.request) };
+  const request = { ...opened.scope.request, dialect: opened.destination.dialect };
+  const ends = { ...opened, snapshot: await opened.source.snapshot(request) };
   const plans = draftTables(ends);
   const { names } = ends.destination.capabilities;
 
@@ -100,6 +104,7 @@ export async function verifyTransfer(session: Session, transfer: Transfer, optio
   const wanted = new Set(plans.map(({ target }) => identity(target, names)));
   const copy = await reader.snapshot({
     tables: listing.tables.filter((table) => wanted.has(asWritten(table))).map(tableRef),
+    dialect: ends.source.dialect,
   });
   const copies = new Map(copy.tables.map((table) => [asWritten(table), table]));
 
