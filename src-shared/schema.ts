@@ -61,6 +61,8 @@ const columnSchema = z.object({
   anyBytes: z.boolean().optional(),
   /** The vendor's own row number, which no table declares. It is copied only where it takes the place of another. */
   implicit: z.boolean().optional(),
+  /** It stores the numbers of objects that lie elsewhere in the database, and its rows carry their contents. */
+  largeObject: z.boolean().optional(),
   onUpdateSql: z.string().optional(),
   /** How the vendor spells the counter, where it has more than one way. */
   counterSql: z.string().optional(),

@@ -33,6 +33,12 @@ export const TABLE_STORAGE = `
   SELECT SCHEMA_NAME(schema_id) AS [schema], name, is_memory_optimized AS isInMemory FROM sys.tables
   WHERE EXISTS (SELECT 1 FROM sys.tables WHERE is_memory_optimized = 1)`;
 
+/** The tables with a policy that filters rows, or all of them for a login that is not shown policies. */
+export const MAY_BE_FILTERED = `
+  SELECT t.object_id AS id FROM sys.tables t
+  WHERE COALESCE(HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'VIEW DEFINITION'), 0) = 0
+    OR t.object_id IN (SELECT target_object_id FROM sys.security_predicates WHERE predicate_type = 0)`;
+
 export interface ColumnRow {
   id: number;
   name: string;

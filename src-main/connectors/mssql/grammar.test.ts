@@ -11,6 +11,7 @@ import { grantSql } from './dependents.ts';
 import { statementsIn } from './destination.ts';
 import { loadSql } from './loader.ts';
 import { selectList } from './reader.ts';
+import { visibleRowsSql } from './row-security.ts';
 import { triggerStep } from './triggers.ts';
 import { columnType } from './types.ts';
 import { asSubquery } from './user-sql.ts';
@@ -86,6 +87,7 @@ function statements(): string[] {
     vendor.upsertSql({ live, staging: '[dbo].[s]', match: merge.match ?? '', updated: merge.updated }),
     ...[merge.remove ?? '', `INSERT INTO ${live} ${merge.columns} ${merge.fresh}`],
     vendor.firstSql(`SELECT ${selectList(columns)} FROM ${live}${whereSql(dialect, table, conditions)}`),
+    visibleRowsSql([live, live]),
     `${query.prefix}SELECT * FROM ${query.from}`,
     ...triggerStep(dialect, table, trigger, [{ name: 'g', event: 'INSERT', isFirst: true }]).sql,
     ...(['D', 'W', 'R'] as const).map((state) =>

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Connector } from '../../engine/connector.ts';
 import { canonicalHost, field, formatServerUrl, hostSchema, parseServerUrl, serverFields } from '../server-fields.ts';
+import { withoutSnapshotField } from '../sql/without-snapshot.ts';
 import { DEFAULT_PORT, splitInstance } from './host.ts';
 
 const { password, database, caFile } = serverFields.shape;
@@ -22,12 +23,7 @@ const fields = z.object({
     advanced: true,
   }),
   caFile,
-  withoutSnapshot: field(z.enum(['read', 'lock']).optional(), {
-    label: 'Without Snapshot Isolation',
-    help: 'Where the database does not allow it, "lock" holds writers off for a consistent read. Otherwise the result says that the read was not one.',
-    advanced: true,
-    role: 'source',
-  }),
+  withoutSnapshot: withoutSnapshotField('a database that does not allow snapshot isolation'),
 });
 export type Settings = z.output<typeof fields>;
 
@@ -44,7 +40,8 @@ export const mssql: Connector<typeof fields> = {
     'The connection is encrypted and verified by default. For a self-signed certificate, give a CA File or set TLS to "unverified".',
     'An Initial DB is needed only to create a missing destination database. It defaults to "master". Azure bills a new database at its default tier, so create it there yourself. A paused one is given a minute and a half to wake.',
     'A source login needs SELECT, VIEW DEFINITION for defaults, checks and index filters, and UNMASK for masked columns. A destination login needs db_owner; creating the database takes dbcreator.',
-    'A read is consistent when the database has ALLOW_SNAPSHOT_ISOLATION on. Otherwise the result says that it was not, unless you choose to lock the tables.',
+    'A table whose rows a security policy hides from the login is refused. Without VIEW DEFINITION on the database, every table is counted first to find that out. Views and queries give the rows that the login sees.',
+    'A read is consistent when the database has ALLOW_SNAPSHOT_ISOLATION on. Otherwise the rows are read twice, and the run stops if they differ, unless withoutSnapshot is "lock" or "read".',
     'The swap is one transaction. The owner, views, grants, triggers and foreign keys of a replaced table move to the new one; its partitions, compression and audit specifications do not, which is reported. A masked or encrypted column, a security policy, change data capture, change tracking, replication, system versioning, a full-text index or a schema-bound view stops the run instead: keep such a table with --mode replace-rows.',
     'Text from other systems arrives as nvarchar of twice the length, which any character fits, in a binary collation that keeps different values apart.',
   ],

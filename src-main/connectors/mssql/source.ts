@@ -1,15 +1,17 @@
-import type { Note } from '../../../src-shared/report.ts';
 import { type Table, tableKey, tableLabel } from '../../../src-shared/schema.ts';
 import type { BoundValue, Listing, Snapshot, SnapshotRequest, Source } from '../../engine/source.ts';
 import { type Relation, notCarried, resultTable } from '../sql/reading.ts';
+import { withSecondRead } from '../sql/second-read.ts';
 import { Pool, type Sessions } from '../sql/sessions.ts';
 import { snapshotOf } from '../sql/snapshot.ts';
 import { isBookkeeping } from '../sql/staging.ts';
+import { LOCK_ADVICE, readAsItCame } from '../sql/without-snapshot.ts';
 import { ROW_COUNTS, TABLE_STORAGE } from './catalog-queries.ts';
 import { Catalog } from './catalog.ts';
 import { DEFAULT_SCHEMA, dialectIn } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { selectList } from './reader.ts';
+import { refuseFilteredTables } from './row-security.ts';
 import { type MsSession, openSessions } from './session.ts';
 import { columnType, resultType } from './types.ts';
 import { asSubquery, parametersOf, placeholder, refuseForeign } from './user-sql.ts';
@@ -26,16 +28,20 @@ const looseKinds: Record<string, string> = {
   ...Object.fromEntries(['P', 'PC', 'FN', 'IF', 'TF', 'FS', 'FT', 'AF'].map((type) => [type, 'Routines'])),
 };
 
-const NOT_CONSISTENT: Note = {
-  kind: 'caution',
-  message:
-    'The read was not one consistent view, since the source does not allow snapshot isolation: rows that changed meanwhile may not match each other. Turn ALLOW_SNAPSHOT_ISOLATION on, or let the read lock the tables (withoutSnapshot=lock).',
+/** Why reads are not of one moment, and what would make them so. */
+interface Gap {
+  reason: string;
+  remedies: string[];
+}
+
+const NO_SNAPSHOT: Gap = {
+  reason: 'the source does not allow snapshot isolation',
+  remedies: ['turn ALLOW_SNAPSHOT_ISOLATION on', LOCK_ADVICE],
 };
 
-const IN_MEMORY: Note = {
-  kind: 'caution',
-  message:
-    'The read was not one consistent view, since memory-optimized tables cannot be read in a snapshot: rows that changed meanwhile may not match each other. Choose only tables on disk for a consistent one.',
+const IN_MEMORY: Gap = {
+  reason: 'memory-optimized tables cannot be read in a snapshot',
+  remedies: ['choose only tables on disk'],
 };
 
 class MsSource implements Source {
@@ -83,7 +89,9 @@ class MsSource implements Source {
     const { session } = this;
     for (const { sql } of request.queries ?? []) refuseForeign(sql);
     for (const { filter = '' } of request.tables) refuseForeign(filter);
-    const cautions = await this.begin(request);
+    if (!request.peek && request.tables.length > 0)
+      await refuseFilteredTables(await Catalog.read(session, DEFAULT_SCHEMA), dialect, request.tables);
+    const gap = await this.begin(request);
     const catalog = await Catalog.read(session, DEFAULT_SCHEMA);
     const { tables, notes } = await catalog.describe(request.tables, 'source');
     const estimates = await this.estimates();
@@ -91,7 +99,7 @@ class MsSource implements Source {
 
     const keepsOffsets = request.dialect === this.dialect;
     const turns = new Pool(1, () => Promise.resolve(session), [session]);
-    return snapshotOf(
+    const snapshot = await snapshotOf(
       {
         dialect,
         streams: 1,
@@ -105,8 +113,11 @@ class MsSource implements Source {
         },
       },
       request,
-      { tables, notes: [...cautions, ...notes] },
+      { tables, notes },
     );
+    if (!gap) return snapshot;
+    if (this.settings.withoutSnapshot === 'read') return { ...snapshot, notes: [readAsItCame(gap.reason), ...notes] };
+    return withSecondRead(snapshot, gap.reason, gap.remedies);
   }
 
   close(): Promise<void> {
@@ -126,13 +137,13 @@ class MsSource implements Source {
   }
 
   /** Starts the transaction that all reads share, and says if it gives no consistent view. */
-  private async begin(request: SnapshotRequest): Promise<Note[]> {
+  private async begin(request: SnapshotRequest): Promise<Gap | undefined> {
     const [{ session }, { tables, peek }] = [this, request];
     const { allowsSnapshot, readOnly } = session.facts;
     const locks = this.settings.withoutSnapshot === 'lock';
-    if (!allowsSnapshot && (readOnly || !locks || peek)) return readOnly || locks ? [] : [NOT_CONSISTENT];
+    if (!allowsSnapshot && (readOnly || !locks || peek)) return readOnly || locks ? undefined : NO_SNAPSHOT;
     // They refuse a session at either of the two levels.
-    if (await this.mayReadMemory(request)) return readOnly ? [] : [IN_MEMORY];
+    if (await this.mayReadMemory(request)) return readOnly ? undefined : IN_MEMORY;
     await session.send(
       `SET TRANSACTION ISOLATION LEVEL ${allowsSnapshot ? 'SNAPSHOT' : 'SERIALIZABLE'}; BEGIN TRANSACTION`,
     );
@@ -140,7 +151,7 @@ class MsSource implements Source {
     const hint = allowsSnapshot ? '' : ' WITH (TABLOCK, HOLDLOCK)';
     for (const table of allowsSnapshot ? tables.slice(0, 1) : tables)
       await session.send(`SELECT TOP (1) 1 FROM ${dialect.table(table)}${hint}`);
-    return [];
+    return undefined;
   }
 
   private async describeQuery(name: string, sql: string, values: BoundValue[]): Promise<Relation> {

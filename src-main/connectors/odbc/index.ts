@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Connector } from '../../engine/connector.ts';
 import { field } from '../server-fields.ts';
+import { withoutSnapshotField } from '../sql/without-snapshot.ts';
 import { addressOf, attributesOf, joined } from './attributes.ts';
 
 const SECRET_KEY = /pwd|passw|secret|token|credential|key$/i;
@@ -23,6 +24,7 @@ const fields = z.object({
     secret: true,
     advanced: true,
   }),
+  withoutSnapshot: withoutSnapshotField('a driver that offers no consistent read', ['check', 'read']),
 });
 export type Settings = z.output<typeof fields>;
 
@@ -37,6 +39,7 @@ export const odbc: Connector<typeof fields> = {
     'Any system that has an ODBC driver on this machine can be a source. It needs the optional odbc package.',
     'On the command line, write odbc:DSN=Sales;UID=…;PWD=… or odbc:Driver={…};Server=…',
     'Tables, views, queries, primary and foreign keys, NOT NULL and constant defaults are carried. Indexes and counters are not.',
+    'Where the driver offers no consistent read, the rows are read twice, and the run stops if they differ. withoutSnapshot=read accepts them as they come.',
     'A query runs in a transaction that is rolled back, which not every system can make read-only. Use a login that can only SELECT.',
   ],
   testedAgainst: 'Real drivers (PostgreSQL and SQLite, through unixODBC)',
@@ -45,15 +48,17 @@ export const odbc: Connector<typeof fields> = {
     const take = (pattern: RegExp): [string, string][] => all.filter(([key]) => pattern.test(key));
     const [users, passwords] = [take(/^(uid|user ?id)$/i), take(/^(pwd|password)$/i)];
     const secrets = take(SECRET_KEY).filter((each) => !passwords.includes(each));
+    const choices = take(/^withoutSnapshot$/i);
     const settings = {
-      connectionString: joined(all.filter((each) => ![...users, ...passwords, ...secrets].includes(each))),
+      connectionString: joined(all.filter((each) => ![...users, ...passwords, ...secrets, ...choices].includes(each))),
       user: users[0]?.[1],
       password: passwords[0]?.[1],
       secretAttributes: joined(secrets),
+      withoutSnapshot: choices[0]?.[1],
     };
     return Object.fromEntries(Object.entries(settings).filter((entry): entry is [string, string] => Boolean(entry[1])));
   },
-  format: ({ connectionString, user }) => `odbc:${joined([...attributesOf(connectionString), ['UID', user]])}`,
+  format: ({ connectionString, user, withoutSnapshot }) => `odbc:${joined([...attributesOf(connectionString), ['UID', user], ['withoutSnapshot', withoutSnapshot]])}`,
   address: ({ connectionString }) => addressOf(connectionString),
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
 };

@@ -7,7 +7,9 @@ import { type Dialect, doubleQuoted, isNumeral, singleQuoted } from '../sql/dial
 import { parametersOf, typedParameter } from '../sql/parameters.ts';
 import { type Relation, bareTable, missingTable, notCarried, resultTable } from '../sql/reading.ts';
 import { Sessions } from '../sql/sessions.ts';
+import { withSecondRead } from '../sql/second-read.ts';
 import { snapshotOf } from '../sql/snapshot.ts';
+import { type WithoutSnapshot, readAsItCame } from '../sql/without-snapshot.ts';
 import { fingerprintOf } from '../sql/staging.ts';
 import { addressOf, attributesOf, joined } from './attributes.ts';
 import { Catalog, type Entry, defaultOf } from './catalog.ts';
@@ -41,6 +43,8 @@ function checked(values: Parameter[]): Parameter[] {
   throw new DataPortalError('usage', 'On Windows, an ODBC parameter must be ASCII. Write the value into the query.');
 }
 
+const NO_ISOLATION = 'the ODBC driver offers no consistent read';
+
 class OdbcSource implements Source {
   readonly dialect = 'odbc';
   readonly runsSql = true;
@@ -55,6 +59,7 @@ class OdbcSource implements Source {
     private readonly sessions: Sessions<OdbcLink>,
     private readonly link: OdbcLink,
     private readonly flavour: Flavour,
+    private readonly withoutSnapshot?: WithoutSnapshot,
   ) {
     this.catalog = new Catalog(link);
   }
@@ -73,12 +78,8 @@ class OdbcSource implements Source {
     const notes: Note[] = [];
     this.isIsolated = Boolean(flavour.setup) || (!request.peek && (await accepts(link.call('isolate', SERIALIZABLE))));
     for (const sql of flavour.setup ?? []) await link.query(sql);
-    if (!this.isIsolated && !request.peek)
-      notes.push({
-        kind: 'caution',
-        message:
-          'The ODBC driver offers no consistent read, so rows that were written meanwhile may be copied in part.',
-      });
+    const isLoose = !this.isIsolated && !request.peek;
+    if (isLoose && this.withoutSnapshot === 'read') notes.push(readAsItCame(NO_ISOLATION));
 
     const tables: Table[] = [];
     let hasKeys = true;
@@ -94,7 +95,7 @@ class OdbcSource implements Source {
     const unknown = hasKeys ? 'Indexes and counters' : 'Keys, indexes and counters';
     if (tables.length > 0)
       notes.push({ kind: 'not-carried', message: `${unknown} are not carried from an ODBC source.` });
-    return snapshotOf(
+    const snapshot = await snapshotOf(
       {
         dialect: this.sql,
         // Many drivers allow one open result on a connection.
@@ -107,6 +108,7 @@ class OdbcSource implements Source {
       request,
       { tables, notes },
     );
+    return isLoose && this.withoutSnapshot !== 'read' ? withSecondRead(snapshot, NO_ISOLATION, []) : snapshot;
   }
 
   close(): Promise<void> {
@@ -261,7 +263,7 @@ export async function openSource(settings: Settings, signal: AbortSignal, flavou
       sessions.end(link);
       link = await sessions.open(() => OdbcLink.connect(target(flavour.attributes)));
     }
-    return new OdbcSource(fingerprintOf(addressOf(connectionString)), sessions, link, flavour);
+    return new OdbcSource(fingerprintOf(addressOf(connectionString)), sessions, link, flavour, settings.withoutSnapshot);
   } catch (error) {
     await sessions.stop();
     throw error;

@@ -44,9 +44,12 @@ export function ownRows(table: string, kind: string | undefined): string {
   return kind === 'r' ? `ONLY ${table}` : table;
 }
 
+function selected({ name, type, largeObject }: Column): string {
+  if (largeObject) return `pg_catalog.lo_get(${doubleQuoted(name)})`;
+  return `${doubleQuoted(name)}${type.kind === 'decimal' ? '::numeric' : ''}`;
+}
+
 /** Selects columns in the canonical spelling, which is PostgreSQL's own for all but money. Other casts cost nothing. */
 export function selectList(columns: Column[]): string {
-  return columns
-    .map(({ name, type }) => `${doubleQuoted(name)}${type.kind === 'decimal' ? '::numeric' : ''}`)
-    .join(', ');
+  return columns.map(selected).join(', ');
 }

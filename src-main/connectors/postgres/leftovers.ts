@@ -3,6 +3,7 @@ import { doubleQuoted } from '../sql/dialect.ts';
 import { STAGING_PREFIX, type StagingNames } from '../sql/staging.ts';
 import { refusalOf } from '../sql/vendor.ts';
 import { textLiteral } from './dialect.ts';
+import { OBJECT_LISTS, freeLargeObjects } from './large-objects.ts';
 import type { PgSession } from './session.ts';
 
 /** Dropping a table takes about ten of the server's lock slots, of which it has a few thousand. */
@@ -13,17 +14,19 @@ const PATIENTLY = "SET LOCAL lock_timeout = '10s'; SET LOCAL synchronous_commit 
 const RENAMES = 'renames';
 
 interface Leftover {
-  kind: 'table' | 'type';
+  kind: 'table' | 'type' | 'objects';
   name: string;
   keys: string[];
   /** The renames that `postponeSql` left. */
   renames: string | null;
 }
 
+const IS_OBJECT_LIST = `relname ~ '${OBJECT_LISTS}'`;
+
 const LEFTOVERS = `
-  SELECT 'table' AS kind, c.oid::regclass::text AS name, ARRAY(SELECT conname::text FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f' AND conparentid = 0) AS keys,
+  SELECT CASE WHEN ${IS_OBJECT_LIST} THEN 'objects' ELSE 'table' END AS kind, c.oid::regclass::text AS name, ARRAY(SELECT conname::text FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f' AND conparentid = 0) AS keys,
     CASE WHEN relname LIKE '%${RENAMES}' THEN obj_description(c.oid, 'pg_class') END AS renames
-  FROM pg_class c WHERE relkind IN ('r', 'p') AND starts_with(relname, $1) AND pg_has_role(relowner, 'USAGE')
+  FROM pg_class c WHERE relkind IN ('r', 'p') AND (starts_with(relname, $1) OR ${IS_OBJECT_LIST}) AND pg_has_role(relowner, 'USAGE')
   UNION ALL SELECT 'type', oid::regtype::text, '{}', NULL FROM pg_type WHERE typtype = 'e' AND starts_with(typname, $1) AND pg_has_role(typowner, 'USAGE')`;
 
 const renameSchema = z.object({ schema: z.string(), name: z.string(), to: z.string() });
@@ -56,7 +59,10 @@ async function finishRenames(session: PgSession, text: string): Promise<void> {
   }
 }
 
-/** Drops the staged and set-aside tables and types whose names start with a prefix, and finishes postponed renames. */
+/**
+ * Drops the staged and set-aside tables and types whose names start with a prefix, finishes postponed renames, and
+ * frees the large objects that went with dropped or deleted rows.
+ */
 export async function dropLeftovers(session: PgSession, prefix: string): Promise<void> {
   const leftovers = await session.rows<Leftover>(LEFTOVERS, prefix);
   const groups = inGroups(leftovers.filter(({ kind, renames }) => kind === 'table' && renames === null));
@@ -73,4 +79,7 @@ export async function dropLeftovers(session: PgSession, prefix: string): Promise
       await session.run(PATIENTLY, `DROP TABLE ${name}`);
     } else if (kind === 'type') await refusalOf(session.run(PATIENTLY, `DROP TYPE ${name}`));
   }
+  const lists = leftovers.flatMap(({ kind, name }) => (kind === 'objects' ? name : []));
+  // Objects that cannot be shown to be unused stay listed, for a later run.
+  await freeLargeObjects(session, lists).catch((error: unknown) => (session.closed ? Promise.reject(error as Error) : undefined));
 }

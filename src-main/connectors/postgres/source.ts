@@ -18,6 +18,7 @@ import { LOOSE_OBJECTS, RELATIONS, type RelationRow } from './catalog-queries.ts
 import { describeTables, refOf } from './catalog.ts';
 import { CATALOG_PATH, DEFAULT_SCHEMA, dialectIn, ownRows, selectList, syntax, textLiteral } from './dialect.ts';
 import type { Settings } from './index.ts';
+import { findLargeObjects } from './large-objects.ts';
 import { type PgSession, copyRows, openSessions, sqlState } from './session.ts';
 import { UserSql } from './user-sql.ts';
 import { sourceWitness } from './witness.ts';
@@ -97,7 +98,9 @@ class PgSource implements Source {
     await control.run(CATALOG_PATH);
     const { tables, notes } = await describeTables(control, rows, DEFAULT_SCHEMA);
     for (const result of results) tables.push(await result(control));
-    const relationOf = relationFinder(parts.map((part, at) => ({ ...part, table: tables[at] as Table })));
+    const relations = parts.map((part, at) => ({ ...part, table: tables[at] as Table }));
+    notes.push(...(await findLargeObjects(control, relations, request.dialect === this.dialect)));
+    const relationOf = relationFinder(relations);
 
     // Each reader keeps a backend to the end, and a pool is small and shared.
     const streams = control.isPooled ? 1 : STREAMS;

@@ -12,6 +12,7 @@ import { refusalOf } from '../sql/vendor.ts';
 import { type KeyJob, countedColumns, counterSql, createTableSql, keyJobs } from './ddl.ts';
 import { selectList } from './dialect.ts';
 import { type GrownEnum, withSuccessors } from './enums.ts';
+import { OBJECT_LIST, storeObjectsSql, withContents } from './large-objects.ts';
 import { type PgSession, copyRows } from './session.ts';
 
 export interface Workers {
@@ -62,13 +63,15 @@ export class StagedTable implements Staged {
         // FREEZE needs the table to be made in the same transaction. It saves rewriting each page on its first read.
         const list = columns.length > 0 ? `(${nameSequence(dialect, columns)})` : '';
         const statements = [
-          ...createTableSql(dialect, table, this.ref, { isPassing: merge !== undefined, isUnlogged: isPublished }),
+          ...createTableSql(dialect, withContents(table, this.request), this.ref, { isPassing: merge !== undefined, isUnlogged: isPublished }),
           ...this.sequences.flatMap(({ name, column }) =>
             counterSql(dialect, this.ref, columnNamed(table, column), { ...this.ref, name }),
           ),
           `COPY ${this.sql} ${list} FROM STDIN (FREEZE${isNative ? ', FORMAT binary' : ''})`,
         ];
         this.rows = await session.copyIn(statements, batches);
+        const objects = storeObjectsSql(table, this.sql, dialect.table({ ...this.ref, name: this.ref.name + OBJECT_LIST }), isPublished);
+        if (objects.length > 0) await session.run(objects);
         if (isPublished && !merge) await session.run(`ALTER TABLE ${this.sql} SET LOGGED`);
       } catch (error) {
         sessions.end(session);

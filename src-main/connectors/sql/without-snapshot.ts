@@ -5,14 +5,22 @@ import type { Note } from '../../../src-shared/report.ts';
 import { nameList } from '../../engine/wording.ts';
 import { field } from '../server-fields.ts';
 
-const choices = z.enum(['check', 'lock', 'read']);
-export type WithoutSnapshot = z.infer<typeof choices>;
+export type WithoutSnapshot = 'check' | 'lock' | 'read';
 
-/** `which` names the tables that the setting is for. */
-export function withoutSnapshotField(which: string): z.ZodOptional<typeof choices> {
-  return field(choices.optional(), {
+const meanings: Record<WithoutSnapshot, string> = {
+  check: '"check", the default, stops the run if rows change while they are read.',
+  lock: '"lock" holds writers off until the last row is read.',
+  read: '"read" takes the rows as they come, even if they do not match each other.',
+};
+
+/** `which` says what the setting is for. */
+export function withoutSnapshotField(
+  which: string,
+  offered: WithoutSnapshot[] = ['check', 'lock', 'read'],
+): z.ZodOptional<z.ZodEnum<Record<WithoutSnapshot, WithoutSnapshot>>> {
+  return field(z.enum(offered).optional(), {
     label: 'Without a Snapshot',
-    help: `For ${which}. "check", the default, stops the run if they change while they are read. "lock" holds writers off until the run ends. "read" takes the rows as they come, even if they do not match each other.`,
+    help: `For ${which}. ${offered.map((choice) => meanings[choice]).join(' ')}`,
     advanced: true,
     harmless: true,
     role: 'source',

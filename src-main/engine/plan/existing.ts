@@ -35,8 +35,8 @@ function zoneNotes({ chosen: { label } }: TablePlan, { from }: ColumnPlan, exist
 
 function plain(column: Column): Column {
   const { name, type, native, nullable, collationSql, generatedSql, opaque, trims } = column;
-  const { encoding, anyBytes, implicit } = column;
-  return { name, type, native, nullable, collationSql, generatedSql, opaque, trims, encoding, anyBytes, implicit };
+  const { encoding, anyBytes, implicit, largeObject } = column;
+  return { name, type, native, nullable, collationSql, generatedSql, opaque, trims, encoding, anyBytes, implicit, largeObject };
 }
 
 /** Row numbers are copied only where all rows are, since they would collide with those of the rows that stay. */
@@ -85,6 +85,7 @@ export function matchExisting(
     if (!isSame && !accepts(found, column))
       differences.push(`"${found.name}" is ${found.native} and should be ${to.native}`);
     column.to = { ...plain(found), type: isSame ? to.type : found.type, interprets: !isSame && found.interprets };
+    if (isSame) column.to.largeObject = to.largeObject;
     if (!restructure || found.generatedSql !== undefined) continue;
 
     const isNarrow = !isSame && !found.opaque && !holds(found.type, column.needs) && !holds(found.type, to.type);

@@ -128,6 +128,7 @@ class Comparison {
   private nameOf(fields: string[]): string {
     if (this.key.length === 0)
       return `(${fields
+        .filter((_, at) => !this.columns[at]?.from.implicit)
         .slice(0, 8)
         .map((_, at) => valueAt(fields, at))
         .join(', ')})`;
