@@ -144,6 +144,8 @@ export const tableSchema = tableRefSchema.extend({
   checks: z.array(checkSchema),
   /** User-defined types, sequences and extensions that the columns need, each after those that it needs. */
   needs: z.array(z.object({ kind: z.string(), schema: z.string(), name: z.string(), sql: z.string() })).optional(),
+  /** For a destination's existing table: the name of its `implicit` column, which `columns` leaves out. */
+  rowNumber: z.string().optional(),
   optionsSql: z.string().optional(),
   comment: z.string().optional(),
   estimatedRows: z.number().optional(),

@@ -22,7 +22,8 @@ export async function refuseFilteredTables(catalog: Catalog, dialect: Dialect, t
   const ids = new Set((await session.rows(MAY_BE_FILTERED)).flat());
   const suspects = tables.filter((table) => ids.has(catalog.find(table).id));
   if (suspects.length === 0) return;
-  const stored = async (): Promise<Map<number, number>> => new Map((await session.rows(ROW_COUNTS)) as [number, number][]);
+  const stored = async (): Promise<Map<number, number>> =>
+    new Map((await session.rows(ROW_COUNTS)) as [number, number][]);
   const before = await stored();
   const visible: unknown[] = [];
   for (let at = 0; at < suspects.length; at += TABLES_PER_COUNT) {

@@ -58,7 +58,8 @@ export const odbc: Connector<typeof fields> = {
     };
     return Object.fromEntries(Object.entries(settings).filter((entry): entry is [string, string] => Boolean(entry[1])));
   },
-  format: ({ connectionString, user, withoutSnapshot }) => `odbc:${joined([...attributesOf(connectionString), ['UID', user], ['withoutSnapshot', withoutSnapshot]])}`,
+  format: ({ connectionString, user, withoutSnapshot }) =>
+    `odbc:${joined([...attributesOf(connectionString), ['UID', user], ['withoutSnapshot', withoutSnapshot]])}`,
   address: ({ connectionString }) => addressOf(connectionString),
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
 };

@@ -263,7 +263,13 @@ export async function openSource(settings: Settings, signal: AbortSignal, flavou
       sessions.end(link);
       link = await sessions.open(() => OdbcLink.connect(target(flavour.attributes)));
     }
-    return new OdbcSource(fingerprintOf(addressOf(connectionString)), sessions, link, flavour, settings.withoutSnapshot);
+    return new OdbcSource(
+      fingerprintOf(addressOf(connectionString)),
+      sessions,
+      link,
+      flavour,
+      settings.withoutSnapshot,
+    );
   } catch (error) {
     await sessions.stop();
     throw error;

@@ -50,7 +50,9 @@ describe.skipIf(missing(...vendors))('large objects', () => {
     const from = await documents();
     const to = await copied(from, 'postgres');
     await failureOf(copy(from, to, { load: { mode: 'append' } }));
-    expect((await failureOf(copy(from, to, { load: { mode: 'upsert', key: ['body'] } }))).message).toMatch(/cannot be the key/);
+    expect((await failureOf(copy(from, to, { load: { mode: 'upsert', key: ['body'] } }))).message).toMatch(
+      /cannot be the key/,
+    );
     expect(await to.query(`${CONTENTS}; ${COUNT}`)).toEqual(['hello|25', 'NULL|25', '|25', '2']);
   });
 

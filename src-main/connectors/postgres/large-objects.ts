@@ -30,19 +30,31 @@ const OBJECTS = 'SELECT oid FROM pg_catalog.pg_largeobject_metadata';
 const isOid = ({ type }: Column): boolean => type.kind === 'integer' && Boolean(type.unsigned);
 
 /** Makes each column that holds the number of some large object stand for the contents. `session` is in the snapshot. */
-export async function findLargeObjects(session: PgSession, relations: Relation[], isOwnVendor: boolean): Promise<Note[]> {
+export async function findLargeObjects(
+  session: PgSession,
+  relations: Relation[],
+  isOwnVendor: boolean,
+): Promise<Note[]> {
   const notes: Note[] = [];
   for (const { table, from } of relations) {
     for (const column of table.columns.filter(isOid)) {
       const sql = `SELECT FROM ${from} WHERE EXISTS (${OBJECTS}) AND ${doubleQuoted(column.name)} IN (${OBJECTS}) LIMIT 1`;
       const mayRead = from.startsWith('(') || (await isReadable(session, from, column));
-      const holdsSome = mayRead && (await session.rowSets<[never, object, never]>(USERS_PATH, sql, CATALOG_PATH))[1].length > 0;
+      const holdsSome =
+        mayRead && (await session.rowSets<[never, object, never]>(USERS_PATH, sql, CATALOG_PATH))[1].length > 0;
       // The extension `lo` has a domain for just this purpose.
       if (!holdsSome && !/(^|\.)lo$/.test(column.native)) continue;
       const fallback = column.default && { kind: 'expression' };
-      Object.assign(column, { type: { kind: 'binary' }, largeObject: true, opaque: true, default: fallback, counter: undefined });
+      Object.assign(column, {
+        type: { kind: 'binary' },
+        largeObject: true,
+        opaque: true,
+        default: fallback,
+        counter: undefined,
+      });
       const heading = "Large objects arrive under new numbers, and belong to the destination's login";
-      if (isOwnVendor) notes.push(listed('caution', heading, partOf(tableLabel(table), column.name), tableLabel(table)));
+      if (isOwnVendor)
+        notes.push(listed('caution', heading, partOf(tableLabel(table), column.name), tableLabel(table)));
     }
   }
   return notes;
@@ -61,7 +73,12 @@ export function withContents(table: Table, { merge }: StageRequest): Table {
     const message = `"${key.name}" holds large objects, which get new numbers, so it cannot be the key. Choose another (--key).`;
     throw new DataPortalError('usage', message);
   }
-  const loaded = (column: Column): Column => ({ ...column, native: 'bytea', default: undefined, defaultSql: undefined });
+  const loaded = (column: Column): Column => ({
+    ...column,
+    native: 'bytea',
+    default: undefined,
+    defaultSql: undefined,
+  });
   return { ...table, columns: table.columns.map((column) => (column.largeObject ? loaded(column) : column)) };
 }
 
@@ -73,7 +90,8 @@ export function storeObjectsSql(table: Table, staged: string, list: string, isUn
     `CREATE ${isUnlogged ? 'UNLOGGED ' : ''}TABLE ${list} (id oid PRIMARY KEY)`,
     ...columns.flatMap((column) => {
       const name = doubleQuoted(column.name);
-      const fallback = column.defaultSql === undefined ? '' : `, ALTER ${name} SET DEFAULT (${fragment(column.defaultSql, syntax)})`;
+      const fallback =
+        column.defaultSql === undefined ? '' : `, ALTER ${name} SET DEFAULT (${fragment(column.defaultSql, syntax)})`;
       return [
         `ALTER TABLE ${staged} ALTER ${name} TYPE ${typeSql(column)} USING pg_catalog.lo_from_bytea(0, ${name})${fallback}`,
         `INSERT INTO ${list} SELECT ${name} FROM ${staged} WHERE ${name} IS NOT NULL`,
@@ -101,7 +119,10 @@ export async function freeLargeObjects(session: PgSession, [list, ...others]: st
     `${setup}; ${[`TABLE ${list}`, ...holders.map(({ sql }) => sql)].join(' EXCEPT ')}`,
   );
   for (let at = 0; at < unused.length; at += PER_TRANSACTION) {
-    const ids = `'{${unused.slice(at, at + PER_TRANSACTION).map(({ id }) => id).join()}}'::oid[]`;
+    const ids = `'{${unused
+      .slice(at, at + PER_TRANSACTION)
+      .map(({ id }) => id)
+      .join()}}'::oid[]`;
     await session.run(
       setup,
       `SELECT lo_unlink(oid) FROM pg_largeobject_metadata WHERE oid = ANY(${ids})`,

@@ -81,5 +81,7 @@ export async function dropLeftovers(session: PgSession, prefix: string): Promise
   }
   const lists = leftovers.flatMap(({ kind, name }) => (kind === 'objects' ? name : []));
   // Objects that cannot be shown to be unused stay listed, for a later run.
-  await freeLargeObjects(session, lists).catch((error: unknown) => (session.closed ? Promise.reject(error as Error) : undefined));
+  await freeLargeObjects(session, lists).catch((error: unknown) =>
+    session.closed ? Promise.reject(error as Error) : undefined,
+  );
 }

@@ -63,14 +63,22 @@ export class StagedTable implements Staged {
         // FREEZE needs the table to be made in the same transaction. It saves rewriting each page on its first read.
         const list = columns.length > 0 ? `(${nameSequence(dialect, columns)})` : '';
         const statements = [
-          ...createTableSql(dialect, withContents(table, this.request), this.ref, { isPassing: merge !== undefined, isUnlogged: isPublished }),
+          ...createTableSql(dialect, withContents(table, this.request), this.ref, {
+            isPassing: merge !== undefined,
+            isUnlogged: isPublished,
+          }),
           ...this.sequences.flatMap(({ name, column }) =>
             counterSql(dialect, this.ref, columnNamed(table, column), { ...this.ref, name }),
           ),
           `COPY ${this.sql} ${list} FROM STDIN (FREEZE${isNative ? ', FORMAT binary' : ''})`,
         ];
         this.rows = await session.copyIn(statements, batches);
-        const objects = storeObjectsSql(table, this.sql, dialect.table({ ...this.ref, name: this.ref.name + OBJECT_LIST }), isPublished);
+        const objects = storeObjectsSql(
+          table,
+          this.sql,
+          dialect.table({ ...this.ref, name: this.ref.name + OBJECT_LIST }),
+          isPublished,
+        );
         if (objects.length > 0) await session.run(objects);
         if (isPublished && !merge) await session.run(`ALTER TABLE ${this.sql} SET LOGGED`);
       } catch (error) {

@@ -10,7 +10,7 @@ import { withSecondRead } from './second-read.ts';
 async function copyWhile(meanwhile: string) {
   const from = await databaseWith(
     'mysql',
-    'CREATE TABLE a (n int) ENGINE MyISAM; CREATE TABLE b LIKE a; INSERT INTO a VALUES (1), (1), (2); INSERT INTO b VALUES (1)',
+    'CREATE TABLE a (n int) ENGINE MyISAM; CREATE TABLE b LIKE a; INSERT INTO a VALUES (1), (1), (2), (2); INSERT INTO b VALUES (1)',
   );
   async function openSource(endpoint: Endpoint, signal: AbortSignal) {
     const source = await connections.openSource(endpoint, signal);
@@ -29,8 +29,8 @@ async function copyWhile(meanwhile: string) {
 
 describe.skipIf(missing('mysql', 'sqlite'))('a second read', () => {
   test('passes the same rows in another order', async () => {
-    const { run } = await copyWhile('ALTER TABLE a ORDER BY n DESC');
-    expect((await run).rows).toBe(4);
+    const { run } = await copyWhile('UPDATE a SET n = 3 - n');
+    expect((await run).rows).toBe(5);
   });
 
   test.each(['UPDATE a SET n = 3 WHERE n = 1', 'DELETE FROM a LIMIT 1', 'INSERT INTO a VALUES (NULL)'])(

@@ -96,7 +96,11 @@ class SqliteDestination implements Destination {
     if (tables.length === 0) return [];
     return this.using((db) => {
       const catalog = new Catalog(db);
-      return tables.map(({ name }) => catalog.describe(catalog.find(name) as SchemaRow));
+      return tables.map(({ name }) => {
+        const { columns, ...table } = catalog.describe(catalog.find(name) as SchemaRow);
+        const rowNumber = columns.find(({ implicit }) => implicit)?.name;
+        return { ...table, columns: columns.filter(({ implicit }) => !implicit), rowNumber };
+      });
     });
   }
 

@@ -75,6 +75,7 @@ function newColumnsOf(plan: TablePlan, filled: string[] | undefined): string[] {
   const { existing } = plan;
   if (!existing) return [];
   return loadedColumns(plan).flatMap(({ to }) => {
+    if (to.implicit) return [];
     const present = findNamed(existing.columns, to.name, ({ name }) => name);
     const isFilled = !filled || findNamed(filled, to.name, String) !== undefined;
     return present && (isFilled || present.generatedSql !== undefined) ? [] : to.name;

@@ -36,18 +36,39 @@ function zoneNotes({ chosen: { label } }: TablePlan, { from }: ColumnPlan, exist
 function plain(column: Column): Column {
   const { name, type, native, nullable, collationSql, generatedSql, opaque, trims } = column;
   const { encoding, anyBytes, implicit, largeObject } = column;
-  return { name, type, native, nullable, collationSql, generatedSql, opaque, trims, encoding, anyBytes, implicit, largeObject };
+  return {
+    name,
+    type,
+    native,
+    nullable,
+    collationSql,
+    generatedSql,
+    opaque,
+    trims,
+    encoding,
+    anyBytes,
+    implicit,
+    largeObject,
+  };
 }
 
-/** Row numbers are copied only where all rows are, since they would collide with those of the rows that stay. */
-export function matchRowNumbers(plan: TablePlan, existing: Table): Column[] {
-  const [ours, theirs] = [plan.columns.map(({ to }) => to), existing.columns].map((all) =>
-    all.find(({ implicit }) => implicit),
-  );
-  if (ours?.name === theirs?.name && ['snapshot', 'replace-rows'].includes(plan.chosen.load.mode))
-    return existing.columns;
+export function forgoRowNumbers(plan: TablePlan): void {
   plan.columns = plan.columns.filter(({ to }) => !to.implicit);
-  return existing.columns.filter(({ implicit }) => !implicit);
+  plan.target.columns = plan.target.columns.filter(({ implicit }) => !implicit);
+}
+
+/**
+ * Gives the columns of an existing table that a plan's can be matched with. Row numbers are copied only where all rows
+ * are, since they would collide with those of the rows that stay.
+ */
+export function matchRowNumbers(plan: TablePlan, existing: Table): Column[] {
+  const declared = existing.columns.filter(({ implicit }) => !implicit);
+  const ours = plan.columns.find(({ to }) => to.implicit)?.to;
+  const theirs = existing.rowNumber ?? existing.columns.find(({ implicit }) => implicit)?.name;
+  if (ours && ours.name === theirs && ['snapshot', 'replace-rows'].includes(plan.chosen.load.mode))
+    return [...declared, ours];
+  forgoRowNumbers(plan);
+  return declared;
 }
 
 /**

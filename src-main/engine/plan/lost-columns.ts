@@ -3,6 +3,7 @@ import type { Effect } from '../../../src-shared/effects.ts';
 import { type Column, type Table, tableLabel } from '../../../src-shared/schema.ts';
 import type { Condition } from '../source.ts';
 import { familyOf } from '../values/types.ts';
+import { forgoRowNumbers } from './existing.ts';
 import { findNamed } from './lookup.ts';
 import type { Planning } from './plan.ts';
 import type { TablePlan } from './types.ts';
@@ -54,7 +55,9 @@ export function keepAddedColumns(plan: TablePlan, planning: Planning): void {
   if (!unloadedColumns(plan, existing).some((column) => added.includes(column))) return;
   const primary = source.primaryKey?.columns.map((name) => columns.find(({ from }) => from.name === name)?.to.name);
   const key = merge.key ?? (primary?.every((name) => name !== undefined) ? primary : undefined);
-  if (key) plan.merge = { ...merge, key, keepsMatched: true };
+  if (!key) return;
+  plan.merge = { ...merge, key, keepsMatched: true };
+  forgoRowNumbers(plan);
 }
 
 /** Whether any of some rows has a value in the column that its default would not bring back. */

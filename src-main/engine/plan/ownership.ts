@@ -99,7 +99,9 @@ export class Ownership {
         claim,
         origin: chosen.label,
         whole: !merge && chosen.load.mode === 'snapshot' && (run.whole || Boolean(earlier?.whole)),
-        columns: [...new Set([...target.columns.map(({ name }) => name), ...notLoaded])],
+        columns: [
+          ...new Set([...target.columns.flatMap(({ name, implicit }) => (implicit ? [] : name)), ...notLoaded]),
+        ],
         shared: chosen.shape.allowedColumns && true,
         watermark: watermark ?? standing,
         memory: at === 0 ? run.memory : undefined,
