@@ -17,7 +17,8 @@ export const sqlite: Connector<typeof fields> = {
   fields,
   notes: [
     'A SQLite database is one file, so it needs no server, login or Initial DB. A missing file is created.',
-    'Other programs can read the file during a run, but not write to it. The swap is one transaction.',
+    'A source in WAL mode holds up no writer. Any other that is small or in use is read from a copy in the temporary folder.',
+    'Other programs can read a destination during a run, but not write to it. The swap is one transaction.',
     'Decimals of more than 15 digits are stored as text, which keeps every digit.',
   ],
   testedAgainst: 'The real library',
