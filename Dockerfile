@@ -10,6 +10,7 @@ FROM node:22-bookworm-slim
 COPY --from=build /app/package.json /app/LICENSE /app/
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
+COPY --from=build /app/assets/icon.png /app/assets/
 RUN ln -s /app/dist/cli.js /usr/local/bin/dataportal && install -d -o node -g node -m 700 /data
 USER node
 WORKDIR /data

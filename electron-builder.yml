@@ -27,6 +27,10 @@ nsis:
 
 mac:
   category: public.app-category.developer-tools
+  # Apple silicon runs no unsigned program, so the app is signed ad hoc. The hardened runtime would then refuse
+  # Electron's frameworks, which have another signer.
+  identity: '-'
+  hardenedRuntime: false
   target:
     - target: dmg
       arch: [x64, arm64]

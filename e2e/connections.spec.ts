@@ -154,3 +154,21 @@ test("every connector's form has the fields that it declares, inside its card", 
     }
   }
 });
+
+test('a connector that has never met its real server says so, and verifies by default', async ({ app }) => {
+  const { page } = app;
+  await button(page, 'New transfer').click();
+  const destination = region(page, 'Destination');
+  const verify = page.getByRole('checkbox', { name: 'Verify before the swap' });
+  await field(destination, 'DB Vendor Type').selectOption('oracle');
+  await expect(destination.getByRole('note')).toContainText('never been tested against Oracle itself');
+  await openPanel(page, 'Options');
+  await expect(verify).toBeChecked();
+  await checkLooks(page, 'untried');
+  await verify.uncheck();
+  await expect(verify).not.toBeChecked();
+  await verify.check();
+  await field(destination, 'DB Vendor Type').selectOption('postgres');
+  await expect(destination.getByRole('note')).toBeHidden();
+  await expect(verify).not.toBeChecked();
+});

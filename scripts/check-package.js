@@ -10,7 +10,7 @@ import { promisify } from 'node:util';
 import { ensureBuilt, main, root } from './fresh.js';
 
 const BESIDE_SCRIPTS =
-  /^(package\.json|README\.md|LICENSE|dist\/(LICENSES\.txt|[\w-]+\.d\.ts|renderer\/.*(?<!\.map)))$/;
+  /^(package\.json|README\.md|LICENSE|assets\/icon\.png|dist\/(LICENSES\.txt|[\w-]+\.d\.ts|renderer\/.*(?<!\.map)))$/;
 const UNWANTED = /(?<=node_modules\/)(electron|@aws-sdk|@azure|snowflake|typescript|react)[^"]*/g;
 
 const folder = mkdtempSync(join(tmpdir(), 'dataportal-package-'));
@@ -46,6 +46,7 @@ function checkContents() {
     for (const [, name] of readFileSync(join(installed, path), 'utf8').matchAll(/"(?:\.\/)?([\w-]+\.js)"/g))
       if (files.includes(`dist/${name}`)) loaded.add(`dist/${name}`);
   }
+  assert(files.includes('assets/icon.png'), "The package lacks the logo of the listeners' pages.");
   const strays = files.filter((path) => !loaded.has(path) && !BESIDE_SCRIPTS.test(path));
   assert.deepEqual(strays, [], `The package holds files that do not run: ${strays.join(', ')}.`);
 }

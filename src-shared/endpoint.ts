@@ -59,4 +59,14 @@ export interface ConnectorInfo {
   notes: string[];
   /** What the tests run it against. */
   testedAgainst: string;
+  /** The real system that it has never run against, and in which roles. */
+  untried?: { system: string; roles: Role[] };
+}
+
+/** What to tell whoever chooses a connector for a role in which it has never met its real system. */
+export function untriedNotice({ untried }: Pick<ConnectorInfo, 'untried'>, role: Role): string | undefined {
+  if (!untried?.roles.includes(role)) return undefined;
+  const advice =
+    role === 'source' ? 'Check the first copy against the source' : 'Its loads are therefore verified by default';
+  return `DataPortal has never been tested against ${untried.system} itself. ${advice}.`;
 }

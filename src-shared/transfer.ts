@@ -117,7 +117,7 @@ export const transferSchema = z.strictObject({
   fireTriggers: z.boolean().optional(),
   /** Carries a foreign key only between snapshots of one run, so that other tables can load at their own pace. */
   independentTables: z.boolean().optional(),
-  /** Compares the staged rows with the source by content before they go live. */
+  /** Compares the staged rows with the source by content before they go live. Default: only for an untried connector. */
   verify: z.boolean().optional(),
   /** How long the last step waits for readers to let go of a table. Default: 15. */
   lockTimeoutSeconds: z.number().positive().max(3600).optional(),

@@ -130,6 +130,10 @@ export function safetyOptions(target: Command): Command {
     .option('--restructure', "add and widen an existing table's columns when they do not match")
     .option('--fire-triggers', "let the destination's triggers fire for loaded rows, and keep what they write")
     .option('--verify', 'compare the copy with the source by content before it goes live')
+    .option(
+      '--no-verify',
+      'check only the row counts (the default, but for a destination that is untested on its real system)',
+    )
     .option('--lock-timeout <SECONDS>', "how long to wait for the destination's readers (default: 15)", seconds)
     .optionsGroup('Options:');
 }

@@ -3,7 +3,14 @@ import { homedir } from 'node:os';
 import { extname } from 'node:path';
 import { z } from 'zod';
 import { asConnectionString } from '../../src-shared/connection-string.ts';
-import type { ConnectorInfo, Endpoint, FieldInfo, FieldMeta, Role } from '../../src-shared/endpoint.ts';
+import {
+  type ConnectorInfo,
+  type Endpoint,
+  type FieldInfo,
+  type FieldMeta,
+  type Role,
+  untriedNotice,
+} from '../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import type { Connections, Connector } from '../engine/connector.ts';
 import { fileSettings } from './connection-string.ts';
@@ -42,7 +49,21 @@ export function describeConnector(connector: Connector): ConnectorInfo {
   if (connector.openSource) roles.push('source');
   if (connector.openDestination) roles.push('destination');
   const fields = fieldsOf(connector);
-  return { id, label, aliases, schemes, extensions, roles, defaultPort, feed, noSql, fields, notes, testedAgainst };
+  return {
+    id,
+    label,
+    aliases,
+    schemes,
+    extensions,
+    roles,
+    defaultPort,
+    feed,
+    noSql,
+    fields,
+    notes,
+    testedAgainst,
+    untried: connector.untried,
+  };
 }
 
 function startsWith(path: string, signature: string): boolean {
@@ -146,6 +167,7 @@ export const connections: Connections = {
     const { connector, settings } = resolveEndpoint(endpoint);
     return connector.address(settings);
   },
+  untried: (endpoint, role) => untriedNotice(findConnector(endpoint.connector), role),
   async openSource(endpoint, signal) {
     const { connector, settings } = resolveEndpoint(endpoint);
     if (!connector.openSource) throw new DataPortalError('usage', `${connector.label} cannot be a source.`);

@@ -14,6 +14,15 @@ test("electron-builder.yml passes electron-builder's own validation, which a mis
   await expect(validate({ ...config, asra: false })).rejects.toThrow('asra');
 });
 
+test('the macOS app is signed ad hoc, without which Apple silicon does not open it', () => {
+  expect(config.mac).toMatchObject({ identity: '-', hardenedRuntime: false });
+});
+
+test("the package and the image have the logo of the listeners' pages", () => {
+  expect(manifest.files).toContain('assets/icon.png');
+  expect(readFileSync('Dockerfile', 'utf8')).toContain('COPY --from=build /app/assets/icon.png /app/assets/');
+});
+
 // The validation takes any string as a target.
 test.for([
   ['win', 'nsis'],

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { ConnectorInfo, Endpoint } from '../../src-shared/endpoint.ts';
+import type { ConnectorInfo, Endpoint, Role } from '../../src-shared/endpoint.ts';
 import type { Destination } from './destination.ts';
 import type { Source } from './source.ts';
 
@@ -29,6 +29,8 @@ export interface Connector<Fields extends z.ZodObject = z.ZodObject> extends Omi
 /** How the engine reaches an endpoint. `connectors/endpoints.ts` implements it over the registry. */
 export interface Connections {
   address(endpoint: Endpoint): string;
+  /** A notice, if the endpoint's connector has never met its real system in this role. */
+  untried?(endpoint: Endpoint, role: Role): string | undefined;
   openSource(endpoint: Endpoint, signal: AbortSignal): Promise<Source>;
   openDestination(endpoint: Endpoint, signal: AbortSignal): Promise<Destination>;
 }

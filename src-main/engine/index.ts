@@ -7,17 +7,24 @@ import { findScope } from './plan/scope.ts';
 import { inSession } from './run/session.ts';
 import { runTransfer } from './run/transfer.ts';
 import { ownedTables, unloadTables } from './run/unload.ts';
+import { untriedCautions, withDefaultVerify } from './untried.ts';
 import { verifyTransfer } from './verify/verify.ts';
 
 const checked = (transfer: Transfer): Transfer => validate(transferSchema, transfer, 'The transfer');
 
 export function createEngine(connections: Connections): Engine {
   return {
-    transfer: async (transfer, options = {}) => runTransfer(connections, checked(transfer), options),
+    async transfer(transfer, options = {}) {
+      const valid = checked(transfer);
+      for (const { message } of untriedCautions(connections, valid)) options.onProgress?.({ type: 'status', message });
+      return runTransfer(connections, withDefaultVerify(connections, valid), options);
+    },
     plan: (transfer, options = {}) =>
-      inSession(connections, options.signal, (session) =>
-        planTransfer(session, checked(transfer), connections.address(transfer.from), options),
-      ),
+      inSession(connections, options.signal, async (session) => {
+        const valid = withDefaultVerify(connections, checked(transfer));
+        const plan = await planTransfer(session, valid, connections.address(transfer.from), options);
+        return { ...plan, notes: [...untriedCautions(connections, valid), ...plan.notes] };
+      }),
     verify: (transfer, options = {}) =>
       inSession(connections, options.signal, (session) => verifyTransfer(session, checked(transfer), options)),
     listTables: (from, options) =>
@@ -41,6 +48,8 @@ export function createEngine(connections: Connections): Engine {
     unload: (to, keep, options) =>
       inSession(connections, options.signal, (session) => unloadTables(session, to, keep, options)),
     test: (endpoint, role, options) =>
-      inSession(connections, options?.signal, (session) => testEndpoint(session, endpoint, role)),
+      inSession(connections, options?.signal, async (session) =>
+        [await testEndpoint(session, endpoint, role), connections.untried?.(endpoint, role)].filter(Boolean).join(' '),
+      ),
   };
 }

@@ -1,8 +1,14 @@
-import { Button, Group, NativeSelect, Stack } from '@mantine/core';
+import { Button, Group, NativeSelect, Stack, Text } from '@mantine/core';
 import { IconSettings } from '@tabler/icons-react';
 import { useMutation } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
-import type { ConnectorInfo, Endpoint, FieldInfo, Role } from '../../src-shared/endpoint.ts';
+import {
+  type ConnectorInfo,
+  type Endpoint,
+  type FieldInfo,
+  type Role,
+  untriedNotice,
+} from '../../src-shared/endpoint.ts';
 import { ConnectionField, type ConnectionProps } from './ConnectionField.tsx';
 import classes from './ConnectionForm.module.css';
 import { useConnector, useConnectors } from './connectors.ts';
@@ -37,6 +43,7 @@ export function ConnectionForm({ test, except = [], ...props }: ConnectionFormPr
   );
   const chosen = useConnector(endpoint.connector);
   const fields = fieldsFor(chosen, role);
+  const notice = chosen && untriedNotice(chosen, role);
   const folded = fields.filter(({ advanced }) => advanced);
   const columns = folded.length > MANY_FIELDS ? 3 : 2;
   const [unfolded, setUnfolded] = useState(false);
@@ -75,6 +82,11 @@ export function ConnectionForm({ test, except = [], ...props }: ConnectionFormPr
         />
         {fields.filter(({ advanced }) => !advanced).map(input)}
       </div>
+      {notice && (
+        <Text role="note" size="xs" fw={500}>
+          {notice}
+        </Text>
+      )}
       <Group gap={6} wrap="nowrap" justify="flex-end">
         {folded.length > 0 && (
           <Button

@@ -143,7 +143,6 @@ export function addDefinitions(program: Command): void {
     .option('--no-allow-empty', 'stop at a source whose tables are all empty')
     .option('--no-restructure', 'fail when columns do not match')
     .option('--no-fire-triggers', "keep the destination's triggers from changing loaded rows")
-    .option('--no-verify', 'check only the row counts')
     .option('--password-required', 'let only its users run it through a listener')
     .action(edit);
   command(group, 'list', 'list the definitions, with their last results', true).action(list);

@@ -25,6 +25,7 @@ export const access: Connector<typeof fields> = {
     "Writing needs Windows, the optional odbc package and Microsoft's Access Database Engine. A missing file is created. A row is written as one statement, which can have 60,000 characters, and is always read back and compared, since the driver can change a value without an error.",
     'The swap is one transaction, but Microsoft does not promise that its commit is atomic: a crash just then can leave a file that needs Compact and Repair.',
   ],
+  untried: { system: "Microsoft's Access driver", roles: ['destination'] },
   testedAgainst: 'Reading: real files, compared with mdbtools. Writing: SQL text only, never run on the driver',
   parse: (location) => ({ path: resolve(location.replace(/^access:\/\//i, '')) }),
   format: ({ path }) => (/\.(mdb|accdb)$/i.test(path) ? path : `access://${path}`),

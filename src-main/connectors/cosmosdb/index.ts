@@ -16,6 +16,7 @@ export const cosmosdb: Connector<typeof fields> = {
     JSON_NOTE,
     'Cosmos DB has no snapshot across pages, so a document that changes during a run arrives as it was or as it is.',
   ],
+  untried: { system: 'Cosmos DB', roles: ['source'] },
   testedAgainst: 'An emulator (@vercel/cosmosdb-server)',
   /** `cosmosdb://:key@host/database/container`. Without the key, the connection string comes from elsewhere. */
   parse(location) {

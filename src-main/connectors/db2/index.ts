@@ -41,6 +41,7 @@ export const db2: Connector<typeof fields> = {
     "The swap is one transaction. A replaced table's grants and triggers are made again, and DB2 revalidates its views. A table with row permissions, masks, a security policy, a history table or materialized query tables is not replaced.",
     'Foreign keys arrive without their ON UPDATE actions, which DB2 lacks. Text cannot hold a NUL character.',
   ],
+  untried: { system: 'DB2', roles: ['source', 'destination'] },
   testedAgainst: "A stand-in: its SQL runs on H2's DB2 mode, and its transport on other ODBC drivers. Never run on DB2",
   parse: (location) => parseServerUrl(location, fields),
   format: (settings) => formatServerUrl('db2', settings),

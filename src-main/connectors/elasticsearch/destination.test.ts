@@ -53,8 +53,11 @@ describe.skipIf(missing('opensearch', 'sqlite'))('OpenSearch', () => {
     (await ask(`/_cat/indices/dataportal-${table}-*?h=index`)).split('\n').filter(Boolean);
 
   type Answer = { status: number; text: string };
-  /** Stands before the server, and answers each bulk request, which `pass` hands on in whole or in part. */
-  async function interceptBulk(intercept: (body: string, pass: (body: string) => Promise<Answer>) => Promise<Answer>) {
+  /** Stands before the server, and answers each bulk request, or those at `paths`, which `pass` hands on in whole or in part. */
+  async function interceptBulk(
+    intercept: (body: string, pass: (body: string) => Promise<Answer>) => Promise<Answer>,
+    paths = /_bulk/,
+  ) {
     const proxy = createServer((incoming, response) => {
       const { url = '', method, headers } = incoming;
       const pass = async (body: string) => {
@@ -66,7 +69,7 @@ describe.skipIf(missing('opensearch', 'sqlite'))('OpenSearch', () => {
         return { status: answer.status, text: await answer.text() };
       };
       void text(incoming).then(async (body) => {
-        const answer = await (url.includes('_bulk') ? intercept(body, pass) : pass(body));
+        const answer = await (paths.test(url) ? intercept(body, pass) : pass(body));
         response.writeHead(answer.status).end(answer.text);
       });
     }).listen(0, '127.0.0.1');
@@ -172,6 +175,26 @@ describe.skipIf(missing('opensearch', 'sqlite'))('OpenSearch', () => {
     expect(Object.keys(await documents('modes')).sort()).toEqual(['1', '3', '4']);
     expect(await ask('/modes/_doc/9', 'PUT', { id: 9 })).toContain('"created"');
     expect(await indexes('modes')).toHaveLength(1);
+  });
+
+  test('a merge needs neither the tasks API nor clones, which Serverless lacks', async () => {
+    const gone = { status: 410, text: JSON.stringify({ error: { type: 'api_not_available_exception' } }) };
+    const to = at('serverless', await interceptBulk(() => Promise.resolve(gone), /_tasks|_clone/));
+    const from = await databaseWith(
+      'sqlite',
+      `CREATE TABLE t (id INTEGER PRIMARY KEY, big INTEGER); INSERT INTO t SELECT n, 9007199254740993 FROM ${numbers('sqlite', 4500)}`,
+    );
+    const upsert = () => copy(from, to, { load: { mode: 'upsert' } });
+    await upsert();
+    await from.exec('DELETE FROM t WHERE id <= 2000; UPDATE t SET big = 1; INSERT INTO t VALUES (0, 2)');
+    expect(await upsert()).toMatchObject({ inserted: 1, updated: 2500, verified: true });
+    expect([
+      await count('serverless'),
+      await ask('/serverless/_source/7'),
+      await ask('/serverless/_source/4500'),
+    ]).toEqual([4501, '{"id":7,"big":9007199254740993}', '{"id":4500,"big":1}']);
+    await copy(from, to, { load: { mode: 'date-range', cursor: 'id', start: '1', end: '3000' } });
+    expect([await count('serverless'), (await indexes('serverless')).length]).toEqual([2501, 1]);
   });
 
   test('a feed loads each file once', async () => {

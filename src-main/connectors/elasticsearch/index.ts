@@ -69,8 +69,9 @@ export const elasticsearch: Connector<typeof fields> = {
   notes: [
     "A table's name is an alias. Each run fills a new index named dataportal-…, and moves all the aliases in one step.",
     "The mappings come from the schema, and a row's key is its document's id.",
-    'The login must be allowed to manage the indexes dataportal-* and the aliases. Other indexes are never changed.',
+    'The login needs the index privileges manage, read and write on dataportal-* and on the aliases, and no cluster privilege. Other indexes are never changed.',
   ],
+  untried: { system: 'Elasticsearch', roles: ['destination'] },
   testedAgainst: 'A real OpenSearch 2.19; not Elasticsearch itself',
   parse(location) {
     const { host = '', basePath = '', ...rest } = parseServerUrl(location, fields.extend({ basePath: text }), 'index');

@@ -79,7 +79,12 @@ export async function* scroll(
   const fetch = async (path: string, body: object): Promise<Page> =>
     parseExactly((await client.text('POST', path, { body })).text) as Page;
   // Asking for some fields only would have the cluster write their numbers anew, as doubles.
-  let page = await fetch(`${pathOf(index)}/_search?scroll=5m`, { size: PAGE, sort: ['_doc'], query });
+  let page = await fetch(`${pathOf(index)}/_search?scroll=5m`, {
+    size: PAGE,
+    sort: ['_doc'],
+    query,
+    _source: fields.length > 0,
+  });
   try {
     for (; ; page = await fetch('/_search/scroll', { scroll: '5m', scroll_id: page._scroll_id })) {
       if (page._shards.failed !== '0') throw new DataPortalError('interrupted', `A shard of ${client.server} failed.`);

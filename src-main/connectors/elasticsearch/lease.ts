@@ -48,7 +48,9 @@ export class Lease {
     });
     if (current.error) {
       const settings = { number_of_shards: 1, auto_expand_replicas: '0-1' };
-      await this.#client.text('PUT', `/${LOCK_INDEX}`, { body: { settings }, allow: [400] });
+      const { status } = await this.#client.text('PUT', `/${LOCK_INDEX}`, { body: { settings }, allow: [400] });
+      // Serverless refuses those settings. The other refusal is of an index that exists by now.
+      if (status === 400) await this.#client.text('PUT', `/${LOCK_INDEX}`, { allow: [400] });
     }
     if (current._source && !hasEnded(current._source)) {
       if (this.#watched?.version !== ifVersion(current))

@@ -1,13 +1,11 @@
-import { setTimeout } from 'node:timers/promises';
-import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { RowChanges } from '../../../src-shared/report.ts';
 import type { Merge } from '../../engine/destination.ts';
 import { encodeField } from '../../engine/rows/codec.ts';
 import type { Condition } from '../../engine/source.ts';
-import { shown } from '../../engine/wording.ts';
 import { matcher } from '../tabular/select.ts';
 import { bulk } from './bulk.ts';
-import { type Client, describeReason, type Reason } from './client.ts';
+import type { Client } from './client.ts';
+import { copyDocuments, duplicateIndex } from './copying.ts';
 import { type Field, propertiesOf, toJson } from './documents.ts';
 import type { Settings } from './index.ts';
 import { countOf, type OwnIndex, pathOf, scroll } from './indexes.ts';
@@ -54,49 +52,6 @@ async function removeRows(
   return deleted;
 }
 
-interface Task {
-  completed: boolean;
-  error?: Reason;
-  response?: { created: number; updated: number; failures: { id?: string; status?: number; cause?: Reason }[] };
-}
-
-/** The cluster copies the documents itself, and is told to stop if the run does. Gives the number that replaced others. */
-async function copyDocuments(
-  client: Client,
-  from: string,
-  to: string,
-  rows: number,
-  replace: boolean,
-): Promise<number> {
-  const body = { source: { index: from }, dest: { index: to, op_type: replace ? 'index' : 'create' } };
-  const { task } = await client.json<{ task: string }>('POST', '/_reindex?wait_for_completion=false', { body });
-  let state: Task = { completed: false };
-  try {
-    for (let pause = 10; !state.completed; pause = Math.min(pause * 2, 500)) {
-      await setTimeout(pause);
-      state = await client.json<Task>('GET', `/_tasks/${task}`);
-    }
-  } finally {
-    if (!state.completed)
-      await client
-        .text('POST', `/_tasks/${task}/_cancel?wait_for_completion=true`, { toTheEnd: true })
-        .catch(() => undefined);
-  }
-  const { created = 0, updated = 0, failures: [failure] = [] } = state.response ?? {};
-  if (failure?.status === 409)
-    throw new DataPortalError(
-      'constraint',
-      `The index already has the key ${shown(failure.id ?? '')}. Upsert instead.`,
-    );
-  if (created + updated !== rows) {
-    throw new DataPortalError(
-      'failed',
-      `${created + updated} of ${rows} documents were added: ${describeReason(failure?.cause ?? state.error)}.`,
-    );
-  }
-  return updated;
-}
-
 export function blockWrites(client: Client, index: string, blocked: boolean): Promise<unknown> {
   return client.text('PUT', `${pathOf(index)}/_settings`, {
     body: { 'index.blocks.write': blocked || null },
@@ -105,8 +60,8 @@ export function blockWrites(client: Client, index: string, blocked: boolean): Pr
 }
 
 /**
- * A cluster has no transactions. So rows are merged into a clone of the live index, which shares its files and is
- * made at once, and readers see none of it until the alias moves. The live index takes no writes meanwhile.
+ * A cluster has no transactions. So rows are merged into a clone of the live index, and readers see none of it
+ * until the alias moves. The live index takes no writes meanwhile.
  */
 export async function mergeIntoClone(
   client: Client,
@@ -115,12 +70,11 @@ export async function mergeIntoClone(
   settings: Settings,
 ): Promise<RowChanges> {
   await blockWrites(client, live.name, true);
-  const body = { settings: { 'index.blocks.write': null } };
-  await client.text('POST', `${pathOf(live.name)}/_clone${pathOf(clone)}?timeout=5m`, { body });
+  await duplicateIndex(client, live.name, clone);
   if (add.length > 0)
     await client.text('PUT', `${pathOf(clone)}/_mapping`, { body: { properties: propertiesOf(add) } });
   const deleted = remove ? await removeRows(client, clone, [...live.meta.fields, ...add], remove, settings) : 0;
   const rows = await countOf(client, staging);
-  const updated = rows > 0 ? await copyDocuments(client, staging, clone, rows, key !== undefined) : 0;
+  const updated = await copyDocuments(client, staging, clone, key !== undefined);
   return { inserted: rows - updated, updated, deleted };
 }

@@ -77,6 +77,7 @@ const s3Feed = feedConnector({
     "Each run downloads a bucket's new and changed files into the drop folder. It changes nothing in the bucket.",
     "It needs Amazon's SDK: npm install @aws-sdk/client-s3 @aws-sdk/credential-providers, where DataPortal is installed.",
   ],
+  untried: { system: 'Amazon S3', roles: ['source'] },
   testedAgainst: 'moto, an emulator of S3 and STS',
   parse(location) {
     const [where, settings] = splitSettings(location, s3Fields);

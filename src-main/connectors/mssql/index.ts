@@ -45,6 +45,7 @@ export const mssql: Connector<typeof fields> = {
     'The swap is one transaction. The owner, views, grants, triggers and foreign keys of a replaced table move to the new one; its partitions, compression and audit specifications do not, which is reported. A masked or encrypted column, a security policy, change data capture, change tracking, replication, system versioning, a full-text index or a schema-bound view stops the run instead: keep such a table with --mode replace-rows.',
     'Text from other systems arrives as nvarchar of twice the length, which any character fits, in a binary collation that keeps different values apart.',
   ],
+  untried: { system: 'SQL Server', roles: ['source', 'destination'] },
   testedAgainst: 'SQL text (a T-SQL grammar), and by hand a stand-in (Babelfish 4.2). Not SQL Server itself.',
   parse: (location) =>
     parseServerUrl(

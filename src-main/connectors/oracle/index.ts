@@ -68,6 +68,7 @@ export const oracle: Connector<typeof fields> = {
     'Oracle stores the empty string as NULL, and empty bytes and large objects arrive as NULL too. The plan says so, and the result counts such values.',
     'Names keep their spelling, so one with lower-case letters needs double quotes in your SQL.',
   ],
+  untried: { system: 'Oracle', roles: ['source', 'destination'] },
   testedAgainst: "SQL text only, run on H2's Oracle mode. Not Oracle itself.",
   parse,
   format: ({ initialDatabase, database, walletPassword: _, ...rest }) =>

@@ -39,7 +39,7 @@ export const postgres: Connector<typeof fields> = {
     'It works through a pooler in transaction or session mode, such as PgBouncer, with one table at a time. The pool needs 2 free connections, and a destination database must exist.',
     'The swap is one transaction. Views, grants, policies, triggers and foreign keys on a replaced table move to the new one.',
   ],
-  testedAgainst: 'Real servers (PostgreSQL 15, also through PgBouncer; 18 by npm run test:newer)',
+  testedAgainst: 'Real servers (PostgreSQL 15 and 18, also through PgBouncer)',
   parse: (location) => parseServerUrl(location, fields),
   format: (settings) => formatServerUrl('postgres', settings, 'prefer'),
   address: (settings) => `postgres://${canonicalHost(settings.host, DEFAULT_PORT)}/${settings.database}`,

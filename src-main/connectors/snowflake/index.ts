@@ -64,6 +64,7 @@ export const snowflake: Connector<typeof fields> = {
     'A refresh replaces the rows of all its tables in one transaction. Tables that are new, or whose columns changed, follow just afterwards, one by one, and the next run finishes that if it was cut short.',
     'Snowflake declares keys without enforcing them, so an append can repeat one. Plain indexes, counters and the actions of foreign keys are not carried.',
   ],
+  untried: { system: 'Snowflake', roles: ['source', 'destination'] },
   testedAgainst: "SQL text only: sqlfluff's Snowflake grammar, and Snowflake's manual. Never run on Snowflake",
   parse,
   format: ({ account, user, database, schema, warehouse, role, privateKeyFile }) =>

@@ -4,10 +4,13 @@ import { beforeEach, expect, test, vi } from 'vitest';
 import { absentDatabase, missing } from '../../../test-support/index.ts';
 import { unparsed } from '../../../test-support/grammar.ts';
 import { recorder, serverError } from '../../../test-support/snowflake-recorder.ts';
-import { copy, databaseWith, failureOf } from '../../../test-support/transfers.ts';
+import { copy as transfer, databaseWith, failureOf } from '../../../test-support/transfers.ts';
 import { connections, parseEndpoint } from '../endpoints.ts';
 import { openSession } from './session.ts';
 import { createWorkspace, grantTables, removeWorkspace, resetReader } from './workspace.ts';
+
+/** The recorder keeps no rows to verify. */
+const copy: typeof transfer = (from, to, options) => transfer(from, to, { verify: false, ...options });
 
 vi.mock('snowflake-sdk', async () => (await import('../../../test-support/snowflake-recorder.ts')).recordingSdk);
 

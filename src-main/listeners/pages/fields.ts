@@ -48,7 +48,14 @@ function choicesOf(name: string, defaults: Permissions): Choice[] | undefined {
   if (name !== 'DestDBVendorType') return undefined;
   // Aliases of one word are only other spellings of an id. The others are the names that existing scripts send.
   const names = vendors.flatMap(({ aliases }) => aliases.filter((alias) => /\W/.test(alias)));
-  return [['', 'Choose…'], ...vendors.map(({ id, label }): Choice => [id, `${label} (${id})`]), ...plain(...names)];
+  return [
+    ['', 'Choose…'],
+    ...vendors.map(({ id, label, untried }): Choice => [
+      id,
+      `${label} (${id})${untried?.roles.includes('destination') ? `, never tested against ${untried.system} itself` : ''}`,
+    ]),
+    ...plain(...names),
+  ];
 }
 
 export function field(info: ParameterInfo, filling: Filling, defaults: Permissions = {}): Html {

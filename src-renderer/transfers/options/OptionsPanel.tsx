@@ -1,6 +1,7 @@
 import { Checkbox, NumberInput } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { permissionNames } from '../../../src-shared/permissions.ts';
+import { useConnector } from '../../parts/connectors.ts';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import type { PanelProps } from '../draft.ts';
 
@@ -45,15 +46,19 @@ const switches = [
 
 export function OptionsPanel({ transfer, edit }: PanelProps): ReactNode {
   const isImplied = (option: string): boolean => option === 'replaceExisting' && Boolean(transfer.removeOthers);
+  const verifiesByDefault = useConnector(transfer.to.connector)?.untried?.roles.includes('destination') ?? false;
+  const usual = (option: string): boolean => option === 'verify' && verifiesByDefault;
   return (
     <FieldGrid p="sm" spacing="lg" verticalSpacing="sm" maw={900}>
       {switches.map(({ option, ...text }) => (
         <Checkbox
           key={option}
           {...text}
-          checked={isImplied(option) || Boolean(transfer[option])}
+          checked={isImplied(option) || (transfer[option] ?? usual(option))}
           disabled={isImplied(option)}
-          onChange={(event) => edit({ [option]: event.currentTarget.checked || undefined })}
+          onChange={({ currentTarget: { checked } }) =>
+            edit({ [option]: checked === usual(option) ? undefined : checked })
+          }
         />
       ))}
       <NumberInput
