@@ -149,6 +149,8 @@ export const tableSchema = tableRefSchema.extend({
   optionsSql: z.string().optional(),
   comment: z.string().optional(),
   estimatedRows: z.number().optional(),
+  /** A column of dates. An upsert does not replace a row by one with an earlier date. */
+  versionColumn: z.string().optional(),
 });
 export type Table = z.infer<typeof tableSchema>;
 

@@ -218,6 +218,8 @@ export interface Destination {
   link(table: TableRef, met: string[]): Promise<Note[]>;
   /** Makes all staged tables, the drops and the ledger live in one step, which the signal no longer stops. */
   commit(request: CommitRequest): Promise<Note[]>;
+  /** Fails where `commit` would, but stops short of making anything live. Only `close` may follow. */
+  rehearse?(request: CommitRequest): Promise<void>;
   /** Never throws. */
   close(): Promise<void>;
 }

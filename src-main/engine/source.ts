@@ -41,6 +41,22 @@ export interface BoundValue {
   value: string;
 }
 
+/** One of a source's separate inputs, such as a feed's file, that has a row which the destination refuses. */
+export const refusedInputSchema = z.object({ id: z.string().max(100), message: z.string().max(10_000) });
+export type RefusedInput = z.infer<typeof refusedInputSchema>;
+
+/** What a run tells a source that loads each of its inputs once. */
+export const intakeSchema = z.object({
+  /** The rows are added to those of earlier runs, without a key, so one that comes again would be there twice. */
+  appends: z.boolean().optional(),
+  /** `memory` is that of another definition, which loaded the same table from this source. */
+  inherited: z.boolean().optional(),
+  /** The inputs to leave out. */
+  refused: z.array(refusedInputSchema).optional(),
+  /** The rows are only tried, so the source fetches, moves and logs nothing. */
+  trial: z.boolean().optional(),
+});
+
 export interface SnapshotRequest {
   /** `filter` is a SQL condition, for sources whose `runsSql` is true. */
   tables: (TableRef & { filter?: string })[];
@@ -54,6 +70,7 @@ export interface SnapshotRequest {
   dialect?: string;
   /** What `Snapshot.memory` gave in this owner's last successful run into the destination. */
   memory?: string;
+  intake?: z.infer<typeof intakeSchema>;
   /** The user asked to forget the watermarks. */
   reset?: boolean;
   /** Others read this source too, so one that tidies up after a run, such as by archiving files, does not. */
@@ -94,6 +111,8 @@ export interface Snapshot {
   nothingNew?(): Promise<boolean>;
   /** Asked after the reads, where no snapshot backs them. It throws unless they were all of one moment. */
   confirm?(): Promise<void>;
+  /** Leaves the input that has this request's last row out of later reads, and says so with `reason`. */
+  refuse?(request: ReadRequest, reason: string): Promise<RefusedInput>;
   /** Called after the last read. It lets go of locks, which the commit may need if both ends share a server. */
   release?(): Promise<void>;
   /** Called once the rows are live. It cannot fail the run any more. */

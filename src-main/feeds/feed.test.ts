@@ -46,9 +46,9 @@ describe.each(vendors)('into %s', (vendor) => {
     expect(feed.files('archive')).toHaveLength(2);
   });
 
-  test.skipIf(missing(vendor))("with a key, later rows win, and a late file's rows are upserted", async () => {
+  test.skipIf(missing(vendor))('with a key, the later date wins, and then the later row', async () => {
     const feed = createFeed({ primaryKey: 'Shop, id', dateController: 'day' }, absentDatabase(vendor));
-    feed.drop('b.csv', 'shop,id,v,day\nx,1,first,2024-03-05\nx,2,first,2024-03-05\n');
+    feed.drop('b.csv', 'shop,id,v,day\nx,1,first,2024-03-05\nx,2,first,2024-03-05\nx,2,older,2020-01-01\n');
     feed.drop('a.csv', 'shop,id,v,day\nx,01,second,2024-03-06\nX,1,second,2024-03-06\nX,1,third,2024-03-06\n');
     await feed.verify([
       { name: 'shop', type: 'text' },
@@ -56,13 +56,15 @@ describe.each(vendors)('into %s', (vendor) => {
       { name: 'v', type: 'text' },
       { name: 'day', type: 'date' },
     ]);
-    expect((await feed.run()).said).toContain('b.csv: skipped 1 row as replaced');
+    expect((await feed.run()).said).toContain('b.csv: skipped 2 rows as replaced');
     feed.drop('late.csv', 'shop,id,v,day\nx,2,late,2024-01-01\na longer name than any before,3,late,2024-01-01\n');
-    await feed.run();
+    expect((await feed.run({ verify: true })).said).toContain(
+      'Skipped 1 row of "t" whose key is there with a later date',
+    );
     expect(await feed.to.query('SELECT id, v FROM t ORDER BY id, v')).toEqual([
       '1|second',
       '1|third',
-      '2|late',
+      '2|first',
       '3|late',
     ]);
   });
@@ -157,11 +159,11 @@ describe.skipIf(missing('sqlite'))('a feed', () => {
     expect(notes.map(({ count, message }) => [count, message.replace(/ skipped.* as/, '')])).toEqual([
       [1, 'b.csv: before the start date. The file is never purged.'],
       [2, 'b.csv: not past the savepoint. The file is never purged.'],
-      [1, 'c.csv: not past the savepoint. The file is never purged.'],
+      [1, 'c.csv: not past the savepoint.'],
     ]);
     daysLater(15);
     await feed.run();
-    expect(feed.files('archive').map((name) => name[0])).toEqual(['b', 'c']);
+    expect(feed.files('archive').map((name) => name[0])).toEqual(['b']);
 
     feed.drop('e.csv', 'id,day\n7,2024-02-01\n');
     expect((await feed.run({}, { resetWatermarks: true })).rows).toBe(1);

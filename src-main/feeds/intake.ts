@@ -3,7 +3,10 @@ import { setTimeout } from 'node:timers/promises';
 import { isKind, toFailure } from '../../src-shared/errors.ts';
 import { type FeedSettings, quietMs } from '../connectors/feed/fields.ts';
 import type { PinnedFile } from '../connectors/tabular/files.ts';
+import { badFile } from '../connectors/tabular/grid.ts';
+import type { SnapshotRequest } from '../engine/source.ts';
 import { archive, type KnownFile, noteArchiving } from './archive.ts';
+import { Copies } from './copies.ts';
 import { download } from './fetch/downloads.ts';
 import type { Remote } from './fetch/remote.ts';
 import { fit, type Fitted, isWorkbook } from './fit.ts';
@@ -24,6 +27,8 @@ export interface Feed {
 export class Intake {
   /** Sentences about files that are not loaded although they should be. */
   readonly problems: string[] = [];
+  /** Sentences about files that are held back, and about all else. */
+  readonly held: string[] = [];
   readonly remarks: string[] = [];
   /** For each version in sight, the file that it is. Null if it was known to be loaded without being read. */
   readonly versions = new Map<string, string | null>();
@@ -32,11 +37,16 @@ export class Intake {
   readonly #memory: Memory;
   readonly #seen = new Set<string>();
   readonly #accepted: Accepted[] = [];
+  /** By id: why the destination refuses a file. */
+  readonly #refused: Map<string, string>;
+  readonly #copies?: Copies;
   #workbook?: { file: KnownFile; tables: Fitted[] };
   readonly #started = Date.now();
   readonly #arrivals = this.#arrive();
 
-  constructor(feed: Feed, fields: Field[], memory: Memory) {
+  constructor(feed: Feed, fields: Field[], memory: Memory, { appends, refused = [] }: SnapshotRequest['intake'] = {}) {
+    this.#refused = new Map(refused.map(({ id, message }) => [id, message]));
+    if (appends && !feed.settings.loadCopies) this.#copies = new Copies(memory);
     this.#feed = feed;
     this.#fields = fields;
     this.#memory = memory;
@@ -45,6 +55,12 @@ export class Intake {
   /** The files to load, each as soon as it has been checked. Downloads go on meanwhile. Asking again repeats them. */
   async *accepted(): AsyncGenerator<Accepted> {
     for (let at = 0; at < this.#accepted.length || !(await this.#arrivals.next()).done; at++) yield this.#accepted[at]!;
+  }
+
+  /** Takes back a file that was accepted. */
+  withdraw(file: Accepted, problem: string): void {
+    this.#accepted.splice(this.#accepted.indexOf(file), 1);
+    this.#refuse(problem);
   }
 
   async *#arrive(): AsyncGenerator<void> {
@@ -107,8 +123,16 @@ export class Intake {
       if (this.#memory.loaded.has(file.id)) await this.#putAway(file);
       if (this.#memory.loaded.has(file.id) || this.#seen.has(file.id)) return false;
       this.#seen.add(file.id);
+      const refusal = this.#refused.get(file.id);
+      if (refusal !== undefined) throw badFile(refusal);
 
       const tables = await fit(file, this.#fields, settings, signal);
+      const { content, copyOf, known } = (await this.#copies?.compare(file, tables)) ?? {};
+      if (copyOf !== undefined) {
+        this.#holdBack(file, copyOf);
+        return false;
+      }
+      if (content) this.#copies?.add(content);
       for (const remark of tables.flatMap(({ table }) => [
         ...table.remarks,
         ...table.changes.map(({ message }) => message),
@@ -116,7 +140,12 @@ export class Intake {
         this.#remark(remark);
       // A workbook's cells are in memory. Only the latest is held, and the others are read again.
       if (isWorkbook(file)) this.#workbook = { file, tables };
-      this.#accepted.push({ ...file, tables: isWorkbook(file) ? this.#reader(file) : () => Promise.resolve(tables) });
+      this.#accepted.push({
+        ...file,
+        content,
+        known,
+        tables: isWorkbook(file) ? this.#reader(file) : () => Promise.resolve(tables),
+      });
       return true;
     } catch (error) {
       if (isKind(error, 'interrupted')) this.#remark(`${error.message} It waits for a later run.`);
@@ -125,6 +154,12 @@ export class Intake {
       else if (!isKind(error, 'not-found')) throw error;
       return false;
     }
+  }
+
+  #holdBack({ name }: KnownFile, original: string): void {
+    const message = `${name} has the same rows as ${original}, so it was not loaded, and was left in place. The setting loadCopies loads such files.`;
+    this.#feed.log('warning', message);
+    this.held.push(message);
   }
 
   #reader(file: KnownFile): Accepted['tables'] {

@@ -5,7 +5,7 @@ import { sameName } from '../../src-shared/names.ts';
 import type { Table } from '../../src-shared/schema.ts';
 import { type FeedSettings, tableOf } from '../connectors/feed/fields.ts';
 import type { Declaration } from '../connectors/tabular/columns.ts';
-import { parseDateFormats } from '../connectors/tabular/date-formats.ts';
+import { type DateFormat, parseDateFormats } from '../connectors/tabular/date-formats.ts';
 import { columnNames } from '../connectors/tabular/layout.ts';
 import { fileColumn, fileTable } from '../connectors/tabular/source.ts';
 import { familyOf } from '../engine/values/types.ts';
@@ -28,6 +28,9 @@ export interface Layout {
   table: Table;
 }
 
+const isFirstOfPattern = ({ pattern }: DateFormat, at: number, all: DateFormat[]): boolean =>
+  all.findIndex((each) => each.pattern === pattern) === at;
+
 export function layoutOf(columns: FeedColumn[], settings: FeedSettings): Layout {
   const names = columns.map(({ name }) => name);
   const positionOf = (name: string, setting: string): number => {
@@ -42,7 +45,10 @@ export function layoutOf(columns: FeedColumn[], settings: FeedSettings): Layout 
   const fields = columns.map(({ type, format, required = false, ...rest }, position): Field => ({
     ...rest,
     type: parseFileType(type) ?? { kind: 'text' },
-    formats: format ? parseDateFormats(format) : general.filter(({ column }) => column && sameName(column, rest.name)),
+    formats: [
+      ...parseDateFormats(format),
+      ...general.filter(({ column }) => column && sameName(column, rest.name)),
+    ].filter(isFirstOfPattern),
     required: required || key.includes(position),
   }));
   const dates = fields[controller ?? -1];
@@ -59,5 +65,6 @@ export function layoutOf(columns: FeedColumn[], settings: FeedSettings): Layout 
     ...(dates ? [] : [fileColumn({ name: controllerName, type: { kind: 'instant', precision: 3 } }, false)]),
   ]);
   table.primaryKey = { columns: key.length > 0 ? key.map((position) => names[position] ?? '') : [keyName] };
+  if (key.length > 0) table.versionColumn = dates?.name;
   return { fields, key, controller, table };
 }

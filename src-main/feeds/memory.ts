@@ -8,14 +8,23 @@ const savepointSchema = z.object({
   value: z.string(),
   /** The digests of the loaded rows that have this very value. Absent where they are too many. */
   ties: z.array(z.string()).optional(),
+  /** The checksums of the loaded rows, by day. */
+  days: z.record(z.string(), z.number()).optional(),
+  /** The pattern that chose the files. */
+  pattern: z.string().optional(),
 });
 export type Savepoint = z.infer<typeof savepointSchema>;
+
+/** A loaded file's rows: how many they are, and their digest. */
+const contentSchema = z.object({ name: z.string(), rows: z.number(), digest: z.string() });
+export type Content = z.infer<typeof contentSchema>;
 
 const storedSchema = z.object({
   loaded: z.array(z.string()),
   kept: z.array(z.string()),
   versions: z.array(z.string()),
   archives: z.array(z.tuple([z.string(), z.object({ hash: z.string(), at: z.number() })])),
+  contents: z.array(contentSchema).default([]),
   savepoint: savepointSchema.optional(),
 });
 
@@ -37,6 +46,8 @@ export class Memory {
   versions: Set<string>;
   /** The files in the archive that may be purged, by name, with the time of their archiving. */
   readonly archives: Map<string, { hash: string; at: number }>;
+  /** The files whose rows are all in the table, oldest first. Kept where rows are appended. */
+  readonly contents: Content[];
   savepoint?: Savepoint;
 
   constructor(text?: string) {
@@ -51,6 +62,7 @@ export class Memory {
     this.kept = new Set(stored?.kept);
     this.versions = new Set(stored?.versions);
     this.archives = new Map(stored?.archives);
+    this.contents = stored?.contents ?? [];
     this.savepoint = stored?.savepoint;
   }
 

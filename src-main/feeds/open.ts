@@ -1,9 +1,8 @@
-import { resolve } from 'node:path';
 import type { Endpoint } from '../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import type { Discovery, FeedColumn, Fitting } from '../../src-shared/feeds.ts';
 import { findConnector, resolveEndpoint } from '../connectors/endpoints.ts';
-import type { FeedSettings } from '../connectors/feed/fields.ts';
+import { type FeedSettings, resolved } from '../connectors/feed/fields.ts';
 import type { FeedConnector } from '../connectors/feed/index.ts';
 import type { Feed } from './intake.ts';
 
@@ -14,8 +13,7 @@ export function feedSettings(from: Endpoint): FeedSettings {
       'The source is no feed. A feed starts with feed://, feed+https://, s3:// or sftp://.',
     );
   }
-  const settings = resolveEndpoint(from).settings as FeedSettings;
-  return { ...settings, folder: resolve(settings.folder) };
+  return resolved(resolveEndpoint(from).settings as FeedSettings);
 }
 
 async function withFeed<T>(from: Endpoint, signal: AbortSignal, look: (feed: Feed) => Promise<T>): Promise<T> {

@@ -7,9 +7,11 @@ import type { Batch } from '../engine/source.ts';
 import { comparable } from '../engine/values/comparable.ts';
 import { formatMoment, parseMoment } from '../engine/values/times.ts';
 import type { KnownFile } from './archive.ts';
+import type { Span } from './copies.ts';
+import { DaySums } from './days.ts';
 import type { Fitted } from './fit.ts';
 import { GENERATED_KEY_LENGTH, type Layout } from './layout.ts';
-import { digest, type Savepoint } from './memory.ts';
+import { type Content, digest, type Savepoint } from './memory.ts';
 
 /** With more rows than this at the savepoint, later rows that tie with it are skipped rather than compared. */
 const MOST_TIES = 10_000;
@@ -17,14 +19,18 @@ const MOST_TIES = 10_000;
 /** A file that fits. */
 export interface Accepted extends KnownFile {
   tables(): Promise<Fitted[]>;
+  /** Where rows are appended: its rows, and those of them that an earlier version of it brought. */
+  content?: Content;
+  known?: Span;
 }
 
 /** What became of a file's rows. */
 export interface Outcome {
   file: Accepted;
   loaded: number;
-  /** Before the start date, at or before the savepoint, or replaced by a row with the same key. */
+  /** Before the start date, brought by the file's earlier version, not past the savepoint, or replaced by key. */
   early: number;
+  known: number;
   old: number;
   replaced: number;
   /** Some of its rows are not in the destination, and no later file's row stands for them. */
@@ -44,13 +50,15 @@ export class Rows {
   /** Spelt as the date controller's values, which then compare as text. */
   readonly #start: string;
   readonly #saved: string;
+  readonly #pattern: string;
   readonly #now = formatMoment(parseMoment(new Date().toISOString())!, 'instant');
   #repeated?: Repeated;
   /** As of the last complete `read`. */
   outcomes: Outcome[] = [];
   savepoint?: Savepoint;
 
-  constructor(layout: Layout, { startDate }: FeedSettings, savepoint?: Savepoint) {
+  constructor(layout: Layout, { startDate, pattern = '' }: FeedSettings, savepoint?: Savepoint) {
+    this.#pattern = pattern;
     const controller = layout.fields[layout.controller ?? -1];
     const spelt = (text = ''): string => {
       const moment = controller && parseMoment(text);
@@ -81,7 +89,8 @@ export class Rows {
 
   /** Finds the rows that others stand for: by key, or without one by their whole content. */
   async compare(files: Accepted[]): Promise<void> {
-    const { key, fields } = this.#layout;
+    const { key, controller, fields } = this.#layout;
+    const isVersioned = key.length > 0 && controller !== undefined;
     const ties = this.#before?.ties ?? [];
     if (this.#repeated || files.length === 0 || (key.length === 0 && files.length === 1 && ties.length === 0)) return;
     const spellings = key.map((position) => comparable(fields[position]!.type) ?? String);
@@ -97,11 +106,17 @@ export class Rows {
       const sizes = files.map(() => 0);
       for (const [index, file] of files.entries()) {
         for await (const [block] of blocksOf(file)) {
-          finder.add(index, sizes[index]!, linesOf(block).map(keyOf));
+          const rows = linesOf(block);
+          finder.add(
+            index,
+            sizes[index]!,
+            rows.map(keyOf),
+            isVersioned ? rows.map((row) => this.#dateOf(row)) : undefined,
+          );
           sizes[index]! += block.rows;
         }
       }
-      this.#repeated = finder.find(key.length > 0 ? 'replaced' : 'seen', sizes);
+      this.#repeated = finder.find(isVersioned ? 'outdated' : key.length > 0 ? 'replaced' : 'seen', sizes);
     } finally {
       finder.close();
     }
@@ -120,13 +135,20 @@ export class Rows {
     return (line) => file + line + date;
   }
 
-  async *read(files: AsyncIterable<Accepted> | Accepted[]): AsyncGenerator<Batch> {
+  /** `origin` gives a further value for each row. */
+  async *read(
+    files: AsyncIterable<Accepted> | Accepted[],
+    origin?: (file: Accepted, sheet: number, line: number) => string,
+  ): AsyncGenerator<Batch> {
     const { key, controller, fields } = this.#layout;
     const outcomes: Outcome[] = [];
     let highest = this.#before?.value ?? '';
     let ties = this.#before?.ties?.slice();
+    const days = key.length === 0 ? new DaySums(this.#before?.days) : undefined;
     for await (const file of files) {
-      const outcome = { file, loaded: 0, early: 0, old: 0, replaced: 0, keep: false };
+      const skipped = new DaySums();
+      let hasUnmatched = false;
+      const outcome = { file, loaded: 0, early: 0, known: 0, old: 0, replaced: 0, keep: false };
       const index = outcomes.push(outcome) - 1;
       let count = 0;
       for await (const [block, sheet] of blocksOf(file)) {
@@ -134,22 +156,32 @@ export class Rows {
         const rows: string[] = [];
         linesOf(block).forEach((row, at) => {
           const date = this.#dateOf(row);
-          const repeats = this.#repeated?.has(index, count++);
-          const fate = this.#tooOld(date) ?? (!repeats ? 'loaded' : key.length > 0 ? 'replaced' : 'old');
+          const [tooOld, number, line] = [this.#tooOld(date), count++, block.lines[at]!];
+          const isKnown = file.known && number >= file.known.start && number < file.known.end;
+          const repeats = this.#repeated?.has(index, number);
+          const fate = isKnown ? 'known' : (tooOld ?? (!repeats ? 'loaded' : key.length > 0 ? 'replaced' : 'old'));
           outcome[fate]++;
-          if (fate !== 'loaded') return;
-          rows.push(row + generated(block.lines[at]!));
+          hasUnmatched ||= fate === 'old' && tooOld !== undefined;
+          if (fate !== 'loaded') {
+            if (days && date !== undefined && date <= this.#saved) skipped.add(date, row);
+            return;
+          }
+          rows.push(row + generated(line) + (origin ? `\t${origin(file, sheet, line)}` : ''));
+          if (date !== undefined) days?.add(date, row);
           if (date === undefined || date < highest) return;
           if (date > highest) [highest, ties] = [date, key.length === 0 ? [] : undefined];
           if (ties && ties.push(row) > MOST_TIES) ties = undefined;
         });
         yield batchOf(rows);
       }
-      outcome.keep = outcome.early + outcome.old > 0 || (this.#repeated?.within.has(index) ?? false);
+      const lacksRows = outcome.early > 0 || ((hasUnmatched as boolean) && !skipped.isWithin(this.#before?.days));
+      outcome.keep = lacksRows || (this.#repeated?.within.has(index) ?? false);
     }
     this.outcomes = outcomes;
     const earlier = highest === this.#before?.value ? (this.#before.ties?.length ?? 0) : 0;
     const digests = ties?.map((row, at) => (at < earlier ? row : digest(row)));
-    if (highest !== '') this.savepoint = { column: fields[controller!]!.name, value: highest, ties: digests };
+    if (highest === '') return;
+    const column = fields[controller!]!.name;
+    this.savepoint = { column, value: highest, ties: digests, days: days?.stored(), pattern: this.#pattern };
   }
 }

@@ -2,9 +2,11 @@ import { mkdir } from 'node:fs/promises';
 import { DataPortalError, toFailure } from '../../src-shared/errors.ts';
 import type { Note } from '../../src-shared/report.ts';
 import { atPath } from '../connectors/tabular/files.ts';
+import { place } from '../connectors/tabular/grid.ts';
 import { select } from '../connectors/tabular/select.ts';
-import type { Batch, ReadRequest, Snapshot, SnapshotRequest } from '../engine/source.ts';
-import { counted } from '../engine/wording.ts';
+import { decodeRows } from '../engine/rows/codec.ts';
+import type { Batch, ReadRequest, RefusedInput, Snapshot, SnapshotRequest } from '../engine/source.ts';
+import { counted, shortened } from '../engine/wording.ts';
 import { archive, noteArchiving, purge } from './archive.ts';
 import { oldestFirst } from './folder.ts';
 import { type Feed, Intake } from './intake.ts';
@@ -24,10 +26,11 @@ function capped(notes: Note[]): Note[] {
   ];
 }
 
-function skips({ file, early, old, replaced, keep }: Outcome): Note[] {
+function skips({ file, early, known, old, replaced, keep }: Outcome): Note[] {
   const kept = keep ? ' The file is never purged.' : '';
   const reasons: [number, string][] = [
     [early, 'before the start date'],
+    [known, 'loaded from an earlier version of the file'],
     [old, 'not past the savepoint'],
     [replaced, 'replaced by later rows with the same key'],
   ];
@@ -48,23 +51,28 @@ export class FeedRun implements Snapshot {
   readonly #feed: Feed;
   readonly #memory: Memory;
   readonly #intake: Intake;
-  readonly #rows: Rows;
+  readonly #layout: Layout;
+  #rows: Rows;
 
   static async open(feed: Feed, layout: Layout, request: SnapshotRequest): Promise<FeedRun> {
     const { settings, remote, log, signal } = feed;
     const memory = new Memory(request.memory);
-    if (request.reset) memory.savepoint = undefined;
+    // Another definition's savepoint says nothing about files that its pattern did not choose.
+    const isForOtherFiles =
+      request.intake?.inherited && (memory.savepoint?.pattern ?? settings.pattern ?? '') !== (settings.pattern ?? '');
+    if (request.reset || isForOtherFiles) memory.savepoint = undefined;
     log('debug', `Looking for files in ${settings.folder}. ${counted(memory.loaded.size, 'file')} loaded so far.`);
     if (remote) await atPath(settings.folder, mkdir(settings.folder, { recursive: true }));
     await purge(memory, settings, log, signal);
-    return new FeedRun(feed, layout, memory);
+    return new FeedRun(feed, layout, memory, request);
   }
 
-  private constructor(feed: Feed, layout: Layout, memory: Memory) {
+  private constructor(feed: Feed, layout: Layout, memory: Memory, { intake }: SnapshotRequest) {
+    this.#layout = layout;
     this.tables = [layout.table];
     this.#feed = feed;
     this.#memory = memory;
-    this.#intake = new Intake(feed, layout.fields, memory);
+    this.#intake = new Intake(feed, layout.fields, memory, intake);
     this.#rows = new Rows(layout, feed.settings, memory.savepoint);
   }
 
@@ -72,13 +80,31 @@ export class FeedRun implements Snapshot {
     return select(this.#batches(), this.tables[0]!.columns, request);
   }
 
-  async *#batches(): AsyncGenerator<Batch> {
+  async refuse(request: ReadRequest, reason: string): Promise<RefusedInput> {
+    const files: Accepted[] = [];
+    const origin = (file: Accepted, sheet: number, line: number): string =>
+      `${(files.at(-1) === file ? files.length : files.push(file)) - 1} ${sheet} ${line}`;
+    // No column of a file has an empty name.
+    const columns = [...this.#layout.table.columns, { name: '', type: { kind: 'text' } } as const];
+    let last: Batch | undefined;
+    for await (const batch of select(this.#batches(origin), columns, { ...request, columns: [''] })) last = batch;
+    const [index = -1, sheet = 0, line] = (last && decodeRows(last).at(-1)?.[0]?.split(' ').map(Number)) ?? [];
+    const file = files[index];
+    if (!file) throw new DataPortalError('usage', 'The feed has no such row.');
+    const { grid } = (await file.tables())[sheet]!.table;
+    const message = `${place(grid, line)} is refused by the destination: ${reason}`;
+    this.#intake.withdraw(file, message);
+    this.#rows = new Rows(this.#layout, this.#feed.settings, this.#memory.savepoint);
+    return { id: file.id, message: shortened(message, 5000) };
+  }
+
+  async *#batches(origin?: Parameters<Rows['read']>[1]): AsyncGenerator<Batch> {
     if (this.#rows.comparesFiles) {
       const files: Accepted[] = [];
       for await (const file of this.#intake.accepted()) files.push(file);
       await this.#rows.compare(files.sort(oldestFirst));
-      yield* this.#rows.read(files);
-    } else yield* this.#rows.read(this.#intake.accepted());
+      yield* this.#rows.read(files, origin);
+    } else yield* this.#rows.read(this.#intake.accepted(), origin);
 
     const { problems } = this.#intake;
     if (problems.length === 0 || this.#rows.outcomes.length > 0) return;
@@ -98,6 +124,7 @@ export class FeedRun implements Snapshot {
     for (const { file, keep } of this.#rows.outcomes) {
       memory.loaded.add(file.id);
       if (keep) memory.kept.add(file.id);
+      else if (file.content?.rows) memory.contents.push(file.content);
       if (this.#feed.settings.archive) noteArchiving(memory, file);
     }
     const settled = [...this.#intake.versions].filter(([, id]) => id === null || memory.loaded.has(id));
@@ -108,9 +135,9 @@ export class FeedRun implements Snapshot {
 
   async committed(): Promise<Note[]> {
     const { settings, log } = this.#feed;
-    const { problems, remarks } = this.#intake;
+    const { problems, held, remarks } = this.#intake;
     const { outcomes, savepoint } = this.#rows;
-    const notes = problems.map((message): Note => ({ kind: 'not-carried', message }));
+    const notes = [...problems, ...held].map((message): Note => ({ kind: 'not-carried', message }));
     for (const outcome of outcomes) {
       const { file, loaded } = outcome;
       log('info', `Loaded ${counted(loaded, 'row')} from ${file.name} (SHA-256 ${file.hash}).`);

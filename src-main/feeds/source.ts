@@ -1,9 +1,8 @@
 import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
 import { DataPortalError, isKind } from '../../src-shared/errors.ts';
 import { feedMode, parseFeedSchema } from '../../src-shared/feeds.ts';
 import type { Note } from '../../src-shared/report.ts';
-import { type FeedSettings, tableOf } from '../connectors/feed/fields.ts';
+import { type FeedSettings, resolved, tableOf } from '../connectors/feed/fields.ts';
 import { fingerprintOf } from '../connectors/tabular/files.ts';
 import { select } from '../connectors/tabular/select.ts';
 import { FILE_DIALECT } from '../connectors/tabular/source.ts';
@@ -48,7 +47,7 @@ async function discoveryNotes(feed: Feed): Promise<Note[]> {
 }
 
 export function openFeed(given: FeedSettings, signal: AbortSignal, remote?: Remote): Source {
-  const settings = { ...given, folder: resolve(given.folder) };
+  const settings = resolved(given);
   let listener: ((message: string) => void) | undefined;
   const log = openLog(settings, (message) => listener?.(message));
   const feed: Feed = { settings, remote, log, signal };
@@ -58,6 +57,7 @@ export function openFeed(given: FeedSettings, signal: AbortSignal, remote?: Remo
     throw new DataPortalError('not-found', `The drop folder ${settings.folder} does not exist.`);
   }
   let transferring = false;
+  let isTrial = false;
   let run: FeedRun | undefined;
   return {
     dialect: FILE_DIALECT,
@@ -86,14 +86,21 @@ export function openFeed(given: FeedSettings, signal: AbortSignal, remote?: Remo
           "A feed's files leave its folder, so its table cannot be compared afterwards. Run it with --verify.",
         );
       }
-      const own = request.shared ? { ...feed, settings: { ...settings, archive: false, archiveDays: '0' } } : feed;
+      isTrial = request.intake?.trial ?? false;
+      const untidy = { ...settings, archive: false, archiveDays: '0' };
+      // The run that failed has left its downloads in the drop folder.
+      const own = isTrial
+        ? { ...quietly, settings: untidy, remote: undefined }
+        : request.shared
+          ? { ...feed, settings: untidy }
+          : feed;
       return (run = await FeedRun.open(own, layout, request));
     },
     async close(failure) {
       // The run's own log gets the failure from the engine.
       listener = undefined;
-      if (failure && transferring && !run?.explained)
-        log('error', `The run failed, and its files stay in place. ${failure}`);
+      if (failure && transferring && !isTrial && !run?.explained)
+        log('error', `The files were not loaded, and stay in place. ${failure}`);
       await remote?.close();
     },
   };

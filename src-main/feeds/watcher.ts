@@ -22,6 +22,7 @@ class Watch {
   /** By name and version: since when a file has been as it is, or null once a run has seen it so. */
   #files = new Map<string, number | null>();
   #busy = false;
+  #failed = false;
   #readable = true;
   #retry?: { at: number; delay: number };
 
@@ -37,6 +38,7 @@ class Watch {
     this.#busy = true;
     if (await this.#isDue()) {
       const failure = await this.#start().catch((): ErrorKind => 'interrupted');
+      this.#failed = failure !== undefined;
       const delay = Math.min(this.#retry ? this.#retry.delay * 2 : RETRY_MS.first, RETRY_MS.most);
       this.#retry = failure && !LASTING.includes(failure) ? { at: Date.now() + delay, delay } : undefined;
     }
@@ -60,7 +62,11 @@ class Watch {
       due = true;
       return [key, null];
     });
+    // The file that made the last run fail may be the one that is gone.
+    const names = new Set(files.map(({ name }) => name));
+    const isRelieved = this.#failed && [...this.#files.keys()].some((key) => !names.has(key.split('\0')[0]!));
     this.#files = new Map(next);
+    due ||= isRelieved && files.length > 0;
     return due;
   }
 }

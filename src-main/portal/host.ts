@@ -34,7 +34,8 @@ const valueOf = (answer: unknown): Frame[] => (answer === undefined ? [] : [fram
 
 function greetingOf(source: Source): object {
   const { dialect, fingerprint, runsSql, defaultMode } = source;
-  return { dialect, fingerprint, runsSql, defaultMode, idles: source.idle !== undefined };
+  const idles = source.idle !== undefined;
+  return { dialect, fingerprint, runsSql, defaultMode, idles, takesIntake: idles };
 }
 
 function checkNames({ tables }: Snapshot, { table, columns, conditions = [] }: ReadRequest): void {
@@ -116,6 +117,7 @@ class Host {
           streams,
           dialect: source.dialect,
           remembers: snapshot.memory !== undefined,
+          refuses: snapshot.refuse !== undefined,
           summarizes: true,
           confirms: snapshot.confirm !== undefined,
           properties: snapshot.properties,
@@ -135,6 +137,12 @@ class Host {
         const snapshot = await this.#taken();
         checkNames(snapshot, call.request);
         yield frames.value(await summarize(snapshot, call.request));
+        return;
+      }
+      case 'refuse': {
+        const snapshot = await this.#taken();
+        checkNames(snapshot, call.request);
+        yield* valueOf(await snapshot.refuse?.(call.request, call.reason));
         return;
       }
       case 'nothingNew':

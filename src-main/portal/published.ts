@@ -60,6 +60,7 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
       summarize: taken.summarize?.bind(taken),
       properties: taken.properties,
       confirm: taken.confirm?.bind(taken),
+      refuse: taken.refuse?.bind(taken),
       nothingNew: taken.nothingNew?.bind(taken),
       memory: taken.memory?.bind(taken),
       committed: async () => (await taken.committed?.())?.map(discreet) ?? [],

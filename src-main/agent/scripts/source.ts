@@ -54,7 +54,7 @@ export function scriptedSource(plain: Source | undefined, script: Script, { fold
 
   async function takeSnapshot(
     wishes: Wish[],
-    { values, peek, memory, reset }: SnapshotRequest,
+    { values, peek, memory, reset, intake }: SnapshotRequest,
   ): Promise<Snapshot | undefined> {
     if (wishes.length === 0) return undefined;
     if (!plain) throw new Refusal('usage', `"${context.source}" has no database, and its script supplied no rows.`);
@@ -64,7 +64,7 @@ export function scriptedSource(plain: Source | undefined, script: Script, { fold
     );
     if (!plain.runsSql && (queries.length > 0 || tables.some(({ filter }) => filter !== undefined)))
       throw new Refusal('usage', `The agent's script sets a query or a filter, but "${context.source}" runs no SQL.`);
-    return plain.snapshot({ tables, queries, values, peek, memory, reset });
+    return plain.snapshot({ tables, queries, values, peek, memory, reset, intake });
   }
 
   async function snapshot(request: SnapshotRequest): Promise<Snapshot> {

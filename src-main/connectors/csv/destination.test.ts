@@ -77,6 +77,21 @@ describe.skipIf(missing('sqlite'))('a database as CSV', () => {
     }
   });
 
+  test('an export needs no guessing while it is unchanged', async () => {
+    const [to, rows] = [newFolder(), ['a|1|NA', 'b|2|7', 'NULL|NULL|NULL', 'Total|3|7.0']];
+    const from = await databaseWith(
+      'sqlite',
+      `CREATE TABLE t (name TEXT, "1" INT, "2" TEXT);
+       INSERT INTO t VALUES ('a', 1, 'NA'), ('b', 2, '7'), (NULL, NULL, NULL), ('Total', 3, '7.0')`,
+    );
+    await copy(from, to);
+    expect(await readTables(to.url)).toMatchObject([
+      { columns: ['name text', '1 integer', '2 text'], rows, notes: '' },
+    ]);
+    writeFileSync(`${to.url}t.csv`, 'other;n\nx;1,5\n');
+    expect((await readTables(to.url))[0]!.rows).toEqual(['x|1.5']);
+  });
+
   test("one file takes one table, and leaves its neighbours' records alone", async () => {
     const [from, folder] = [await shop(), scratchFolder()];
     const [a, b] = [{ url: join(folder, 'a.csv') }, { url: join(folder, 'b.tsv') }];

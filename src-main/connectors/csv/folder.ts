@@ -8,6 +8,7 @@ import {
   readFileSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from 'node:fs';
 import { basename, join } from 'node:path';
@@ -66,6 +67,15 @@ export class Folder {
       return stateSchema.parse(JSON.parse(readFileSync(this.#state, 'utf8')));
     } catch (cause) {
       throw new DataPortalError('failed', `${this.#state} cannot be read. Delete it to start afresh.`, { cause });
+    }
+  }
+
+  /** The record of the files, and when it was written. Undefined where there is none that can be read. */
+  record(): { files: State['files']; at: number } | undefined {
+    try {
+      return { at: statSync(this.#state).mtimeMs, files: this.read().files };
+    } catch {
+      return undefined;
     }
   }
 

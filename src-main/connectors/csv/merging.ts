@@ -1,5 +1,5 @@
 import { constants, createReadStream, createWriteStream } from 'node:fs';
-import { copyFile, open } from 'node:fs/promises';
+import { copyFile } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { RowChanges } from '../../../src-shared/report.ts';
@@ -10,20 +10,7 @@ import { comparable } from '../../engine/values/comparable.ts';
 import { atPath } from '../tabular/files.ts';
 import { type Repeated, RepeatFinder } from '../tabular/repeats.ts';
 import { matcher } from '../tabular/select.ts';
-import { headerOf, readBack, writeFile, type Written } from './writing.ts';
-
-/** Whether the file still starts with the header that it was given, and ends with a whole row. */
-async function isIntact(file: Written): Promise<boolean> {
-  const header = Buffer.from(headerOf(file));
-  const handle = await atPath(file.path, open(file.path));
-  try {
-    const start = await handle.read(Buffer.alloc(header.length), { position: 0 });
-    const end = await handle.read(Buffer.alloc(1), { position: Math.max(0, (await handle.stat()).size - 1) });
-    return start.buffer.equals(header) && end.buffer[0] === 10;
-  } finally {
-    await handle.close();
-  }
-}
+import { headerOf, isIntact, readBack, writeFile, type Written } from './writing.ts';
 
 async function replacedRows(files: Written[], key: string[], signal: AbortSignal): Promise<Repeated> {
   const spellings = key.map((name) =>

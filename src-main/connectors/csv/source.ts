@@ -1,12 +1,14 @@
 import { readdir } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Source } from '../../engine/source.ts';
 import { atPath, pin, type PinnedFile } from '../tabular/files.ts';
 import type { Grid } from '../tabular/grid.ts';
 import { gridSource } from '../tabular/source.ts';
+import { Folder } from './folder.ts';
 import { csvGrid } from './grid.ts';
 import type { Settings } from './index.ts';
+import { isIntact, writtenGrid } from './writing.ts';
 
 async function filesIn(folder: string): Promise<PinnedFile[]> {
   const names = (await atPath(folder, readdir(folder))).filter((name) => /^[^.].*\.[ct]sv(\.gz)?$/i.test(name));
@@ -17,11 +19,16 @@ async function filesIn(folder: string): Promise<PinnedFile[]> {
 export async function openSource(path: string, settings: Settings, signal: AbortSignal): Promise<Source> {
   const chosen = await pin(path);
   const grids = new Map<string, Grid>();
-  for (const file of chosen.stats.isDirectory() ? await filesIn(path) : [chosen]) {
+  const isFolder = chosen.stats.isDirectory();
+  const record = new Folder(isFolder ? path : dirname(path)).record();
+  for (const file of isFolder ? await filesIn(path) : [chosen]) {
     const table = file.name.replace(/(?<=.)(\.(csv|tsv|tab|psv|txt))?(\.gz)?$/i, '').normalize();
     const other = grids.get(table)?.label;
     if (other) throw new DataPortalError('usage', `${other} and ${file.name} would both be the table "${table}".`);
-    grids.set(table, csvGrid(file, settings, signal));
+    // A file that DataPortal wrote, and nobody has changed since, needs no guessing.
+    const written = record?.files.find(({ name }) => name === file.name && file.stats.mtimeMs <= record.at);
+    const isAsWritten = written && (await isIntact({ ...written, path: file.path }));
+    grids.set(table, isAsWritten ? writtenGrid(file, written, signal) : csvGrid(file, settings, signal));
   }
   return gridSource(path, grids, settings);
 }

@@ -1,10 +1,11 @@
 import { createWriteStream } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import type { Column } from '../../../src-shared/schema.ts';
 import { decodeField, decodeRows, encodeRows, linesOf, type Value } from '../../engine/rows/codec.ts';
 import type { Batch } from '../../engine/source.ts';
-import { atPath, pin } from '../tabular/files.ts';
-import { badFile, place, rowRange } from '../tabular/grid.ts';
+import { atPath, pin, type PinnedFile } from '../tabular/files.ts';
+import { badFile, type Grid, place, rowRange } from '../tabular/grid.ts';
 import { isFormula, unguarded } from '../tabular/guard.ts';
 import { csvGrid } from './grid.ts';
 
@@ -31,6 +32,19 @@ function quoted(text: string, delimiter: string): string {
 export function headerOf({ columns, delimiter, raw }: Written): string {
   const names = columns.map(({ name }) => quoted(!raw && isFormula(name) ? `'${name}` : name, delimiter));
   return `${raw ? '' : BYTE_ORDER_MARK}${names.join(delimiter)}\r\n`;
+}
+
+/** Whether the file still starts with the header that it was given, and ends with a whole row. */
+export async function isIntact(file: Written): Promise<boolean> {
+  const header = Buffer.from(headerOf(file));
+  const handle = await atPath(file.path, open(file.path));
+  try {
+    const start = await handle.read(Buffer.alloc(header.length), { position: 0 });
+    const end = await handle.read(Buffer.alloc(1), { position: Math.max(0, (await handle.stat()).size - 1) });
+    return start.buffer.equals(header) && end.buffer[0] === 10;
+  } finally {
+    await handle.close();
+  }
 }
 
 /** Writes a file through to the disk. `escaped` counts, for each column, the values that got an apostrophe. */
@@ -61,15 +75,21 @@ export async function writeFile(
   return result;
 }
 
+export function writtenGrid(
+  file: PinnedFile,
+  { delimiter, raw, columns }: Omit<Written, 'path'>,
+  signal: AbortSignal,
+): Grid {
+  const dialect = { delimiter, spaced: false, quotes: 'doubled', keepsEmptyRows: true } as const;
+  const grid = csvGrid(file, { encoding: 'utf-8', quotes: 'doubled', formulaGuard: !raw }, signal, dialect);
+  grid.recordedTypes = columns.map(({ type }) => type);
+  return grid;
+}
+
 /** The inverse of `writeFile`, for some of the columns. One that the file lacks is NULL. */
 export async function* readBack(file: Written, names: string[], signal: AbortSignal): AsyncGenerator<Batch> {
-  const { path, delimiter, columns } = file;
-  const grid = csvGrid(await pin(path), { encoding: 'utf-8' }, signal, {
-    delimiter,
-    spaced: false,
-    quotes: 'doubled',
-    keepsEmptyRows: true,
-  });
+  const { path, columns } = file;
+  const grid = writtenGrid(await pin(path), file, signal);
   const positions = names.map((name) => columns.findIndex((column) => column.name === name));
   const value = (cells: Value[], at: number): Value => {
     const [text = null, column] = [cells[at], columns[at]];

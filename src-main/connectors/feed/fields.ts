@@ -35,7 +35,7 @@ export const feedFields = z.object({
   dateController: inFeedTab(text, {
     label: 'Date Controller Field',
     placeholder: 'generated: time of loading',
-    help: 'Its highest value is the savepoint. Without a key, later files add only rows from there on.',
+    help: 'A column, or "Column|yyyy-MM-dd". With a key, the later date wins. Without one, later files add only rows from its highest value on.',
   }),
   startDate: inFeedTab(z.string().trim().refine(parseMoment, 'write it as 2025-01-31').optional(), {
     label: 'Start Date',
@@ -50,6 +50,10 @@ export const feedFields = z.object({
   archive: inFeedTab(z.boolean().default(true), {
     label: 'Archive After Loading',
     help: 'Moves each loaded file into the folder "archive".',
+  }),
+  loadCopies: inFeedTab(z.boolean().default(false), {
+    label: 'Load Repeated Rows',
+    help: 'Without a key: also loads a copy of a loaded file, and all of a file that has grown.',
   }),
   archiveDays: inFeedTab(wholeNumber(0, 36_500).default('14'), {
     label: 'Days to Keep Archives',
@@ -70,6 +74,14 @@ export type FeedSettings = z.output<typeof feedFields>;
 
 export function tableOf({ table, folder }: FeedSettings): string {
   return table ?? basename(resolve(folder));
+}
+
+/** With the folder's whole path, and with a date controller's pattern, as in `DOB|yyyy-MM-dd`, among the date formats. */
+export function resolved<Settings extends FeedSettings>(given: Settings): Settings {
+  const settings = { ...given, folder: resolve(given.folder) };
+  const [both, column] = /^(.+)\|[^|]*yy[^|]*$/.exec(given.dateController ?? '') ?? [];
+  if (column === undefined) return settings;
+  return { ...settings, dateController: column.trim(), dateFormats: `${both};${given.dateFormats ?? ''}` };
 }
 
 export function quietMs({ quietSeconds, watch }: FeedSettings): number {
@@ -148,7 +160,13 @@ export const sftpFields = z.object({
   password: secret('Password'),
   file: option(z.string(), { label: 'Remote File or Pattern', placeholder: '/outbox/*.csv', advanced: false }),
   ...feedFields.shape,
-  localName: option(text, { label: 'Local Name', placeholder: 'the remote name' }),
+  localName: option(
+    z
+      .string()
+      .regex(/^[^/\\]*$/, 'give a file name without a folder')
+      .optional(),
+    { label: 'Local Name', placeholder: 'the remote name' },
+  ),
   keyFile: field(text, { label: 'Private Key File', file: true, advanced: true }),
   passphrase: secret('Passphrase', true),
   hostKey: field(

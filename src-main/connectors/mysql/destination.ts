@@ -16,7 +16,7 @@ import type { Batch } from '../../engine/source.ts';
 import type { ServerSettings } from '../server-fields.ts';
 import { batchColumns, countEach, missingTable, selectionSql } from '../sql/reading.ts';
 import { Pool, type Sessions } from '../sql/sessions.ts';
-import { STREAMS, StagingNames, isBookkeeping } from '../sql/staging.ts';
+import { STREAMS, StagingNames, isBookkeeping, rehearsed } from '../sql/staging.ts';
 import {
   type TableRow,
   describeTables,
@@ -223,8 +223,16 @@ class MyDestination implements Destination {
     return links.flatMap((link) => notes.get(link) ?? []);
   }
 
-  async commit(request: CommitRequest): Promise<Note[]> {
-    const { control: session, server, names, sessions } = this;
+  rehearse(request: CommitRequest): Promise<void> {
+    return rehearsed((stop) => this.swap(request, stop));
+  }
+
+  commit(request: CommitRequest): Promise<Note[]> {
+    return this.swap(request, () => this.sessions.shield());
+  }
+
+  private async swap(request: CommitRequest, onDecided: () => void): Promise<Note[]> {
+    const { control: session, server, names } = this;
     const swap = new Swap({
       ...request,
       session,
@@ -233,8 +241,8 @@ class MyDestination implements Destination {
       staged: [...this.staged.values()],
       existing: this.tables,
       described: this.described,
-      read: (columns, rest) => readRows(sessions, session, columns, rest),
-      onDecided: () => sessions.shield(),
+      read: (columns, rest) => readRows(this.sessions, session, columns, rest),
+      onDecided,
     });
     const notes = await swap.perform();
     const removed = request.drop.map(({ name }) => name);

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { noteSchema } from '../../../src-shared/report.ts';
 import { tableRefSchema, tableSchema, tableSummarySchema } from '../../../src-shared/schema.ts';
-import { readRequestSchema } from '../../engine/source.ts';
+import { intakeSchema, readRequestSchema } from '../../engine/source.ts';
 
 export const PROTOCOL_VERSION = 1;
 export const PORTAL_PATH = `/portal/v${PROTOCOL_VERSION}`;
@@ -30,6 +30,8 @@ export const greetingSchema = z.object({
   defaultMode: z.enum(['append', 'upsert']).optional(),
   /** It may have nothing to load, so a transfer calls `idle` first. */
   idles: z.boolean().optional(),
+  /** A snapshot's request may have `intake`. */
+  takesIntake: z.boolean().optional(),
 });
 
 const snapshotRequestSchema = z.strictObject({
@@ -40,6 +42,7 @@ const snapshotRequestSchema = z.strictObject({
   dialect: z.string().optional(),
   memory: z.string().optional(),
   reset: z.boolean().optional(),
+  intake: intakeSchema.optional(),
 });
 
 /** What a client can ask of a session. */
@@ -49,6 +52,7 @@ export const callSchema = z.discriminatedUnion('call', [
   }),
   z.strictObject({ call: z.literal('snapshot'), request: snapshotRequestSchema }),
   z.strictObject({ call: z.literal(['read', 'summarize']), request: readRequestSchema }),
+  z.strictObject({ call: z.literal('refuse'), request: readRequestSchema, reason: z.string().max(4000) }),
 ]);
 export type Call = z.infer<typeof callSchema>;
 
@@ -67,6 +71,8 @@ export const snapshotSchema = z.object({
   dialect: z.string(),
   /** It gives only what is new, as a feed does, and answers the calls `nothingNew`, `memory` and `committed`. */
   remembers: z.boolean().optional(),
+  /** It answers the call `refuse`. */
+  refuses: z.boolean().optional(),
   /** It answers the call `summarize`. */
   summarizes: z.boolean().optional(),
   /** No snapshot backs its reads, so a transfer calls `confirm` after them. */

@@ -5,6 +5,8 @@ import { tableKey } from '../../../src-shared/schema.ts';
 import {
   type Batch,
   type ReadRequest,
+  type RefusedInput,
+  refusedInputSchema,
   type RowSummary,
   type Snapshot,
   type SnapshotRequest,
@@ -78,6 +80,10 @@ export async function openSession(
     return link.check(rowSummarySchema, await ask({ call: 'summarize', request }));
   }
 
+  async function refuse(request: ReadRequest, reason: string): Promise<RefusedInput> {
+    return link.check(refusedInputSchema, await ask({ call: 'refuse', request, reason: reason.slice(0, 4000) }));
+  }
+
   const closingCalls: Partial<Snapshot> = {
     nothingNew: async () => link.check(z.boolean(), await ask({ call: 'nothingNew' })),
     memory: async () => link.check(z.string(), await ask({ call: 'memory' })),
@@ -86,8 +92,9 @@ export async function openSession(
 
   async function snapshot(wanted: SnapshotRequest): Promise<Snapshot> {
     const { queries, values, peek, memory, reset } = wanted;
-    const request = { tables: wanted.tables, queries, values, peek, dialect: wanted.dialect, memory, reset };
-    const { tables, notes, streams, dialect, remembers, summarizes, confirms, properties } = link.check(
+    const intake = greeting.takesIntake ? wanted.intake : undefined;
+    const request = { tables: wanted.tables, queries, values, peek, dialect: wanted.dialect, memory, reset, intake };
+    const { tables, notes, streams, dialect, remembers, refuses, summarizes, confirms, properties } = link.check(
       snapshotSchema,
       await ask({ call: 'snapshot', request }),
     );
@@ -103,6 +110,7 @@ export async function openSession(
       summarize: summarizes ? summarize : undefined,
       properties,
       confirm: confirms ? async () => void (await ask({ call: 'confirm' })) : undefined,
+      refuse: refuses ? refuse : undefined,
       ...(remembers && closingCalls),
     };
   }

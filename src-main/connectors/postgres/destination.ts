@@ -29,7 +29,7 @@ import { refusalOf } from '../sql/vendor.ts';
 import { capabilitiesOf } from './capabilities.ts';
 import { NAMES, type NameRow, RELATIONS, type RelationRow, type SettingsRow } from './catalog-queries.ts';
 import { describeTables, refOf } from './catalog.ts';
-import { swapTables } from './commit.ts';
+import { type Swapped, swapTables } from './commit.ts';
 import { DEFAULT_SCHEMA, NAME_LIMIT, dialectIn, ownRows, selectList } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { dropLeftovers } from './leftovers.ts';
@@ -213,12 +213,11 @@ class PgDestination implements Destination {
     return notes;
   }
 
-  async commit(request: CommitRequest): Promise<Note[]> {
+  private swap(request: CommitRequest): Promise<Swapped> {
     const { names, staged, needs, schema } = this;
-    const session = this.session();
-    const { notes, unchecked } = await swapTables({
+    return swapTables({
       ...request,
-      session,
+      session: this.session(),
       dialect: this.workers.dialect,
       defaultSchema: schema,
       names,
@@ -227,6 +226,16 @@ class PgDestination implements Destination {
       enums: needs?.enums ?? [],
       isLedgerPublished: Boolean(this.publications?.covers({ name: LEDGER_TABLE })),
     });
+  }
+
+  async rehearse(request: CommitRequest): Promise<void> {
+    await this.swap(request);
+  }
+
+  async commit(request: CommitRequest): Promise<Note[]> {
+    const { names, needs } = this;
+    const session = this.session();
+    const { notes, unchecked } = await this.swap(request);
     await this.lock.confirm();
     this.sessions.shield();
     this.state = 'committed';

@@ -18,7 +18,7 @@ import { JOURNAL_TABLE, Journal, JsonTable, attemptAlone } from './journal.ts';
 import { columnNamed, selectionSql } from './reading.ts';
 import { Pool } from './sessions.ts';
 import { StagedTable } from './staged-table.ts';
-import { STAGING_PREFIX, StagingNames, isBookkeeping } from './staging.ts';
+import { STAGING_PREFIX, StagingNames, isBookkeeping, rehearsed } from './staging.ts';
 import { Swap } from './swap.ts';
 import { LOCK_TABLE, type SqlSession, type SqlVendor, countOf, runAll } from './vendor.ts';
 
@@ -147,12 +147,21 @@ export class StagingDestination implements Destination {
     return notes;
   }
 
+  async rehearse(request: CommitRequest): Promise<void> {
+    await rehearsed((stop) => this.swap(request, stop));
+    await this.control?.rollback();
+  }
+
   commit(request: CommitRequest): Promise<Note[]> {
+    return this.swap(request, () => this.vendor.sessions.shield());
+  }
+
+  private swap(request: CommitRequest, onDecided: () => void): Promise<Note[]> {
     this.catchUp();
     return this.looking(async (session) => {
       const decide = (): void => {
         if (this.locker?.closed) throw new DataPortalError('interrupted', 'The lock on the destination was lost.');
-        this.vendor.sessions.shield();
+        onDecided();
       };
       const notes = await new Swap(this.vendor, session, request, decide).perform([...this.staged.values()]);
       [this.removeDatabase, this.unprepare] = [undefined, []];

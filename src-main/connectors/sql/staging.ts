@@ -50,3 +50,15 @@ export function lockError(timeoutMs: number, holders: string[], cause?: unknown)
     { cause },
   );
 }
+
+/** Runs a swap until it calls `stop`, just before the step that cannot be taken back. */
+export async function rehearsed(swap: (stop: () => never) => Promise<unknown>): Promise<void> {
+  const stopped = new Error('The rehearsal is over.');
+  try {
+    await swap(() => {
+      throw stopped;
+    });
+  } catch (error) {
+    if (error !== stopped) throw error;
+  }
+}

@@ -159,6 +159,10 @@ class SqliteDestination implements Destination {
     return Promise.resolve([]);
   }
 
+  async rehearse(request: CommitRequest): Promise<void> {
+    await this.using((db) => new Swap(db, [...this.staged.values()], request).perform(this.isInPlace, this.signal));
+  }
+
   commit(request: CommitRequest): Promise<Note[]> {
     const { signal, isInPlace } = this;
     return this.using(async (db) => {

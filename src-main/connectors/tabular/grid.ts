@@ -1,4 +1,5 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import type { LogicalType } from '../../../src-shared/schema.ts';
 import { batchOf } from '../../engine/rows/codec.ts';
 import type { Batch } from '../../engine/source.ts';
 
@@ -32,6 +33,8 @@ export interface Grid {
   unit: 'line' | 'row';
   /** For a sheet: the positions of the columns that have real numbers, whose decimal mark is not in doubt. */
   numberColumns?: Set<number>;
+  /** Where the file's writer has recorded them: each column's type. Its first row is then the header, and all others data. */
+  recordedTypes?: LogicalType[];
   /** Gives the text that a cell such as `="0123"` stands for. Known after the first block. */
   unwrap?: (text: string) => string;
   /** The line of a last row that has no line end, and so may be cut short. Known after the last block. */

@@ -15,6 +15,9 @@ export interface Header {
 
 type Verdict = 'names' | 'values' | 'doubt';
 
+/** `(kg)`, `[m]`, `$`, `%` or `°C`. */
+const UNIT = /^(\(.*\)|\[.*\]|[\p{Sc}%°]\p{L}?)$/u;
+
 /** What a cell is, if it is something that hardly names a column. */
 function kindOf({ cells, typed }: Row, column: number): string | undefined {
   const cell = cells[column] ?? '';
@@ -84,7 +87,7 @@ function judgeSecond(rows: Row[], at: number): Verdict {
     below.every(({ cells, typed }) => typed[column] ?? !hasValue(cells[column])),
   );
   if (headed.length === 0) return 'values';
-  if (filled.every((cell) => /^(\(.*\)|\[.*\])$/.test(cell))) return 'names';
+  if (filled.every((cell) => UNIT.test(cell))) return 'names';
   const names = new Set(headed.map((column) => lower.cells[column]!).filter((cell) => !/\d/.test(cell)));
   if (names.size > 1 && (fillsBlanks || lacksFirst)) return 'names';
   return lacksFirst || (names.size > 1 && below.length > 1) ? 'doubt' : 'values';

@@ -9,6 +9,13 @@ export interface Repeated {
 }
 
 const queries = {
+  // Of the rows that have one key, all but that with the latest date. One without a date wins only as the last.
+  outdated: `SELECT file, row, winner = file FROM
+    (SELECT file, row, first_value(file) OVER ranking AS winner, row_number() OVER ranking AS place FROM
+      (SELECT *, lead(file) OVER (PARTITION BY key ORDER BY file, row) IS NULL AS isLast FROM rows
+        WHERE key IN (SELECT key FROM rows GROUP BY key HAVING count(*) > 1))
+      WINDOW ranking AS (PARTITION BY key ORDER BY date IS NULL AND isLast DESC, date DESC, file DESC, row DESC))
+    WHERE place > 1`,
   // Of the rows that have one key, all but the last.
   replaced: `SELECT file, row, next = file FROM
     (SELECT file, row, lead(file) OVER (PARTITION BY key ORDER BY file, row) AS next FROM rows
@@ -32,15 +39,22 @@ export function scratchDatabase(schema: string): BetterSqlite3.Database {
 export class RepeatFinder {
   readonly #db: BetterSqlite3.Database;
   readonly #insert: BetterSqlite3.Statement;
+  readonly #insertDated: BetterSqlite3.Statement;
 
   constructor() {
-    this.#db = scratchDatabase('CREATE TABLE rows (key TEXT, file INT, row INT)');
-    this.#insert = this.#db.prepare('INSERT INTO rows SELECT value, ?, ? + key FROM json_each(?) WHERE value NOTNULL');
+    this.#db = scratchDatabase('CREATE TABLE rows (key TEXT, file INT, row INT, date TEXT)');
+    this.#insert = this.#db.prepare(
+      'INSERT INTO rows SELECT value, ?, ? + key, NULL FROM json_each(?) WHERE value NOTNULL',
+    );
+    this.#insertDated = this.#db.prepare(
+      'INSERT INTO rows SELECT value ->> 0, ?, ? + key, value ->> 1 FROM json_each(?) WHERE value ->> 0 NOTNULL',
+    );
   }
 
   /** The keys of consecutive rows. A null one is compared with none. */
-  add(file: number, firstRow: number, keys: (string | null)[]): void {
-    this.#insert.run(file, firstRow, JSON.stringify(keys));
+  add(file: number, firstRow: number, keys: (string | null)[], dates?: (string | undefined)[]): void {
+    if (dates) this.#insertDated.run(file, firstRow, JSON.stringify(keys.map((key, at) => [key, dates[at]])));
+    else this.#insert.run(file, firstRow, JSON.stringify(keys));
   }
 
   /** `sizes` are the files' numbers of rows. */

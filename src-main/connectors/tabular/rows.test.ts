@@ -68,6 +68,7 @@ describe('the header', () => {
     ],
     ['id,Q1,,Q2, / id,units,value,units,value / 7,1,2,3,4', 'id,Q1 units,Q1 value,Q2 units,Q2 value', 1],
     ['name,weight / ,(kg) / Ann,60', 'name,weight', 1],
+    ['id,amount / ,$ / 1,60', 'id,amount', 1],
     ['name,weight,height / ,kg,cm / Ann,60,170', 'name,weight,height', 1],
     ['id,n / Number,Count / 1,5 / 2,6', 'id Number,n Count', 2, 'headerRows=2'],
     ['id,n / Number,Count / 1,5 / 2,6', 'id,n', 3, 'headerRows=1'],

@@ -48,6 +48,15 @@ export interface Survey {
   blocks(): AsyncIterable<Block>;
 }
 
+/** That of a file which a program wrote. */
+const RECORDED_LAYOUT = {
+  header: true,
+  headerRows: '1',
+  firstLine: '1',
+  footerRows: '0',
+  decimalMark: 'point',
+} as const;
+
 type Declare = (name: string) => Declaration | undefined;
 
 /** For each column: its type, if a schema or a date format gives it, and a profile that tries what it can be. */
@@ -72,7 +81,8 @@ function profilesFor(
       dateOrder: declared?.dateOrder ?? settings.dateOrder,
     };
     if (declared) return declaredProfile({ ...declared, ...conventions }, grid.unit === 'row');
-    return new Profile(settings.allText ? [] : readings(conventions, general));
+    const isText = settings.allText || grid.recordedTypes?.[position]?.kind === 'text';
+    return new Profile(isText ? [] : readings(conventions, general));
   });
   return [declarations, profiles];
 }
@@ -143,7 +153,8 @@ async function surveyOnce(grid: Grid, settings: TableSettings, declare?: Declare
   });
   const numberColumns = settings.numberColumns?.split(',') ?? [];
   const isGiven = (position: number): boolean =>
-    declarations[position] !== undefined || numberColumns.some((name) => sameName(name.trim(), names[position]!));
+    (declarations[position] ?? grid.recordedTypes) !== undefined ||
+    numberColumns.some((name) => sameName(name.trim(), names[position]!));
   const codes = await findCodes(
     decisions.map((each, position) => (isGiven(position) ? undefined : each)),
     observer,
@@ -163,7 +174,8 @@ async function surveyOnce(grid: Grid, settings: TableSettings, declare?: Declare
 }
 
 /** Finds the header, the end and the types of a table, reading all of it. Undefined if the grid is empty. */
-export async function survey(grid: Grid, settings: TableSettings, declare?: Declare): Promise<Survey | undefined> {
+export async function survey(grid: Grid, given: TableSettings, declare?: Declare): Promise<Survey | undefined> {
+  const settings = grid.recordedTypes ? { ...RECORDED_LAYOUT, ...given, allRows: true } : given;
   try {
     return await surveyOnce(grid, settings, declare);
   } catch (error) {

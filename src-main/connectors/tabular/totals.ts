@@ -1,5 +1,6 @@
 // Rows of totals. A row is one only if its label says so and its numbers are the sums of the rows above it.
 import { decodeField, linesOf } from '../../engine/rows/codec.ts';
+import { capitalised } from '../../engine/wording.ts';
 import { conventionsOf, decide } from './columns.ts';
 import { type Block, blockOf, type Grid, place, sliceBlock, withoutLines } from './grid.ts';
 import { cellsOf, hasValue, leftOut, quoteRow, type Row, rowAt } from './layout.ts';
@@ -12,9 +13,16 @@ const WORDS =
 const WORD = `(?:grand |sub-?|sub |sous-)?(?:${WORDS}):?`;
 const BARE_LABEL = new RegExp(`^${WORD}$`, 'iu');
 const LABEL = new RegExp(`^(?:${WORD}(?: .{1,60})?|.{1,60} (?:sub)?total:?)$`, 'iu');
-/** The first bytes of those words, and of text beyond ASCII. */
-const STARTS = new Uint8Array(256).fill(1, 0xc3);
-for (const byte of Buffer.from('TSGIZRCYtsgizrcy')) STARTS[byte] = 1;
+/** Three bytes as one number, in which ASCII letters have no case. */
+const trigram = (bytes: Buffer, at: number): number =>
+  (bytes[at]! << 16) | (bytes[at + 1]! << 8) | bytes[at + 2]! | 0x202020;
+const STARTS = new Set(
+  `${WORDS}|grand|sub|sous`
+    .split('|')
+    .flatMap((word) => [word, word.toUpperCase(), capitalised(word)])
+    .map((word) => trigram(Buffer.from(word), 0)),
+);
+const ENDS = new Set(['tal', 'al:'].map((end) => trigram(Buffer.from(end), 0)));
 /** With more such labels than this, they are the table's own values. */
 const MOST_LABELLED = 50_000;
 const LONGEST_ROW = 64 * 1024;
@@ -26,10 +34,8 @@ function mayBeLabelled(block: Block, row: number): boolean {
   if (data[start]! < 65) return false;
   let end = start;
   while (data[end]! > 10 && end - start < 200) end++;
-  const last = data[end - 1]! | 32;
-  return (
-    (STARTS[data[start]!] === 1 || last === 108 || last === 58) && LABEL.test(data.toString('utf8', start, end).trim())
-  );
+  const isLikely = STARTS.has(trigram(data, start)) || ENDS.has(trigram(data, end - 3));
+  return isLikely && LABEL.test(data.toString('utf8', start, end).trim());
 }
 
 interface Labelled {

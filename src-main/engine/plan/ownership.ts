@@ -25,6 +25,8 @@ export class Ownership {
     inventory: Inventory,
     readonly owner: Owner,
     private readonly rules: NameRules,
+    /** The tables that the run only adds rows to, or updates. */
+    private readonly continued: TableRef[] = [],
   ) {
     this.existing = new Map(inventory.tables.map((table) => [identity(table, rules), table]));
     for (const entry of inventory.ledger.filter(({ table }) => this.find(table))) {
@@ -51,7 +53,7 @@ export class Ownership {
     const names = table.columns.map(({ name }) => name);
     const isRemade =
       names.some((name) => !only.columns.includes(name)) && only.columns.some((name) => !names.includes(name));
-    return (this.isOwn(only) || isPlainCopy) && !isRemade ? only.claim : 'none';
+    return (this.isOwn(only) || this.isInherited(only) || isPlainCopy) && !isRemade ? only.claim : 'none';
   }
 
   /** The columns of an existing table that a run of this owner made or loaded. */
@@ -75,6 +77,11 @@ export class Ownership {
 
   memory(): string | undefined {
     return this.all().find((entry) => this.sharesMemory(entry) && entry.memory !== undefined)?.memory;
+  }
+
+  /** What the same source remembers of these tables under another definition's name, as a feed that was stored anew. */
+  inheritedMemory(): string | undefined {
+    return this.continued.flatMap((table) => this.of(table)).findLast((entry) => this.isInherited(entry))?.memory;
   }
 
   /** The ledger after a run. Whoever overwrote a table is its only owner. */
@@ -131,6 +138,11 @@ export class Ownership {
   /** A definition's memory outlives a change of address, so that a feed whose folder moves loads no file twice. */
   private sharesMemory(entry: LedgerEntry): boolean {
     return this.isOwn(entry) || (entry.definition !== undefined && this.isSameDefinition(entry));
+  }
+
+  private isInherited({ source, memory, table }: LedgerEntry): boolean {
+    const isContinued = (each: TableRef): boolean => identity(each, this.rules) === identity(table, this.rules);
+    return source === this.owner.source && memory !== undefined && this.continued.some(isContinued);
   }
 
   private isSameDefinition({ definition, definitionId }: LedgerEntry): boolean {

@@ -6,6 +6,7 @@ import type { Note, ProgressEvent } from '../../../src-shared/report.ts';
 import { tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import { StageAgain, type StageRequest, type Staged } from '../destination.ts';
 import { type RowFilter, newRowFilter } from '../incremental/new-rows.ts';
+import { findOutdated } from '../incremental/outdated.ts';
 import { demotePrimaryKey } from '../plan/keys.ts';
 import { keyOf } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
@@ -82,7 +83,13 @@ class TableLoad {
 
   async fill(): Promise<Staged> {
     const { label } = this.plan.chosen;
-    this.onlyNewRows = await newRowFilter(this.plan, this.loading);
+    const outdated = await findOutdated(this.plan, this.loading);
+    this.onlyNewRows = outdated?.filter ?? (await newRowFilter(this.plan, this.loading));
+    if (outdated) {
+      const { count } = outdated;
+      const message = `Skipped ${counted(count, 'row')} of "${label}" whose key is there with a later date.`;
+      this.notes.push({ ...noteOn(this.plan, 'not-carried', message), count });
+    }
     const staged = (this.staged = await this.stage().catch((error: unknown) => this.recover(error)));
     const { rows } = this.meter.progress;
     if (staged.rows !== this.sent) {

@@ -2,13 +2,21 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import type { Destination } from '../destination.ts';
 import { Ownership } from '../plan/ownership.ts';
+import { nameTables } from '../plan/names.ts';
 import type { Ends, Planning } from '../plan/plan.ts';
 import { findScope } from '../plan/scope.ts';
-import type { Source } from '../source.ts';
+import type { RefusedInput, Source } from '../source.ts';
 import { lockTimeoutOf } from './lock.ts';
 import type { Session } from './session.ts';
 
 type Opened = Omit<Ends, 'snapshot'>;
+
+interface Purpose {
+  peek?: boolean;
+  /** As in a snapshot's request. */
+  refused?: RefusedInput[];
+  trial?: boolean;
+}
 
 function refuseSelf(source: Source, destination: Destination): void {
   if (source.fingerprint !== destination.fingerprint) return;
@@ -30,21 +38,23 @@ export async function takeStock(
   ends: Opened,
   transfer: Transfer,
   address: string,
-  { definition, definitionId, resetWatermarks, peek }: RunInput & { peek?: boolean },
+  { definition, definitionId, resetWatermarks, peek, refused, trial }: RunInput & Purpose,
 ): Promise<Planning> {
   const inventory = await ends.destination.inventory();
-  const ownership = new Ownership(
-    inventory,
-    { source: address, definition, definitionId },
-    ends.destination.capabilities.names,
-  );
+  const { names } = ends.destination.capabilities;
+  const modes = ends.scope.chosen.map(({ load }) => load.mode);
+  const adds = modes.every((mode) => mode === 'append' || mode === 'upsert');
+  const continued = adds ? [...nameTables(ends.scope, names).values()] : [];
+  const ownership = new Ownership(inventory, { source: address, definition, definitionId }, names, continued);
+  const [own, inherited] = [ownership.memory(), ownership.inheritedMemory()];
   const { dialect } = ends.destination;
   const snapshot = await ends.source.snapshot({
     ...ends.scope.request,
     reset: resetWatermarks,
     peek,
     dialect,
-    memory: ownership.memory(),
+    memory: own ?? inherited,
+    intake: { appends: modes.every((mode) => mode === 'append'), inherited: own === undefined, refused, trial },
   });
   return { ...ends, snapshot, transfer, inventory, ownership, resetWatermarks, lockTimeoutMs: lockTimeoutOf(transfer) };
 }

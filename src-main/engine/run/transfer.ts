@@ -9,12 +9,13 @@ import type { RunOptions } from '../engine.ts';
 import { requirePermissions } from '../plan/effects.ts';
 import { makePlan } from '../plan/plan.ts';
 import { actionOf } from '../plan/types.ts';
-import type { Snapshot } from '../source.ts';
+import type { RefusedInput, Snapshot } from '../source.ts';
 import { counted, nameList } from '../wording.ts';
 import { loadTables } from './load.ts';
 import { lockTimeoutOf, takeLock } from './lock.ts';
 import { openEnds, takeStock } from './prepare.ts';
 import { recordLoads } from './record.ts';
+import { findRefusals, isRefusal, MOST_REFUSALS } from './refusals.ts';
 import { NO_CHANGES, type Outcome, countOverwritten, outcomeOf, summaryOf } from './result.ts';
 import { withRetries } from './retry.ts';
 import { type Session, inSession } from './session.ts';
@@ -37,6 +38,8 @@ class Run {
   private readonly emit: (event: ProgressEvent) => void;
   private readonly lockTimeoutMs: number;
   private createdDatabase = false;
+  private canRefuse = false;
+  private readonly refused: RefusedInput[] = [];
   /** The result of an attempt that asked for a commit and never heard the answer. */
   private inDoubt?: Outcome;
 
@@ -51,11 +54,27 @@ class Run {
 
   async perform(): Promise<TransferResult> {
     const { signal } = this.options;
-    const attempt = (): Promise<Outcome> => inSession(this.connections, signal, (session) => this.attempt(session));
+    const attempt = (): Promise<Outcome> => this.attemptWithoutRefused();
     const result = await withRetries(attempt, (message) => this.say(message), signal).catch((error: unknown) =>
       Promise.reject(this.doubting(error)),
     );
     return { ...result, seconds: (performance.now() - this.started) / 1000 };
+  }
+
+  /** Where the source has separate inputs, those that the destination refuses are left out, and the others load. */
+  private async attemptWithoutRefused(): Promise<Outcome> {
+    const { connections, transfer, options, refused } = this;
+    for (;;) {
+      try {
+        return await inSession(connections, options.signal, (session) => this.attempt(session));
+      } catch (error) {
+        if (!this.canRefuse || !isRefusal(error) || refused.length >= MOST_REFUSALS) throw error;
+        this.say('The destination refused some rows. Looking for them.');
+        const more = await findRefusals(connections, transfer, options, refused);
+        if (more.length === 0) throw error;
+        refused.push(...more);
+      }
+    }
   }
 
   private doubting(error: unknown): Error {
@@ -102,9 +121,13 @@ class Run {
     const { destination, scope } = ends;
     this.say(`Connected to the source, and to ${destination.product}.`);
     await this.lock(destination, session.signal);
-    const planning = await takeStock(ends, transfer, connections.address(transfer.from), options);
+    const planning = await takeStock(ends, transfer, connections.address(transfer.from), {
+      ...options,
+      refused: this.refused,
+    });
     const plan = await makePlan(planning);
     requirePermissions(plan.effects, transfer, options);
+    this.canRefuse = planning.snapshot.refuse !== undefined;
 
     const created = plan.tables.filter(({ merge, proof }) => !merge && !proof).map(({ target }) => tableLabel(target));
     if (created.length > 0) this.say(`Creating ${counted(created.length, 'table')}: ${nameList(created)}.`);

@@ -190,8 +190,10 @@ describe.skipIf(missing('sftp', 'sqlite'))('SFTP', () => {
     const keyFile = fileWith(readFileSync(server.keyFile), 'key');
     fileWith(readFileSync(`${server.keyFile}.pub`), 'key.pub', join(keyFile, '..'));
     feed.set({ keyFile, localName: '../local.csv' });
+    expect((await failureOf(feed.run())).message).toContain('Local Name: give a file name without a folder');
+    feed.set({ localName: 'local.csv' });
     await feed.run();
-    expect(ownNames(feed.files('archive'))).toEqual(['_._local.csv']);
+    expect(ownNames(feed.files('archive'))).toEqual(['local.csv']);
     await server.stop();
 
     const successor = await startSftp({ port: server.port, keyFile });

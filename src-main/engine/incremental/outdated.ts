@@ -1,0 +1,96 @@
+/** For a table with a `versionColumn`: finds the rows whose key the destination has with a later date. */
+import { tableRef } from '../../../src-shared/schema.ts';
+import { ordering } from '../plan/bounds.ts';
+import { inTarget } from '../plan/modes.ts';
+import type { Planning } from '../plan/plan.ts';
+import { type ColumnPlan, conditionsOf, type TablePlan } from '../plan/types.ts';
+import { batchOf, linesOf, NULL_FIELD } from '../rows/codec.ts';
+import { Shaper } from '../rows/shaper.ts';
+import type { Batch } from '../source.ts';
+import { rowSpelling } from '../verify/compare.ts';
+import type { RowFilter } from './new-rows.ts';
+
+/** How many of the destination's keys are held at once. The source is read once for each such share. */
+const KEYS_AT_ONCE = 500_000;
+
+export interface Outdated {
+  count: number;
+  filter: RowFilter;
+}
+
+/** `key\tdate` as its two parts. */
+function parted(row: string): [key: string, date: string] {
+  const tab = row.lastIndexOf('\t');
+  return [row.slice(0, tab), row.slice(tab + 1)];
+}
+
+/** The keys and dates of the existing rows from `earliest` on, in shares. */
+async function* laterRows(
+  plan: TablePlan,
+  planning: Planning,
+  columns: ColumnPlan[],
+  earliest: string,
+): AsyncGenerator<Map<string, string>> {
+  const conditions = inTarget(plan, [{ column: columns.at(-1)!.from.name, operator: '>=', value: earliest }]);
+  const spell = rowSpelling(columns, 'destination');
+  let dates = new Map<string, string>();
+  for await (const batch of planning.destination.readRows(
+    { table: plan.target, conditions },
+    columns.map(({ to }) => to.name),
+  )) {
+    for (const row of linesOf(batch)) dates.set(...parted(spell(row)));
+    if (dates.size < KEYS_AT_ONCE) continue;
+    yield dates;
+    dates = new Map();
+  }
+  if (dates.size > 0) yield dates;
+}
+
+/** Undefined if there are none. A row without a date is never outdated. */
+export async function findOutdated(plan: TablePlan, planning: Planning): Promise<Outdated | undefined> {
+  const { source, merge } = plan;
+  const version = plan.columns.find(({ from }) => from.name === source.versionColumn);
+  if (!version || !merge?.key || merge.remove || merge.add.some(({ name }) => name === version.to.name))
+    return undefined;
+  const key = plan.columns.filter(({ to }) => merge.key?.includes(to.name));
+  if (key.includes(version)) return undefined;
+  const columns = [...key, version];
+  const read = (some: ColumnPlan[]): AsyncIterable<Batch> =>
+    planning.snapshot.read({
+      table: tableRef(source),
+      columns: some.map(({ from }) => from.name),
+      conditions: conditionsOf(plan),
+    });
+
+  // The dates of one column sort as their text does.
+  let [earliest, rows] = [NULL_FIELD, 0];
+  for await (const batch of read([version])) {
+    for (const date of linesOf(batch)) if (date < earliest) earliest = date;
+    rows += batch.rows;
+  }
+  if (earliest === NULL_FIELD) return undefined;
+
+  const [spell, order] = [rowSpelling(columns, 'source'), ordering(version.from.type)];
+  const isOutdated = new Uint8Array(rows);
+  for await (const dates of laterRows(plan, planning, columns, earliest)) {
+    const shaper = new Shaper({ ...plan, columns }, planning.destination.capabilities.values, 'compare');
+    let at = 0;
+    for await (const batch of shaper.shape(read(columns))) {
+      for (const row of linesOf(batch)) {
+        const [rowKey, date] = parted(spell(row));
+        const existing = dates.get(rowKey);
+        if (existing !== undefined && existing !== date && order(existing, date) === 1) isOutdated[at] = 1;
+        at++;
+      }
+    }
+  }
+  async function* filter(batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
+    let at = 0;
+    for await (const batch of batches) {
+      const kept = batchOf(linesOf(batch).filter(() => isOutdated[at++] !== 1));
+      if (kept.rows > 0) yield kept;
+    }
+  }
+  const count = isOutdated.reduce((sum, flag) => sum + flag, 0);
+  return count > 0 ? { count, filter } : undefined;
+}
