@@ -50,7 +50,16 @@ const feed = (settings: string) => async (to: string) => {
   const drop = join(scratchFolder(), 't');
   mkdirSync(drop);
   copyFileSync(plain, join(drop, 't.csv'));
-  await cli.run(['definitions', 'add', 'feed', '--from', `feed://${drop}?quietSeconds=0${settings}`, '--to', to]);
+  await cli.run([
+    'definitions',
+    'add',
+    'feed',
+    '--replace',
+    '--from',
+    `feed://${drop}?quietSeconds=0${settings}`,
+    '--to',
+    to,
+  ]);
   await cli.run(['feeds', 'verify', 'feed']);
   return ['run', 'feed'];
 };

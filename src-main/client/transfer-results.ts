@@ -13,6 +13,8 @@ export interface TransferEffect {
   table: string;
   columns?: string[];
   range?: string;
+  /** Views that cannot outlive it go too. */
+  withViews?: boolean;
   /** The permission that it takes, such as `replaceExisting`. */
   needs?: string;
   /** The same in a sentence. */

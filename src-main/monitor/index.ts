@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import express, { type Router } from 'express';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { toFailure } from '../../src-shared/errors.ts';
-import type { Run } from '../../src-shared/runs.ts';
+import { changesOf, type Run } from '../../src-shared/runs.ts';
 import type { Core } from '../api/context.ts';
 import { type RunningServer, startServer } from '../http/server.ts';
 
@@ -15,7 +15,10 @@ function logRuns({ runs, log }: Core): void {
     )
     .on('ended', ({ id, definition, status, rows, result, failure }) => {
       const level = status === 'succeeded' || status === 'cancelled' ? 'info' : 'error';
-      log[level]({ run: id, definition, status, rows, seconds: result?.seconds, failure }, 'A run ended.');
+      log[level](
+        { run: id, definition, status, rows, ...changesOf(result ?? {}), seconds: result?.seconds, failure },
+        'A run ended.',
+      );
     })
     .on('problem', (error) => log.error(toFailure(error).message));
 }

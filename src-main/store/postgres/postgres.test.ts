@@ -5,6 +5,8 @@ import { clients } from '../../../test-support/clients.ts';
 import { absentDatabase, createCli, createDatabase, freePort, loginOf, missing } from '../../../test-support/index.ts';
 import { serve } from '../../../test-support/service.ts';
 import { testStore } from '../../../test-support/store.ts';
+import { migrationSource } from '../migrations.ts';
+import { connectPool, parseStoreUrl, SCHEMA } from './connection.ts';
 
 afterEach(() => void vi.unstubAllEnvs());
 
@@ -40,6 +42,43 @@ describe.skipIf(missing('postgres', 'sqlite'))('a PostgreSQL store', () => {
     expect(await after.users.authenticate('reports', 'user password')).toBeDefined();
     const summary = { ...(await after.history.get(1)), status: 'queued' as const };
     expect(await after.history.add({ summary, destination: 'd', handler: 'p' })).toBe(2);
+  });
+
+  test('of the released format is upgraded', async () => {
+    const { url } = await createDatabase('postgres');
+    const db = connectPool(parseStoreUrl(url));
+    await db.schema.createSchema(SCHEMA);
+    await db.raw(
+      "create table meta (name text primary key, value text not null); insert into meta values ('format', '1')",
+    );
+    await db.migrate.up({ migrationSource, tableName: 'migrations' });
+    const end = { connector: 'sqlite', plain: { path: '/shop.db' }, secrets: {} };
+    const sealed = { from: end, to: end };
+    await db('definitions').insert({
+      name: 'kept',
+      password_required: true,
+      summary: '{}',
+      transfer: JSON.stringify(sealed),
+    });
+    const repeat = JSON.stringify({ definition: 'gone', transfer: sealed });
+    await db('runs').insert({
+      definition: 'gone',
+      status: 'failed',
+      destination: 'd',
+      summary: '{}',
+      tables: '[]',
+      repeat,
+    });
+    await db.destroy();
+
+    vi.stubEnv('DATAPORTAL_STORE', url);
+    const { definitions, history } = await testStore();
+    expect(await history.repeatOf(1)).toEqual({ definition: 'gone' });
+    await definitions.create({ name: 'gone', transfer: await definitions.open('kept'), passwordRequired: true });
+    expect((await definitions.list()).map(({ name, id }) => [name, id])).toEqual([
+      ['gone', expect.any(String)],
+      ['kept', undefined],
+    ]);
   });
 
   test('takes any name and number in a request', async () => {
