@@ -36,6 +36,8 @@ export interface Subject {
   skip: boolean;
   /** An empty database. Its `query` gets one statement of standard SQL at a time, with names in double quotes. */
   create(): Promise<Database>;
+  /** Gives a filled database under the login that is to read it, if that is another. */
+  asSource?(database: Database): Promise<Database>;
   /** Leaves out the edge values that the vendor cannot hold. */
   holds?(kind: Kind, value: string): boolean;
   /** Leaves out the tests of what the vendor, or its connector, does not carry. */
@@ -53,7 +55,7 @@ async function filled(subject: Subject, tables: TableSpec[]): Promise<Database> 
   const database = await subject.create();
   if (subject.vendor) await database.query(fixtureSql(subject.vendor, tables));
   else await copy(await filled(reference('postgres'), tables), database);
-  return database;
+  return (await subject.asSource?.(database)) ?? database;
 }
 
 /** Where a client that the suite knows can look at a database's values and indexes. */

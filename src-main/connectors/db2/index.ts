@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Connector } from '../../engine/connector.ts';
 import { canonicalHost, field, formatServerUrl, parseServerUrl, serverFields } from '../server-fields.ts';
+import { withoutSnapshotField } from '../sql/without-snapshot.ts';
 import { DEFAULT_PORT } from './port.ts';
 
 const { host, database, caFile } = serverFields.shape;
@@ -23,6 +24,7 @@ const fields = z.object({
     help: "The name under which IBM's driver is registered on the machine that runs the transfer.",
     advanced: true,
   }),
+  withoutSnapshot: withoutSnapshotField('every table, since DB2 keeps no snapshot for a reader'),
 });
 export type Settings = z.output<typeof fields>;
 
@@ -37,7 +39,7 @@ export const db2: Connector<typeof fields> = {
   notes: [
     'Db2 11.1 or later for Linux, UNIX and Windows, with a Unicode database. The default port is 50000. SQL cannot create a database, so it must exist, and no Initial DB is used.',
     "It needs the optional odbc package and IBM's Data Server Driver for ODBC and CLI, which takes no password with a semicolon. With TLS, it checks the server's name from version 11.5.6 on.",
-    'A source is read at the Repeatable Read level, or under table locks if a table is organized by column, so writers to the chosen tables wait until the run has ended.',
+    'A source is read twice, and the run stops if the rows differ. With withoutSnapshot=lock it is read once at the Repeatable Read level, or under table locks if a table is organized by column, so writers wait until the run has ended.',
     "The swap is one transaction. A replaced table's grants and triggers are made again, and DB2 revalidates its views. A table with row permissions, masks, a security policy, a history table or materialized query tables is not replaced.",
     'Foreign keys arrive without their ON UPDATE actions, which DB2 lacks. Text cannot hold a NUL character.',
   ],

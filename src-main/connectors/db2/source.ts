@@ -5,7 +5,9 @@ import { logicalType } from '../odbc/types.ts';
 import { groupBy } from '../sql/group.ts';
 import { parametersOf, typedParameter } from '../sql/parameters.ts';
 import { notCarried, resultTable } from '../sql/reading.ts';
+import { withoutLocks } from '../sql/second-read.ts';
 import { snapshotOf } from '../sql/snapshot.ts';
+import { LOCK_ADVICE, type WithoutSnapshot } from '../sql/without-snapshot.ts';
 import { isBookkeeping } from '../sql/staging.ts';
 import { byTable, describeTables, listForeignKeys, listTables, listTriggers } from './catalog.ts';
 import { dialect } from './dialect.ts';
@@ -70,7 +72,11 @@ async function holdStill(session: Db2Session, tables: Table[]): Promise<void> {
     await session.run(`LOCK TABLE ${dialect.table(table)} IN SHARE MODE`);
 }
 
-async function snapshot(session: Db2Session, request: SnapshotRequest): Promise<Snapshot> {
+async function snapshot(
+  session: Db2Session,
+  request: SnapshotRequest,
+  choice: WithoutSnapshot = 'check',
+): Promise<Snapshot> {
   const { tables, computed, distinct } = await describeTables(session, request.tables);
   const keysOf = groupBy(await listForeignKeys(session), ({ table }) => tableKey(table));
   const triggersOf = byTable(await listTriggers(session));
@@ -87,8 +93,8 @@ async function snapshot(session: Db2Session, request: SnapshotRequest): Promise<
     return notCarried(things, table);
   });
   await session.commit();
-  if (!request.peek) await holdStill(session, tables);
-  return snapshotOf(
+  if (choice === 'lock' && !request.peek) await holdStill(session, tables);
+  const taken = await snapshotOf(
     {
       dialect,
       streams: 2,
@@ -108,6 +114,8 @@ async function snapshot(session: Db2Session, request: SnapshotRequest): Promise<
     request,
     { tables, notes },
   );
+  if (choice === 'lock') return taken;
+  return withoutLocks(taken, choice, 'DB2 keeps no snapshot for a reader', [LOCK_ADVICE]);
 }
 
 export async function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
@@ -118,7 +126,7 @@ export async function openSource(settings: Settings, signal: AbortSignal): Promi
     fingerprint: session.fingerprint,
     runsSql: true,
     list: () => list(session),
-    snapshot: (request) => snapshot(session, request),
+    snapshot: (request) => snapshot(session, request, settings.withoutSnapshot),
     close: () => sessions.stop(),
   };
 }

@@ -35,7 +35,7 @@ export const firebird: Connector<typeof fields> = {
   notes: [
     "Firebird 3 or later. The default port is 3050. No Initial DB is needed. The database is an alias or a file's path on the server, and a missing one is created.",
     "Firebird has no TLS. The connection is encrypted by Firebird's own means unless the server has that turned off.",
-    'A source login needs SELECT. A destination login needs CREATE TABLE and must own the tables that it replaces.',
+    'A source login needs SELECT on the tables, and USAGE on their sequences. A destination login needs CREATE TABLE and must own the tables that it replaces.',
     'Names have at most 31 bytes. Decimals of more than 18 digits, and times with more than 4 fractional digits, are stored as text, which keeps every digit.',
     'Firebird cannot rename a table, so staged rows are copied into place, all in one transaction. A table whose columns change shows its old rows until then, beside any new columns. Firebird cannot fill a table in the transaction that makes it, so a new one is there, empty, while that runs. So is one that must be made anew, for a changed counter or computed column, until just afterwards. The next run finishes or undoes an interrupted swap.',
   ],

@@ -1,11 +1,11 @@
 import { type Table, tableKey, tableLabel } from '../../../src-shared/schema.ts';
 import type { BoundValue, Listing, Snapshot, SnapshotRequest, Source } from '../../engine/source.ts';
 import { type Relation, notCarried, resultTable } from '../sql/reading.ts';
-import { withSecondRead } from '../sql/second-read.ts';
+import { withoutLocks } from '../sql/second-read.ts';
 import { Pool, type Sessions } from '../sql/sessions.ts';
 import { snapshotOf } from '../sql/snapshot.ts';
 import { isBookkeeping } from '../sql/staging.ts';
-import { LOCK_ADVICE, readAsItCame } from '../sql/without-snapshot.ts';
+import { LOCK_ADVICE } from '../sql/without-snapshot.ts';
 import { ROW_COUNTS, TABLE_STORAGE } from './catalog-queries.ts';
 import { Catalog } from './catalog.ts';
 import { DEFAULT_SCHEMA, dialectIn } from './dialect.ts';
@@ -115,9 +115,7 @@ class MsSource implements Source {
       request,
       { tables, notes },
     );
-    if (!gap) return snapshot;
-    if (this.settings.withoutSnapshot === 'read') return { ...snapshot, notes: [readAsItCame(gap.reason), ...notes] };
-    return withSecondRead(snapshot, gap.reason, gap.remedies);
+    return gap ? withoutLocks(snapshot, this.settings.withoutSnapshot, gap.reason, gap.remedies) : snapshot;
   }
 
   close(): Promise<void> {

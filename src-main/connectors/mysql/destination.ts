@@ -4,6 +4,7 @@ import type { Note } from '../../../src-shared/report.ts';
 import type { Table, TableRef } from '../../../src-shared/schema.ts';
 import type {
   Capabilities,
+  Changes,
   CommitRequest,
   Destination,
   Inventory,
@@ -172,6 +173,11 @@ class MyDestination implements Destination {
     );
   }
 
+  async vet(changes: Changes): Promise<Note[]> {
+    await requireTriggerPrivilege(this.control, this.server, changes);
+    return [];
+  }
+
   async begin(lockTimeoutMs: number): Promise<boolean> {
     if (!(await this.lock(this.control, 0))) return false;
     this.state = 'begun';
@@ -192,11 +198,7 @@ class MyDestination implements Destination {
       const message = `"${table.name}" is a ${engine} table, which has no transactions, so a failed load could leave it half done. Convert it to InnoDB, or take a snapshot.`;
       return Promise.reject(new DataPortalError('usage', message, { tables: [table.name] }));
     }
-    return requireTriggerPrivilege(
-      this.control,
-      this.server,
-      requests.filter(({ table }) => this.tables.has(table.name)),
-    );
+    return Promise.resolve();
   }
 
   async stage(request: StageRequest, batches: AsyncIterable<Batch>): Promise<Staged> {

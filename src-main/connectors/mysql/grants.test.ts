@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { absentDatabase, missing } from '../../../test-support/index.ts';
 import { withLogin } from '../../../test-support/logins.ts';
-import { copy, databaseWith, failureOf, tablesOf, vendors } from '../../../test-support/transfers.ts';
+import { copy, databaseWith, failureOf, isMySqlItself, tablesOf, vendors } from '../../../test-support/transfers.ts';
 import { copied, refused } from '../conformance/harness.ts';
 import { parseGrants } from './grants.ts';
 
@@ -70,6 +70,8 @@ describe.skipIf(missing(...vendors))('a limited MySQL login', () => {
     expect([await to.query('SELECT id FROM t'), await tablesOf(to)]).toEqual([['1'], ['_dataportal', 't']]);
 
     await to.exec(`GRANT TRIGGER ON ${to.name}.* TO ${new URL(to.url).username}`);
+    // MySQL keeps a binary log by default, and then lets only such a login create a trigger.
+    if (await isMySqlItself()) await to.exec(`GRANT SUPER ON *.* TO ${new URL(to.url).username}`);
     await copy(from, to);
     const triggers = 'SELECT trigger_name FROM information_schema.triggers WHERE trigger_schema = database()';
     expect(await to.query(`SELECT count(*) FROM t; ${triggers}`)).toEqual(['2', 'mine']);

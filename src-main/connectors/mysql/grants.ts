@@ -1,6 +1,6 @@
 /** information_schema leaves out whatever a login lacks the privilege for, so an absence there may mean nothing. */
 import { DataPortalError, isKind } from '../../../src-shared/errors.ts';
-import type { StageRequest } from '../../engine/destination.ts';
+import type { Changes } from '../../engine/destination.ts';
 import { nameList } from '../../engine/wording.ts';
 import { type TableRow, isTable } from './catalog.ts';
 import { definitionOf } from './definition.ts';
@@ -10,7 +10,7 @@ import type { Server } from './server.ts';
 import type { MySession } from './session.ts';
 
 /** Whether the login has a privilege, such as `TRIGGER`, on all of the database. */
-export type Holds = (privilege: string) => boolean;
+type Holds = (privilege: string) => boolean;
 
 const GRANT = /^(GRANT|REVOKE) ([A-Z_ ,]+) ON (?:\*|`((?:[^`]|``)+)`)\.\* /;
 
@@ -69,13 +69,13 @@ export async function refusePartlyHidden(session: MySession, rows: TableRow[]): 
 export async function requireTriggerPrivilege(
   session: MySession,
   { isMariaDb }: Server,
-  existing: StageRequest[],
+  changes: Changes,
 ): Promise<void> {
-  if (existing.length === 0 || (await readGrants(session))('TRIGGER')) return;
+  const replaced = changes.replaced.map(({ table }) => table.name);
+  const touched = isMariaDb ? replaced : [...replaced, ...changes.loaded.map(({ name }) => name)];
+  if (touched.length === 0 || (await readGrants(session))('TRIGGER')) return;
   const triggered = new Set((await listTriggers(session)).map(({ table }) => table));
-  const tables = existing.flatMap(({ table, merge }) =>
-    !isMariaDb || (!merge && triggered.has(table.name)) ? table.name : [],
-  );
+  const tables = touched.filter((name) => !isMariaDb || triggered.has(name));
   if (tables.length === 0) return;
   const message = `Without the TRIGGER privilege, the login cannot ${isMariaDb ? 'keep the' : 'see any'} triggers of ${nameList(tables)}, so nothing was changed. Grant it TRIGGER on the database.`;
   throw new DataPortalError('privilege', message, { tables });

@@ -19,7 +19,7 @@ export const mysql: Connector<typeof fields> = {
   fields,
   notes: [
     'MySQL 8.0.17 or later, or MariaDB 10.6 or later. The default port is 3306. No Initial DB is needed.',
-    'A source login needs SELECT on the database or on whole tables, and LOCK TABLES only for withoutSnapshot=lock. A destination login needs SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, INDEX, REFERENCES, DROP and TRIGGER on the database.',
+    'A source login needs SELECT on the database or on whole tables, and LOCK TABLES only for withoutSnapshot=lock. A destination login needs SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, INDEX, REFERENCES, DROP and TRIGGER on the database. To replace a table that has triggers, it also needs what the server demands for creating those: SUPER where the binary log is on, unless log_bin_trust_function_creators is, and the right to name their definer.',
     'Reading takes no lock that a transaction could wait for. MyISAM and Aria tables have no snapshot, so the run stops if they change while they are read, unless withoutSnapshot is "lock" or "read".',
     "Without TLS, MySQL's usual login encrypts the password with a key that the server sends. Only verified TLS protects it from someone who poses as the server.",
     'Loading is fastest when the server has local_infile on, and faster still in a MariaDB without a binary log, from 10.11.15, 11.4.9, 11.8.4 and 12.1.2 on.',

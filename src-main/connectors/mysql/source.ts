@@ -11,7 +11,7 @@ import { STAGING_PREFIX, STREAMS, isBookkeeping } from '../sql/staging.ts';
 import { beginReaders } from './alignment.ts';
 import { type TableRow, describeTables, isTable, listTables } from './catalog.ts';
 import { dialect, quoted, selected, textLiteral } from './dialect.ts';
-import { type Holds, readGrants, refusePartlyHidden } from './grants.ts';
+import { readGrants, refusePartlyHidden } from './grants.ts';
 import type { Settings } from './index.ts';
 import { safeguard } from './non-transactional.ts';
 import { queryColumn } from './query-columns.ts';
@@ -99,7 +99,8 @@ class MySource implements Source {
     private readonly sessions: Sessions<MySession>,
     private readonly first: MySession,
     private readonly server: Server,
-    private readonly holds: Holds,
+    /** The login may SELECT from all of the database. */
+    private readonly seesAll: boolean,
     private readonly settings: Settings,
   ) {
     this.fingerprint = server.fingerprint;
@@ -117,19 +118,18 @@ class MySource implements Source {
         kind: isTable(row) ? 'table' : 'view',
         estimatedRows: row.rows === null ? undefined : Number(row.rows),
       })),
-      complete: await seesEveryTable(this.first),
+      complete: this.seesAll,
       notes: [
         ...notCarried([...others, ...(await this.first.rows<{ kind: string; name: string }>(LOOSE_OBJECTS))]),
-        ...(this.holds('TRIGGER') ? [] : [UNSEEN]),
+        ...((await readGrants(this.first))('TRIGGER') ? [] : [UNSEEN]),
       ],
     };
   }
 
   async snapshot(request: SnapshotRequest): Promise<Snapshot> {
-    const { first, sessions, server } = this;
+    const { first, sessions, server, seesAll } = this;
     const all = this.listed ?? (await listTables(first));
     const rows = find(request, all);
-    const seesAll = this.holds('SELECT');
     if (!seesAll) await refusePartlyHidden(first, rows);
     const guard = await safeguard(sessions, first, all, request, this.settings.withoutSnapshot);
     const readers = await beginReaders(sessions, first, server, request.peek ? 1 : streamsFor(rows, all));
@@ -187,7 +187,7 @@ export async function openSource(settings: Settings, signal: AbortSignal): Promi
   try {
     const first = await sessions.open();
     const server = await readServer(first, settings.database);
-    return new MySource(sessions, first, server, await readGrants(first), settings);
+    return new MySource(sessions, first, server, await seesEveryTable(first), settings);
   } catch (error) {
     await sessions.stop();
     throw error;

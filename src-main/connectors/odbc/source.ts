@@ -7,9 +7,9 @@ import { type Dialect, doubleQuoted, isNumeral, singleQuoted } from '../sql/dial
 import { parametersOf, typedParameter } from '../sql/parameters.ts';
 import { type Relation, bareTable, missingTable, notCarried, resultTable } from '../sql/reading.ts';
 import { Sessions } from '../sql/sessions.ts';
-import { withSecondRead } from '../sql/second-read.ts';
+import { withoutLocks } from '../sql/second-read.ts';
 import { snapshotOf } from '../sql/snapshot.ts';
-import { type WithoutSnapshot, readAsItCame } from '../sql/without-snapshot.ts';
+import type { WithoutSnapshot } from '../sql/without-snapshot.ts';
 import { fingerprintOf } from '../sql/staging.ts';
 import { addressOf, attributesOf, joined } from './attributes.ts';
 import { Catalog, type Entry, defaultOf } from './catalog.ts';
@@ -42,8 +42,6 @@ function checked(values: Parameter[]): Parameter[] {
   if (process.platform !== 'win32' || !values.some((value) => /\P{ASCII}/u.test(String(value)))) return values;
   throw new DataPortalError('usage', 'On Windows, an ODBC parameter must be ASCII. Write the value into the query.');
 }
-
-const NO_ISOLATION = 'the ODBC driver offers no consistent read';
 
 class OdbcSource implements Source {
   readonly dialect = 'odbc';
@@ -78,8 +76,6 @@ class OdbcSource implements Source {
     const notes: Note[] = [];
     this.isIsolated = Boolean(flavour.setup) || (!request.peek && (await accepts(link.call('isolate', SERIALIZABLE))));
     for (const sql of flavour.setup ?? []) await link.query(sql);
-    const isLoose = !this.isIsolated && !request.peek;
-    if (isLoose && this.withoutSnapshot === 'read') notes.push(readAsItCame(NO_ISOLATION));
 
     const tables: Table[] = [];
     let hasKeys = true;
@@ -108,7 +104,8 @@ class OdbcSource implements Source {
       request,
       { tables, notes },
     );
-    return isLoose && this.withoutSnapshot !== 'read' ? withSecondRead(snapshot, NO_ISOLATION, []) : snapshot;
+    if (this.isIsolated || request.peek) return snapshot;
+    return withoutLocks(snapshot, this.withoutSnapshot, 'the ODBC driver offers no consistent read');
   }
 
   close(): Promise<void> {

@@ -4,7 +4,7 @@ import { absentDatabase, missing } from '../../../test-support/index.ts';
 import { databaseWith, failureOf, transferOf } from '../../../test-support/transfers.ts';
 import { createEngine } from '../../engine/index.ts';
 import { connections } from '../endpoints.ts';
-import { withSecondRead } from './second-read.ts';
+import { withoutLocks } from './second-read.ts';
 
 /** MyISAM, read as it comes, is a real source without a snapshot. `meanwhile` runs between the two rounds of reads. */
 async function copyWhile(meanwhile: string) {
@@ -16,7 +16,7 @@ async function copyWhile(meanwhile: string) {
     const source = await connections.openSource(endpoint, signal);
     const take = source.snapshot.bind(source);
     source.snapshot = async (request) => {
-      const snapshot = withSecondRead(await take(request), 'there is no snapshot', []);
+      const snapshot = withoutLocks(await take(request), undefined, 'there is no snapshot');
       return { ...snapshot, confirm: () => from.exec(meanwhile).then(() => snapshot.confirm?.()) };
     };
     return source;

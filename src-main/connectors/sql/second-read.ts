@@ -5,7 +5,7 @@
 import { tableLabel } from '../../../src-shared/schema.ts';
 import { HASH_WORDS, rowHasher } from '../../engine/rows/hashes.ts';
 import type { Batch, ReadRequest, Snapshot } from '../../engine/source.ts';
-import { changedWhileRead } from './without-snapshot.ts';
+import { type WithoutSnapshot, changedWhileRead, readAsItCame } from './without-snapshot.ts';
 
 const hashesOf = rowHasher([]);
 
@@ -14,8 +14,17 @@ function addRows(digest: Int32Array, batch: Batch): void {
   hashesOf(batch).forEach((word, at) => ((digest[at % HASH_WORDS] as number) += word));
 }
 
-/** `reason` and `remedies` are those of the error, if a table has changed. */
-export function withSecondRead(snapshot: Snapshot, reason: string, remedies: string[]): Snapshot {
+/**
+ * Has a snapshot's reads made a second time, unless the user chose to take the rows as they come. `reason` says why
+ * the server gives no consistent view, and `remedies` what would.
+ */
+export function withoutLocks(
+  snapshot: Snapshot,
+  choice: WithoutSnapshot | undefined,
+  reason: string,
+  remedies: string[] = [],
+): Snapshot {
+  if (choice === 'read') return { ...snapshot, notes: [readAsItCame(reason), ...snapshot.notes] };
   const reads = new Map<string, { request: ReadRequest; digests: Set<string> }>();
   async function* read(request: ReadRequest): AsyncGenerator<Batch> {
     const digest = new Int32Array(HASH_WORDS);

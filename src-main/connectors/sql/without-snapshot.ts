@@ -9,7 +9,7 @@ export type WithoutSnapshot = 'check' | 'lock' | 'read';
 
 const meanings: Record<WithoutSnapshot, string> = {
   check: '"check", the default, stops the run if rows change while they are read.',
-  lock: '"lock" holds writers off until the last row is read.',
+  lock: '"lock" holds writers off during the run.',
   read: '"read" takes the rows as they come, even if they do not match each other.',
 };
 

@@ -108,6 +108,7 @@ describe.skipIf(missing(...vendors))('virtual tables', () => {
     const to = await copied(await create(), vendor);
     expect(await to.query(ROWS)).toEqual(['42|hello|only here', '7|walking', '3|0.5|a']);
     expect(to.notes).toContain('Virtual tables are not carried: "a_index".');
+    expect(to.notes.some((note) => note.includes('as plain tables'))).toBe(vendor !== 'sqlite');
   });
 
   test('can be searched within the vendor, after a refresh and an upsert too', async () => {

@@ -29,8 +29,8 @@ export function dropForeignFunctions(db: Database, table: Table): { kind: string
     if (formula === undefined || !isForeign(formula)) return true;
     const isStored = storage === 'STORED';
     const kind = isStored
-      ? "The formulas, though not the values, of columns that another program's functions compute"
-      : "Virtual columns, which store nothing and need another program's functions,";
+      ? "Formulas that call another program's functions, though not their values, in columns"
+      : "Columns that store nothing, and need another program's functions,";
     lost.push({ kind, name: column.name });
     delete column.generatedSql;
     return isStored;

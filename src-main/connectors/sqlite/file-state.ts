@@ -24,9 +24,11 @@ export function blocksWriters(db: Database): boolean {
   return db.pragma('journal_mode', { simple: true }) !== 'wal';
 }
 
-export function isWorthCopying({ name }: Database): boolean {
+/** A preview or a plan, as `isBrief`, is over sooner than a large file is copied. */
+export function isWorthCopying({ name }: Database, isBrief = false): boolean {
   const { size, mtimeMs } = statSync(name);
-  return size <= SMALL_BYTES || Date.now() - mtimeMs < IN_USE_MS || journalState(realpathSync(name)) !== '';
+  const isInUse = Date.now() - mtimeMs < IN_USE_MS || journalState(realpathSync(name)) !== '';
+  return size <= SMALL_BYTES || (isInUse && !isBrief);
 }
 
 /** Calls back once, when another program begins to write to the file. */

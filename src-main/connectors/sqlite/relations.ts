@@ -1,6 +1,7 @@
 import type { Database } from 'better-sqlite3';
 import type { Note } from '../../../src-shared/report.ts';
 import type { Column, ForeignKey, Table } from '../../../src-shared/schema.ts';
+import { listed } from '../../engine/notes.ts';
 import type { BoundValue, SnapshotRequest } from '../../engine/source.ts';
 import { doubleQuoted } from '../sql/dialect.ts';
 import { groupBy } from '../sql/group.ts';
@@ -11,6 +12,7 @@ import { dropForeignFunctions, needsCollation, plainTwin } from './application.t
 import { Catalog, type SchemaRow } from './catalog.ts';
 import { syntax } from './dialect.ts';
 import { exposeRowid } from './rowids.ts';
+import { isVirtual } from './virtual.ts';
 
 function bound({ type, value }: BoundValue): string | number | bigint | null {
   if (type === 'text') return value;
@@ -80,7 +82,11 @@ export function relationsOf(db: Database, request: SnapshotRequest): { relations
     const from = needsCollation(db, row) ? `${plainTwin(row)} AS ${doubleQuoted(row.name)}` : catalog.rowsOf(row);
     const table: Table = { ...catalog.describe(row), estimatedRows: estimateRows(db, row, from) };
     notes.push(...notCarried([...catalog.omissions(table.name), ...dropForeignFunctions(db, table)], table));
-    if (request.dialect !== 'sqlite') notes.push(...exposeRowid(db, table, keysTo(table.name)));
+    if (request.dialect !== 'sqlite') {
+      notes.push(...exposeRowid(db, table, keysTo(table.name)));
+      const heading = 'Full-text and R-tree tables arrive as plain tables, without their indexes';
+      if (isVirtual(table)) notes.push(listed('not-carried', heading, `"${table.name}"`, table.name));
+    }
     const filter = ref.filter && userSql(ref.filter, 'filter');
     // A view may give other rows each time that it is read.
     if (row.kind === 'view') return keep(db, table, `SELECT * FROM ${from}${filter ? ` WHERE (${filter})` : ''}`);

@@ -64,7 +64,7 @@ class SqliteSource implements Source {
       const { db } = this;
       const scanner = (this.scanner = new Scanner(db, this.copy ? fileFingerprint(db.name) : this.fingerprint, signal));
       db.exec('BEGIN');
-      if (!this.copy && blocksWriters(db)) watchForWriter(db, signal, (why) => this.stop(why));
+      if (!this.copy && !request.peek && blocksWriters(db)) watchForWriter(db, signal, (why) => this.stop(why));
       const { relations, notes } = relationsOf(db, request);
       const properties = readProperties(db);
       await profile(db, relations, scanner, request.dialect).catch((error: unknown) => {
@@ -109,14 +109,14 @@ class SqliteSource implements Source {
   }
 
   /** Goes over to a private copy of the file where that spares its writers, or where a table cannot be read without. */
-  private async moveToCopy({ tables }: SnapshotRequest): Promise<void> {
+  private async moveToCopy({ tables, peek }: SnapshotRequest): Promise<void> {
     const { db } = this;
     db.exec('BEGIN');
     const catalog = new Catalog(db);
     refuseCutShort(db);
     const twins = tables.flatMap(({ name }) => catalog.find(name) ?? []).filter((row) => needsCollation(db, row));
     try {
-      if (twins.length === 0 && !(blocksWriters(db) && isWorthCopying(db))) return;
+      if (twins.length === 0 && !(blocksWriters(db) && isWorthCopying(db, peek))) return;
       this.copy = new PrivateCopy(db);
       await this.copy.fill(this.closing.signal);
     } catch (error) {

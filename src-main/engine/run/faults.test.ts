@@ -140,17 +140,18 @@ describe.skipIf(missing(...vendors)).each(vendors)('a %s destination', (vendor) 
 });
 
 describe.skipIf(missing(...vendors)).each(vendors)('a %s source', (vendor) => {
-  test('with busy writers gives copies that are each from one moment', async () => {
+  test('with busy writers gives copies that are each from one moment, and fails none of theirs', async () => {
     const [from, to] = [await versioned(vendor), absentDatabase('sqlite')];
     await from.exec(
       { sqlite: 'PRAGMA journal_mode = WAL', mysql: 'ANALYZE TABLE parent, child', postgres: 'ANALYZE' }[vendor],
     );
     let isOver = false;
+    const errors: string[] = [];
     const writers = [0, 1].map(async (writer) => {
       const session = otherUser(from);
       for (let id = ROWS + 1 + writer; !isOver; id += 2) {
-        await session.query(`BEGIN; INSERT INTO parent VALUES (${id}, 1, '')`);
-        await session.query(`INSERT INTO child VALUES (${id}, 1, ${id}); COMMIT`);
+        errors.push(...(await session.query(`BEGIN; INSERT INTO parent VALUES (${id}, 1, '')`)));
+        errors.push(...(await session.query(`INSERT INTO child VALUES (${id}, 1, ${id}); COMMIT`)));
       }
     });
     const sizes = new Set();
@@ -162,6 +163,7 @@ describe.skipIf(missing(...vendors)).each(vendors)('a %s source', (vendor) => {
     isOver = true;
     await Promise.all(writers);
     expect(sizes.size).toBeGreaterThan(1);
+    expect(errors).toEqual([]);
   });
 
   test.skipIf(vendor === 'sqlite')('is read again when a further connection is cut at its login', async () => {
