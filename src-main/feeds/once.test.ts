@@ -1,8 +1,9 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
+import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createFeed } from '../../test-support/files.ts';
+import { startFirebird } from '../../test-support/firebird.ts';
 import {
   absentDatabase,
   createCli,
@@ -11,7 +12,8 @@ import {
   missing,
   scratchFolder,
 } from '../../test-support/index.ts';
-import { serve } from '../../test-support/service.ts';
+import { succeed } from '../../test-support/portal.ts';
+import { patiently, serve } from '../../test-support/service.ts';
 import { copy, failureOf, vendors } from '../../test-support/transfers.ts';
 import { Memory } from './memory.ts';
 
@@ -21,8 +23,8 @@ afterEach(() => void vi.useRealTimers());
 type Feed = ReturnType<typeof createFeed>;
 const ids = async ({ to }: Feed) => (await to.query('SELECT id FROM t ORDER BY id')).join();
 
-async function loadedFeed(settings = {}, first = 'id,day\n1,2024-03-01\n2,2024-03-02\n') {
-  const feed = createFeed(settings);
+async function loadedFeed(settings = {}, first = 'id,day\n1,2024-03-01\n2,2024-03-02\n', to?: Feed['to']) {
+  const feed = createFeed(settings, to);
   feed.drop('first.csv', first);
   await feed.verify();
   await feed.run();
@@ -60,6 +62,41 @@ test.skipIf(missing('postgres'))('files with a NUL are refused, also in the run 
   const { said, createdDatabase } = await feed.run();
   expect(said).toMatch(/a.csv, line 2 is refused.*\nc.csv, line 42 is refused/);
   expect([await ids(feed), feed.files(), createdDatabase]).toEqual(['2', ['a.csv', 'archive', 'c.csv'], true]);
+});
+
+test.skipIf(missing('postgres', 'mysql')).each([
+  [
+    'postgres',
+    `CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'No sevens'; END $$;
+    CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW WHEN (NEW.id = 7) EXECUTE FUNCTION f()`,
+  ],
+  [
+    'mysql',
+    `DELIMITER //
+    CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW IF NEW.id = 7 THEN SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'No sevens'; END IF//`,
+  ],
+] as const)('a trigger in %s refuses a file, while the table gains a column', async (vendor, trigger) => {
+  const feed = await loadedFeed({}, 'id\n1\n', absentDatabase(vendor));
+  await feed.to.exec(trigger);
+  feed.drop('b.csv', 'id,v\n6,x\n7,x\n');
+  feed.drop('c.csv', 'id,v\n8,x\n');
+  await feed.verify();
+  expect((await feed.run({ restructure: true, fireTriggers: true })).said).toContain(
+    'b.csv, line 3 is refused by the destination: No sevens.',
+  );
+  expect(await feed.to.query('SELECT id, v FROM t ORDER BY id')).toEqual(['1|NULL', '8|x']);
+});
+
+test.skipIf(missing('firebird'))('trial loads leave nothing in Firebird', async () => {
+  const server = await startFirebird();
+  onTestFinished(async () => void (await server.stop()));
+  const database = server.absentDatabase();
+  const feed = await loadedFeed({}, 'id\n1\n', { ...absentDatabase('sqlite'), url: database.url });
+  await database.query('ALTER TABLE "t" ADD CHECK ("id" <> 7)');
+  feed.drop('b.csv', 'id\n6\n7\n');
+  feed.drop('c.csv', 'id\n8\n');
+  expect((await feed.run()).said).toContain('b.csv, line 3 is refused');
+  expect(await database.query('SELECT "id" FROM "t" ORDER BY 1')).toEqual(['1', '8']);
 });
 
 describe.skipIf(missing('sqlite'))('a feed', () => {
@@ -134,6 +171,22 @@ describe.skipIf(missing('sqlite'))('a feed', () => {
     feed.drop('second.csv', 'id,day\n3,2020-01-01\n');
     feed.set({ pattern: 'second*' });
     expect((await feed.run({}, { definition: 'second' })).rows).toBe(1);
+  });
+
+  test('that is watched runs again when a file is removed after a failure', async () => {
+    const [feed, cli] = [createFeed({ watch: true }, await createDatabase('sqlite')), createCli()];
+    await feed.to.exec('CREATE TABLE t (other INT)');
+    feed.drop('a.csv', 'id\n1\n');
+    feed.drop('b.csv', 'id\n2\n');
+    await feed.verify();
+    await succeed(cli, ['definitions', 'add', 'f', '--file', '-', '--to', feed.to.url], {
+      input: JSON.stringify({ from: feed.from }),
+    });
+    await serve(cli);
+    await expect.poll(() => succeed(cli, ['feeds', 'log', 'f']), patiently).toContain('The files were not loaded');
+    await feed.to.exec('DROP TABLE t');
+    rmSync(join(feed.folder, 'a.csv'));
+    await expect.poll(() => ids(feed).catch(() => ''), patiently).toBe('2');
   });
 
   test('on a Portal refuses a file, and loads only the new rows of another', async () => {

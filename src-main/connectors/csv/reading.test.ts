@@ -289,11 +289,7 @@ test.each<[string | Buffer, string, string?]>([
   ],
   [
     Buffer.concat([Buffer.from(`a,b\n${'é,1\n'.repeat(100_000)}`), Buffer.from('\xe9,2\n', 'latin1')]),
-    'has bytes that UTF-8 lacks',
-  ],
-  [
-    Buffer.concat([Buffer.from(`a,b\n${'é,1\n'.repeat(200_000)}`), Buffer.from('\xe9,2\n', 'latin1')]),
-    'line 200002 has bytes',
+    'line 100002 has bytes',
   ],
   [Buffer.concat([Buffer.from('a\nKöln\n'), Buffer.from('José\n', 'latin1')]), 'is partly UTF-8, but the line "Jos'],
   ['a\n1', 'The encoding "klingon" is unknown', 'encoding=klingon'],

@@ -1,4 +1,4 @@
-import { isUtf8 } from 'node:buffer';
+import { isAscii, isUtf8 } from 'node:buffer';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
@@ -6,7 +6,7 @@ import type { DecoderStream } from 'iconv-lite';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { chunksOf, type PinnedFile } from '../tabular/files.ts';
 import { badFile } from '../tabular/grid.ts';
-import { EncodingDetector } from './detector.ts';
+import { guessEncoding } from './detector.ts';
 
 export const ENCODING_ADVICE = 'Give the right one in the setting encoding, such as windows-1252 or utf-16le';
 
@@ -82,28 +82,17 @@ export class TextFile {
     if (decoder) yield Buffer.from(decoder.end() ?? '');
   }
 
-  /** Passes the chunks on. ASCII needs no encoding; the first other chunk waits until the detector has the next too. */
+  /** Passes the chunks on. ASCII needs no encoding, so the first other chunk and the one after it decide. */
   async *#detecting(chunks: AsyncGenerator<Buffer, void>): AsyncGenerator<Buffer> {
-    const detector = new EncodingDetector();
-    let isFirst = true;
-    try {
-      for await (const chunk of chunks) {
-        if (isFirst) this.#encoding ??= getBOMEncoding(chunk) ?? undefined;
-        isFirst = false;
-        if (this.#encoding !== undefined || !detector.feed(chunk)) {
-          yield chunk;
-          continue;
-        }
-        const { value: next = Buffer.alloc(0), done } = await chunks.next();
-        // The detector is slow, and one chunk of valid UTF-8 says enough.
-        if (done || detector.guess() !== 'UTF-8') detector.feed(next, done);
-        const [encoding, both] = [detector.guess(), Buffer.concat([chunk, next])];
-        if (encoding !== 'UTF-8') this.#refuseMixture(both);
+    for await (let chunk of chunks) {
+      if (this.#encoding === undefined && !isAscii(chunk)) {
+        const { value: next = Buffer.alloc(0), done = false } = await chunks.next();
+        chunk = Buffer.concat([chunk, next]);
+        const encoding = getBOMEncoding(chunk) ?? guessEncoding(chunk, done);
+        if (!/^utf/i.test(encoding)) this.#refuseMixture(chunk);
         this.#encoding = encoding;
-        yield both;
       }
-    } finally {
-      detector.free();
+      yield chunk;
     }
     this.#encoding ??= 'UTF-8';
   }

@@ -47,6 +47,8 @@ const kinds: Record<string, ErrorKind> = {
   '57P01': 'interrupted',
   '57P02': 'interrupted',
   '57P03': 'unreachable',
+  // A trigger's RAISE EXCEPTION.
+  P0001: 'constraint',
 };
 
 /** The states in which the server refuses a statement for what it is, or for the rows. */

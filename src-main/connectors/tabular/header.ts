@@ -18,6 +18,10 @@ type Verdict = 'names' | 'values' | 'doubt';
 /** `(kg)`, `[m]`, `$`, `%` or `°C`. */
 const UNIT = /^(\(.*\)|\[.*\]|[\p{Sc}%°]\p{L}?)$/u;
 
+/** Beside numbers, such a word speaks for a header. */
+const USUAL_NAME =
+  /^(id|key|code|sku|name|label|type|date|year|month|country|state|region|city|item|product|category|size|question)$/i;
+
 /** What a cell is, if it is something that hardly names a column. */
 function kindOf({ cells, typed }: Row, column: number): string | undefined {
   const cell = cells[column] ?? '';
@@ -58,6 +62,10 @@ function judge(top: Row, below: Row[]): Verdict {
   // The corner above a column of row names.
   if (top.cells[0] === '' && below.length > 0 && below.every(({ cells }) => cells[0]))
     return isSeries || years ? 'names' : 'doubt';
+  const hasUsualName = top.cells.some(
+    (cell, column) => USUAL_NAME.test(cell) && !below.some(({ cells }) => cells[column] === cell),
+  );
+  if (hasUsualName) return isSeries || years ? 'names' : 'doubt';
   if (years) {
     const holdsYears = (column: number): boolean =>
       below.length > 0 && valuesIn(column).every(({ cells }) => isYear(cells[column]!));

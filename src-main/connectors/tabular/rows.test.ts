@@ -30,6 +30,8 @@ describe('the header', () => {
     ['Statement /  / 2024-01-25,SHOP,-4.50 / 2024-01-26,CAFE,-2.00', 'column1,column2,column3', 2],
     ['country,2019,2020 / Peru,5,6 / Chad,7,8', 'country,2019,2020', 2],
     ['country,2019,2020 / Peru,1950,2010 / Chad,7,8', 'country,2019,2020', 2],
+    ['country,2020 / Peru,5', 'country,2020', 1],
+    ['name,1,2,3 / Ann,5,6,9', 'name,1,2,3', 1],
     ['country,area,2020 / Peru,5,6', 'country,area,2020', 1],
     ['shop,2024-01-01,2024-02-01 / North,5,6', 'shop,2024-01-01,2024-02-01', 1],
     ['id,1,2,3 / 7,5,6,2', 'id,1,2,3', 1],
@@ -53,6 +55,9 @@ describe('the header', () => {
     ['##version=4 / #chrom\tpos / a\t5', '#chrom,pos', 1],
     ['# id,name / 1,Ann', '# id,name', 1],
     ['#,name / #1,Ann / #2,Bob / 3,Cy', '#,name', 3],
+    ['size,fit / S,36 / M,medium / 40,large / 42,wide', 'size,fit', 4],
+    ['Name:,Age: / Ann,old / Bob,5 / Cy,6', 'Name:,Age:', 3],
+    ['Shop,North / From,2024-06-01 / Date,Amount / 2024-06-19,14', 'Date,Amount', 1],
     ['colour,name / #fff,white / #000,black', 'colour,name', 2],
     ['name,age / Ann,5 /  / Bob,absent / Cy,6 / Di,7', 'name,age', 4],
 
@@ -81,7 +86,8 @@ describe('the header', () => {
   });
 
   test.each([
-    ['name,1,2,3 / Ann,5,6,9', 'header'],
+    ['Pupil,1,2,3 / Ann,5,6,9', 'header'],
+    ['sku,name,42 / A,pens,5', 'header'],
     ['Rent,2000 / Food,350', 'header'],
     ['2024-01-25,SHOP,open / 2024-01-26,CAFE,2.5', 'header'],
     ['id,n / Number,Count / 1,5 / 2,6', 'headerRows'],

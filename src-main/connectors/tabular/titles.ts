@@ -30,6 +30,12 @@ export function namesPeriods({ cells, typed }: Row): boolean {
   return periods.length > 1 && periods.every((cell) => isYear(cell.replace(/-\d\d-\d\d$/, '')));
 }
 
+/** As in `Account:,Main`, but not in `Name:,Age:`. */
+function startsWithLabel({ cells }: Row): boolean {
+  const [first = '', second = ''] = cells.filter(Boolean);
+  return first.endsWith(':') && !second.endsWith(':');
+}
+
 /** How many of the first rows are `#` comments. A header such as `#,name` or `# id,name` is none. */
 function countComments(rows: Row[]): number {
   const hashes = rows.findIndex(({ cells }) => !cells[0]?.startsWith('#'));
@@ -58,8 +64,10 @@ function belowLabels(rows: Row[]): number | undefined {
     const isSure =
       labels.every(({ cells }) => cells.length < row.filled) || isApart || headsFirstColumn || !allText(first);
     if (isWider && isSure) return at;
-    if (labels.every(({ cells }) => cells.find(Boolean)?.endsWith(':'))) return at;
-    if (headsFirstColumn ? isApart || labels.some((label) => !allText(label)) : isApart && !allText(first)) return at;
+    if (labels.every(startsWithLabel)) return at;
+    if (isApart && (headsFirstColumn || !allText(first))) return at;
+    const headsAll = headedColumns(rows, at).length === row.filled;
+    if ((headsFirstColumn && !allText(first)) || (headsAll && !labels.every(allText))) return at;
   }
   return undefined;
 }
@@ -71,7 +79,7 @@ function belowTitles(rows: Row[]): number {
   if (!row || wide >= TITLE_ROWS) return 0;
 
   // A wide row is still a title if it is set apart from a full row of names below it.
-  const isLabelled = ({ cells: [first = ''] }: Row): boolean => /^#.|:$/.test(first);
+  const isLabelled = (each: Row): boolean => /^#./.test(each.cells[0] ?? '') || startsWithLabel(each);
   const labelled = isLabelled(row);
   const short = row.cells.length < most;
   for (let at = wide + 1; (labelled || row.filled < most) && at < Math.min(rows.length, TITLE_ROWS); at++) {

@@ -64,8 +64,9 @@ class Trials {
     const planning = { ...this.planning, destination, snapshot, inventory: await destination.inventory() };
     const { tables } = await makePlan(planning);
     await loadTables(tables, { ...planning, signal: session.signal, emit: () => undefined });
-    if (tables.some(({ merge }) => merge))
-      await destination.rehearse?.({ drop: [], dropViews: false, ledger: planning.inventory.ledger, lockTimeoutMs });
+    if (!tables.some(({ merge }) => merge)) return;
+    const [{ ledger }, { fireTriggers }] = [planning.inventory, transfer];
+    await destination.rehearse?.({ drop: [], dropViews: false, ledger, lockTimeoutMs, fireTriggers });
   }
 }
 
