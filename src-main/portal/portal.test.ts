@@ -265,3 +265,23 @@ test('a Portal explains requests that it cannot take', async () => {
   expect(await post('/portal/v1/sessions/%E0', '{}')).toBe('400 The path is malformed.');
   expect(await fail(createCli(), ['serve', '--portal-http', String(port)])).toContain('already in use');
 });
+
+test.skipIf(missing('mysql', 'sqlite'))('what only one vendor can carry passes through a Portal too', async () => {
+  const portal = await startPortal();
+  const cases = [
+    [
+      'sqlite',
+      "PRAGMA user_version = 17; CREATE TABLE t (s); INSERT INTO t (rowid, s) VALUES (9, CAST(X'FF' AS TEXT))",
+      'SELECT user_version, t.rowid, typeof(s), hex(s) FROM t, pragma_user_version',
+      '17|9|text|FF',
+    ],
+    ['mysql', "CREATE TABLE t (s TEXT CHARSET cp932); INSERT INTO t VALUES (X'ED40')", 'SELECT hex(s) FROM t', 'ED40'],
+  ] as const;
+  for (const [vendor, sql, query, row] of cases) {
+    const [from, to] = [await createDatabase(vendor), absentDatabase(vendor)];
+    await from.exec(sql);
+    await portal.publish(vendor, from.url, '--public');
+    await succeed(portal.client, ['transfer', '--from', portal.url(vendor), '--to', to.url, '--verify']);
+    expect(await to.query(query)).toEqual([row]);
+  }
+});

@@ -37,7 +37,7 @@ describe.skipIf(missing('mysql')).each([
   let server: TestServer, from: TestDatabase, reader: string;
 
   beforeAll(async () => {
-    server = await startServer('mysql', { settings: settings as Record<string, string> });
+    server = await startServer('mysql', { settings });
     from = await databaseWith(
       'mysql',
       `${['a', 'b', 'c'].map((name) => `CREATE TABLE ${name} (id int PRIMARY KEY, n int); INSERT INTO ${name} VALUES (1, 0);`).join('')}
