@@ -13,22 +13,27 @@ export async function openRelay({ url }: { url: string }, roundTripMs = 0) {
   const later = (work: () => void) => (roundTripMs > 0 ? void setTimeout(work, roundTripMs / 2) : work());
   const target = new URL(url);
   const sockets = new Set<Socket>();
-  const relay = { url: '', tap: undefined as Tap | undefined, isDown: false };
+  const stalled = new WeakSet<Socket>();
+  const stallAll = () => sockets.forEach((socket) => stalled.add(socket));
+  const relay = { url: '', stallAll, tap: undefined as Tap | undefined, isDown: false };
   const server = createServer({ noDelay: true, allowHalfOpen: true }, (client) => {
     if (relay.isDown) return void client.destroy();
     const upstream = connect({ host: target.hostname, port: Number(target.port), noDelay: true });
-    let isStalled = false;
+    const isStalled = () => stalled.has(client);
     for (const [from, to, direction] of [
       [client, upstream, 'up'],
       [upstream, client, 'down'],
     ] as const) {
       sockets.add(from);
-      from.on('error', () => {}).on('close', () => (sockets.delete(from), isStalled || later(() => to.destroySoon())));
-      from.on('end', () => isStalled || from.end());
+      from
+        .on('error', () => {})
+        .on('close', () => (sockets.delete(from), isStalled() || later(() => to.destroySoon())));
+      from.on('end', () => isStalled() || from.end());
       to.on('drain', () => from.resume());
       from.on('data', (chunk: Buffer) => {
         const verdict = relay.tap?.(chunk, direction);
-        if ((isStalled ||= verdict === 'stall')) return void from.pause();
+        if (verdict === 'stall') stalled.add(client);
+        if (isStalled()) return void from.pause();
         if (verdict !== 'cut') later(() => to.write(chunk) || from.pause());
         if (!verdict) return;
         for (const socket of sockets) if (verdict === 'cut' || socket !== to) socket.destroy();

@@ -71,7 +71,9 @@ export function connectError(error: unknown, server: string): DataPortalError {
     });
   }
   // Drivers give no system code for their own timeouts, nor for a socket that was closed in good order.
-  const isClosed = code === 'EPIPE' || /terminated unexpectedly|connection lost|closed state/i.test(message);
+  const isClosed =
+    code === 'EPIPE' ||
+    /terminated unexpectedly|connection lost|was lost|closed state|socket disconnected|ECONNRESET/i.test(message);
   const reason = unreachable[isClosed ? 'ECONNRESET' : code] ?? (/timeout/i.test(message) && unreachable.ETIMEDOUT);
   if (reason) return new NoAnswer(server, reason, error);
   return new DataPortalError('unreachable', `Cannot reach ${server}: ${message.replace(/\.$/, '')}.`, { cause: error });

@@ -85,6 +85,30 @@ describe.for(['postgres', 'mysql', 'pgbouncer'] as const)('%s', (kind) => {
     expect(await to.exists()).toBe(false);
   });
 
+  test.skipIf(kind === 'pgbouncer')(
+    'after an outage, the lock that the server still keeps for the run is taken back',
+    async () => {
+      vi.stubEnv('DATAPORTAL_RETRY_SECONDS', undefined);
+      const [from, to] = [await filled('sqlite'), await databaseWith(vendor, 'SELECT 1')];
+      const relay = await startRelay(to);
+      const isDue = cutAfterBytes(300_000);
+      relay.tap = (...chunk) => void (isDue(...chunk) && (relay.stallAll(), (relay.isDown = true)));
+      const said: string[] = [];
+      await copy(
+        from,
+        relay,
+        {},
+        {
+          onProgress(event) {
+            if (event.type === 'status' && said.push(event.message) && event.message.includes('Waiting up to'))
+              relay.isDown = false;
+          },
+        },
+      );
+      expect([said.join(' '), await to.query(COUNT)]).toEqual([expect.stringContaining('went silent'), [String(ROWS)]]);
+    },
+  );
+
   test.skipIf(kind === 'pgbouncer')('a server that is away for a while is waited for', async () => {
     vi.stubEnv('DATAPORTAL_RETRY_SECONDS', undefined);
     const [from, to] = [await filled('sqlite'), absentDatabase(vendor)];

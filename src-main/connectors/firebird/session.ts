@@ -7,6 +7,8 @@ import type { FetchResult, Quad } from 'node-firebird/lib/wire/wire-types.js';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Column } from '../../../src-shared/schema.ts';
 import type { Batch } from '../../engine/source.ts';
+import { Silence, connectError } from '../network.ts';
+import { unlessSilent } from '../silence.ts';
 import { Sessions } from '../sql/sessions.ts';
 import { fingerprintOf } from '../sql/staging.ts';
 import { type SqlSession, countOf } from '../sql/vendor.ts';
@@ -37,14 +39,14 @@ export class FbSession implements SqlSession {
     const session = new FbSession(new Wire(settings));
     await session.wire.open(how);
     try {
-      const [id, version, pageSize, ...identity] = (await session.rows(FACTS))[0] ?? [];
-      await session.commit();
+      const [id, version, pageSize, ...identity] = (await unlessSilent(session.rows(FACTS)))[0] ?? [];
+      await unlessSilent(session.commit());
       if (parseInt(String(version)) < 3)
         throw new DataPortalError('failed', `The server is Firebird ${String(version)}. It must be 3 or later.`);
       return Object.assign(session, { id: String(id), version, pageSize, fingerprint: fingerprintOf(...identity) });
     } catch (error) {
       session.close();
-      throw error;
+      throw error instanceof Silence ? connectError(error, session.wire.server) : error;
     }
   }
 

@@ -223,3 +223,23 @@ describe.skipIf(!server)('Firebird', () => {
     }
   }, 300_000);
 });
+
+test.skipIf(!server)('a Firebird that goes silent fails the run, early or late', async () => {
+  vi.stubEnv('DATAPORTAL_SILENCE_SECONDS', '1');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const relay = await startRelay(await server!.createDatabase('CREATE TABLE "t" ("n" INT)'));
+  let [requests, last] = [0, Infinity];
+  relay.tap = (_, direction) => {
+    relay.isDown ||= direction === 'up' && ++requests === last;
+    return relay.isDown ? 'stall' : undefined;
+  };
+  await copy(relay, absentDatabase('sqlite'));
+  const all = requests;
+  for (const [at, words] of [
+    [6, 'did not answer in time'],
+    [Math.floor(all / 2), 'went silent'],
+  ] as const) {
+    [requests, last, relay.isDown] = [0, at, false];
+    expect((await failureOf(copy(relay, absentDatabase('sqlite')))).message).toContain(words);
+  }
+});

@@ -31,7 +31,7 @@ export class Wire {
   private readonly socket: Socket;
   private readonly waiting = new Set<(error: unknown) => void>();
   private readonly connected: Promise<unknown>;
-  private readonly server: string;
+  readonly server: string;
   private loggedIn = false;
 
   constructor(private readonly settings: Settings) {

@@ -5,6 +5,8 @@ import { type BulkLoad, Request, TYPES } from 'tedious';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Column } from '../../../src-shared/schema.ts';
 import type { Batch } from '../../engine/source.ts';
+import { Silence, connectError } from '../network.ts';
+import { unlessSilent } from '../silence.ts';
 import { Sessions } from '../sql/sessions.ts';
 import { fingerprintOf } from '../sql/staging.ts';
 import { Refusal, RolledBack, type SqlSession, countOf } from '../sql/vendor.ts';
@@ -73,7 +75,7 @@ export class MsSession implements SqlSession {
   static async connect(settings: Settings, database: string): Promise<MsSession> {
     const session = new MsSession(await connect(settings, database), serverOf(settings));
     try {
-      session.facts = (await session.records<Facts>(`${SETUP}; ${FACTS}`))[0] as Facts;
+      session.facts = (await unlessSilent(session.records<Facts>(`${SETUP}; ${FACTS}`)))[0] as Facts;
       const { version, edition, isBabelfish } = session.facts;
       if (edition > EXPRESS_EDITION || isBabelfish || parseInt(version) >= LEAST_VERSION) return session;
       throw new DataPortalError(
@@ -82,7 +84,7 @@ export class MsSession implements SqlSession {
       );
     } catch (error) {
       session.close();
-      throw error;
+      throw error instanceof Silence ? connectError(error, session.server) : error;
     }
   }
 

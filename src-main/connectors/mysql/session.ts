@@ -87,6 +87,7 @@ export class MySession implements ServerSession {
   private constructor(
     private readonly connection: Connection,
     private readonly server: string,
+    readonly account: string,
   ) {
     connection.on('error', () => this.close());
   }
@@ -112,7 +113,7 @@ export class MySession implements ServerSession {
     // For an IP address the driver gives TLS no name, and Node would check the certificate against "localhost".
     Object.assign(socketOf(connection), { _host: connection.config.host });
     if (tls?.isOptional) encryptIfOffered(connection);
-    const session = new MySession(connection, server);
+    const session = new MySession(connection, server, `${server} as ${user}`);
     try {
       await new Promise<void>((resolve, reject) => connection.connect((error) => (error ? reject(error) : resolve())));
       await unlessSilent(session.run(loads ? `${SETUP}, ${WRITER_SETUP}` : SETUP));

@@ -94,13 +94,14 @@ export class PgSession implements ServerSession {
   private constructor(
     private readonly client: pg.Client,
     readonly server: string,
+    readonly account: string,
   ) {
     client.on('error', () => this.close());
   }
 
   static async connect(settings: Settings, database: string): Promise<PgSession> {
     const server = `PostgreSQL at ${settings.host}`;
-    const session = new PgSession(await logIn(settings, database, server), server);
+    const session = new PgSession(await logIn(settings, database, server), server, `${server} as ${settings.user}`);
     try {
       await unlessSilent(session.setUp());
       return session;

@@ -6,9 +6,17 @@ import { type IsWorking, SilenceWatch, type Watched } from '../silence.ts';
 export interface ServerSession extends Watched {
   /** A statement of it may still run on the server. */
   readonly busy: boolean;
+  /** Names its server and login, if killing it is safe even long after it has gone. */
+  readonly account?: string;
   /** Makes pending calls reject, and never throws. */
   close(cause?: Error): void;
 }
+
+/**
+ * By account, the sessions of ends that lost a connection. After an outage the server may still keep them, with their
+ * locks, so the next connection to get through kills them.
+ */
+const stranded = new Map<string, ServerSession[]>();
 
 /** All of one end's connections. Stopping them also stops their statements, which a closed socket alone may not. */
 export class Sessions<Session extends ServerSession> {
@@ -17,6 +25,7 @@ export class Sessions<Session extends ServerSession> {
   private readonly watch: SilenceWatch<Session>;
   private stopped = false;
   private wasReached = false;
+  private hasLostOne = false;
   private readonly onAbort = (): void => void this.stop();
 
   constructor(
@@ -47,6 +56,7 @@ export class Sessions<Session extends ServerSession> {
     this.wasReached = true;
     this.all.add(session);
     this.watch.add(session);
+    await this.killStranded(session);
     return session;
   }
 
@@ -59,10 +69,11 @@ export class Sessions<Session extends ServerSession> {
   /** Closes some sessions, whatever they are doing. */
   end(...sessions: Session[]): void {
     const victims = sessions.filter(({ busy, closed }) => busy && !closed);
-    for (const session of sessions) {
-      this.all.delete(session);
-      session.close();
-    }
+    const tracked = sessions.filter((session) => this.all.delete(session));
+    this.hasLostOne ||= tracked.some(({ closed }) => closed);
+    for (const session of this.hasLostOne ? tracked : [])
+      if (session.account) stranded.set(session.account, [...(stranded.get(session.account) ?? []), session]);
+    for (const session of sessions) session.close();
     this.killAll(victims);
   }
 
@@ -88,6 +99,13 @@ export class Sessions<Session extends ServerSession> {
     const victims = [...this.all].filter(({ closed }) => !closed);
     for (const session of victims) session.close(new Silence());
     this.killAll(victims);
+  }
+
+  private async killStranded(admin: Session): Promise<void> {
+    const { account = '' } = admin;
+    const victims = stranded.get(account) as Session[] | undefined;
+    stranded.delete(account);
+    if (victims) await this.kill(admin, victims).catch(() => undefined);
   }
 
   private killAll(victims: Session[]): void {

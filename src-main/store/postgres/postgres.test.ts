@@ -1,8 +1,16 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, describe, expect, test, vi } from 'vitest';
+import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { clients } from '../../../test-support/clients.ts';
-import { absentDatabase, createCli, createDatabase, freePort, loginOf, missing } from '../../../test-support/index.ts';
+import {
+  absentDatabase,
+  createCli,
+  createDatabase,
+  freePort,
+  loginOf,
+  missing,
+  startServer,
+} from '../../../test-support/index.ts';
 import { serve } from '../../../test-support/service.ts';
 import { testStore } from '../../../test-support/store.ts';
 import { migrationSource } from '../migrations.ts';
@@ -13,6 +21,19 @@ afterEach(() => void vi.unstubAllEnvs());
 const add = (name: string) => ['definitions', 'add', name, '--from', 'mysql://me:hunter2@db/shop', '--to', 'copy.db'];
 
 describe.skipIf(missing('postgres', 'sqlite'))('a PostgreSQL store', () => {
+  test('is reached over TLS where the server offers it', async () => {
+    const server = await startServer('postgres', { tls: true });
+    onTestFinished(() => server.stop());
+    const isEncrypted = async (search: string) => {
+      const db = connectPool(parseStoreUrl(server.url + search));
+      const [ssl] = await db('pg_catalog.pg_stat_ssl').whereRaw('pid = pg_backend_pid()').pluck<boolean[]>('ssl');
+      await db.destroy();
+      return ssl;
+    };
+    const searches = ['', '?sslmode=require&channel_binding=require', '?sslmode=disable'];
+    expect(await Promise.all(searches.map(isEncrypted))).toEqual([true, true, false]);
+  });
+
   test("takes over an installation's state once, under the shared key", async () => {
     const { url } = await createDatabase('postgres');
     const cli = createCli({ DATAPORTAL_KEY: 'the shared key' });
