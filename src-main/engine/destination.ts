@@ -111,6 +111,29 @@ export interface Merge {
   alter: Column[];
 }
 
+export type PartKind =
+  'primary-key' | 'index' | 'check' | 'foreign-key' | 'not-null' | 'default' | 'counter' | 'comment' | 'options';
+
+/** A part of a table's structure, by its own name or its column's. */
+export interface Addition {
+  kind: PartKind;
+  name: string;
+  /** The old rows did not have to meet it either. */
+  unvalidated?: boolean;
+}
+
+/** For a destination whose `describe` gives all that a new table needs in order to have the parts of an existing one. */
+export interface AdditionRules {
+  /** A table's `optionsSql` is absent unless the source or a user gave it some. */
+  keepsOptions?: boolean;
+  /** Another name that a part may get in the swap, while the old table still has its own. */
+  aliasOf?(part: Addition): string | undefined;
+  /** The parts of an existing table that came by themselves, such as the index of a foreign key. */
+  impliedParts?(table: Table): Addition[];
+  /** For tables whose parts the ledger does not list: those that the catalog proves a run to have made. */
+  originalParts?(tables: TableRef[]): Promise<(table: TableRef) => Addition[]>;
+}
+
 export interface StageRequest {
   /** In the destination's names and types. For a merge, it has only the loaded columns, and `needs` only to restructure. */
   table: Table;
@@ -126,6 +149,8 @@ export interface StageRequest {
   isNative?: boolean;
   /** The plan found no table of this name. One that appears during the run is someone else's, and stops the commit. */
   isNew?: boolean;
+  /** The parts of `table` that users added to the one it replaces. The run stops rather than leave one out. */
+  additions?: Addition[];
   /** Absent when the table is created, or replaced whole. */
   merge?: Merge;
 }
@@ -186,6 +211,8 @@ export interface Destination {
   /** It can stage what `Snapshot.readNative` of its own dialect gives. */
   readonly takesNative?: boolean;
   readonly witness?: DestinationWitness;
+  /** Absent where users cannot add to a table's structure. */
+  readonly additions?: AdditionRules;
   /** The server and its version, for people. */
   readonly product: string;
   inventory(): Promise<Inventory>;

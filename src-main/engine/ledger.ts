@@ -34,6 +34,10 @@ const watermarkSchema = z.object({
 });
 export type Watermark = z.infer<typeof watermarkSchema>;
 
+/** The ids of a table's indexes, constraints, defaults and comments, each with its text if it has one. */
+const partRecordSchema = z.record(z.string(), z.string());
+export type PartRecord = z.infer<typeof partRecordSchema>;
+
 const entrySchema = z.object({
   table: tableRefSchema,
   /** The source's address, and the definition's name if a definition ran. */
@@ -49,6 +53,8 @@ const entrySchema = z.object({
   columns: z.array(z.string()),
   /** The table was written under `allowedColumns`: a share's reader sees whatever it holds. */
   shared: z.literal(true).optional(),
+  /** What the table got from the source when it was made. Any other part was added by someone else. */
+  parts: partRecordSchema.optional(),
   watermark: watermarkSchema.optional(),
   /** The source's own record. Only one of an owner's entries has it. */
   memory: z.string().optional(),

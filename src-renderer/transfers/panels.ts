@@ -28,7 +28,13 @@ export const panels: PanelTab[] = [
     label: 'Options',
     Panel: OptionsPanel,
     inUse: ({ transfer }) =>
-      [...permissionsOf(transfer), transfer.restructure, transfer.verify, transfer.lockTimeoutSeconds].some(Boolean),
+      [
+        ...permissionsOf(transfer),
+        transfer.restructure,
+        transfer.fireTriggers,
+        transfer.verify,
+        transfer.lockTimeoutSeconds,
+      ].some(Boolean),
   },
   { label: 'Schedule', Panel: SchedulePanel },
 ];

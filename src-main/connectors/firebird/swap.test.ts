@@ -101,6 +101,26 @@ describe.skipIf(!server)('Firebird', () => {
     expect(await to.query('INSERT INTO "t" ("v") VALUES (2); SELECT "id" FROM "t" ORDER BY 1')).toEqual(['5', '6']);
   });
 
+  test.each([
+    ['the same columns', 'SELECT 1'],
+    ['a retyped column', retyped('p', 'BIGINT')],
+  ])("users' indexes and checks outlast a refresh with %s, or stop it", async (_, change) => {
+    const { from, to } = await loaded();
+    await from.exec(`UPDATE p SET v = id; ${change}`);
+    await to.query(
+      'UPDATE "p" SET "v" = "id"; COMMIT; CREATE UNIQUE INDEX mine ON "p" ("v"); ALTER TABLE "p" ADD CONSTRAINT positive CHECK ("v" > 0); COMMIT',
+    );
+    const { notes } = await copy(from, to);
+    expect(notes.map(({ message }) => message)).toContain(
+      'The copy keeps what the source does not have: index "MINE" of "p", the check "POSITIVE" of "p".',
+    );
+    for (const value of [2, -1]) {
+      await from.exec(`UPDATE p SET v = ${value} WHERE id = 1`);
+      expect((await failureOf(copy(from, to))).kind).toBe('constraint');
+      await expect(to.query(`UPDATE "p" SET "v" = ${value} WHERE "id" = 1`)).rejects.toThrow(/MINE|POSITIVE/);
+    }
+  });
+
   test('a view of a column that has gone stops the run, unless it may be dropped', async () => {
     const { from, to } = await loaded();
     await to.query('CREATE VIEW total (n) AS SELECT sum("v") FROM "c"');

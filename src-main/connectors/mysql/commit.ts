@@ -5,12 +5,14 @@ import type { Note } from '../../../src-shared/report.ts';
 import type { Column, Table } from '../../../src-shared/schema.ts';
 import type { CommitRequest } from '../../engine/destination.ts';
 import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
+import { refuseLostAdditions } from '../../engine/plan/additions.ts';
 import { unfinishedError } from '../sql/journal.ts';
 import { orphansError, stillReferred, unfitKeyError } from '../sql/keys.ts';
 import { mergeError, mergeParts } from '../sql/merging.ts';
 import { type StagingNames, lockError, refuseNewcomers } from '../sql/staging.ts';
 import { type Transaction, guardLoads } from '../sql/triggers.ts';
-import { brokenViews, lostWithTable } from '../sql/views.ts';
+import { brokenViews } from '../sql/views.ts';
+import { addedOptionsSql } from './additions.ts';
 import { type TableKey, type TableRow, hasTransactions, listForeignKeys, listNames } from './catalog.ts';
 import { dialect, quoted, textLiteral } from './dialect.ts';
 import { addKeySql, copyTrigger, interimName, listTriggers } from './interim.ts';
@@ -103,6 +105,7 @@ export class Swap {
     const isOverwriting = old.length > 0 || merged.some(({ request }) => request.merge?.remove ?? request.merge?.key);
     this.outsideKeys = isOverwriting ? await listOutsideKeys(session, commit.server) : [];
 
+    await this.carryOptions();
     const notes = await this.linkToLiveTables();
     if (old.length > 0) await this.carryDependents(new Set(old.map((name) => this.fold(name))));
     const renames = [
@@ -112,15 +115,12 @@ export class Swap {
     if (merged.length === 0) await this.renameWithLedger(renames);
     else await this.mergeThenRename(renames, old);
     notes.push(...this.triggerNotes);
-    return old.length > 0 ? [...notes, ...(await this.reviewOldTables(old))] : notes;
+    return old.length > 0 ? [...notes, ...(await this.reviewViews())] : notes;
   }
 
-  /** What did not outlive the old tables. The swap has taken place, so nothing here may fail the run. */
-  private async reviewOldTables(old: string[]): Promise<Note[]> {
+  /** Names the views that did not outlive the old tables. The swap has taken place, so nothing here may fail the run. */
+  private async reviewViews(): Promise<Note[]> {
     const { existing } = this.commit;
-    const partitioned = old.filter(
-      (name) => this.future(name) !== name && existing.get(name)?.options?.includes('partitioned'),
-    );
     const views = [...existing.values()].filter(({ kind }) => kind === 'VIEW').map(({ name }) => name);
     const broken: string[] = [];
     for (const name of views) {
@@ -128,7 +128,7 @@ export class Swap {
         if (errorNumber(error) === VIEW_INVALID) broken.push(name);
       });
     }
-    return [...partitioned.map((name) => lostWithTable('partitions', { name })), ...brokenViews(broken)];
+    return brokenViews(broken);
   }
 
   private fold(name: string): string {
@@ -154,19 +154,29 @@ export class Swap {
     }
   }
 
+  private async carryOptions(): Promise<void> {
+    const statements = this.created.flatMap(({ request, name, isWide }) => {
+      const row = this.commit.existing.get(request.table.name);
+      const options = row && !isWide ? addedOptionsSql(row) : '';
+      return options ? `ALTER TABLE ${quoted(name)} ${options}` : [];
+    });
+    await this.session.run(statements);
+  }
+
   /** These keys wait until now because staging that a crash leaves behind must not restrict a live table. */
   private async linkToLiveTables(): Promise<Note[]> {
     const notes: Note[] = [];
     for (const staged of this.created) {
       for (const key of staged.request.table.foreignKeys.filter(
-        ({ parent }) => this.future(parent.name) === parent.name,
+        ({ parent }) => parent.schema !== undefined || this.future(parent.name) === parent.name,
       )) {
         const isTaken = this.keys.some(({ name }) => name.toLowerCase() === key.name.toLowerCase());
         const parent = key.parent.name;
-        const parentLacksKeys = !hasTransactions(this.commit.existing.get(parent)?.engine);
+        const parentLacksKeys = !key.parent.schema && !hasTransactions(this.commit.existing.get(parent)?.engine);
         const link = { child: staged, key, parent, isTaken, parentLacksKeys };
         notes.push(...(await this.patiently(() => addForeignKeys(this.session, [link]))).values());
       }
+      refuseLostAdditions(staged.request, notes);
     }
     return notes;
   }

@@ -18,6 +18,7 @@ import type { ServerSettings } from '../server-fields.ts';
 import { batchColumns, countEach, missingTable, selectionSql } from '../sql/reading.ts';
 import { Pool, type Sessions } from '../sql/sessions.ts';
 import { STREAMS, StagingNames, isBookkeeping, rehearsed } from '../sql/staging.ts';
+import { aliasOf, impliedParts, vetReplacements } from './additions.ts';
 import {
   type TableRow,
   describeTables,
@@ -83,6 +84,7 @@ class MyDestination implements Destination {
   readonly dialect = 'mysql';
   readonly streams = STREAMS;
   readonly seeksOrphans = true;
+  readonly additions = { aliasOf, impliedParts };
   readonly product: string;
   fingerprint: string | undefined;
   private readonly workers: Workers;
@@ -175,7 +177,7 @@ class MyDestination implements Destination {
 
   async vet(changes: Changes): Promise<Note[]> {
     await requireTriggerPrivilege(this.control, this.server, changes);
-    return [];
+    return vetReplacements(changes, this.tables);
   }
 
   async begin(lockTimeoutMs: number): Promise<boolean> {
@@ -214,7 +216,7 @@ class MyDestination implements Destination {
     const child = this.staged.get(name);
     const links = (child?.request.table.foreignKeys ?? []).flatMap((key): Link[] => {
       const parent = this.staged.get(key.parent.name);
-      if (!child || !parent || parent.request.merge) return [];
+      if (!child || !parent || parent.request.merge || key.parent.schema) return [];
       const [isTaken, isMet] = [this.keyNames.has(key.name.toLowerCase()), met.includes(key.name)];
       return [{ child, key, parent: parent.name, isTaken, isMet, parentLacksKeys: parent.isWide }];
     });

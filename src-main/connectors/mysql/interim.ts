@@ -21,6 +21,16 @@ export function interimName(name: string): string {
   return legalName(INTERIM + name, NAME_LIMIT);
 }
 
+/** The name that a key or a trigger gets back. One that was too long for its interim name ends in a hash. */
+export function finalName(interim: string): string {
+  return interim.slice(INTERIM.length);
+}
+
+/** A check keeps the name under which it was staged, so it takes turns between two. */
+export function otherCheckName(name: string): string {
+  return name.endsWith('_') ? name.slice(0, -1) : `${name.slice(0, 63)}_`;
+}
+
 /** The session has foreign_key_checks off, so the server changes its catalog and reads no rows. */
 export function addKeySql(key: ForeignKey, name: string, parent: TableRef): string {
   return `ADD ${foreignKeySql(dialect, { ...key, name }, dialect.table(parent))}`;
@@ -96,13 +106,13 @@ export async function settle(
     keys
       .filter(({ name, parent }) => name.startsWith(INTERIM) && !isLeftover(parent.name))
       .map((key) => {
-        const add = addKeySql(key, key.name.slice(INTERIM.length), key.parent);
+        const add = addKeySql(key, finalName(key.name), key.parent);
         return `ALTER TABLE ${quoted(key.table)} DROP FOREIGN KEY ${quoted(key.name)}, ${add}`;
       }),
   );
   const triggers = await listTriggers(session);
   for (const trigger of triggers.filter(({ name }) => name.startsWith(INTERIM))) {
-    const name = trigger.name.slice(INTERIM.length);
+    const name = finalName(trigger.name);
     // Under the lock, no write sees the trigger twice. Without the privilege for it, one may.
     await session.run(`LOCK TABLES ${quoted(trigger.table)} WRITE`).catch(() => undefined);
     try {

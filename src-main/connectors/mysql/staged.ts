@@ -15,6 +15,7 @@ import { Refusal, refusalOf } from '../sql/vendor.ts';
 import { suitsBulk } from './bulk.ts';
 import { counterIndex, counterSql, createTableSql, indexSql, wideEngine } from './ddl.ts';
 import { dialect, quoted, syntax } from './dialect.ts';
+import { otherCheckName } from './interim.ts';
 import { Insert, insertRows, loadFile } from './loader.ts';
 import type { Server } from './server.ts';
 import { type MySession, errorNumber } from './session.ts';
@@ -29,6 +30,9 @@ export interface Workers {
 /** Up to this size, a table's statements cost more than its rows. */
 const SMALL_BYTES = 64 * 1024;
 const [KEY_TOO_LONG, BROKEN_CHECK, DUPLICATE_CHECK_NAME] = [1071, 3819, 3822];
+
+const CHECK_NAMES =
+  'SELECT constraint_name FROM information_schema.check_constraints WHERE constraint_schema = database()';
 
 /** Too many columns, or a row whose short values add up to more than the 8,000 bytes or so that stay in a page. */
 function isTooWide(error: unknown): boolean {
@@ -204,7 +208,11 @@ export class StagedTable implements Staged {
     }
     // In MySQL a check's name is unique in its database, and the table that this one replaces still has it.
     if (errorNumber(refusal) === DUPLICATE_CHECK_NAME) {
-      table.checks = table.checks.map((check) => ({ ...check, name: check.name && `${check.name.slice(0, 63)}_` }));
+      const taken = (await session.arrays(CHECK_NAMES)).flat().map(String);
+      table.checks = table.checks.map(({ name, ...check }) => ({
+        ...check,
+        name: name && taken.includes(name) ? otherCheckName(name) : name,
+      }));
       refusal = await attempt();
     }
     // MySQL and MariaDB each have functions that the other lacks.

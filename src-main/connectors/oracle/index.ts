@@ -64,7 +64,7 @@ export const oracle: Connector<typeof fields> = {
     'The Initial DB is the service name, and the Destination DB an existing schema, which is never created.',
     'A source login needs SELECT on the tables, which are read in one read-only transaction. A destination login needs CREATE TABLE, CREATE SEQUENCE and a quota, in its own schema.',
     'Each DDL statement commits, so the swap is a series of renames, during which a reader may miss one table or see old and new ones together. The next run finishes or undoes one that was interrupted. Loads into existing tables are one transaction.',
-    'Views, grants, triggers and foreign keys on a replaced table move to the new one. A table with a security policy, encrypted columns, a materialized view log or a flashback archive, or one that another schema refers to, is not replaced.',
+    'Views, grants, triggers and foreign keys on a replaced table move to the new one. A table with a security policy, encrypted columns, a materialized view log or a flashback archive, or one that another schema refers to, is not replaced. No rows are deleted from a table that a key which the login cannot see refers to.',
     'Oracle stores the empty string as NULL, and empty bytes and large objects arrive as NULL too. The plan says so, and the result counts such values.',
     'Names keep their spelling, so one with lower-case letters needs double quotes in your SQL.',
   ],

@@ -3,6 +3,7 @@ import type { Note } from '../../../src-shared/report.ts';
 import { type TableRef, tableKey } from '../../../src-shared/schema.ts';
 import type { CommitRequest } from '../../engine/destination.ts';
 import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
+import { refuseLostAdditions } from '../../engine/plan/additions.ts';
 import { type Dialect, doubleQuoted } from '../sql/dialect.ts';
 import { orphansError, parentsFirst, stillReferred } from '../sql/keys.ts';
 import { type StagingNames, lockError, refuseNewcomers } from '../sql/staging.ts';
@@ -129,7 +130,10 @@ class Swap {
     await this.closeOldTables();
     await this.writeLedger();
     this.notes.push(...(await checkLoads()));
-    await advanceSequences(session, dialect, loads);
+    const withAddedDefaults = this.created
+      .filter(({ request }) => request.additions?.some(({ kind }) => kind === 'default'))
+      .map(({ request }) => ({ request, staging: dialect.table(request.table) }));
+    await advanceSequences(session, dialect, [...loads, ...withAddedDefaults]);
     return { notes: this.notes, unchecked: this.unchecked };
   }
 
@@ -191,8 +195,11 @@ class Swap {
         if (parent && !parent.request.merge) continue;
         const later = (): Promise<void> =>
           Promise.resolve(void this.unchecked.push({ table: table.request.table, key: key.name }));
-        const check = this.kept.has(tableKey(key.parent)) ? later : attempt;
-        this.notes.push(...(await table.addForeignKey(key, dialect.table(key.parent), attempt, check)));
+        const isAdded = table.request.additions?.some(({ name }) => name === key.name);
+        const check = this.kept.has(tableKey(key.parent)) && !isAdded ? later : attempt;
+        const notes = await table.addForeignKey(key, dialect.table(key.parent), attempt, check);
+        refuseLostAdditions(table.request, notes);
+        this.notes.push(...notes);
       }
     }
   }
@@ -203,20 +210,17 @@ class Swap {
       dependents.attachmentsOf(oid).some(({ part }) => part !== null);
     const urgent = new Set([...this.replaced].filter(needsParts).map(([, staged]) => staged));
     const named = await renameTables(this.commit, this.old, this.created, urgent);
-    const statements = [...this.replaced].flatMap(
-      ([
-        oid,
-        {
-          request: { table },
-        },
-      ]) =>
-        dependents
-          .attachmentsOf(oid)
-          .filter(({ column }) => column === null || table.columns.some(({ name }) => name === column))
-          .filter(({ part }) => part === null || named.has(tableKey({ schema: table.schema, name: part })))
-          .map(({ sql }) => sql),
-    );
-    await dependents.restore('grant, trigger, policy or rule', statements);
+    const statements = [...this.replaced].flatMap(([oid, { request }]) => {
+      const { schema, columns, checks, foreignKeys } = request.table;
+      const hasPart = (name: string): boolean =>
+        named.has(tableKey({ schema, name })) || [...checks, ...foreignKeys].some((each) => each.name === name);
+      return dependents
+        .attachmentsOf(oid)
+        .filter(({ column }) => column === null || columns.some(({ name }) => name === column))
+        .filter(({ part, needsPart }) => part === null || needsPart || hasPart(part))
+        .map(({ sql }) => sql);
+    });
+    await dependents.restore('grant, trigger, policy, statistics or other setting', statements);
   }
 
   /** They are dropped only after the commit, or by a later run. Until then their grants would still hold. */

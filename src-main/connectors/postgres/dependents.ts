@@ -5,6 +5,7 @@ import { nameList } from '../../engine/wording.ts';
 import { groupBy } from '../sql/group.ts';
 import { refusalOf } from '../sql/vendor.ts';
 import { viewsInTheWay } from '../sql/views.ts';
+import { ATTACHMENTS, type Attachment } from './attachments.ts';
 import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
 import type { PgSession } from './session.ts';
 
@@ -33,47 +34,6 @@ const VIEWS = `
     concat('WITH (' || array_to_string(reloptions, ', ') || ')', ' AS ', rtrim(pg_get_viewdef(c.oid), ';')) AS definition,
     ARRAY(SELECT used FROM edge WHERE view = c.oid) AS uses
   FROM (SELECT oid, max(depth) AS depth FROM found GROUP BY oid) f JOIN pg_class c USING (oid) WHERE depth > 0 ORDER BY depth`;
-
-export interface Attachment {
-  oid: number;
-  sql: string;
-  /** The column, or the index or sequence, without which it makes no sense. */
-  column: string | null;
-  part: string | null;
-}
-
-const ROLE = (oid: string): string => `CASE ${oid} WHEN 0 THEN 'PUBLIC' ELSE ${oid}::regrole::text END`;
-const GRANTEE = `${ROLE('grantee')} || CASE WHEN is_grantable THEN ' WITH GRANT OPTION' ELSE '' END`;
-
-/** Statements that give a new relation of the same name an old one's owner, grants, triggers, policies and rules. */
-const ATTACHMENTS = `
-  SELECT c.oid, a.sql, a.column, a.part FROM pg_class c, LATERAL (SELECT c.oid::regclass::text) n(name), LATERAL (
-    SELECT 0, format('REVOKE ALL ON %s FROM %s', name, ${ROLE('grantee')}), NULL, NULL
-      FROM (SELECT DISTINCT grantee FROM pg_default_acl, aclexplode(defaclacl) WHERE defaclobjtype = 'r' AND grantee <> defaclrole
-        AND pg_get_userbyid(defaclrole) = current_user) defaults
-    UNION ALL SELECT 1, format('ALTER TABLE %s OWNER TO %s', name, relowner::regrole), NULL, NULL WHERE pg_get_userbyid(relowner) <> current_user
-    UNION ALL SELECT 2, format('GRANT %s ON %s TO %s', privilege_type, name, ${GRANTEE}), NULL, NULL FROM aclexplode(relacl) WHERE grantee <> relowner
-    UNION ALL SELECT 2, format('GRANT %s (%I) ON %s TO %s', privilege_type, attname, name, ${GRANTEE}), attname::text, NULL
-      FROM pg_attribute, aclexplode(attacl) WHERE attrelid = c.oid AND NOT attisdropped
-    UNION ALL SELECT 2, format('GRANT %s ON SEQUENCE %s TO %s', privilege_type, s.oid::regclass, ${GRANTEE}), NULL, s.relname::text
-      FROM pg_depend JOIN pg_class s ON s.oid = objid AND s.relkind = 'S', aclexplode(s.relacl)
-      WHERE classid = 'pg_class'::regclass AND refclassid = classid AND refobjid = c.oid AND grantee <> s.relowner
-    UNION ALL SELECT 3, concat(pg_get_triggerdef(oid), CASE WHEN tgenabled <> 'O' THEN format('; ALTER TABLE %s %s TRIGGER %I', name,
-        CASE tgenabled WHEN 'D' THEN 'DISABLE' WHEN 'R' THEN 'ENABLE REPLICA' ELSE 'ENABLE ALWAYS' END, tgname) END), NULL, NULL
-      FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal
-    UNION ALL SELECT 3, pg_get_ruledef(oid), NULL, NULL FROM pg_rewrite WHERE ev_class = c.oid AND rulename <> '_RETURN'
-    UNION ALL SELECT 3, format('CREATE POLICY %I ON %s AS %s FOR %s TO %s %s %s', polname, name,
-        CASE WHEN polpermissive THEN 'PERMISSIVE' ELSE 'RESTRICTIVE' END,
-        CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE' WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
-        (SELECT string_agg(${ROLE('role')}, ', ') FROM unnest(polroles) role),
-        'USING (' || pg_get_expr(polqual, polrelid) || ')', 'WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')'), NULL, NULL
-      FROM pg_policy WHERE polrelid = c.oid
-    UNION ALL SELECT 4, format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', name), NULL, NULL WHERE relrowsecurity
-    UNION ALL SELECT 4, format('ALTER TABLE %s FORCE ROW LEVEL SECURITY', name), NULL, NULL WHERE relforcerowsecurity
-    UNION ALL SELECT 5, pg_get_indexdef(indexrelid), NULL, NULL FROM pg_index WHERE indrelid = c.oid AND relkind = 'm'
-    UNION ALL SELECT 5, format('COMMENT ON %sVIEW %s IS %L', CASE relkind WHEN 'm' THEN 'MATERIALIZED ' END, name, description), NULL, NULL
-      FROM pg_description WHERE objoid = c.oid AND classoid = 'pg_class'::regclass AND objsubid = 0 AND relkind IN ('v', 'm')
-  ) a(place, sql, "column", part) WHERE c.oid = ANY($1) ORDER BY a.place`;
 
 const STILL_BOUND = `
   WITH old AS (

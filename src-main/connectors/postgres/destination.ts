@@ -6,6 +6,7 @@ import type { Note } from '../../../src-shared/report.ts';
 import { type Table, type TableRef, tableKey } from '../../../src-shared/schema.ts';
 import { isLoopback } from '../../../src-shared/server.ts';
 import type {
+  AdditionRules,
   Capabilities,
   Changes,
   CommitRequest,
@@ -34,6 +35,7 @@ import { DEFAULT_SCHEMA, NAME_LIMIT, dialectIn, ownRows, selectList } from './di
 import type { Settings } from './index.ts';
 import { dropLeftovers } from './leftovers.ts';
 import { Needs } from './needs.ts';
+import { originalParts } from './original-parts.ts';
 import { DEFAULT_PORT } from './port.ts';
 import { Publications } from './publications.ts';
 import { RunLock, beginLocked } from './run-lock.ts';
@@ -72,6 +74,10 @@ class PgDestination implements Destination {
   readonly dialect = 'postgres';
   streams = STREAMS;
   readonly takesNative = true;
+  readonly additions: AdditionRules = {
+    keepsOptions: true,
+    originalParts: (tables) => originalParts(this.session(), this.workers.dialect, tables),
+  };
   fingerprint: string | undefined;
   product = '';
   capabilities!: Capabilities;

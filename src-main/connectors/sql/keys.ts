@@ -55,6 +55,12 @@ export function orphansSql(
   return `SELECT count(*) AS n FROM (${values}) c WHERE NOT EXISTS (SELECT 1 FROM ${parent} p WHERE ${same})`;
 }
 
+/** Gives a row, with their number, for each group of rows that agree in some columns. `table` is a name in SQL. */
+export function duplicatesSql(dialect: Dialect, table: string, columns: string[]): string {
+  const present = columns.map((name) => `${dialect.name(name)} IS NOT NULL`).join(' OR ');
+  return `SELECT count(*) FROM ${table} WHERE ${present} GROUP BY ${nameSequence(dialect, columns)} HAVING count(*) > 1`;
+}
+
 /** `what` is e.g. `Index "by_name"`. */
 export function leftOut(what: string, table: TableRef, error: unknown): Note {
   return {

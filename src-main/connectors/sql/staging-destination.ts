@@ -29,6 +29,7 @@ const TIDY_WAIT_MS = 10_000;
 export class StagingDestination implements Destination {
   readonly dialect: string;
   readonly streams: number;
+  readonly additions = {};
   private readonly names = new StagingNames();
   private readonly staged = new Map<string, StagedTable>();
   private readonly inTurn = pLimit(1);

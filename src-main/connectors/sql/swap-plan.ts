@@ -5,7 +5,7 @@ import type { CommitRequest } from '../../engine/destination.ts';
 import { identity } from '../../engine/plan/names.ts';
 import { Ddl, type Key, keysOf, notCarriedNote, undoColumn } from './ddl.ts';
 import { nameSequence } from './dialect.ts';
-import { parentsFirst, stillReferred } from './keys.ts';
+import { duplicatesSql, parentsFirst, stillReferred } from './keys.ts';
 import { columnNamed } from './reading.ts';
 import type { StagedTable } from './staged-table.ts';
 import { refuseNewcomers } from './staging.ts';
@@ -271,8 +271,6 @@ export class SwapPlan {
     const names = columns.map(({ name }) => name);
     const isLoose = (name: string): boolean => ['text', 'binary'].includes(columnNamed(request.table, name).type.kind);
     if (!unique || !names.some(isLoose) || !names.every((name) => request.columns.includes(name))) return false;
-    const present = names.map((name) => `${dialect.name(name)} IS NOT NULL`).join(' OR ');
-    const twice = `SELECT count(*) FROM ${sql} WHERE ${present} GROUP BY ${nameSequence(dialect, names)} HAVING count(*) > 1`;
-    return (await this.session.rows(this.vendor.firstSql(twice))).length > 0;
+    return (await this.session.rows(this.vendor.firstSql(duplicatesSql(dialect, sql, names)))).length > 0;
   }
 }

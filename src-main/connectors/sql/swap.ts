@@ -3,6 +3,8 @@ import type { Note } from '../../../src-shared/report.ts';
 import type { Table } from '../../../src-shared/schema.ts';
 import type { CommitRequest } from '../../engine/destination.ts';
 import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
+import { refuseLostAdditions } from '../../engine/plan/additions.ts';
+import { checkAdditions } from './additions.ts';
 import { Ddl, notCarriedNote } from './ddl.ts';
 import { Journal, JsonTable, takeStep, unfinishedError } from './journal.ts';
 import { orphansError, orphansSql } from './keys.ts';
@@ -99,6 +101,7 @@ export class Swap {
       await runAll(session, plan.exchange);
       return plan.after;
     });
+    for (const { staged } of plan.moves) refuseLostAdditions(staged.request, notes);
     this.onDecided();
     await session.commit();
     return notes;
@@ -121,6 +124,7 @@ export class Swap {
     for (const { table } of [...plan.taking('merge'), ...plan.dropped])
       await runAll(session, [vendor.probeSql?.(vendor.dialect.table(table)) ?? []].flat());
     await this.changeRows();
+    for (const { staged } of plan.moves) await checkAdditions(vendor, session, staged, (table) => plan.future(table));
     const exchange = plan.exchange.map((sql): Step => ({ sql: [sql] }));
     if (isJournalled) await journal.record(vendor.ddl === 'commits' ? [...exchange, ...plan.after] : plan.after);
     if (vendor.ddl === 'deferred') await runAll(session, plan.exchange);

@@ -75,7 +75,7 @@ function changedRowsError({ table }: StageRequest, firing: LiveTrigger[], isAllo
   const label = tableLabel(table);
   const names = nameList(firing.map((trigger) => `${tableLabel(trigger.table)}.${trigger.name}`));
   const cause = isAllowed
-    ? ` The triggers ${names} fired. To keep what they write, leave out --verify.`
+    ? ` The triggers ${names} fired. To keep what they write, do not verify the load (--no-verify).`
     : ` The triggers ${names} fired, since this login or server cannot suspend them. Change them, take a snapshot, or keep what they write (--fire-triggers).`;
   const message = `The rows of "${label}" differed from the source once they were loaded, so nothing was changed.${firing.length > 0 ? cause : ''}`;
   return new DataPortalError('mismatch', message, { tables: [label] });

@@ -3,6 +3,7 @@ import type { Note } from '../../../src-shared/report.ts';
 import type { ForeignKey, Table } from '../../../src-shared/schema.ts';
 import type { CommitRequest } from '../../engine/destination.ts';
 import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
+import { refuseLostAdditions } from '../../engine/plan/additions.ts';
 import { hasClock } from '../../engine/values/types.ts';
 import { doubleQuoted } from '../sql/dialect.ts';
 import { orphansError, orphansSql, stillReferred, unvalidated } from '../sql/keys.ts';
@@ -44,10 +45,12 @@ export class Swap {
     if (!isInPlace) {
       const watched = this.keysThatStay().map(({ child, key }) => ({ child, key, before: this.orphans(child, key) }));
       for (const each of staged) this.matchTimes(each);
+      const analyzed = this.analyzedTables();
       for (const table of request.drop) db.exec(`DROP TABLE ${dialect.table(table)}`);
       // An index may move from one table to another, so all old ones go first.
       for (const { table } of created) db.exec(`DROP TABLE IF EXISTS ${dialect.table(table)}`);
       for (const { table, sql } of created) this.install(table, sql);
+      for (const { table } of created) if (analyzed.has(fold(table.name))) db.exec(`ANALYZE ${dialect.table(table)}`);
       db.pragma('ignore_check_constraints = OFF');
       notes.push(...(await this.mergeAll(signal)));
       for (const { child, key, before } of watched) {
@@ -70,6 +73,7 @@ export class Swap {
           : [],
       ),
     );
+    for (const each of created) refuseLostAdditions(each.request, unmet);
     const unset = request.properties ? writeProperties(db, request.properties, this.hasOtherTables()) : [];
     return [...notes, ...unset, ...unmet, ...brokenViews(views.filter((name) => !this.works(name)))];
   }
@@ -93,6 +97,13 @@ export class Swap {
     });
     const own = merge?.key ? [{ columns: merge.key, parent: table, parentColumns: merge.key }] : [];
     adoptSpellings(this.db, staged, [...own, ...keys.filter(({ parentColumns }) => !parentColumns.includes(''))]);
+  }
+
+  /** The tables whose statistics someone has collected. Those go with a dropped table. */
+  private analyzedTables(): Set<string> {
+    const names = (sql: string): string[] => this.db.prepare<[], string>(sql).pluck().all();
+    const hasStatistics = names("SELECT name FROM main.sqlite_schema WHERE name = 'sqlite_stat1'").length > 0;
+    return new Set(hasStatistics ? names('SELECT tbl FROM main.sqlite_stat1').map(fold) : []);
   }
 
   private works(view: string): boolean {

@@ -59,6 +59,7 @@ class SqliteDestination implements Destination {
   readonly capabilities = capabilities;
   readonly streams = 1;
   readonly seeksOrphans = true;
+  readonly additions = {};
   readonly product = 'SQLite';
   fingerprint: string | undefined;
   private db?: Database;

@@ -14,6 +14,7 @@ import { shortened } from '../wording.ts';
 import { staleSql } from './columns.ts';
 import { findNamed } from './lookup.ts';
 import { NameSpace, identity, nameSpaces } from './names.ts';
+import { partId } from './parts.ts';
 import { type ColumnPlan, type TablePlan, noteOn } from './types.ts';
 
 /** Longer values than this may not fit in an index entry. */
@@ -126,11 +127,12 @@ export function carryKeys(plan: TablePlan, sameVendor: boolean): Note[] {
 }
 
 /** Turns the target's primary key into an index, and says whether it had one. */
-export function demotePrimaryKey({ target }: Pick<TablePlan, 'target'>, unique: boolean): boolean {
+export function demotePrimaryKey({ target, parts }: Pick<TablePlan, 'target' | 'parts'>, unique: boolean): boolean {
   if (!target.primaryKey) return false;
   const { name = `${target.name}_pkey`, columns } = target.primaryKey;
   target.indexes.unshift({ name, unique, columns: columns.map((column) => ({ name: column })) });
   delete target.primaryKey;
+  if (parts) parts[partId({ kind: 'index', name })] = '';
   return true;
 }
 

@@ -1,6 +1,6 @@
 import { type Table, type TableRef, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import type { Inventory, NameRules } from '../destination.ts';
-import type { Ledger, LedgerEntry, Proof, Watermark } from '../ledger.ts';
+import type { Ledger, LedgerEntry, PartRecord, Proof, Watermark } from '../ledger.ts';
 import { identity } from './names.ts';
 import type { TablePlan } from './types.ts';
 
@@ -67,6 +67,11 @@ export class Ownership {
     return this.of(table).find(({ shared, definition }) => shared && definition !== this.owner.definition)?.definition;
   }
 
+  /** The parts that a run gave an existing table, if this owner may replace it and the ledger lists them. */
+  writtenParts(table: Table): PartRecord | undefined {
+    return this.claimOn(table) === 'table' ? this.of(table)[0]?.parts : undefined;
+  }
+
   /** Where an earlier run put one of this source's tables. */
   copyOf(origin: TableRef): TableRef | undefined {
     const copies = this.all().filter(
@@ -96,7 +101,7 @@ export class Ownership {
         );
       }
     }
-    written.forEach(({ plan: { target, existing, chosen, standing, merge }, claim, watermark, proof }, at) => {
+    written.forEach(({ plan: { target, existing, chosen, standing, merge, parts }, claim, watermark, proof }, at) => {
       const earlier = this.entry(target);
       const isStillThere = (name: string): boolean => Boolean(existing?.columns.some((column) => column.name === name));
       const notLoaded = merge && existing ? this.writtenColumns(existing).filter(isStillThere) : [];
@@ -110,6 +115,7 @@ export class Ownership {
           ...new Set([...target.columns.flatMap(({ name, implicit }) => (implicit ? [] : name)), ...notLoaded]),
         ],
         shared: chosen.shape.allowedColumns && true,
+        parts: merge && existing ? this.writtenParts(existing) : parts,
         watermark: watermark ?? standing,
         memory: at === 0 ? run.memory : undefined,
         proof,

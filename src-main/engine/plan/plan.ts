@@ -10,6 +10,7 @@ import { gather, listed } from '../notes.ts';
 import type { Snapshot, Source } from '../source.ts';
 import { nameList } from '../wording.ts';
 import { allowedColumnNotes, keepSharedTablesApart } from './allowed-columns.ts';
+import { keepAdditions } from './additions.ts';
 import { changesOf } from './changes.ts';
 import { chooseTypes, pairColumns, settleColumns } from './columns.ts';
 import { basisOf, checkCursorOrder } from './cursor.ts';
@@ -188,6 +189,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
     }),
     ...nameKeys(tables, inventory, [...drops, ...created], capabilities.names),
   );
+  notes.push(...(await keepAdditions(tables, drops, planning)));
   if (sameVendor) await keepUnchanged(tables, planning);
   notes.push(...((await destination.vet?.(changesOf(tables, drops))) ?? []));
   const effects = await listEffects(tables, removals, planning);

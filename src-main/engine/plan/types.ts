@@ -2,9 +2,9 @@ import type { Effect } from '../../../src-shared/effects.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Note, PlannedTableReport } from '../../../src-shared/report.ts';
 import type { Column, LogicalType, Table, TableRef } from '../../../src-shared/schema.ts';
-import type { Merge } from '../destination.ts';
+import type { Addition, Merge } from '../destination.ts';
 import type { RowCounts } from '../incremental/row-counts.ts';
-import type { OlderRows, Proof, Watermark } from '../ledger.ts';
+import type { OlderRows, PartRecord, Proof, Watermark } from '../ledger.ts';
 import type { Condition } from '../source.ts';
 import { findColumn } from './lookup.ts';
 import type { Chosen } from './scope.ts';
@@ -47,6 +47,9 @@ export interface TablePlan {
   existing?: Table;
   /** Overwriting the existing table, or its rows, needs the user's permission. */
   isUnowned?: boolean;
+  /** For a new table: the parts that it gets from the source, and those that users added to the existing one. */
+  parts?: PartRecord;
+  additions?: Addition[];
   /** The user's filter, for a source that runs no SQL. */
   filter: Condition[];
   /** The range of the cursor that the load mode reads. */

@@ -7,6 +7,7 @@ import { tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import { StageAgain, type StageRequest, type Staged } from '../destination.ts';
 import { type RowFilter, newRowFilter } from '../incremental/new-rows.ts';
 import { findOutdated } from '../incremental/outdated.ts';
+import { refuseLostAdditions } from '../plan/additions.ts';
 import { demotePrimaryKey } from '../plan/keys.ts';
 import { keyOf } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
@@ -37,7 +38,7 @@ export interface Loaded {
 
 function stageRequest(plan: TablePlan): StageRequest {
   const [columns = [], key] = [loadedColumns(plan), keyOf(plan)].map((some) => some?.map(({ to }) => to.name));
-  return { table: plan.target, columns, key, merge: plan.merge, isNew: !plan.existing };
+  return { table: plan.target, columns, key, merge: plan.merge, additions: plan.additions, isNew: !plan.existing };
 }
 
 /** One table's way into staging. */
@@ -113,6 +114,7 @@ class TableLoad {
   async link(): Promise<void> {
     if (this.plan.target.foreignKeys.length > 0)
       this.notes.push(...(await this.loading.destination.link(this.plan.target, this.references.met(this.plan))));
+    refuseLostAdditions(stageRequest(this.plan), this.notes);
     this.meter.enter('done');
   }
 
@@ -192,7 +194,8 @@ class TableLoad {
 
   private async recover(error: unknown): Promise<Staged> {
     if (error instanceof StageAgain) return this.stage().catch((again: unknown) => this.recover(again));
-    if (isKind(error, 'constraint') && demotePrimaryKey(this.plan, false)) {
+    const hasAddedKey = this.plan.additions?.some(({ kind }) => kind === 'primary-key');
+    if (isKind(error, 'constraint') && !hasAddedKey && demotePrimaryKey(this.plan, false)) {
       const message = `The primary key of "${this.plan.chosen.label}" arrives as a plain index: its values are not unique in the destination's types.`;
       this.notes.push(noteOn(this.plan, 'not-carried', message));
       return this.stage().catch((again: unknown) => this.recover(again));
