@@ -23,7 +23,7 @@ function together(tables: [Survey, ...Survey[]]): Grid {
   async function* blocks(): AsyncGenerator<Block> {
     const names = headerOf(first).map((name) => encodeField(name || null));
     yield blockOf([names.join('\t')], [1], first.width);
-    for (const table of tables) yield* table.blocks();
+    for (const table of tables) yield* table.blocks(true);
   }
   const numberColumns = new Set(tables.flatMap(({ grid }) => [...(grid.numberColumns ?? [])]));
 

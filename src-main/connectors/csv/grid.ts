@@ -63,9 +63,9 @@ class CsvGrid implements Grid {
     return [...this.#text.remarks(), ...(found ? [`${this.label} ${found}. The setting quotes decides.`] : [])];
   }
 
-  async *blocks(): AsyncGenerator<Block> {
+  async *blocks(withMarks?: boolean): AsyncGenerator<Block> {
     const { dialect } = (this.#opening ??= await this.#open());
-    const scanner = new Scanner(dialect);
+    const scanner = new Scanner(dialect, withMarks);
     const blocks: AsyncGenerator<Block, Ending> = this.#read(scanner);
     try {
       let next = await blocks.next();

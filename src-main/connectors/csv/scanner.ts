@@ -80,6 +80,7 @@ export class Scanner {
   joined?: Joined;
   readonly #delimiter: number;
   readonly #dialect: Dialect;
+  readonly #withMarks: boolean;
   /** The bytes that an unquoted cell cannot simply be copied past. */
   readonly #stops = escapes.slice();
   #output = Buffer.alloc(0);
@@ -88,7 +89,8 @@ export class Scanner {
   #cells = new Int32Array(0);
   #ends = new Int32Array(0);
 
-  constructor(dialect: Dialect) {
+  constructor(dialect: Dialect, withMarks: boolean = false) {
+    this.#withMarks = withMarks;
     const { delimiter } = dialect;
     this.#delimiter = delimiter?.charCodeAt(0) ?? -1;
     this.#dialect = dialect;
@@ -108,7 +110,7 @@ export class Scanner {
     const delimiter = this.#delimiter;
     const { spaced, keepsEmptyRows, quotes } = this.#dialect;
     const quote = quotes === 'none' ? -1 : QUOTE;
-    const marks = this.#marks;
+    const [marks, withMarks] = [this.#marks, this.#withMarks];
     let marked = 0;
     const { length } = input;
     let used = 0;
@@ -146,7 +148,7 @@ export class Scanner {
           if (byte !== delimiter && byte !== LF && byte !== CR) {
             broken = true;
             if (quotes === 'unescaped') break;
-          } else if (isPlainNumber(output, start, out)) marks[marked++] = markOf(this.line, cells);
+          } else if (withMarks && isPlainNumber(output, start, out)) marks[marked++] = markOf(this.line, cells);
         }
         for (;;) {
           while (stops[byte] === 0) {

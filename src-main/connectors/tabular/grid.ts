@@ -42,7 +42,7 @@ export interface Grid {
   /** What the user should know about how it was read. Complete once `blocks` has ended. */
   remarks(): string[];
   /** Once it has been read to its end, it gives the same rows each time, or throws. */
-  blocks(): AsyncIterable<Block> | Iterable<Block>;
+  blocks(withMarks?: boolean): AsyncIterable<Block> | Iterable<Block>;
 }
 
 /** `orders.csv, line 12` */

@@ -32,7 +32,15 @@ export class Observer {
     return this.profiles.map(({ values, readings }) => values > 0 && readings.some(({ misses }) => misses === 0));
   }
 
-  observe({ data, rows, lines, marks }: Block): void {
+  observe(block: Block): void {
+    const { rows, lines, marks } = block;
+    this.#seeCells(block);
+    if (marks) this.#count(marks);
+    this.rows += rows;
+    this.lastLine = Math.max(lines[rows - 1] ?? 0, this.lastLine);
+  }
+
+  #seeCells({ data, rows, lines }: Block): void {
     const { profiles, nulls } = this;
     let at = 0;
     for (let row = 0; row < rows; row++) {
@@ -64,9 +72,6 @@ export class Observer {
       }
       if (filled < this.fewest) this.fewest = filled;
     }
-    if (marks) this.#count(marks);
-    this.rows += rows;
-    this.lastLine = Math.max(lines[rows - 1] ?? 0, this.lastLine);
   }
 
   #count(marks: Float64Array): void {

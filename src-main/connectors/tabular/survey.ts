@@ -45,7 +45,7 @@ export interface Survey {
   /** The values that do not arrive as the file spells them, counted. */
   changes: { count: number; message: string }[];
   /** The rows, spelt as in the file. */
-  blocks(): AsyncIterable<Block>;
+  blocks(withMarks?: boolean): AsyncIterable<Block>;
 }
 
 /** That of a file which a program wrote. */
@@ -128,14 +128,14 @@ async function surveyOnce(grid: Grid, settings: TableSettings, declare?: Declare
     lastLine = data.lines.at(-1) ?? lastLine;
     observer.observe(totals?.withhold(data) ?? data);
   };
-  async function* blocks(): AsyncGenerator<Block> {
-    for await (const block of rowRange(grid.blocks(), skip, taken)) {
+  async function* blocks(withMarks?: boolean): AsyncGenerator<Block> {
+    for await (const block of rowRange(grid.blocks(withMarks), skip, taken)) {
       const data = squarer.square(!strays || strays.isEmpty ? block : strays.remove(block, false));
       yield totals ? withoutLines(data, totals.lines) : data;
     }
   }
 
-  const body = (): AsyncIterable<Block> => rowRange(grid.blocks(), skip, Infinity);
+  const body = (): AsyncIterable<Block> => rowRange(grid.blocks(true), skip, Infinity);
   const remarks = [...top.remarks];
   if (settings.footerRows === undefined) remarks.push(...(await takeAllButNotes(grid, body(), observer, named, take)));
   else await takeAllBut(Number(settings.footerRows), body, take);

@@ -33,7 +33,7 @@ function mayBeLabelled(block: Block, row: number): boolean {
   const start = firstValueAt(block, row);
   if (data[start]! < 65) return false;
   let end = start;
-  while (data[end]! > 10 && end - start < 200) end++;
+  for (const most = start + 200; end < most && data[end]! > 10;) end++;
   const isLikely = STARTS.has(trigram(data, start)) || ENDS.has(trigram(data, end - 3));
   return isLikely && LABEL.test(data.toString('utf8', start, end).trim());
 }
