@@ -1,4 +1,5 @@
 import type { Effect } from './effects.ts';
+import { type Advised, type Remedy, advised } from './remedies.ts';
 
 /**
  * What went wrong, as far as a caller needs to know to pick an exit status, an HTTP status or a way forward.
@@ -31,8 +32,10 @@ export type ErrorKind =
 /** An error as it crosses a thread, the network or the store. */
 export interface Failure {
   kind: ErrorKind;
-  /** Plain sentences: what failed, where, and what to try. Never holds a secret. */
+  /** Plain sentences: what failed, where, and what to try. Never holds a secret, nor a shell's name for an option. */
   message: string;
+  /** The options that do what the message advises. */
+  remedies?: Remedy[];
   /** The tables that the message is about. */
   tables?: string[];
   effects?: Effect[];
@@ -41,11 +44,21 @@ export interface Failure {
 /** The one error class that users see. */
 export class DataPortalError extends Error {
   readonly kind: ErrorKind;
+  readonly remedies?: Remedy[];
   readonly tables?: string[];
   readonly effects?: Effect[];
 
-  constructor(kind: ErrorKind, message: string, options: { cause?: unknown } & Omit<Failure, 'kind' | 'message'> = {}) {
+  /** An error that repeats the advice of its `cause` has that advice's remedies too. */
+  constructor(
+    kind: ErrorKind,
+    text: string | Advised,
+    options: { cause?: unknown } & Omit<Failure, 'kind' | 'message'> = {},
+  ) {
+    const { message, remedies: own = options.remedies ?? [] } = advised`${text}`;
     super(message, { cause: options.cause });
+    const inherited = options.cause instanceof DataPortalError ? (options.cause.remedies ?? []) : [];
+    const remedies = [...new Set([...inherited.filter(({ action }) => message.includes(action)), ...own])];
+    this.remedies = remedies.length > 0 ? remedies : undefined;
     this.kind = kind;
     this.tables = options.tables;
     this.effects = options.effects;
@@ -58,8 +71,8 @@ export function isKind(error: unknown, ...kinds: ErrorKind[]): error is DataPort
 
 export function toFailure(error: unknown): Failure {
   if (error instanceof DataPortalError) {
-    const { kind, message, tables, effects } = error;
-    return { kind, message, tables, effects };
+    const { kind, message, remedies, tables, effects } = error;
+    return { kind, message, remedies, tables, effects };
   }
   return { kind: 'failed', message: error instanceof Error ? error.message : String(error) };
 }

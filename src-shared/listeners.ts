@@ -1,4 +1,4 @@
-import { permissionNames } from './permissions.ts';
+import { permissionLabels } from './permissions.ts';
 import type { RunStatus } from './runs.ts';
 
 /** Existing scripts depend on it. */
@@ -21,8 +21,8 @@ export interface AdHocPolicy {
 /** The window shows these, and refusals name them. */
 export const policyLabels = {
   open: 'Allow ad-hoc transfers without a login',
-  replaceExisting: permissionNames.replaceExisting.label,
-  removeOthers: permissionNames.removeOthers.label,
+  replaceExisting: permissionLabels.replaceExisting,
+  removeOthers: permissionLabels.removeOthers,
 };
 
 /** A request for a transfer. It holds no password. */

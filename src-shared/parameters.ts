@@ -1,3 +1,4 @@
+import { type Advised, advised, remedy } from './remedies.ts';
 import type { Parameter, Transfer } from './transfer.ts';
 
 /** The parts of a transfer that declare or use parameters. */
@@ -24,6 +25,6 @@ export function effectiveValue(
   return value || parameter.default;
 }
 
-export function describeMissing({ name, type }: Parameter): string {
-  return `The parameter "${name}" needs a value. To let it be empty, give it an empty default (--declare ${name}:${type}=).`;
+export function describeMissing({ name, type }: Parameter): Advised {
+  return advised`The parameter "${name}" needs a value. To let it be empty, ${remedy('give it an empty default', { option: 'parameters', parameter: { name, type } })}.`;
 }

@@ -1,11 +1,11 @@
 import { type Permission, type Permissions, permissions } from './effects.ts';
 
-/** Each permission's option on the command line, and its label in the window. */
-export const permissionNames: Record<Permission, { flag: string; label: string }> = {
-  replaceExisting: { flag: '--replace-existing', label: 'Replace existing tables' },
-  removeOthers: { flag: '--remove-others', label: 'Remove other tables' },
-  dropColumns: { flag: '--drop-columns', label: 'Drop added columns' },
-  allowEmpty: { flag: '--allow-empty', label: 'Allow an empty source' },
+/** Each permission's label in the window. */
+export const permissionLabels: Record<Permission, string> = {
+  replaceExisting: 'Replace existing tables',
+  removeOthers: 'Remove other tables',
+  dropColumns: 'Drop added columns',
+  allowEmpty: 'Allow an empty source',
 };
 
 export function permissionsOf(holder: Permissions): Permission[] {

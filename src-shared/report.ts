@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Effect } from './effects.ts';
+import type { Remedy } from './remedies.ts';
 import type { Column } from './schema.ts';
 import type { LoadMode } from './transfer.ts';
 
@@ -15,7 +16,10 @@ export const noteSchema = z.object({
   /** The source's columns that are left out because they are not among the table's `allowedColumns`. */
   newColumns: z.array(z.string()).optional(),
 });
-export type Note = z.infer<typeof noteSchema>;
+export interface Note extends z.infer<typeof noteSchema> {
+  /** The options that the message speaks of. Not in the schema: another machine's options are not this transfer's. */
+  remedies?: Remedy[];
+}
 
 export interface PlannedTableReport {
   source: string;

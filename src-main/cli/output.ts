@@ -1,6 +1,7 @@
 import { fstatSync, writeFileSync } from 'node:fs';
 import { toFailure } from '../../src-shared/errors.ts';
 import { grouped } from '../engine/wording.ts';
+import { addingFlags } from './remedies.ts';
 
 /** Control characters, and those that reorder a line. Names come from other people's databases. */
 const unsafe = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
@@ -30,7 +31,7 @@ export function printLines(lines: string[]): void {
 }
 
 export function printJson(value: unknown): void {
-  printLines(JSON.stringify(value, undefined, 2).split('\n'));
+  printLines(JSON.stringify(value, addingFlags, 2).split('\n'));
 }
 
 export interface JsonOption {

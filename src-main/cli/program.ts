@@ -18,6 +18,7 @@ import { addRun, addTransfer, addVerify } from './commands/transfer.ts';
 import { addUsers } from './commands/users.ts';
 import { addWindow } from './commands/window.ts';
 import { printJson, say } from './output.ts';
+import { withFlags } from './remedies.ts';
 import { refuseRepeats, usageFailure, withoutPasswords } from './usage.ts';
 
 /** A command's file imports only what declaring it takes. Its action imports the rest, so that `--help` is quick. */
@@ -82,7 +83,7 @@ export async function runProgram(args: string[]): Promise<void> {
       return;
     }
     const failure = withoutPasswords(error instanceof CommanderError ? usageFailure(error) : toFailure(error), args);
-    say(`dataportal: ${failure.message}`);
+    say(`dataportal: ${withFlags(failure)}`);
     if (failure.effects) await sayEffects(failure.message, failure.effects);
     if (args.includes('--json')) printJson({ success: false, error: failure });
     process.exitCode = failure.kind === 'usage' ? 2 : 1;

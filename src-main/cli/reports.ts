@@ -5,13 +5,14 @@ import { counted, nameList } from '../engine/wording.ts';
 import { describeSuccess } from '../runs/ending.ts';
 import { effectLines } from './effects.ts';
 import { columns } from './output.ts';
+import { withFlags } from './remedies.ts';
 
 const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
 const route = (source: string, destination: string): string =>
   source === destination ? source : `${source} → ${destination}`;
 
 function noteLines(notes: Note[]): string[] {
-  return notes.length > 0 ? ['', 'Notes:', ...notes.map(({ message }) => `  - ${message}`), ''] : [];
+  return notes.length > 0 ? ['', 'Notes:', ...notes.map((note) => `  - ${withFlags(note)}`), ''] : [];
 }
 
 export function droppedLines(dropped: string[]): string[] {

@@ -224,7 +224,9 @@ describe.skipIf(missing('postgres'))('refreshing in PostgreSQL', () => {
     await copy(from, to, { load });
     await from.exec("ALTER TYPE state ADD VALUE 'paid'; ALTER DOMAIN n SET DEFAULT 1");
     await from.exec("INSERT INTO t VALUES (1, 'paid')");
-    expect((await failureOf(copy(from, to, { load }))).message).toContain('--restructure');
+    expect((await failureOf(copy(from, to, { load }))).remedies).toMatchObject([
+      { option: 'restructure', value: true },
+    ]);
     await from.exec("CREATE TYPE size AS ENUM ('S'); ALTER TABLE t ADD z size DEFAULT 'S'");
     await copy(from, to, { load, restructure: true });
     expect(await to.query('SELECT * FROM t')).toEqual(['1|paid|S']);

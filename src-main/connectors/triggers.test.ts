@@ -45,7 +45,10 @@ describe.skipIf(missing(...vendors))('a trigger that rewrites rows', () => {
       ];
       const to = await withLogin(admin, vendor === 'postgres' ? PLAIN_LOGIN : 'GRANT ALL ON {database}.* TO {login}');
       const options = { load, replaceExisting: true };
-      expect((await failureOf(copy(from, to, options))).message).toMatch(/"t\.stamp".*--fire-triggers/);
+      expect(await failureOf(copy(from, to, options))).toMatchObject({
+        message: expect.stringContaining('"t.stamp"'),
+        remedies: [{ option: 'fireTriggers', value: true }],
+      });
       expect(await to.query('SELECT id FROM t')).toEqual(['0']);
       await from.exec('UPDATE t SET n = 9');
       expect(messagesOf(await copy(from, to, options))).toMatch(/fired, and the loaded rows were checked/);
@@ -110,6 +113,8 @@ describe.skipIf(missing(...vendors))('a trigger that rewrites rows', () => {
       "CREATE TABLE t (k varchar(5) COLLATE utf8mb4_general_ci PRIMARY KEY); INSERT INTO t VALUES ('A')",
     );
     const options = { load: { mode: 'upsert' as const }, replaceExisting: true, verify: true };
-    expect((await failureOf(copy(from, to, options))).message).toContain('differed from the source once they were loaded');
+    expect((await failureOf(copy(from, to, options))).message).toContain(
+      'differed from the source once they were loaded',
+    );
   });
 });

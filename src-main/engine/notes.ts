@@ -1,3 +1,4 @@
+import { type Advised, advised } from '../../src-shared/remedies.ts';
 import type { Note } from '../../src-shared/report.ts';
 
 interface Listed extends Note {
@@ -11,8 +12,8 @@ export function partOf(table: string, name: string): string {
 }
 
 /** A note about one item, which `gather` joins with the others that have its heading. */
-export function listed(kind: Note['kind'], heading: string, item: string, table?: string): Note {
-  const note: Listed = { kind, table, heading, item, message: `${heading}: ${item}.` };
+export function listed(kind: Note['kind'], heading: string | Advised, item: string, table?: string): Note {
+  const note: Listed = { kind, table, heading: advised`${heading}`.message, item, ...advised`${heading}: ${item}.` };
   return note;
 }
 
@@ -31,8 +32,13 @@ export function gather(notes: Note[]): Note[] {
   }
   return [...groups].map(([key, group]) => {
     if (typeof key !== 'string') return key;
-    const [{ kind, table }] = group as [Listed];
+    const [{ kind, table, remedies }] = group as [Listed];
     const message = `${key}: ${group.map(({ item }) => item).join(', ')}.`;
-    return { kind, table: group.every((note) => note.table === table) ? table : undefined, message };
+    return {
+      kind,
+      table: group.every((note) => note.table === table) ? table : undefined,
+      message,
+      ...(remedies && { remedies }),
+    };
   });
 }

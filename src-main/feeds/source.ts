@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { DataPortalError, isKind } from '../../src-shared/errors.ts';
 import { feedMode, parseFeedSchema } from '../../src-shared/feeds.ts';
+import { advised, remedy } from '../../src-shared/remedies.ts';
 import type { Note } from '../../src-shared/report.ts';
 import { type FeedSettings, resolved, tableOf } from '../connectors/feed/fields.ts';
 import { fingerprintOf } from '../connectors/tabular/files.ts';
@@ -83,7 +84,7 @@ export function openFeed(given: FeedSettings, signal: AbortSignal, remote?: Remo
       if (!transferring) {
         throw new DataPortalError(
           'usage',
-          "A feed's files leave its folder, so its table cannot be compared afterwards. Run it with --verify.",
+          advised`A feed's files leave its folder, so its table cannot be compared afterwards. ${remedy('Verify it as it runs', { option: 'verify', value: true })}.`,
         );
       }
       isTrial = request.intake?.trial ?? false;

@@ -4,6 +4,7 @@ import type { TransferOptions } from './options.ts';
 
 export { type Effect, describeEffect } from '../../src-shared/effects.ts';
 export { DataPortalError, type ErrorKind } from '../../src-shared/errors.ts';
+export type { Remedy } from '../../src-shared/remedies.ts';
 export type { Note, PlanReport, ProgressEvent, TransferResult, VerifyResult } from '../../src-shared/report.ts';
 export type { LoadMode } from '../../src-shared/transfer.ts';
 export * from '../client/index.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { effectSchema, type Permission } from '../../src-shared/effects.ts';
-import { permissionNames } from '../../src-shared/permissions.ts';
+import { permissionLabels } from '../../src-shared/permissions.ts';
 
 // Existing scripts depend on the parameters' names and values.
 
@@ -87,19 +87,19 @@ export const destinationSchema = z.object({
 
 export const permissionSchema = z.object({
   ReplaceExisting: flag({
-    title: permissionNames.replaceExisting.label,
+    title: permissionLabels.replaceExisting,
     description: 'With true, tables in the way are overwritten, though this source did not write them.',
   }).optional(),
   RemoveOthers: flag({
-    title: permissionNames.removeOthers.label,
+    title: permissionLabels.removeOthers,
     description: 'With true, every other table in the schemas that the transfer writes is removed as well.',
   }).optional(),
   DropColumns: flag({
-    title: permissionNames.dropColumns.label,
+    title: permissionLabels.dropColumns,
     description: 'With true, columns that someone added to the copy are given up.',
   }).optional(),
   AllowEmpty: flag({
-    title: permissionNames.allowEmpty.label,
+    title: permissionLabels.allowEmpty,
     description: 'With true, a source whose tables are all empty empties the copy.',
   }).optional(),
 });

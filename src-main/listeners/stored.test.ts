@@ -92,7 +92,11 @@ describe.skipIf(missing('sqlite'))('a stored definition by URL', () => {
     await to.exec('CREATE TABLE fruit (mine TEXT); INSERT INTO fruit VALUES (1)');
     await define('Clash', ['--no-password'], to);
     const { code, reply } = await served.curl(`${served.http}?TransferDef=Clash`);
-    expect([code, reply.success, reply.message]).toEqual([409, false, expect.stringContaining('--replace-existing')]);
+    expect([code, reply.success, reply.message]).toEqual([
+      409,
+      false,
+      expect.stringContaining(`(the definition's owner must store it with "Replace existing tables" on)`),
+    ]);
     expect(await to.query('SELECT mine FROM fruit')).toEqual(['1']);
   });
 

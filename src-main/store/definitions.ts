@@ -15,6 +15,7 @@ import type { Endpoint } from '../../src-shared/endpoint.ts';
 import { DataPortalError, fromFailure, toFailure } from '../../src-shared/errors.ts';
 import { differ } from '../../src-shared/objects.ts';
 import { permissionsOf } from '../../src-shared/permissions.ts';
+import { advised, remedy } from '../../src-shared/remedies.ts';
 import type { RunSummary } from '../../src-shared/runs.ts';
 import type { Transfer } from '../../src-shared/transfer.ts';
 import { validate } from '../../src-shared/validate.ts';
@@ -130,7 +131,7 @@ export class Definitions {
     if (stored.passwordRequired !== wanted.passwordRequired || differ(stored.transfer, wanted.transfer))
       throw new DataPortalError(
         'usage',
-        `There is a definition named "${name}" already. Change it (definitions edit), choose another name, or replace it (--replace). A replacement has none of its tables, passwords, users or schedule.`,
+        advised`There is a definition named "${name}" already. ${remedy('Change it', { option: 'editDefinition' })}, choose another name, or ${remedy('replace it', { option: 'replaceDefinition', value: true })}. A replacement has none of its tables, passwords, users or schedule.`,
       );
     await this.save(definition);
     return { replaced: false };
@@ -212,8 +213,8 @@ export class Definitions {
       const row = await this.#toRow({ ...definition, transfer }, isEdit ? before : undefined, permissionsOf(transfer));
       return { row, before, isEdit, importedId: id };
     } catch (error) {
-      const { kind, message } = toFailure(error);
-      throw fromFailure({ kind, message: `"${name}" cannot be imported, so nothing was. ${message}` });
+      const failure = toFailure(error);
+      throw fromFailure({ kind: failure.kind, ...advised`"${name}" cannot be imported, so nothing was. ${failure}` });
     }
   }
 

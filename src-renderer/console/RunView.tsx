@@ -2,7 +2,6 @@ import { Badge, Box, Button, Group, Stack, Text, Title, Tooltip } from '@mantine
 import { IconPlayerStop, IconRefresh } from '@tabler/icons-react';
 import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { Failure } from '../../src-shared/errors.ts';
 import { isActive, type Run } from '../../src-shared/runs.ts';
 import { client, trpc } from '../api.ts';
 import { Clipped } from '../parts/Clipped.tsx';
@@ -18,16 +17,6 @@ import { describeTrigger, runTitle, statuses } from './labels.ts';
 import { useRun } from './live.ts';
 import { Log } from './Log.tsx';
 import { TableBars } from './TableBars.tsx';
-
-/** A run's messages name the command line's options. This says where the window has the same. */
-function remedyFor({ kind, message }: Failure): string | undefined {
-  if (kind === 'not-owner') return 'TRANSFER NOW, in the Transfers tab, asks for that permission.';
-  if (message.includes('--column')) return "In the Transfers tab, click the table's name and open Columns and Types.";
-  if (message.includes('--restructure')) return 'In the Transfers tab, Options has “Restructure automatically”.';
-  if (message.includes('--fire-triggers'))
-    return "In the Transfers tab, Options has “Fire the destination's triggers”.";
-  return undefined;
-}
 
 function RunButton({ run: { id, status, repeatable, definition } }: { run: Run }): ReactNode {
   const cancel = useMutation(trpc.runs.cancel.mutationOptions({ onError: notifyProblem }));
@@ -109,7 +98,7 @@ export function RunView({ id, firstLine = 0 }: { id: number; firstLine?: number 
       <Stack gap="xs" p="sm" flex="none">
         <Heading run={run} />
         <Figures run={run} />
-        <Problem error={run.failure}>{run.failure && remedyFor(run.failure)}</Problem>
+        <Problem error={run.failure} />
       </Stack>
       {run.tables.length > 0 && <TableBars run={run} />}
       {effects.length + notes.length > 0 && (

@@ -2,6 +2,7 @@ import { Stack } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { Note } from '../../src-shared/report.ts';
 import { Remark } from './Remark.tsx';
+import { withControls } from './remedies.ts';
 
 /** Those that matter most come first. */
 const kinds: Record<Note['kind'], { label: string; color: string }> = {
@@ -20,9 +21,9 @@ export function Notes({ notes }: { notes: Note[] }): ReactNode {
     <Stack role="list" aria-label="Changed or not carried" gap={6}>
       {notes
         .toSorted((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind))
-        .map(({ kind, message }, index) => (
-          <Remark key={index} {...kinds[kind]}>
-            {message}
+        .map((note, index) => (
+          <Remark key={index} {...kinds[note.kind]}>
+            {withControls(note)}
           </Remark>
         ))}
     </Stack>

@@ -4,6 +4,7 @@ import type { ErrorKind } from '../../src-shared/errors.ts';
 import { CopyButton } from './CopyButton.tsx';
 import { failureOf } from './failure.ts';
 import classes from './Problem.module.css';
+import { withControls } from './remedies.ts';
 
 /** `passing` faults may go away by themselves; the others wait for the user. */
 const kinds: Record<ErrorKind, { title: string; passing?: boolean }> = {
@@ -40,8 +41,9 @@ function bringIntoSight(element: HTMLElement | null): void {
 /** An error in place: red when the user must fix it, amber when it may pass. */
 export function Problem({ error, inset, children }: ProblemProps): ReactNode {
   if (!error) return null;
-  const { kind, message } = failureOf(error);
-  const { title, passing } = kinds[kind];
+  const failure = failureOf(error);
+  const message = withControls(failure);
+  const { title, passing } = kinds[failure.kind];
   return (
     <div ref={bringIntoSight} role="alert" className={classes.problem} data-passing={passing} data-inset={inset}>
       {passing ? <IconClockExclamation size={18} /> : <IconAlertCircle size={18} />}

@@ -1,5 +1,6 @@
 import { notifications, type NotificationData } from '@mantine/notifications';
 import { failureOf } from './failure.ts';
+import { withControls } from './remedies.ts';
 
 /** Only the latest is shown, so that they never pile up over the forms. */
 function show(notification: NotificationData): void {
@@ -14,5 +15,5 @@ export function notifyDone(message: string): void {
 
 /** For an error that has no place of its own on the screen. */
 export function notifyProblem(error: unknown): void {
-  show({ message: failureOf(error).message, color: 'red', autoClose: 12_000 });
+  show({ message: withControls(failureOf(error)), color: 'red', autoClose: 12_000 });
 }

@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
 import type { Definition, DefinitionSummary, DefinitionView } from '../../../src-shared/definitions.ts';
-import { permissionNames, permissionsOf } from '../../../src-shared/permissions.ts';
+import { permissionsOf } from '../../../src-shared/permissions.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import type { Store } from '../../store/index.ts';
 import { command, examples, type TransferOptions, transferOptions } from '../options.ts';
 import { columns, type JsonOption, printJson, report } from '../output.ts';
+import { flagOf } from '../remedies.ts';
 import { withStore } from '../with-store.ts';
 
 interface SaveOptions extends TransferOptions {
@@ -36,7 +37,7 @@ function lossLines(before: DefinitionView, wanted: Transfer, after: DefinitionVi
   );
   const revoked = permissionsOf(wanted)
     .filter((permission) => !after.transfer[permission])
-    .map((permission) => `${permissionNames[permission].flag} was given for another destination, and is dropped.`);
+    .map((permission) => `${flagOf({ option: permission })} was given for another destination, and is dropped.`);
   return [...secrets, ...revoked];
 }
 

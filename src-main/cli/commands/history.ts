@@ -5,6 +5,7 @@ import { counted } from '../../engine/wording.ts';
 import type { History } from '../../store/history.ts';
 import { command, examples, wholeNumber } from '../options.ts';
 import { columns, type JsonOption, localTime, report } from '../output.ts';
+import { withFlags } from '../remedies.ts';
 import { withStore } from '../with-store.ts';
 
 function withHistory<T>(work: (history: History) => Promise<T>): Promise<T> {
@@ -42,7 +43,11 @@ async function list(options: JsonOption & { definition?: string; limit: number; 
 
 async function show(id: number, options: JsonOption): Promise<void> {
   const { detailLines } = await import('../reports.ts');
-  const run = await withHistory((history) => history.get(id));
+  const stored = await withHistory((history) => history.get(id));
+  // The log's last line repeats the failure.
+  const flagged = (message: string): string =>
+    message.startsWith('FINISHED') ? withFlags({ message, remedies: stored.failure?.remedies }) : message;
+  const run = { ...stored, log: stored.log.map((line) => ({ ...line, message: flagged(line.message) })) };
   const log = run.log.map(({ at, message }) => `${localTime(at)}  ${message}`);
   report(options, { run }, [...runTable([run]), '', ...log, ...(run.result ? ['', ...detailLines(run.result)] : [])]);
 }

@@ -1,5 +1,6 @@
 /** Firebird drops no table that anything depends on, so its views, triggers and grants are made again. */
 import { DataPortalError, toFailure } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { TableRef } from '../../../src-shared/schema.ts';
 import { nameList } from '../../engine/wording.ts';
 import { notCarriedNote } from '../sql/ddl.ts';
@@ -136,14 +137,13 @@ async function viewsOver(
   const going = new Set([...dropped.map(({ table }) => table.name), ...views.keys()]);
   const code = all.filter(({ on, type, owner = '' }) => going.has(on) && type !== 1 && !going.has(owner));
   if (code.length > 0) {
-    const [users, used] = [code.map(({ name }) => name), code.map(({ on }) => on)].map((names) =>
-      nameList([...new Set(names)]),
-    );
-    const message = `${used} must be dropped or made anew, which Firebird refuses while the code of ${users} uses it, so nothing was changed. Drop that code first, or load into the table as it is (--mode replace-rows).`;
+    const users = nameList([...new Set(code.map(({ name }) => name))]);
+    const used = nameList([...new Set(code.map(({ on }) => on))]);
+    const message = advised`${used} must be dropped or made anew, which Firebird refuses while the code of ${users} uses it, so nothing was changed. Drop that code first, or ${remedy('load into the table as it is', { option: 'mode', value: 'replace-rows' })}.`;
     throw new DataPortalError('failed', message);
   }
   if (lost.size > 0 && !dropViews) {
-    const message = `The views ${nameList([...lost])} use tables or columns that the source no longer has, so nothing was changed. Drop them, or let the run do so (--remove-others).`;
+    const message = advised`The views ${nameList([...lost])} use tables or columns that the source no longer has, so nothing was changed. Drop them, or ${remedy('let the run do so', { option: 'removeOthers', value: true })}.`;
     throw new DataPortalError('failed', message);
   }
   return { views: [...views.values()], lost };

@@ -1,5 +1,6 @@
 /** Views find a replaced table by its name. Its owner, permissions and triggers go with it, so they are made again. */
 import { DataPortalError, isKind } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Table, type TableRef, tableLabel } from '../../../src-shared/schema.ts';
 import type { Dialect } from '../sql/dialect.ts';
@@ -123,7 +124,7 @@ async function refuseUncarried(
       ...Object.entries(UNCARRIED).map(([name, trait]) => Boolean(traitsOf(table)[0]?.[trait]) && name),
     ].find(Boolean);
     if (!loss) continue;
-    const message = `"${tableLabel(table)}" has ${loss}, which a new table would lack, so nothing was changed. Keep the table (--mode replace-rows).`;
+    const message = advised`"${tableLabel(table)}" has ${loss}, which a new table would lack, so nothing was changed. ${remedy('Keep the table', { option: 'mode', value: 'replace-rows' })}.`;
     throw new DataPortalError('constraint', message, { tables: [tableLabel(table)] });
   }
 }

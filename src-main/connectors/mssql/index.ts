@@ -42,7 +42,7 @@ export const mssql: Connector<typeof fields> = {
     'A source login needs SELECT, VIEW DEFINITION for defaults, checks and index filters, and UNMASK for masked columns. A destination login needs db_owner; creating the database takes dbcreator.',
     'A table whose rows a security policy hides from the login is refused. Without VIEW DEFINITION on the database, every table is counted first to find that out. Views and queries give the rows that the login sees.',
     'A read is consistent when the database has ALLOW_SNAPSHOT_ISOLATION on. Otherwise the rows are read twice, and the run stops if they differ, unless withoutSnapshot is "lock" or "read".',
-    'The swap is one transaction. The owner, views, grants, triggers and foreign keys of a replaced table move to the new one; its partitions, compression and audit specifications do not, which is reported. A masked or encrypted column, a security policy, change data capture, change tracking, replication, system versioning, a full-text index or a schema-bound view stops the run instead: keep such a table with --mode replace-rows.',
+    'The swap is one transaction. The owner, views, grants, triggers and foreign keys of a replaced table move to the new one; its partitions, compression and audit specifications do not, which is reported. A masked or encrypted column, a security policy, change data capture, change tracking, replication, system versioning, a full-text index or a schema-bound view stops the run instead: keep such a table with the load mode replace-rows.',
     'Text from other systems arrives as nvarchar of twice the length, which any character fits, in a binary collation that keeps different values apart.',
   ],
   untried: { system: 'SQL Server', roles: ['source', 'destination'] },

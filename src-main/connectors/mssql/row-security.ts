@@ -4,6 +4,7 @@
  * https://learn.microsoft.com/en-us/sql/relational-databases/system-catalog-views/sys-security-predicates-transact-sql
  */
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import { type TableRef, tableLabel } from '../../../src-shared/schema.ts';
 import { nameList } from '../../engine/wording.ts';
 import type { Dialect } from '../sql/dialect.ts';
@@ -37,6 +38,6 @@ export async function refuseFilteredTables(catalog: Catalog, dialect: Dialect, t
   });
   if (filtered.length === 0) return;
   const labels = filtered.map(tableLabel);
-  const message = `The login sees fewer rows of ${nameList(labels)} than are stored, as row-level security would have it. Use a login that the policy lets see them all, or take the visible rows with a query (--query). If there is no policy, grant the login VIEW DEFINITION, which shows that.`;
+  const message = advised`The login sees fewer rows of ${nameList(labels)} than are stored, as row-level security would have it. Use a login that the policy lets see them all, or ${remedy('take the visible rows with a query', { option: 'query' })}. If there is no policy, grant the login VIEW DEFINITION, which shows that.`;
   throw new DataPortalError('privilege', message, { tables: labels });
 }

@@ -1,4 +1,5 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import { type TableRef, tableLabel } from '../../../src-shared/schema.ts';
 import { notCarriedNote } from '../sql/ddl.ts';
 import type { Dialect } from '../sql/dialect.ts';
@@ -34,7 +35,7 @@ function underOptions(create: string, { ansiNulls, quotedNames }: TriggerRow): s
 export function triggerStep(dialect: Dialect, table: TableRef, trigger: TriggerRow, orders: TriggerOrderRow[]): Step {
   const [{ name, sql, isDisabled }, on] = [trigger, dialect.table(table)];
   if (sql === null) {
-    const message = `The trigger "${name}" of "${tableLabel(table)}" cannot be read, so it could not be made again and nothing was changed. Drop it, or keep the table (--mode replace-rows).`;
+    const message = advised`The trigger "${name}" of "${tableLabel(table)}" cannot be read, so it could not be made again and nothing was changed. Drop it, or ${remedy('keep the table', { option: 'mode', value: 'replace-rows' })}.`;
     throw new DataPortalError('failed', message);
   }
   const fullName = textLiteral(dialect.table({ schema: table.schema, name }));

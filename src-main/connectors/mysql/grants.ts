@@ -1,5 +1,6 @@
 /** information_schema leaves out whatever a login lacks the privilege for, so an absence there may mean nothing. */
 import { DataPortalError, isKind } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Changes } from '../../engine/destination.ts';
 import { nameList } from '../../engine/wording.ts';
 import { type TableRow, isTable } from './catalog.ts';
@@ -58,7 +59,7 @@ export async function refusePartlyHidden(session: MySession, rows: TableRow[]): 
   const tables: string[] = [];
   for (const row of rows) if (!(await isShownWhole(session, row))) tables.push(row.name);
   if (tables.length === 0) return;
-  const message = `The login has privileges only on columns of ${nameList(tables)}, so other columns and keys may be hidden from it. Grant it SELECT on the whole table, or name the columns in a query (--query).`;
+  const message = advised`The login has privileges only on columns of ${nameList(tables)}, so other columns and keys may be hidden from it. Grant it SELECT on the whole table, or ${remedy('name the columns in a query', { option: 'query' })}.`;
   throw new DataPortalError('privilege', message, { tables });
 }
 

@@ -1,5 +1,6 @@
 import type { ResultSetHeader } from 'mysql2';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note, RowChanges } from '../../../src-shared/report.ts';
 import type { Column, Index, Table } from '../../../src-shared/schema.ts';
 import { StageAgain, type StageRequest, type Staged } from '../../engine/destination.ts';
@@ -248,8 +249,7 @@ export class StagedTable implements Staged {
     const isEngineOff = this.isWide && [1286, 3161].includes(errorNumber(error));
     if (!isTooWide(error) && !isEngineOff) return this.forgoFormulas(error) ? new StageAgain() : error;
     // The server's own advice, to use TEXT, has been taken already.
-    const message =
-      "Its rows are wider than the server's storage engines allow. Leave columns out (--column TABLE.COLUMN:ignore), or copy them with a second transfer into another table.";
+    const message = advised`Its rows are wider than the server's storage engines allow. ${remedy('Leave columns out', { option: 'ignore', value: true })}, or copy them with a second transfer into another table.`;
     return new DataPortalError('failed', message, { cause: error });
   }
 

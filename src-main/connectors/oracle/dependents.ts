@@ -1,4 +1,5 @@
 /** Views find a replaced table by its name, and compile again when they are next used. The rest goes with the table. */
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type TableRef, tableKey, tableLabel } from '../../../src-shared/schema.ts';
 import { notCarriedNote } from '../sql/ddl.ts';
@@ -87,7 +88,7 @@ async function keyTrials(session: OraSession, table: TableRef, stays: boolean): 
     const turn = (how: string): string => `ALTER TABLE ${dialect.table(table)} ${how} CONSTRAINT ${doubleQuoted(name)}`;
     const enable = turn(validated === 'VALIDATED' ? 'ENABLE' : 'ENABLE NOVALIDATE');
     const undo = [{ sql: [enable], refused: notCarriedNote(`The key "${name}"`, table) }];
-    const failure = `A table that this login cannot see may refer to "${table.name}" (key "${name}"), so nothing was changed. Give the login access to that table, or load without deleting rows (--mode upsert).`;
+    const failure = advised`A table that this login cannot see may refer to "${table.name}" (key "${name}"), so nothing was changed. Give the login access to that table, or ${remedy('load without deleting rows', { option: 'mode', value: 'upsert' })}.`;
     return { sql: [`${turn('DISABLE')} KEEP INDEX`, ...(stays ? [enable] : [])], undo, failure };
   });
 }

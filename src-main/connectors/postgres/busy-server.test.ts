@@ -31,8 +31,9 @@ describe.skipIf(missing('postgres'))('a PostgreSQL server with logical replicati
       `CREATE SUBSCRIPTION ${to.name} CONNECTION '${admin.url}' PUBLICATION all_of WITH (create_slot = false, copy_data = false)`,
     );
 
-    const { message } = await failureOf(copy(from, to, { tables: ['t'], replaceExisting: true }));
-    expect(message).toMatch(/subscribers of a publication.*"all_of".*--mode replace-rows/);
+    const { message, remedies } = await failureOf(copy(from, to, { tables: ['t'], replaceExisting: true }));
+    expect(message).toMatch(/subscribers of a publication.*"all_of"/);
+    expect(remedies).toMatchObject([{ option: 'mode', value: 'replace-rows' }]);
     await copy(from, to, { load: { mode: 'replace-rows' } });
     await from.exec(
       'UPDATE t SET id = 2; CREATE TABLE fresh (id integer PRIMARY KEY AUTOINCREMENT); INSERT INTO fresh VALUES (1)',

@@ -1,5 +1,6 @@
 /** What hangs on the tables that a commit replaces. PostgreSQL binds it all by id, so renaming leaves it behind. */
 import { DataPortalError, toFailure } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { nameList } from '../../engine/wording.ts';
 import { groupBy } from '../sql/group.ts';
@@ -47,7 +48,7 @@ const STILL_BOUND = `
   UNION SELECT 'publication ' || pubname FROM pg_publication p JOIN pg_publication_rel ON prpubid = p.oid WHERE prrelid = ANY($1)
   UNION SELECT 'table ' || inhparent::regclass::text FROM pg_inherits WHERE inhrelid = ANY($1) AND inhparent <> ALL($1)`;
 
-const KEEP_THE_TABLE = 'or keep the table and replace only its rows (--mode replace-rows)';
+const KEEP_THE_TABLE = remedy('keep the table and replace only its rows', { option: 'mode', value: 'replace-rows' });
 
 export class Dependents {
   /** The views that were dropped ahead of the others, and are to be made anew. */
@@ -117,7 +118,7 @@ export class Dependents {
   async restore(what: string, statements: string[]): Promise<void> {
     const refusal = await refusalOf(this.session.run(statements));
     if (!refusal) return;
-    const message = `The destination's ${what} cannot be carried over to the new tables, so nothing was changed. ${toFailure(refusal).message} Change or drop it, ${KEEP_THE_TABLE}.`;
+    const message = advised`The destination's ${what} cannot be carried over to the new tables, so nothing was changed. ${toFailure(refusal).message} Change or drop it, or ${KEEP_THE_TABLE}.`;
     throw new DataPortalError('constraint', message, { cause: refusal });
   }
 
@@ -129,7 +130,7 @@ export class Dependents {
   async refuseLeftovers(oids: number[]): Promise<void> {
     const names = oids.length > 0 ? await this.stillBound(oids) : [];
     if (names.length === 0) return;
-    const message = `In the destination, ${nameList(names)} would stay bound to a table that the run replaces, so nothing was changed. Remove that, ${KEEP_THE_TABLE}.`;
+    const message = advised`In the destination, ${nameList(names)} would stay bound to a table that the run replaces, so nothing was changed. Remove that, or ${KEEP_THE_TABLE}.`;
     throw new DataPortalError('constraint', message);
   }
 

@@ -4,6 +4,7 @@
  * https://www.postgresql.org/docs/current/largeobjects.html
  */
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, type Table, tableLabel } from '../../../src-shared/schema.ts';
 import type { StageRequest } from '../../engine/destination.ts';
@@ -70,7 +71,7 @@ async function isReadable(session: PgSession, from: string, { name }: Column): P
 export function withContents(table: Table, { merge }: StageRequest): Table {
   const key = table.columns.find(({ name, largeObject }) => largeObject && merge?.key?.includes(name));
   if (key) {
-    const message = `"${key.name}" holds large objects, which get new numbers, so it cannot be the key. Choose another (--key).`;
+    const message = advised`"${key.name}" holds large objects, which get new numbers, so it cannot be the key. ${remedy('Choose another', { option: 'key' })}.`;
     throw new DataPortalError('usage', message);
   }
   const loaded = (column: Column): Column => ({

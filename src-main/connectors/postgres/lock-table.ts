@@ -3,6 +3,7 @@
  * number. https://www.postgresql.org/docs/current/runtime-config-locks.html
  */
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import { counted, grouped } from '../../engine/wording.ts';
 import type { PgSession } from './session.ts';
 
@@ -36,13 +37,12 @@ export async function requireRoomFor(session: PgSession, locks: number, tables: 
   const { perProcess, processes, taken } = await readRoom(session);
   if (locks + taken <= perProcess * processes * OVERFLOW) return;
   const needed = Math.ceil((locks + taken) / processes);
-  const message = `Making ${counted(tables, 'table')} live in one step takes about ${grouped(locks)} locks, more than the server has room for, so nothing was changed. Raise its max_locks_per_transaction from ${perProcess} to ${needed} and restart it, or copy fewer tables at a time (--table).`;
+  const message = advised`Making ${counted(tables, 'table')} live in one step takes about ${grouped(locks)} locks, more than the server has room for, so nothing was changed. Raise its max_locks_per_transaction from ${perProcess} to ${needed} and restart it, or ${remedy('copy fewer tables at a time', { option: 'tables' })}.`;
   throw new DataPortalError('failed', message);
 }
 
 /** For when other sessions, or objects that depend on the tables, have taken the room after all. */
 export function outOfLocksError(cause: unknown): DataPortalError {
-  const message =
-    'The server ran out of room for locks in the last step, so nothing was changed. Double its max_locks_per_transaction and restart it, or copy fewer tables at a time (--table).';
+  const message = advised`The server ran out of room for locks in the last step, so nothing was changed. Double its max_locks_per_transaction and restart it, or ${remedy('copy fewer tables at a time', { option: 'tables' })}.`;
   return new DataPortalError('failed', message, { cause });
 }

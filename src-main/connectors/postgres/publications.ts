@@ -4,6 +4,7 @@
  * making a table logged afterwards sends nothing. https://www.postgresql.org/docs/current/logical-replication.html
  */
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type TableRef, tableLabel } from '../../../src-shared/schema.ts';
 import { LEDGER_TABLE } from '../../engine/ledger.ts';
@@ -67,8 +68,8 @@ export class Publications {
 
   notesOnNew(tables: TableRef[]): Note[] {
     const labels = tables.filter((table) => this.covers(table)).map(tableLabel);
-    const message = `The new tables ${nameList(labels)} are in a publication. A subscriber gets their rows once it has the tables and runs ALTER SUBSCRIPTION … REFRESH PUBLICATION. Do that before the next load, and load them with --mode replace-rows.`;
-    return labels.length > 0 ? [{ kind: 'caution', message }] : [];
+    const advice = advised`The new tables ${nameList(labels)} are in a publication. A subscriber gets their rows once it has the tables and runs ALTER SUBSCRIPTION … REFRESH PUBLICATION. Do that before the next load, and from then on ${remedy('replace only their rows', { option: 'mode', value: 'replace-rows' })}.`;
+    return labels.length > 0 ? [{ kind: 'caution', ...advice }] : [];
   }
 
   private covering({ schema = this.defaultSchema }: TableRef): PublicationRow[] {

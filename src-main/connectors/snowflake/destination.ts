@@ -1,4 +1,5 @@
 import { DataPortalError, isKind } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import { type Table, type TableRef, tableKey, tableLabel } from '../../../src-shared/schema.ts';
 import type { Capabilities, Destination } from '../../engine/destination.ts';
 import { type Dialect, doubleQuoted } from '../sql/dialect.ts';
@@ -21,7 +22,7 @@ async function checkOwner(session: SnowflakeSession, { owner = '', ...table }: C
   if (owner === session.context.role) return;
   const [[isOurs] = []] = await session.rows(`SELECT IS_ROLE_IN_SESSION(${stringSql(owner)})`);
   if (isOurs === true) return;
-  const message = `"${tableLabel(table)}" belongs to the role ${owner}, so nothing was changed. Connect with that role, or keep the table and replace its rows (--mode replace-rows).`;
+  const message = advised`"${tableLabel(table)}" belongs to the role ${owner}, so nothing was changed. Connect with that role, or ${remedy('keep the table and replace its rows', { option: 'mode', value: 'replace-rows' })}.`;
   throw new DataPortalError('privilege', message, { tables: [tableLabel(table)] });
 }
 
@@ -50,7 +51,7 @@ async function checkReplacing(session: SnowflakeSession, table: TableRef): Promi
     [];
   const loss = declared ?? ((await isTracked(session, table)) ? 'change tracking' : undefined);
   if (loss === undefined) return;
-  const message = `The columns of "${tableLabel(table)}" have changed, and a new table would lack what it has (${loss.toLowerCase()}), so nothing was changed. Keep the table (--mode replace-rows --restructure), or drop it first.`;
+  const message = advised`The columns of "${tableLabel(table)}" have changed, and a new table would lack what it has (${loss.toLowerCase()}), so nothing was changed. ${remedy('Keep the table', { option: 'mode', value: 'replace-rows' }, { option: 'restructure', value: true })}, or drop it first.`;
   throw new DataPortalError('constraint', message, { tables: [tableLabel(table)] });
 }
 

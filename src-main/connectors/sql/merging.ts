@@ -1,4 +1,5 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
 import type { StageRequest } from '../../engine/destination.ts';
 import { nameList, shown } from '../../engine/wording.ts';
@@ -58,7 +59,7 @@ export async function checkMergeKey(
     ? 'is NULL in some rows'
     : `has the value ${row.map((value) => shown(String(value))).join(', ')} in several rows`;
   const label = tableLabel(table);
-  const message = `The key ${nameList(merge.key)} of "${label}" ${problem}, so it cannot tell which row to update. Choose another (--key).`;
+  const message = advised`The key ${nameList(merge.key)} of "${label}" ${problem}, so it cannot tell which row to update. ${remedy('Choose another', { option: 'key' })}.`;
   throw new DataPortalError('constraint', message, { tables: [label] });
 }
 
@@ -66,12 +67,12 @@ export async function checkMergeKey(
 export function mergeError(error: unknown, { table, merge }: StageRequest): unknown {
   if (!(error instanceof DataPortalError) || !['constraint', 'value'].includes(error.kind)) return error;
   const label = tableLabel(table);
-  const remedy = merge?.keepsMatched
+  const wayOut = merge?.keepsMatched
     ? ' Its rows are updated in place, so that the columns which were added to it keep their values.'
     : merge?.key
-      ? ' If rows that the source has since changed or deleted are in the way, replace them all once (--mode replace-rows).'
-      : ' To update rows that exist already, load by key (--mode upsert).';
-  const advice = error.kind === 'constraint' ? remedy : '';
-  const message = `The rows do not fit into "${label}", so nothing was changed. ${error.message}${advice}`;
+      ? advised` If rows that the source has since changed or deleted are in the way, ${remedy('replace them all once', { option: 'mode', value: 'replace-rows' })}.`
+      : advised` To update rows that exist already, ${remedy('load by key', { option: 'mode', value: 'upsert' })}.`;
+  const advice = error.kind === 'constraint' ? wayOut : '';
+  const message = advised`The rows do not fit into "${label}", so nothing was changed. ${error}${advice}`;
   return new DataPortalError(error.kind, message, { cause: error.cause, tables: [label] });
 }

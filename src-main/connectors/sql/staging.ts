@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import { type TableRef, tableLabel } from '../../../src-shared/schema.ts';
 import type { StageRequest } from '../../engine/destination.ts';
 import { LEDGER_TABLE } from '../../engine/ledger.ts';
@@ -46,7 +47,7 @@ export function lockError(timeoutMs: number, holders: string[], cause?: unknown)
   const who = holders.length > 0 ? holders.slice(0, 5).join('; ') : 'another session';
   return new DataPortalError(
     'locked',
-    `The destination's tables stayed locked for ${timeoutMs / 1000} s, so nothing was changed. The lock is held by ${who}. End that transaction, or wait longer (--lock-timeout).`,
+    advised`The destination's tables stayed locked for ${timeoutMs / 1000} s, so nothing was changed. The lock is held by ${who}. End that transaction, or ${remedy('wait longer', { option: 'lockTimeoutSeconds' })}.`,
     { cause },
   );
 }

@@ -1,4 +1,5 @@
 import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.ts';
+import { advised } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { Table } from '../../../src-shared/schema.ts';
 import type { CommitRequest } from '../../engine/destination.ts';
@@ -143,7 +144,7 @@ export class Swap {
       const cause = await refusalOf(runAll(this.session, sql));
       if (!cause) continue;
       if (failure === undefined) throw cause as Error;
-      throw new DataPortalError('constraint', `${failure} ${toFailure(cause).message}`, { cause });
+      throw new DataPortalError('constraint', advised`${failure} ${toFailure(cause)}`, { cause });
     }
   }
 

@@ -3,6 +3,7 @@
  * the vendor and the login can do that inside the transaction. Otherwise they fire, and the rows are checked afterwards.
  */
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, type TableRef, tableLabel } from '../../../src-shared/schema.ts';
 import type { CommitRequest, StageRequest } from '../../engine/destination.ts';
@@ -75,14 +76,14 @@ function changedRowsError({ table }: StageRequest, firing: LiveTrigger[], isAllo
   const label = tableLabel(table);
   const names = nameList(firing.map((trigger) => `${tableLabel(trigger.table)}.${trigger.name}`));
   const cause = isAllowed
-    ? ` The triggers ${names} fired. To keep what they write, do not verify the load (--no-verify).`
-    : ` The triggers ${names} fired, since this login or server cannot suspend them. Change them, take a snapshot, or keep what they write (--fire-triggers).`;
-  const message = `The rows of "${label}" differed from the source once they were loaded, so nothing was changed.${firing.length > 0 ? cause : ''}`;
+    ? advised` The triggers ${names} fired. To keep what they write, ${remedy('do not verify the load', { option: 'verify', value: false })}.`
+    : advised` The triggers ${names} fired, since this login or server cannot suspend them. Change them, take a snapshot, or ${remedy('keep what they write', { option: 'fireTriggers', value: true })}.`;
+  const message = advised`The rows of "${label}" differed from the source once they were loaded, so nothing was changed.${firing.length > 0 ? cause : ''}`;
   return new DataPortalError('mismatch', message, { tables: [label] });
 }
 
 const OUTCOMES = {
-  suspended: "The destination's triggers were suspended for the load (--fire-triggers lets them fire)",
+  suspended: advised`The destination's triggers were suspended for the load, as they are unless you ${remedy('let them fire', { option: 'fireTriggers', value: true })}`,
   checked: "The destination's triggers fired, and the loaded rows were checked afterwards",
   unchecked: "The destination's triggers fired, so the loaded rows may differ from the source",
 };

@@ -1,5 +1,6 @@
 /** What a vendor supplies to `StagingDestination`, which does the rest in standard SQL. */
 import { DataPortalError, isKind } from '../../../src-shared/errors.ts';
+import type { Advised } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { Column, ForeignKey, Index, Table, TableRef } from '../../../src-shared/schema.ts';
 import type { Capabilities } from '../../engine/destination.ts';
@@ -41,7 +42,7 @@ export interface Preparation {
   sql: string[];
   undo: Step[];
   /** What a refusal means. The error starts with it. */
-  failure?: string;
+  failure?: string | Advised;
 }
 
 export interface MovableSequence extends FeedingSequence {

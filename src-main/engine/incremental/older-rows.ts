@@ -7,6 +7,7 @@
  */
 import { isDeepStrictEqual } from 'node:util';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, tableRef } from '../../../src-shared/schema.ts';
 import type { OlderRows } from '../ledger.ts';
@@ -54,7 +55,7 @@ async function refuseRestart(plan: TablePlan, watermark: string, start: string, 
   for await (const batch of snapshot.read({ ...request, limit: 1 })) rows += batch.rows;
   if (rows > 0) return;
   const { label } = plan.chosen;
-  const message = `The greatest "${column.name}" of "${label}" lies far behind its watermark, ${shown(watermark)}, so the source's numbers may have started again. Nothing was changed. Load the new rows into another table, or, if they belong in this one, reset the watermarks (--reset-watermarks).`;
+  const message = advised`The greatest "${column.name}" of "${label}" lies far behind its watermark, ${shown(watermark)}, so the source's numbers may have started again. Nothing was changed. Load the new rows into another table, or, if they belong in this one, ${remedy('reset the watermarks', { option: 'resetWatermarks', value: true })}.`;
   throw new DataPortalError('mismatch', message, { tables: [label] });
 }
 

@@ -1,5 +1,6 @@
 /** When an incremental load without a key replaces the copy's rows after all: only if the source still has every one. */
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import { cursorOf } from '../plan/cursor.ts';
 import { inTarget } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
@@ -33,6 +34,6 @@ export async function reloadIfNeeded(plan: TablePlan, planning: Planning): Promi
   if (archived === 0) merge.remove = added.includes(cursorOf(plan)) ? [] : inTarget(plan, plan.window);
   if (archived === 0 || added.length === 0) return;
   const names = nameList(added.map(({ to }) => to.name));
-  const message = `The rows in the copy of "${chosen.label}" need values for ${names}. It has no key to find them by, and loading them all again would lose ${counted(archived, 'row')} that the source no longer has. Nothing was changed. Name a key (--key), ignore the new columns, or replace all rows once (--mode replace-rows).`;
+  const message = advised`The rows in the copy of "${chosen.label}" need values for ${names}. It has no key to find them by, and loading them all again would lose ${counted(archived, 'row')} that the source no longer has. Nothing was changed. ${remedy('Name a key', { option: 'key', table: chosen.label })}, ignore the new columns, or ${remedy('replace all rows once', { option: 'mode', value: 'replace-rows', table: chosen.label })}.`;
   throw new DataPortalError('mismatch', message, { tables: [chosen.label] });
 }

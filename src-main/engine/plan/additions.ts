@@ -1,5 +1,6 @@
 /** A snapshot gives a table the source's structure, and with it whatever users have added to the copy. */
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Table, type TableRef, tableKey, tableLabel } from '../../../src-shared/schema.ts';
 import type { Addition, StageRequest } from '../destination.ts';
@@ -29,7 +30,7 @@ function isStoredFormOf(stored: string, written: string): boolean {
 
 function lossError(part: Addition, table: TableRef, reason: string): DataPortalError {
   const label = tableLabel(table);
-  const message = `${subjectOf(part)} of "${label}" is in the copy but not in the source, and cannot be kept, so nothing was changed. ${reason} Remove it from the copy, or keep the table and replace only its rows (--mode replace-rows).`;
+  const message = advised`${subjectOf(part)} of "${label}" is in the copy but not in the source, and cannot be kept, so nothing was changed. ${reason} Remove it from the copy, or ${remedy('keep the table and replace only its rows', { option: 'mode', value: 'replace-rows' })}.`;
   return new DataPortalError('constraint', message, { tables: [label] });
 }
 

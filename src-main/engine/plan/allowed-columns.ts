@@ -1,5 +1,6 @@
 /** A table's `allowedColumns`: the closed list of columns by which a share keeps out those that the source gains. */
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
 import { nameList } from '../wording.ts';
@@ -18,7 +19,7 @@ export function allowedColumnNotes(plan: TablePlan): Note[] {
   const gone = allowedColumns.filter((name) => !names.includes(name));
   const notes: Note[] = [];
   if (added.length > 0) {
-    const message = `New columns of "${label}" are not shared: ${nameList(added)}. To share one, edit the table in the Portal tab, or use "dataportal shares add" with --allow.`;
+    const message = advised`New columns of "${label}" are not shared: ${nameList(added)}. To share one, ${remedy('add it to the share', { option: 'allowedColumns', table: label })}.`;
     notes.push({ ...noteOn(plan, 'caution', message), newColumns: added });
   }
   if (gone.length > 0)

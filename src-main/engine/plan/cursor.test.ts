@@ -80,8 +80,11 @@ describe.skipIf(missing('sqlite'))('a cursor', () => {
     const { from, to } = await ends('');
     expect((await failureOf(copy(from, to, { load: { ...load, lookBack: 'soon' } }))).message).toContain('"soon"');
     const { notes } = await copy(from, to, { load: { cursor: 'at', lookBack: '1 day', start: '' } });
-    expect(notes.map(({ message }) => message)).toEqual([
-      'These options have no effect in snapshot mode: --cursor, --look-back.',
+    expect(notes).toMatchObject([
+      {
+        message: 'These options have no effect in snapshot mode: the cursor, the look-back.',
+        remedies: [{ option: 'cursor' }, { option: 'lookBack' }],
+      },
     ]);
   });
 });

@@ -1,6 +1,7 @@
 /** The column that `incremental`, `period` and `date-range` go by, and how far earlier runs have come along it. */
 import { hash } from 'node:crypto';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, tableRef } from '../../../src-shared/schema.ts';
 import { modeOptions } from '../../../src-shared/transfer.ts';
@@ -21,7 +22,10 @@ const YEAR_LAST =
 export function cursorOf(plan: Reading): ColumnPlan {
   const { label, load } = plan.chosen;
   if (load.cursor === undefined) {
-    throw new DataPortalError('usage', `Loading "${label}" in ${load.mode} mode needs a column to go by (--cursor).`);
+    throw new DataPortalError(
+      'usage',
+      advised`Loading "${label}" in ${load.mode} mode ${remedy('needs a column to go by', { option: 'cursor', table: label })}.`,
+    );
   }
   const cursor = copied(plan, load.cursor, 'cursor');
   const { name, type, native } = cursor.from;

@@ -3,7 +3,15 @@ import { absentDatabase, createCli, freePort, missing } from '../../../test-supp
 import { withLogin } from '../../../test-support/logins.ts';
 import { succeed } from '../../../test-support/portal.ts';
 import { serve } from '../../../test-support/service.ts';
-import { copy, databaseWith, engine, failureOf, tablesOf, transferOf, vendors } from '../../../test-support/transfers.ts';
+import {
+  copy,
+  databaseWith,
+  engine,
+  failureOf,
+  tablesOf,
+  transferOf,
+  vendors,
+} from '../../../test-support/transfers.ts';
 import { connections } from '../../connectors/endpoints.ts';
 import { createEngine } from '../index.ts';
 
@@ -18,7 +26,10 @@ describe.skipIf(missing(...vendors)).each(vendors)('in a %s destination', (vendo
   }
 
   test('a confirmation covers the tables that it named, and no later one', async () => {
-    const [from, to] = [await databaseWith('sqlite', twoTables), await databaseWith(vendor, 'CREATE TABLE old (n int)')];
+    const [from, to] = [
+      await databaseWith('sqlite', twoTables),
+      await databaseWith(vendor, 'CREATE TABLE old (n int)'),
+    ];
     const options = { removeOthers: true };
     const { effects: confirmed } = await engine.plan(transferOf(from, to, options));
     await to.exec('CREATE TABLE late (n int); CREATE TABLE b (n int)');
@@ -33,7 +44,10 @@ describe.skipIf(missing(...vendors)).each(vendors)('in a %s destination', (vendo
     await to.exec("ALTER TABLE a ADD notes varchar(9); UPDATE a SET notes = 'mine'");
     const lost = { kind: 'lose-columns', table: 'a', columns: ['notes'], needs: 'dropColumns' };
     const error = await failureOf(copy(from, to, { replaceExisting: true }));
-    expect([error.effects, error.message]).toEqual([expect.arrayContaining([lost]), expect.stringContaining('"notes"')]);
+    expect([error.effects, error.message]).toEqual([
+      expect.arrayContaining([lost]),
+      expect.stringContaining('"notes"'),
+    ]);
     await from.exec('ALTER TABLE a RENAME TO c');
     expect((await failureOf(copy(from, to))).effects).toContainEqual(lost);
     expect(await to.query('SELECT notes FROM a')).toEqual(['mine', 'mine']);
@@ -51,7 +65,9 @@ describe.skipIf(missing(...vendors)).each(vendors)('in a %s destination', (vendo
     async (load) => {
       const { from, to } = await copied();
       await to.exec('ALTER TABLE a ADD notes varchar(9); UPDATE a SET notes = v');
-      await from.exec("UPDATE a SET v = 'ONE' WHERE id = 1; DELETE FROM a WHERE id = 2; INSERT INTO a VALUES (3, 'new')");
+      await from.exec(
+        "UPDATE a SET v = 'ONE' WHERE id = 1; DELETE FROM a WHERE id = 2; INSERT INTO a VALUES (3, 'new')",
+      );
       expect(await copy(from, to, { tables: ['a'], load })).toMatchObject({ inserted: 1, updated: 1, deleted: 1 });
       expect(await copy(from, to, { tables: ['a'], load })).toMatchObject({ inserted: 0, updated: 0, deleted: 0 });
       expect(await to.query('SELECT id, v, notes FROM a ORDER BY id')).toEqual(['1|ONE|one', '3|new|NULL']);
@@ -65,19 +81,26 @@ describe.skipIf(missing(...vendors)).each(vendors)('in a %s destination', (vendo
     await to.exec("ALTER TABLE t ADD notes varchar(9) DEFAULT 'none'");
     expect(await copy(from, to, { load })).toMatchObject({ inserted: 2, updated: 0, deleted: 2 });
     await to.exec("UPDATE t SET notes = 'mine' WHERE n = 1");
-    expect((await failureOf(copy(from, to, { load }))).message).toContain('--drop-columns');
+    expect((await failureOf(copy(from, to, { load }))).remedies).toMatchObject([
+      { option: 'mode', value: 'replace-rows' },
+      { option: 'mode', value: 'upsert' },
+      { option: 'dropColumns', value: true },
+    ]);
     expect(await to.query('SELECT notes FROM t ORDER BY n')).toEqual(['mine', 'none']);
   });
 
-  test.each(['snapshot', 'replace-rows'] as const)('a source without any row does not wipe the copy by %s', async (mode) => {
-    const { from, to } = await copied();
-    await from.exec('DELETE FROM a; DELETE FROM b');
-    const error = await failureOf(copy(from, to, { load: { mode }, replaceExisting: true }));
-    expect([error.tables, error.message]).toEqual([['a', 'b'], expect.stringContaining('--allow-empty')]);
-    expect(await to.query('SELECT count(*) FROM a')).toEqual(['2']);
-    expect(await copy(from, to, { load: { mode }, allowEmpty: true })).toMatchObject({ inserted: 0, deleted: 3 });
-    expect(await copy(from, to, { load: { mode } })).toMatchObject({ inserted: 0, deleted: 0 });
-  });
+  test.each(['snapshot', 'replace-rows'] as const)(
+    'a source without any row does not wipe the copy by %s',
+    async (mode) => {
+      const { from, to } = await copied();
+      await from.exec('DELETE FROM a; DELETE FROM b');
+      const error = await failureOf(copy(from, to, { load: { mode }, replaceExisting: true }));
+      expect(error).toMatchObject({ tables: ['a', 'b'], remedies: [{ option: 'allowEmpty', value: true }] });
+      expect(await to.query('SELECT count(*) FROM a')).toEqual(['2']);
+      expect(await copy(from, to, { load: { mode }, allowEmpty: true })).toMatchObject({ inserted: 0, deleted: 3 });
+      expect(await copy(from, to, { load: { mode } })).toMatchObject({ inserted: 0, deleted: 0 });
+    },
+  );
 
   test('the range of deleted rows is in the plan, and their number in the result', async () => {
     const { from, to } = await copied();
@@ -89,12 +112,18 @@ describe.skipIf(missing(...vendors)).each(vendors)('in a %s destination', (vendo
   });
 });
 
-test.skipIf(missing('postgres', 'sqlite'))('removing the others stays within the schemas that are written', async () => {
-  const from = await databaseWith('sqlite', twoTables);
-  const to = await databaseWith('postgres', 'CREATE TABLE pay (n int); CREATE SCHEMA hr; CREATE TABLE hr.people (n int)');
-  expect((await copy(from, to, { removeOthers: true })).dropped).toEqual(['pay']);
-  expect(await tablesOf(to)).toEqual(['_dataportal', 'a', 'b', 'people']);
-});
+test.skipIf(missing('postgres', 'sqlite'))(
+  'removing the others stays within the schemas that are written',
+  async () => {
+    const from = await databaseWith('sqlite', twoTables);
+    const to = await databaseWith(
+      'postgres',
+      'CREATE TABLE pay (n int); CREATE SCHEMA hr; CREATE TABLE hr.people (n int)',
+    );
+    expect((await copy(from, to, { removeOthers: true })).dropped).toEqual(['pay']);
+    expect(await tablesOf(to)).toEqual(['_dataportal', 'a', 'b', 'people']);
+  },
+);
 
 test.skipIf(missing(...vendors)).each(['postgres', 'mysql'] as const)(
   'a table that someone creates in %s during the run is not overwritten',
@@ -109,7 +138,10 @@ test.skipIf(missing(...vendors)).each(['postgres', 'mysql'] as const)(
         return destination;
       },
     });
-    expect(await failureOf(overtaken.transfer(transferOf(from, to)))).toMatchObject({ kind: 'not-owner', tables: ['b'] });
+    expect(await failureOf(overtaken.transfer(transferOf(from, to)))).toMatchObject({
+      kind: 'not-owner',
+      tables: ['b'],
+    });
     expect([await tablesOf(to), await to.query('SELECT n FROM b')]).toEqual([['b', 'x'], ['7']]);
   },
 );

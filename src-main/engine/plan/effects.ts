@@ -1,6 +1,7 @@
 /** Lists what a planned run destroys, and refuses a run that lacks the permission for any of it. */
 import { type Effect, type Permission, describeEffect, unpermitted } from '../../../src-shared/effects.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { type Advised, advised, remedy } from '../../../src-shared/remedies.ts';
 import { type Table, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import type { Condition } from '../source.ts';
@@ -11,12 +12,11 @@ import type { TablePlan } from './types.ts';
 
 const EFFECTS_IN_A_MESSAGE = 20;
 
-const REMEDIES: Record<Permission, string> = {
-  replaceExisting: 'To overwrite what is in the way, allow replacing existing tables (--replace-existing).',
-  removeOthers: 'To remove the other tables, allow that (--remove-others).',
-  dropColumns:
-    'To keep such values, load by key (--mode replace-rows or upsert). To give them up, allow dropping columns (--drop-columns).',
-  allowEmpty: 'If the source is meant to be empty, allow that (--allow-empty).',
+const REMEDIES: Record<Permission, Advised> = {
+  replaceExisting: advised`To overwrite what is in the way, ${remedy('allow replacing existing tables', { option: 'replaceExisting', value: true })}.`,
+  removeOthers: advised`${remedy('To remove the other tables, allow that', { option: 'removeOthers', value: true })}.`,
+  dropColumns: advised`To keep such values, ${remedy('load by key', { option: 'mode', value: 'replace-rows' }, { option: 'mode', value: 'upsert' })}. To give them up, ${remedy('allow dropping columns', { option: 'dropColumns', value: true })}.`,
+  allowEmpty: advised`${remedy('If the source is meant to be empty, allow that', { option: 'allowEmpty', value: true })}.`,
 };
 
 function describeRange(conditions: Condition[]): string | undefined {
@@ -89,9 +89,10 @@ export function requirePermissions(effects: Effect[], transfer: Transfer, { conf
   const sentences = refused.slice(0, EFFECTS_IN_A_MESSAGE).map(describeEffect);
   const unnamed = refused.length - sentences.length;
   if (unnamed > 0) sentences.push(`A dry run lists ${unnamed} more.`);
-  const remedies = confirmed
-    ? ['That was not on the list that was confirmed. Start the transfer again to see the list as it is now.']
+  const advice = confirmed
+    ? [advised`That was not on the list that was confirmed. Start the transfer again to see the list as it is now.`]
     : [...new Set(refused.flatMap(({ needs }) => (needs ? REMEDIES[needs] : [])))];
-  const message = ['Nothing was changed, because this needs your permission:', ...sentences, ...remedies].join(' ');
+  const refusal = advised`Nothing was changed, because this needs your permission: ${sentences.join(' ')}`;
+  const message = advice.reduce((whole, sentence) => advised`${whole} ${sentence}`, refusal);
   throw new DataPortalError('not-owner', message, { tables: [...new Set(refused.map(({ table }) => table))], effects });
 }

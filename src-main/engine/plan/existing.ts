@@ -1,9 +1,9 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, type Table, tableLabel } from '../../../src-shared/schema.ts';
 import type { Capabilities, Merge } from '../destination.ts';
 import { listed, partOf } from '../notes.ts';
-import { columnOption } from '../rows/shaper.ts';
 import { familyOf, holds, widest } from '../values/types.ts';
 import { columnOf } from '../wording.ts';
 import { findNamed } from './lookup.ts';
@@ -19,8 +19,8 @@ function accepts(existing: Column, { from, to }: ColumnPlan): boolean {
 /** Only text says what it means. A number or a date would get its unit or its sense from the column, unasked. */
 function refuseNewMeaning({ chosen }: TablePlan, { from }: ColumnPlan, existing: Column): void {
   if (!existing.interprets || from.untyped || ['text', 'json', 'variant'].includes(from.type.kind)) return;
-  const rule = columnOption(chosen.label, from.name, `type=${existing.native}`);
-  const message = `The values in ${columnOf(chosen.label, from.name)} are of type ${from.native}, and would get another meaning in the destination's ${existing.native} column. Convert them in a query (--query), or have the destination read them as they are (${rule}).`;
+  const rule = { option: 'type', value: existing.native, table: chosen.label, column: from.name } as const;
+  const message = advised`The values in ${columnOf(chosen.label, from.name)} are of type ${from.native}, and would get another meaning in the destination's ${existing.native} column. ${remedy('Convert them in a query', { option: 'query' })}, or ${remedy('have the destination read them as they are', rule)}.`;
   throw new DataPortalError('mismatch', message, { tables: [chosen.label] });
 }
 
@@ -134,7 +134,7 @@ export function matchExisting(
   if (differences.length > 0 && !restructure) {
     throw new DataPortalError(
       'mismatch',
-      `The existing table "${label}" does not match "${plan.chosen.label}": ${differences.join('; ')}. Change the table, shape the columns, or restructure it automatically (--restructure).`,
+      advised`The existing table "${label}" does not match "${plan.chosen.label}": ${differences.join('; ')}. Change the table, shape the columns, or ${remedy('restructure it automatically', { option: 'restructure', value: true })}.`,
       { tables: [plan.chosen.label] },
     );
   }

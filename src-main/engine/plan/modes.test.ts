@@ -47,7 +47,7 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite')).each(routes)('%s to %s',
     const { from, run, rows } = await ends("(1, 'a', NULL)");
     await run({ mode: 'append' });
     await from.exec("INSERT INTO t VALUES (0, 'z', NULL)");
-    expect((await failureOf(run({ mode: 'append' }))).message).toContain('--mode upsert');
+    expect((await failureOf(run({ mode: 'append' }))).remedies).toMatchObject([{ option: 'mode', value: 'upsert' }]);
     expect(await rows()).toEqual(['1|a']);
     await from.exec('DELETE FROM t WHERE id = 1');
     await run({ mode: 'append' });
@@ -81,7 +81,7 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite')).each(routes)('%s to %s',
 
   test('upsert takes a chosen key, which must tell rows apart', async () => {
     const { from, run, rows } = await ends(january, '');
-    expect((await failureOf(run({ mode: 'upsert' }))).message).toContain('--key');
+    expect((await failureOf(run({ mode: 'upsert' }))).remedies).toMatchObject([{ option: 'key', table: 't' }]);
     await run({ mode: 'upsert', key: ['V'] });
     await from.exec('UPDATE t SET id = id + 10');
     await run({ mode: 'upsert', key: ['v'] });
@@ -207,9 +207,10 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite')).each(routes)('%s to %s',
     const { to, run } = await ends("(1, 'a', NULL)");
     await run({ mode: 'upsert' });
     await to.exec('DROP TABLE t; CREATE TABLE t (ID int PRIMARY KEY, v int, needed int NOT NULL)');
-    const { kind, message } = await failureOf(run({ mode: 'upsert' }));
+    const { kind, message, remedies } = await failureOf(run({ mode: 'upsert' }));
     expect(kind).toBe('mismatch');
-    for (const difference of ['"v" is', 'no column "at"', '"needed" needs a value', '--restructure'])
+    expect(remedies).toMatchObject([{ option: 'restructure', value: true }]);
+    for (const difference of ['"v" is', 'no column "at"', '"needed" needs a value'])
       expect(message).toContain(difference);
 
     await run({ mode: 'append' }, { restructure: true });
@@ -222,9 +223,9 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite')).each(routes)('%s to %s',
       'CREATE TABLE t (id int PRIMARY KEY, n decimal(9,3)); INSERT INTO t VALUES (1, 1.5), (2, 2.125)',
     );
     const to = await databaseWith(destination, 'CREATE TABLE t (id int PRIMARY KEY, n decimal(9,2))');
-    const { message } = await failureOf(copy(from, to, { load: { mode: 'append' } }));
+    const { message, remedies } = await failureOf(copy(from, to, { load: { mode: 'append' } }));
     expect(message).toContain('Table "t", column "n", row 2 (id = 2): 2.125 has more than 2 decimal places');
-    expect(message).toContain('--restructure');
+    expect(remedies?.[0]).toMatchObject({ option: 'restructure', value: true });
     await copy(from, to, { load: { mode: 'append' }, restructure: true });
     expect(await to.query('SELECT n FROM t WHERE id = 2')).toEqual(['2.125']);
   });

@@ -1,4 +1,5 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { Column } from '../../../src-shared/schema.ts';
 import { type LoadOption, modeOptions } from '../../../src-shared/transfer.ts';
@@ -20,7 +21,10 @@ export function keyOf(plan: Reading): ColumnPlan[] | undefined {
   const primary = load.mode === 'date-range' ? undefined : plan.source.primaryKey?.columns;
   const names = load.key?.length ? load.key : primary;
   if (!names && load.mode === 'upsert') {
-    throw new DataPortalError('usage', `"${label}" has no primary key. Name the columns to upsert by (--key).`);
+    throw new DataPortalError(
+      'usage',
+      advised`"${label}" has no primary key. ${remedy('Name the columns to upsert by', { option: 'key', table: label })}.`,
+    );
   }
   return names?.map((name) => copied(plan, name, 'key'));
 }
@@ -39,7 +43,10 @@ export function windowOf(plan: Reading, values: Values, watermark?: string): Con
   const column = cursorOf(plan).from;
   if (load.mode === 'period') {
     if (load.period !== undefined) return range(column, periodStart(substitute(load.period, values), column));
-    throw new DataPortalError('usage', `Loading "${label}" by period needs one, such as "7 days" (--period).`);
+    throw new DataPortalError(
+      'usage',
+      advised`Loading "${label}" by period ${remedy('needs one, such as "7 days"', { option: 'period', table: label })}.`,
+    );
   }
 
   const [start, end] = [load.start, load.end].map((bound = '') => {
@@ -85,7 +92,7 @@ export function planReading(plan: TablePlan, values: Values, basis: string, earl
   if (key && !plan.merge && load.key?.length) indexKey(plan, key);
   if (key || !['incremental', 'period'].includes(load.mode)) return notes;
   const outcome = plan.cursor ? 'the rows that the copy lacks are inserted' : "the period's rows are replaced";
-  const message = `"${label}" has no key, so ${outcome}. Changed rows need a key (--key): without one, a changed row arrives beside its old version.`;
+  const message = advised`"${label}" has no key, so ${outcome}. ${remedy('Changed rows need a key', { option: 'key', table: label })}: without one, a changed row arrives beside its old version.`;
   return [...notes, noteOn(plan, 'caution', message)];
 }
 
@@ -107,13 +114,24 @@ export function mergeRule(plan: TablePlan): Pick<Merge, 'remove' | 'key'> {
 const isGiven = (value?: string | string[] | boolean): boolean =>
   Array.isArray(value) ? value.length > 0 : Boolean(value);
 
-/** Names the options that were given though no table's mode has a use for them, as when `--mode` was forgotten. */
+const OPTION_NAMES: Record<LoadOption, string> = {
+  key: 'the key',
+  cursor: 'the cursor',
+  lookBack: 'the look-back',
+  trustCursor: 'skipping the check for missing rows',
+  period: 'the period',
+  start: 'the start',
+  end: 'the end',
+};
+
+/** Names the options that were given though no table's mode has a use for them, as when the mode was forgotten. */
 export function idleOptions(chosen: Chosen[]): Note[] {
   const used = new Set(chosen.flatMap(({ load }) => modeOptions[load.mode]));
   const idle = [...new Set<LoadOption>(Object.values(modeOptions).flat())]
     .filter((option) => !used.has(option) && chosen.some(({ load }) => isGiven(load[option])))
-    .map((option) => `--${option.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`)}`);
+    .map((option) => remedy(OPTION_NAMES[option], { option }));
   if (idle.length === 0) return [];
   const modes = [...new Set(chosen.map(({ load }) => load.mode))].join(' or ');
-  return [{ kind: 'caution', message: `These options have no effect in ${modes} mode: ${idle.join(', ')}.` }];
+  const names = idle.reduce((list, name) => advised`${list}, ${name}`);
+  return [{ kind: 'caution', ...advised`These options have no effect in ${modes} mode: ${names}.` }];
 }

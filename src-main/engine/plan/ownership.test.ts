@@ -24,7 +24,7 @@ describe.skipIf(missing(...vendors)).each(vendors)('a %s destination', (vendor) 
       expect(error).toMatchObject({
         kind: 'not-owner',
         tables: ['a'],
-        message: expect.stringContaining('--replace-existing'),
+        remedies: [{ option: 'replaceExisting', value: true }],
       });
     }
     expect([await tablesOf(to), await to.query('SELECT n FROM a')]).toEqual([['a', 'other'], ['99']]);

@@ -1,5 +1,6 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { describeMissing, effectiveValue, type ParameterUses } from '../../../src-shared/parameters.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Parameter } from '../../../src-shared/transfer.ts';
 import type { BoundValue } from '../source.ts';
 import { parseMoment } from '../values/times.ts';
@@ -43,7 +44,7 @@ export function valueOf(name: string, values: Values = {}): BoundValue {
   if (value) return value;
   throw new DataPortalError(
     'usage',
-    `The parameter "${name}" has no value. Declare it, or give --param ${name}=VALUE.`,
+    advised`The parameter "${name}" has no value. Declare it, or ${remedy('give it a value', { option: 'values', parameter: { name } })}.`,
   );
 }
 

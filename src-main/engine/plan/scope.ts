@@ -1,5 +1,6 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { present } from '../../../src-shared/objects.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import { type TableRef, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import {
   type LoadMode,
@@ -49,7 +50,7 @@ function shapesByLabel(
       const has = nameList(taken.map(tableLabel));
       throw new DataPortalError(
         'usage',
-        `There are settings for one table, but the source has ${has}. Choose one (--table).`,
+        advised`There are settings for one table, but the source has ${has}. ${remedy('Choose one', { option: 'tables' })}.`,
       );
     }
     const table =

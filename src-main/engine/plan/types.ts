@@ -1,5 +1,6 @@
 import type { Effect } from '../../../src-shared/effects.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { type Advised, advised } from '../../../src-shared/remedies.ts';
 import type { Note, PlannedTableReport } from '../../../src-shared/report.ts';
 import type { Column, LogicalType, Table, TableRef } from '../../../src-shared/schema.ts';
 import type { Addition, Merge } from '../destination.ts';
@@ -96,6 +97,6 @@ export function copied(plan: Reading, name: string, role: string): ColumnPlan {
   throw new DataPortalError('usage', `"${name}" is the ${role} of "${plan.chosen.label}", so it cannot be ignored.`);
 }
 
-export function noteOn({ chosen }: Pick<TablePlan, 'chosen'>, kind: Note['kind'], message: string): Note {
-  return { kind, table: chosen.label, message };
+export function noteOn({ chosen }: Pick<TablePlan, 'chosen'>, kind: Note['kind'], message: string | Advised): Note {
+  return { kind, table: chosen.label, ...advised`${message}` };
 }

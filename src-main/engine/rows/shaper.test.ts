@@ -28,8 +28,14 @@ test('empty values become NULL, counted, where the destination cannot tell them 
   expect(notes).toEqual(['In column "v" of "my table", 2 empty values became NULL.']);
 });
 
-test('a remedy can be pasted into a shell', async () => {
-  await expect(shape({ name: 'a.b' }, { type: { kind: 'text', length: 1 } }, encodeRows([['ab']]))).rejects.toThrow(
-    `(--column 'my table."a.b":on-misfit=strip')`,
-  );
+test('a misfit has remedies for its column', async () => {
+  await expect(
+    shape({ name: 'a.b' }, { type: { kind: 'text', length: 1 } }, encodeRows([['ab']])),
+  ).rejects.toMatchObject({
+    remedies: [
+      { option: 'type' },
+      { option: 'onMisfit', value: 'null' },
+      { option: 'onMisfit', value: 'strip', table: 'my table', column: 'a.b' },
+    ],
+  });
 });

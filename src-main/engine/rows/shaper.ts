@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { type Advised, advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { ValueRules } from '../destination.ts';
 import { type ColumnPlan, type TablePlan, loadedColumns, noteOn } from '../plan/types.ts';
@@ -32,17 +33,13 @@ interface Step {
 
 type Shaping = Pick<TablePlan, 'chosen' | 'source' | 'columns' | 'merge' | 'cursor'>;
 
-/** The option that gives a column a rule, as a shell takes it. */
-export function columnOption(table: string, column: string, rule: string): string {
-  const argument = `${table}.${/[.:"]/.test(column) ? `"${column.replaceAll('"', '""')}"` : column}:${rule}`;
-  return `--column ${/^[\p{L}\p{N}_.:=-]+$/u.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`}`;
-}
+const RESTRUCTURE = { option: 'restructure', value: true } as const;
 
 /** How to give a column a type that holds more. A rule for its type does nothing to a table that exists. */
-export function retypingAdvice({ chosen, merge }: Shaping, column: string): string {
+export function retypingAdvice({ chosen, merge }: Shaping, column?: string): Advised {
   return merge
-    ? "Change the existing column's type (--restructure widens it)"
-    : `Change the column's type (${columnOption(chosen.label, column, 'type=TYPE')})`;
+    ? advised`Change the existing column's type or ${remedy('have it widened', RESTRUCTURE)}`
+    : remedy("Change the column's type", { option: 'type', table: chosen.label, column });
 }
 
 function takesAnyBytes({ from, to, onMisfit }: ColumnPlan): boolean {
@@ -175,12 +172,13 @@ export class Shaper {
       this.plan.source.primaryKey?.columns.includes(each.name) ? [`${each.name} = ${spelt(position)}`] : [],
     );
     const where = `Table "${label}", column "${from.name}", row ${this.rows}${key.length > 0 ? ` (${key.join(', ')})` : ''}`;
-    const option = (rule: string): string => columnOption(label, from.name, rule);
-    const stripping =
-      misfit?.stripped === undefined ? '' : `, or strip what does not fit (${option('on-misfit=strip')})`;
+    const rule = (action: string, value: string): Advised =>
+      remedy(action, { option: 'onMisfit', value, table: label, column: from.name });
+    const nullable = remedy('Make the column nullable', ...(this.plan.merge ? [RESTRUCTURE] : []));
+    const stripping = misfit?.stripped === undefined ? '' : advised`, or ${rule('strip what does not fit', 'strip')}`;
     const message = misfit
-      ? `${spelt(at)} ${misfit.cause}, so the destination's ${to.native || 'column'} cannot hold it. ${retypingAdvice(this.plan, from.name)}, or make such values NULL (${option('on-misfit=null')})${stripping}.`
-      : `${values[at] === null ? 'it is' : `${spelt(at)} would be`} NULL in a column that is NOT NULL in the destination. Make the column nullable${this.plan.merge ? ' (--restructure)' : ''}, or filter such rows out.`;
-    return new DataPortalError('value', `${where}: ${message}`, { tables: [label] });
+      ? advised`${spelt(at)} ${misfit.cause}, so the destination's ${to.native || 'column'} cannot hold it. ${retypingAdvice(this.plan, from.name)}, or ${rule('make such values NULL', 'null')}${stripping}.`
+      : advised`${values[at] === null ? 'it is' : `${spelt(at)} would be`} NULL in a column that is NOT NULL in the destination. ${nullable}, or filter such rows out.`;
+    return new DataPortalError('value', advised`${where}: ${message}`, { tables: [label] });
   }
 }

@@ -2,6 +2,7 @@ import { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import pLimit from 'p-limit';
 import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.ts';
+import { advised } from '../../../src-shared/remedies.ts';
 import type { Note, ProgressEvent } from '../../../src-shared/report.ts';
 import { tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import { StageAgain, type StageRequest, type Staged } from '../destination.ts';
@@ -203,8 +204,8 @@ class TableLoad {
     // A destination seldom says which value it refused. A second read that checks each one does.
     if (isKind(error, 'value') && !error.tables) {
       await finished(Readable.from(this.shaper('diagnose').shape(this.read()), { highWaterMark: 1 }).resume());
-      const remedy = `${retypingAdvice(this.plan, 'COLUMN')}, or filter such rows out.`;
-      throw new DataPortalError('value', `${error.message} ${remedy}`, { cause: error });
+      const message = advised`${error} ${retypingAdvice(this.plan)}, or filter such rows out.`;
+      throw new DataPortalError('value', message, { cause: error });
     }
     throw error;
   }

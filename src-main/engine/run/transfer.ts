@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.ts';
+import { advised } from '../../../src-shared/remedies.ts';
 import type { Note, ProgressEvent, TransferResult } from '../../../src-shared/report.ts';
 import { tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
@@ -83,7 +84,7 @@ class Run {
       'The connection was lost during the commit, so the destination holds either the whole old copy or the whole new one.';
     return new DataPortalError(
       'interrupted',
-      isKind(error, 'cancelled') ? doubt : `${toFailure(error).message} ${doubt}`,
+      isKind(error, 'cancelled') ? doubt : advised`${toFailure(error)} ${doubt}`,
     );
   }
 

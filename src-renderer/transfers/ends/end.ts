@@ -1,5 +1,5 @@
 import type { Endpoint, FieldInfo } from '../../../src-shared/endpoint.ts';
-import { permissionNames, permissionsOf, withoutPermissions } from '../../../src-shared/permissions.ts';
+import { permissionLabels, permissionsOf, withoutPermissions } from '../../../src-shared/permissions.ts';
 import { client } from '../../api.ts';
 import type { ConnectionProps } from '../../parts/ConnectionField.tsx';
 import { useConnector } from '../../parts/connectors.ts';
@@ -14,7 +14,7 @@ function editDestination(to: Endpoint, fields: FieldInfo[]): void {
     fields.every(({ name, secret }) => secret || (to.settings[name] ?? '') === (transfer.to.settings[name] ?? ''));
   const revoked = isSame ? [] : permissionsOf(transfer);
   draft.change({ transfer: { ...withoutPermissions(transfer, revoked), to } });
-  const labels = revoked.map((permission) => `“${permissionNames[permission].label}”`);
+  const labels = revoked.map((permission) => `“${permissionLabels[permission]}”`);
   if (labels.length > 0) notifyDone(`The destination has changed, so Options no longer has ${labels.join(' or ')}.`);
 }
 

@@ -1,45 +1,46 @@
 import { Checkbox, NumberInput } from '@mantine/core';
 import type { ReactNode } from 'react';
-import { permissionNames } from '../../../src-shared/permissions.ts';
+import { permissionLabels } from '../../../src-shared/permissions.ts';
 import { useConnector } from '../../parts/connectors.ts';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
+import { optionLabels } from '../../parts/remedies.ts';
 import type { PanelProps } from '../draft.ts';
 
 const switches = [
   {
     option: 'verify',
-    label: 'Verify before the swap',
+    label: optionLabels.verify,
     description: 'Compares the new rows with the source by content before they go live.',
   },
   {
     option: 'fireTriggers',
-    label: "Fire the destination's triggers",
+    label: optionLabels.fireTriggers,
     description: 'Lets them fire for rows that are loaded into existing tables, and keeps what they write.',
   },
   {
     option: 'restructure',
-    label: 'Restructure automatically',
+    label: optionLabels.restructure,
     description: "Adds and widens an existing table's columns when they do not match, instead of failing.",
   },
   {
     option: 'replaceExisting',
-    label: `${permissionNames.replaceExisting.label} without asking`,
+    label: `${permissionLabels.replaceExisting} without asking`,
     description: 'Once stored, runs may overwrite tables in their way that this transfer did not write.',
   },
   {
     option: 'removeOthers',
-    label: permissionNames.removeOthers.label,
+    label: permissionLabels.removeOthers,
     description:
       'Also removes every other table from the schemas that this transfer writes. Once stored, without asking.',
   },
   {
     option: 'dropColumns',
-    label: `${permissionNames.dropColumns.label} without asking`,
+    label: `${permissionLabels.dropColumns} without asking`,
     description: 'Once stored, runs may lose the values of columns that someone added to the copy.',
   },
   {
     option: 'allowEmpty',
-    label: `${permissionNames.allowEmpty.label} without asking`,
+    label: `${permissionLabels.allowEmpty} without asking`,
     description: 'Once stored, a source whose tables are all empty may empty the copy.',
   },
 ] as const;
@@ -62,7 +63,7 @@ export function OptionsPanel({ transfer, edit }: PanelProps): ReactNode {
         />
       ))}
       <NumberInput
-        label="Lock Timeout (seconds)"
+        label={optionLabels.lockTimeoutSeconds}
         description="How long the swap waits for readers to let go of a table."
         placeholder="15"
         min={1}

@@ -1,7 +1,7 @@
 import { Box, Checkbox } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
-import { permissionNames } from '../../../src-shared/permissions.ts';
+import { permissionLabels } from '../../../src-shared/permissions.ts';
 import { Confirm } from '../../parts/Confirm.tsx';
 import { Effects } from '../../parts/Effects.tsx';
 import { formatCount } from '../../parts/format.ts';
@@ -16,7 +16,7 @@ export function ConfirmEffects({ run, onClose }: { run: PlannedRun; onClose: () 
     onSuccess: onClose,
   });
   const tables = new Set(run.confirmed.flatMap(({ table, needs }) => (needs ? table : [])));
-  const options = permissionsNeeded(run).map((permission) => `“${permissionNames[permission].label}”`);
+  const options = permissionsNeeded(run).map((permission) => `“${permissionLabels[permission]}”`);
   return (
     <Confirm
       title={`Give up data in ${formatCount(tables.size, 'table')} of the destination?`}
