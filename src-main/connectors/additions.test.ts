@@ -200,7 +200,10 @@ describe.skipIf(missing(...vendors))('what users added to a copy', () => {
     const { from, to } = await copied('mysql');
     await to.exec("ALTER TABLE t ADD SYSTEM VERSIONING; UPDATE t SET v = 'then' WHERE id = 1");
     for (const work of [() => copy(from, to), () => engine.plan(transferOf(from, to))])
-      expect((await failureOf(work())).message).toMatch(/row history.*--mode replace-rows/);
+      expect(await failureOf(work())).toMatchObject({
+        message: expect.stringContaining('row history'),
+        remedies: [{ option: 'mode', value: 'replace-rows' }],
+      });
     await copy(from, to, { load: { mode: 'replace-rows' } });
     expect(
       await to.query("SELECT v FROM t WHERE id = 1; SELECT id FROM t FOR SYSTEM_TIME ALL WHERE v = 'then'"),
