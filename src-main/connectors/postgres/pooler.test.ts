@@ -88,6 +88,29 @@ describe.skipIf(missing('postgres', 'pgbouncer', 'sqlite'))('through a pooler in
     await expectUnharmed();
   });
 
+  test("large objects, new enum labels and the destination's triggers work at both ends", async () => {
+    const from = await databaseWith(
+      'postgres',
+      `CREATE TYPE mood AS ENUM ('calm'); CREATE TABLE t (id int PRIMARY KEY, m mood, file oid);
+       INSERT INTO t VALUES (1, 'calm', lo_from_bytea(0, 'first'))`,
+    );
+    const to = await createDatabase('postgres');
+    const [source, destination] = [
+      await startPooler(from, { default_pool_size: 2 }),
+      await startPooler(to, { default_pool_size: 2 }),
+    ];
+    await copy(source, destination, { verify: true });
+    await from.exec("ALTER TYPE mood ADD VALUE 'cross'; INSERT INTO t VALUES (2, 'cross', lo_from_bytea(0, 'second'))");
+    await copy(source, destination);
+    await to.exec(`CREATE FUNCTION calm() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN NEW.m = 'calm'; RETURN NEW; END$$;
+      CREATE TRIGGER calm BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION calm()`);
+    await copy(source, destination, { load: { mode: 'replace-rows' }, verify: true });
+    expect(await to.query("SELECT id, m, encode(lo_get(file), 'escape') FROM t ORDER BY id")).toEqual([
+      '1|calm|first',
+      '2|cross|second',
+    ]);
+  });
+
   test('two backends at each end are enough, and a pool of one is refused before any change', async () => {
     const [from, to] = [await databaseWith('postgres', TABLES), await createDatabase('postgres')];
     const pools = (size: number) => Promise.all([from, to].map((end) => startPooler(end, { default_pool_size: size })));
