@@ -11,6 +11,7 @@ import { notifyProblem } from '../parts/notify.ts';
 import { Problem } from '../parts/Problem.tsx';
 import { onSingleClick, submitOnce } from '../parts/submit.ts';
 import { showRun } from '../shell/navigation.ts';
+import { RemedyButtons } from '../transfers/run/RemedyButtons.tsx';
 import classes from './Console.module.css';
 import { Figures } from './Figures.tsx';
 import { describeTrigger, runTitle, statuses } from './labels.ts';
@@ -98,7 +99,7 @@ export function RunView({ id, firstLine = 0 }: { id: number; firstLine?: number 
       <Stack gap="xs" p="sm" flex="none">
         <Heading run={run} />
         <Figures run={run} />
-        <Problem error={run.failure} />
+        <Problem error={run.failure}>{run.failure?.remedies && <RemedyButtons run={run} />}</Problem>
       </Stack>
       {run.tables.length > 0 && <TableBars run={run} />}
       {effects.length + notes.length > 0 && (

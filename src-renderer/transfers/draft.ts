@@ -15,6 +15,8 @@ export interface Draft {
   /** The parameter values that were given last. */
   values: Record<string, string>;
   resetWatermarks: boolean;
+  /** The run that TRANSFER NOW started last, and the ends that it had. */
+  started?: Pick<Transfer, 'from' | 'to'> & { id: number };
   /** Counts the times that all the fields were replaced. */
   generation: number;
 }

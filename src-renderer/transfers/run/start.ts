@@ -25,8 +25,9 @@ export function permissionsNeeded({ confirmed }: PlannedRun): Permission[] {
 }
 
 async function start(run: Request, submission: Submission): Promise<undefined> {
+  const { from, to } = draft.get().transfer;
   const { id } = await client.transfer.start.mutate(run, submission);
-  draft.change({ resetWatermarks: false });
+  draft.change({ resetWatermarks: false, started: { id, from, to } });
   showRun(id);
 }
 
