@@ -54,6 +54,7 @@ const dictionary = {
 /** What H2 lacks or spells otherwise. None of this is proved by the tests. */
 const respellings: [RegExp, string][] = [
   [/^(ALTER SESSION|SET TRANSACTION|LOCK TABLE) [^]*/, 'SELECT 1'],
+  [/\bUSER = /g, "'own' = "],
   [/SYS_CONTEXT\('USERENV', 'CURRENT_SCHEMA'\)/g, "'own'"],
   [/SYS_CONTEXT\([^)]*\)/g, 'DATABASE()'],
   [/ PURGE$/, ''],
