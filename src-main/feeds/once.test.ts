@@ -87,6 +87,23 @@ test.skipIf(missing('postgres', 'mysql')).each([
   expect(await feed.to.query('SELECT id, v FROM t ORDER BY id')).toEqual(['1|NULL', '8|x']);
 });
 
+test.skipIf(missing('postgres'))('a file that is refused for a misfit keeps its remedies', async () => {
+  const feed = await loadedFeed({}, 'id,v\n1,a\n', absentDatabase('postgres'));
+  await feed.to.exec('ALTER TABLE t ALTER v TYPE varchar(1)');
+  feed.drop('b.csv', 'id,v\n2,long\n');
+  feed.drop('c.csv', 'id,v\n3,c\n');
+  const remedies = expect.arrayContaining([
+    expect.objectContaining({ option: 'onMisfit', value: 'null', column: 'v' }),
+  ]);
+  expect((await feed.run()).notes).toContainEqual(
+    expect.objectContaining({ message: expect.stringMatching(/^b\.csv/), remedies }),
+  );
+  expect(await failureOf(feed.run())).toMatchObject({
+    message: expect.stringMatching(/^No file was loaded/),
+    remedies,
+  });
+});
+
 test.skipIf(missing('firebird'))('trial loads leave nothing in Firebird', async () => {
   const server = await startFirebird();
   onTestFinished(async () => void (await server.stop()));

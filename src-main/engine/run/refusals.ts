@@ -1,5 +1,6 @@
 /** Finds the inputs of a source, such as a feed's files, that the destination refuses. Nothing here commits. */
 import { isKind, toFailure } from '../../../src-shared/errors.ts';
+import type { Advised } from '../../../src-shared/remedies.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import type { Connections } from '../connector.ts';
 import { makePlan, type Planning } from '../plan/plan.ts';
@@ -17,9 +18,20 @@ const GROWTH = 32;
 export const isRefusal = (error: unknown): boolean => isKind(error, 'value', 'constraint');
 
 /** What the server itself said, without the advice for a whole run. */
-function reasonOf(error: unknown): string {
+function reasonOf(error: unknown): Advised {
   const { cause } = error as Error;
-  return cause instanceof Error ? reasonOf(cause) : toFailure(error).message.replace(/(?<!\.)$/, '.');
+  if (cause instanceof Error) return reasonOf(cause);
+  const { message, remedies } = toFailure(error);
+  return { message: message.replace(/(?<!\.)$/, '.'), remedies };
+}
+
+export type Refusal = RefusedInput & Advised;
+
+/** A source repeats a refusal as text alone. This gives its note or failure the remedies of the last one that it quotes. */
+export function withRefusalRemedies<Told extends Advised>(told: Told, refusals: Refusal[]): Told {
+  const quoted = refusals.filter(({ message, remedies }) => remedies && told.message.includes(message));
+  const [last] = quoted.toSorted((a, b) => told.message.lastIndexOf(b.message) - told.message.lastIndexOf(a.message));
+  return last ? { ...told, remedies: last.remedies } : told;
 }
 
 /** Loads the first rows of a snapshot's one table, as far as the destination can go without committing. */
@@ -35,7 +47,7 @@ class Trials {
   ) {}
 
   /** Resolves to the reason if the destination refuses the rows. */
-  async run(limit: number): Promise<string | undefined> {
+  async run(limit: number): Promise<Advised | undefined> {
     const { tables, notes, streams } = this.planning.snapshot;
     this.rows = 0;
     try {
@@ -71,7 +83,7 @@ class Trials {
 }
 
 /** The number of the first row that the destination refuses, and why. */
-async function firstRefused(trials: Trials): Promise<{ row: number; reason: string } | undefined> {
+async function firstRefused(trials: Trials): Promise<{ row: number; reason: Advised } | undefined> {
   let [taken, limit] = [0, GROWTH];
   let reason = await trials.run(limit);
   for (; reason === undefined; reason = await trials.run(limit)) {
@@ -94,8 +106,8 @@ export async function findRefusals(
   transfer: Transfer,
   { signal, ...input }: RunInput & { signal?: AbortSignal },
   known: RefusedInput[],
-): Promise<RefusedInput[]> {
-  const found: RefusedInput[] = [];
+): Promise<Refusal[]> {
+  const found: Refusal[] = [];
   const search = async (session: Session): Promise<void> => {
     const source = await session.openSource(transfer.from);
     await source.idle?.();
@@ -113,9 +125,9 @@ export async function findRefusals(
     while (known.length + found.length < MOST_REFUSALS) {
       const first = await firstRefused(trials);
       const refused =
-        first && (await planning.snapshot.refuse?.({ ...trials.request!, limit: first.row }, first.reason));
+        first && (await planning.snapshot.refuse?.({ ...trials.request!, limit: first.row }, first.reason.message));
       if (!refused) return;
-      found.push(refused);
+      found.push({ ...refused, remedies: first.reason.remedies });
     }
   };
   // Any other failure ends the search. The run meets it again, or reports the one that it had.

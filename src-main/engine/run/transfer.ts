@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.ts';
+import { DataPortalError, fromFailure, isKind, toFailure } from '../../../src-shared/errors.ts';
 import { advised } from '../../../src-shared/remedies.ts';
 import type { Note, ProgressEvent, TransferResult } from '../../../src-shared/report.ts';
 import { tableLabel, tableRef } from '../../../src-shared/schema.ts';
@@ -10,13 +10,13 @@ import type { RunOptions } from '../engine.ts';
 import { requirePermissions } from '../plan/effects.ts';
 import { makePlan } from '../plan/plan.ts';
 import { actionOf } from '../plan/types.ts';
-import type { RefusedInput, Snapshot } from '../source.ts';
+import type { Snapshot } from '../source.ts';
 import { counted, nameList } from '../wording.ts';
 import { loadTables } from './load.ts';
 import { lockTimeoutOf, takeLock } from './lock.ts';
 import { openEnds, takeStock } from './prepare.ts';
 import { recordLoads } from './record.ts';
-import { findRefusals, isRefusal, MOST_REFUSALS } from './refusals.ts';
+import { type Refusal, findRefusals, isRefusal, withRefusalRemedies, MOST_REFUSALS } from './refusals.ts';
 import { NO_CHANGES, type Outcome, countOverwritten, outcomeOf, summaryOf } from './result.ts';
 import { withRetries } from './retry.ts';
 import { type Session, inSession } from './session.ts';
@@ -40,7 +40,7 @@ class Run {
   private readonly lockTimeoutMs: number;
   private createdDatabase = false;
   private canRefuse = false;
-  private readonly refused: RefusedInput[] = [];
+  private readonly refused: Refusal[] = [];
   /** The result of an attempt that asked for a commit and never heard the answer. */
   private inDoubt?: Outcome;
 
@@ -67,8 +67,11 @@ class Run {
     const { connections, transfer, options, refused } = this;
     for (;;) {
       try {
-        return await inSession(connections, options.signal, (session) => this.attempt(session));
+        const outcome = await inSession(connections, options.signal, (session) => this.attempt(session));
+        return { ...outcome, notes: outcome.notes.map((note) => withRefusalRemedies(note, refused)) };
       } catch (error) {
+        if (refused.length > 0 && isKind(error, 'mismatch'))
+          throw fromFailure(withRefusalRemedies(toFailure(error), refused));
         if (!this.canRefuse || !isRefusal(error) || refused.length >= MOST_REFUSALS) throw error;
         this.say('The destination refused some rows. Looking for them.');
         const more = await findRefusals(connections, transfer, options, refused);
