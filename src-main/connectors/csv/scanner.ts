@@ -83,6 +83,8 @@ export class Scanner {
   readonly #withMarks: boolean;
   /** The bytes that an unquoted cell cannot simply be copied past. */
   readonly #stops = escapes.slice();
+  /** The same for a quoted cell. */
+  readonly #quotedStops = escapes.with(QUOTE, 1);
   #output = Buffer.alloc(0);
   #marks = new Float64Array(0);
   #lines = new Float64Array(0);
@@ -107,10 +109,14 @@ export class Scanner {
     }
     const output = this.#output;
     const stops = this.#stops;
+    const quotedStops = this.#quotedStops;
     const delimiter = this.#delimiter;
     const { spaced, keepsEmptyRows, quotes } = this.#dialect;
     const quote = quotes === 'none' ? -1 : QUOTE;
-    const [marks, withMarks] = [this.#marks, this.#withMarks];
+    const isEscaped = quotes === 'backslash';
+    const isUnescaped = quotes === 'unescaped';
+    const marks = this.#marks;
+    const withMarks = this.#withMarks;
     let marked = 0;
     const { length } = input;
     let used = 0;
@@ -133,21 +139,25 @@ export class Scanner {
           for (;;) {
             if (at === length) break scanning;
             byte = input[at++]!;
+            // The input ends with a line end, which stops this loop.
+            while (quotedStops[byte] === 0) {
+              output[out++] = byte;
+              byte = input[at++]!;
+            }
             if (byte === QUOTE && (byte = input[at++]!) !== QUOTE) break;
-            const letter = escapes[byte]!;
-            if (letter === 0) output[out++] = byte;
-            else if (byte === BACKSLASH && quotes === 'backslash' && input[at] === QUOTE) output[out++] = input[at++]!;
+            if (byte === QUOTE) output[out++] = byte;
+            else if (byte === BACKSLASH && isEscaped && input[at] === QUOTE) output[out++] = input[at++]!;
             else {
-              if (byte === BACKSLASH && quotes === 'backslash' && input[at] === BACKSLASH) at++;
+              if (byte === BACKSLASH && isEscaped && input[at] === BACKSLASH) at++;
               if (byte === LF || (byte === CR && input[at] !== LF)) breaks++;
               output[out++] = BACKSLASH;
-              output[out++] = letter;
+              output[out++] = escapes[byte]!;
             }
           }
           while (byte !== delimiter && (byte === SPACE || byte === END_OF_FILE)) byte = input[at++]!;
           if (byte !== delimiter && byte !== LF && byte !== CR) {
             broken = true;
-            if (quotes === 'unescaped') break;
+            if (isUnescaped) break;
           } else if (withMarks && isPlainNumber(output, start, out)) marks[marked++] = markOf(this.line, cells);
         }
         for (;;) {
@@ -168,14 +178,12 @@ export class Scanner {
         cells++;
       } while (byte === delimiter);
 
-      if (broken && quotes === 'unescaped') {
-        for (at = used, byte = 0; byte !== LF && byte !== CR;) byte = input[at++]!;
-        const values = splitUnescaped(input.toString('latin1', used, at - 1), this.#dialect.delimiter);
-        out = written + output.write(`${(values ?? [null]).map(encodeField).join('\t')}\t`, written, 'latin1');
-        [cells, breaks, broken] = [values?.length ?? 0, 1, !values];
-      } else if (breaks > 1 && mayBeUnquoted(this.#dialect)) {
-        this.joined ??= joinedIn(input.toString('utf8', used, at - 1), this.line, this.#dialect.delimiter!, cells);
+      if (broken && isUnescaped) {
+        used = this.#scanUnescaped(input, used, written, rows) | 0;
+        written = this.#ends[rows++]!;
+        continue;
       }
+      if (breaks > 1) this.#noteJoined(input, used, at - 1, cells);
 
       if (keepsEmptyRows || !isBlank(input, used, at - 1, delimiter)) {
         if (rows === this.#ends.length) this.#grow();
@@ -193,6 +201,24 @@ export class Scanner {
     // The unfinished row is scanned again.
     while (marked > 0 && marks[marked - 1]! >= markOf(this.line, 0)) marked--;
     return { block: { data, rows, lines, cells, ends, marks: marks.slice(0, marked) }, used };
+  }
+
+  /** Makes the line at `start` the given row, whose quotes are not escaped. Gives the start of the next line. */
+  #scanUnescaped(input: Buffer, start: number, written: number, row: number): number {
+    let end = start;
+    while (input[end] !== LF && input[end] !== CR) end++;
+    const values = splitUnescaped(input.toString('latin1', start, end), this.#dialect.delimiter);
+    const text = `${(values ?? [null]).map(encodeField).join('\t')}\n`;
+    if (row === this.#ends.length) this.#grow();
+    this.#lines[row] = this.line++;
+    this.#cells[row] = values?.length ?? BAD_QUOTES;
+    this.#ends[row] = written + this.#output.write(text, written, 'latin1');
+    return input[end] === CR && input[end + 1] === LF ? end + 2 : end + 1;
+  }
+
+  #noteJoined(input: Buffer, start: number, end: number, cells: number): void {
+    if (!mayBeUnquoted(this.#dialect)) return;
+    this.joined ??= joinedIn(input.toString('utf8', start, end), this.line, this.#dialect.delimiter!, cells);
   }
 
   #grow(): void {
