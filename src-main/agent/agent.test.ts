@@ -57,6 +57,7 @@ describe.skipIf(missing('postgres'))('an agent', () => {
     expect(await fail(cli, copy(to, '--query', 'SELECT nothing FROM orders'))).toContain(
       'column "nothing" does not exist',
     );
+    expect(await fail(cli, copy(to, '--query', 'SELECT :Unset AS n'))).toContain('(--param Unset=VALUE)');
     const from = (name: string) => ['transfer', '--from', `agent://Plant/${name}`, '--to', to.url];
     expect(await fail(cli, from('Absent'))).toContain(`The agent's file has no DataSource named "Absent"`);
     expect(await fail(cli, from('Unlisted'))).toContain('The hub lists no source "Unlisted"');

@@ -70,9 +70,9 @@ hostSources<AgentTask>((task, surroundings) => {
     open: () => open(task, surroundings, redact),
     // Whoever writes a query needs the database's own words about it. Words about connecting are the agent's alone.
     conceal(error, call) {
-      const { kind, message } = toFailure(error);
+      const { kind, message, remedies } = toFailure(error);
       const aboutQuery = call && !['unreachable', 'login', 'interrupted'].includes(kind);
-      if (aboutQuery) return new DataPortalError(kind, redact(message));
+      if (aboutQuery) return new DataPortalError(kind, redact(message), { remedies });
       return concealed(error, `the agent's DataSource "${task.listed.name}"`, call);
     },
     closed({ rows, failed }) {

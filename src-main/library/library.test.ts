@@ -34,7 +34,8 @@ describe.skipIf(missing('postgres', 'sqlite'))('the library', () => {
       shapes: { a: { filter: 'id > :Least' } },
       values: { Least: '1' },
     };
-    const { kind, effects } = await failureOf(transfer(options));
+    const { kind, effects, remedies } = await failureOf(transfer(options));
+    expect(remedies).toEqual([{ action: 'allow replacing existing tables', option: 'replaceExisting', value: true }]);
     expect([kind, effects]).toEqual(['not-owner', (await plan(options)).effects]);
     const events: ProgressEvent[] = [];
     await transfer({ ...options, confirmed: effects, onProgress: (event) => events.push(event) });

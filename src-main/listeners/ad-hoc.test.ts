@@ -114,7 +114,7 @@ describe.skipIf(missing('sqlite', 'postgres', 'mysql'))('a transfer with explici
     await setUp(served.cli, 'listeners', 'set', '--open');
     expect(await ask(script)).toMatchObject({
       code: 409,
-      body: expect.stringContaining('listeners set --replace-existing'),
+      body: expect.stringMatching(/\(add ReplaceExisting=true, or .*listeners set --replace-existing/),
     });
 
     await setUp(served.cli, 'listeners', 'set', '--replace-existing');

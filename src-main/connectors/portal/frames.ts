@@ -55,8 +55,8 @@ export const frames = {
   heartbeat: () => frame('heartbeat'),
   end: () => frame('end'),
   failure(error: unknown): Buffer<ArrayBuffer> {
-    const { kind, message } = toFailure(error);
-    return frame('failure', Buffer.from(JSON.stringify({ kind, message: message.slice(0, 4000) })));
+    const { kind, message, remedies } = toFailure(error);
+    return frame('failure', Buffer.from(JSON.stringify({ kind, message: message.slice(0, 4000), remedies })));
   },
 };
 

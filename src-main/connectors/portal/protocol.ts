@@ -84,4 +84,16 @@ export const snapshotSchema = z.object({
 export const failureSchema = z.object({
   kind: z.enum(['usage', 'unreachable', 'login', 'privilege', 'not-found', 'interrupted', 'failed']).catch('failed'),
   message: z.string().transform((message) => message.slice(0, 4000)),
+  /** Only those about a query, for the same reason. */
+  remedies: z
+    .array(
+      z.object({
+        action: z.string().min(1).max(200),
+        option: z.enum(['query', 'values']),
+        parameter: z.object({ name: z.string().regex(/^\w{1,200}$/) }).optional(),
+      }),
+    )
+    .max(5)
+    .optional()
+    .catch(undefined),
 });
