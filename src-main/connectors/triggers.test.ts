@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import type { LoadOptions } from '../../src-shared/transfer.ts';
-import { missing, type Vendor } from '../../test-support/index.ts';
+import { createCli, missing, type Vendor } from '../../test-support/index.ts';
 import { withLogin } from '../../test-support/logins.ts';
 import { copy, databaseWith, failureOf, vendors } from '../../test-support/transfers.ts';
 
@@ -105,16 +105,38 @@ describe.skipIf(missing(...vendors))('a trigger that rewrites rows', () => {
     await copy(await source(), to, { load: { mode: 'upsert' } });
     expect(await to.query("SELECT n FROM words('2')")).toEqual(['2']);
   });
+});
 
-  test('--verify finds a key that an upsert leaves in another letter case', async () => {
+describe.skipIf(missing(...vendors))('an upsert by a key that ignores letter case', () => {
+  test.each([
+    ['mysql', 'CREATE TABLE t (k varchar(5) COLLATE utf8mb4_general_ci PRIMARY KEY)'],
+    ['sqlite', 'CREATE TABLE t (k varchar(5) COLLATE NOCASE PRIMARY KEY)'],
+    ['postgres', 'CREATE EXTENSION citext; CREATE TABLE t (k citext PRIMARY KEY)'],
+  ] as const)("leaves the source's spelling in %s", async (vendor, sql) => {
     const from = await databaseWith('sqlite', "CREATE TABLE t (k varchar(5) PRIMARY KEY); INSERT INTO t VALUES ('a')");
-    const to = await databaseWith(
-      'mysql',
-      "CREATE TABLE t (k varchar(5) COLLATE utf8mb4_general_ci PRIMARY KEY); INSERT INTO t VALUES ('A')",
-    );
-    const options = { load: { mode: 'upsert' as const }, replaceExisting: true, verify: true };
-    expect((await failureOf(copy(from, to, options))).message).toContain(
-      'differed from the source once they were loaded',
-    );
+    const to = await databaseWith(vendor, `${sql}; INSERT INTO t VALUES ('A')`);
+    await copy(from, to, { load: { mode: 'upsert' }, replaceExisting: true, verify: true });
+    expect(await to.query('SELECT k FROM t')).toEqual(['a']);
   });
+});
+
+test.skipIf(missing('sqlite'))('a stored definition fires triggers until an edit takes that back', async () => {
+  const [from, to, cli] = [await source(), await databaseWith('sqlite', `${TABLE}; ${STAMP.sqlite}`), createCli()];
+  await cli.run([
+    'definitions',
+    'add',
+    'd',
+    '--from',
+    from.url,
+    '--to',
+    to.url,
+    '--mode',
+    'replace-rows',
+    '--fire-triggers',
+  ]);
+  await cli.run(['run', 'd']);
+  expect(await to.query('SELECT n FROM t')).toEqual(['9', '9']);
+  await cli.run(['definitions', 'edit', 'd', '--no-fire-triggers']);
+  await cli.run(['run', 'd']);
+  expect(await to.query('SELECT n FROM t')).toEqual(['1', '2']);
 });

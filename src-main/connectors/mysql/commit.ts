@@ -1,24 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ResultSetHeader } from 'mysql2';
 import { isKind } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
-import type { Column, Table } from '../../../src-shared/schema.ts';
+import type { Table } from '../../../src-shared/schema.ts';
 import type { CommitRequest } from '../../engine/destination.ts';
 import { LEDGER_TABLE, encodeEntry } from '../../engine/ledger.ts';
 import { refuseLostAdditions } from '../../engine/plan/additions.ts';
 import { unfinishedError } from '../sql/journal.ts';
 import { orphansError, stillReferred, unfitKeyError } from '../sql/keys.ts';
-import { mergeError, mergeParts } from '../sql/merging.ts';
 import { type StagingNames, lockError, refuseNewcomers } from '../sql/staging.ts';
 import { type Transaction, guardLoads } from '../sql/triggers.ts';
 import { brokenViews } from '../sql/views.ts';
 import { addedOptionsSql } from './additions.ts';
 import { type TableKey, type TableRow, hasTransactions, listForeignKeys, listNames } from './catalog.ts';
 import { dialect, quoted, textLiteral } from './dialect.ts';
+import { type Overwritten, refuseHiddenOrphans } from './hidden-keys.ts';
+import { holders } from './holders.ts';
 import { addKeySql, copyTrigger, interimName, listTriggers } from './interim.ts';
 import { journalOf, renameStep, restructuring } from './journal.ts';
 import { addForeignKeys, orphans } from './links.ts';
-import { type OutsideKey, checkFit, listOutsideKeys, watchOrphans } from './outside-keys.ts';
+import { mergeTable } from './merge.ts';
+import { type OutsideKey, checkFit, listOutsideKeys, mayHaveOutsideKeys, watchOrphans } from './outside-keys.ts';
 import { retiredName } from './retired.ts';
 import { advanceSequences } from './sequences.ts';
 import type { Server } from './server.ts';
@@ -46,26 +47,6 @@ const VIEW_INVALID = 1356;
 
 function createLedgerSql(name: string): string {
   return `CREATE TABLE ${quoted(name)} (id int PRIMARY KEY, entry longtext NOT NULL) ENGINE = InnoDB CHARSET = utf8mb4`;
-}
-
-/** Rewriting rows that have not changed would take longer than all the rest. A collation may call two texts equal. */
-function isUnchanged({ name, type }: Column): string {
-  const [old, fresh] = [`t.${quoted(name)}`, `s.${quoted(name)}`];
-  if (type.kind !== 'text' && type.kind !== 'json') return `${old} <=> ${fresh}`;
-  return `IF(LENGTH(${old}) > 65535 OR LENGTH(${fresh}) > 65535, false, CAST(${old} AS BINARY) <=> CAST(${fresh} AS BINARY))`;
-}
-
-/** Sessions with an open transaction, or else any that use the database. Seeing others' takes the PROCESS privilege. */
-async function holders(session: MySession): Promise<string[]> {
-  const list = `SELECT concat('connection ', id, ' (user ', user, ' from ', host, ')') AS holder FROM information_schema.processlist WHERE id <> connection_id()`;
-  const open = await session
-    .rows<{ holder: string }>(
-      `${list} AND id IN (SELECT trx_mysql_thread_id FROM information_schema.innodb_trx) ORDER BY db <=> database() DESC`,
-    )
-    .catch(() => []);
-  const rows =
-    open.length > 0 ? open : await session.rows<{ holder: string }>(`${list} AND db = database() ORDER BY time DESC`);
-  return rows.map(({ holder }) => holder);
 }
 
 export class Swap {
@@ -103,7 +84,10 @@ export class Swap {
     );
 
     const isOverwriting = old.length > 0 || merged.some(({ request }) => request.merge?.remove ?? request.merge?.key);
-    this.outsideKeys = isOverwriting ? await listOutsideKeys(session, commit.server) : [];
+    if (isOverwriting && (await mayHaveOutsideKeys(session, commit.server))) {
+      this.outsideKeys = await listOutsideKeys(session);
+      await this.patiently(() => refuseHiddenOrphans(session, commit.server, this.overwrittenWithoutKeys(old)));
+    }
 
     await this.carryOptions();
     const notes = await this.linkToLiveTables();
@@ -152,6 +136,20 @@ export class Swap {
         await sleep(50);
       }
     }
+  }
+
+  /** The tables that may lose rows, and that have no foreign key in sight at either end. */
+  private overwrittenWithoutKeys(old: string[]): Overwritten[] {
+    const ends = [
+      ...this.keys.flatMap(({ table, parent }) => [table, parent.name]),
+      ...this.outsideKeys.map(({ parent }) => parent.name),
+    ];
+    const keyed = new Set(ends.map((name) => this.fold(name)));
+    const deletedFrom = this.merged.flatMap(({ request }) => (request.merge?.remove ? request.table.name : []));
+    return [...old, ...deletedFrom].flatMap((name) => {
+      const live = this.commit.described.get(name);
+      return live && !keyed.has(this.fold(name)) ? { live, staged: this.byName.get(this.fold(name)) } : [];
+    });
   }
 
   private async carryOptions(): Promise<void> {
@@ -322,26 +320,7 @@ export class Swap {
       );
     const before = await count((name) => name);
 
-    for (const staged of this.merged) {
-      const { request, name } = staged;
-      const [live, staging] = [quoted(request.table.name), quoted(name)];
-      const { remove, match, updated, columns, fresh } = mergeParts(dialect, request, staging);
-      const set = updated.map((column) => `t.${column} = s.${column}`).join(', ');
-      const same = request.table.columns
-        .filter(({ name: column }) => updated.includes(quoted(column)))
-        .map(isUnchanged)
-        .join(' AND ');
-      const update = set && `UPDATE ${live} t JOIN ${staging} s ON ${match} SET ${set} WHERE (${same}) IS NOT TRUE`;
-      // DO changes nothing, and keeps each statement's result in its place.
-      const [deleted, changed, inserted] = await session
-        .results<ResultSetHeader>([remove ?? 'DO 0', update || 'DO 0', `INSERT INTO ${live} ${columns} ${fresh}`])
-        .catch((error: unknown) => Promise.reject(mergeError(error, request) as Error));
-      staged.changes = {
-        inserted: inserted?.affectedRows ?? 0,
-        updated: changed?.changedRows ?? 0,
-        deleted: deleted?.affectedRows ?? 0,
-      };
-    }
+    for (const staged of this.merged) await mergeTable(session, staged);
     const after = await count((name) => this.future(name));
     const broken = keys.find((_, at) => (after[at] ?? 0) > (before[at] ?? 0));
     if (broken) throw orphansError(broken.name, { name: broken.table }, broken.parent);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { createDatabase, missing } from '../../../test-support/index.ts';
 import { withLogin } from '../../../test-support/logins.ts';
-import { copy, databaseWith, failureOf, tablesOf } from '../../../test-support/transfers.ts';
+import { copy, databaseWith, failureOf, isMySqlItself, tablesOf } from '../../../test-support/transfers.ts';
 
 async function referred(isLimited = false) {
   const from = await databaseWith(
@@ -55,9 +55,31 @@ describe.skipIf(missing('mysql'))('a foreign key from another database', () => {
     expect((await failureOf(copy(from, login))).message).toContain(`Grant it SELECT on "${app.name}.c"`);
   });
 
+  test.for(['snapshot', 'replace-rows'] as const)(
+    'that is hidden stops a %s in MariaDB only if rows go',
+    async (mode, { skip }) => {
+      skip(await isMySqlItself());
+      const from = await databaseWith(
+        'sqlite',
+        'CREATE TABLE free (id int PRIMARY KEY); CREATE TABLE p (id int PRIMARY KEY); INSERT INTO p VALUES (1); INSERT INTO free VALUES (1)',
+      );
+      const to = await withLogin(await createDatabase('mysql'), 'GRANT ALL ON {database}.* TO {login}');
+      await copy(from, to);
+      await databaseWith(
+        'mysql',
+        `CREATE TABLE c (p bigint, FOREIGN KEY (p) REFERENCES ${to.name}.p (id)); INSERT INTO c VALUES (1)`,
+      );
+      await from.exec('INSERT INTO p VALUES (2); DELETE FROM free');
+      await copy(from, to, { load: { mode } });
+      await from.exec('DELETE FROM p WHERE id = 1');
+      expect((await failureOf(copy(from, to, { load: { mode } }))).message).toContain('cannot see refers to "p"');
+      expect(await to.query('SELECT id FROM p UNION ALL SELECT id FROM free')).toEqual(['1', '2']);
+    },
+  );
+
   test('keeps its parent, even if the login cannot see it', async () => {
     const { from, login, app } = await referred(true);
-    await from.exec('SET foreign_key_checks = 0; DROP TABLE p, q; CREATE TABLE other (id int)');
+    await from.exec('SET foreign_key_checks = 0; DROP TABLE p, q; CREATE TABLE other SELECT 1 AS id');
     expect((await copy(from, login)).notes[0]?.message).toContain('not removed after all');
     expect(await app.query('INSERT INTO c VALUES (2); SELECT count(*) FROM c')).toEqual(['2']);
   });

@@ -28,9 +28,13 @@ const ANY_CROSSING_KEY = `
   SELECT 1 FROM information_schema.innodb_sys_foreign
   WHERE CAST(substring_index(for_name, '/', 1) AS BINARY) <> CAST(substring_index(ref_name, '/', 1) AS BINARY) LIMIT 1`;
 
+/** False where the server says for certain that no foreign key leads from one database to another. */
+export async function mayHaveOutsideKeys(session: MySession, { isMariaDb }: Server): Promise<boolean> {
+  return !isMariaDb || (await ifVisible(session.rows(ANY_CROSSING_KEY)))?.length !== 0;
+}
+
 /** The keys of the tables that the login can see. */
-export async function listOutsideKeys(session: MySession, server: Server): Promise<OutsideKey[]> {
-  if (server.isMariaDb && (await ifVisible(session.rows(ANY_CROSSING_KEY)))?.length === 0) return [];
+export async function listOutsideKeys(session: MySession): Promise<OutsideKey[]> {
   type Row = Record<'schema' | 'table' | 'name' | 'column' | 'parent' | 'parentColumn', string>;
   const rows = await session.rows<Row>(KEY_COLUMNS);
   const idOf = ({ schema, table, name }: Row): string => JSON.stringify([schema, table, name]);

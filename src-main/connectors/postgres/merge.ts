@@ -40,7 +40,7 @@ export async function mergeRows(
   const live = dialect.table(request.table);
   const fixed = request.merge?.key ? await session.rows<{ name: string }>(ALWAYS_NUMBERED, live) : [];
   const own = ownRows(live, kind);
-  const { remove, match, updated, columns, fresh } = mergeParts(dialect, request, staging, own);
+  const { remove, match, rewritten: updated, columns, fresh } = mergeParts(dialect, request, staging, own);
   const set = updated.filter((name) => !fixed.some((column) => doubleQuoted(column.name) === name));
   // Rewriting a row that has not changed would take longer than all the rest.
   const differs = `record_image_ne(${['t', 's'].map((side) => `ROW(${set.map((name) => `${side}.${name}`).join(', ')})`).join(', ')})`;

@@ -57,7 +57,7 @@ const ASSIGNMENT = new RegExp(String.raw`${NEW_COLUMN}\s*:?=\s*(?:coalesce\s*\([
 const SELECTION = new RegExp(String.raw`SELECT\s+${CALL}INTO\s+${NEW_COLUMN}`, 'gi');
 
 /** The names of the sequences that number a column, as its SQL spells them. */
-export function sequencesOf({
+function sequencesOf({
   column,
   owned,
   expression,

@@ -14,6 +14,8 @@ export interface MergeParts {
   match?: string;
   /** The quoted columns that an update sets. */
   updated: string[];
+  /** The same, and the key's columns whose values can match though they differ, as in letter case. */
+  rewritten: string[];
   /** `(a, b)`, and the `SELECT` of the rows to insert. */
   columns: string;
   fresh: string;
@@ -34,10 +36,17 @@ export function mergeParts(
     ? `NOT EXISTS (SELECT 1 FROM ${staging} s WHERE ${matchWith(dialect.table(table))})`
     : undefined;
   const list = nameSequence(dialect, columns);
+  const isLoose = (name: string): boolean =>
+    table.columns.some((each) => each.name === name && each.type.kind === 'text' && (each.collationSql ?? each.opaque));
+  const outsideKey = (orLoose: boolean): string[] =>
+    columns
+      .filter((name) => merge?.key && (!merge.key.includes(name) || (orLoose && isLoose(name))))
+      .map((name) => dialect.name(name));
   return {
     remove: merge?.remove && `DELETE FROM ${live}${whereSql(dialect, table, merge.remove, unmatched)}`,
     match,
-    updated: merge?.key ? columns.filter((name) => !merge.key?.includes(name)).map((name) => dialect.name(name)) : [],
+    updated: outsideKey(false),
+    rewritten: outsideKey(true),
     columns: `(${list})`,
     fresh: `SELECT ${list} FROM ${staging} s${match ? ` WHERE NOT EXISTS (SELECT 1 FROM ${live} t WHERE ${match})` : ''}`,
   };

@@ -210,7 +210,7 @@ export class Swap {
     const { db } = this;
     const { request, sql: staging } = staged;
     const live = dialect.table(request.table);
-    const { remove, match, updated, columns, fresh } = mergeParts(dialect, request, staging);
+    const { remove, match, rewritten: updated, columns, fresh } = mergeParts(dialect, request, staging);
     try {
       const affected = (sql: string | undefined): number => (sql ? db.prepare(sql).run().changes : 0);
       const deleted = affected(remove);
