@@ -36,6 +36,7 @@ describe.skipIf(missing('sqlite'))('on the command line', () => {
       kind: 'remove',
       table: 'payroll',
       needs: 'removeOthers',
+      withViews: true,
     });
   });
 
