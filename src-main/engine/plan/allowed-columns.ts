@@ -15,7 +15,8 @@ export function allowedColumnNotes(plan: TablePlan): Note[] {
   if (!allowedColumns) return [];
   const names = plan.source.columns.map(({ name }) => name);
   const ignored = Object.keys(rules).flatMap((name) => (rules[name]?.ignore && findNamed(names, name, String)) || []);
-  const added = names.filter((name) => !allowedColumns.includes(name) && !ignored.includes(name));
+  const declared = plan.source.columns.flatMap(({ name, implicit }) => (implicit ? [] : name));
+  const added = declared.filter((name) => !allowedColumns.includes(name) && !ignored.includes(name));
   const gone = allowedColumns.filter((name) => !names.includes(name));
   const notes: Note[] = [];
   if (added.length > 0) {
