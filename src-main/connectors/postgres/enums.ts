@@ -33,6 +33,17 @@ export function enumSql({ schema }: GrownEnum, name: string): string {
   return `${doubleQuoted(schema)}.${doubleQuoted(name)}`;
 }
 
+/** Gives the existing type its missing labels. Each statement must commit before its label can be used. */
+export function addLabelsSql(grown: GrownEnum): string[] {
+  const { name, labels, added } = grown;
+  return labels.flatMap((label, at) => {
+    if (!added.includes(label)) return [];
+    const [before, first] = [labels[at - 1], labels.find((other) => !added.includes(other))];
+    const place = before === undefined ? first && ` BEFORE ${textLiteral(first)}` : ` AFTER ${textLiteral(before)}`;
+    return `ALTER TYPE ${enumSql(grown, name)} ADD VALUE ${textLiteral(label)}${place ?? ''}`;
+  });
+}
+
 /** A table's definition with the successors in place of their enums. The catalog spells a type with its schema. */
 export function withSuccessors(table: Table, enums: GrownEnum[]): Table {
   if (enums.length === 0) return table;
@@ -62,6 +73,15 @@ export function withSuccessors(table: Table, enums: GrownEnum[]): Table {
 }
 
 const WITH_ARRAYS = '(SELECT unnest(ARRAY[oid, typarray]) FROM pg_type WHERE oid = ANY($1::oid[]))';
+
+/** Whether a domain, a range or a composite type is made of the enum. Such a type cannot be pointed at a successor. */
+export async function isPartOfType(session: PgSession, grown: GrownEnum): Promise<boolean> {
+  const sql = `
+    SELECT FROM pg_depend WHERE refclassid = 'pg_type'::regclass AND deptype = 'n'
+      AND refobjid IN (SELECT unnest(ARRAY[oid, typarray]) FROM pg_type WHERE oid = $1::regtype)
+      AND (classid = refclassid OR (classid = 'pg_class'::regclass AND objid IN (SELECT oid FROM pg_class WHERE relkind = 'c')))`;
+  return (await session.rows(sql, enumSql(grown, grown.name))).length > 0;
+}
 
 const USERS = `
   SELECT DISTINCT c.oid, c.oid::regclass::text AS sql FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
@@ -137,14 +157,7 @@ export class EnumSwap {
   }
 
   private refusal(reason: string, cause?: unknown): DataPortalError {
-    const statements = this.enums.flatMap((each) =>
-      each.labels.flatMap((label, at) => {
-        if (!each.added.includes(label)) return [];
-        const [before, first] = [each.labels[at - 1], each.labels.find((other) => !each.added.includes(other))];
-        const place = before === undefined ? first && ` BEFORE ${textLiteral(first)}` : ` AFTER ${textLiteral(before)}`;
-        return `ALTER TYPE ${enumSql(each, each.name)} ADD VALUE ${textLiteral(label)}${place ?? ''};`;
-      }),
-    );
+    const statements = this.enums.flatMap(addLabelsSql).map((sql) => `${sql};`);
     const types = nameList(this.enums.map(({ name }) => name));
     const message = `The enum ${types} cannot get its new labels in one step with the rows, so nothing was changed. ${reason} Add them first: ${statements.join(' ')}`;
     return new DataPortalError('constraint', message, { cause });

@@ -8,7 +8,7 @@ import { fragment } from '../sql/guard.ts';
 import { tokenize, unquoted } from '../sql/lexer.ts';
 import type { StagingNames } from '../sql/staging.ts';
 import { syntax, textLiteral } from './dialect.ts';
-import { type GrownEnum, enumSql, mergeLabels } from './enums.ts';
+import { type GrownEnum, addLabelsSql, enumSql, isPartOfType, mergeLabels } from './enums.ts';
 import { type PgSession, sqlState } from './session.ts';
 import { type Need, UserTypes } from './user-types.ts';
 
@@ -117,6 +117,10 @@ export class Needs {
     const added = wanted.filter((label) => !present.includes(label));
     if (added.length === 0) return;
     const grown = { schema, name, interim: this.names.next(), labels: mergeLabels(wanted, present), added };
+    if (await isPartOfType(this.session, grown)) {
+      for (const sql of addLabelsSql(grown)) await this.session.run(sql);
+      return;
+    }
     await this.session.run(
       `CREATE TYPE ${enumSql(grown, grown.interim)} AS ENUM (${grown.labels.map(textLiteral).join(', ')})`,
     );
