@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from '@playwright/test';
 import { drivesElectron } from './e2e/real-window.ts';
 import { findChromium } from './scripts/programs.js';
@@ -11,7 +12,7 @@ export default defineConfig({
   testIgnore: executablePath ? [] : '**',
   fullyParallel: true,
   // Real windows share one display's focus and clipboard.
-  workers: drivesElectron() ? 1 : undefined,
+  workers: drivesElectron() ? 1 : Math.min(availableParallelism(), 4),
   forbidOnly: !!process.env.CI,
   // Generous, because these only end a test that is failing anyway.
   timeout: 420_000,

@@ -1,21 +1,8 @@
 // `npm run test:all`: sets up what is missing, then runs every test.
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { installCondaPackages } from './conda-packages.js';
-import { ensureBuilt, ensureInstalled, main, root, run } from './fresh.js';
-import { findChromium, hasOdbcDriver } from './programs.js';
-import { distribution, installChromium, installTestPrograms } from './system-packages.js';
+import { main, run } from './fresh.js';
 
-await main(async () => {
-  if (distribution()) installTestPrograms();
-  installCondaPackages();
-  ensureInstalled();
-  if (hasOdbcDriver('SQLite3') && !existsSync(join(root, 'node_modules/odbc/lib/bindings'))) {
-    console.error('Setting up the ODBC driver, which may have to compile…');
-    run('npm', 'rebuild', 'odbc', '--loglevel=error');
-  }
-  if (!(await findChromium())) installChromium();
-  ensureBuilt();
+await main(() => {
+  run(process.execPath, 'scripts/set-up.js');
   run('npm', 'test');
   run('npm', 'run', 'test:e2e');
   run('npm', 'run', 'test:package');
