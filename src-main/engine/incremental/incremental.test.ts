@@ -56,8 +56,11 @@ describe.skipIf(missing(...vendors)).each(routes)('an incremental load from %s t
       const { from, run, to } = await loaded(key, 'id', `SELECT n, 'old', NULL FROM ${numbers(source, 3000)} WHERE n <> 2`);
       await from.exec("INSERT INTO t VALUES (2, 'old', NULL)");
       expect((await run()).inserted).toBe(1);
-      await from.exec("DELETE FROM t; INSERT INTO t VALUES (1, 'new', NULL)");
-      expect((await failureOf(run())).message).toContain('its watermark, 3000');
+      // The new rows first have just the numbers that lay behind the look-back, and then only one.
+      for (const kept of [2000, 2]) {
+        await from.exec(`DELETE FROM t WHERE id >= ${kept}; UPDATE t SET v = 'new'`);
+        expect((await failureOf(run())).message).toContain('its watermark, 3000');
+      }
       expect(await to.query('SELECT v, count(*) FROM t GROUP BY v')).toEqual(['old|3000']);
     });
 

@@ -88,8 +88,9 @@ export async function checkOlderRows(plan: TablePlan, planning: Planning): Promi
   const found: OlderRows = { end, source, copyRows };
   const isAsRecorded = isDeepStrictEqual(found, cursor.older);
   cursor.older = found;
-  if (isAsRecorded || source.rows === 0) return [];
+  if (source.rows === 0) return [];
   await refuseRestart(plan, cursor.watermark, end, planning);
+  if (isAsRecorded) return [];
 
   const hasKey = keyOf(plan) !== undefined;
   const matching = { plan, columns: identifyingColumns(plan), range, quick: hasKey };

@@ -141,7 +141,9 @@ export function matchExisting(
   plan.columns = plan.columns.filter(({ to }) => to.generatedSql === undefined);
   if (!restructure) delete plan.target.needs;
   plan.target.columns = plan.columns.map(({ to }) => to);
+  const leavesOlderRows = add.length > 0 && ['append', 'period', 'date-range'].includes(plan.chosen.load.mode);
+  const gap = leavesOlderRows ? ' Rows that this run does not load have NULL in the new columns.' : '';
   if (changes.length > 0)
-    notes.push(noteOn(plan, 'type-changed', `"${label}" is restructured: ${changes.join(', ')}.`));
+    notes.push(noteOn(plan, 'type-changed', `"${label}" is restructured: ${changes.join(', ')}.${gap}`));
   return { add, alter, notes };
 }

@@ -213,7 +213,8 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite')).each(routes)('%s to %s',
     for (const difference of ['"v" is', 'no column "at"', '"needed" needs a value'])
       expect(message).toContain(difference);
 
-    await run({ mode: 'append' }, { restructure: true });
+    const { notes } = await run({ mode: 'append' }, { restructure: true });
+    expect(notes[0]?.message).toContain('have NULL in the new columns');
     expect(await to.query('SELECT id, v, needed, at FROM t')).toEqual(['1|a|NULL|NULL']);
   });
 
