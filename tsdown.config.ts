@@ -12,16 +12,16 @@ export default defineConfig([
   {
     // Each entry becomes dist/<name>.js. Chunks lie beside the entries, so `import.meta.url` is always in dist/.
     entry: {
-      desktop: 'src-main/desktop/main.ts',
-      library: 'src-main/library/index.ts',
-      cli: 'src-main/cli/main.ts',
-      worker: 'src-main/runs/worker.ts',
-      'feed-worker': 'src-main/feeds/worker.ts',
-      'portal-worker': 'src-main/portal/worker.ts',
-      'snapshot-worker': 'src-main/shares/providers/snapshot-worker.ts',
-      'odbc-host': 'src-main/connectors/odbc/host.ts',
-      'sweep-worker': 'src-main/connectors/sqlite/sweep-worker.ts',
-      'agent-worker': 'src-main/agent/worker.ts',
+      desktop: 'src-main/shells/desktop/main.ts',
+      library: 'src-main/shells/library/index.ts',
+      cli: 'src-main/shells/cli/main.ts',
+      worker: 'src-main/features/runs/worker.ts',
+      'feed-worker': 'src-main/features/feeds/worker.ts',
+      'portal-worker': 'src-main/features/portal/worker.ts',
+      'snapshot-worker': 'src-main/features/shares/providers/snapshot-worker.ts',
+      'odbc-host': 'src-main/connectors/databases/odbc/host.ts',
+      'sweep-worker': 'src-main/connectors/databases/sqlite/sweep-worker.ts',
+      'agent-worker': 'src-main/features/agent/worker.ts',
     },
     format: 'esm',
     platform: 'node',
@@ -36,14 +36,15 @@ export default defineConfig([
       neverBundle: ['electron'],
       // The library's types need zod installed, but bundling it spares each start the reading of 100 files.
       // tedious keeps its own version of iconv-lite, which is older than ours.
-      alwaysBundle: (id, importer) => /^zod(\/|$)/.test(id) || (id === 'iconv-lite' && importer?.includes('node_modules')),
+      alwaysBundle: (id, importer) =>
+        /^zod(\/|$)/.test(id) || (id === 'iconv-lite' && importer?.includes('node_modules')),
       onlyBundle: false,
     },
     plugins: [withoutAzure, license({ thirdParty: { output: 'dist/LICENSES.txt' } })],
   },
   {
     // A sandboxed preload must be one CommonJS file.
-    entry: { preload: 'src-main/desktop/preload.ts' },
+    entry: { preload: 'src-main/shells/desktop/preload.ts' },
     format: 'cjs',
     dts: false,
     clean: false,

@@ -2,7 +2,7 @@ import { defineConfig } from 'tsdown';
 
 // The package's types. They take a run of the compiler, so they are built apart from the code.
 export default defineConfig({
-  entry: { library: 'src-main/library/index.ts', agent: 'src-main/agent/scripts/api.ts' },
+  entry: { library: 'src-main/shells/library/index.ts', agent: 'src-main/features/agent/scripts/api.ts' },
   platform: 'node',
   fixedExtension: false,
   dts: { emitDtsOnly: true },

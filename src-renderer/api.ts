@@ -1,7 +1,7 @@
 import { QueryClient } from '@tanstack/react-query';
 import { createTRPCClient, httpLink, httpSubscriptionLink, splitLink } from '@trpc/client';
 import { createTRPCOptionsProxy } from '@trpc/tanstack-react-query';
-import type { AppRouter } from '../src-main/api/router.ts';
+import type { AppRouter } from '../src-main/shells/api/router.ts';
 import { API_PATH, SUBMISSION_HEADER, TOKEN_NAME } from '../src-shared/api.ts';
 
 const linkedToken = (): string | null => new URLSearchParams(location.hash.slice(1)).get(TOKEN_NAME);

@@ -1,5 +1,5 @@
 /**
- * How the page reaches the service, whose router type is `AppRouter` in src-main/api/router.ts.
+ * How the page reaches the service, whose router type is `AppRouter` in src-main/shells/api/router.ts.
  *
  * The window's link ends in `#token=…`, a part that browsers never send anywhere. The page moves the token into
  * sessionStorage, so that a reload works, and takes it out of the address bar. Calls are POSTs, so that no password

@@ -80,3 +80,7 @@ export function toFailure(error: unknown): Failure {
 export function fromFailure({ kind, message, ...details }: Failure): DataPortalError {
   return new DataPortalError(kind, message, details);
 }
+
+export function cancelled(): DataPortalError {
+  return new DataPortalError('cancelled', 'The run was cancelled, and nothing was changed.');
+}

@@ -57,3 +57,6 @@ export function isLoopback(address: string): boolean {
 export function isLocal({ hostname }: URL): boolean {
   return isLoopback(hostname.replace(/^\[|\]$/g, ''));
 }
+
+/** How long a connection and its login may take. */
+export const CONNECT_TIMEOUT_MS = 10_000;

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { connections, parseEndpoint } from '../src-main/connectors/endpoints.ts';
 import { decodeRows } from '../src-main/engine/rows/codec.ts';
-import { discoverSchema } from '../src-main/feeds/open.ts';
+import { discoverSchema } from '../src-main/features/feeds/open.ts';
 import type { Endpoint } from '../src-shared/endpoint.ts';
 import { type FeedColumn, withSchema } from '../src-shared/feeds.ts';
 import type { RunInput } from '../src-shared/transfer.ts';

@@ -1,8 +1,8 @@
 /** Puts H2's Oracle mode behind the Oracle driver's interface, so that the connector's own SQL runs somewhere. */
 import oracledb from 'oracledb';
 import pg from 'pg';
-import { syntax } from '../src-main/connectors/oracle/dialect.ts';
-import { tokenize } from '../src-main/connectors/sql/lexer.ts';
+import { syntax } from '../src-main/connectors/databases/oracle/dialect.ts';
+import { tokenize } from '../src-main/connectors/kit/sql/lexer.ts';
 import { type H2Server, inTurn } from './h2.ts';
 
 const nothing = (...columns: string[]) =>

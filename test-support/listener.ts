@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Reply } from '../src-main/listeners/protocol.ts';
+import type { Reply } from '../src-main/features/listeners/protocol.ts';
 import { createCli } from './cli.ts';
 import { createDatabase } from './databases.ts';
 import { freePort, startProgram } from './programs.ts';

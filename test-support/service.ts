@@ -1,7 +1,7 @@
 import { createTRPCClient, httpLink } from '@trpc/client';
 import pg from 'pg';
 import { expect, onTestFinished } from 'vitest';
-import type { AppRouter } from '../src-main/api/router.ts';
+import type { AppRouter } from '../src-main/shells/api/router.ts';
 import { createCli } from './cli.ts';
 import { createDatabase } from './databases.ts';
 

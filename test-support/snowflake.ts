@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll } from 'vitest';
+import { connect } from '../src-main/connectors/databases/snowflake/connect.ts';
+import type { Settings } from '../src-main/connectors/databases/snowflake/index.ts';
 import { parseEndpoint, resolveEndpoint } from '../src-main/connectors/endpoints.ts';
-import { connect } from '../src-main/connectors/snowflake/connect.ts';
-import type { Settings } from '../src-main/connectors/snowflake/index.ts';
 import type { Endpoint } from '../src-shared/endpoint.ts';
 
 /** The URL of a Snowflake account, with a warehouse and a role that may create databases, shares and reader accounts. */

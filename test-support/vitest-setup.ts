@@ -6,7 +6,7 @@ import { setUpRun } from './setup.ts';
 
 export default function setup(project: TestProject): Promise<() => Promise<void>> {
   reportSkips(describeMissing(allNeeds));
-  if (existsSync('src-main/cli/main.ts')) ensureBuilt(['main']);
+  if (existsSync('src-main/shells/cli/main.ts')) ensureBuilt(['main']);
   project.onTestsRerun(() => ensureBuilt(['main']));
   return setUpRun();
 }

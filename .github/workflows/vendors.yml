@@ -29,7 +29,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/set-up
-      - run: npm test -- src-main/connectors/mssql
+      - run: npm test -- src-main/connectors/databases/mssql
 
   oracle:
     runs-on: ubuntu-24.04
@@ -45,7 +45,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/set-up
-      - run: npm test -- src-main/connectors/oracle
+      - run: npm test -- src-main/connectors/databases/oracle
 
   db2:
     runs-on: ubuntu-24.04
@@ -75,7 +75,7 @@ jobs:
         env:
           SERVER: ${{ job.services.db2.id }}
         run: timeout 1200 sh -c 'until docker logs "$SERVER" 2>&1 | grep -q "Setup has completed"; do sleep 10; done'
-      - run: npm test -- src-main/connectors/db2
+      - run: npm test -- src-main/connectors/databases/db2
 
   mysql:
     runs-on: ubuntu-24.04
@@ -92,4 +92,4 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/set-up
-      - run: npm test -- src-main/connectors/conformance/conformance.test.ts src-main/connectors/mysql/itself.test.ts
+      - run: npm test -- src-main/connectors/kit/conformance/conformance.test.ts src-main/connectors/databases/mysql/itself.test.ts

@@ -13,7 +13,7 @@ import {
 } from '../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import type { Connections, Connector } from '../engine/connector.ts';
-import { fileSettings } from './connection-string.ts';
+import { fileSettings } from './kit/connection-string.ts';
 import { connectors } from './registry.ts';
 
 /** Finds a connector by its id or an alias, in any letter case. */

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { missing } from '../../test-support/index.ts';
 import { withLogin } from '../../test-support/logins.ts';
 import { copy, databaseWith, failureOf, isMySqlItself, vendors } from '../../test-support/transfers.ts';
-import { lastToSkip } from './sql/sequences.ts';
+import { lastToSkip } from './kit/sql/sequences.ts';
 
 const load = { mode: 'replace-rows' } as const;
 const numbered = () =>

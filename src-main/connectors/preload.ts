@@ -2,14 +2,14 @@ import { setImmediate } from 'node:timers/promises';
 import { parentPort } from 'node:worker_threads';
 
 const usual = [
-  () => import('./postgres/source.ts'),
-  () => import('./postgres/destination.ts'),
-  () => import('./mysql/source.ts'),
-  () => import('./mysql/destination.ts'),
-  () => import('./sqlite/source.ts'),
-  () => import('./sqlite/destination.ts'),
-  async () => new ((await import('./sqlite/driver.ts')).sqliteDriver())(':memory:').close(),
-  () => import('./portal/source.ts'),
+  () => import('./databases/postgres/source.ts'),
+  () => import('./databases/postgres/destination.ts'),
+  () => import('./databases/mysql/source.ts'),
+  () => import('./databases/mysql/destination.ts'),
+  () => import('./databases/sqlite/source.ts'),
+  () => import('./databases/sqlite/destination.ts'),
+  async () => new ((await import('./databases/sqlite/driver.ts')).sqliteDriver())(':memory:').close(),
+  () => import('./web/portal/source.ts'),
 ];
 
 /**

@@ -1,22 +1,22 @@
 import type { Connector } from '../engine/connector.ts';
-import { access } from './access/index.ts';
-import { agent } from './agent/index.ts';
-import { cosmosdb } from './cosmosdb/index.ts';
-import { csv } from './csv/index.ts';
-import { db2 } from './db2/index.ts';
-import { elasticsearch } from './elasticsearch/index.ts';
-import { excel } from './excel/index.ts';
-import { feeds } from './feed/index.ts';
-import { firebird } from './firebird/index.ts';
-import { mssql } from './mssql/index.ts';
-import { mysql } from './mysql/index.ts';
-import { odbc } from './odbc/index.ts';
-import { oracle } from './oracle/index.ts';
-import { portal } from './portal/index.ts';
-import { postgres } from './postgres/index.ts';
-import { rest } from './rest/index.ts';
-import { snowflake } from './snowflake/index.ts';
-import { sqlite } from './sqlite/index.ts';
+import { access } from './databases/access/index.ts';
+import { db2 } from './databases/db2/index.ts';
+import { firebird } from './databases/firebird/index.ts';
+import { mssql } from './databases/mssql/index.ts';
+import { mysql } from './databases/mysql/index.ts';
+import { odbc } from './databases/odbc/index.ts';
+import { oracle } from './databases/oracle/index.ts';
+import { postgres } from './databases/postgres/index.ts';
+import { snowflake } from './databases/snowflake/index.ts';
+import { sqlite } from './databases/sqlite/index.ts';
+import { csv } from './files/csv/index.ts';
+import { excel } from './files/excel/index.ts';
+import { feeds } from './files/feed/index.ts';
+import { agent } from './web/agent/index.ts';
+import { cosmosdb } from './web/cosmosdb/index.ts';
+import { elasticsearch } from './web/elasticsearch/index.ts';
+import { portal } from './web/portal/index.ts';
+import { rest } from './web/rest/index.ts';
 
 /** Every system that DataPortal speaks to, in the order in which forms and docs list them. */
 export const connectors: Connector[] = [

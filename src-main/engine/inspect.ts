@@ -3,14 +3,14 @@ import type { Endpoint, Role } from '../../src-shared/endpoint.ts';
 import type { PlanReport, Preview } from '../../src-shared/report.ts';
 import { type Table, tableRef } from '../../src-shared/schema.ts';
 import type { RunInput, Transfer } from '../../src-shared/transfer.ts';
-import { parseFilter } from './plan/filter.ts';
+import { counted, shortened } from '../../src-shared/wording.ts';
+import { parseFilter } from './filter.ts';
 import { makePlan } from './plan/plan.ts';
 import { reportPlan } from './plan/report.ts';
 import { findScope } from './plan/scope.ts';
 import { decodeRows } from './rows/codec.ts';
 import { openEnds, takeStock } from './run/prepare.ts';
 import type { Session } from './run/session.ts';
-import { counted, shortened } from './wording.ts';
 
 const PREVIEW_ROWS = 100;
 const PREVIEW_CHARACTERS = 300;

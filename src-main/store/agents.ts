@@ -6,7 +6,7 @@ import { type AgentEdit, agentSchema, type AgentView } from '../../src-shared/ag
 import { DataPortalError } from '../../src-shared/errors.ts';
 import { sameName } from '../../src-shared/names.ts';
 import { validate } from '../../src-shared/validate.ts';
-import { randomToken } from '../http/tokens.ts';
+import { randomToken } from '../platform/http/tokens.ts';
 import { AgentInstances } from './agent-instances.ts';
 import { AgentJobs } from './agent-jobs.ts';
 import { write } from './database.ts';

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createCli, scratchFolder } from '../../test-support/index.ts';
 import { testStore } from '../../test-support/store.ts';
-import { sqliteDriver } from '../connectors/sqlite/driver.ts';
-import { replyOf } from '../listeners/reply.ts';
+import { sqliteDriver } from '../connectors/databases/sqlite/driver.ts';
+import { replyOf } from '../features/listeners/reply.ts';
 import { openStore } from './index.ts';
 
 const execute = (file: string, sql: string) => new (sqliteDriver())(file).exec(sql).close();

@@ -1,8 +1,8 @@
+import { homeFolder, prepareHome } from '../platform/home.ts';
 import { Agents } from './agents.ts';
 import { DataSources } from './data-sources.ts';
 import { Definitions } from './definitions.ts';
 import { History } from './history.ts';
-import { homeFolder, prepareHome } from './home.ts';
 import { loadKey } from './key.ts';
 import { filePresence, type Presence } from './presence.ts';
 import { Schedules } from './schedules.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { createDatabase, missing, scratchFolder } from '../../test-support/index.ts';
 import { testStore } from '../../test-support/store.ts';
-import { sqliteDriver } from '../connectors/sqlite/driver.ts';
+import { sqliteDriver } from '../connectors/databases/sqlite/driver.ts';
 import { insertAll } from './database.ts';
 import { migrationSource } from './migrations.ts';
 import { connectPool, parseStoreUrl, SCHEMA } from './postgres/connection.ts';

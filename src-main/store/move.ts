@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import type { Knex } from 'knex';
 import { DataPortalError } from '../../src-shared/errors.ts';
+import { storeFile } from '../platform/home.ts';
 import { insertAll, readMeta, write } from './database.ts';
-import { storeFile } from './home.ts';
 import { loadKey, wrapKey } from './key.ts';
 import { openPostgres, sharedPhrase } from './postgres/index.ts';
 import { filePresence } from './presence.ts';

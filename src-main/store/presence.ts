@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { sqliteDriver } from '../connectors/sqlite/driver.ts';
+import { sqliteDriver } from '../connectors/databases/sqlite/driver.ts';
 
 export type ProcessKind = 'service' | 'command';
 

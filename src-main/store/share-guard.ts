@@ -1,8 +1,8 @@
 import type { Knex } from 'knex';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import type { Transfer } from '../../src-shared/transfer.ts';
-import { nameList } from '../engine/wording.ts';
-import { refuseWidening, settingsByTable } from '../shares/visibility.ts';
+import { nameList } from '../../src-shared/wording.ts';
+import { refuseWidening, settingsByTable } from './share-visibility.ts';
 import { findShare } from './shares.ts';
 
 /**

@@ -1,11 +1,24 @@
 import type { Knex } from 'knex';
+import type { Endpoint } from '../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../src-shared/errors.ts';
-import type { Workspace } from '../shares/provider.ts';
-import type { Settings } from '../shares/visibility.ts';
 import { write } from './database.ts';
 import { checkPassword, hashPassword } from './passwords.ts';
 import { openEndpoint, type SealedEndpoint, sealEndpoint, withoutSecrets } from './secrets.ts';
+import type { Settings } from './share-visibility.ts';
 import type { Sealed, Vault } from './vault.ts';
+
+/** A place of its own for a share's tables, and the one login that may read them. */
+export interface Workspace {
+  /** The owner's connection to the server, secrets included, with the right to create databases and logins. */
+  server: Endpoint;
+  /** Names the workspace's database. Lower-case letters, digits and underscores, as is `reader`. */
+  name: string;
+  reader: string;
+  /** What `create` returned. Empty until then. */
+  facts: Record<string, string>;
+  /** A run has locked the reader out, since it could read data elsewhere. */
+  locked?: boolean;
+}
 
 interface WorkspaceRow {
   name: string;

@@ -4,9 +4,9 @@ import { setTimeout } from 'node:timers/promises';
 import type BetterSqlite3 from 'better-sqlite3';
 import knex, { type Knex } from 'knex';
 import { DataPortalError, isKind, toFailure } from '../../src-shared/errors.ts';
-import { sqliteDriver } from '../connectors/sqlite/driver.ts';
+import { sqliteDriver } from '../connectors/databases/sqlite/driver.ts';
+import { prepareHome, storeFile } from '../platform/home.ts';
 import { damaged, readFormat, upgrade } from './database.ts';
-import { prepareHome, storeFile } from './home.ts';
 
 const BUSY_MS = 5000;
 

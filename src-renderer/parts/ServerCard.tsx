@@ -3,7 +3,7 @@ import { IconCertificate, IconLock, IconWorld } from '@tabler/icons-react';
 import { useMutation, useQuery } from '@tanstack/react-query';
 import type { TRPCOptionsProxy } from '@trpc/tanstack-react-query';
 import { useId, useState, type ReactNode } from 'react';
-import type { serverRouter } from '../../src-main/api/routers/server.ts';
+import type { serverRouter } from '../../src-main/shells/api/routers/server.ts';
 import type { ServerView } from '../../src-shared/server.ts';
 import { queryClient } from '../api.ts';
 import { Certificate } from './Certificate.tsx';

@@ -10,8 +10,9 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, tableRef } from '../../../src-shared/schema.ts';
+import { counted, shown } from '../../../src-shared/wording.ts';
 import type { OlderRows } from '../ledger.ts';
-import { behind, ordering } from '../plan/bounds.ts';
+import { behind } from '../plan/bounds.ts';
 import { cursorOf } from '../plan/cursor.ts';
 import { keyOf, windowOf } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
@@ -19,9 +20,9 @@ import { type ColumnPlan, type TablePlan, noteOn } from '../plan/types.ts';
 import { decodeField } from '../rows/codec.ts';
 import { summarize } from '../rows/summary.ts';
 import type { Condition, ReadRequest, RowSummary } from '../source.ts';
+import { ordering } from '../values/ordering.ts';
 import { parseMoment } from '../values/times.ts';
 import { familyOf } from '../values/types.ts';
-import { counted, shown } from '../wording.ts';
 import { copyRange, missingFrom, readCopy } from './matching.ts';
 
 /** The cursor and then the key. With the cursor among them, a change that committed late shows as well as a new row. */

@@ -1,12 +1,12 @@
 /** For a table with a `versionColumn`: finds the rows whose key the destination has with a later date. */
 import { tableRef } from '../../../src-shared/schema.ts';
-import { ordering } from '../plan/bounds.ts';
 import { inTarget } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
 import { type ColumnPlan, conditionsOf, type TablePlan } from '../plan/types.ts';
 import { batchOf, linesOf, NULL_FIELD } from '../rows/codec.ts';
 import { Shaper } from '../rows/shaper.ts';
 import type { Batch } from '../source.ts';
+import { ordering } from '../values/ordering.ts';
 import { rowSpelling } from '../verify/compare.ts';
 import type { RowFilter } from './new-rows.ts';
 

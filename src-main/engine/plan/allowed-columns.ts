@@ -3,8 +3,8 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
-import { nameList } from '../wording.ts';
-import { findNamed } from './lookup.ts';
+import { nameList } from '../../../src-shared/wording.ts';
+import { findNamed } from '../lookup.ts';
 import type { Ownership } from './ownership.ts';
 import { type TablePlan, noteOn } from './types.ts';
 

@@ -1,9 +1,9 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Column, LogicalType } from '../../../src-shared/schema.ts';
+import { shown } from '../../../src-shared/wording.ts';
 import { formatDigits, parseDigits, subtract } from '../values/numbers.ts';
 import { MIDNIGHT, type Moment, addSeconds, formatMoment, goBack, now, parseMoment } from '../values/times.ts';
 import { familyOf } from '../values/types.ts';
-import { shown } from '../wording.ts';
 
 /** Spells a bound for a column of dates, timestamps or text. A date is in [start, end) if its midnight is. */
 export function spellMoment(moment: Moment, { kind }: LogicalType): string {
@@ -51,23 +51,4 @@ export function behind(watermark: string, lookBack: string | undefined, { name, 
 /** Refuses a malformed look-back in the first run already, which has no watermark to apply it to. */
 export function checkLookBack(lookBack: string | undefined, column: Column): void {
   behind(familyOf(column.type) === 'number' ? '0' : '2000-01-01', lookBack, column);
-}
-
-/** Orders the values of a cursor column. Undefined stands for a value that has no place, such as infinity. */
-export function ordering(type: LogicalType): (a: string, b: string) => number | undefined {
-  if (familyOf(type) === 'number') {
-    return (a, b) => {
-      const [x, y] = [parseDigits(a), parseDigits(b)];
-      const difference = x && y && subtract(x, y);
-      return difference && (difference.negative ? -1 : Number(difference.whole + difference.fraction !== ''));
-    };
-  }
-  const key = (value: string): string | undefined => {
-    const moment = parseMoment(value);
-    return type.kind === 'text' ? value : moment && formatMoment(moment);
-  };
-  return (a, b) => {
-    const [x, y] = [key(a), key(b)];
-    return x === undefined || y === undefined ? undefined : x < y ? -1 : Number(x > y);
-  };
 }

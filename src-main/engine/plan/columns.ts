@@ -2,14 +2,14 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { Column, LogicalType, Table } from '../../../src-shared/schema.ts';
 import type { ColumnShape } from '../../../src-shared/transfer.ts';
+import { columnOf, shortened, shown } from '../../../src-shared/wording.ts';
 import type { Capabilities } from '../destination.ts';
+import { findColumn, findNamed } from '../lookup.ts';
+import { NameSpace, mentionOf } from '../names.ts';
 import { listed, lostCounter, partOf } from '../notes.ts';
 import { converter } from '../values/convert.ts';
 import { isZeroDate } from '../values/times.ts';
 import { emptyOf, familyOf } from '../values/types.ts';
-import { columnOf, shortened, shown } from '../wording.ts';
-import { findColumn, findNamed } from './lookup.ts';
-import { NameSpace } from './names.ts';
 import type { Chosen } from './scope.ts';
 import type { ColumnPlan, TablePlan } from './types.ts';
 
@@ -25,12 +25,6 @@ export function columnShapes({ shape }: Chosen, source: Table): Map<Column, Colu
   for (const column of source.columns)
     if (allowedColumns && !allowedColumns.includes(column.name)) shapes.set(column, { ignore: true });
   return shapes;
-}
-
-/** Finds a name in SQL, where a quote inside it may be doubled or escaped. Any sign in it stands for any character. */
-export function mentionOf(name: string): RegExp {
-  const spelt = name.replace(/\W/g, (sign) => ('"`'.includes(sign) ? '.+' : '.'));
-  return new RegExp(`(?<!\\w)${spelt}(?!\\w)`, 'i');
 }
 
 /** Tells whether SQL from the source may speak of a column that the destination lacks, or has under another name. */

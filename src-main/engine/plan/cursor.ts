@@ -5,12 +5,12 @@ import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, tableRef } from '../../../src-shared/schema.ts';
 import { modeOptions } from '../../../src-shared/transfer.ts';
+import { nameList, shown } from '../../../src-shared/wording.ts';
 import type { LedgerEntry } from '../ledger.ts';
+import { findNamed } from '../lookup.ts';
 import { decodeRows } from '../rows/codec.ts';
 import type { Snapshot } from '../source.ts';
 import { familyOf } from '../values/types.ts';
-import { nameList, shown } from '../wording.ts';
-import { findNamed } from './lookup.ts';
 import type { Scope } from './scope.ts';
 import { type ColumnPlan, type Reading, type TablePlan, copied, loadedColumns, noteOn } from './types.ts';
 

@@ -2,11 +2,11 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, type Table, tableLabel } from '../../../src-shared/schema.ts';
+import { columnOf } from '../../../src-shared/wording.ts';
 import type { Capabilities, Merge } from '../destination.ts';
+import { findNamed } from '../lookup.ts';
 import { listed, partOf } from '../notes.ts';
 import { familyOf, holds, widest } from '../values/types.ts';
-import { columnOf } from '../wording.ts';
-import { findNamed } from './lookup.ts';
 import { type ColumnPlan, type TablePlan, noteOn } from './types.ts';
 
 /** Whether a column can take another's values, each of which is then checked as it is loaded. */

@@ -7,14 +7,14 @@ import {
   tableLabel,
   tableRef,
 } from '../../../src-shared/schema.ts';
+import { shortened } from '../../../src-shared/wording.ts';
 import type { Inventory, NameRules } from '../destination.ts';
+import { findNamed } from '../lookup.ts';
+import { NameSpace, identity, nameSpaces } from '../names.ts';
 import { listed, partOf } from '../notes.ts';
+import { demotePrimaryKey } from '../parts.ts';
 import { digitsOf, widest } from '../values/types.ts';
-import { shortened } from '../wording.ts';
 import { staleSql } from './columns.ts';
-import { findNamed } from './lookup.ts';
-import { NameSpace, identity, nameSpaces } from './names.ts';
-import { partId } from './parts.ts';
 import { type ColumnPlan, type TablePlan, noteOn } from './types.ts';
 
 /** Longer values than this may not fit in an index entry. */
@@ -120,20 +120,10 @@ export function carryKeys(plan: TablePlan, sameVendor: boolean): Note[] {
   const isWhole = sameVendor && sql !== undefined && !isStale(sql);
   target.primaryKey = { name, columns: key.map(({ to }) => to.name), sql: isWhole ? sql : undefined };
   if (!isWhole) for (const extra of extras) lost(`Primary keys arrive without ${extra}`);
-  if (key.some(({ to }) => to.nullable) && demotePrimaryKey(plan, true)) {
+  if (key.some(({ to }) => to.nullable) && demotePrimaryKey(plan.target, true, plan.parts)) {
     lost('Primary keys with a column that takes NULL arrive as unique indexes');
   }
   return notes;
-}
-
-/** Turns the target's primary key into an index, and says whether it had one. */
-export function demotePrimaryKey({ target, parts }: Pick<TablePlan, 'target' | 'parts'>, unique: boolean): boolean {
-  if (!target.primaryKey) return false;
-  const { name = `${target.name}_pkey`, columns } = target.primaryKey;
-  target.indexes.unshift({ name, unique, columns: columns.map((column) => ({ name: column })) });
-  delete target.primaryKey;
-  if (parts) parts[partId({ kind: 'index', name })] = '';
-  return true;
 }
 
 function isUniqueIn({ source }: TablePlan, columns: string[]): boolean {

@@ -1,10 +1,10 @@
 /** Finds the columns of an existing table whose values a run would lose, above all those that someone added to a copy. */
 import type { Effect } from '../../../src-shared/effects.ts';
 import { type Column, type Table, tableLabel } from '../../../src-shared/schema.ts';
+import { findNamed } from '../lookup.ts';
 import type { Condition } from '../source.ts';
 import { familyOf } from '../values/types.ts';
 import { forgoRowNumbers } from './existing.ts';
-import { findNamed } from './lookup.ts';
 import type { Planning } from './plan.ts';
 import type { TablePlan } from './types.ts';
 

@@ -5,12 +5,13 @@ import type { Column } from '../../../src-shared/schema.ts';
 import { type LoadOption, modeOptions } from '../../../src-shared/transfer.ts';
 import type { Merge } from '../destination.ts';
 import type { LedgerEntry } from '../ledger.ts';
+import { type Values, substitute } from '../parameters.ts';
 import type { Condition } from '../source.ts';
+import { ordering } from '../values/ordering.ts';
 import { parseMoment } from '../values/times.ts';
 import { familyOf } from '../values/types.ts';
-import { behind, checkLookBack, ordering, parseBound, periodStart, spellMoment } from './bounds.ts';
+import { behind, checkLookBack, parseBound, periodStart, spellMoment } from './bounds.ts';
 import { cursorOf, resumeFrom } from './cursor.ts';
-import { type Values, substitute } from './parameters.ts';
 import type { Chosen } from './scope.ts';
 import { type ColumnPlan, type Reading, type TablePlan, copied, noteOn } from './types.ts';
 

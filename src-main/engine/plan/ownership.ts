@@ -1,7 +1,7 @@
 import { type Table, type TableRef, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import type { Inventory, NameRules } from '../destination.ts';
 import type { Ledger, LedgerEntry, PartRecord, Proof, Watermark } from '../ledger.ts';
-import { identity } from './names.ts';
+import { identity } from '../names.ts';
 import type { TablePlan } from './types.ts';
 
 /** Who a run is: its source's address, and its definition if it has one. */

@@ -1,8 +1,8 @@
 /** Chooses the destination's tables that a run removes. */
 import type { Note } from '../../../src-shared/report.ts';
 import { type Table, type TableRef, tableLabel, tableRef } from '../../../src-shared/schema.ts';
-import { nameList } from '../wording.ts';
-import { identity } from './names.ts';
+import { nameList } from '../../../src-shared/wording.ts';
+import { identity } from '../names.ts';
 import type { Planning } from './plan.ts';
 import type { TablePlan } from './types.ts';
 

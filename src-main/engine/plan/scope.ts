@@ -10,11 +10,11 @@ import {
   type TableShape,
   type Transfer,
 } from '../../../src-shared/transfer.ts';
+import { nameList } from '../../../src-shared/wording.ts';
+import { findNamed } from '../lookup.ts';
+import { type Values, bindParameters } from '../parameters.ts';
+import { selectTables } from '../selection.ts';
 import type { Listing, SnapshotRequest, Source } from '../source.ts';
-import { nameList } from '../wording.ts';
-import { findNamed } from './lookup.ts';
-import { type Values, bindParameters } from './parameters.ts';
-import { selectTables } from './selection.ts';
 
 /** A source table that a transfer takes, with the options that apply to it. */
 export interface Chosen {

@@ -6,8 +6,8 @@ import type { Column, LogicalType, Table, TableRef } from '../../../src-shared/s
 import type { Addition, Merge } from '../destination.ts';
 import type { RowCounts } from '../incremental/row-counts.ts';
 import type { OlderRows, PartRecord, Proof, Watermark } from '../ledger.ts';
+import { findColumn } from '../lookup.ts';
 import type { Condition } from '../source.ts';
-import { findColumn } from './lookup.ts';
 import type { Chosen } from './scope.ts';
 
 export interface ColumnPlan {

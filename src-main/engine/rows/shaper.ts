@@ -2,13 +2,13 @@ import { isUtf8 } from 'node:buffer';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { type Advised, advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
+import { columnOf, counted, shown } from '../../../src-shared/wording.ts';
 import type { ValueRules } from '../destination.ts';
 import { type ColumnPlan, type TablePlan, loadedColumns, noteOn } from '../plan/types.ts';
 import type { Batch } from '../source.ts';
 import { type Converter, type Misfit, chained, convertBroken, converter } from '../values/convert.ts';
 import { isZeroDate } from '../values/times.ts';
 import { emptyOf, holds } from '../values/types.ts';
-import { columnOf, counted, shown } from '../wording.ts';
 import { NULL_FIELD, batchOf, bytesField, decodeField, encodeField, linesOf } from './codec.ts';
 
 /**

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { bareTable } from '../../connectors/sql/reading.ts';
+import { bareTable } from '../../connectors/kit/sql/reading.ts';
 import { Headroom } from './headroom.ts';
 
 /** Tables that load until they are told to end, on a machine whose idle cores the test sets. */

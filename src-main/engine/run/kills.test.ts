@@ -6,7 +6,7 @@ import { startProgram } from '../../../test-support/programs.ts';
 import { startRelay } from '../../../test-support/relay.ts';
 import { copy, tablesOf, vendors } from '../../../test-support/transfers.ts';
 import { CLEAN, stateOf, versioned, whole } from '../../../test-support/versioned.ts';
-import { builtFile } from '../../built.ts';
+import { builtFile } from '../../platform/built.ts';
 
 /** Runs a transfer, and kills its own process at the first event whose JSON matches. */
 const PROGRAM = `

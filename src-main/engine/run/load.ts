@@ -5,18 +5,18 @@ import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.t
 import { advised } from '../../../src-shared/remedies.ts';
 import type { Note, ProgressEvent } from '../../../src-shared/report.ts';
 import { tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
+import { counted } from '../../../src-shared/wording.ts';
 import { StageAgain, type StageRequest, type Staged } from '../destination.ts';
 import { type RowFilter, newRowFilter } from '../incremental/new-rows.ts';
 import { findOutdated } from '../incremental/outdated.ts';
-import { refuseLostAdditions } from '../plan/additions.ts';
-import { demotePrimaryKey } from '../plan/keys.ts';
+import { refuseLostAdditions } from '../lost-additions.ts';
+import { demotePrimaryKey } from '../parts.ts';
 import { keyOf } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
 import { type TablePlan, conditionsOf, loadedColumns, noteOn } from '../plan/types.ts';
 import { Shaper, retypingAdvice } from '../rows/shaper.ts';
 import type { Batch, ReadRequest } from '../source.ts';
 import { compareRows } from '../verify/compare.ts';
-import { counted } from '../wording.ts';
 import { isSmall, readAhead } from './ahead.ts';
 import { Headroom } from './headroom.ts';
 import { TableMeter } from './progress.ts';
@@ -196,7 +196,7 @@ class TableLoad {
   private async recover(error: unknown): Promise<Staged> {
     if (error instanceof StageAgain) return this.stage().catch((again: unknown) => this.recover(again));
     const hasAddedKey = this.plan.additions?.some(({ kind }) => kind === 'primary-key');
-    if (isKind(error, 'constraint') && !hasAddedKey && demotePrimaryKey(this.plan, false)) {
+    if (isKind(error, 'constraint') && !hasAddedKey && demotePrimaryKey(this.plan.target, false, this.plan.parts)) {
       const message = `The primary key of "${this.plan.chosen.label}" arrives as a plain index: its values are not unique in the destination's types.`;
       this.notes.push(noteOn(this.plan, 'not-carried', message));
       return this.stage().catch((again: unknown) => this.recover(again));

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
+import { counted } from '../../../src-shared/wording.ts';
 import type { Destination } from '../destination.ts';
-import { counted } from '../wording.ts';
 
 const OTHER_RUN_WAIT_MS = 5 * 60_000;
 const LOCK_TIMEOUT_SECONDS = 15;

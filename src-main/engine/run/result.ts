@@ -2,9 +2,9 @@
 import { isKind } from '../../../src-shared/errors.ts';
 import type { RowChanges, TableResult, TransferResult } from '../../../src-shared/report.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
+import { counted, grouped } from '../../../src-shared/wording.ts';
 import type { Destination } from '../destination.ts';
 import { type Plan, type TablePlan, actionOf } from '../plan/types.ts';
-import { counted, grouped } from '../wording.ts';
 import type { Loaded } from './load.ts';
 
 /** Counting must not wait out a lock that the commit then waits for again. */

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DataPortalError, isKind } from '../../../src-shared/errors.ts';
+import { DataPortalError, isKind, cancelled } from '../../../src-shared/errors.ts';
+import { counted } from '../../../src-shared/wording.ts';
 import { millisecondsFrom } from '../environment.ts';
-import { counted } from '../wording.ts';
-import { cancelled } from './session.ts';
 
 /** One for each time that interrupted work starts over. */
 const PAUSES_MS = [250, 1000, 3000];

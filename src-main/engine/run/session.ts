@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import { DataPortalError, toFailure } from '../../../src-shared/errors.ts';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
+import { DataPortalError, cancelled, toFailure } from '../../../src-shared/errors.ts';
 import type { Connections } from '../connector.ts';
 import type { Destination } from '../destination.ts';
 import type { Source } from '../source.ts';
@@ -11,10 +11,6 @@ export interface Session {
   signal: AbortSignal;
   openSource(endpoint: Endpoint): Promise<Source>;
   openDestination(endpoint: Endpoint): Promise<Destination>;
-}
-
-export function cancelled(): DataPortalError {
-  return new DataPortalError('cancelled', 'The run was cancelled, and nothing was changed.');
 }
 
 /** Runs some work, closes what it opened, and lets only a `DataPortalError` out. */

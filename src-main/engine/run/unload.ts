@@ -3,7 +3,7 @@ import { tableLabel, type TableRef } from '../../../src-shared/schema.ts';
 import type { Destination } from '../destination.ts';
 import type { RunOptions } from '../engine.ts';
 import type { Ledger } from '../ledger.ts';
-import { identity } from '../plan/names.ts';
+import { identity } from '../names.ts';
 import { lockTimeoutOf, takeLock } from './lock.ts';
 import type { Session } from './session.ts';
 

@@ -1,7 +1,7 @@
-import { ordering } from '../plan/bounds.ts';
 import { type TablePlan, loadedColumns } from '../plan/types.ts';
 import { decodeField, linesOf } from '../rows/codec.ts';
 import type { Batch } from '../source.ts';
+import { ordering } from '../values/ordering.ts';
 import { addSeconds, formatMoment, now, parseMoment } from '../values/times.ts';
 import { familyOf } from '../values/types.ts';
 

@@ -1,4 +1,4 @@
-import { shortened } from '../wording.ts';
+import { shortened } from '../../../src-shared/wording.ts';
 import type { Converter } from './convert.ts';
 import { plainNumber } from './numbers.ts';
 

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { TableComparison } from '../../../src-shared/report.ts';
+import { counted, shortened, shown } from '../../../src-shared/wording.ts';
 import { type ColumnPlan, type TablePlan, loadedColumns } from '../plan/types.ts';
 import { NULL_FIELD, decodeField, encodeField, exactLinesOf } from '../rows/codec.ts';
 import type { Batch } from '../source.ts';
@@ -8,7 +9,6 @@ import { plainJson } from '../values/json.ts';
 import { plainNumber } from '../values/numbers.ts';
 import { trimFraction } from '../values/times.ts';
 import { hasClock, holds } from '../values/types.ts';
-import { counted, shortened, shown } from '../wording.ts';
 import { sameAtAGlance } from './glance.ts';
 
 type Reader = () => AsyncIterable<Batch>;

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { missing } from '../../../test-support/index.ts';
 import { databaseWith, numbers, vendors } from '../../../test-support/transfers.ts';
-import { copied, differences, shaped } from '../../connectors/conformance/harness.ts';
+import { copied, differences, shaped } from '../../connectors/kit/conformance/harness.ts';
 
 describe.skipIf(missing(...vendors))('verify', () => {
   const holding = (type: string, value: string, vendor = vendors[0]!) =>

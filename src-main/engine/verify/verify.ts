@@ -2,12 +2,13 @@ import pLimit from 'p-limit';
 import type { TableComparison, VerifyResult } from '../../../src-shared/report.ts';
 import { type Table, type TableRef, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
+import { nameList } from '../../../src-shared/wording.ts';
 import type { RunOptions } from '../engine.ts';
+import { findNamed } from '../lookup.ts';
+import { identity } from '../names.ts';
 import { columnShapes } from '../plan/columns.ts';
 import { matchRowNumbers } from '../plan/existing.ts';
-import { findNamed } from '../plan/lookup.ts';
 import { inTarget, windowOf } from '../plan/modes.ts';
-import { identity } from '../plan/names.ts';
 import { type Ends, draftTables } from '../plan/plan.ts';
 import type { TablePlan } from '../plan/types.ts';
 import { NULL_FIELD, batchOf, linesOf } from '../rows/codec.ts';
@@ -16,7 +17,6 @@ import { openEnds } from '../run/prepare.ts';
 import type { Session } from '../run/session.ts';
 import type { Batch, Snapshot } from '../source.ts';
 import { familyOf } from '../values/types.ts';
-import { nameList } from '../wording.ts';
 import { compareRows } from './compare.ts';
 
 /** Drops the type's letter from the variants in some columns. */

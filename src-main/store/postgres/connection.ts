@@ -2,13 +2,14 @@ import { createRequire } from 'node:module';
 import knex, { type Knex } from 'knex';
 import pg from 'pg';
 import { DataPortalError, toFailure } from '../../../src-shared/errors.ts';
+import { CONNECT_TIMEOUT_MS } from '../../../src-shared/server.ts';
 import { validate } from '../../../src-shared/validate.ts';
-import { CONNECT_TIMEOUT_MS, connectError } from '../../connectors/network.ts';
-import { clientClass, withEncryption } from '../../connectors/postgres/encryption.ts';
-import { type Settings, postgres } from '../../connectors/postgres/index.ts';
-import { connectClient } from '../../connectors/postgres/login.ts';
-import { DEFAULT_PORT } from '../../connectors/postgres/port.ts';
-import { splitHost } from '../../connectors/server-fields.ts';
+import { clientClass, withEncryption } from '../../connectors/databases/postgres/encryption.ts';
+import { type Settings, postgres } from '../../connectors/databases/postgres/index.ts';
+import { connectClient } from '../../connectors/databases/postgres/login.ts';
+import { DEFAULT_PORT } from '../../connectors/databases/postgres/port.ts';
+import { connectError } from '../../connectors/kit/network.ts';
+import { splitHost } from '../../connectors/kit/server-fields.ts';
 
 export const SCHEMA = 'dataportal';
 

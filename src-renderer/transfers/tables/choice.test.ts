@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { selectTables } from '../../../src-main/engine/plan/selection.ts';
+import { selectTables } from '../../../src-main/engine/selection.ts';
 import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
 import { chosenLabels, respelt, withTicks } from './choice.ts';
 

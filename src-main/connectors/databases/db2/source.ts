@@ -1,0 +1,132 @@
+import { type Column, type Table, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
+import type { Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
+import { groupBy } from '../../kit/sql/group.ts';
+import { parametersOf, typedParameter } from '../../kit/sql/parameters.ts';
+import { notCarried, resultTable } from '../../kit/sql/reading.ts';
+import { withoutLocks } from '../../kit/sql/second-read.ts';
+import { snapshotOf } from '../../kit/sql/snapshot.ts';
+import { isBookkeeping } from '../../kit/sql/staging.ts';
+import { LOCK_ADVICE, type WithoutSnapshot } from '../../kit/sql/without-snapshot.ts';
+import type { Rows } from '../odbc/link.ts';
+import { logicalType } from '../odbc/types.ts';
+import { byTable, describeTables, listForeignKeys, listTables, listTriggers } from './catalog.ts';
+import { dialect } from './dialect.ts';
+import type { Settings } from './index.ts';
+import { type Db2Session, openSessions } from './session.ts';
+import { MOST_DIGITS, typeFor } from './types.ts';
+
+/** Tables, views, materialized queries and nicknames. */
+const READABLE = /^[TVSN]$/;
+
+/** The codes of DB2's own types in its driver's sqlcli.h. */
+const ownTypes: Record<number, Pick<Column, 'native' | 'type'>> = {
+  16: { native: 'BOOLEAN', type: { kind: 'boolean' } },
+  [-360]: { native: 'DECFLOAT(34)', type: { kind: 'decimal' } },
+  [-370]: { native: 'XML', type: { kind: 'text' } },
+};
+
+/** GRAPHIC and its kin, under DB2's codes or ODBC's. Their lengths in bytes are not those of UTF-8. */
+const GRAPHIC_TYPES = [-8, -9, -10, -95, -96, -97, -350];
+
+function resultColumn(column: Rows['columns'][number]): Column {
+  const type = logicalType({ ...column, typeName: '' }) ?? { kind: 'text' };
+  const native = GRAPHIC_TYPES.includes(column.dataType) ? 'DBCLOB(512M)' : typeFor(type).native;
+  return {
+    name: column.name,
+    nullable: true,
+    ...(ownTypes[column.dataType] ?? { type, native }),
+  };
+}
+
+async function list(session: Db2Session): Promise<Listing> {
+  const all = await listTables(session);
+  const tables = all.flatMap(([table, type, rows]) =>
+    READABLE.test(type ?? '') && !isBookkeeping(table.name)
+      ? {
+          ...table,
+          kind: type === 'T' ? ('table' as const) : ('view' as const),
+          estimatedRows: Number(rows) < 0 ? undefined : Number(rows),
+        }
+      : [],
+  );
+  const routines = await session.rows(
+    "SELECT ROUTINENAME FROM SYSCAT.ROUTINES WHERE ORIGIN IN ('Q', 'E') AND ROUTINESCHEMA NOT LIKE 'SYS%' AND ROUTINESCHEMA <> 'SQLJ'",
+  );
+  const things = [
+    ...tables.filter(({ kind }) => kind === 'view').map((view) => ({ kind: 'Views', name: tableLabel(view) })),
+    ...all.flatMap(([table, type]) => (type === 'U' ? { kind: 'Typed tables', name: tableLabel(table) } : [])),
+    ...routines.map(([name]) => ({ kind: 'Routines', name: String(name) })),
+  ];
+  // Whoever can read SYSCAT.TABLES sees every table in it.
+  return { tables, defaultSchema: session.schema, complete: true, notes: notCarried(things) };
+}
+
+/** DB2 keeps no old versions of rows for a reader, so only locks give one consistent view. */
+async function holdStill(session: Db2Session, tables: Table[]): Promise<void> {
+  const summaryOf = byTable(await listTables(session));
+  const chosen = tables.flatMap((table) => summaryOf(table));
+  await session.commit();
+  if (chosen.every(([, , , , organisation]) => organisation !== 'C')) return session.run('SET CURRENT ISOLATION = RR');
+  // Tables that are kept by column refuse that level.
+  for (const [table] of chosen.filter(([, type]) => type === 'T' || type === 'S'))
+    await session.run(`LOCK TABLE ${dialect.table(table)} IN SHARE MODE`);
+}
+
+async function snapshot(
+  session: Db2Session,
+  request: SnapshotRequest,
+  choice: WithoutSnapshot = 'check',
+): Promise<Snapshot> {
+  const { tables, computed, distinct } = await describeTables(session, request.tables);
+  const keysOf = groupBy(await listForeignKeys(session), ({ table }) => tableKey(table));
+  const triggersOf = byTable(await listTriggers(session));
+  const notes = tables.flatMap((table) => {
+    const keys = keysOf(tableKey(table));
+    table.foreignKeys = keys.flatMap(({ table: _, isDisabled, ...key }) => (isDisabled ? [] : key));
+    const things = [
+      ...triggersOf(table).map(([, name]) => ({ kind: 'Triggers', name: name ?? '' })),
+      ...keys.filter(({ isDisabled }) => isDisabled).map(({ name }) => ({ kind: 'Unenforced foreign keys', name })),
+      ...table.columns
+        .filter((column) => computed.has(column))
+        .map(({ name }) => ({ kind: 'The formulas, though not the values,', name })),
+    ];
+    return notCarried(things, table);
+  });
+  await session.commit();
+  if (choice === 'lock' && !request.peek) await holdStill(session, tables);
+  const taken = await snapshotOf(
+    {
+      dialect,
+      streams: 2,
+      placeholder: (value) =>
+        typedParameter(value, `CAST(? AS VARCHAR(${Buffer.byteLength(value.value) + 1}))`, MOST_DIGITS),
+      async describeQuery(name, sql, values) {
+        // In a query of its own, DB2 would run a SELECT FROM FINAL TABLE (INSERT …). It refuses one in a subquery.
+        const from = `(${sql}) q`;
+        const { columns } = await session.link.query(`SELECT * FROM ${from} WHERE 1 = 0`, parametersOf(values));
+        return { table: resultTable(name, columns.map(resultColumn)), from };
+      },
+      read: (table, columns, rest, values, limit) => {
+        const first = limit === undefined ? '' : ` FETCH FIRST ${limit} ROWS ONLY`;
+        return session.read(columns, rest + first, parametersOf(values), tableLabel(table), distinct);
+      },
+    },
+    request,
+    { tables, notes },
+  );
+  if (choice === 'lock') return taken;
+  return withoutLocks(taken, choice, 'DB2 keeps no snapshot for a reader', [LOCK_ADVICE]);
+}
+
+export async function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
+  const sessions = openSessions(settings, signal);
+  const session = await sessions.open();
+  return {
+    dialect: 'db2',
+    fingerprint: session.fingerprint,
+    runsSql: true,
+    list: () => list(session),
+    snapshot: (request) => snapshot(session, request, settings.withoutSnapshot),
+    close: () => sessions.stop(),
+  };
+}

@@ -1,0 +1,202 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isKind } from '../../../../src-shared/errors.ts';
+import type { Note } from '../../../../src-shared/report.ts';
+import type { Column, Table, TableRef } from '../../../../src-shared/schema.ts';
+import { columnOf } from '../../../../src-shared/wording.ts';
+import type { Capabilities, ColumnFacts, Destination } from '../../../engine/destination.ts';
+import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import { fitTables, leaveIndexesToForeignKeys } from '../../kit/sql/fit.ts';
+import type { Sessions } from '../../kit/sql/sessions.ts';
+import { StagingDestination } from '../../kit/sql/staging-destination.ts';
+import { STREAMS } from '../../kit/sql/staging.ts';
+import { LOCK_TABLE, type SqlVendor } from '../../kit/sql/vendor.ts';
+import { describeTables, listForeignKeys, listRelations, trimmed } from './catalog.ts';
+import { alterSql, columnSql, createIndexSql } from './ddl.ts';
+import { dependents } from './dependents.ts';
+import { dialect } from './dialect.ts';
+import type { Settings } from './index.ts';
+import { reshape } from './reshape.ts';
+import { FbSession, openSessions } from './session.ts';
+import { liveTriggers, sequences } from './triggers.ts';
+import { MOST_DIGITS, ROW_BYTES, SECOND_DIGITS, logicalType, typeFor } from './types.ts';
+import { NEW_PAGE_SIZE } from './wire.ts';
+
+const KEY_NAMES = `SELECT ${trimmed('RDB$RELATION_NAME')}, ${trimmed('RDB$INDEX_NAME')} FROM RDB$INDICES WHERE COALESCE(RDB$SYSTEM_FLAG, 0) = 0
+  UNION ALL SELECT ${trimmed('RDB$RELATION_NAME')}, ${trimmed('RDB$CONSTRAINT_NAME')} FROM RDB$RELATION_CONSTRAINTS`;
+
+/** Only an administrator or the database's owner sees other users' attachments. */
+const HOLDERS = `SELECT 'attachment ' || MON$ATTACHMENT_ID || ' (user ' || TRIM(MON$USER) || ', ' || COALESCE(MON$REMOTE_PROCESS, 'no program name') || ')'
+  FROM MON$ATTACHMENTS a WHERE MON$SYSTEM_FLAG = 0 AND MON$REMOTE_PID IS DISTINCT FROM ${process.pid}
+  ORDER BY (SELECT min(MON$TRANSACTION_ID) FROM MON$TRANSACTIONS t WHERE t.MON$ATTACHMENT_ID = a.MON$ATTACHMENT_ID) NULLS LAST`;
+
+function fit(tables: Table[], facts: ColumnFacts, pageSize: number): Note[] {
+  const actions = ['CASCADE', 'SET NULL', 'SET DEFAULT'] as const;
+  const notes = fitTables(
+    tables,
+    {
+      label: 'Firebird',
+      typeFor,
+      characterBytes: 4,
+      onDelete: [...actions],
+      onUpdate: [...actions],
+      // A key has a quarter of a page, less 9 bytes. One of several columns spends a fifth of that on markers.
+      keyBytes: Math.floor((pageSize / 4 - 9) * 0.78),
+      rowBytes: ROW_BYTES,
+      counts: ({ type, nullable, counter }) =>
+        !nullable &&
+        (counter?.step ?? 1) === 1 &&
+        (type.kind === 'integer' || (type.kind === 'decimal' && !type.scale)),
+    },
+    facts,
+  );
+  leaveIndexesToForeignKeys(tables);
+  for (const table of tables) {
+    for (const { name, type, default: value, defaultSql: sql } of table.columns) {
+      if (type.kind !== 'instant' || value?.kind !== 'now' || sql !== undefined) continue;
+      const message = `The default of ${columnOf(table.name, name)} gives the server's local time, while the copied values are in UTC.`;
+      notes.push({ kind: 'caution', message });
+    }
+  }
+  return notes;
+}
+
+class Firebird implements SqlVendor<FbSession> {
+  readonly id = 'firebird';
+  readonly dialect = dialect;
+  readonly streams = STREAMS;
+  readonly ddl = 'deferred';
+  readonly commentBytes = 30_000;
+  readonly indexesForeignKeys = true;
+  readonly columnSql = columnSql;
+  readonly createIndexSql = createIndexSql;
+  readonly alterSql = alterSql;
+  readonly reshape = reshape;
+  readonly foreignKeys = listForeignKeys;
+  readonly dependents = dependents;
+  readonly triggers = liveTriggers;
+  readonly sequences = sequences;
+  readonly capabilities: Capabilities = {
+    names: {
+      length: 31,
+      unit: 'bytes',
+      caseSensitiveTables: true,
+      caseSensitiveColumns: true,
+      indexScope: 'schema',
+      foreignKeyScope: 'schema',
+      // Firebird ignores a name's trailing spaces, and keeps these beginnings to itself.
+      mend: (name) => name.replace(/ $/, '_').replace(/^(RDB|MON|SEC)\$/, '$1_'),
+    },
+    values: { nulInText: true, nonFiniteNumbers: false, farDates: false },
+    decimalDigits: MOST_DIGITS,
+    secondDigits: SECOND_DIGITS,
+    measuresKeys: true,
+    typeFor,
+    logicalType,
+    fit: (tables, facts) => fit(tables, facts, this.server?.pageSize ?? NEW_PAGE_SIZE),
+  };
+
+  constructor(
+    private readonly settings: Settings,
+    readonly sessions: Sessions<FbSession>,
+    private server?: Pick<FbSession, 'version' | 'pageSize' | 'fingerprint'>,
+  ) {}
+
+  get product(): string {
+    return `Firebird ${this.server?.version ?? ''}`.trim();
+  }
+
+  get fingerprint(): string | undefined {
+    return this.server?.fingerprint;
+  }
+
+  async create(): Promise<(() => Promise<void>) | undefined> {
+    let isOurs = true;
+    const session = await FbSession.connect(this.settings, 'create').catch(async (error: unknown) => {
+      // Another run may be creating it at this moment.
+      isOurs = false;
+      await sleep(500);
+      return FbSession.connect(this.settings).catch(() => Promise.reject(error as Error));
+    });
+    session.close();
+    this.server = session;
+    return isOurs ? () => this.dropDatabase() : undefined;
+  }
+
+  /** An uncommitted table takes its name from everybody else, and goes with its connection. */
+  async lock(session: FbSession): Promise<boolean> {
+    session.mode.waitSeconds = 0;
+    try {
+      await session.run(`CREATE TABLE ${doubleQuoted(LOCK_TABLE)} (held INTEGER)`);
+      return true;
+    } catch (error) {
+      if (!isKind(error, 'locked', 'constraint')) throw error;
+      await session.rollback();
+      return false;
+    }
+  }
+
+  wait(session: FbSession, milliseconds: number): void {
+    session.mode.waitSeconds = Math.ceil(milliseconds / 1000);
+  }
+
+  reserve(session: FbSession, tables: TableRef[]): void {
+    session.mode.reserved = [...new Set(tables.map(({ name }) => name))];
+  }
+
+  async holders(session: FbSession): Promise<string[]> {
+    return (await session.rows(HOLDERS)).map(String);
+  }
+
+  async objects(session: FbSession): Promise<(TableRef & { isTable: boolean })[]> {
+    const procedures = await session.rows(
+      `SELECT ${trimmed('RDB$PROCEDURE_NAME')} FROM RDB$PROCEDURES WHERE RDB$PACKAGE_NAME IS NULL`,
+    );
+    return [
+      ...(await listRelations(session)).map(({ name, type }) => ({ name, isTable: type === 0 })),
+      ...procedures.map(([name]) => ({ name: String(name), isTable: false })),
+    ];
+  }
+
+  async keyNames(session: FbSession): Promise<{ table: TableRef; name: string }[]> {
+    const rows = (await session.rows(KEY_NAMES)) as [string, string][];
+    return rows.map(([table, name]) => ({ table: { name: table }, name }));
+  }
+
+  async describe(session: FbSession, tables: TableRef[]): Promise<Table[]> {
+    return (await describeTables(session, tables)).tables;
+  }
+
+  /** Firebird 3 restarts a counter after the value, and later versions at it. */
+  counterSql(table: string, { name }: Column, next: bigint): string[] {
+    const value = this.server?.version.startsWith('3.') ? next - 1n : next;
+    return [`ALTER TABLE ${table} ALTER ${doubleQuoted(name)} RESTART WITH ${value}`];
+  }
+
+  firstSql(query: string): string {
+    return `${query} ROWS 1`;
+  }
+
+  /** The server refuses while this run's other connections are still leaving. */
+  private async dropDatabase(): Promise<void> {
+    for (let tries = 1; ; tries++) {
+      const { wire } = await FbSession.connect(this.settings);
+      try {
+        return await wire.call((done) => wire.connection.dropDatabase(done));
+      } catch (error) {
+        if (tries === 3) throw error;
+        await sleep(100 * tries);
+      } finally {
+        wire.close();
+      }
+    }
+  }
+}
+
+export async function openDestination(settings: Settings, signal: AbortSignal): Promise<Destination> {
+  const sessions = openSessions(settings, signal);
+  const control = await sessions.open().catch((error: unknown) => {
+    if (isKind(error, 'not-found')) return undefined;
+    throw error;
+  });
+  return new StagingDestination(new Firebird(settings, sessions, control), control);
+}

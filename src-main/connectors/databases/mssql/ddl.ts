@@ -1,0 +1,110 @@
+import { DataPortalError } from '../../../../src-shared/errors.ts';
+import type { Column, Index } from '../../../../src-shared/schema.ts';
+import { shortened } from '../../../../src-shared/wording.ts';
+import { singleQuoted } from '../../kit/sql/dialect.ts';
+import { fragment } from '../../kit/sql/guard.ts';
+import { indexParts } from '../../kit/sql/keys.ts';
+import { depthChange, tokenize } from '../../kit/sql/lexer.ts';
+import { BINARY_COLLATION, DEFAULT_SCHEMA, dialectIn, quoted, syntax, textLiteral } from './dialect.ts';
+import { baseName } from './types.ts';
+
+/** For names of columns and for constants, which need no schema. */
+const dialect = dialectIn(DEFAULT_SCHEMA);
+
+function malformed(sql: string): DataPortalError {
+  return new DataPortalError('usage', `The SQL "${shortened(sql, 80)}" must be one clause.`);
+}
+
+/** T-SQL needs no semicolon between statements, so SQL from a user or a source must also have the expected shape. */
+function shaped(sql: string, shape: RegExp): string {
+  if (shape.test(sql)) return sql;
+  throw malformed(sql);
+}
+
+export function checkedType(native: string): string {
+  return shaped(native, /^(double precision|\w+ ?(\( ?(max|\d+( ?, ?\d+)?) ?\))?)$/i);
+}
+
+/** What follows the name of an index or a key: `CLUSTERED (a, b) INCLUDE (c) WHERE (…)`. */
+export function checkedIndex(sql: string): string {
+  let depth = 0;
+  for (const token of tokenize(fragment(sql, syntax), syntax)) {
+    depth += depthChange(token);
+    const isAllowed =
+      depth > 0
+        ? !/^select$/i.test(token.text)
+        : /^(\s+|\)|(NON)?CLUSTERED|COLUMNSTORE|INCLUDE|WHERE)$/.test(token.text);
+    if (!isAllowed) throw malformed(sql);
+  }
+  return sql;
+}
+
+export function collateSql({ native, collationSql = BINARY_COLLATION }: Column): string {
+  return /^n?((var)?char|text)$/.test(baseName(native)) ? ` COLLATE ${shaped(collationSql, /^\w+$/)}` : '';
+}
+
+function defaultSql({ default: value, defaultSql: sql, type }: Column): string | undefined {
+  if (sql !== undefined) return `(${fragment(sql, syntax)})`;
+  if (value?.kind === 'value') return dialect.literal(value.value, type);
+  if (value?.kind !== 'now') return undefined;
+  return type.kind === 'instant' ? 'SYSDATETIMEOFFSET()' : 'SYSDATETIME()';
+}
+
+export function columnSql(column: Column): string {
+  const { name, native, nullable, counter, counterSql: seed = '1', generatedSql } = column;
+  if (generatedSql !== undefined) {
+    const [, formula = '', persisted = ''] = /^(.*?)( PERSISTED)?$/s.exec(generatedSql) ?? [];
+    return `${quoted(name)} AS (${fragment(formula, syntax)})${persisted && `${persisted}${nullable ? '' : ' NOT NULL'}`}`;
+  }
+  const fallback = defaultSql(column);
+  return [
+    `${quoted(name)} ${checkedType(native)}${collateSql(column)}`,
+    counter ? `IDENTITY(${shaped(seed, /^-?\d+$/)}, ${counter.step ?? 1})` : fallback && `DEFAULT ${fallback}`,
+    nullable ? 'NULL' : 'NOT NULL',
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+/** A column that is defined anew without its mask would show its values. */
+export function alterSql(table: string, column: Column): string[] {
+  const { name, native, nullable } = column;
+  const type = `${checkedType(native)}${collateSql(column)}`;
+  const masked = `SELECT 1 FROM sys.columns WHERE object_id = OBJECT_ID(${textLiteral(table)}) AND name = ${textLiteral(name)} AND is_masked = 1`;
+  const refusal = textLiteral(`The masked column "${name.replaceAll('%', '%%')}" is not altered. Change it yourself.`);
+  return [
+    `IF EXISTS (${masked}) RAISERROR (${refusal}, 16, 1)`,
+    `ALTER TABLE ${table} ALTER COLUMN ${quoted(name)} ${type} ${nullable ? 'NULL' : 'NOT NULL'}`,
+  ];
+}
+
+/** The first row of a table gets the value that its counter was set to, and any later row the one after. */
+export function counterSql(table: string, { counter }: Column, next: bigint): string[] {
+  const name = /^[ -~]*$/.test(table) ? singleQuoted(table) : textLiteral(table);
+  const reseed = (value: bigint): string => `DBCC CHECKIDENT (${name}, RESEED, ${value}) WITH NO_INFOMSGS`;
+  return [`IF EXISTS (SELECT 1 FROM ${table}) ${reseed(next - BigInt(counter?.step ?? 1))} ELSE ${reseed(next)}`];
+}
+
+export function countedInsertSql(table: string, insert: string): string {
+  return `SET IDENTITY_INSERT ${table} ON; ${insert}; SET IDENTITY_INSERT ${table} OFF`;
+}
+
+export function createIndexSql(table: string, _: string, index: Index): string {
+  const sql = index.sql === undefined ? `(${indexParts(dialect, index)})` : checkedIndex(index.sql);
+  const [, kind, rest] = /^([A-Z ]*?) ?(\(.*)?$/s.exec(sql) ?? [];
+  return ['CREATE', index.unique && 'UNIQUE', kind, `INDEX ${quoted(index.name)} ON ${table}`, rest]
+    .filter(Boolean)
+    .join(' ');
+}
+
+/** `path` is a schema and an object, or a schema, a table and an index. */
+export function renameSql(path: string[], to: string, kind: 'OBJECT' | 'INDEX'): string {
+  const object = path.map((name) => (/^[a-z_]\w*$/i.test(name) ? name : quoted(name))).join('.');
+  return `EXEC sp_rename ${textLiteral(object)}, ${textLiteral(to)}, '${kind}'`;
+}
+
+/** Where Microsoft's tools keep a description. It holds 7,500 bytes. */
+export function commentSql(schema: string, table: string, comment: string, column?: string): string {
+  const path = ['SCHEMA', schema, 'TABLE', table, ...(column === undefined ? [] : ['COLUMN', column])];
+  return `EXEC sp_addextendedproperty ${['MS_Description', comment, ...path].map(textLiteral).join(', ')}`;
+}

@@ -1,0 +1,68 @@
+/** Foreign keys from tables that the login cannot see. MariaDB gives them away, as long as their parent has no other. */
+import { DataPortalError } from '../../../../src-shared/errors.ts';
+import type { Table } from '../../../../src-shared/schema.ts';
+import { keysOf } from '../../kit/sql/ddl.ts';
+import { orphansSql } from '../../kit/sql/keys.ts';
+import { whereSql } from '../../kit/sql/reading.ts';
+import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
+import { dialect, quoted } from './dialect.ts';
+import type { Server } from './server.ts';
+import type { MySession } from './session.ts';
+import type { StagedTable } from './staged.ts';
+
+/** An existing table, and the rows that take the place of its own. It has none if it is removed. */
+export interface Overwritten {
+  live: Table;
+  staged?: StagedTable;
+}
+
+const TABLES_PER_PROBE = 200;
+
+/**
+ * Each ALTER fails, since it drops a column that no table has. But a table with a foreign key at either end is refused
+ * a change of engine before that, with error 1217 or 1451. Any error but a lock's timeout is passed over.
+ */
+function probeSql(tables: Overwritten[]): string {
+  const probes = tables.map(
+    ({ live }, at) =>
+      `SET place = ${at}; ALTER TABLE ${quoted(live.name)} ENGINE = MyISAM, DROP COLUMN ${STAGING_PREFIX}absent;`,
+  );
+  return `BEGIN NOT ATOMIC DECLARE place int; DECLARE CONTINUE HANDLER FOR SQLEXCEPTION BEGIN END;
+    DECLARE EXIT HANDLER FOR 1205 RESIGNAL; DECLARE CONTINUE HANDLER FOR 1217, 1451 SET @referred = concat_ws(',', @referred, place);
+    SET @referred = NULL; ${probes.join(' ')} END`;
+}
+
+async function losesKeyValues(session: MySession, { live, staged }: Overwritten): Promise<boolean> {
+  if (!staged) return true;
+  const rows = `(SELECT * FROM ${quoted(live.name)}${whereSql(dialect, live, staged.request.merge?.remove)}) old`;
+  for (const key of keysOf(live).filter(({ unique, columns }) => unique && columns.length > 0)) {
+    const columns = key.columns.map(({ name }) => name);
+    if (!columns.every((name) => staged.request.table.columns.some((column) => column.name === name))) continue;
+    const [[count] = []] = await session.arrays(
+      orphansSql(dialect, { columns, parentColumns: columns }, rows, quoted(staged.name)),
+    );
+    if (Number(count) > 0) return true;
+  }
+  return false;
+}
+
+/** Fails if a table that a hidden key refers to would lose a row that the key may need. */
+export async function refuseHiddenOrphans(
+  session: MySession,
+  { isMariaDb }: Server,
+  tables: Overwritten[],
+): Promise<void> {
+  for (let at = 0; isMariaDb && at < tables.length; at += TABLES_PER_PROBE) {
+    const some = tables.slice(at, at + TABLES_PER_PROBE);
+    const [, [found] = []] = await session.results<{ places: string | null }[]>([
+      probeSql(some),
+      'SELECT CAST(@referred AS char) AS places',
+    ]);
+    for (const table of (found?.places?.split(',') ?? []).flatMap((place) => some[Number(place)] ?? [])) {
+      if (!(await losesKeyValues(session, table))) continue;
+      const { name } = table.live;
+      const message = `A table that this login cannot see refers to "${name}", and may need rows that the source no longer has, so nothing was changed. Grant the login SELECT on that table.`;
+      throw new DataPortalError('privilege', message, { tables: [name] });
+    }
+  }
+}

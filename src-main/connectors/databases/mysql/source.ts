@@ -1,0 +1,195 @@
+import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
+import type { Note } from '../../../../src-shared/report.ts';
+import type { Column } from '../../../../src-shared/schema.ts';
+import type { Batch, BoundValue, Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
+import { plainNumber } from '../../../engine/values/numbers.ts';
+import { plainMoment } from '../../../engine/values/times.ts';
+import { limitSql, missingTable, notCarried, resultTable } from '../../kit/sql/reading.ts';
+import { Pool, type Sessions } from '../../kit/sql/sessions.ts';
+import { snapshotOf } from '../../kit/sql/snapshot.ts';
+import { STAGING_PREFIX, STREAMS, isBookkeeping } from '../../kit/sql/staging.ts';
+import { beginReaders } from './alignment.ts';
+import { type TableRow, describeTables, isTable, listTables } from './catalog.ts';
+import { dialect, quoted, selected, textLiteral } from './dialect.ts';
+import { readGrants, refusePartlyHidden } from './grants.ts';
+import type { Settings } from './index.ts';
+import { safeguard } from './non-transactional.ts';
+import { queryColumn } from './query-columns.ts';
+import { type Server, readServer } from './server.ts';
+import { MySession, openSessions } from './session.ts';
+
+/** Smaller sources are read over one connection. */
+const SMALL_BYTES = 2 ** 20;
+const TABLES_PER_STATEMENT = 50;
+
+const UNSEEN: Note = {
+  kind: 'not-carried',
+  message:
+    'Triggers, routines and events are not carried. The server may hide some from this login, so those are not named.',
+};
+
+const LOOSE_OBJECTS = `
+  SELECT 'Routines' AS kind, routine_name AS name FROM information_schema.routines WHERE routine_schema = database()
+  UNION ALL SELECT 'Events', event_name FROM information_schema.events WHERE event_schema = database()`;
+
+function constantFor({ type, value }: BoundValue): string {
+  if (type === 'text') return textLiteral(value);
+  if (value === '') return 'NULL';
+  return type === 'number' ? plainNumber(value) : textLiteral(value.length > 10 ? plainMoment(value) : value);
+}
+
+/**
+ * The server hides the tables on which a login has no privilege. It says that a table does not exist only to a login
+ * that could have read it, whatever its name, and denies access to any other.
+ */
+async function seesEveryTable(session: MySession): Promise<boolean> {
+  const answer = await session.run(`SELECT 1 FROM ${STAGING_PREFIX}no_such_table`).catch((error: unknown) => error);
+  if (answer && !isKind(answer, 'not-found', 'privilege')) throw answer as Error;
+  return isKind(answer, 'not-found');
+}
+
+/** Prepares a statement that holds a user's SQL, and gives the one that runs it. Its rows still come as text. */
+async function prepared(session: MySession, sql: string, values?: BoundValue[]): Promise<string> {
+  if (!values) return sql;
+  await session.run(`PREPARE user_sql FROM ${textLiteral(sql)}`);
+  if (values.length === 0) return 'EXECUTE user_sql';
+  await session.run(`SET ${values.map((value, at) => `@p${at} = ${constantFor(value)}`).join(', ')}`);
+  return `EXECUTE user_sql USING ${values.map((_, at) => `@p${at}`).join(', ')}`;
+}
+
+export async function* readRows(
+  sessions: Sessions<MySession>,
+  session: MySession,
+  columns: Column[],
+  rest: string,
+  values?: BoundValue[],
+  select = 'SELECT',
+): AsyncGenerator<Batch> {
+  const sql = await prepared(session, `${select} ${columns.map(selected).join(', ')} ${rest}`, values);
+  const interrupt = (): Promise<void> => sessions.aside((admin) => admin.run(`KILL QUERY ${session.id}`));
+  yield* session.read(
+    sql,
+    columns.map(({ type }) => type),
+    interrupt,
+  );
+}
+
+function find({ tables }: SnapshotRequest, all: TableRow[]): TableRow[] {
+  const byName = new Map(all.map((row) => [row.name, row]));
+  return tables.map((table) => {
+    const row = table.schema === undefined && !isBookkeeping(table.name) && byName.get(table.name);
+    if (!row) throw missingTable(table);
+    return row;
+  });
+}
+
+/** How many connections are worth opening. Only InnoDB's snapshots can be shown to agree. */
+function streamsFor(rows: TableRow[], all: TableRow[]): number {
+  const isLarge = rows.reduce((sum, { bytes }) => sum + Number(bytes), 0) > SMALL_BYTES;
+  return isLarge && !all.some(({ engine }) => /^RocksDB$/i.test(engine ?? '')) ? Math.min(STREAMS, rows.length) : 1;
+}
+
+class MySource implements Source {
+  readonly dialect = 'mysql';
+  readonly runsSql = true;
+  readonly fingerprint: string;
+  private listed?: TableRow[];
+
+  constructor(
+    private readonly sessions: Sessions<MySession>,
+    private readonly first: MySession,
+    private readonly server: Server,
+    /** The login may SELECT from all of the database. */
+    private readonly seesAll: boolean,
+    private readonly settings: Settings,
+  ) {
+    this.fingerprint = server.fingerprint;
+  }
+
+  async list(): Promise<Listing> {
+    this.listed = await listTables(this.first);
+    const rows = this.listed.filter(({ name }) => !isBookkeeping(name));
+    const others = rows
+      .filter((row) => !isTable(row))
+      .map(({ kind, name }) => ({ kind: kind === 'SEQUENCE' ? 'Sequences' : 'Views', name }));
+    return {
+      tables: rows.map((row) => ({
+        name: row.name,
+        kind: isTable(row) ? 'table' : 'view',
+        estimatedRows: row.rows === null ? undefined : Number(row.rows),
+      })),
+      complete: this.seesAll,
+      notes: [
+        ...notCarried([...others, ...(await this.first.rows<{ kind: string; name: string }>(LOOSE_OBJECTS))]),
+        ...((await readGrants(this.first))('TRIGGER') ? [] : [UNSEEN]),
+      ],
+    };
+  }
+
+  async snapshot(request: SnapshotRequest): Promise<Snapshot> {
+    const { first, sessions, server, seesAll } = this;
+    const all = this.listed ?? (await listTables(first));
+    const rows = find(request, all);
+    if (!seesAll) await refusePartlyHidden(first, rows);
+    const guard = await safeguard(sessions, first, all, request, this.settings.withoutSnapshot);
+    const readers = await beginReaders(sessions, first, server, request.peek ? 1 : streamsFor(rows, all));
+    await this.pin(rows.filter(({ name }) => !guard.locked.has(name)));
+    // Counters are read after the snapshot, so that none is behind its rows.
+    const current = rows.length > 0 ? find(request, await listTables(first)) : [];
+    const { tables, notes } = await describeTables(first, server, current, seesAll);
+    const select = (name: string): string => (guard.locked.has(name) ? 'SELECT HIGH_PRIORITY' : 'SELECT');
+
+    const filtered = request.tables.filter(({ filter }) => filter);
+    const hasUserSql = new Set([...filtered, ...(request.queries ?? [])].map(({ name }) => name));
+    const lost = new DataPortalError('interrupted', 'The connection to the source was lost.');
+    const pool = new Pool(readers.length, () => Promise.reject(lost), [...readers]);
+    const snapshot = await snapshotOf(
+      {
+        dialect,
+        streams: readers.length,
+        placeholder: () => '?',
+        tryFilter: (rest, values) => prepared(first, `SELECT 1 ${rest}`, values),
+        async describeQuery(name, sql, values) {
+          const from = `(${sql}) AS result`;
+          const { fields } = await first.query({
+            sql: await prepared(first, `${select(name)} * FROM ${from} LIMIT 0`, values),
+          });
+          return { table: resultTable(name, fields.map(queryColumn)), from };
+        },
+        read: ({ name }, columns, rest, values, limit) =>
+          pool.stream(async function* (session) {
+            const bound = hasUserSql.has(name) ? values : undefined;
+            yield* readRows(sessions, session, columns, rest + limitSql({ limit }), bound, select(name));
+            await guard.afterRead(session, name);
+          }),
+      },
+      request,
+      { tables, notes: [...guard.notes, ...notes] },
+    );
+    return { ...snapshot, release: () => this.close() };
+  }
+
+  close(): Promise<void> {
+    return this.sessions.stop();
+  }
+
+  /** Having been used in the transaction, a table cannot be renamed or emptied until it ends. */
+  private async pin(rows: TableRow[]): Promise<void> {
+    for (let at = 0; at < rows.length; at += TABLES_PER_STATEMENT) {
+      const some = rows.slice(at, at + TABLES_PER_STATEMENT);
+      await this.first.run(some.map(({ name }) => `SELECT 1 FROM ${quoted(name)} WHERE false`).join(' UNION ALL '));
+    }
+  }
+}
+
+export async function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
+  const sessions = openSessions(() => MySession.connect(settings, settings.database, false), signal);
+  try {
+    const first = await sessions.open();
+    const server = await readServer(first, settings.database);
+    return new MySource(sessions, first, server, await seesEveryTable(first), settings);
+  } catch (error) {
+    await sessions.stop();
+    throw error;
+  }
+}

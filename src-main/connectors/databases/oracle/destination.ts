@@ -1,0 +1,181 @@
+import { isKind } from '../../../../src-shared/errors.ts';
+import type { Note } from '../../../../src-shared/report.ts';
+import type { LogicalType, Table, TableRef } from '../../../../src-shared/schema.ts';
+import { capitalised, columnOf } from '../../../../src-shared/wording.ts';
+import type { Capabilities, ColumnFacts, Destination, TypeChoice } from '../../../engine/destination.ts';
+import { keysOf } from '../../kit/sql/ddl.ts';
+import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import { type Limits, fitTables } from '../../kit/sql/fit.ts';
+import type { Sessions } from '../../kit/sql/sessions.ts';
+import { StagingDestination } from '../../kit/sql/staging-destination.ts';
+import { STREAMS } from '../../kit/sql/staging.ts';
+import { LOCK_TABLE, type SqlVendor, refusalOf } from '../../kit/sql/vendor.ts';
+import { HOLDERS, KEY_NAMES } from './catalog-queries.ts';
+import { describeTables, listForeignKeys, listObjects } from './catalog.ts';
+import { admitSql, counterSql } from './counters.ts';
+import { alterSql, columnSql, createIndexSql } from './ddl.ts';
+import { dependents, probeHiddenKeys } from './dependents.ts';
+import { dialect } from './dialect.ts';
+import type { Settings } from './index.ts';
+import { limitOf } from './limits.ts';
+import { type OraSession, openSessions } from './session.ts';
+import { liveTriggers, sequences } from './triggers.ts';
+import { MOST_DIGITS, VARCHAR_BYTES, logicalType, typeFor } from './types.ts';
+
+/** A constraint cannot have a TIMESTAMP WITH TIME ZONE. One WITH LOCAL TIME ZONE holds the same points in time. */
+function fitKeys(table: Table, facts: ColumnFacts): Note[] {
+  // A constraint would take over an earlier index that starts with its columns.
+  table.indexes.sort((a, b) => Number(b.constraint ?? false) - Number(a.constraint ?? false));
+  const keyed = keysOf(table).flatMap(({ constraint, columns }) => (constraint ? columns.map(({ name }) => name) : []));
+  keyed.push(...table.foreignKeys.flatMap(({ columns }) => columns));
+  return table.columns.flatMap((column): Note[] => {
+    if (!keyed.includes(column.name) || !column.native.endsWith('WITH TIME ZONE') || facts.isFixed(column)) return [];
+    column.native = column.native.replace('WITH', 'WITH LOCAL');
+    const message = `${capitalised(columnOf(table.name, column.name))} arrives as ${column.native}, since it is part of a key.`;
+    return [{ kind: 'type-changed', message }];
+  });
+}
+
+function capabilitiesOf(isUnicode: boolean): Capabilities {
+  const choose = (type: LogicalType): TypeChoice => typeFor(type, isUnicode);
+  const limits: Limits = {
+    label: 'Oracle',
+    typeFor: choose,
+    onDelete: ['CASCADE', 'SET NULL'],
+    onUpdate: [],
+    defers: true,
+    // A key has three quarters of a block, which is more than one column can fill. Long rows span blocks.
+    characterBytes: 4,
+    keyBytes: VARCHAR_BYTES,
+    rowBytes: Infinity,
+    counts: (column, { columns }) => column === columns.find(({ counter, nullable }) => counter && !nullable),
+  };
+  return {
+    names: {
+      length: 128,
+      unit: 'bytes',
+      caseSensitiveTables: true,
+      caseSensitiveColumns: true,
+      indexScope: 'schema',
+      foreignKeyScope: 'schema',
+      // Not even quotes allow these.
+      mend: (name) => (name === 'ROWID' ? 'ROWID_' : name.replaceAll('"', '_')),
+    },
+    values: { nulInText: true, nonFiniteNumbers: true, farDates: false, emptyIsNull: true, limitOf },
+    decimalDigits: MOST_DIGITS,
+    measuresKeys: true,
+    typeFor: choose,
+    logicalType,
+    fit: (tables, facts) => [...fitTables(tables, limits, facts), ...tables.flatMap((table) => fitKeys(table, facts))],
+  };
+}
+
+const indexSql = (from: TableRef, to: string): string =>
+  `ALTER INDEX ${dialect.table(from)} RENAME TO ${doubleQuoted(to)}`;
+
+class Oracle implements SqlVendor<OraSession> {
+  readonly id = 'oracle';
+  readonly dialect = dialect;
+  readonly streams = STREAMS;
+  readonly ddl = 'commits';
+  readonly commentBytes = 4000;
+  readonly columnSql = columnSql;
+  readonly counterSql = counterSql;
+  readonly admitSql = admitSql;
+  readonly alterSql = alterSql;
+  readonly createIndexSql = createIndexSql;
+  readonly foreignKeys = listForeignKeys;
+  readonly dependents = dependents;
+  readonly triggers = liveTriggers;
+  readonly sequences = sequences;
+  readonly probeHiddenKeys = probeHiddenKeys;
+  readonly renaming: SqlVendor['renaming'] = {
+    tableSql: (from, to) => `ALTER TABLE ${dialect.table(from)} RENAME TO ${doubleQuoted(to)}`,
+    indexSql,
+    constraintSql: (table, from, to, hasIndex) => [
+      `ALTER TABLE ${dialect.table(table)} RENAME CONSTRAINT ${doubleQuoted(from)} TO ${doubleQuoted(to)}`,
+      ...(hasIndex ? [indexSql({ name: from }, to)] : []),
+    ],
+  };
+  readonly product: string;
+  readonly fingerprint: string;
+  readonly capabilities: Capabilities;
+  private waitSeconds = 0;
+
+  constructor(
+    readonly sessions: Sessions<OraSession>,
+    control: OraSession,
+  ) {
+    this.product = `Oracle ${control.version}`;
+    this.fingerprint = control.fingerprint;
+    this.capabilities = capabilitiesOf(control.isUnicode);
+  }
+
+  /** DBMS_LOCK takes a grant that few logins have, so an empty table is locked instead. */
+  async lock(session: OraSession): Promise<boolean> {
+    const table = doubleQuoted(LOCK_TABLE);
+    const take = (): Promise<void> => session.run(`LOCK TABLE ${table} IN EXCLUSIVE MODE NOWAIT`);
+    try {
+      if (!isKind(await refusalOf(take()), 'not-found')) return await take().then(() => true);
+      // Another run may make it first.
+      const refusal = await refusalOf(session.run(`CREATE TABLE ${table} (held NUMBER(1))`));
+      if (isKind(refusal, 'privilege')) throw refusal;
+      return await take().then(() => true);
+    } catch (error) {
+      if (isKind(error, 'locked')) return false;
+      throw error;
+    }
+  }
+
+  wait(session: OraSession, milliseconds: number): Promise<void> {
+    this.waitSeconds = Math.ceil(milliseconds / 1000);
+    return session.run(`ALTER SESSION SET DDL_LOCK_TIMEOUT = ${this.waitSeconds}`);
+  }
+
+  /** It holds off writers, for whose rows a statement would wait without end. Readers go on. */
+  probeSql(table: string): string {
+    return `LOCK TABLE ${table} IN EXCLUSIVE MODE WAIT ${this.waitSeconds}`;
+  }
+
+  async holders(session: OraSession): Promise<string[]> {
+    return (await session.rows(HOLDERS)).map(String);
+  }
+
+  async objects(session: OraSession): Promise<(TableRef & { isTable: boolean })[]> {
+    const { tables, others } = await listObjects(session);
+    return [...tables, ...others].map((object) => ({ name: object.name, isTable: 'temporary' in object }));
+  }
+
+  async keyNames(session: OraSession): Promise<{ table: TableRef; name: string }[]> {
+    return ((await session.rows(KEY_NAMES)) as [string, string][]).map(([table, name]) => ({
+      table: { name: table },
+      name,
+    }));
+  }
+
+  async describe(session: OraSession, tables: TableRef[]): Promise<Table[]> {
+    return (await describeTables(session, tables)).tables;
+  }
+
+  firstSql(query: string): string {
+    return `${query} FETCH FIRST 1 ROWS ONLY`;
+  }
+
+  dropTableSql(table: string): string {
+    return `DROP TABLE ${table} PURGE`;
+  }
+
+  disableSql(table: string, name: string): string {
+    return `ALTER TABLE ${table} DISABLE CONSTRAINT ${name}`;
+  }
+
+  unvalidatedSql(table: string, clause: string): string {
+    return `ALTER TABLE ${table} ADD ${clause} ENABLE NOVALIDATE`;
+  }
+}
+
+export async function openDestination(settings: Settings, signal: AbortSignal): Promise<Destination> {
+  const sessions = openSessions(settings, signal);
+  const control = await sessions.open();
+  return new StagingDestination(new Oracle(sessions, control), control);
+}

@@ -1,0 +1,147 @@
+import type { Column, Table, TableRef } from '../../../../src-shared/schema.ts';
+import { type Dialect, doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
+import { fragment } from '../../kit/sql/guard.ts';
+import { indexParts } from '../../kit/sql/keys.ts';
+import { syntax, textLiteral } from './dialect.ts';
+import { TEMPORAL } from './versions.ts';
+
+const BIGINT_MAX = 2n ** 63n - 1n;
+
+const checked = (sql: string): string => fragment(sql, syntax);
+
+export function typeSql({ native, collationSql }: Column): string {
+  return `${checked(native)}${collationSql === undefined ? '' : ` COLLATE ${checked(collationSql)}`}`;
+}
+
+function defaultSql(dialect: Dialect, column: Column): string | undefined {
+  if (column.defaultSql !== undefined) return `(${checked(column.defaultSql)})`;
+  if (column.default?.kind === 'value') return dialect.literal(column.default.value, column.type);
+  if (column.default?.kind !== 'now') return undefined;
+  if (column.type.kind === 'text') return "to_char(CURRENT_TIMESTAMP AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS')";
+  return (
+    { date: 'CURRENT_DATE', time: 'LOCALTIME', duration: 'LOCALTIME' }[column.type.kind as string] ??
+    'CURRENT_TIMESTAMP'
+  );
+}
+
+export function columnSql(dialect: Dialect, column: Column): string {
+  const fallback = defaultSql(dialect, column);
+  return [
+    `${doubleQuoted(column.name)} ${typeSql(column)}`,
+    column.generatedSql === undefined
+      ? fallback && `DEFAULT ${fallback}`
+      : `GENERATED ALWAYS AS (${checked(column.generatedSql)}) ${column.virtual ? 'VIRTUAL' : 'STORED'}`,
+    !column.nullable && column.notNull && `CONSTRAINT ${doubleQuoted(column.notNull.name)}`,
+    !column.nullable && 'NOT NULL',
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+/** The columns that get a sequence of their own. One with a default draws on a shared sequence instead. */
+export function countedColumns({ columns }: Table): Column[] {
+  return columns.filter(({ counter, defaultSql: shared }) => counter && shared === undefined);
+}
+
+/** Gives a column its sequence, at the source's position. One that has run out stays so. */
+export function counterSql(dialect: Dialect, table: TableRef, column: Column, sequence: TableRef): string[] {
+  const { next = '1', step = 1 } = column.counter ?? {};
+  const bits = column.type.kind === 'integer' ? BigInt(column.type.bytes * 8) : 64n;
+  const canBeIdentity = column.type.kind === 'integer' && !column.nullable;
+  const lowest = BigInt(next) < 1n && step > 0 ? ` MINVALUE ${next}` : '';
+  const [, kind = 'BY DEFAULT', given] = /^(ALWAYS|BY DEFAULT|SERIAL) ([\w -]*)$/.exec(column.counterSql ?? '') ?? [];
+  const options = given ?? `INCREMENT ${step}${lowest}${step < 0 ? ` MAXVALUE ${next}` : ''}`;
+  const most = BigInt(/MAXVALUE (-?\d+)/.exec(options)?.[1] ?? (canBeIdentity ? 2n ** (bits - 1n) - 1n : BIGINT_MAX));
+  const least = BigInt(/MINVALUE (-?\d+)/.exec(options)?.[1] ?? -BIGINT_MAX);
+  const position = BigInt(next) > most ? `${most}, true` : BigInt(next) < least ? `${least}, true` : `${next}, false`;
+
+  const [name, alter] = [
+    dialect.table(sequence),
+    `ALTER TABLE ${dialect.table(table)} ALTER ${doubleQuoted(column.name)}`,
+  ];
+  const make =
+    canBeIdentity && kind !== 'SERIAL'
+      ? [`${alter} ADD GENERATED ${kind} AS IDENTITY (SEQUENCE NAME ${name} ${options})`]
+      : [
+          `CREATE SEQUENCE ${name} ${options} OWNED BY ${dialect.table(table)}.${doubleQuoted(column.name)}`,
+          `${alter} SET DEFAULT nextval(${textLiteral(name)})`,
+        ];
+  return [...make, `SELECT setval(${textLiteral(name)}, ${position})`];
+}
+
+/** Makes a table's columns and comments under another name. Rows that only pass through need no log. */
+export function createTableSql(
+  dialect: Dialect,
+  table: Table,
+  as: TableRef,
+  { isPassing, isUnlogged }: { isPassing: boolean; isUnlogged: boolean },
+): string[] {
+  const name = dialect.table(as);
+  const options = table.optionsSql === undefined || isPassing ? '' : ` WITH ${checked(table.optionsSql)}`;
+  return [
+    `CREATE ${isPassing || isUnlogged ? 'UNLOGGED ' : ''}TABLE ${name} (${table.columns.map((column) => columnSql(dialect, column)).join(', ')})${options}`,
+    ...(table.comment ? [`COMMENT ON TABLE ${name} IS ${textLiteral(table.comment.replaceAll('\0', ''))}`] : []),
+    ...table.columns.flatMap(({ name: column, comment }) =>
+      comment
+        ? [`COMMENT ON COLUMN ${name}.${doubleQuoted(column)} IS ${textLiteral(comment.replaceAll('\0', ''))}`]
+        : [],
+    ),
+  ];
+}
+
+/** A key, index or check, to be built once the rows are in. */
+export interface KeyJob {
+  /** E.g. `Index "by_name"`. */
+  what: string;
+  /** The part that can run beside the table's other jobs. */
+  build?: string;
+  /** The part that needs the table to itself. */
+  attach?: string;
+  /** The index's name while it is staged, and afterwards. */
+  names?: [string, string];
+  unvalidated?: boolean;
+}
+
+export function keyJobs(dialect: Dialect, table: Table, as: TableRef): KeyJob[] {
+  const on = dialect.table(as);
+  const keys = [
+    ...(table.primaryKey ? [table.primaryKey] : []).map(({ name = `${table.name}_pkey`, columns, sql }) => ({
+      name,
+      sql,
+      unique: true,
+      constraint: 'PRIMARY KEY',
+      what: 'The primary key',
+      parts: nameSequence(dialect, columns),
+    })),
+    ...table.indexes.map((index) => ({
+      ...index,
+      constraint:
+        index.constraint && index.columns.every(({ prefix, descending }) => !prefix && !descending)
+          ? 'UNIQUE'
+          : undefined,
+      what: `Index "${index.name}"`,
+      parts: indexParts(dialect, index),
+    })),
+  ];
+  return [
+    ...keys.map(({ name, sql, unique, constraint, what, parts }, at): KeyJob => {
+      const names: [string, string] = [`${as.name}_i${at}`, name];
+      const [staged, add] = [doubleQuoted(names[0]), `ALTER TABLE ${on} ADD CONSTRAINT ${doubleQuoted(names[0])}`];
+      const isPlain =
+        sql === undefined || (/^(PRIMARY KEY|UNIQUE) \([^()]*\)$/.test(sql) && !sql.endsWith(`${TEMPORAL})`));
+      if (constraint && !isPlain) return { what, names, attach: `${add} ${checked(sql)}` };
+      const build = `CREATE ${unique ? 'UNIQUE ' : ''}INDEX ${staged} ON ${on} ${isPlain ? `(${parts})` : checked(sql)}`;
+      return { what, names, build, attach: constraint && `${add} ${constraint} USING INDEX ${staged}` };
+    }),
+    ...table.checks.map(({ name = `${table.name}_check`, sql, unvalidated, unenforced }) => ({
+      what: `The check "${name}"`,
+      attach: `ALTER TABLE ${on} ADD CONSTRAINT ${doubleQuoted(name)} CHECK (${checked(sql)})${unenforced ? ' NOT ENFORCED' : ''}${unvalidated ? ' NOT VALID' : ''}`,
+      unvalidated,
+    })),
+    ...table.columns.flatMap(({ name, notNull }): KeyJob[] => {
+      if (!notNull?.unvalidated) return [];
+      const attach = `ALTER TABLE ${on} ADD CONSTRAINT ${doubleQuoted(notNull.name)} NOT NULL ${doubleQuoted(name)} NOT VALID`;
+      return [{ what: `The constraint "${notNull.name}"`, attach, unvalidated: true }];
+    }),
+  ];
+}

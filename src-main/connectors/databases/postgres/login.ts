@@ -1,0 +1,63 @@
+import type pg from 'pg';
+import { DataPortalError, type ErrorKind } from '../../../../src-shared/errors.ts';
+import { CONNECT_TIMEOUT_MS } from '../../../../src-shared/server.ts';
+import { NotReady, connectError } from '../../kit/network.ts';
+import { splitHost } from '../../kit/server-fields.ts';
+import { clientClass, withEncryption } from './encryption.ts';
+import type { Settings } from './index.ts';
+import { DEFAULT_PORT } from './port.ts';
+
+/** Opens a connection and logs in. `server` is how messages name it. */
+export function logIn(settings: Settings, database: string, server: string): Promise<pg.Client> {
+  const Client = clientClass(settings, server);
+  let user = '';
+  return withEncryption(settings, (encryption) => {
+    const client = new Client({
+      ...splitHost(settings.host, DEFAULT_PORT),
+      ...encryption,
+      database,
+      user: settings.user,
+      // As a function, it keeps the driver from borrowing a password from the environment or ~/.pgpass.
+      password: () => settings.password ?? '',
+      application_name: 'DataPortal',
+      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+      keepAlive: true,
+      keepAliveInitialDelayMillis: 10_000,
+    });
+    user = client.user ?? '';
+    return connectClient(client);
+  }).catch((error: unknown) => {
+    throw error instanceof DataPortalError ? error : loginError(error, server, user, database);
+  });
+}
+
+/** Connects a new client, and leaves no socket open if that fails. */
+export async function connectClient(client: pg.Client): Promise<pg.Client> {
+  try {
+    return await client.on('error', () => undefined).connect();
+  } catch (error) {
+    client.connection.stream.destroy();
+    throw error;
+  }
+}
+
+/** PgBouncer gives every error the same code, so its refusals are known by their words. */
+function loginError(error: unknown, server: string, user: string, database: string): DataPortalError {
+  const { code = '', message } = error as pg.DatabaseError;
+  const fail = (kind: ErrorKind, text: string): DataPortalError => new DataPortalError(kind, text, { cause: error });
+  if (code === '28P01' || /SASL.*password|^(SASL|password) authentication failed$/.test(message)) {
+    return fail('login', `${server} refused the user name "${user}" or its password.`);
+  }
+  if (code === '3D000') return fail('not-found', `${server} has no database "${database}".`);
+  if (code === '08P01' && /no such database|database .* does not exist/.test(message))
+    return fail(
+      'not-found',
+      `${server} is a pooler that has no database "${database}". Create it on the server first.`,
+    );
+  if (/^57P0[123]$/.test(code)) return new NotReady(server, message, error);
+  if (code === '42501')
+    return fail('privilege', `The user "${user}" has no privilege to connect to "${database}" on ${server}.`);
+  return code.startsWith('28')
+    ? fail('login', `${server} refused the login: ${message}.`)
+    : connectError(error, server);
+}

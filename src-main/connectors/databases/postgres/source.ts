@@ -1,0 +1,173 @@
+import { type Table, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
+import type { Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
+import { lostConnection } from '../../kit/network.ts';
+import { nameSequence } from '../../kit/sql/dialect.ts';
+import { template } from '../../kit/sql/guard.ts';
+import {
+  type Relation,
+  limitSql,
+  missingTable,
+  notCarried,
+  readSql,
+  relationFinder,
+  summarizeOnServer,
+} from '../../kit/sql/reading.ts';
+import { Pool, type Sessions } from '../../kit/sql/sessions.ts';
+import { STREAMS, isBookkeeping } from '../../kit/sql/staging.ts';
+import { LOOSE_OBJECTS, RELATIONS, type RelationRow } from './catalog-queries.ts';
+import { describeTables, refOf } from './catalog.ts';
+import { CATALOG_PATH, DEFAULT_SCHEMA, dialectIn, ownRows, selectList, syntax, textLiteral } from './dialect.ts';
+import type { Settings } from './index.ts';
+import { findLargeObjects } from './large-objects.ts';
+import { type PgSession, copyRows, openSessions, sqlState } from './session.ts';
+import { UserSql } from './user-sql.ts';
+import { sourceWitness } from './witness.ts';
+
+const dialect = dialectIn(DEFAULT_SCHEMA);
+
+const SNAPSHOT_GONE = ['22023', '42704', '55000'];
+
+const isUsers = ({ name }: RelationRow): boolean => !isBookkeeping(name);
+const isTable = ({ kind }: RelationRow): boolean => kind === 'r' || kind === 'p';
+
+class PgSource implements Source {
+  readonly dialect = 'postgres';
+  readonly runsSql = true;
+  readonly fingerprint: string;
+
+  constructor(
+    private readonly sessions: Sessions<PgSession>,
+    private readonly control: PgSession,
+  ) {
+    this.fingerprint = control.fingerprint;
+  }
+
+  async list(): Promise<Listing> {
+    const [all, loose] = await this.control.rowSets<[RelationRow, { kind: string; name: string }]>(
+      RELATIONS,
+      LOOSE_OBJECTS,
+    );
+    const relations = all.filter(isUsers);
+    const views = relations
+      .filter(({ kind }) => 'vmf'.includes(kind))
+      .map((view) => ({ kind: 'Views', name: tableLabel(refOf(view, DEFAULT_SCHEMA)) }));
+    return {
+      tables: relations.map((row) => ({
+        ...refOf(row, DEFAULT_SCHEMA),
+        kind: isTable(row) ? 'table' : 'view',
+        estimatedRows: row.kind === 'v' ? undefined : Math.round(row.rows),
+      })),
+      defaultSchema: DEFAULT_SCHEMA,
+      // The catalog shows every table to every login.
+      complete: true,
+      notes: notCarried([...views, ...loose]),
+    };
+  }
+
+  async snapshot(request: SnapshotRequest): Promise<Snapshot> {
+    const { control, sessions } = this;
+    const { queries = [], values } = request;
+    // A policy would hide rows in silence. With this it is an error instead, except in a user's own query.
+    const begin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL lock_timeout = '30s'; SET LOCAL row_security = ${queries.length > 0}`;
+    // TRUNCATE and some forms of ALTER TABLE ignore snapshots, so the tables are locked before it is taken.
+    const lockable = (await this.find(request)).filter((row) => isTable(row) && row.readable);
+    const locks =
+      lockable.length > 0 ? `LOCK ${lockable.map((row) => dialect.table(row)).join(', ')} IN ACCESS SHARE MODE;` : '';
+    const [exported] = await control.rows<{ id: string }>(
+      `${begin}; ${locks} SELECT pg_catalog.pg_export_snapshot() AS id`,
+    );
+    const rows = await this.find(request);
+
+    const userSql = new UserSql(control);
+    const parts: Omit<Relation, 'table'>[] = [];
+    for (const [at, row] of rows.entries()) {
+      const from = ownRows(dialect.table(row), row.kind);
+      const sql = request.tables[at]?.filter;
+      const filter =
+        sql &&
+        (await userSql.bind(template(sql, syntax, 'filter', values), (test) => `SELECT FROM ${from} WHERE (${test})`));
+      parts.push({ from, filter });
+    }
+    const results: ((catalog: PgSession) => Promise<Table>)[] = [];
+    for (const { name, sql } of queries) {
+      const from = `(${await userSql.bind(template(sql, syntax, 'query', values), (select) => `SELECT * FROM (${select}) query`)}) query`;
+      parts.push({ from });
+      results.push(await userSql.describe(name, from));
+    }
+
+    await control.run(CATALOG_PATH);
+    const { tables, notes } = await describeTables(control, rows, DEFAULT_SCHEMA);
+    for (const result of results) tables.push(await result(control));
+    const relations = parts.map((part, at) => ({ ...part, table: tables[at] as Table }));
+    notes.push(...(await findLargeObjects(control, relations, request.dialect === this.dialect)));
+    const relationOf = relationFinder(relations);
+
+    // Each reader keeps a backend to the end, and a pool is small and shared.
+    const streams = control.isPooled ? 1 : STREAMS;
+    const readers = new Pool(streams, async () => {
+      const session = await sessions.open();
+      await session
+        .run(
+          begin,
+          `SET TRANSACTION SNAPSHOT ${textLiteral(exported?.id ?? '')}`,
+          'SET LOCAL synchronize_seqscans = off',
+        )
+        .catch((error: unknown) => {
+          // An exported snapshot ends with the connection that holds it.
+          throw SNAPSHOT_GONE.includes(sqlState(error)) ? lostConnection(error, control.server) : error;
+        });
+      await userSql.share(session);
+      return session;
+    });
+    return {
+      tables,
+      notes,
+      streams,
+      witness:
+        request.dialect === this.dialect
+          ? await sourceWitness(
+              control,
+              readers,
+              dialect,
+              rows.map((row, at) => [row, tables[at] as Table]),
+            )
+          : undefined,
+      read: (read) =>
+        readers.stream((session) => {
+          const { columns, rest } = readSql(dialect, relationOf(read.table), read);
+          return copyRows(sessions, session, `SELECT ${selectList(columns)} ${rest}${limitSql(read)}`);
+        }),
+      summarize: (read) =>
+        summarizeOnServer(dialect, relationOf(read.table), read, (columns, rest) =>
+          readers.stream((session) => copyRows(sessions, session, `SELECT ${selectList(columns)} ${rest}`)),
+        ),
+      release: () => sessions.stop(),
+      readNative(read) {
+        const { columns, rest } = readSql(dialect, relationOf(read.table), read);
+        // The binary form of other types may hold ids that mean something else in another database.
+        if (columns.some(({ opaque }) => opaque)) return undefined;
+        const select = `SELECT ${nameSequence(dialect, read.columns)} ${rest}${limitSql(read)}`;
+        return readers.stream((session) => copyRows(sessions, session, select, 'binary'));
+      },
+    };
+  }
+
+  close(): Promise<void> {
+    return this.sessions.stop();
+  }
+
+  private async find({ tables }: SnapshotRequest): Promise<RelationRow[]> {
+    const relations = tables.length > 0 ? await this.control.rows<RelationRow>(RELATIONS) : [];
+    const byKey = new Map(relations.filter(isUsers).map((row) => [tableKey(refOf(row, DEFAULT_SCHEMA)), row]));
+    return tables.map((table) => {
+      const row = byKey.get(tableKey(table));
+      if (!row) throw missingTable(table);
+      return row;
+    });
+  }
+}
+
+export async function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
+  const sessions = openSessions(settings, signal);
+  return new PgSource(sessions, await sessions.open());
+}

@@ -1,0 +1,35 @@
+import type { Note } from '../../../../src-shared/report.ts';
+import { type TableRef, tableKey } from '../../../../src-shared/schema.ts';
+import type { Changes } from '../../../engine/destination.ts';
+import { LEDGER_TABLE } from '../../../engine/ledger.ts';
+import { wouldLoseError } from '../../kit/sql/views.ts';
+import type { RelationRow } from './catalog-queries.ts';
+import { requireRoomFor } from './lock-table.ts';
+import type { Publications } from './publications.ts';
+import type { PgSession } from './session.ts';
+
+/** The fewest locks that the swap takes. `partsOf` counts an existing table's indexes and sequences. */
+function locksFor({ created, replaced, loaded, dropped }: Changes, partsOf: (table: TableRef) => number): number {
+  const ofLoads = loaded.reduce((sum, table) => sum + 2 + partsOf(table), 0);
+  return created.length + 2 * replaced.length + dropped.length + ofLoads;
+}
+
+/** Refuses, before anything is staged, what the swap could not do or would spoil. */
+export async function vetChanges(
+  session: PgSession,
+  changes: Changes,
+  relations: Map<string, RelationRow>,
+  partsOf: (table: TableRef) => number,
+  publications: Publications,
+): Promise<Note[]> {
+  for (const { table, isOwn } of changes.replaced) {
+    const { oid, kind } = relations.get(tableKey(table)) as RelationRow;
+    publications.refuseToReplace(table, oid);
+    if (isOwn && kind === 'p') throw wouldLoseError('partitions', table);
+  }
+  const ledger = relations.get(tableKey({ name: LEDGER_TABLE }));
+  if (ledger) await publications.requireLedger(session, ledger.oid);
+  const { created, replaced, loaded, dropped } = changes;
+  await requireRoomFor(session, locksFor(changes, partsOf), [created, replaced, loaded, dropped].flat().length);
+  return publications.notesOnNew(created);
+}

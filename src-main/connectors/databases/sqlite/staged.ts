@@ -1,0 +1,132 @@
+import { setImmediate } from 'node:timers/promises';
+import type { Database } from 'better-sqlite3';
+import type { Note, RowChanges } from '../../../../src-shared/report.ts';
+import type { Table } from '../../../../src-shared/schema.ts';
+import type { StageRequest, Staged } from '../../../engine/destination.ts';
+import type { Batch } from '../../../engine/source.ts';
+import { doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
+import { fragment } from '../../kit/sql/guard.ts';
+import { leftOut, unvalidated } from '../../kit/sql/keys.ts';
+import { checkMergeKey } from '../../kit/sql/merging.ts';
+import { columnNamed } from '../../kit/sql/reading.ts';
+import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
+import { guarded, resultCode, translate } from './connection.ts';
+import { createIndex, createTable } from './ddl.ts';
+import { dialect, syntax } from './dialect.ts';
+import { readRows } from './reader.ts';
+import { ROWID_NAMES } from './rowids.ts';
+import { isVirtual, showsRowid } from './virtual.ts';
+import { Writer } from './writer.ts';
+
+/** A table under its final name: in the file itself while that has no others, or else in a temporary database. */
+export class StagedTable implements Staged {
+  rows = 0;
+  changes?: RowChanges;
+  readonly sql: string;
+  /** The table without what SQLite refused. */
+  readonly table: Table;
+  /** The names of the foreign keys that need no check. */
+  readonly metKeys: string[] = [];
+  private readonly notes: Note[] = [];
+
+  constructor(
+    private readonly db: Database,
+    private readonly schema: string,
+    readonly request: StageRequest,
+    private readonly signal: AbortSignal,
+  ) {
+    this.table = { ...request.table };
+    this.sql = `${schema}.${doubleQuoted(this.table.name)}`;
+  }
+
+  async load(batches: AsyncIterable<Batch>): Promise<void> {
+    const { db, table, sql } = this;
+    db.exec(`DROP TABLE IF EXISTS ${sql}`);
+    const refusal =
+      isVirtual(table) && this.createVirtual() ? undefined : this.attempt(() => createTable(db, table, sql));
+    if (refusal) {
+      this.notes.push(
+        ...table.checks.map((check) => leftOut(`The check "${check.name ?? check.sql}"`, table, refusal)),
+      );
+      table.checks = [];
+      createTable(db, table, sql);
+    }
+    const writer = new Writer(
+      db,
+      sql,
+      this.request.columns.map((name) => columnNamed(table, name)),
+      this.request.sourceTypes,
+    );
+    for await (const batch of batches) {
+      this.rows += writer.write(batch);
+      // The source's next rows arrive while these are written only if its socket gets a turn.
+      await setImmediate();
+    }
+  }
+
+  buildKeys(): Promise<Note[]> {
+    const { db, table, schema, request } = this;
+    return guarded(db.name, async () => {
+      const key = request.merge?.key;
+      if (key)
+        db.exec(
+          `CREATE INDEX ${schema}.${doubleQuoted(STAGING_PREFIX + table.name)} ON ${doubleQuoted(table.name)} (${nameSequence(dialect, key)})`,
+        );
+      await checkMergeKey(dialect, request, this.sql, (sql) =>
+        db.prepare<[], unknown[]>(sql).raw().safeIntegers().get(),
+      );
+
+      table.indexes = table.indexes.filter((index) => {
+        const refusal = this.attempt(() => createIndex(db, schema, table.name, index));
+        if (refusal) this.notes.push(leftOut(`Index "${index.name}"`, table, refusal));
+        return !refusal;
+      });
+      for (const { name, sql } of table.checks) {
+        const broken = db.prepare(`SELECT 1 FROM ${this.sql} WHERE NOT (${fragment(sql, syntax)})`).get();
+        if (broken) this.notes.push(unvalidated(`The check "${name ?? sql}"`, table));
+      }
+      return this.notes;
+    });
+  }
+
+  read(columns: string[]): AsyncIterable<Batch> {
+    return readRows(
+      this.db,
+      columns.map((name) => columnNamed(this.table, name)),
+      `FROM ${this.sql}`,
+      this.signal,
+    );
+  }
+
+  /** A virtual table's columns come from its module. Where those are not the planned ones, it becomes a plain table. */
+  private createVirtual(): boolean {
+    const { db, table, sql, request } = this;
+    // Rows that wait to be merged need no module.
+    const refusal = request.merge ? true : this.attempt(() => createTable(db, table, sql));
+    if (!refusal) {
+      const shown = db.prepare(`SELECT * FROM ${sql}`).columns();
+      const planned = showsRowid(table) ? table.columns : table.columns.slice(1);
+      const listOf = (names: unknown[][]): string => JSON.stringify(names);
+      const hasRowid = showsRowid(table) || ROWID_NAMES.includes(table.columns[0]?.name ?? '');
+      const isSame =
+        listOf(shown.map(({ name, type }) => [name, type ?? ''])) ===
+        listOf(planned.map(({ name, native }) => [name, native]));
+      if (hasRowid && isSame) return true;
+      db.exec(`DROP TABLE ${sql}`);
+    }
+    const what = `The module (${table.optionsSql?.split('(')[0]})`;
+    if (!request.merge) this.notes.push(leftOut(what, table, refusal ?? new Error('Its columns are changed.')));
+    delete table.optionsSql;
+    return false;
+  }
+
+  /** Gives the error if SQLite refuses DDL for what it is, or for the rows, rather than for a fault of the moment. */
+  private attempt(work: () => void): unknown {
+    try {
+      return work();
+    } catch (error) {
+      if (!/^(ERROR|CONSTRAINT)/.test(resultCode(error))) throw error;
+      return translate(error, this.db.name);
+    }
+  }
+}

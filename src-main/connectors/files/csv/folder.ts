@@ -1,0 +1,145 @@
+// A folder of CSV files as a database: its lock, its ledger, and a swap that survives a crash.
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { basename, join } from 'node:path';
+import type { Database } from 'better-sqlite3';
+import { z } from 'zod';
+import { DataPortalError } from '../../../../src-shared/errors.ts';
+import { logicalTypeSchema } from '../../../../src-shared/schema.ts';
+import { sqliteDriver } from '../../databases/sqlite/driver.ts';
+import { fileError } from '../../kit/tabular/files.ts';
+
+const stateSchema = z.object({
+  ledger: z.array(z.string()),
+  /** How each file was written. */
+  files: z.array(
+    z.object({
+      name: z.string(),
+      delimiter: z.string(),
+      raw: z.boolean().optional(),
+      columns: z.array(z.object({ name: z.string(), type: logicalTypeSchema })),
+    }),
+  ),
+  /** What is still to do of the last swap: staged files to move, and files to delete. */
+  moves: z.array(z.object({ from: z.string(), to: z.string() })),
+  drops: z.array(z.string()),
+});
+export type State = z.infer<typeof stateSchema>;
+
+/** Makes renames durable. Windows cannot open a folder, and needs no such step. */
+function syncFolder(path: string): void {
+  if (process.platform === 'win32') return;
+  const folder = openSync(path, 'r');
+  try {
+    fsyncSync(folder);
+  } finally {
+    closeSync(folder);
+  }
+}
+
+export class Folder {
+  readonly path: string;
+  readonly staging: string;
+  readonly #own: string;
+  readonly #state: string;
+  #lock?: Database;
+
+  constructor(path: string) {
+    this.path = path;
+    this.#own = join(path, '.dataportal');
+    this.#state = join(this.#own, 'ledger.json');
+    this.staging = join(this.#own, 'staging');
+  }
+
+  read(): State {
+    if (!existsSync(this.#state)) return { ledger: [], files: [], moves: [], drops: [] };
+    try {
+      return stateSchema.parse(JSON.parse(readFileSync(this.#state, 'utf8')));
+    } catch (cause) {
+      throw new DataPortalError('failed', `${this.#state} cannot be read. Delete it to start afresh.`, { cause });
+    }
+  }
+
+  /** The record of the files, and when it was written. Undefined where there is none that can be read. */
+  record(): { files: State['files']; at: number } | undefined {
+    try {
+      return { at: statSync(this.#state).mtimeMs, files: this.read().files };
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** False while another run has the folder. Node has no file locks, and SQLite's end with their process. */
+  lock(): boolean {
+    try {
+      mkdirSync(this.#own, { recursive: true });
+    } catch (error) {
+      throw fileError(error, this.path);
+    }
+    const lock = new (sqliteDriver())(join(this.#own, 'lock'), { timeout: 0 });
+    try {
+      lock.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
+    } catch (error) {
+      lock.close();
+      if ((error as { code?: string }).code === 'SQLITE_BUSY') return false;
+      throw error;
+    }
+    this.#lock = lock;
+    this.#finish(this.read());
+    rmSync(this.staging, { recursive: true, force: true });
+    mkdirSync(this.staging);
+    return true;
+  }
+
+  /** Writing the state is the commit. Whoever has the lock next does what is left of it. */
+  swap(state: State): void {
+    // On Windows a spreadsheet locks the files that it shows, and that must stop the swap before it starts.
+    for (const name of [...state.moves.map(({ to }) => to), ...state.drops]) {
+      const path = join(this.path, name);
+      try {
+        if (existsSync(path)) closeSync(openSync(path, 'r+'));
+      } catch (error) {
+        throw fileError(error, path);
+      }
+    }
+    syncFolder(this.staging);
+    this.#write(state);
+    this.#finish(state);
+  }
+
+  unlock(): void {
+    try {
+      if (this.#lock && this.read().moves.length === 0) rmSync(this.staging, { recursive: true, force: true });
+    } catch {
+      // The next run clears it.
+    }
+    this.#lock?.close();
+  }
+
+  #write(state: State): void {
+    writeFileSync(`${this.#state}.new`, JSON.stringify(state), { flush: true });
+    renameSync(`${this.#state}.new`, this.#state);
+    syncFolder(this.#own);
+  }
+
+  #finish(state: State): void {
+    if (state.moves.length + state.drops.length === 0) return;
+    for (const name of state.drops) rmSync(join(this.path, basename(name)), { force: true });
+    for (const { from, to } of state.moves) {
+      const staged = join(this.staging, basename(from));
+      if (existsSync(staged)) renameSync(staged, join(this.path, basename(to)));
+    }
+    syncFolder(this.path);
+    this.#write({ ...state, moves: [], drops: [] });
+  }
+}

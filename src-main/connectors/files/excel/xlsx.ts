@@ -1,0 +1,130 @@
+/** Reads an .xlsx file row by row (ECMA-376, part 1, 18.2, 18.3 and 18.8), since its sheets would not fit in memory. */
+import { type CellObject, SSF, utils } from '@e965/xlsx';
+import { MOST_COLUMNS } from '../../kit/tabular/grid.ts';
+import { type BookReader, MOST_BYTES, type SheetSink, tooLarge } from './book.ts';
+import { type Attributes, Parts } from './parts.ts';
+import { RichText, readSharedTexts, unescaped } from './texts.ts';
+
+const MOST_UNPACKED_BYTES = 2 * 2 ** 30;
+
+/** East Asia's and Thailand's own dates and times, which a file names by number alone (18.8.30). */
+function builtInFormat(id: number): string {
+  const isRegionalDate = (id >= 27 && id <= 36) || (id >= 50 && id <= 58) || (id >= 71 && id <= 81);
+  return isRegionalDate
+    ? 'yyyy-mm-dd'
+    : ((SSF as { get_table(): Record<number, string> }).get_table()[id] ?? 'General');
+}
+
+/** The number format of each style. */
+async function readFormats(parts: Parts, part?: string): Promise<string[]> {
+  const [own, ids] = [new Map<number, string>(), [] as number[]];
+  let list = '';
+  if (part)
+    await parts.read(part, {
+      open(name, { numFmtId = 0, formatCode = '' }) {
+        if (name === 'numFmts' || name === 'cellXfs') list = name;
+        else if (name === 'numFmt' && list === 'numFmts') own.set(Number(numFmtId), formatCode);
+        else if (name === 'xf' && list === 'cellXfs') ids.push(Number(numFmtId));
+      },
+      close(name) {
+        if (name === list) list = '';
+      },
+    });
+  return ids.map((id) => own.get(id) ?? builtInFormat(id));
+}
+
+/** From 0, of a cell such as `AB12`. */
+function columnOf(reference: string): number {
+  let column = 0;
+  for (let at = 0; reference.charCodeAt(at) > 64; at++) column = column * 26 + (reference.charCodeAt(at) & 31);
+  return column - 1;
+}
+
+interface Lookups {
+  formats: string[];
+  sharedText(index: number): string;
+}
+
+function cellOf({ t: type, s: style = '0' }: Attributes, value: string | undefined, book: Lookups): CellObject {
+  if (value === undefined || (value === '' && type !== 'str' && type !== 'inlineStr')) return { t: 'z' };
+  switch (type) {
+    case 's':
+      return { t: 's', v: book.sharedText(Number(value)) };
+    case 'b':
+      return { t: 'b', v: value === '1' || value === 'true' };
+    case 'd':
+      return { t: 's', v: value.replace(/Z$/, '').replace(/T00:00:00(\.0+)?$/, '') };
+    case 'str':
+    case 'inlineStr':
+    case 'e':
+      return { t: 's', v: value };
+    default:
+      if (!Number.isFinite(Number(value))) throw new Error('A number is not one.');
+      return { t: 'n', v: Number(value), z: book.formats[Number(style)] ?? 'General' };
+  }
+}
+
+/** Rows and cells need not say where they are, and then follow the one before. */
+function readSheet(parts: Parts, part: string, book: Lookups, sink: SheetSink): Promise<void> {
+  const rich = new RichText();
+  let [line, column, cells] = [0, -1, [] as CellObject[]];
+  let cell: { attributes: Attributes; value?: string; formula?: string } | undefined;
+  return parts.read(part, {
+    open(name, attributes) {
+      const { r: place, ref: range } = attributes;
+      if (name === 'c') {
+        column = place === undefined ? column + 1 : columnOf(place);
+        if (column < 0 || column >= MOST_COLUMNS) throw new Error(`There is no cell ${place}.`);
+        cell = { attributes };
+      } else if (name === 'row') {
+        const next = Number(place ?? line + 1);
+        if (!(next > line)) throw new Error(`Row ${place} is out of order.`);
+        [line, column, cells] = [next, -1, []];
+      } else if (name === 'mergeCell' && range) sink.addMerge(utils.decode_range(range));
+      else rich.open(name);
+    },
+    close(name, text) {
+      if (name === 'row') sink.addRow(line, cells);
+      else if (!cell) return;
+      else if (name === 'v') cell.value ??= cell.attributes.t === 'str' ? unescaped(text) : text;
+      else if (name === 'c') {
+        const found = (cells[column] = cellOf(cell.attributes, cell.value, book));
+        if (cell.formula !== undefined) found.f = cell.formula;
+        cell = undefined;
+      } else if (name === 'f') cell.formula = text;
+      else if (name === 'is') cell.value = rich.take();
+      else rich.close(name, text);
+    },
+  });
+}
+
+export const readXlsx: BookReader = (file, begin, signal) =>
+  Parts.use(file.path, signal, async (parts) => {
+    if (parts.bytes() > MOST_UNPACKED_BYTES) throw tooLarge(file);
+    const main = (await parts.relationships()).find(({ kind }) => kind === 'officeDocument')?.part ?? '';
+    const related = await parts.relationships(main);
+    const [styles, texts] = ['styles', 'sharedStrings'].map(
+      (wanted) => related.find(({ kind }) => kind === wanted)?.part,
+    );
+    if ([main, styles, texts].some((part) => part && parts.bytes(part) > MOST_BYTES)) throw tooLarge(file);
+
+    const sheets: { name: string; id?: string }[] = [];
+    let from1904 = false;
+    await parts.read(main, {
+      open(name, attributes) {
+        if (name === 'workbookPr') from1904 ||= /^(1|true)$/.test(attributes.date1904 ?? '');
+        if (name !== 'sheet') return;
+        const [, id] = Object.entries(attributes).find(([key]) => key.endsWith(':id')) ?? [];
+        sheets.push({ name: unescaped(attributes.name ?? ''), id });
+      },
+    });
+    if (sheets.length === 0) throw new Error('It has no sheets.');
+
+    const book = { formats: await readFormats(parts, styles), sharedText: await readSharedTexts(parts, texts) };
+    for (const { name, id } of sheets) {
+      const sheet = related.find((each) => each.id === id);
+      // A module of macros is listed without a part.
+      if (id && !sheet) throw new Error(`The sheet "${name}" is missing.`);
+      if (sheet?.kind === 'worksheet') await readSheet(parts, sheet.part, book, begin(name, from1904));
+    }
+  });

@@ -1,0 +1,42 @@
+import type { Note } from '../../../../src-shared/report.ts';
+import type { TableRef } from '../../../../src-shared/schema.ts';
+import { refuseLostAdditions } from '../../../engine/lost-additions.ts';
+import { subjectOf } from '../../../engine/parts.ts';
+import { keysOf } from './ddl.ts';
+import { fragment } from './guard.ts';
+import { duplicatesSql, orphansSql, unvalidated } from './keys.ts';
+import type { StagedTable } from './staged-table.ts';
+import type { SqlSession, SqlVendor } from './vendor.ts';
+
+/**
+ * Where constraints are only built once the swap is decided, it is too late then to stop for one that users had added.
+ * So the staged rows are tested against those beforehand. `future` gives the name in SQL of a table's future rows.
+ */
+export async function checkAdditions(
+  vendor: SqlVendor,
+  session: SqlSession,
+  { request, sql, linked, holdsConstraints, built }: StagedTable,
+  future: (table: TableRef) => string,
+): Promise<void> {
+  const { dialect } = vendor;
+  const { table, additions = [] } = request;
+  const notes: Note[] = [];
+  for (const part of vendor.lacksIndexes ? [] : additions) {
+    const { kind, name } = part;
+    const key = keysOf(table).find((each) =>
+      each.isPrimary ? kind === 'primary-key' : kind === 'index' && each.name === name,
+    );
+    const reference = table.foreignKeys.find(
+      (each) => kind === 'foreign-key' && each.name === name && !linked.has(each),
+    );
+    const check = table.checks.find((each) => kind === 'check' && each.name === name && !holdsConstraints);
+    const columns =
+      key?.unique && !built.some((each) => each.key.name === key.name) ? key.columns.map((column) => column.name) : [];
+    const query =
+      (columns.length > 0 && vendor.firstSql(duplicatesSql(dialect, sql, columns))) ||
+      (reference && orphansSql(dialect, reference, sql, future(reference.parent))) ||
+      (check && `SELECT count(*) FROM ${sql} WHERE NOT (${fragment(check.sql, dialect.syntax)})`);
+    if (query && Number((await session.rows(query))[0]?.[0]) > 0) notes.push(unvalidated(subjectOf(part), table));
+  }
+  refuseLostAdditions(request, notes);
+}

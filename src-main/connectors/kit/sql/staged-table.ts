@@ -1,0 +1,145 @@
+import type { LimitFunction } from 'p-limit';
+import type { Note, RowChanges } from '../../../../src-shared/report.ts';
+import { type Column, type ForeignKey, type TableRef, tableRef } from '../../../../src-shared/schema.ts';
+import type { StageRequest, Staged } from '../../../engine/destination.ts';
+import type { Batch } from '../../../engine/source.ts';
+import { Ddl, type Key, keysOf, notCarriedNote, plainColumn } from './ddl.ts';
+import { attemptAlone, takeStep } from './journal.ts';
+import { checkMergeKey } from './merging.ts';
+import { columnNamed } from './reading.ts';
+import type { Pool } from './sessions.ts';
+import type { StagingNames } from './staging.ts';
+import { type SqlSession, type SqlVendor, type Step, runAll } from './vendor.ts';
+
+async function* committing(session: SqlSession, batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
+  for await (const batch of batches) {
+    yield batch;
+    await session.commit();
+  }
+}
+
+/** A table in staging: the future table itself where that can be renamed into place, and otherwise only its rows. */
+export class StagedTable implements Staged {
+  rows = 0;
+  changes?: RowChanges;
+  readonly ref: TableRef;
+  readonly sql: string;
+  /** The keys whose indexes were built here, with the names that those have for now. */
+  readonly built: { key: Key; interim: string }[] = [];
+  /** Its constraints are built here too, rather than in the swap. */
+  readonly holdsConstraints: boolean;
+  /** The checks and foreign keys that were built here, and the foreign keys that were tried. */
+  readonly constraints: { name: string; interim: string }[] = [];
+  readonly linked = new Set<ForeignKey>();
+  private readonly isFutureTable: boolean;
+  /** Where sessions lag, the one that loaded the rows, since no other of the pool is sure to see them. */
+  private witness?: SqlSession;
+
+  constructor(
+    readonly request: StageRequest,
+    private readonly vendor: SqlVendor,
+    private readonly pool: Pool<SqlSession>,
+    private readonly names: StagingNames,
+  ) {
+    this.ref = tableRef({ schema: request.table.schema, name: names.next() });
+    this.sql = vendor.dialect.table(this.ref);
+    this.isFutureTable = !request.merge && vendor.renaming !== undefined;
+    this.holdsConstraints = this.isFutureTable && vendor.renaming?.constraintSql !== undefined;
+  }
+
+  /** `inTurn` keeps the making of tables apart, since two transactions that change the catalog can conflict. */
+  load(batches: AsyncIterable<Batch>, inTurn: LimitFunction): Promise<void> {
+    const loaded = this.columns(this.request.columns);
+    const columns = this.isFutureTable ? this.request.table.columns : loaded.map(plainColumn);
+    return this.pool.use(async (session) => {
+      try {
+        await inTurn(() => session.run(new Ddl(this.vendor).create(this.ref, columns)).then(() => session.commit()));
+        this.rows = await session.load(
+          this.sql,
+          loaded,
+          this.vendor.hasSmallLog ? committing(session, batches) : batches,
+        );
+        await session.commit();
+        if (this.vendor.sessionsLag) this.witness = session;
+      } catch (error) {
+        this.vendor.sessions.end(session);
+        throw error;
+      }
+    });
+  }
+
+  buildKeys(): Promise<Note[]> {
+    const { vendor, request } = this;
+    return this.pool.use(async (session) => {
+      await checkMergeKey(
+        vendor.dialect,
+        request,
+        this.sql,
+        async (sql) => (await (this.witness?.closed === false ? this.witness : session).rows(vendor.firstSql(sql)))[0],
+      );
+      await session.commit();
+      const notes: Note[] = [];
+      const ddl = new Ddl(vendor);
+      for (const key of this.isFutureTable ? keysOf(request.table) : []) {
+        const constraint = this.holdsConstraints && key.constraint;
+        const isOwnName = !constraint && vendor.capabilities.names.indexScope === 'table';
+        const interim = isOwnName ? key.name : this.names.next();
+        const as = { table: this.ref, key: { ...key, name: interim, constraint } };
+        const tries = vendor.lacksIndexes ? 1 : await this.take(session, ddl.key(request.table, key, as), notes);
+        if (tries) this.built.push({ key: tries === 1 ? key : { ...key, unique: false, constraint: false }, interim });
+      }
+      for (const check of this.holdsConstraints ? request.table.checks : []) {
+        const name = check.name && this.names.next();
+        const isBuilt = await this.take(session, ddl.check(request.table, check, { table: this.ref, name }), notes);
+        if (isBuilt && name && check.name) this.constraints.push({ name: check.name, interim: name });
+      }
+      return notes;
+    });
+  }
+
+  /** Builds a foreign key to another future table, which the key follows through the swap. */
+  link(key: ForeignKey, parent: StagedTable): Promise<Note[]> {
+    this.linked.add(key);
+    return this.pool.use(async (session) => {
+      const [interim, notes, { table }] = [this.names.next(), [] as Note[], this.request];
+      const build = async (form: ForeignKey, said: Note[]): Promise<number> => {
+        const as = { table: this.ref, key: { ...form, name: interim, parent: parent.ref } };
+        const tries = await this.take(session, new Ddl(this.vendor).foreignKey(table, form, as), said);
+        if (tries) this.constraints.push({ name: key.name, interim });
+        return tries;
+      };
+      if ((await build(key, notes)) || key.onUpdate === 'NO ACTION') return notes;
+      // A vendor may allow one path of actions between two tables, and any number of keys that have none.
+      const lesser = [notCarriedNote(`The ON UPDATE ${key.onUpdate} of foreign key "${key.name}"`, table)];
+      return (await build({ ...key, onUpdate: 'NO ACTION' }, lesser)) ? lesser : notes;
+    });
+  }
+
+  read(names: string[]): AsyncIterable<Batch> {
+    const [columns, rest] = [this.columns(names), `FROM ${this.sql}`];
+    if (this.witness?.closed === false) return this.witness.read(columns, rest);
+    return this.pool.stream(async function* (session) {
+      try {
+        yield* session.read(columns, rest);
+      } finally {
+        if (!session.closed) await session.commit();
+      }
+    });
+  }
+
+  /** Gives 1 if the step was taken as it is, 2 if its alternative was, and 0 if neither. */
+  private async take(session: SqlSession, step: Step, notes: Note[]): Promise<number> {
+    let [tries, isBuilt] = [0, false];
+    const attempt = async (sql: string[]): Promise<unknown> => {
+      const refusal = await attemptAlone(session, runAll(session, sql));
+      [tries, isBuilt] = [tries + 1, !refusal];
+      return refusal;
+    };
+    notes.push(...(await takeStep(step, attempt)));
+    return isBuilt ? tries : 0;
+  }
+
+  private columns(names: string[]): Column[] {
+    return names.map((name) => columnNamed(this.request.table, name));
+  }
+}

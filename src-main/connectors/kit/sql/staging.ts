@@ -1,0 +1,65 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { DataPortalError } from '../../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../../src-shared/remedies.ts';
+import { type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
+import { nameList } from '../../../../src-shared/wording.ts';
+import type { StageRequest } from '../../../engine/destination.ts';
+import { LEDGER_TABLE } from '../../../engine/ledger.ts';
+
+/** How many tables a database server reads or loads at once. */
+export const STREAMS = 4;
+
+/** From this size on, the rows of a table cost more than the round trips for it. */
+export const LARGE_ROWS = 50_000;
+
+/** Starts the name of everything that a run makes and a later one may clear away. */
+export const STAGING_PREFIX = `${LEDGER_TABLE}_`;
+
+export function isBookkeeping(name: string): boolean {
+  return name === LEDGER_TABLE || name.startsWith(STAGING_PREFIX);
+}
+
+/** Names for one run's staging, which a dead run that lingers on the server cannot touch. */
+export class StagingNames {
+  readonly prefix = `${STAGING_PREFIX}${randomBytes(3).toString('hex')}_`;
+  private count = 0;
+
+  next(): string {
+    return `${this.prefix}${++this.count}`;
+  }
+}
+
+/** A `Source.fingerprint` from whatever identifies a database on its server. */
+export function fingerprintOf(...identity: unknown[]): string {
+  return createHash('sha256').update(JSON.stringify(identity)).digest('hex');
+}
+
+/** Stops a commit that would take the place of a table which someone made after the plan. */
+export function refuseNewcomers(requests: StageRequest[], exists: (table: TableRef) => boolean): void {
+  const tables = requests.filter(({ table, isNew }) => isNew && exists(table)).map(({ table }) => tableLabel(table));
+  if (tables.length === 0) return;
+  const message = `Someone else created ${nameList(tables)} in the destination during the run, so nothing was changed. Start the transfer again.`;
+  throw new DataPortalError('not-owner', message, { tables });
+}
+
+/** `holders` describe the sessions in the way, e.g. "process 12 of user ann". */
+export function lockError(timeoutMs: number, holders: string[], cause?: unknown): DataPortalError {
+  const who = holders.length > 0 ? holders.slice(0, 5).join('; ') : 'another session';
+  return new DataPortalError(
+    'locked',
+    advised`The destination's tables stayed locked for ${timeoutMs / 1000} s, so nothing was changed. The lock is held by ${who}. End that transaction, or ${remedy('wait longer', { option: 'lockTimeoutSeconds' })}.`,
+    { cause },
+  );
+}
+
+/** Runs a swap until it calls `stop`, just before the step that cannot be taken back. */
+export async function rehearsed(swap: (stop: () => never) => Promise<unknown>): Promise<void> {
+  const stopped = new Error('The rehearsal is over.');
+  try {
+    await swap(() => {
+      throw stopped;
+    });
+  } catch (error) {
+    if (error !== stopped) throw error;
+  }
+}

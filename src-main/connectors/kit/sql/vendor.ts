@@ -1,0 +1,224 @@
+/** What a vendor supplies to `StagingDestination`, which does the rest in standard SQL. */
+import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
+import type { Advised } from '../../../../src-shared/remedies.ts';
+import type { Note } from '../../../../src-shared/report.ts';
+import type { Column, ForeignKey, Index, Table, TableRef } from '../../../../src-shared/schema.ts';
+import type { Capabilities } from '../../../engine/destination.ts';
+import type { Batch } from '../../../engine/source.ts';
+import type { Dialect } from './dialect.ts';
+import type { FeedingSequence } from './sequences.ts';
+import type { ServerSession, Sessions } from './sessions.ts';
+import type { LiveTrigger } from './triggers.ts';
+
+/**
+ * A transaction starts with the first statement, and sees what others have committed. Errors are `DataPortalError`s,
+ * and `Refusal`s where they can be. A missing table's is of the kind `not-found`.
+ */
+export interface SqlSession extends ServerSession {
+  /** NULL is `null`. Whole numbers may be numbers or text. */
+  rows(sql: string): Promise<unknown[][]>;
+  run(sql: string): Promise<void>;
+  commit(): Promise<void>;
+  rollback(): Promise<void>;
+  /** The bulk path. It does not commit, and gives the number of rows that the server took. `table` is a name in SQL. */
+  load(table: string, columns: Column[], batches: AsyncIterable<Batch> | Batch[]): Promise<number>;
+  /** `rest` is `FROM …`. */
+  read(columns: Column[], rest: string): AsyncIterable<Batch>;
+}
+
+/** Statements that belong together. It is plain data, so that a journal can hold it. */
+export interface Step {
+  sql: string[];
+  /** A count. The step is left out unless it is zero. */
+  unless?: string;
+  /** Makes the step optional. If the server refuses it, this is reported, followed by the server's reason. */
+  refused?: Note;
+  /** Tried after a refusal. If that succeeds, its `done` is reported in place of `refused`. */
+  otherwise?: { sql: string[]; done?: Note };
+}
+
+/** A change that readers can live with, made ahead of the swap. */
+export interface Preparation {
+  sql: string[];
+  undo: Step[];
+  /** What a refusal means. The error starts with it. */
+  failure?: string | Advised;
+}
+
+export interface MovableSequence extends FeedingSequence {
+  /** Makes `last` the last value that it gave. */
+  moveSql(last: bigint): string;
+}
+
+export interface LiveKey extends ForeignKey {
+  table: TableRef;
+  /** It is declared, but checks nothing. */
+  isDisabled?: boolean;
+}
+
+/** What a swap does to existing tables. */
+export interface Upheaval {
+  /** Tables that go, or lose columns. `successor` is the new table of that name, and `staging` where its rows are now. */
+  dropped: { table: TableRef; successor?: Table; staging?: TableRef }[];
+  /** Tables that stay, and have all their rows replaced by a snapshot's. */
+  refilled: TableRef[];
+  dropViews: boolean;
+}
+
+/** How grants, views and triggers get through an upheaval. */
+export interface Dependents {
+  before?: Preparation[];
+  /** Runs just before the tables are dropped. */
+  release?: string[];
+  after: Step[];
+  notes?: Note[];
+}
+
+/** How an existing table gets its successor's columns while it keeps rows to show. */
+export interface Reshaping {
+  /** Adds the columns that the new rows need, beside the old ones. */
+  before: Preparation[];
+  /** The names that columns have until the exchange, where they are not their own. */
+  interim: Map<string, string>;
+  /** The old columns that the exchange drops. */
+  leaving: string[];
+  exchange: string[];
+  after: Step[];
+}
+
+export interface SqlVendor<Session extends SqlSession = SqlSession> {
+  readonly id: string;
+  readonly product: string;
+  /** Undefined while the database does not exist. */
+  readonly fingerprint: string | undefined;
+  readonly dialect: Dialect;
+  readonly capabilities: Capabilities;
+  readonly sessions: Pick<Sessions<Session>, 'connect' | 'end' | 'shield' | 'aside' | 'stop'> & {
+    open(): Promise<Session>;
+  };
+  readonly streams: number;
+  /**
+   * - `transactional`: DDL is like any other statement, so the swap is one transaction.
+   * - `deferred`: DDL takes effect with its transaction's commit, so a table cannot be filled in the one that makes it.
+   * - `commits`: each DDL statement commits.
+   */
+  readonly ddl: 'transactional' | 'deferred' | 'commits';
+
+  /** Makes the missing database. Gives the way to remove it again, unless someone else was quicker. */
+  create?(): Promise<(() => Promise<void>) | undefined>;
+  /** Makes what new tables need, such as their schemas. Gives the statements that remove it, should the run fail. */
+  prepare?(session: Session, tables: Table[]): Promise<string[]>;
+  /** Takes the lock that keeps runs apart, without waiting. It lasts as long as the session, which does nothing else. */
+  lock(session: Session): Promise<boolean>;
+  /** Sets how long the session's later transactions wait for a lock, before they fail with a `locked` error. */
+  wait(session: Session, milliseconds: number): Promise<void> | void;
+  /** Makes the session's later transactions start by shutting other writers out of some tables. */
+  reserve?(session: Session, tables: TableRef[]): void;
+  /** Describes the sessions that may hold a lock. */
+  holders(session: Session): Promise<string[]>;
+
+  /** Everything that has a name among the tables, bookkeeping included. */
+  objects(session: Session): Promise<(TableRef & { isTable: boolean })[]>;
+  /** The names of indexes and constraints. */
+  keyNames(session: Session): Promise<{ table: TableRef; name: string }[]>;
+  foreignKeys(session: Session): Promise<LiveKey[]>;
+  describe(session: Session, tables: TableRef[]): Promise<Table[]>;
+  dependents(session: Session, upheaval: Upheaval): Promise<Dependents>;
+  /** Absent where the vendor has none. */
+  triggers?(session: Session, tables: TableRef[]): Promise<LiveTrigger[]>;
+  /** Those that number these tables' columns without being their counters. */
+  sequences?(session: Session, tables: Table[]): Promise<MovableSequence[]>;
+
+  /** The name, type, default, counter and NOT NULL. It leaves the counter's position to `counterSql`. */
+  columnSql(column: Column): string;
+  /** Makes `next` the value that the next row gets. In all of these, `table` is a name in SQL. */
+  counterSql(table: string, column: Column, next: bigint): string[];
+  /** Gives a column its default, or takes it away. It is for where `columnSql` leaves out what may be refused. */
+  defaultSql?(table: string, column: Column): string;
+  /** Gives an existing column a wider type, or lets it take NULL. */
+  alterSql(table: string, column: Column, was: Column): string[];
+  /** Absent where tables cannot be renamed. Staged rows are then copied into place. */
+  renaming?: {
+    tableSql(from: TableRef, to: string): string;
+    /** An existing table that has the same columns is refilled instead, within the transaction that decides the swap. */
+    refills?: boolean;
+    /** Takes the place of an existing table in one step, so that table is not dropped first. */
+    replaceSql?(from: TableRef, to: string): string;
+    /** Absent where an index's name need only be unique in its table. */
+    indexSql?(from: TableRef, to: string, table: TableRef): string;
+    /** With this, constraints are built and checked in staging, and the swap only names them. */
+    constraintSql?(table: TableRef, from: string, to: string, hasIndex: boolean): string[];
+  };
+  /** Preparations that fail if a foreign key that the login cannot see refers to one of these tables. */
+  probeHiddenKeys?(session: Session, tables: TableRef[]): Promise<Preparation[]>;
+  /** Fails if a DELETE, or a match by key, would pass over some of these tables' rows. */
+  checkVisible?(session: Session, tables: TableRef[]): Promise<unknown>;
+  /** Where tables cannot be renamed. Without it, or if it gives undefined, the table is dropped and made anew. */
+  reshape?(session: Session, live: Table, successor: Table): Promise<Reshaping | undefined>;
+  /** Runs before a swap is decided, and fails if a table that it must drop or load into is in use. */
+  probeSql?(table: string): string;
+  /** A query's rows with one at most. The query starts with `SELECT`. */
+  firstSql(query: string): string;
+  /** Replace the standard statements. */
+  addColumnSql?(table: string, column: Column): string;
+  dropTableSql?(table: string): string;
+  createIndexSql?(table: string, name: string, index: Index): string;
+  dropIndexSql?(table: string, name: string): string;
+  upsertSql?(parts: { live: string; staging: string; match: string; updated: string[] }): string;
+  commentSql?(table: TableRef, comment: string, column?: string): string;
+  /** Wraps an INSERT that gives a counter's column its values, where such a column cannot be updated either. */
+  countedInsertSql?(table: string, insert: string): string;
+  /** Makes a counter that refuses given values take them, and then refuse them again. Undefined for one that takes them. */
+  admitSql?(table: string, column: Column): { open: string; close: string } | undefined;
+  /** Adds a foreign key that checks nothing, where that takes one statement. */
+  unenforcedSql?(table: string, clause: string): string;
+  /** Adds a foreign key or a check that existing rows need not meet. */
+  unvalidatedSql?(table: string, clause: string): string;
+  /** Turns a constraint off, where `foreignKeys` can find one that is. */
+  disableSql?(table: string, name: string): string;
+  /** The most bytes of a `COMMENT ON`. Absent where there is none. */
+  readonly commentBytes?: number;
+  /** A foreign key comes with an index of its own. */
+  readonly indexesForeignKeys?: boolean;
+  /** Keys are only declared, so nothing is built for them in staging. */
+  readonly lacksIndexes?: boolean;
+  /** A transaction must fit in a log of a fixed size, so staged rows are committed batch by batch. */
+  readonly hasSmallLog?: boolean;
+  /** A session is only sure to see what others committed before it started. It takes several queries at once. */
+  readonly sessionsLag?: boolean;
+}
+
+/** The table that a vendor's `lock` may use. It is never cleared away, since another run may be waiting on it. */
+export const LOCK_TABLE = '_dataportal_lock';
+
+/** The server refuses a statement for what it is, or for the rows, rather than for a fault of the moment. */
+export class Refusal extends DataPortalError {}
+
+/** The server refused a statement, and rolled back the statements before it too. */
+export class RolledBack extends DataPortalError {}
+
+/** Runs work, and gives the error if it is a refusal. */
+export async function refusalOf(work: Promise<unknown>): Promise<unknown> {
+  try {
+    await work;
+    return undefined;
+  } catch (error) {
+    if (error instanceof Refusal) return error;
+    throw error;
+  }
+}
+
+/** Undefined where the server lacks a view of its catalog, or the login may not read it. */
+export function ifVisible<Result>(reading: Promise<Result>): Promise<Result | undefined> {
+  return reading.catch((error: Error) =>
+    isKind(error, 'not-found') || isKind(error, 'privilege') ? undefined : Promise.reject(error),
+  );
+}
+
+export async function runAll(session: Pick<SqlSession, 'run'>, statements: string[]): Promise<void> {
+  for (const sql of statements) await session.run(sql);
+}
+
+export async function countOf(session: Pick<SqlSession, 'rows'>, sql: string): Promise<number> {
+  return Number((await session.rows(sql))[0]?.[0]);
+}

@@ -1,0 +1,81 @@
+// What SQL does for a database, for sources that have none.
+import { DataPortalError } from '../../../../src-shared/errors.ts';
+import type { Column, LogicalType } from '../../../../src-shared/schema.ts';
+import type { Destination, RowSelection } from '../../../engine/destination.ts';
+import { batchOf, decodeField, linesOf, type Value } from '../../../engine/rows/codec.ts';
+import type { Batch, Condition, ReadRequest } from '../../../engine/source.ts';
+import { comparable } from '../../../engine/values/comparable.ts';
+import { parseDigits, subtract } from '../../../engine/values/numbers.ts';
+import { familyOf } from '../../../engine/values/types.ts';
+
+/** Negative if `a` is less than `b`. Text goes by its characters' codes. */
+function comparator(type: LogicalType): (a: string, b: string) => number {
+  const spell = comparable(type) ?? String;
+  const numeric = familyOf(type) === 'number';
+  return (a, b) => {
+    const [x, y] = [spell(a), spell(b)];
+    const [p, q] = numeric ? [parseDigits(x), parseDigits(y)] : [];
+    if (x === y) return 0;
+    return (p && q ? subtract(p, q).negative : x < y) ? -1 : 1;
+  };
+}
+
+const orders = { '=': [0], '<>': [-1, 1], '<': [-1], '<=': [-1, 0], '>': [1], '>=': [0, 1] };
+
+function tester({ operator, value = '', orNull = false }: Condition, type: LogicalType): (cell: Value) => boolean {
+  if (operator === 'IS NULL') return (cell) => cell === null;
+  if (operator === 'IS NOT NULL') return (cell) => cell !== null || orNull;
+  const compare = comparator(type);
+  return (cell) => (cell === null ? orNull : orders[operator].includes(compare(cell, value)));
+}
+
+type Columns = Pick<Column, 'name' | 'type'>[];
+
+function positionIn(all: Columns, name: string): number {
+  const position = all.findIndex((column) => column.name === name);
+  if (position < 0) throw new DataPortalError('not-found', `The source has no column "${name}".`);
+  return position;
+}
+
+/** Tells whether a row's encoded cells meet all the conditions. */
+export function matcher(all: Columns, conditions: Condition[]): (cells: string[]) => boolean {
+  const tests = conditions.map((condition) => {
+    const position = positionIn(all, condition.column);
+    return { position, test: tester(condition, all[position]!.type) };
+  });
+  return (cells) => tests.every(({ position, test }) => test(decodeField(cells[position] ?? '')));
+}
+
+/** Applies a request's columns, conditions and limit to rows that have all of a table's columns. */
+export async function* select(
+  batches: AsyncIterable<Batch> | Iterable<Batch>,
+  all: Columns,
+  { columns, conditions = [], limit = Infinity }: Omit<ReadRequest, 'table'>,
+): AsyncGenerator<Batch> {
+  const positions = columns.map((name) => positionIn(all, name));
+  const matches = matcher(all, conditions);
+  const whole =
+    conditions.length === 0 && positions.length === all.length && positions.every((each, at) => each === at);
+  let left = limit;
+  for await (let batch of batches) {
+    if (!whole || batch.rows > left) {
+      const rows = linesOf(batch).map((line) => line.split('\t'));
+      const chosen = rows.filter(matches).slice(0, left);
+      batch = batchOf(chosen.map((cells) => positions.map((position) => cells[position]).join('\t')));
+    }
+    if (batch.rows > 0) yield { data: batch.data, rows: batch.rows };
+    if ((left -= batch.rows) <= 0) return;
+  }
+}
+
+/** Counts a destination's rows where nothing else can count them. */
+export async function countByReading(selections: RowSelection[], read: Destination['readRows']): Promise<number[]> {
+  const counts: number[] = [];
+  for (const selection of selections) {
+    let rows = 0;
+    const names = selection.table.columns.map(({ name }) => name);
+    for await (const batch of read(selection, names)) rows += batch.rows;
+    counts.push(rows);
+  }
+  return counts;
+}

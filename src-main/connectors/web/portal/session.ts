@@ -1,0 +1,172 @@
+import { setTimeout } from 'node:timers/promises';
+import { z } from 'zod';
+import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
+import { tableKey } from '../../../../src-shared/schema.ts';
+import {
+  type Batch,
+  type ReadRequest,
+  type RefusedInput,
+  refusedInputSchema,
+  type RowSummary,
+  type Snapshot,
+  type SnapshotRequest,
+  type Source,
+  rowSummarySchema,
+} from '../../../engine/source.ts';
+import type { Frame } from './frames.ts';
+import type { Link, Request } from './link.ts';
+import {
+  type Call,
+  greetingSchema,
+  listingSchema,
+  MAX_LOG_LINES,
+  notesSchema,
+  PING_MS,
+  PORTAL_PATH,
+  SESSION_HEADER,
+  snapshotSchema,
+} from './protocol.ts';
+
+const MAX_STREAMS = 16;
+/** How long the session's own reply is awaited: for the reason why a call was cut off, and for its end. */
+const REASON_MS = 500;
+const PARTING_MS = 3000;
+
+/**
+ * Opens a session, and gives it as a source. The session lasts as long as the reply to `opening` is held open.
+ * It takes the link over, and closes it. Lines for the run's log begin with `speaker`, so none passes for the run's own.
+ */
+export async function openSession(
+  link: Link,
+  opening: Request,
+  signal: AbortSignal,
+  speaker: string = 'Portal',
+): Promise<Source> {
+  const cut = (): void => void link.close();
+  const unheard: string[] = [];
+  let listener = (message: string): void => void unheard.push(message);
+  let lines = 0;
+  let path: string;
+  /** Settles when the session is over, with the reason if the server gave one. */
+  let over: Promise<unknown> = Promise.resolve();
+  const parting = (ms: number): Promise<unknown> => Promise.race([over, setTimeout(ms, undefined, { ref: false })]);
+
+  /** A call that is cut off has only the session to say why. */
+  async function explain(error: unknown): Promise<unknown> {
+    if (signal.aborted) return new DataPortalError('cancelled', 'The request was cancelled.');
+    return (isKind(error, 'interrupted') && (await parting(REASON_MS))) || error;
+  }
+
+  async function* call(body: Call): AsyncGenerator<Frame> {
+    const cancellable = body.call === 'close' ? undefined : signal;
+    try {
+      yield* link.frames(await link.send({ path, body, signal: cancellable }));
+    } catch (error) {
+      throw await explain(error);
+    }
+  }
+
+  async function ask(body: Call): Promise<unknown> {
+    let value: unknown;
+    for await (const frame of call(body)) if (frame.kind === 'value') value = frame.value;
+    return value;
+  }
+
+  async function* read(request: ReadRequest): AsyncGenerator<Batch> {
+    for await (const frame of call({ call: 'read', request })) if (frame.kind === 'rows') yield frame.batch;
+  }
+
+  async function summarize(request: ReadRequest): Promise<RowSummary> {
+    return link.check(rowSummarySchema, await ask({ call: 'summarize', request }));
+  }
+
+  async function refuse(request: ReadRequest, reason: string): Promise<RefusedInput> {
+    return link.check(refusedInputSchema, await ask({ call: 'refuse', request, reason: reason.slice(0, 4000) }));
+  }
+
+  const closingCalls: Partial<Snapshot> = {
+    nothingNew: async () => link.check(z.boolean(), await ask({ call: 'nothingNew' })),
+    memory: async () => link.check(z.string(), await ask({ call: 'memory' })),
+    committed: async () => link.check(notesSchema, await ask({ call: 'committed' })),
+  };
+
+  async function snapshot(wanted: SnapshotRequest): Promise<Snapshot> {
+    const { queries, values, peek, memory, reset } = wanted;
+    const intake = greeting.takesIntake ? wanted.intake : undefined;
+    const request = { tables: wanted.tables, queries, values, peek, dialect: wanted.dialect, memory, reset, intake };
+    const { tables, notes, streams, dialect, remembers, refuses, summarizes, confirms, properties } = link.check(
+      snapshotSchema,
+      await ask({ call: 'snapshot', request }),
+    );
+    greeting.dialect = dialect;
+    const asked = [...request.tables, ...(request.queries ?? [])];
+    if (tables.map(tableKey).join() !== asked.map(tableKey).join())
+      throw link.malformed('it describes other tables than those asked for');
+    return {
+      tables,
+      notes,
+      streams: Math.min(streams, MAX_STREAMS),
+      read,
+      summarize: summarizes ? summarize : undefined,
+      properties,
+      confirm: confirms ? async () => void (await ask({ call: 'confirm' })) : undefined,
+      refuse: refuses ? refuse : undefined,
+      ...(remembers && closingCalls),
+    };
+  }
+
+  async function hold(frames: AsyncIterable<Frame>, greet: (value: unknown) => void): Promise<void> {
+    for await (const frame of frames) {
+      if (frame.kind === 'value') greet(frame.value);
+      else if (frame.kind === 'log' && lines++ < MAX_LOG_LINES) listener(`${speaker}: ${frame.message}`);
+    }
+  }
+
+  let greeting: z.infer<typeof greetingSchema>;
+  signal.addEventListener('abort', cut);
+  try {
+    signal.throwIfAborted();
+    const reply = await link.send(opening);
+    path = `${PORTAL_PATH}/sessions/${encodeURIComponent(String(reply.headers[SESSION_HEADER]))}`;
+    const value = await new Promise((greet, fail) => {
+      const held = hold(link.frames(reply), greet);
+      held.then(greet, fail);
+      over = held.catch((error: unknown) => error).finally(cut);
+    });
+    greeting = link.check(greetingSchema, value);
+  } catch (error) {
+    await link.close();
+    throw signal.aborted ? await explain(error) : error;
+  } finally {
+    signal.removeEventListener('abort', cut);
+  }
+
+  const pings = setInterval(() => void ask({ call: 'ping' }).catch(() => undefined), PING_MS).unref();
+  let closed: Promise<void> | undefined;
+  /** Waits for the session's end, so that its snapshot is free and its log complete. */
+  async function leave(): Promise<void> {
+    signal.removeEventListener('abort', onAbort);
+    clearInterval(pings);
+    ask({ call: 'close' }).catch(() => undefined);
+    await parting(PARTING_MS);
+    await link.close();
+  }
+  const close = (): Promise<void> => (closed ??= leave());
+  const onAbort = (): void => void close();
+  signal.addEventListener('abort', onAbort);
+  return {
+    ...greeting,
+    // An agent's script that supplies rows changes it, when the snapshot is taken.
+    get dialect() {
+      return greeting.dialect;
+    },
+    idle: greeting.idles ? async () => link.check(notesSchema.optional(), await ask({ call: 'idle' })) : undefined,
+    list: async () => link.check(listingSchema, await ask({ call: 'list' })),
+    snapshot,
+    follow(next) {
+      listener = next;
+      for (const message of unheard.splice(0)) next(message);
+    },
+    close,
+  };
+}

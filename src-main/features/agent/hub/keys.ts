@@ -1,0 +1,70 @@
+import type { AgentKey, AgentView } from '../../../../src-shared/agents.ts';
+import { DataPortalError } from '../../../../src-shared/errors.ts';
+import { ALL_ADDRESSES, isLocal, isLoopback, type ServerView } from '../../../../src-shared/server.ts';
+import { publicOrigin } from '../../../platform/http/origin.ts';
+import type { Agents } from '../../../store/agents.ts';
+import type { Protocol } from '../../servers/portal-switches.ts';
+import type { ServerSwitch } from '../../servers/switch.ts';
+import { HUB_PATH } from '../protocol.ts';
+
+/** A host name goes before the address, since a certificate is more likely to have it. */
+function urlOf(view: ServerView): string {
+  return publicOrigin({ ...view, address: view.hostNames[0] ?? view.address }) + HUB_PATH;
+}
+
+/** An agent refuses plain HTTP off loopback, so that is offered only to one on this machine. */
+async function reach(portal: Record<Protocol, ServerSwitch>): Promise<{ Url: string; HubCertificate?: string }> {
+  const [http, stored] = [await portal.http.view(), await portal.https.view()];
+  if (http.on && !stored.on && isLoopback(http.address)) return { Url: urlOf({ ...http, hostNames: [] }) };
+  if (stored.keystoreFile) return { Url: urlOf(stored) };
+  const https = stored.certificate ? stored : await portal.https.generateCertificate();
+  return { Url: urlOf(https), HubCertificate: https.certificate?.pem };
+}
+
+/** What a synchronous agent binds to, given where the hub calls it. */
+function listenUrl(called: string): string {
+  const url = new URL(called);
+  if (!isLocal(url)) url.hostname = ALL_ADDRESSES;
+  return url.origin;
+}
+
+function configText(settings: object, { sources }: AgentView): string {
+  const DataSources = sources.map(({ name }) => ({
+    DataSourceName: name,
+    DataSourceType: 'POSTGRESQL',
+    StringConnection: '',
+  }));
+  const comment = [
+    '// Give each source its type and its connection string, such as postgres://reader:password@db1/erp',
+    '// Then run: dataportal agent --config appsettings.json',
+    '// This file holds secrets. Let only the user who runs the agent read it.',
+  ];
+  const body = JSON.stringify({ DataLoadGatewayConfig: { ...settings, DataSources } }, undefined, 2);
+  return [...comment, body, ''].join('\n');
+}
+
+/** Gives an agent a new key, with the file that sets it up. `url` is where agents reach this hub, if not directly. */
+export async function issueKey(
+  agents: Agents,
+  portal: Record<Protocol, ServerSwitch>,
+  { name, url }: { name: string; url?: string },
+): Promise<AgentKey> {
+  const agent = await agents.get(name);
+  const { Url, HubCertificate } = await reach(portal);
+  if (url !== undefined && new URL(url).protocol === 'http:' && !isLocal(new URL(url)))
+    throw new DataPortalError('usage', "An agent refuses plain HTTP off its own machine. Give the hub's https:// URL.");
+  const key = await agents.issueKey(name);
+  const settings = {
+    Url: url === undefined ? Url : url.replace(new RegExp(`(${HUB_PATH})?/?$`, 'i'), HUB_PATH),
+    ClientId: agent.code,
+    Key: key,
+    Issuer: agent.issuer,
+    Audience: agent.audience,
+    HubCertificate,
+    ListenUrl: agent.url === '' ? undefined : listenUrl(agent.url),
+    LogFile: 'agent.log',
+    HealthFile: 'health.json',
+    HealthInterval: 20,
+  };
+  return { code: agent.code, key, config: configText(settings, agent) };
+}

@@ -1,0 +1,48 @@
+import { type Failure, toFailure } from '../../../src-shared/errors.ts';
+import type { TableProgress, TransferResult } from '../../../src-shared/report.ts';
+import { changesOf, describeChanges, type RecordedResult, type Run, type RunStatus } from '../../../src-shared/runs.ts';
+import { counted, grouped } from '../../../src-shared/wording.ts';
+
+export type Outcome =
+  | { status: 'succeeded'; result: TransferResult }
+  | { status: Exclude<RunStatus, 'queued' | 'running' | 'succeeded'>; failure: Failure };
+
+export function describeSuccess(result: RecordedResult): string {
+  const { rows, tables, seconds, verified } = result;
+  const changes = changesOf(result);
+  const detail = changes ? `: ${describeChanges(changes, grouped)}` : '';
+  const checked = verified ? ', verified' : '';
+  const kept = tables.filter(({ unchanged }) => unchanged).length;
+  const spared = kept > 0 ? ` (${kept} unchanged, and kept)` : '';
+  return `${counted(rows, 'row')} in ${counted(tables.length, 'table')}${spared}${checked}, in ${seconds.toFixed(2)} s${detail}.`;
+}
+
+/** The last line of a run's log. */
+export function lastLine(outcome: Outcome): string {
+  if (outcome.status === 'succeeded') return `FINISHED with success: ${describeSuccess(outcome.result)}`;
+  return `FINISHED with failure: ${outcome.failure.message}`;
+}
+
+/** The run's state once it has ended. No table is left looking busy. */
+export function ended(run: Run, outcome: Outcome): Run {
+  const settle = (table: TableProgress): TableProgress =>
+    outcome.status === 'succeeded'
+      ? { ...table, stage: 'done' }
+      : { ...table, stage: table.stage === 'waiting' || table.stage === 'done' ? table.stage : 'failed' };
+  const totals = outcome.status === 'succeeded' && {
+    rows: outcome.result.rows,
+    bytes: outcome.result.bytes,
+    ...changesOf(outcome.result),
+  };
+  return { ...run, ...outcome, ...totals, endedAt: new Date().toISOString(), tables: run.tables.map(settle) };
+}
+
+export const cancelledEarly: Outcome = {
+  status: 'cancelled',
+  failure: { kind: 'cancelled', message: 'The run was cancelled before it started.' },
+};
+
+export function failedWith(error: unknown): Outcome {
+  const failure = toFailure(error);
+  return { status: failure.kind === 'cancelled' ? 'cancelled' : 'failed', failure };
+}

@@ -1,0 +1,12 @@
+import type { Store } from '../../store/index.ts';
+import { ServerSwitch, type SwitchOptions } from './switch.ts';
+
+export type Protocol = 'http' | 'https';
+
+/** The Portal's two servers, as their saved settings have them. Without `listen` they only keep those settings. */
+export function portalSwitches({ settings }: Store, listen?: SwitchOptions['listen']): Record<Protocol, ServerSwitch> {
+  return {
+    http: new ServerSwitch({ settings, listen, name: 'portal.http', secure: false, defaultPort: 8280 }),
+    https: new ServerSwitch({ settings, listen, name: 'portal.https', secure: true, defaultPort: 8480 }),
+  };
+}

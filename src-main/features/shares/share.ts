@@ -1,0 +1,99 @@
+import { DataPortalError } from '../../../src-shared/errors.ts';
+import { differ } from '../../../src-shared/objects.ts';
+import type { ShareTable } from '../../../src-shared/shares.ts';
+import type { TableShape, Transfer } from '../../../src-shared/transfer.ts';
+import type { Engine, OwnedTable, RunOptions } from '../../engine/engine.ts';
+import type { Store } from '../../store/index.ts';
+import { looseShapes, type Settings, settingsByTable } from '../../store/share-visibility.ts';
+import type { Workspace } from '../../store/shares.ts';
+import type { WorkspaceProvider } from './provider.ts';
+import { providerFor } from './providers/index.ts';
+
+export interface Parts {
+  store: Store;
+  engine: Engine;
+}
+
+/** One configuration of a workspace, with its secrets. */
+export interface Share {
+  name: string;
+  transfer: Transfer;
+  workspace: Workspace;
+  provider: WorkspaceProvider;
+  /** The settings under which each table in the workspace was loaded. */
+  loaded: Settings;
+}
+
+export async function openShare(store: Store, name: string): Promise<Share> {
+  const found = await store.shares.find(name);
+  if (!found) throw new DataPortalError('not-found', `There is no share named "${name}".`);
+  const workspace = await store.shares.open(found.workspace);
+  const transfer = await store.definitions.open(name);
+  return { name, transfer, workspace, provider: providerFor(workspace.server.connector), loaded: found.loaded };
+}
+
+/** The transfer with just these tables. */
+export function withTables(transfer: Transfer, tables: ShareTable[]): Transfer {
+  // The engine refuses settings for a wildcard, even empty ones.
+  const plain = { load: { ...transfer.load } };
+  const shaped = tables.flatMap(({ source, ...shape }): [string, TableShape][] =>
+    differ(shape, plain) ? [[source, shape]] : [],
+  );
+  const shapes = { ...Object.fromEntries(shaped), ...looseShapes(transfer) };
+  return { ...transfer, tables: tables.map(({ source }) => source), shapes };
+}
+
+/** Lets the reader read the tables that the workspace's configurations have made, and nothing else. */
+async function grantOwned({ store }: Parts, { workspace, provider }: Share, owned: OwnedTable[]): Promise<void> {
+  const names = await store.shares.of(workspace.name);
+  const shared = owned.filter(({ definition = '', claim }) => names.includes(definition) && claim === 'table');
+  await provider.grant(
+    workspace,
+    shared.map(({ table }) => table),
+  );
+}
+
+/** Drops the share's tables but for its copies of the source tables in `keep`, and gives the names of those that went. */
+export async function unload(parts: Parts, share: Share, keep: string[], options?: RunOptions): Promise<string[]> {
+  const to = share.provider.destination(share.workspace);
+  const { id: definitionId } = await parts.store.definitions.get(share.name);
+  const dropped = await parts.engine.unload(to, keep, { ...options, definition: share.name, definitionId });
+  await grantOwned(parts, share, await parts.engine.owned(to));
+  return dropped;
+}
+
+/**
+ * Drops the tables that were loaded under other settings than these. Loading into them would leave in sight a column
+ * that is now ignored, or rows that are now filtered out.
+ */
+export async function dropOutdated(
+  parts: Parts,
+  share: Share,
+  wanted: Settings,
+  options?: RunOptions,
+): Promise<string[]> {
+  const outdated = [...share.loaded]
+    .filter(([table, settings]) => wanted.get(table) !== settings)
+    .map(([table]) => table);
+  if (outdated.length === 0) return [];
+  for (const table of outdated) share.loaded.delete(table);
+  const dropped = await unload(parts, share, [...share.loaded.keys()], options);
+  await parts.store.shares.setLoaded(share.name, share.loaded);
+  return dropped;
+}
+
+/**
+ * Makes the workspace show what the share says now, by the workspace's own ledger. So a table also leaves if it was
+ * unshared while a run was loading it. Gives the names of the tables that went.
+ */
+export async function reconcile(parts: Parts, name: string): Promise<string[]> {
+  const share = await openShare(parts.store, name);
+  const keep = [...settingsByTable(share.transfer)].flatMap(([table, settings]) =>
+    share.loaded.get(table) === settings ? table : [],
+  );
+  const owned = await parts.engine.owned(share.provider.destination(share.workspace));
+  if (owned.some(({ definition, origin }) => definition === name && !keep.includes(origin)))
+    return unload(parts, share, keep);
+  await grantOwned(parts, share, owned);
+  return [];
+}

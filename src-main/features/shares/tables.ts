@@ -1,0 +1,185 @@
+import { DataPortalError } from '../../../src-shared/errors.ts';
+import { sameName } from '../../../src-shared/names.ts';
+import { differ } from '../../../src-shared/objects.ts';
+import {
+  editsColumns,
+  ignoredColumns,
+  loadTypes,
+  modeOf,
+  type ShareTable,
+  tablesOf,
+} from '../../../src-shared/shares.ts';
+import type { ColumnShape, Transfer } from '../../../src-shared/transfer.ts';
+import { counted } from '../../../src-shared/wording.ts';
+import { connections } from '../../connectors/endpoints.ts';
+import type { Store } from '../../store/index.ts';
+import { staleError } from '../../store/revision.ts';
+import { settingsByTable, widenedTable, wideningError } from '../../store/share-visibility.ts';
+import { listColumnsOnce, withAllowedColumns } from './columns.ts';
+import { dropOutdated, openShare, type Parts, type Share, withTables } from './share.ts';
+
+/** `dropped` are the workspace's tables that the change removed. Those still shared return with the next run. */
+export interface Change {
+  tables: ShareTable[];
+  dropped: string[];
+}
+
+function check(table: ShareTable): void {
+  const { source, load } = table;
+  const mode = modeOf(table);
+  const refuse = (problem: string): never => {
+    throw new DataPortalError('usage', `"${source}" is loaded as ${loadTypes[mode]}, ${problem}.`);
+  };
+  if (mode === 'snapshot' && editsColumns(table))
+    refuse(`whose columns cannot be edited. Choose ${loadTypes['replace-rows']}`);
+  if (['incremental', 'period', 'date-range'].includes(mode) && !load?.cursor) refuse('which needs a column to go by');
+  if (mode === 'period' && !load?.period) refuse('which needs a period, such as "7 days"');
+}
+
+/** A Clone's columns cannot be edited, so a table that comes with edits is loaded as a Copy. */
+export function asCopyIfEdited(table: ShareTable): ShareTable {
+  return modeOf(table) === 'snapshot' && editsColumns(table) ? { ...table, load: { mode: 'replace-rows' } } : table;
+}
+
+/** Tries the tables' settings on the share's source, and gives each table its list of allowed columns. */
+export async function checkTables(parts: Parts, transfer: Transfer, tables: ShareTable[]): Promise<ShareTable[]> {
+  tables.forEach(check);
+  const listed = await withAllowedColumns(parts, transfer, tables);
+  const { from, parameters = [] } = transfer;
+  // Only a run has the value of a parameter without a default.
+  if (parameters.some((each) => each.default === undefined)) return listed;
+  // Found only by the next run, a faulty filter would have cost the reader the table meanwhile.
+  for (const { source, filter } of listed)
+    if (filter !== undefined)
+      await parts.engine.preview({ from, parameters, shapes: { [source]: { filter } } }, source);
+  return listed;
+}
+
+/** The share, ready for a change to its tables. */
+export async function openToChange(parts: Parts, name: string): Promise<Share> {
+  return listColumnsOnce(parts, await openShare(parts.store, name), 'optional');
+}
+
+/** A table in the workspace has one owner. */
+export async function refuseClashes(store: Store, share: Share, tables: ShareTable[]): Promise<void> {
+  const taken = new Map<string, string>();
+  for (const name of await store.shares.of(share.workspace.name))
+    for (const { source, as = source } of name === share.name
+      ? tables
+      : tablesOf((await store.definitions.get(name)).transfer)) {
+      const [key, owner] = [as.toLowerCase(), `"${source}" of "${name}"`];
+      if (taken.has(key))
+        throw new DataPortalError(
+          'usage',
+          `${taken.get(key)} and ${owner} would both be named "${as}" in the workspace. Give one another name.`,
+        );
+      taken.set(key, owner);
+    }
+}
+
+async function save(parts: Parts, share: Share, tables: ShareTable[]): Promise<Change> {
+  await refuseClashes(parts.store, share, tables);
+  const transfer = withTables(share.transfer, tables);
+  const dropped = await dropOutdated(parts, share, settingsByTable(transfer));
+  await parts.store.definitions.saveShare(share.name, transfer, share.transfer);
+  return { tables, dropped };
+}
+
+/** Adds tables, and replaces the settings of those that the share has. One that comes without a list keeps its own. */
+export async function putTables(parts: Parts, share: Share, tables: ShareTable[]): Promise<Change> {
+  const checked = await checkTables(parts, share.transfer, tables);
+  const bySource = new Map([...tablesOf(share.transfer), ...checked].map((table) => [table.source, table]));
+  return save(parts, share, [...bySource.values()]);
+}
+
+/** Stores a table that was edited from `before`, or added, unless it was changed elsewhere meanwhile. */
+export async function editTable(parts: Parts, name: string, table: ShareTable, before?: ShareTable): Promise<Change> {
+  const share = await openToChange(parts, name);
+  const stored = tablesOf(share.transfer).find(({ source }) => source === table.source);
+  if (differ(stored, before)) throw staleError(`The table "${table.source}"`);
+  return putTables(parts, share, [table]);
+}
+
+/** The share's tables of these names, in the source or the workspace. */
+function named({ name, transfer }: Share, names: string[]): string[] {
+  const tables = tablesOf(transfer);
+  return names.map((wanted) => {
+    const found =
+      tables.find(({ source }) => source === wanted) ??
+      tables.find(({ source, as }) => [source, as].some((each) => each?.toLowerCase() === wanted.toLowerCase()));
+    if (found) return found.source;
+    throw new DataPortalError(
+      'not-found',
+      `"${wanted}" is not among the ${counted(tables.length, 'table')} of the share "${name}".`,
+    );
+  });
+}
+
+export async function removeTables(parts: Parts, name: string, tables: string[]): Promise<Change> {
+  const share = await openToChange(parts, name);
+  const going = named(share, tables);
+  return save(
+    parts,
+    share,
+    tablesOf(share.transfer).filter(({ source }) => !going.includes(source)),
+  );
+}
+
+/** The imported settings of a table that the share has, with the columns and rows that it hides still hidden. */
+function keepingHidden(before: ShareTable, imported: ShareTable): ShareTable {
+  const hidden = ignoredColumns(before);
+  const rules = Object.entries(imported.columns ?? {}).filter(([name]) => !hidden.some((each) => sameName(each, name)));
+  const columns = [...rules, ...hidden.map((name): [string, ColumnShape] => [name, { ignore: true }])];
+  return {
+    ...imported,
+    filter: imported.filter ?? before.filter,
+    columns: columns.length > 0 ? Object.fromEntries(columns) : undefined,
+    allowedColumns: before.allowedColumns?.filter((name) => imported.allowedColumns?.includes(name) ?? true),
+  };
+}
+
+/** Takes all of a definition's tables with their settings. A share without tables takes its source too. */
+export async function importTables(parts: Parts, name: string, definition: string): Promise<Change> {
+  const share = await openToChange(parts, name);
+  const other = await parts.store.definitions.open(definition);
+  if (other.query !== undefined)
+    throw new DataPortalError('usage', `"${definition}" copies a query, so it has no tables to import.`);
+  if (!share.transfer.tables?.length) share.transfer.from = other.from;
+  if (connections.address(other.from) !== connections.address(share.transfer.from))
+    throw new DataPortalError(
+      'usage',
+      `"${definition}" reads another source than "${name}". Copy the configuration, and import into the copy.`,
+    );
+  const parameters = [...(other.parameters ?? []), ...(share.transfer.parameters ?? [])];
+  share.transfer.parameters = [...new Map(parameters.map((each) => [each.name.toLowerCase(), each])).values()];
+
+  const stored = new Map(tablesOf(share.transfer).map((table) => [table.source, table]));
+  const tables = (await parts.engine.settings(other)).map((table) => {
+    const before = stored.get(table.source);
+    if (!before) return asCopyIfEdited(table);
+    const merged = asCopyIfEdited(keepingHidden(before, table));
+    const widened = widenedTable(before, merged);
+    if (widened !== undefined) throw wideningError(name, widened);
+    return merged;
+  });
+  return putTables(parts, share, tables);
+}
+
+/** What to start for a run of the share: of these tables, or of all. */
+export async function runOf(
+  store: Store,
+  name: string,
+  tables?: string[],
+): Promise<{ definition: string; transfer?: Transfer; shareTables?: string[] }> {
+  const share = await openShare(store, name);
+  if (!tables) return { definition: name };
+  const chosen = named(share, tables);
+  return {
+    definition: name,
+    shareTables: chosen,
+    transfer: withTables(
+      share.transfer,
+      tablesOf(share.transfer).filter(({ source }) => chosen.includes(source)),
+    ),
+  };
+}

@@ -1,0 +1,156 @@
+import type { Endpoint } from '../../../src-shared/endpoint.ts';
+import { DataPortalError } from '../../../src-shared/errors.ts';
+import { nameSchema } from '../../../src-shared/names.ts';
+import {
+  type Credentials,
+  type Proof,
+  workspaceNameFor,
+  workspaceNameSchema,
+  type WorkspaceView,
+} from '../../../src-shared/shares.ts';
+import { validate } from '../../../src-shared/validate.ts';
+import { connections } from '../../connectors/endpoints.ts';
+import type { Store } from '../../store/index.ts';
+import type { Workspace } from '../../store/shares.ts';
+import { newColumnsOf } from './columns.ts';
+import { generateCredentials } from './credentials.ts';
+import { providerFor } from './providers/index.ts';
+import { orUndo, passwordOf } from './providers/server.ts';
+import { openShare, type Parts, unload } from './share.ts';
+import { openToChange } from './tables.ts';
+
+export async function listWorkspaces(store: Store): Promise<WorkspaceView[]> {
+  const definitions = await store.definitions.list();
+  return Promise.all(
+    (await store.shares.workspaces()).map(async (workspace) => {
+      const {
+        name,
+        server: { connector },
+      } = workspace;
+      const names = await store.shares.of(name);
+      const shares = await Promise.all(
+        definitions
+          .filter((each) => names.includes(each.name))
+          .map(async (each) => ({ ...each, newColumns: await newColumnsOf(store, each.name) })),
+      );
+      return { name, connector, details: providerFor(connector).details(workspace), shares };
+    }),
+  );
+}
+
+async function freeName(store: Store, given: string): Promise<string> {
+  const name = validate(nameSchema, given, "The share's name");
+  if ((await store.definitions.list()).some((each) => each.name === name))
+    throw new DataPortalError('usage', `There is a definition or share named "${name}" already.`);
+  return name;
+}
+
+async function keepHash(store: Store, { name, server }: Workspace, proof: Proof): Promise<void> {
+  if (providerFor(server.connector).inHome) await store.shares.setPassword(name, passwordOf(proof));
+}
+
+/** A further configuration, without tables, on a workspace that exists. */
+export async function addShare(store: Store, given: string, from: Endpoint, workspaceName: string): Promise<void> {
+  const name = await freeName(store, given);
+  const workspace = await store.shares.open(workspaceName);
+  const to = providerFor(workspace.server.connector).destination(workspace);
+  const transfer = { from, to, tables: [], restructure: true, independentTables: true };
+  await store.definitions.save({ name, transfer, passwordRequired: true });
+  await store.shares.add(name, workspace.name);
+}
+
+export async function copyShare(store: Store, name: string, copy: string): Promise<void> {
+  const { transfer, workspace } = await openShare(store, name);
+  await addShare(store, copy, transfer.from, workspace.name);
+}
+
+export function credentialsFor(connector: string): Promise<Credentials> {
+  return generateCredentials(providerFor(connector).credential);
+}
+
+/** Provisions a workspace, and stores its first configuration. `to` is the server, and its `database` the workspace's name. */
+export async function createShare(
+  { store, engine }: Parts,
+  { name, from, to, proof }: { name: string; from: Endpoint; to: Endpoint; proof: Proof },
+): Promise<string> {
+  const provider = providerFor(to.connector);
+  const database = validate(
+    workspaceNameSchema,
+    to.settings.database || workspaceNameFor(name),
+    "The workspace's name",
+  );
+  await freeName(store, name);
+  if ((await store.shares.workspaces()).some((each) => each.name === database))
+    throw new DataPortalError('usage', `There is a workspace named "${database}" already. Choose another name.`);
+  await engine.test(from, 'source');
+  await store.checkKey();
+
+  const { connector } = provider;
+  const server = provider.inHome?.(store.home, database) ?? { connector, settings: { ...to.settings, database } };
+  const workspace: Workspace = { server, name: database, reader: `${database}_reader`, facts: {} };
+  workspace.facts = await provider.create(workspace, proof);
+  await orUndo(
+    async () => {
+      await store.shares.save(workspace);
+      await keepHash(store, workspace, proof);
+      await addShare(store, name, from, database);
+    },
+    () => provider.remove(workspace).then(() => store.shares.removeWorkspace(database)),
+  );
+  return database;
+}
+
+/** Holds for every configuration of the workspace. */
+export async function resetCredentials(store: Store, name: string): Promise<Credentials> {
+  const workspace = await store.shares.open(name);
+  const credentials = await credentialsFor(workspace.server.connector);
+  await providerFor(workspace.server.connector).reset(workspace, credentials.proof);
+  await keepHash(store, workspace, credentials.proof);
+  return credentials;
+}
+
+/** Replaces the owner's login, for every configuration of the workspace. */
+export async function changeLogin(
+  { store, engine }: Parts,
+  name: string,
+  { connector, settings }: Endpoint,
+): Promise<void> {
+  const stored = await store.shares.open(name);
+  const workspace = { ...stored, server: { connector, settings: { ...settings, database: name } } };
+  const provider = providerFor(stored.server.connector);
+  const to = provider.destination(workspace);
+  if (
+    providerFor(connector) !== provider ||
+    connections.address(to) !== connections.address(provider.destination(stored))
+  )
+    throw new DataPortalError('usage', `The workspace "${name}" is on another server.`);
+  await engine.test(to, 'destination');
+  await store.shares.save(workspace);
+  for (const share of await store.shares.of(name)) {
+    const { passwordRequired } = await store.definitions.get(share);
+    await store.definitions.save({
+      name: share,
+      passwordRequired,
+      transfer: { ...(await store.definitions.open(share)), to },
+    });
+  }
+}
+
+/** Removes the configuration's tables, and with them their watermarks. */
+export async function cleanUp(parts: Parts, name: string): Promise<string[]> {
+  return unload(parts, await openToChange(parts, name), []);
+}
+
+/** Removes one configuration and its tables. The workspace and its reader stay. */
+export async function deleteShare(parts: Parts, name: string): Promise<void> {
+  await unload(parts, await openShare(parts.store, name), []);
+  await parts.store.shares.remove(name);
+}
+
+/** Removes the database, the reader and every configuration. `forget` leaves the server alone, which may be gone. */
+export async function removeWorkspace(store: Store, name: string, forget: boolean = false): Promise<void> {
+  const workspace = await store.shares.open(name);
+  const provider = providerFor(workspace.server.connector);
+  if (!forget || provider.inHome) await provider.remove(workspace);
+  await store.shares.removeWorkspace(name);
+}

@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import { agentSchema } from '../../../../src-shared/agents.ts';
+import { nameSchema } from '../../../../src-shared/names.ts';
+import { issueKey } from '../../../features/agent/hub/keys.ts';
+import { procedure, router } from '../trpc.ts';
+
+const named = z.object({ name: nameSchema });
+
+/** A key is in the answer to `create` and `newKey`, and in no other. */
+export const agentsRouter = router({
+  list: procedure.query(({ ctx }) => ctx.store.agents.list()),
+
+  create: procedure.input(agentSchema).mutation(async ({ ctx, input }) => {
+    await ctx.store.agents.save(input);
+    return issueKey(ctx.store.agents, ctx.portal, { name: input.name });
+  }),
+
+  edit: procedure
+    .input(z.object({ previousName: nameSchema, agent: agentSchema }))
+    .mutation(({ ctx, input }) => ctx.store.agents.save(input.agent, input.previousName)),
+
+  newKey: procedure.input(named).mutation(({ ctx, input }) => issueKey(ctx.store.agents, ctx.portal, input)),
+
+  revoke: procedure.input(named).mutation(({ ctx, input }) => ctx.store.agents.revoke(input.name)),
+
+  remove: procedure.input(named).mutation(({ ctx, input }) => ctx.store.agents.remove(input.name)),
+});

@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { definitionSchema } from '../../../../src-shared/definitions.ts';
+import { permissions } from '../../../../src-shared/effects.ts';
+import { endpointSchema } from '../../../../src-shared/endpoint.ts';
+import { nameSchema, namesSchema } from '../../../../src-shared/names.ts';
+import { prepareDefinition } from '../../../features/shares/definition.ts';
+import { runCommand } from '../command-text.ts';
+import { procedure, router } from '../trpc.ts';
+
+const byName = z.object({ name: nameSchema });
+const byNames = z.object({ names: namesSchema });
+/** Null for a definition that has none. */
+const idSchema = z.string().nullable();
+const grantedSchema = z.array(z.enum(permissions));
+const storing = definitionSchema.extend({
+  /** Default: as it is, and true for a new definition. */
+  passwordRequired: z.boolean().optional(),
+  loadedFrom: nameSchema.optional(),
+  /** The id that `loadedFrom` had. Another definition that has taken its name since then is not edited. */
+  loadedId: idSchema.optional(),
+  replace: z.boolean().optional(),
+  granted: grantedSchema.optional(),
+});
+
+export const definitionsRouter = router({
+  list: procedure.query(({ ctx }) => ctx.store.definitions.list()),
+
+  /** Without secrets; `storedSecrets` says which are set. */
+  get: procedure.input(byName).query(({ ctx, input }) => ctx.store.definitions.get(input.name)),
+
+  /**
+   * Changes the definition `loadedFrom` if `name` is the same, and otherwise makes a new one, which takes a name that is
+   * in use only with `replace`. A secret that is left out of `settings` is taken from `loadedFrom` where `sameLogin` holds.
+   * That definition's permissions do not follow it to another destination, unless they are `granted` again.
+   */
+  store: procedure.input(storing).mutation(async ({ ctx, input }) => {
+    const { name, transfer, loadedFrom, loadedId, replace, granted } = input;
+    const { definitions } = ctx.store;
+    const loaded = loadedFrom === name && !replace ? await definitions.find(name) : undefined;
+    const edited = loadedId === undefined || loadedId === (loaded?.id ?? null) ? loaded : undefined;
+    const given = { name, transfer, passwordRequired: input.passwordRequired ?? edited?.passwordRequired ?? true };
+    const { definition, dropped } = edited ? await prepareDefinition(ctx, given) : { definition: given, dropped: [] };
+    const { replaced } = await (edited
+      ? definitions.save(definition, granted)
+      : definitions.create(definition, { replace, loadedFrom, granted }));
+    return { ...(await definitions.get(name)), replaced, dropped };
+  }),
+
+  /** "Allow this in later runs too". It is refused unless the definition still has this id and this destination. */
+  permit: procedure
+    .input(byName.extend({ id: idSchema, to: endpointSchema, granted: grantedSchema }))
+    .mutation(async ({ ctx, input: { name, id, to, granted } }) => {
+      await ctx.store.definitions.permit(name, id, to, granted);
+      return ctx.store.definitions.get(name);
+    }),
+
+  delete: procedure.input(byNames).mutation(({ ctx, input }) => ctx.store.definitions.remove(input.names)),
+
+  setPasswordRequired: procedure
+    .input(byNames.extend({ required: z.boolean() }))
+    .mutation(({ ctx, input }) => ctx.store.definitions.setPasswordRequired(input.names, input.required)),
+
+  /** The content of a JSON file, without secrets. Default: every definition. */
+  export: procedure.input(byNames.partial()).mutation(({ ctx, input }) => ctx.store.definitions.export(input.names)),
+
+  /** `file` is an export, parsed. Definitions whose names are taken are skipped, unless `replace` is on. */
+  import: procedure
+    .input(z.object({ file: z.unknown(), replace: z.boolean().default(false) }))
+    .mutation(({ ctx, input }) => ctx.store.definitions.import(input.file, input.replace)),
+
+  /** The command that runs it, quoted for this machine's shell. */
+  commandLine: procedure.input(byName).query(async ({ ctx, input }) => {
+    const { name, transfer } = await ctx.store.definitions.get(input.name);
+    return runCommand(name, transfer.parameters ?? [], process.platform);
+  }),
+});

@@ -1,0 +1,67 @@
+import { z } from 'zod';
+import { dataSourceSchema } from '../../../../src-shared/data-sources.ts';
+import { endpointSchema } from '../../../../src-shared/endpoint.ts';
+import { DataPortalError } from '../../../../src-shared/errors.ts';
+import { nameSchema } from '../../../../src-shared/names.ts';
+import { tableLabel } from '../../../../src-shared/schema.ts';
+import { procedure, router } from '../trpc.ts';
+import { serverRouter } from './server.ts';
+
+/** `previousName` is the DataSource that is being edited. Its secrets stand in for those that are left out. */
+const edited = z.object({ previousName: nameSchema.optional(), endpoint: endpointSchema });
+
+export const portalRouter = router({
+  http: serverRouter(({ portal }) => portal.http),
+  https: serverRouter(({ portal }) => portal.https),
+
+  /** What any Portal publishes. `loadedFrom` is the definition whose keystore password may be used. */
+  connect: procedure
+    .input(z.object({ from: endpointSchema, loadedFrom: nameSchema.optional() }))
+    .mutation(async ({ ctx, input, signal }) => {
+      const { listDataSources } = await import('../../../connectors/web/portal/catalog.ts');
+      return listDataSources(await ctx.store.definitions.fillSecrets(input.loadedFrom, 'from', input.from), signal);
+    }),
+
+  dataSources: procedure.query(({ ctx }) => ctx.store.dataSources.list()),
+
+  activity: procedure.query(({ ctx }) => ctx.portal.activity.recent()),
+
+  test: procedure
+    .input(edited)
+    .mutation(async ({ ctx, input: { previousName, endpoint }, signal }) =>
+      ctx.engine.test(await ctx.store.dataSources.fillSecrets(previousName, endpoint), 'source', { signal }),
+    ),
+
+  tables: procedure
+    .input(edited)
+    .mutation(async ({ ctx, input: { previousName, endpoint }, signal }) =>
+      ctx.engine.listTables(await ctx.store.dataSources.fillSecrets(previousName, endpoint), { signal }),
+    ),
+
+  /** The labels of the tables that the patterns come to now. Without patterns, those of all tables and views. */
+  publishedTables: procedure
+    .input(edited.extend({ patterns: dataSourceSchema.shape.tables }))
+    .query(async ({ ctx, input: { previousName, endpoint, patterns }, signal }) => {
+      const from = await ctx.store.dataSources.fillSecrets(previousName, endpoint);
+      if (!patterns) return (await ctx.engine.listTables(from, { signal })).map(tableLabel);
+      return (await ctx.engine.settings({ from, tables: patterns }, { signal })).map(({ source }) => source);
+    }),
+
+  /** Unlike the command line's, it never replaces another DataSource of the same name. */
+  publish: procedure
+    .input(
+      z.object({
+        previous: z.object({ name: nameSchema, revision: z.string() }).optional(),
+        dataSource: dataSourceSchema,
+      }),
+    )
+    .mutation(async ({ ctx, input: { previous, dataSource } }) => {
+      if (!previous && (await ctx.store.dataSources.find(dataSource.name)))
+        throw new DataPortalError('usage', `There is a DataSource named "${dataSource.name}" already.`);
+      await ctx.store.dataSources.save(dataSource, previous);
+    }),
+
+  withdraw: procedure
+    .input(z.object({ name: nameSchema }))
+    .mutation(({ ctx, input }) => ctx.store.dataSources.remove(input.name)),
+});

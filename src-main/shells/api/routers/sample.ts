@@ -1,0 +1,7 @@
+import { offerSample } from '../../../features/sample/index.ts';
+import { procedure, router } from '../trpc.ts';
+
+export const sampleRouter = router({
+  /** The two ends of a first transfer, or null where there is no sample. */
+  get: procedure.query(({ ctx }) => offerSample(ctx.store, ctx.portal.http)),
+});

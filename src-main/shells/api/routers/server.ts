@@ -1,0 +1,16 @@
+import { serverChangeSchema } from '../../../../src-shared/server.ts';
+import type { ServerSwitch } from '../../../features/servers/switch.ts';
+import type { Services } from '../context.ts';
+import { procedure, router } from '../trpc.ts';
+
+/** What a `ServerCard` calls, for one of the Portal's or the listeners' servers. */
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the window's types are inferred from it
+export function serverRouter(pick: (services: Services) => ServerSwitch) {
+  return router({
+    view: procedure.query(({ ctx }) => pick(ctx).view()),
+    save: procedure.input(serverChangeSchema).mutation(({ ctx, input }) => pick(ctx).save(input)),
+    generateCertificate: procedure
+      .input(serverChangeSchema)
+      .mutation(({ ctx, input }) => pick(ctx).generateCertificate(input)),
+  });
+}

@@ -1,0 +1,158 @@
+import type { Command } from 'commander';
+import type { Definition, DefinitionSummary, DefinitionView } from '../../../../src-shared/definitions.ts';
+import { permissionsOf } from '../../../../src-shared/permissions.ts';
+import type { Transfer } from '../../../../src-shared/transfer.ts';
+import type { Store } from '../../../store/index.ts';
+import { command, examples, type TransferOptions, transferOptions } from '../options.ts';
+import { columns, type JsonOption, printJson, report } from '../output.ts';
+import { flagOf } from '../remedies.ts';
+import { withStore } from '../with-store.ts';
+
+interface SaveOptions extends TransferOptions {
+  /** `--no-password` makes it false. */
+  password: boolean;
+  passwordRequired?: boolean;
+}
+
+const NO_PASSWORD = 'let anyone who reaches a listener run it';
+
+/** `lines` tell what the change has removed from a share's workspace. Only a share needs the engine to be loaded. */
+async function prepare(store: Store, given: Definition): Promise<{ definition: Definition; lines: string[] }> {
+  if (!(await store.shares.find(given.name.trim()))) return { definition: given, lines: [] };
+  const [{ prepareDefinition }, { engine }, { droppedLines }] = await Promise.all([
+    import('../../../features/shares/definition.ts'),
+    import('../perform.ts'),
+    import('../reports.ts'),
+  ]);
+  const { definition, dropped } = await prepareDefinition({ store, engine }, given);
+  return { definition, lines: droppedLines(dropped) };
+}
+
+/** Tells of the passwords and permissions that an edit could not keep: a run that nobody watches would fail for them. */
+function lossLines(before: DefinitionView, wanted: Transfer, after: DefinitionView): string[] {
+  const secrets = (['from', 'to'] as const).flatMap((end) =>
+    before.storedSecrets[end]
+      .filter((secret) => !after.storedSecrets[end].includes(secret))
+      .map((secret) => `The stored ${secret} of --${end} was for another server or login, and is dropped.`),
+  );
+  const revoked = permissionsOf(wanted)
+    .filter((permission) => !after.transfer[permission])
+    .map((permission) => `${flagOf({ option: permission })} was given for another destination, and is dropped.`);
+  return [...secrets, ...revoked];
+}
+
+async function add(name: string, options: SaveOptions & { replace?: boolean }): Promise<void> {
+  const transfer = (await import('../read-transfer.ts')).readTransfer(options);
+  const { replaced } = await withStore(({ definitions }) =>
+    definitions.create({ name, transfer, passwordRequired: options.password }, { replace: options.replace }),
+  );
+  const line = replaced
+    ? `Replaced the definition "${name}". The new one has none of its tables, passwords, users or schedule.`
+    : `Stored the definition "${name}".`;
+  report(options, { name, replaced }, [line]);
+}
+
+async function edit(name: string, options: SaveOptions): Promise<void> {
+  const { readTransfer } = await import('../read-transfer.ts');
+  const lines = await withStore(async (store) => {
+    const stored = await store.definitions.get(name);
+    const passwordRequired = options.passwordRequired ?? (options.password && stored.passwordRequired);
+    const edited = { name, transfer: readTransfer(options, stored.transfer), passwordRequired };
+    const { definition, lines: removals } = await prepare(store, edited);
+    await store.definitions.save(definition, permissionsOf(options));
+    return [...removals, ...lossLines(stored, edited.transfer, await store.definitions.get(name))];
+  });
+  report(options, { name }, [`Changed the definition "${name}".`, ...lines]);
+}
+
+function listRow({ name, from, to, passwordRequired, lastRun }: DefinitionSummary): string[] {
+  return [name, from, to, passwordRequired ? 'required' : 'not required', lastRun?.status ?? 'never'];
+}
+
+async function list(options: JsonOption): Promise<void> {
+  const definitions = await withStore(async (store) => {
+    await (await import('../../../features/runs/other-processes.ts')).markInterrupted(store);
+    return store.definitions.list();
+  });
+  const table = columns([['NAME', 'FROM', 'TO', 'PASSWORD', 'LAST RUN'], ...definitions.map(listRow)]);
+  report(options, { definitions }, definitions.length > 0 ? table : ['There are no definitions.']);
+}
+
+async function show(name: string, options: JsonOption): Promise<void> {
+  const { formatEndpoint } = await import('../../../connectors/endpoints.ts');
+  const [definition, all] = await withStore((store) => Promise.all([store.definitions.get(name), store.users.list()]));
+  const users = all.filter(({ definitions }) => definitions.includes(name)).map((user) => user.name);
+  const { from, to, ...rest } = definition.transfer;
+  const end = (which: 'from' | 'to'): string =>
+    formatEndpoint(which === 'from' ? from : to) +
+    definition.storedSecrets[which].map((secret) => ` (${secret} stored)`).join('');
+  const lines = columns([
+    ['name', name],
+    ['from', end('from')],
+    ['to', end('to')],
+    ...Object.entries(rest).map(([field, value]) => [field, JSON.stringify(value)]),
+    ['password', definition.passwordRequired ? 'required' : 'not required'],
+    ['users', users.join(', ') || 'none'],
+  ]);
+  report(options, { ...definition, users }, lines);
+}
+
+async function remove(names: string[], options: JsonOption): Promise<void> {
+  await withStore(({ definitions }) => definitions.remove(names));
+  const lines = names.map((name) => `Removed the definition "${name}".`);
+  report(options, { removed: names }, lines);
+}
+
+async function exportAll(names: string[]): Promise<void> {
+  printJson(await withStore(({ definitions }) => definitions.export(names.length > 0 ? names : undefined)));
+}
+
+async function importAll(file: string, options: JsonOption & { replace?: boolean }): Promise<void> {
+  const content = (await import('../read-transfer.ts')).readJsonFile(file);
+  const outcome = await withStore(({ definitions }) => definitions.import(content, options.replace ?? false));
+  report(options, outcome, [
+    ...outcome.added.map((name) => `Stored the definition "${name}".`),
+    ...outcome.replaced.map((name) => `Replaced the definition "${name}".`),
+    ...outcome.skipped.map((name) => `Skipped "${name}", which exists. --replace replaces it.`),
+    ...(outcome.restricted ?? []).map(
+      (name) => `"${name}" has lost permissions that were given for another destination.`,
+    ),
+  ]);
+}
+
+export function addDefinitions(program: Command): void {
+  const group = program
+    .command('definitions')
+    .description('store transfers under names')
+    .addHelpText(
+      'after',
+      examples(
+        'dataportal definitions add nightly --from mysql://reader@db1/shop --to shop.db',
+        'dataportal definitions edit nightly --verify',
+        'dataportal definitions export > definitions.json',
+      ),
+    );
+  transferOptions(command(group, 'add <NAME>', 'store a transfer under a new name'))
+    .option('--replace', 'delete a definition of that name first; the new one inherits nothing from it')
+    .option('--no-password', NO_PASSWORD)
+    .action(add);
+  transferOptions(command(group, 'edit <NAME>', 'change what the options name, and keep the rest'))
+    .option('--no-password', NO_PASSWORD)
+    .option('--no-replace-existing', 'stop at tables that this transfer did not write')
+    .option('--no-remove-others', "leave the destination's other tables alone")
+    .option('--no-drop-columns', 'stop at columns that someone added to the copy')
+    .option('--no-allow-empty', 'stop at a source whose tables are all empty')
+    .option('--no-restructure', 'fail when columns do not match')
+    .option('--no-fire-triggers', "keep the destination's triggers from changing loaded rows")
+    .option('--password-required', 'let only its users run it through a listener')
+    .action(edit);
+  command(group, 'list', 'list the definitions, with their last results', true).action(list);
+  command(group, 'show <NAME>', 'print a definition, without its passwords').action(show);
+  command(group, 'remove <NAME...>', 'delete definitions').action(remove);
+  command(group, 'export [NAME...]', 'print some or all definitions as JSON, without their passwords').action(
+    exportAll,
+  );
+  command(group, 'import <FILE>', 'store the definitions of an export; - is standard input')
+    .option('--replace', 'replace definitions of the same names, rather than skip them')
+    .action(importAll);
+}

@@ -1,0 +1,40 @@
+import type { Command } from 'commander';
+import { counted } from '../../../../src-shared/wording.ts';
+import { command, examples } from '../options.ts';
+import { type JsonOption, report } from '../output.ts';
+
+const home = async (): Promise<string> => (await import('../../../platform/home.ts')).homeFolder();
+
+async function move(url: string | undefined, options: JsonOption): Promise<void> {
+  const { moveStore } = await import('../../../store/move.ts');
+  const { place, rows } = await moveStore(await home(), url ?? process.env.DATAPORTAL_STORE ?? '');
+  const moved = `${counted(rows.definitions ?? 0, 'definition')}, ${counted(rows.runs ?? 0, 'run')} and all else`;
+  report(options, { store: place, rows }, [
+    `Copied ${moved} to ${place}.`,
+    'From now on, start DataPortal with that URL in DATAPORTAL_STORE, and with this DATAPORTAL_KEY.',
+  ]);
+}
+
+async function keyToFile(options: JsonOption): Promise<void> {
+  const folder = await home();
+  const db = await (await import('../../../store/sqlite.ts')).openSqlite(folder);
+  const file = await (await import('../../../store/key.ts')).writeKeyFile(db, folder).finally(() => db.destroy());
+  report(options, { file }, [`The key is now also in ${file}.`]);
+}
+
+export function addStore(program: Command): void {
+  const group = program
+    .command('store')
+    .description("move this installation's state, or its key")
+    .addHelpText('after', examples('dataportal store move postgres://dataportal@db1/dataportal'));
+  command(
+    group,
+    'move [URL]',
+    'copy it into a PostgreSQL database, for several machines (default: DATAPORTAL_STORE)',
+  ).action(move);
+  command(
+    group,
+    'key-to-file',
+    'put the key in the state folder, for a service or cron, which have no keychain',
+  ).action(keyToFile);
+}

@@ -1,0 +1,155 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Permissions } from '../../../src-shared/effects.ts';
+import { DataPortalError } from '../../../src-shared/errors.ts';
+import type { JsonOption } from './output.ts';
+
+/** The parser of an option that may be given several times. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function wholeNumber(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
+  };
+}
+
+function seconds(text: string): number {
+  if (Number(text) > 0 && Number(text) <= 3600) return Number(text);
+  throw new InvalidArgumentError('Give a number of seconds, above 0 and up to 3600.');
+}
+
+/** The parser would hand a misspelt command to the group's default one, as an argument too many. */
+function refuseUnknownCommand(group: Command): void {
+  const [word = '-'] = group.args;
+  const names = group.commands.map((each) => each.name());
+  if (word.startsWith('-') || names.includes(word)) return;
+  throw new DataPortalError('usage', `"${group.name()}" has no command "${word}". It has ${names.join(', ')}.`);
+}
+
+/** A subcommand. Each takes `--json`. */
+export function command(parent: Command, nameAndArguments: string, description: string, isDefault = false): Command {
+  if (isDefault) parent.hook('preSubcommand', refuseUnknownCommand);
+  return parent
+    .command(nameAndArguments, { isDefault })
+    .description(description)
+    .option('--json', 'print the result, or the failure, as JSON');
+}
+
+type Actions<Name extends string> = Record<Name, (...args: never[]) => Promise<void>>;
+
+/** Makes actions that load their module when they are called, since `--help` does without the store and the drivers. */
+export function lazyActions<Name extends string>(
+  load: () => Promise<Actions<Name>>,
+): (name: Name) => (...args: unknown[]) => Promise<void> {
+  return (name) =>
+    async (...args) =>
+      (await load())[name](...(args as never[]));
+}
+
+export function examples(...lines: string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
+}
+
+export interface TransferOptions extends JsonOption, Permissions {
+  from?: string;
+  to?: string;
+  file?: string;
+  table?: string[];
+  query?: string;
+  filter?: string;
+  as?: string;
+  shape?: string[];
+  column?: string[];
+  declare?: string[];
+  param?: string[];
+  mode?: string;
+  key?: string[];
+  cursor?: string;
+  lookBack?: string;
+  trustCursor?: boolean;
+  period?: string;
+  start?: string;
+  end?: string;
+  restructure?: boolean;
+  fireTriggers?: boolean;
+  verify?: boolean;
+  lockTimeout?: number;
+}
+
+const reference = `
+URLs: postgres://user@host:port/database, mysql://…, portal://host:port/Name
+  (portals:// for TLS), or a file such as shop.db. A password that a URL leaves
+  out is read from DATAPORTAL_FROM_PASSWORD or DATAPORTAL_TO_PASSWORD.
+
+--shape rules:  as=NAME, filter=SQL, mode=MODE, key=COLUMN, cursor=COLUMN,
+                look-back=SPAN, period=SPAN, start=VALUE, end=VALUE
+--column rules: as=NAME, type=TYPE, nullable=true|false, default=VALUE, ignore,
+                on-misfit=fail|null|strip
+  Give one rule at a time. Put a column name that has a dot in double quotes.`;
+
+const modes = `
+Modes:
+  snapshot      replace the tables, structure and rows (the default)
+  replace-rows  replace the rows, keeping the existing structure
+  append        add the rows
+  upsert        add or update rows by key
+  incremental   rows whose --cursor has passed the last run's highest value
+  period        rows whose --cursor lies in the last --period
+  date-range    replace the rows whose --cursor is from --start up to --end`;
+
+/** The options that say what is read, and what it becomes. */
+export function selectionOptions(target: Command): Command {
+  return target
+    .optionsGroup('Source and destination:')
+    .option('--from <URL>', 'the source')
+    .option('--to <URL>', 'the destination')
+    .option('--file <FILE>', 'the whole transfer as JSON; other options override it')
+    .optionsGroup('Shaping:')
+    .option('--table <NAME>', 'a table or view, * and ? being wildcards; repeatable (default: every table)', repeated)
+    .addOption(new Option('--query <SQL>', 'a read-only query instead of tables').conflicts('table'))
+    .option('--filter <SQL>', 'only the rows of each --table that meet this condition')
+    .option('--as <NAME>', 'the name that the query, or the one table, gets')
+    .option('--shape <TABLE:RULE>', 'a rule for one table; repeatable', repeated)
+    .option('--column <TABLE.COLUMN:RULE>', 'a rule for one column; repeatable', repeated)
+    .option('--declare <NAME:TYPE[=DEFAULT]>', 'a text, number or date parameter, used as :NAME; repeatable', repeated)
+    .option('--param <NAME=VALUE>', "a parameter's value, text unless declared; repeatable", repeated)
+    .optionsGroup('Options:')
+    .addHelpText('after', reference);
+}
+
+/** The options that may differ in one run of a stored definition. */
+export function safetyOptions(target: Command): Command {
+  return target
+    .optionsGroup('Safety:')
+    .option('--replace-existing', 'allow overwriting tables in the way that this transfer did not write')
+    .option('--remove-others', 'also remove every other table from the schemas that the transfer writes')
+    .option('--drop-columns', 'allow losing the values of columns that someone added to the copy')
+    .option('--allow-empty', 'allow a source whose tables are all empty to empty the copy')
+    .option('--restructure', "add and widen an existing table's columns when they do not match")
+    .option('--fire-triggers', "let the destination's triggers fire for loaded rows, and keep what they write")
+    .option('--verify', 'compare the copy with the source by content before it goes live')
+    .option(
+      '--no-verify',
+      'check only the row counts (the default, but for a destination that is untested on its real system)',
+    )
+    .option('--lock-timeout <SECONDS>', "how long to wait for the destination's readers (default: 15)", seconds)
+    .optionsGroup('Options:');
+}
+
+/** Everything that a `Transfer` holds. */
+export function transferOptions(target: Command): Command {
+  selectionOptions(target)
+    .optionsGroup('Loading:')
+    .option('--mode <MODE>', 'how rows reach the tables; see below')
+    .option('--key <COLUMN>', 'a column that identifies rows; repeatable (default: the primary key)', repeated)
+    .option('--cursor <COLUMN>', 'the column that incremental, period and date-range go by')
+    .option('--look-back <SPAN>', 'incremental: how far back to read again, such as "10 minutes"')
+    .option('--trust-cursor', 'incremental: skip the check for missing rows behind the look-back')
+    .option('--period <SPAN>', 'period: a span such as "7 days"')
+    .option('--start <VALUE>', 'date-range: the first value inside; incremental: the start date')
+    .option('--end <VALUE>', 'date-range: the first value past the range')
+    .addHelpText('after', modes);
+  return safetyOptions(target);
+}

@@ -1,0 +1,65 @@
+import { fstatSync, writeFileSync } from 'node:fs';
+import { toFailure } from '../../../src-shared/errors.ts';
+import { grouped } from '../../../src-shared/wording.ts';
+import { addingFlags } from './remedies.ts';
+
+/** Control characters, and those that reorder a line. Names come from other people's databases. */
+const unsafe = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
+
+/** Spells out whatever a terminal would act on, as JSON would. */
+export function printable(text: string): string {
+  return text.replace(unsafe, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** A line of progress, or an error, on stderr. */
+export function say(line: string): void {
+  process.stderr.write(`${printable(line)}\n`);
+}
+
+/** A result that a full disk cuts short fails the command. Node's own stream for a file would drop the rest in silence. */
+export function printLines(lines: string[]): void {
+  const text = lines.map((line) => `${printable(line)}\n`).join('');
+  const { fd, isTTY } = process.stdout;
+  try {
+    const target = fstatSync(fd);
+    if (!isTTY && (target.isFile() || target.isCharacterDevice())) writeFileSync(fd, text);
+    else process.stdout.write(text);
+  } catch (error) {
+    say(`dataportal: The output could not be written in full: ${toFailure(error).message}.`);
+    process.exitCode = 1;
+  }
+}
+
+export function printJson(value: unknown): void {
+  printLines(JSON.stringify(value, addingFlags, 2).split('\n'));
+}
+
+export interface JsonOption {
+  json?: boolean;
+}
+
+/** A command's result on stdout: under `--json` the data, with `"success": true` unless it says otherwise. */
+export function report({ json }: JsonOption, data: object, lines: string[]): void {
+  if (json) printJson({ success: true, ...data });
+  else printLines(lines);
+}
+
+/** Lines of aligned columns. Numbers get separators, and their columns are aligned to the right. */
+export function columns(rows: (string | number)[][]): string[] {
+  const cells = rows.map((row) => row.map((cell) => (typeof cell === 'number' ? grouped(cell) : printable(cell))));
+  const layout = (rows[0] ?? []).map((_, column) => ({
+    width: cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+    right: rows.some((row) => typeof row[column] === 'number'),
+  }));
+  return cells.map((row) =>
+    layout
+      .map(({ width, right }, column) => (row[column] ?? '')[right ? 'padStart' : 'padEnd'](width))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+/** The Swedish form is ISO 8601's. Default: in this machine's time zone. */
+export function localTime(time: string, timeZone?: string): string {
+  return new Date(time).toLocaleString('sv-SE', { timeZone });
+}

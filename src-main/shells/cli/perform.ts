@@ -1,0 +1,134 @@
+import { isDeepStrictEqual } from 'node:util';
+import { fromFailure } from '../../../src-shared/errors.ts';
+import type { ProgressEvent } from '../../../src-shared/report.ts';
+import type { RecordedResult, Trigger } from '../../../src-shared/runs.ts';
+import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
+import { createEngine } from '../../engine/index.ts';
+import { hubConnections } from '../../features/agent/hub/connections.ts';
+import type { RunRequest } from '../../features/runs/index.ts';
+import { homeFolder } from '../../platform/home.ts';
+import type { Store } from '../../store/index.ts';
+import { serviceIsRunning } from '../../store/presence.ts';
+import type { TransferOptions } from './options.ts';
+import { report } from './output.ts';
+import { Progress } from './progress.ts';
+import { readTransfer, withLoginAdvice } from './read-transfer.ts';
+import { planLines, resultLines, verificationLines } from './reports.ts';
+import { readValues } from './rules.ts';
+import { cancelSignal } from './signals.ts';
+import { withStore } from './with-store.ts';
+
+export interface RunOptions extends TransferOptions {
+  dryRun?: boolean;
+  resetWatermarks?: boolean;
+  quiet?: boolean;
+}
+
+interface Watch {
+  signal: AbortSignal;
+  onProgress?: (event: ProgressEvent) => void;
+}
+
+/** Nothing else needs this thread, so the engine runs on it. */
+export const engine = createEngine(hubConnections);
+
+async function watched<T>({ quiet }: RunOptions, work: (watch: Watch) => Promise<T>): Promise<T> {
+  const progress = quiet ? undefined : new Progress(process.stderr);
+  const signal = cancelSignal();
+  signal.addEventListener('abort', () => progress?.show({ type: 'status', message: 'Cancelling…' }));
+  try {
+    return await work({ signal, onProgress: progress?.show });
+  } finally {
+    progress?.close();
+  }
+}
+
+function reportResult(options: RunOptions, result: RecordedResult, run?: number): void {
+  report(options, { run, ...result }, resultLines(result));
+}
+
+/** Runs through the history, where the window shows the run and can cancel it. */
+export async function runRecorded(
+  store: Store,
+  request: Omit<RunRequest, 'trigger'>,
+  options: RunOptions,
+): Promise<void> {
+  const trigger: Trigger = { kind: 'command-line', user: process.env.USER ?? process.env.USERNAME };
+  const { id, result, failure } = await watched(options, async ({ signal, onProgress }) => {
+    const [{ Runs }, { withShares }] = await Promise.all([
+      import('../../features/runs/index.ts'),
+      import('../../features/shares/runs.ts'),
+    ]);
+    const runs = await Runs.open(store, withShares(store, engine), 'command');
+    try {
+      const ticket = await runs.start({ ...request, trigger, onProgress });
+      if (signal.aborted) ticket.withdraw();
+      signal.addEventListener('abort', () => ticket.withdraw());
+      return await ticket.finished;
+    } finally {
+      await runs.close();
+    }
+  });
+  if (failure) throw fromFailure(failure);
+  if (result) reportResult(options, result, id);
+}
+
+async function showPlan(transfer: Transfer, input: RunInput, options: RunOptions): Promise<void> {
+  const plan = await engine.plan(transfer, { ...input, signal: cancelSignal() });
+  report(options, { dryRun: true, ...plan }, planLines(plan, transfer));
+}
+
+/** It needs no store, and goes into the history only while a service is there to show it. */
+export async function transferOnce(options: RunOptions): Promise<void> {
+  const transfer = readTransfer(options);
+  const input = { resetWatermarks: options.resetWatermarks };
+  await withLoginAdvice(transfer, async () => {
+    if (options.dryRun) await showPlan(transfer, input, options);
+    else if (serviceIsRunning(homeFolder()))
+      await withStore((store) => runRecorded(store, { transfer, ...input }, options));
+    else reportResult(options, await watched(options, (watch) => engine.transfer(transfer, { ...input, ...watch })));
+  });
+}
+
+/** A definition declares its own parameters, so here `--param` only gives values. */
+async function readStored(
+  store: Store,
+  definition: string,
+  options: RunOptions,
+): Promise<{ transfer: Transfer; input: RunInput; changed: boolean }> {
+  const stored = await store.definitions.open(definition);
+  const { id: definitionId } = await store.definitions.get(definition);
+  const transfer = readTransfer({ ...options, param: undefined }, stored);
+  const input = { definition, definitionId, values: readValues(options), resetWatermarks: options.resetWatermarks };
+  return { transfer, input, changed: !isDeepStrictEqual(transfer, stored) };
+}
+
+export function runDefinition(name: string, options: RunOptions): Promise<void> {
+  return withStore(async (store) => {
+    const { transfer, input, changed } = await readStored(store, name, options);
+    await withLoginAdvice(transfer, () =>
+      options.dryRun
+        ? showPlan(transfer, input, options)
+        : runRecorded(store, { ...input, transfer: changed ? transfer : undefined }, options),
+    );
+  });
+}
+
+export function runAgain(id: number, options: RunOptions): Promise<void> {
+  return withStore(async (store) => {
+    const { repeatRequest } = await import('../../features/runs/resolve.ts');
+    await runRecorded(store, await repeatRequest(store, id), options);
+  });
+}
+
+export async function verify(name: string | undefined, options: RunOptions): Promise<void> {
+  const { transfer, input } =
+    name === undefined
+      ? { transfer: readTransfer(options), input: {} }
+      : await withStore((store) => readStored(store, name, options));
+  const result = await withLoginAdvice(transfer, () =>
+    watched(options, (watch) => engine.verify(transfer, { ...input, ...watch })),
+  );
+  report(options, { success: result.same, ...result }, verificationLines(result));
+  if (!result.same) process.exitCode = 1;
+}

@@ -1,0 +1,81 @@
+import { z } from 'zod';
+import { type Endpoint, endpointSchema } from '../../../src-shared/endpoint.ts';
+import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.ts';
+import { present } from '../../../src-shared/objects.ts';
+import type { ParameterUses } from '../../../src-shared/parameters.ts';
+import { type Transfer, transferSchema } from '../../../src-shared/transfer.ts';
+import { validate } from '../../../src-shared/validate.ts';
+import { parseEndpoint } from '../../connectors/endpoints.ts';
+import { readTextFile } from '../../platform/text-file.ts';
+import { secretNames } from '../../store/secrets.ts';
+import type { TransferOptions } from './options.ts';
+import { readParameters, readPermissions, readShapes } from './rules.ts';
+
+/** In a file, an end may also be a URL, or be left to the options. */
+const end = z.union([z.string(), endpointSchema]).optional();
+const fileSchema = transferSchema.extend({ from: end, to: end });
+
+/** `-` is standard input. */
+export function readJsonFile(file: string): unknown {
+  const text = readTextFile(file);
+  try {
+    return JSON.parse(text);
+  } catch (cause) {
+    // The parser's message may quote the text, which may hold a password.
+    const place = /at position \d+/.exec(toFailure(cause).message)?.[0];
+    throw new DataPortalError('usage', `${file} is not valid JSON${place ? `, ${place}` : ''}.`);
+  }
+}
+
+/** An end of a transfer. A secret that it lacks comes from the environment, as in `DATAPORTAL_FROM_PASSWORD`. */
+export function readEndpoint(given: string | Endpoint | undefined, option: 'from' | 'to'): Endpoint {
+  if (!given) throw new DataPortalError('usage', `--${option} is missing. Give a URL, or the path of a file.`);
+  const endpoint = typeof given === 'string' ? parseEndpoint(given) : given;
+  const prefix = `DATAPORTAL_${option.toUpperCase()}_`;
+  // Reading a connector's declaration takes a few milliseconds, which most commands can save.
+  if (!Object.keys(process.env).some((variable) => variable.startsWith(prefix))) return endpoint;
+  const settings = { ...endpoint.settings };
+  for (const name of secretNames(endpoint)) {
+    const value = process.env[prefix + name.replace(/[A-Z]/g, '_$&').toUpperCase()];
+    if (value) settings[name] ||= value;
+  }
+  return { ...endpoint, settings };
+}
+
+/** A server's refusal does not say that it was sent no password, which is the usual cause on a command line. */
+export async function withLoginAdvice<T>(ends: { from?: Endpoint; to?: Endpoint }, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!isKind(error, 'login')) throw error;
+    const option = (['from', 'to'] as const).find((each) => {
+      const { user, password } = ends[each]?.settings ?? {};
+      return user && !password && error.message.includes(`"${String(user)}"`);
+    });
+    if (!option) throw error;
+    const advice = `--${option} has no password: put it in the URL, or in DATAPORTAL_${option.toUpperCase()}_PASSWORD`;
+    throw new DataPortalError('login', `${error.message} ${advice}.`, { cause: error });
+  }
+}
+
+/** The transfer that the options describe, laid over that of `--file`, and that over `stored`. */
+export function readTransfer(options: TransferOptions, stored?: Transfer): Transfer {
+  const { file, table, query, mode, key, cursor, lookBack, trustCursor, period, start, end } = options;
+  const base = { ...stored, ...(file === undefined ? {} : validate(fileSchema, readJsonFile(file), file)) };
+  const { tables, query: baseQuery } = base;
+  const selection = table || query !== undefined ? { tables: table, query } : { tables, query: baseQuery };
+  const load = { ...base.load, ...present({ mode, key, cursor, lookBack, trustCursor, period, start, end }) };
+  const { restructure, fireTriggers, verify, lockTimeout } = options;
+  const from = readEndpoint(options.from ?? base.from, 'from');
+  const transfer = {
+    ...base,
+    from,
+    to: readEndpoint(options.to ?? base.to, 'to'),
+    ...selection,
+    load: Object.keys(load).length > 0 ? load : undefined,
+    shapes: readShapes(options, { ...selection, from, shapes: base.shapes }),
+    ...present({ ...readPermissions(options), restructure, fireTriggers, verify, lockTimeoutSeconds: lockTimeout }),
+  };
+  const parameters = readParameters(options, transfer as ParameterUses);
+  return validate(transferSchema, present({ ...transfer, parameters }), 'The transfer');
+}
