@@ -57,7 +57,7 @@ describe.skipIf(missing(...vendors)).each(vendors)('refreshing a %s destination'
   });
 
   test.each(['snapshot', 'replace-rows'] as const)(
-    "in %s mode deletes none of a stranger's rows, and orphans none",
+    "in %s mode deletes none of someone else's rows, and orphans none",
     async (mode) => {
       const { from, to } = await copied(vendor);
       await to.exec(`CREATE TABLE notes (parent_id int, CONSTRAINT outside FOREIGN KEY (parent_id) REFERENCES parent (id) ON DELETE CASCADE);

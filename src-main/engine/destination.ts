@@ -1,7 +1,7 @@
 import type { Note, RowChanges } from '../../src-shared/report.ts';
 import type { Column, LogicalType, Table, TableRef } from '../../src-shared/schema.ts';
 import type { Ledger } from './ledger.ts';
-import type { Batch, Condition, Witness } from './source.ts';
+import type { Batch, Condition, ChangeDetector } from './source.ts';
 import type { Converter } from './values/convert.ts';
 
 export interface NameRules {
@@ -161,7 +161,7 @@ export interface RowSelection {
   conditions?: Condition[];
 }
 
-export interface DestinationWitness extends Witness {
+export interface DestinationChangeDetector extends ChangeDetector {
   /** Each stands for a staged table as it will be once it is live. */
   marks(tables: TableRef[]): Promise<string[]>;
 }
@@ -183,7 +183,7 @@ export interface Changes {
 }
 
 export interface CommitRequest {
-  /** Tables of the run that stay as they are, because the witness vouches for them. */
+  /** Tables of the run that stay as they are, because the change detector vouches for them. */
   keep?: TableRef[];
   drop: TableRef[];
   /** Views that cannot outlive the dropped tables go with them. Otherwise they stop the commit. */
@@ -206,11 +206,11 @@ export interface Destination {
   readonly capabilities: Capabilities;
   /** How many tables can be staged at once. */
   readonly streams: number;
-  /** It checks new foreign keys with queries of its own, which it would rather be spared. */
+  /** True if checking a foreign key costs the destination a query. The engine then checks it while reading. */
   readonly seeksOrphans?: boolean;
   /** It can stage what `Snapshot.readNative` of its own dialect gives. */
   readonly takesNative?: boolean;
-  readonly witness?: DestinationWitness;
+  readonly changeDetector?: DestinationChangeDetector;
   /** Absent where users cannot add to a table's structure. */
   readonly additions?: AdditionRules;
   /** The server and its version, for people. */

@@ -9,7 +9,7 @@ import { makePlan } from './plan/plan.ts';
 import { reportPlan } from './plan/report.ts';
 import { findScope } from './plan/scope.ts';
 import { decodeRows } from './rows/codec.ts';
-import { openEnds, takeStock } from './run/prepare.ts';
+import { openEnds, inspectEnds } from './run/prepare.ts';
 import type { Session } from './run/session.ts';
 
 const PREVIEW_ROWS = 100;
@@ -22,7 +22,7 @@ export async function planTransfer(
   input: RunInput,
 ): Promise<PlanReport> {
   const ends = await openEnds(session, await session.openSource(transfer.from), transfer, input);
-  const plan = await makePlan(await takeStock(ends, transfer, address, { ...input, peek: true }));
+  const plan = await makePlan(await inspectEnds(ends, transfer, address, { ...input, peek: true }));
   return reportPlan(plan, ends.destination.fingerprint === undefined);
 }
 

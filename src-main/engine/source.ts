@@ -78,12 +78,12 @@ export interface SnapshotRequest {
 }
 
 /** Tells on the server, and for certain, that a table holds the rows that it held. */
-export interface Witness {
+export interface ChangeDetector {
   /** `mark` is from the time when it had `rows` rows. False where it cannot be sure. */
   isUnchanged(table: TableRef, mark: string, rows: number): Promise<boolean>;
 }
 
-export interface SourceWitness extends Witness {
+export interface SourceChangeDetector extends ChangeDetector {
   /** Stands for a table as the snapshot sees it. Undefined where nothing can be proved of it. */
   mark(table: TableRef): string | undefined;
 }
@@ -98,7 +98,7 @@ export interface Snapshot {
   readonly streams: number;
   /** Numbers that belong to the database as a whole, such as the version of its schema, by the vendor's names. */
   readonly properties?: Record<string, number>;
-  readonly witness?: SourceWitness;
+  readonly changeDetector?: SourceChangeDetector;
   /** Ends only after the last row: a stream cut short throws. A table can be read again, and left early. */
   read(request: ReadRequest): AsyncIterable<Batch>;
   /** The same rows in the vendor's own format, for columns of the very same types. Undefined if it has none for them. */

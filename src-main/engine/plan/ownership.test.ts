@@ -13,7 +13,7 @@ import {
 const twoTables = 'CREATE TABLE a (n int PRIMARY KEY); CREATE TABLE b (n int PRIMARY KEY); INSERT INTO a VALUES (1)';
 
 describe.skipIf(missing(...vendors)).each(vendors)('a %s destination', (vendor) => {
-  test("keeps a stranger's table, unless replacing is allowed", async () => {
+  test("keeps someone else's table, unless replacing is allowed", async () => {
     const from = await databaseWith('sqlite', twoTables);
     const to = await databaseWith(
       vendor,
@@ -49,7 +49,7 @@ describe.skipIf(missing(...vendors)).each(vendors)('a %s destination', (vendor) 
     expect(await tablesOf(to)).toEqual(['_dataportal', 'a', 'mine', 'query']);
   });
 
-  test("takes another source's or definition's tables for a stranger's", async () => {
+  test("takes another source's or definition's tables for someone else's", async () => {
     const [from, other] = [await databaseWith('sqlite', twoTables), await databaseWith('sqlite', twoTables)];
     const to = absentDatabase(vendor);
     await copy(from, to);
@@ -78,7 +78,7 @@ describe.skipIf(missing(...vendors)).each(vendors)('a %s destination', (vendor) 
     expect((await failureOf(copy(from, to))).tables).toEqual(['a', 'b']);
   });
 
-  test("gains no right to a stranger's rows by appending to them", async () => {
+  test("gains no right to someone else's rows by appending to them", async () => {
     const from = await databaseWith('sqlite', twoTables);
     const to = await databaseWith(vendor, 'CREATE TABLE a (n int); INSERT INTO a VALUES (99)');
     await copy(from, to, { load: { mode: 'append' } });

@@ -16,7 +16,8 @@ export function sourceProof(
   plan: TablePlan,
   { snapshot, destination }: Planning,
 ): Pick<Proof, 'source' | 'columns'> | undefined {
-  const source = destination.witness && isPlain(plan) ? snapshot.witness?.mark(tableRef(plan.source)) : undefined;
+  const source =
+    destination.changeDetector && isPlain(plan) ? snapshot.changeDetector?.mark(tableRef(plan.source)) : undefined;
   return source === undefined ? undefined : { source, columns: plan.columns.map(({ from }) => from.name) };
 }
 
@@ -53,8 +54,8 @@ export async function keepUnchanged(tables: TablePlan[], planning: Planning): Pr
     if (!then || !now || JSON.stringify(then.columns) !== JSON.stringify(now.columns)) return;
     if (definitionOf(existing) !== definitionOf(plan.target)) return;
     const isSame =
-      (await snapshot.witness?.isUnchanged(tableRef(plan.source), then.source, then.rows)) &&
-      (await destination.witness?.isUnchanged(tableRef(plan.target), then.destination, then.rows));
+      (await snapshot.changeDetector?.isUnchanged(tableRef(plan.source), then.source, then.rows)) &&
+      (await destination.changeDetector?.isUnchanged(tableRef(plan.target), then.destination, then.rows));
     if (isSame) plan.proof = { ...then, ...now };
   });
 }

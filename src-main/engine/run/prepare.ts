@@ -34,7 +34,7 @@ export async function openEnds(session: Session, source: Source, transfer: Trans
 }
 
 /** Looks at the destination as it stands, and only then fixes the view of the source, which lies at `address`. */
-export async function takeStock(
+export async function inspectEnds(
   ends: Opened,
   transfer: Transfer,
   address: string,

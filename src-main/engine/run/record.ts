@@ -21,7 +21,7 @@ async function watermarkOf(
 export async function recordLoads(written: Written[], loaded: Loaded[], planning: Planning): Promise<Written[]> {
   const halves = written.map(({ plan }) => (plan.proof ? undefined : sourceProof(plan, planning)));
   const fresh = written.filter((_, at) => halves[at]).map(({ plan }) => plan.target);
-  const marks = (fresh.length > 0 ? await planning.destination.witness?.marks(fresh) : undefined)?.values();
+  const marks = (fresh.length > 0 ? await planning.destination.changeDetector?.marks(fresh) : undefined)?.values();
   const watermarks = await Promise.all(
     written.map(({ plan }, at) => watermarkOf(plan, loaded[at]?.watermark, planning)),
   );

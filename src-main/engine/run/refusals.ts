@@ -7,7 +7,7 @@ import { makePlan, type Planning } from '../plan/plan.ts';
 import type { Batch, ReadRequest, RefusedInput, Snapshot } from '../source.ts';
 import { loadTables } from './load.ts';
 import { takeLock } from './lock.ts';
-import { openEnds, takeStock } from './prepare.ts';
+import { openEnds, inspectEnds } from './prepare.ts';
 import { type Session, inSession } from './session.ts';
 
 /** With more refused inputs than this, the fault is hardly theirs. */
@@ -114,7 +114,7 @@ export async function findRefusals(
     const address = connections.address(transfer.from);
     // The source stays open for all trials, and each trial opens the destination anew.
     const planning = await inSession(connections, session.signal, async (inner) =>
-      takeStock(await openEnds(inner, source, transfer, input), transfer, address, {
+      inspectEnds(await openEnds(inner, source, transfer, input), transfer, address, {
         ...input,
         refused: known,
         trial: true,

@@ -14,7 +14,7 @@ import { actionOf } from '../plan/types.ts';
 import type { Snapshot } from '../source.ts';
 import { loadTables } from './load.ts';
 import { lockTimeoutOf, takeLock } from './lock.ts';
-import { openEnds, takeStock } from './prepare.ts';
+import { openEnds, inspectEnds } from './prepare.ts';
 import { recordLoads } from './record.ts';
 import { type Refusal, findRefusals, isRefusal, withRefusalRemedies, MOST_REFUSALS } from './refusals.ts';
 import { NO_CHANGES, type Outcome, countOverwritten, outcomeOf, summaryOf } from './result.ts';
@@ -125,7 +125,7 @@ class Run {
     const { destination, scope } = ends;
     this.say(`Connected to the source, and to ${destination.product}.`);
     await this.lock(destination, session.signal);
-    const planning = await takeStock(ends, transfer, connections.address(transfer.from), {
+    const planning = await inspectEnds(ends, transfer, connections.address(transfer.from), {
       ...options,
       refused: this.refused,
     });

@@ -8,7 +8,7 @@ import { DataPortalError, type Failure, toFailure } from '../../../src-shared/er
 import { sameName } from '../../../src-shared/names.ts';
 import { readFrames } from '../../connectors/web/portal/frames.ts';
 import type { AgentDataSource } from './config.ts';
-import type { Parts } from './jobs.ts';
+import type { AgentContext } from './jobs.ts';
 import { type Listed, listedSourcesSchema } from './protocol.ts';
 
 export const CHECKS_AT_ONCE = 2;
@@ -32,7 +32,7 @@ const verdict = (problem?: string): Check => ({ healthy: problem === undefined, 
 
 /** Opens a source as a job would. `told` is for the hub. */
 async function checkSource(
-  { threads }: Pick<Parts, 'threads'>,
+  { threads }: Pick<AgentContext, 'threads'>,
   source: AgentDataSource,
   listed: Listed = { name: source.name, user: '' },
 ): Promise<{ told?: string; cause?: string }> {
@@ -55,7 +55,7 @@ async function checkSource(
 }
 
 /** Tests the hub, and then each source with the login that the hub may hold for it. */
-export async function checkHealth(parts: Omit<Parts, 'log'>): Promise<{ report: HealthReport; health: Health }> {
+export async function checkHealth(parts: Omit<AgentContext, 'log'>): Promise<{ report: HealthReport; health: Health }> {
   const { config, hub } = parts;
   let hubProblem: string | undefined;
   const listed = await hub

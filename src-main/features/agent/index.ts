@@ -11,7 +11,7 @@ import type { AgentConfig } from './config.ts';
 import { removeAbandonedFolders } from './folders.ts';
 import { checkHealth, CHECKS_AT_ONCE, healthLines, type HealthReport, writeHealthFile } from './health.ts';
 import { type HubLink, hubOf } from './hub-client.ts';
-import { Jobs, type Parts } from './jobs.ts';
+import { Jobs, type AgentContext } from './jobs.ts';
 import type { AgentLog } from './log.ts';
 import { LONG_POLL_SECONDS, type Poll, pollAnswerSchema } from './protocol.ts';
 
@@ -19,7 +19,7 @@ import { LONG_POLL_SECONDS, type Poll, pollAnswerSchema } from './protocol.ts';
 const MAX_BACKOFF_MS = { unreachable: 10_000, refused: 60_000 };
 const LEAVE_MS = 2000;
 
-async function assemble(config: AgentConfig): Promise<Omit<Parts, 'log'>> {
+async function assemble(config: AgentConfig): Promise<Omit<AgentContext, 'log'>> {
   // A script gets a new thread for each job, so it keeps nothing from the last one and may be edited at any time.
   const reuse = config.sources.every(({ script }) => script === undefined);
   const options = { script: builtFile('agent-worker.js'), atOnce: config.MaxJobs + CHECKS_AT_ONCE, reuse };
@@ -28,13 +28,13 @@ async function assemble(config: AgentConfig): Promise<Omit<Parts, 'log'>> {
 
 /** One instance of an agent. */
 class Instance {
-  readonly #parts: Parts;
+  readonly #parts: AgentContext;
   readonly #signal: AbortSignal;
   readonly jobs: Jobs;
   #health?: Health;
   #failures = 0;
 
-  constructor(parts: Parts, signal: AbortSignal) {
+  constructor(parts: AgentContext, signal: AbortSignal) {
     this.#parts = parts;
     this.#signal = signal;
     this.jobs = new Jobs(parts);

@@ -15,7 +15,7 @@ import type { AgentTask } from './worker.ts';
 const GATHER_MS = 50;
 
 /** The parts of one running agent. */
-export interface Parts {
+export interface AgentContext {
   config: AgentConfig;
   hub: Hub;
   threads: SourceThreads<AgentTask>;
@@ -47,11 +47,11 @@ async function upload(hub: HubLink, job: string, number: number, reply: Reply): 
 
 /** The jobs that this instance has taken. */
 export class Jobs {
-  readonly #parts: Parts;
+  readonly #parts: AgentContext;
   readonly #running = new Map<string, Promise<void>>();
   readonly #stopping = new AbortController();
 
-  constructor(parts: Parts) {
+  constructor(parts: AgentContext) {
     this.#parts = parts;
     setMaxListeners(0, this.#stopping.signal);
   }

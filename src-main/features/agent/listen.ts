@@ -5,11 +5,11 @@ import { splitHost } from '../../connectors/kit/server-fields.ts';
 import { jsonErrors } from '../../platform/http/json.ts';
 import { type RunningServer, startServer } from '../../platform/http/server.ts';
 import { readIdentity } from '../../platform/tls/keystore.ts';
-import type { Jobs, Parts } from './jobs.ts';
+import type { Jobs, AgentContext } from './jobs.ts';
 import { verifyToken } from './tokens.ts';
 
 /** The synchronous mode's server. A call holds only a signed job id: the agent fetches the job itself. */
-export async function listenForJobs(url: URL, { config, hub, log }: Parts, jobs: Jobs): Promise<RunningServer> {
+export async function listenForJobs(url: URL, { config, hub, log }: AgentContext, jobs: Jobs): Promise<RunningServer> {
   const { KeystoreFile, KeystorePassword, KeyPassword } = config;
   const secure = url.protocol === 'https:';
   if (secure && !KeystoreFile) throw new DataPortalError('usage', 'A ListenUrl with https:// needs a KeystoreFile.');

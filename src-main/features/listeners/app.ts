@@ -9,7 +9,7 @@ import { contentSecurityPolicy, problemPage } from './pages/layout.ts';
 import { LOGO_PATH, OPENAPI_PATH, RUNS_PATH, TRANSFER_PATH } from './protocol.ts';
 import { refusalReply } from './reply.ts';
 import { runRoutes } from './run-routes.ts';
-import { type Parts, TransferRoute } from './transfer-route.ts';
+import { type ListenerContext, TransferRoute } from './transfer-route.ts';
 
 function refuse(error: unknown, request: Request, response: Response, _next: NextFunction): void {
   // Express's own message would repeat the malformed path.
@@ -21,7 +21,7 @@ function refuse(error: unknown, request: Request, response: Response, _next: Nex
 }
 
 /** What both listeners serve. */
-export function createApp(parts: Parts): Express {
+export function createApp(parts: ListenerContext): Express {
   const transfer = new TransferRoute(parts);
   const headers = helmet({
     contentSecurityPolicy,

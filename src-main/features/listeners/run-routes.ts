@@ -6,13 +6,13 @@ import { runPage } from './pages/run.ts';
 import { parseParameters, readParameters, refuseUnknown } from './parameters.ts';
 import { followSchema, RUNS_PATH } from './protocol.ts';
 import { replyOf, statusOfRun } from './reply.ts';
-import { type Parts, queryOf, runUrl } from './transfer-route.ts';
+import { type ListenerContext, queryOf, runUrl } from './transfer-route.ts';
 
 const CANCEL_WAIT_SECONDS = 30;
 const SHARED = 'Other requests share this run, so it goes on.';
 
 /** Whoever has a run's URL may follow it and cancel it. */
-export function runRoutes({ desk, submitted }: Parts): Router {
+export function runRoutes({ desk, submitted }: ListenerContext): Router {
   async function waitOf(request: Request): Promise<number | undefined> {
     const parameters = await readParameters(queryOf(request), Buffer.alloc(0));
     refuseUnknown(parameters, () => false);

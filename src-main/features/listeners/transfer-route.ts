@@ -19,7 +19,7 @@ import { commonSchema, MAX_BODY_BYTES, RUNS_PATH, SUBMISSION_FIELD, TRANSFER_PAT
 import type { RecentRequests } from './recent.ts';
 import { refusalReply, replyOf, statusOfRun } from './reply.ts';
 
-export interface Parts {
+export interface ListenerContext {
   store: Store;
   desk: Desk;
   recent: RecentRequests;
@@ -68,13 +68,13 @@ interface Refused {
 
 /** The form, and every request for a transfer. */
 export class TransferRoute {
-  readonly #parts: Parts;
+  readonly #parts: ListenerContext;
   readonly #gate: Gate;
   /** The passwords of a form that was sent back filled in. They wait here, since no reply may hold them. */
   readonly #held = new Keepsakes<Parameters>({ most: 500, minutes: 15 });
   readonly #submissions = new Submissions<Started | Refused>();
 
-  constructor(parts: Parts) {
+  constructor(parts: ListenerContext) {
     this.#parts = parts;
     this.#gate = new Gate(parts.store);
   }

@@ -18,7 +18,7 @@ const MAX_OPENING_BYTES = 4096;
 const MAX_CALL_BYTES = 4 * 1024 * 1024;
 const SESSIONS_PER_ADDRESS = 64;
 
-interface Parts {
+interface PortalContext {
   dataSources: DataSources;
   threads: SourceThreads<PortalTask>;
   sessions: Sessions;
@@ -28,7 +28,7 @@ interface Parts {
 const content = ({ location, tables, query }: DataSourceView): unknown => ({ location, tables, query });
 
 /** The Portal protocol's requests. */
-export function portalRoutes({ dataSources, threads, sessions, activity }: Parts): Router {
+export function portalRoutes({ dataSources, threads, sessions, activity }: PortalContext): Router {
   const throttle = new LoginThrottle();
   const held = new Map<string, number>();
 

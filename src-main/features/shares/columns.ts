@@ -8,14 +8,14 @@ import type { Transfer } from '../../../src-shared/transfer.ts';
 import { findColumn, findNamed } from '../../engine/lookup.ts';
 import type { Store } from '../../store/index.ts';
 import { settingsByTable } from '../../store/share-visibility.ts';
-import { type Parts, reconcile, type Share, withTables } from './share.ts';
+import { type ShareContext, reconcile, type Share, withTables } from './share.ts';
 
 /**
  * The tables as the source spells them, each with the columns that it is to show: those of its own list, else those of
  * the share's, else all that it has now. Found only by the next run, a misspelt column would have been shared meanwhile.
  */
 export async function withAllowedColumns(
-  { engine }: Parts,
+  { engine }: ShareContext,
   transfer: Transfer,
   tables: ShareTable[],
 ): Promise<ShareTable[]> {
@@ -41,7 +41,7 @@ export async function withAllowedColumns(
 }
 
 /** By source table: the columns that its copy in the workspace has. */
-async function columnsInWorkspace({ engine }: Parts, share: Share): Promise<Map<string, string[]>> {
+async function columnsInWorkspace({ engine }: ShareContext, share: Share): Promise<Map<string, string[]>> {
   const from = share.provider.destination(share.workspace);
   const owned = (await engine.owned(from)).filter(({ definition }) => definition === share.name);
   if (owned.length === 0) return new Map();
@@ -52,7 +52,7 @@ async function columnsInWorkspace({ engine }: Parts, share: Share): Promise<Map<
 
 /** The source's columns that a load would put into those that the workspace has. Wildcards keep the tables that it has. */
 async function tracedToSource(
-  { engine, store }: Parts,
+  { engine, store }: ShareContext,
   { name, transfer }: Share,
   shown: Map<string, string[]>,
 ): Promise<ShareTable[]> {
@@ -86,7 +86,11 @@ function tracedByRules({ transfer }: Share, shown: Map<string, string[]>): Share
  * loaded, those that the source has. This comes before any run or change, since those would alter the workspace.
  * Where the source is `optional`, a table can be withdrawn while the source is out of reach.
  */
-export async function listColumnsOnce(parts: Parts, share: Share, source: 'required' | 'optional'): Promise<Share> {
+export async function listColumnsOnce(
+  parts: ShareContext,
+  share: Share,
+  source: 'required' | 'optional',
+): Promise<Share> {
   const { name, transfer: before } = share;
   if (tablesOf(before).every(({ allowedColumns }) => allowedColumns)) return share;
   const shown = await columnsInWorkspace(parts, share);

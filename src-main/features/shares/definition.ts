@@ -4,11 +4,15 @@ import { type ShareTable, tablesOf } from '../../../src-shared/shares.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { looseShapes, refuseWidening, settingsByTable } from '../../store/share-visibility.ts';
 import { listColumnsOnce } from './columns.ts';
-import { dropOutdated, openShare, type Parts, withTables } from './share.ts';
+import { dropOutdated, openShare, type ShareContext, withTables } from './share.ts';
 import { asCopyIfEdited, checkTables, refuseClashes } from './tables.ts';
 
 /** The edited tables under their own labels. Only a wildcard, another spelling or "all tables" needs the source. */
-async function spelledOut({ engine }: Parts, edited: Transfer, stored: Map<string, ShareTable>): Promise<ShareTable[]> {
+async function spelledOut(
+  { engine }: ShareContext,
+  edited: Transfer,
+  stored: Map<string, ShareTable>,
+): Promise<ShareTable[]> {
   const names = [...(edited.tables ?? ['*']), ...Object.keys(looseShapes(edited) ?? {})];
   return names.every((name) => stored.has(name)) ? tablesOf(edited) : engine.settings(edited);
 }
@@ -18,7 +22,7 @@ async function spelledOut({ engine }: Parts, edited: Transfer, stored: Map<strin
  * the workspace now: `dropped` names those tables. Any other definition comes back as it is.
  */
 export async function prepareDefinition(
-  parts: Parts,
+  parts: ShareContext,
   definition: Definition,
 ): Promise<{ definition: Definition; dropped: string[] }> {
   const { store } = parts;

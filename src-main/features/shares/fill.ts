@@ -10,7 +10,7 @@ import type { RunOptions } from '../../engine/engine.ts';
 import { refuseWidening, settingsByTable } from '../../store/share-visibility.ts';
 import { listColumnsOnce, recordNewColumns } from './columns.ts';
 import { guardReader } from './guard.ts';
-import { dropOutdated, openShare, type Parts, reconcile, type Share, withTables } from './share.ts';
+import { dropOutdated, openShare, type ShareContext, reconcile, type Share, withTables } from './share.ts';
 
 /** A run may load fewer tables than the share has, but none otherwise: not from edited fields, nor after it has waited. */
 function refuseOtherSettings(
@@ -46,7 +46,7 @@ const caution = (heading: string, tables: string[]): Note[] =>
 
 /** Runs a share, and opens what it has loaded to the reader. */
 export async function fill(
-  parts: Parts,
+  parts: ShareContext,
   name: string,
   requested: Transfer,
   options?: RunOptions,

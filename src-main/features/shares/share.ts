@@ -9,7 +9,7 @@ import type { Workspace } from '../../store/shares.ts';
 import type { WorkspaceProvider } from './provider.ts';
 import { providerFor } from './providers/index.ts';
 
-export interface Parts {
+export interface ShareContext {
   store: Store;
   engine: Engine;
 }
@@ -44,7 +44,7 @@ export function withTables(transfer: Transfer, tables: ShareTable[]): Transfer {
 }
 
 /** Lets the reader read the tables that the workspace's configurations have made, and nothing else. */
-async function grantOwned({ store }: Parts, { workspace, provider }: Share, owned: OwnedTable[]): Promise<void> {
+async function grantOwned({ store }: ShareContext, { workspace, provider }: Share, owned: OwnedTable[]): Promise<void> {
   const names = await store.shares.of(workspace.name);
   const shared = owned.filter(({ definition = '', claim }) => names.includes(definition) && claim === 'table');
   await provider.grant(
@@ -54,7 +54,12 @@ async function grantOwned({ store }: Parts, { workspace, provider }: Share, owne
 }
 
 /** Drops the share's tables but for its copies of the source tables in `keep`, and gives the names of those that went. */
-export async function unload(parts: Parts, share: Share, keep: string[], options?: RunOptions): Promise<string[]> {
+export async function unload(
+  parts: ShareContext,
+  share: Share,
+  keep: string[],
+  options?: RunOptions,
+): Promise<string[]> {
   const to = share.provider.destination(share.workspace);
   const { id: definitionId } = await parts.store.definitions.get(share.name);
   const dropped = await parts.engine.unload(to, keep, { ...options, definition: share.name, definitionId });
@@ -67,7 +72,7 @@ export async function unload(parts: Parts, share: Share, keep: string[], options
  * that is now ignored, or rows that are now filtered out.
  */
 export async function dropOutdated(
-  parts: Parts,
+  parts: ShareContext,
   share: Share,
   wanted: Settings,
   options?: RunOptions,
@@ -86,7 +91,7 @@ export async function dropOutdated(
  * Makes the workspace show what the share says now, by the workspace's own ledger. So a table also leaves if it was
  * unshared while a run was loading it. Gives the names of the tables that went.
  */
-export async function reconcile(parts: Parts, name: string): Promise<string[]> {
+export async function reconcile(parts: ShareContext, name: string): Promise<string[]> {
   const share = await openShare(parts.store, name);
   const keep = [...settingsByTable(share.transfer)].flatMap(([table, settings]) =>
     share.loaded.get(table) === settings ? table : [],

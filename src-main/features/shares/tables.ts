@@ -16,7 +16,7 @@ import type { Store } from '../../store/index.ts';
 import { staleError } from '../../store/revision.ts';
 import { settingsByTable, widenedTable, wideningError } from '../../store/share-visibility.ts';
 import { listColumnsOnce, withAllowedColumns } from './columns.ts';
-import { dropOutdated, openShare, type Parts, type Share, withTables } from './share.ts';
+import { dropOutdated, openShare, type ShareContext, type Share, withTables } from './share.ts';
 
 /** `dropped` are the workspace's tables that the change removed. Those still shared return with the next run. */
 export interface Change {
@@ -42,7 +42,11 @@ export function asCopyIfEdited(table: ShareTable): ShareTable {
 }
 
 /** Tries the tables' settings on the share's source, and gives each table its list of allowed columns. */
-export async function checkTables(parts: Parts, transfer: Transfer, tables: ShareTable[]): Promise<ShareTable[]> {
+export async function checkTables(
+  parts: ShareContext,
+  transfer: Transfer,
+  tables: ShareTable[],
+): Promise<ShareTable[]> {
   tables.forEach(check);
   const listed = await withAllowedColumns(parts, transfer, tables);
   const { from, parameters = [] } = transfer;
@@ -56,7 +60,7 @@ export async function checkTables(parts: Parts, transfer: Transfer, tables: Shar
 }
 
 /** The share, ready for a change to its tables. */
-export async function openToChange(parts: Parts, name: string): Promise<Share> {
+export async function openToChange(parts: ShareContext, name: string): Promise<Share> {
   return listColumnsOnce(parts, await openShare(parts.store, name), 'optional');
 }
 
@@ -77,7 +81,7 @@ export async function refuseClashes(store: Store, share: Share, tables: ShareTab
     }
 }
 
-async function save(parts: Parts, share: Share, tables: ShareTable[]): Promise<Change> {
+async function save(parts: ShareContext, share: Share, tables: ShareTable[]): Promise<Change> {
   await refuseClashes(parts.store, share, tables);
   const transfer = withTables(share.transfer, tables);
   const dropped = await dropOutdated(parts, share, settingsByTable(transfer));
@@ -86,14 +90,19 @@ async function save(parts: Parts, share: Share, tables: ShareTable[]): Promise<C
 }
 
 /** Adds tables, and replaces the settings of those that the share has. One that comes without a list keeps its own. */
-export async function putTables(parts: Parts, share: Share, tables: ShareTable[]): Promise<Change> {
+export async function putTables(parts: ShareContext, share: Share, tables: ShareTable[]): Promise<Change> {
   const checked = await checkTables(parts, share.transfer, tables);
   const bySource = new Map([...tablesOf(share.transfer), ...checked].map((table) => [table.source, table]));
   return save(parts, share, [...bySource.values()]);
 }
 
 /** Stores a table that was edited from `before`, or added, unless it was changed elsewhere meanwhile. */
-export async function editTable(parts: Parts, name: string, table: ShareTable, before?: ShareTable): Promise<Change> {
+export async function editTable(
+  parts: ShareContext,
+  name: string,
+  table: ShareTable,
+  before?: ShareTable,
+): Promise<Change> {
   const share = await openToChange(parts, name);
   const stored = tablesOf(share.transfer).find(({ source }) => source === table.source);
   if (differ(stored, before)) throw staleError(`The table "${table.source}"`);
@@ -115,7 +124,7 @@ function named({ name, transfer }: Share, names: string[]): string[] {
   });
 }
 
-export async function removeTables(parts: Parts, name: string, tables: string[]): Promise<Change> {
+export async function removeTables(parts: ShareContext, name: string, tables: string[]): Promise<Change> {
   const share = await openToChange(parts, name);
   const going = named(share, tables);
   return save(
@@ -139,7 +148,7 @@ function keepingHidden(before: ShareTable, imported: ShareTable): ShareTable {
 }
 
 /** Takes all of a definition's tables with their settings. A share without tables takes its source too. */
-export async function importTables(parts: Parts, name: string, definition: string): Promise<Change> {
+export async function importTables(parts: ShareContext, name: string, definition: string): Promise<Change> {
   const share = await openToChange(parts, name);
   const other = await parts.store.definitions.open(definition);
   if (other.query !== undefined)

@@ -16,7 +16,7 @@ import { newColumnsOf } from './columns.ts';
 import { generateCredentials } from './credentials.ts';
 import { providerFor } from './providers/index.ts';
 import { orUndo, passwordOf } from './providers/server.ts';
-import { openShare, type Parts, unload } from './share.ts';
+import { openShare, type ShareContext, unload } from './share.ts';
 import { openToChange } from './tables.ts';
 
 export async function listWorkspaces(store: Store): Promise<WorkspaceView[]> {
@@ -70,7 +70,7 @@ export function credentialsFor(connector: string): Promise<Credentials> {
 
 /** Provisions a workspace, and stores its first configuration. `to` is the server, and its `database` the workspace's name. */
 export async function createShare(
-  { store, engine }: Parts,
+  { store, engine }: ShareContext,
   { name, from, to, proof }: { name: string; from: Endpoint; to: Endpoint; proof: Proof },
 ): Promise<string> {
   const provider = providerFor(to.connector);
@@ -111,7 +111,7 @@ export async function resetCredentials(store: Store, name: string): Promise<Cred
 
 /** Replaces the owner's login, for every configuration of the workspace. */
 export async function changeLogin(
-  { store, engine }: Parts,
+  { store, engine }: ShareContext,
   name: string,
   { connector, settings }: Endpoint,
 ): Promise<void> {
@@ -137,12 +137,12 @@ export async function changeLogin(
 }
 
 /** Removes the configuration's tables, and with them their watermarks. */
-export async function cleanUp(parts: Parts, name: string): Promise<string[]> {
+export async function cleanUp(parts: ShareContext, name: string): Promise<string[]> {
   return unload(parts, await openToChange(parts, name), []);
 }
 
 /** Removes one configuration and its tables. The workspace and its reader stay. */
-export async function deleteShare(parts: Parts, name: string): Promise<void> {
+export async function deleteShare(parts: ShareContext, name: string): Promise<void> {
   await unload(parts, await openShare(parts.store, name), []);
   await parts.store.shares.remove(name);
 }

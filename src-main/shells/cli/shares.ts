@@ -22,7 +22,7 @@ import { counted, nameList } from '../../../src-shared/wording.ts';
 import { findColumn } from '../../engine/lookup.ts';
 import { newColumnsOf } from '../../features/shares/columns.ts';
 import { providerFor } from '../../features/shares/providers/index.ts';
-import { openShare, type Parts } from '../../features/shares/share.ts';
+import { openShare, type ShareContext } from '../../features/shares/share.ts';
 import {
   type Change,
   importTables,
@@ -48,10 +48,10 @@ interface SecretOptions extends JsonOption {
   secretFile?: string;
 }
 
-const withParts = (work: (parts: Parts) => Promise<void>): Promise<void> =>
+const withContext = (work: (parts: ShareContext) => Promise<void>): Promise<void> =>
   withStore((store) => work({ store, engine }));
 
-async function workspaceOf({ store }: Parts, name: string): Promise<WorkspaceView> {
+async function workspaceOf({ store }: ShareContext, name: string): Promise<WorkspaceView> {
   const { workspace } = await openShare(store, name);
   return (await workspaces.listWorkspaces(store)).find((each) => each.name === workspace.name) as WorkspaceView;
 }
@@ -80,7 +80,7 @@ function reportChange(options: JsonOption, change: Change): void {
 
 /** The file is made first, so that no secret is issued that could not be handed over. */
 async function issue(
-  parts: Parts,
+  parts: ShareContext,
   name: string,
   options: SecretOptions,
   work: () => Promise<Credentials>,
@@ -137,7 +137,7 @@ export function list(options: JsonOption): Promise<void> {
 }
 
 export function show(name: string, options: JsonOption): Promise<void> {
-  return withParts(async (parts) => {
+  return withContext(async (parts) => {
     const { name: workspace, details } = await workspaceOf(parts, name);
     const tables = tablesOf((await parts.store.definitions.get(name)).transfer);
     const newColumns = await newColumnsOf(parts.store, name);
@@ -161,7 +161,7 @@ export function create(
       'usage',
       'A SQLite snapshot is kept by DataPortal and downloaded from its Portal. Leave --to out.',
     );
-  return withParts(async (parts) => {
+  return withContext(async (parts) => {
     if (options.workspace === undefined)
       return issue(parts, name, options, async () => {
         const credentials = await workspaces.credentialsFor(to.connector);
@@ -196,7 +196,7 @@ function allowing(table: ShareTable, source: Table, names: string[]): ShareTable
 }
 
 export function add(name: string, patterns: string[], options: AddOptions): Promise<void> {
-  return withParts(async (parts) => {
+  return withContext(async (parts) => {
     const share = await openToChange(parts, name);
     const chosen = (await engine.settings({ from: share.transfer.from, tables: patterns })).map(({ source }) => source);
     const shapes = readShapes(options, { tables: chosen, shapes: share.transfer.shapes });
@@ -228,11 +228,11 @@ export function add(name: string, patterns: string[], options: AddOptions): Prom
 }
 
 export function importFrom(name: string, definition: string, options: JsonOption): Promise<void> {
-  return withParts(async (parts) => reportChange(options, await importTables(parts, name, definition)));
+  return withContext(async (parts) => reportChange(options, await importTables(parts, name, definition)));
 }
 
 export function remove(name: string, tables: string[], options: JsonOption): Promise<void> {
-  return withParts(async (parts) => reportChange(options, await removeTables(parts, name, tables)));
+  return withContext(async (parts) => reportChange(options, await removeTables(parts, name, tables)));
 }
 
 export function run(name: string, tables: string[], options: RunOptions): Promise<void> {
@@ -242,7 +242,7 @@ export function run(name: string, tables: string[], options: RunOptions): Promis
 }
 
 export function clean(name: string, options: JsonOption): Promise<void> {
-  return withParts(async (parts) => {
+  return withContext(async (parts) => {
     const dropped = await workspaces.cleanUp(parts, name);
     report(options, { dropped }, [`Removed ${counted(dropped.length, 'table')}. The next run loads everything again.`]);
   });
@@ -259,7 +259,7 @@ export function copy(name: string, second: string, options: JsonOption): Promise
 }
 
 export function reset(name: string, options: SecretOptions): Promise<void> {
-  return withParts((parts) =>
+  return withContext((parts) =>
     issue(parts, name, options, async () =>
       workspaces.resetCredentials(parts.store, (await workspaceOf(parts, name)).name),
     ),
@@ -267,7 +267,7 @@ export function reset(name: string, options: SecretOptions): Promise<void> {
 }
 
 export function login(name: string, options: TransferOptions): Promise<void> {
-  return withParts(async (parts) => {
+  return withContext(async (parts) => {
     const { name: workspace } = await workspaceOf(parts, name);
     const to = readEndpoint(options.to, 'to');
     await withLoginAdvice({ to }, () => workspaces.changeLogin(parts, workspace, to));
@@ -276,7 +276,7 @@ export function login(name: string, options: TransferOptions): Promise<void> {
 }
 
 export function deleteOne(name: string, options: JsonOption): Promise<void> {
-  return withParts(async (parts) => {
+  return withContext(async (parts) => {
     const { name: workspace, shares } = await workspaceOf(parts, name);
     await workspaces.deleteShare(parts, name);
     const last = shares.length === 1;

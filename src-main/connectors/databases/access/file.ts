@@ -17,7 +17,7 @@ interface Format {
   dataPage: { recordCountOffset: number };
 }
 
-interface Parts {
+interface ReaderModules {
   Database: new (
     head: Buffer,
     password: string,
@@ -28,11 +28,13 @@ interface Parts {
   decodeAttachmentFileData(bytes: Buffer): Buffer;
 }
 
-async function loadParts(): Promise<Parts> {
+async function loadModules(): Promise<ReaderModules> {
   const root = pathToFileURL(createRequire(import.meta.url).resolve('mdb-reader/package.json'));
   const names = ['Database', 'codec-handler/create', 'usage-map', 'unicodeCompression', 'data/complex/attachment'];
-  const modules = names.map((name) => import(new URL(`lib/node/${name}.js`, root).href) as Promise<Partial<Parts>>);
-  return Object.assign({}, ...(await Promise.all(modules))) as Parts;
+  const modules = names.map(
+    (name) => import(new URL(`lib/node/${name}.js`, root).href) as Promise<Partial<ReaderModules>>,
+  );
+  return Object.assign({}, ...(await Promise.all(modules))) as ReaderModules;
 }
 
 const [VERSION_AT, CODE_PAGE_AT, HEAD_BYTES] = [0x14, 0x3c, 4096];
@@ -44,12 +46,12 @@ export class AccessFile {
   readonly format: Format;
   private readonly stats: Stats;
   private readonly codePage: string;
-  private readonly codec: ReturnType<Parts['createCodecHandler']>;
+  private readonly codec: ReturnType<ReaderModules['createCodecHandler']>;
 
   private constructor(
     private readonly path: string,
     private readonly descriptor: number,
-    readonly parts: Parts,
+    readonly parts: ReaderModules,
     password: string,
   ) {
     this.stats = fstatSync(descriptor);
@@ -67,7 +69,7 @@ export class AccessFile {
   }
 
   static async open(path: string, password = ''): Promise<AccessFile> {
-    const parts = await loadParts();
+    const parts = await loadModules();
     let descriptor: number | undefined;
     try {
       descriptor = openSync(path, 'r');

@@ -4,7 +4,7 @@ import { notCarriedNote } from '../../kit/sql/ddl.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { groupBy } from '../../kit/sql/group.ts';
 import type { LiveTrigger } from '../../kit/sql/triggers.ts';
-import { type Dependents, type Step, type Upheaval, ifVisible } from '../../kit/sql/vendor.ts';
+import { type Dependents, type Step, type SchemaChange, ifVisible } from '../../kit/sql/vendor.ts';
 import { refuseToDrop, viewsInTheWay } from '../../kit/sql/views.ts';
 import { type Entry, byTable, entries, listTriggers, refOf } from './catalog.ts';
 import { dialect } from './dialect.ts';
@@ -58,7 +58,7 @@ async function revalidates(session: Db2Session): Promise<boolean> {
   return rows?.[0]?.[0] !== 'DISABLED';
 }
 
-export async function dependents(session: Db2Session, { dropped, dropViews }: Upheaval): Promise<Dependents> {
+export async function dependents(session: Db2Session, { dropped, dropViews }: SchemaChange): Promise<Dependents> {
   const [grantsOf, triggersOf] = [await readGrants(session), byTable(await listTriggers(session))];
   const controlsOf = byTable([
     ...(await entries(session, 't.CONTROLNAME', 'SYSCAT.CONTROLS t')),

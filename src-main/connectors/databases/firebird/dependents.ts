@@ -5,7 +5,7 @@ import type { TableRef } from '../../../../src-shared/schema.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
 import { notCarriedNote } from '../../kit/sql/ddl.ts';
 import { doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
-import { type Dependents, type Step, type Upheaval, refusalOf } from '../../kit/sql/vendor.ts';
+import { type Dependents, type Step, type SchemaChange, refusalOf } from '../../kit/sql/vendor.ts';
 import { among, describeTables, records, trimmed } from './catalog.ts';
 import { dialect } from './dialect.ts';
 import type { FbSession } from './session.ts';
@@ -110,7 +110,7 @@ function listDependencies(session: FbSession): Promise<Dependency[]> {
 /** The views over dropped tables, each before those that it is built on. `lost` are those that cannot be made again. */
 async function viewsOver(
   session: FbSession,
-  { dropped, dropViews }: Upheaval,
+  { dropped, dropViews }: SchemaChange,
 ): Promise<{ views: Dependency[]; lost: Set<string> }> {
   const all = await listDependencies(session);
   const [views, lost] = [new Map<string, Dependency>(), new Set<string>()];
@@ -149,22 +149,22 @@ async function viewsOver(
   return { views: [...views.values()], lost };
 }
 
-export async function dependents(session: FbSession, upheaval: Upheaval): Promise<Dependents> {
+export async function dependents(session: FbSession, schemaChange: SchemaChange): Promise<Dependents> {
   // A snapshot's rows are the source's, so no trigger may change them or act on them.
-  const firing = (await listTriggers(session, upheaval.refilled)).filter(({ inactive }) => !inactive);
+  const firing = (await listTriggers(session, schemaChange.refilled)).filter(({ inactive }) => !inactive);
   const switched = (state: string, { name, table }: Trigger): Step => ({
     sql: [`ALTER TRIGGER ${doubleQuoted(name)} ${state}`],
     refused: notCarriedNote(`Trigger "${name}"`, { name: table }),
   });
   const before = firing.map((each) => ({ sql: switched('INACTIVE', each).sql, undo: [switched('ACTIVE', each)] }));
   const after = firing
-    .filter((each) => !upheaval.dropped.some(({ table }) => table.name === each.table))
+    .filter((each) => !schemaChange.dropped.some(({ table }) => table.name === each.table))
     .map((each) => switched('ACTIVE', each));
-  if (upheaval.dropped.length === 0) return { before, after };
+  if (schemaChange.dropped.length === 0) return { before, after };
 
-  const { views, lost } = await viewsOver(session, upheaval);
+  const { views, lost } = await viewsOver(session, schemaChange);
   const kept = views.filter(({ name }) => !lost.has(name)).reverse();
-  const remade = [...upheaval.dropped.flatMap(({ table, successor }) => (successor ? table : [])), ...kept];
+  const remade = [...schemaChange.dropped.flatMap(({ table, successor }) => (successor ? table : [])), ...kept];
   for (const [at, { name, columns }] of (await describeTables(session, kept)).tables.entries()) {
     const list = nameSequence(
       dialect,

@@ -22,10 +22,10 @@ function catalogOf(views: Record<string, object[]>, hiddenRows = 0) {
   return Catalog.read({ records, rows: () => Promise.resolve([[hiddenRows]]) } as unknown as MsSession, 'dbo');
 }
 
-const upheaval = { dropped: [{ table, successor: bareTable(table, []) }], refilled: [], dropViews: false };
+const schemaChange = { dropped: [{ table, successor: bareTable(table, []) }], refilled: [], dropViews: false };
 
 async function replacing(views: Record<string, object[]>) {
-  return (await dependents(await catalogOf(views), dialect, upheaval)).after.flatMap(({ sql }) => sql);
+  return (await dependents(await catalogOf(views), dialect, schemaChange)).after.flatMap(({ sql }) => sql);
 }
 
 test.each<[Partial<TraitRow>, string]>([
@@ -43,7 +43,7 @@ test.each<[Record<string, object[]>, string]>([
   [{ 'FROM sys.tables': [{ owner: null, isCompressed: 1 }] }, 'compression'],
   [{ 'sys.database_audit_specification_details': [{}] }, 'audit specifications'],
 ])('what a replaced table takes with it is reported: %j', async (views, what) => {
-  const { notes } = await dependents(await catalogOf(views), dialect, upheaval);
+  const { notes } = await dependents(await catalogOf(views), dialect, schemaChange);
   expect(notes?.map(({ message }) => message)).toEqual([expect.stringContaining(`"s.t" lacks the ${what} of`)]);
 });
 

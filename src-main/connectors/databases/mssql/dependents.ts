@@ -4,7 +4,7 @@ import { advised, remedy } from '../../../../src-shared/remedies.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type Table, type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
 import type { Dialect } from '../../kit/sql/dialect.ts';
-import { type Dependents, type Step, type Upheaval, countOf, ifVisible } from '../../kit/sql/vendor.ts';
+import { type Dependents, type Step, type SchemaChange, countOf, ifVisible } from '../../kit/sql/vendor.ts';
 import { lostWithTable, viewsInTheWay } from '../../kit/sql/views.ts';
 import {
   type ColumnRow,
@@ -60,7 +60,7 @@ function builtOn(
   return [...found].reverse();
 }
 
-async function views(catalog: Catalog, dialect: Dialect, { dropped, dropViews }: Upheaval): Promise<Dependents> {
+async function views(catalog: Catalog, dialect: Dialect, { dropped, dropViews }: SchemaChange): Promise<Dependents> {
   const uses = await catalog.session.records<{ id: number; used: number }>(USES).catch((error: unknown) => {
     if (isKind(error, 'privilege') && !catalog.objects.some(({ type }) => type === 'V')) return [];
     throw error;
@@ -158,8 +158,8 @@ export async function checkVisible(catalog: Catalog, dialect: Dialect, tables: T
   }
 }
 
-export async function dependents(catalog: Catalog, dialect: Dialect, upheaval: Upheaval): Promise<Dependents> {
-  const replaced = upheaval.dropped.flatMap(({ table, successor }) => (successor ? { table, successor } : []));
+export async function dependents(catalog: Catalog, dialect: Dialect, schemaChange: SchemaChange): Promise<Dependents> {
+  const replaced = schemaChange.dropped.flatMap(({ table, successor }) => (successor ? { table, successor } : []));
   const tables = replaced.map(({ table }) => table);
   const traitsOf = await catalog.about<TraitRow>(tables, traitsSql);
   await refuseUncarried(catalog, tables, traitsOf);
@@ -181,7 +181,7 @@ export async function dependents(catalog: Catalog, dialect: Dialect, upheaval: U
       ...triggersOf(table).map((trigger) => triggerStep(dialect, successor, trigger, ordersOf(table))),
     ];
   });
-  const found = await views(catalog, dialect, upheaval);
+  const found = await views(catalog, dialect, schemaChange);
   const notes = [...(found.notes ?? []), ...(await lostTraits(catalog, tables, traitsOf))];
   return { ...found, notes, after: [...found.after, ...steps] };
 }

@@ -11,7 +11,7 @@ import {
   type LiveKey,
   type MovableSequence,
   type SqlVendor,
-  type Upheaval,
+  type SchemaChange,
   countOf,
 } from '../../kit/sql/vendor.ts';
 import { HOLDERS, RUN_LOCK } from './catalog-queries.ts';
@@ -181,8 +181,8 @@ class SqlServer {
     return tables.length === 0 ? [] : (await (await this.catalog(session)).describe(tables, 'destination')).tables;
   }
 
-  async dependents(session: MsSession, upheaval: Upheaval): Promise<Dependents> {
-    return dependents(await this.catalog(session), this.dialect, upheaval);
+  async dependents(session: MsSession, schemaChange: SchemaChange): Promise<Dependents> {
+    return dependents(await this.catalog(session), this.dialect, schemaChange);
   }
 
   async triggers(session: MsSession, tables: TableRef[]): Promise<LiveTrigger[]> {

@@ -5,7 +5,7 @@ import { type TableRef, tableKey, tableLabel } from '../../../../src-shared/sche
 import { notCarriedNote } from '../../kit/sql/ddl.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { groupBy } from '../../kit/sql/group.ts';
-import { type Dependents, type Preparation, type Upheaval, ifVisible } from '../../kit/sql/vendor.ts';
+import { type Dependents, type Preparation, type SchemaChange, ifVisible } from '../../kit/sql/vendor.ts';
 import { refuseToDrop, viewsInTheWay } from '../../kit/sql/views.ts';
 import {
   type Belongings,
@@ -55,7 +55,7 @@ const OBSTACLES: { reason: string; views: Belongings[]; stopsRemoval?: boolean }
   },
 ];
 
-async function refuseObstacles(session: OraSession, dropped: Upheaval['dropped']): Promise<void> {
+async function refuseObstacles(session: OraSession, dropped: SchemaChange['dropped']): Promise<void> {
   for (const { reason, views, stopsRemoval } of OBSTACLES) {
     const tables = dropped.flatMap(({ table, successor }) => (successor || stopsRemoval ? table : []));
     for (const view of views) {
@@ -137,15 +137,15 @@ function carryTriggers(table: TableRef, rows: TriggerLine[], found: Required<Dep
   }
 }
 
-export async function dependents(session: OraSession, { dropped, dropViews }: Upheaval): Promise<Dependents> {
+export async function dependents(session: OraSession, { dropped, dropViews }: SchemaChange): Promise<Dependents> {
   const tables = dropped.map(({ table }) => table);
   const read = <Row>(sql: (some: TableRef[]) => string): Promise<(table: TableRef) => Row[]> =>
     about<Row>(session, tables, sql);
   await refuseObstacles(session, dropped);
   const { grantsOf, seesGrants, isReferable } = await readGrants(session, tables);
   const [triggersOf, viewsOf] = [await read<TriggerLine>(triggersSql), await read<Named>(viewsSql)];
-  const strangers = (await listForeignKeys(session)).filter(({ table }) => table.schema !== undefined);
-  const referrersOf = groupBy(strangers, ({ parent }) => tableKey(parent));
+  const outsideKeys = (await listForeignKeys(session)).filter(({ table }) => table.schema !== undefined);
+  const referrersOf = groupBy(outsideKeys, ({ parent }) => tableKey(parent));
   const found: Required<Dependents> = { before: [], release: [], after: [], notes: [] };
 
   for (const { table, successor, staging } of dropped) {

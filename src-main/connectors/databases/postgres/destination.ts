@@ -11,7 +11,7 @@ import type {
   Changes,
   CommitRequest,
   Destination,
-  DestinationWitness,
+  DestinationChangeDetector,
   Inventory,
   RowSelection,
   StageRequest,
@@ -43,7 +43,7 @@ import { PgSession, copyRows, openSessions, sqlState } from './session.ts';
 import type { Configuration } from './setup.ts';
 import { type Attempt, StagedTable, type Workers } from './staged.ts';
 import { vetChanges } from './vetting.ts';
-import { destinationWitness } from './witness.ts';
+import { destinationChangeDetector } from './change-detector.ts';
 
 const MONEY = { lc_monetary: 'C' };
 
@@ -81,7 +81,7 @@ class PgDestination implements Destination {
   fingerprint: string | undefined;
   product = '';
   capabilities!: Capabilities;
-  witness!: DestinationWitness;
+  changeDetector!: DestinationChangeDetector;
   private readonly lock: RunLock;
   private control?: PgSession;
   private schema = DEFAULT_SCHEMA;
@@ -325,7 +325,7 @@ class PgDestination implements Destination {
     const dialect = dialectIn(this.schema);
     const isHere = isLoopback(splitHost(this.settings.host, DEFAULT_PORT).host);
     this.workers = { dialect, sessions, pool, cores: isHere ? availableParallelism() : undefined };
-    this.witness = destinationWitness(pool, dialect, (table) => this.staged.get(tableKey(table))?.sql);
+    this.changeDetector = destinationChangeDetector(pool, dialect, (table) => this.staged.get(tableKey(table))?.sql);
   }
 
   private connectInitial(): Promise<PgSession> {

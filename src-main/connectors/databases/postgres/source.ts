@@ -21,7 +21,7 @@ import type { Settings } from './index.ts';
 import { findLargeObjects } from './large-objects.ts';
 import { type PgSession, copyRows, openSessions, sqlState } from './session.ts';
 import { UserSql } from './user-sql.ts';
-import { sourceWitness } from './witness.ts';
+import { sourceChangeDetector } from './change-detector.ts';
 
 const dialect = dialectIn(DEFAULT_SCHEMA);
 
@@ -123,9 +123,9 @@ class PgSource implements Source {
       tables,
       notes,
       streams,
-      witness:
+      changeDetector:
         request.dialect === this.dialect
-          ? await sourceWitness(
+          ? await sourceChangeDetector(
               control,
               readers,
               dialect,

@@ -7,7 +7,7 @@ import { tokenize } from '../../kit/sql/lexer.ts';
 import type { Sessions } from '../../kit/sql/sessions.ts';
 import { StagingDestination } from '../../kit/sql/staging-destination.ts';
 import { STREAMS, isBookkeeping } from '../../kit/sql/staging.ts';
-import { type Dependents, LOCK_TABLE, type SqlVendor, type Upheaval } from '../../kit/sql/vendor.ts';
+import { type Dependents, LOCK_TABLE, type SqlVendor, type SchemaChange } from '../../kit/sql/vendor.ts';
 import { type CatalogObject, catalogView, describeTables, listForeignKeys, listObjects } from './catalog.ts';
 import { alterSql, capabilitiesIn, columnSql } from './ddl.ts';
 import { qualified, stringSql, syntax } from './dialect.ts';
@@ -175,7 +175,7 @@ class Snowflake implements SqlVendor<SnowflakeSession> {
   }
 
   /** Views find their tables by name, and grants go with the clone, so it only remains to check. */
-  async dependents(session: SnowflakeSession, { dropped }: Upheaval): Promise<Dependents> {
+  async dependents(session: SnowflakeSession, { dropped }: SchemaChange): Promise<Dependents> {
     const objects = new Map((await listObjects(session)).map((object) => [tableKey(object), object]));
     await session.map(dropped, async ({ table, successor }) => {
       const object = objects.get(tableKey(table));

@@ -100,7 +100,7 @@ describe.skipIf(missing('sqlite'))('a database as CSV', () => {
     expect(linesIn(b.url)[0]).toBe('id\tnote\tn\tday');
   });
 
-  test("a stranger's file, and the source itself, are not overwritten", async () => {
+  test("someone else's file, and the source itself, are not overwritten", async () => {
     const [from, to] = [await shop(), { url: fileWith('mine\n1\n') }];
     expect(await failureOf(copy(from, to, { tables: ['items'] }))).toMatchObject({ kind: 'not-owner' });
     expect((await failureOf(copy(from, to, { tables: ['items'], load: { mode: 'append' } }))).message).toContain(

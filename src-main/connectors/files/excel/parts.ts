@@ -26,7 +26,7 @@ export interface Relationship {
 const local = (name: string): string => name.slice(name.indexOf(':') + 1);
 
 /** Whatever is amiss in the archive is thrown as a plain error. */
-export class Parts {
+export class WorkbookParts {
   private readonly entries = new Map<string, Entry>();
 
   private constructor(
@@ -34,10 +34,10 @@ export class Parts {
     private readonly signal: AbortSignal,
   ) {}
 
-  static async use(path: string, signal: AbortSignal, work: (parts: Parts) => Promise<void>): Promise<void> {
+  static async use(path: string, signal: AbortSignal, work: (parts: WorkbookParts) => Promise<void>): Promise<void> {
     const zip = await openPromise(path, { autoClose: false });
     try {
-      const parts = new Parts(zip, signal);
+      const parts = new WorkbookParts(zip, signal);
       for await (const entry of zip.eachEntry()) parts.entries.set(entry.fileName.toLowerCase(), entry);
       await work(parts);
     } finally {

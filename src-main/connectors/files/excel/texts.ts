@@ -1,4 +1,4 @@
-import type { Handlers, Parts } from './parts.ts';
+import type { Handlers, WorkbookParts } from './parts.ts';
 
 const TEXTS_PER_PAGE = 1024;
 
@@ -31,7 +31,7 @@ export class RichText implements Required<Handlers> {
 }
 
 /** The texts that cells refer to by number. They are kept as bytes, which take a fraction of the room of strings. */
-export async function readSharedTexts(parts: Parts, part?: string): Promise<(index: number) => string> {
+export async function readSharedTexts(parts: WorkbookParts, part?: string): Promise<(index: number) => string> {
   const pages: { bytes: Buffer; ends: Uint32Array }[] = [];
   const [rich, waiting] = [new RichText(), [] as string[]];
   function turnPage(): void {

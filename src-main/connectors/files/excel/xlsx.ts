@@ -2,7 +2,7 @@
 import { type CellObject, SSF, utils } from '@e965/xlsx';
 import { MOST_COLUMNS } from '../../kit/tabular/grid.ts';
 import { type BookReader, MOST_BYTES, type SheetSink, tooLarge } from './book.ts';
-import { type Attributes, Parts } from './parts.ts';
+import { type Attributes, WorkbookParts } from './parts.ts';
 import { RichText, readSharedTexts, unescaped } from './texts.ts';
 
 const MOST_UNPACKED_BYTES = 2 * 2 ** 30;
@@ -16,7 +16,7 @@ function builtInFormat(id: number): string {
 }
 
 /** The number format of each style. */
-async function readFormats(parts: Parts, part?: string): Promise<string[]> {
+async function readFormats(parts: WorkbookParts, part?: string): Promise<string[]> {
   const [own, ids] = [new Map<number, string>(), [] as number[]];
   let list = '';
   if (part)
@@ -65,7 +65,7 @@ function cellOf({ t: type, s: style = '0' }: Attributes, value: string | undefin
 }
 
 /** Rows and cells need not say where they are, and then follow the one before. */
-function readSheet(parts: Parts, part: string, book: Lookups, sink: SheetSink): Promise<void> {
+function readSheet(parts: WorkbookParts, part: string, book: Lookups, sink: SheetSink): Promise<void> {
   const rich = new RichText();
   let [line, column, cells] = [0, -1, [] as CellObject[]];
   let cell: { attributes: Attributes; value?: string; formula?: string } | undefined;
@@ -99,7 +99,7 @@ function readSheet(parts: Parts, part: string, book: Lookups, sink: SheetSink): 
 }
 
 export const readXlsx: BookReader = (file, begin, signal) =>
-  Parts.use(file.path, signal, async (parts) => {
+  WorkbookParts.use(file.path, signal, async (parts) => {
     if (parts.bytes() > MOST_UNPACKED_BYTES) throw tooLarge(file);
     const main = (await parts.relationships()).find(({ kind }) => kind === 'officeDocument')?.part ?? '';
     const related = await parts.relationships(main);

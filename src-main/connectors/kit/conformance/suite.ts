@@ -59,7 +59,7 @@ async function filled(subject: Subject, tables: TableSpec[]): Promise<Database> 
 }
 
 /** Where a client that the suite knows can look at a database's values and indexes. */
-async function witness({ vendor }: Subject, database: Database): Promise<[Vendor, Database]> {
+async function readableCopy({ vendor }: Subject, database: Database): Promise<[Vendor, Database]> {
   if (vendor) return [vendor, database];
   const postgres = absentDatabase('postgres');
   await copy(database, postgres);
@@ -82,7 +82,7 @@ export function route(source: Subject, destination: Subject): void {
     beforeAll(async () => {
       [from, to] = [await filled(source, tables), await destination.create()];
       await copy(from, to, { verify: true });
-      seen = await witness(destination, to);
+      seen = await readableCopy(destination, to);
     });
 
     test.each(tables)('the names and values of $name arrive exactly', async (table) => {

@@ -33,7 +33,7 @@ export class StagedTable implements Staged {
   readonly linked = new Set<ForeignKey>();
   private readonly isFutureTable: boolean;
   /** Where sessions lag, the one that loaded the rows, since no other of the pool is sure to see them. */
-  private witness?: SqlSession;
+  private loadingSession?: SqlSession;
 
   constructor(
     readonly request: StageRequest,
@@ -60,7 +60,7 @@ export class StagedTable implements Staged {
           this.vendor.hasSmallLog ? committing(session, batches) : batches,
         );
         await session.commit();
-        if (this.vendor.sessionsLag) this.witness = session;
+        if (this.vendor.sessionsLag) this.loadingSession = session;
       } catch (error) {
         this.vendor.sessions.end(session);
         throw error;
@@ -75,7 +75,8 @@ export class StagedTable implements Staged {
         vendor.dialect,
         request,
         this.sql,
-        async (sql) => (await (this.witness?.closed === false ? this.witness : session).rows(vendor.firstSql(sql)))[0],
+        async (sql) =>
+          (await (this.loadingSession?.closed === false ? this.loadingSession : session).rows(vendor.firstSql(sql)))[0],
       );
       await session.commit();
       const notes: Note[] = [];
@@ -117,7 +118,7 @@ export class StagedTable implements Staged {
 
   read(names: string[]): AsyncIterable<Batch> {
     const [columns, rest] = [this.columns(names), `FROM ${this.sql}`];
-    if (this.witness?.closed === false) return this.witness.read(columns, rest);
+    if (this.loadingSession?.closed === false) return this.loadingSession.read(columns, rest);
     return this.pool.stream(async function* (session) {
       try {
         yield* session.read(columns, rest);

@@ -9,7 +9,7 @@ import { duplicatesSql, parentsFirst, stillReferred } from './keys.ts';
 import { columnNamed } from './reading.ts';
 import type { StagedTable } from './staged-table.ts';
 import { refuseNewcomers } from './staging.ts';
-import type { LiveKey, Preparation, Reshaping, SqlSession, SqlVendor, Step, Upheaval } from './vendor.ts';
+import type { LiveKey, Preparation, Reshaping, SqlSession, SqlVendor, Step, SchemaChange } from './vendor.ts';
 
 /**
  * How staged rows get into place.
@@ -38,7 +38,7 @@ export class SwapPlan {
   readonly suspended: LiveKey[] = [];
   /** The tables at both ends of the foreign keys that are taken away. */
   readonly unkeyed: TableRef[] = [];
-  dropped: Upheaval['dropped'] = [];
+  dropped: SchemaChange['dropped'] = [];
   /** Lets go of the dropped tables, and gives their names to their successors. */
   readonly exchange: string[] = [];
   readonly after: Step[] = [];
@@ -83,8 +83,8 @@ export class SwapPlan {
     const reshaped = this.moves.flatMap(({ table, staged: { ref }, reshaping }) =>
       reshaping?.leaving.length ? [{ table, successor: table, staging: ref }] : [],
     );
-    const isUpheaval = this.dropped.length + refilled.length > 0;
-    const dependents = isUpheaval
+    const changesSchema = this.dropped.length + refilled.length > 0;
+    const dependents = changesSchema
       ? await vendor.dependents(session, { dropped: [...this.dropped, ...reshaped], refilled, dropViews })
       : { after: [] };
     this.before.push(...(dependents.before ?? []));

@@ -57,7 +57,7 @@ export interface LiveKey extends ForeignKey {
 }
 
 /** What a swap does to existing tables. */
-export interface Upheaval {
+export interface SchemaChange {
   /** Tables that go, or lose columns. `successor` is the new table of that name, and `staging` where its rows are now. */
   dropped: { table: TableRef; successor?: Table; staging?: TableRef }[];
   /** Tables that stay, and have all their rows replaced by a snapshot's. */
@@ -65,7 +65,7 @@ export interface Upheaval {
   dropViews: boolean;
 }
 
-/** How grants, views and triggers get through an upheaval. */
+/** How grants, views and triggers get through a schema change. */
 export interface Dependents {
   before?: Preparation[];
   /** Runs just before the tables are dropped. */
@@ -123,7 +123,7 @@ export interface SqlVendor<Session extends SqlSession = SqlSession> {
   keyNames(session: Session): Promise<{ table: TableRef; name: string }[]>;
   foreignKeys(session: Session): Promise<LiveKey[]>;
   describe(session: Session, tables: TableRef[]): Promise<Table[]>;
-  dependents(session: Session, upheaval: Upheaval): Promise<Dependents>;
+  dependents(session: Session, schemaChange: SchemaChange): Promise<Dependents>;
   /** Absent where the vendor has none. */
   triggers?(session: Session, tables: TableRef[]): Promise<LiveTrigger[]>;
   /** Those that number these tables' columns without being their counters. */

@@ -138,7 +138,7 @@ describe.skipIf(missing('opensearch', 'sqlite'))('OpenSearch', () => {
     expect([await count('busy'), sizes.sort((a, b) => a - b)]).toEqual([12_000, [1, 2000, 5000, 5000, 5000]]);
   });
 
-  test("a refused document fails the run and changes nothing, and a stranger's index is left alone", async () => {
+  test("a refused document fails the run and changes nothing, and someone else's index is left alone", async () => {
     const from = { url: fileWith('id,s\n1,a\n2,b\n') };
     await copy(from, at('strict'));
     const error = await failureOf(copy(from, at('strict'), { shapes: { t: { columns: { s: { type: 'ip' } } } } }));

@@ -79,7 +79,7 @@ export class Link {
 
   async json<Schema extends z.ZodType>(request: Request, schema: Schema): Promise<z.output<Schema>> {
     const value = await this.#jsonOf(await this.send(request));
-    if (value === undefined) throw this.#stranger(200);
+    if (value === undefined) throw this.#notAPortalError(200);
     return this.check(schema, value);
   }
 
@@ -87,7 +87,7 @@ export class Link {
   async *frames({ headers, body }: Reply): AsyncGenerator<Frame> {
     let failure: unknown;
     try {
-      if (headers['content-type'] !== FRAMES_TYPE) throw this.#stranger(200);
+      if (headers['content-type'] !== FRAMES_TYPE) throw this.#notAPortalError(200);
       let ended = false;
       // Reading on past the end leaves the connection fit for the next request.
       for await (const frame of readFrames(body)) {
@@ -137,10 +137,10 @@ export class Link {
       const message = `The name ${this.#base.hostname} is unknown to ${this.#name}. Its owner can add it under "Host Names".`;
       return new DataPortalError('unreachable', message);
     }
-    return this.#reached ? this.#lost(new Error(`HTTP ${reply.statusCode}`)) : this.#stranger(reply.statusCode);
+    return this.#reached ? this.#lost(new Error(`HTTP ${reply.statusCode}`)) : this.#notAPortalError(reply.statusCode);
   }
 
-  #stranger(status: number): DataPortalError {
+  #notAPortalError(status: number): DataPortalError {
     const message = `Cannot reach ${this.#name}: what answers there is not a Portal (HTTP ${status}). Check the port and the protocol.`;
     return new DataPortalError('unreachable', message);
   }

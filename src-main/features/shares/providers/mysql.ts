@@ -46,8 +46,8 @@ async function kill(admin: MySession, { reader }: Workspace): Promise<number> {
 }
 
 /** What a login without any grant of its own can see. */
-async function exposuresTo(stranger: MySession): Promise<string[]> {
-  const seen = (await stranger.rows<{ Database: string }>('SHOW DATABASES')).map((row) => row.Database);
+async function exposuresTo(probe: MySession): Promise<string[]> {
+  const seen = (await probe.rows<{ Database: string }>('SHOW DATABASES')).map((row) => row.Database);
   const findings = seen
     .filter((name) => !OWN_VIEWS.includes(name))
     .map((name) => `Every login has rights in "${name}". Run: REVOKE ALL ON ${quoted(name)}.* FROM PUBLIC;`);
@@ -58,10 +58,10 @@ async function exposuresTo(stranger: MySession): Promise<string[]> {
 
 /** The reader's password is not kept, so a login that is made for the purpose looks in its place. */
 async function exposures(admin: MySession, workspace: Workspace): Promise<string[]> {
-  const stranger = { ...workspace, reader: `dataportal_check_${randomBytes(6).toString('hex')}` };
+  const probe = { ...workspace, reader: `dataportal_check_${randomBytes(6).toString('hex')}` };
   const { secret } = await generateCredentials('password');
-  await admin.run(`CREATE USER ${account(stranger)} IDENTIFIED BY ${textLiteral(secret)}`);
-  return using(connect(stranger, secret), exposuresTo).finally(() => admin.run(`DROP USER ${account(stranger)}`));
+  await admin.run(`CREATE USER ${account(probe)} IDENTIFIED BY ${textLiteral(secret)}`);
+  return using(connect(probe, secret), exposuresTo).finally(() => admin.run(`DROP USER ${account(probe)}`));
 }
 
 /** Logs in as the reader, who has no grant yet. It must see nothing, and the owner must be able to throw it out. */

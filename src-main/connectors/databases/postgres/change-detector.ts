@@ -5,8 +5,8 @@
  * https://www.postgresql.org/docs/current/ddl-system-columns.html
  */
 import { type Table, type TableRef, tableKey } from '../../../../src-shared/schema.ts';
-import type { DestinationWitness } from '../../../engine/destination.ts';
-import type { SourceWitness } from '../../../engine/source.ts';
+import type { DestinationChangeDetector } from '../../../engine/destination.ts';
+import type { SourceChangeDetector } from '../../../engine/source.ts';
 import type { Dialect } from '../../kit/sql/dialect.ts';
 import type { Pool } from '../../kit/sql/sessions.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
@@ -37,12 +37,12 @@ async function holds(session: PgSession, sql: string): Promise<boolean> {
 }
 
 /** `control` is in the snapshot's transaction, and so are the `readers`. */
-export async function sourceWitness(
+export async function sourceChangeDetector(
   control: PgSession,
   readers: Pool<PgSession>,
   dialect: Dialect,
   tables: [RelationRow, Table][],
-): Promise<SourceWitness> {
+): Promise<SourceChangeDetector> {
   // The text of an opaque value, such as an enum's label, can change while its row does not.
   const fit = tables.filter(
     ([{ kind, readable }, { columns }]) => kind === 'r' && readable && !columns.some(({ opaque }) => opaque),
@@ -87,11 +87,11 @@ export async function sourceWitness(
 }
 
 /** A copy's rows are all written by the transaction that makes its table. `staged` gives a table's name in staging. */
-export function destinationWitness(
+export function destinationChangeDetector(
   pool: Pool<PgSession>,
   dialect: Dialect,
   staged: (table: TableRef) => string | undefined,
-): DestinationWitness {
+): DestinationChangeDetector {
   return {
     async marks(tables) {
       const sql = `SELECT ${IDENTITY} AS mark FROM unnest($1::regclass[]) WITH ORDINALITY t(id, place) JOIN pg_class c ON c.oid = id ORDER BY place`;
