@@ -1,7 +1,16 @@
 import { describe, expect, test } from 'vitest';
 import { absentDatabase, missing } from '../../../test-support/index.ts';
 import { scratchFolder } from '../../../test-support/scratch.ts';
-import { copy, databaseWith, engine, failureOf, numbers, transferOf, type TransferOptions, vendors } from '../../../test-support/transfers.ts';
+import {
+  copy,
+  databaseWith,
+  engine,
+  failureOf,
+  numbers,
+  transferOf,
+  type TransferOptions,
+  vendors,
+} from '../../../test-support/transfers.ts';
 import { connections } from '../../connectors/endpoints.ts';
 import { createEngine } from '../index.ts';
 
@@ -11,11 +20,15 @@ const routes = [
   ['postgres', 'sqlite'],
 ] as const;
 
-const days = (...each: number[]) => each.map((day) => `(${day}, 'v${day}', '2024-01-${String(day).padStart(2, '0')} 10:00:00')`).join(', ');
+const days = (...each: number[]) =>
+  each.map((day) => `(${day}, 'v${day}', '2024-01-${String(day).padStart(2, '0')} 10:00:00')`).join(', ');
 
 describe.skipIf(missing(...vendors)).each(routes)('an incremental load from %s to %s', (source, destination) => {
   async function loaded(key: string, cursor = 'at', rows = `VALUES ${days(1, 3, 5, 9)}`) {
-    const from = await databaseWith(source, `CREATE TABLE t (id int ${key}, v varchar(9), at {timestamp}); INSERT INTO t ${rows}`);
+    const from = await databaseWith(
+      source,
+      `CREATE TABLE t (id int ${key}, v varchar(9), at {timestamp}); INSERT INTO t ${rows}`,
+    );
     const to = absentDatabase(destination);
     const run = (more?: TransferOptions, resetWatermarks?: boolean) =>
       copy(from, to, { ...more, load: { mode: 'incremental', cursor, ...more?.load } }, { resetWatermarks });
@@ -53,7 +66,11 @@ describe.skipIf(missing(...vendors)).each(routes)('an incremental load from %s t
     });
 
     test('stops when the numbers start again, and names the watermark', async () => {
-      const { from, run, to } = await loaded(key, 'id', `SELECT n, 'old', NULL FROM ${numbers(source, 3000)} WHERE n <> 2`);
+      const { from, run, to } = await loaded(
+        key,
+        'id',
+        `SELECT n, 'old', NULL FROM ${numbers(source, 3000)} WHERE n <> 2`,
+      );
       await from.exec("INSERT INTO t VALUES (2, 'old', NULL)");
       expect((await run()).inserted).toBe(1);
       // The new rows first have just the numbers that lay behind the look-back, and then only one.
@@ -74,8 +91,13 @@ describe.skipIf(missing(...vendors)).each(routes)('an incremental load from %s t
   });
 
   test('takes a change that lies behind a watermark which one row has put hours ahead', async () => {
-    const hoursAgo = (hours: number) => new Date(Date.now() - hours * 3_600_000).toISOString().slice(0, 19).replace('T', ' ');
-    const { from, to, run } = await loaded('PRIMARY KEY', 'at', `VALUES (1, 'a', '${hoursAgo(21)}'), (2, 'ahead', '${hoursAgo(13)}')`);
+    const hoursAgo = (hours: number) =>
+      new Date(Date.now() - hours * 3_600_000).toISOString().slice(0, 19).replace('T', ' ');
+    const { from, to, run } = await loaded(
+      'PRIMARY KEY',
+      'at',
+      `VALUES (1, 'a', '${hoursAgo(21)}'), (2, 'ahead', '${hoursAgo(13)}')`,
+    );
     await from.exec(`UPDATE t SET v = 'changed', at = '${hoursAgo(20)}' WHERE id = 1`);
     await run();
     await from.exec(`INSERT INTO t VALUES (3, 'new', '${hoursAgo(19)}')`);
@@ -123,7 +145,10 @@ describe.skipIf(missing(...vendors)).each(routes)('an incremental load from %s t
 });
 
 test.skipIf(missing('sqlite'))('an incremental load into a CSV file misses and doubles no row', async () => {
-  const from = await databaseWith('sqlite', `CREATE TABLE t (id int, v text, at datetime); INSERT INTO t VALUES ${days(1, 5, 9)}`);
+  const from = await databaseWith(
+    'sqlite',
+    `CREATE TABLE t (id int, v text, at datetime); INSERT INTO t VALUES ${days(1, 5, 9)}`,
+  );
   const [to, load] = [{ url: `${scratchFolder()}/t.csv` }, { mode: 'incremental', cursor: 'at' } as const];
   await copy(from, to, { load });
   await from.exec(`INSERT INTO t VALUES ${days(3, 10)}`);

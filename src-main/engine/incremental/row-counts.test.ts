@@ -16,7 +16,10 @@ test('rows are counted as a Map counts them, also after the table has grown', ()
     const expected = asked.map((row) => (model.set(row, (model.get(row) ?? 0) - 1).get(row) ?? 0) >= 0);
     expect(asked.map((_, at) => counts.take(hashes, at))).toEqual(expected);
     expect(asked.map((_, at) => counts.sufficed(hashes, at))).toEqual(asked.map((row) => (model.get(row) ?? 0) >= 0));
-    expect([counts.remaining, untouched.remaining]).toEqual([added.length - expected.filter(Boolean).length, added.length]);
+    expect([counts.remaining, untouched.remaining]).toEqual([
+      added.length - expected.filter(Boolean).length,
+      added.length,
+    ]);
   });
   fc.assert(property, { seed: 1, numRuns: 50 });
 });
