@@ -1,0 +1,43 @@
+import { createDatabase, missing } from '../test-support/index.ts';
+import { expect, test } from './fixtures.ts';
+import { checkLooks } from './looks.ts';
+import { field, fillEnds, openPanel, transferNow } from './steps.ts';
+
+test.skip(missing('postgres', 'sqlite'), 'needs PostgreSQL');
+
+test('an incremental load finds a backdated row, unless it trusts the cursor', async ({ app: { page } }) => {
+  const [from, to] = [await createDatabase('sqlite'), await createDatabase('postgres')];
+  await from.exec("CREATE TABLE t (id INT PRIMARY KEY, day DATE); INSERT INTO t VALUES (1, '2025-03-01')");
+  await fillEnds(page, from.url, to.url);
+  await openPanel(page, 'Load Mode');
+  await field(page, 'Load Mode').selectOption('incremental');
+  await field(page, 'Cursor Column').fill('day');
+  await field(page, 'Trust the Cursor').check();
+  await checkLooks(page, 'trust-cursor');
+  await transferNow(page, 1);
+
+  await from.exec("INSERT INTO t VALUES (2, '2025-01-01')");
+  await transferNow(page, 2);
+  expect(await to.query('SELECT id FROM t')).toEqual(['1']);
+  await field(page, 'Trust the Cursor').uncheck();
+  await transferNow(page, 3);
+  expect(await to.query('SELECT id FROM t ORDER BY id')).toEqual(['1', '2']);
+});
+
+test("the destination's triggers fire only when that is ticked", async ({ app: { page } }) => {
+  const [from, to] = [await createDatabase('sqlite'), await createDatabase('postgres')];
+  await from.exec("CREATE TABLE t (v TEXT); INSERT INTO t VALUES ('a')");
+  await to.exec(`CREATE TABLE t (v text);
+    CREATE FUNCTION shout() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN NEW.v = upper(NEW.v); RETURN NEW; END$$;
+    CREATE TRIGGER shout BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION shout()`);
+  await fillEnds(page, from.url, to.url);
+  await openPanel(page, 'Load Mode');
+  await field(page, 'Load Mode').selectOption('replace-rows');
+  await transferNow(page, 1);
+  expect(await to.query('SELECT v FROM t')).toEqual(['a']);
+
+  await openPanel(page, 'Options');
+  await field(page, "Fire the destination's triggers").check();
+  await transferNow(page, 2);
+  expect(await to.query('SELECT v FROM t')).toEqual(['A']);
+});
