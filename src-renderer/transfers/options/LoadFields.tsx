@@ -51,6 +51,7 @@ export function LoadFields({ load = {}, inherited, columns = [], onChange }: Loa
         <Checkbox
           key={option}
           {...words[option]}
+          style={{ gridColumn: '1 / -1' }}
           checked={load.trustCursor ?? trusts}
           onChange={(event) => onTrust(event.currentTarget.checked)}
         />
