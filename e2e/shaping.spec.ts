@@ -186,7 +186,7 @@ test('one table has its own mode, a misfit is stripped, and the swap waits no lo
   await fillEnds(page, from.url, to.url);
   await button(page, 'TRANSFER NOW').click();
   await expectFinished(page, 1, 'failure');
-  await expect(page.getByRole('alert')).toContainText('open Columns and Types');
+  await expect(page.getByRole('alert')).toContainText('(Columns and Types › Misfit Rule)');
   await checkLooks(page, 'console-misfit');
 
   const dialog = page.getByRole('dialog');
