@@ -253,3 +253,26 @@ test.skipIf(!server)('rows that span many replies and packets read as isql print
     await from.query('SELECT id, n, d, s, char_length(b) FROM t ORDER BY 1'),
   );
 });
+
+test.skipIf(!server)(
+  'a source with a busy writer gives copies of one moment, and fails none of its transactions',
+  async () => {
+    const [from, to] = [await server!.createDatabase(), absentDatabase('sqlite')];
+    await from.query('CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE child (id int REFERENCES parent)');
+    const add = (id: number) => `INSERT INTO parent VALUES (${id}); INSERT INTO child VALUES (${id}); COMMIT`;
+    await from.query(add(0));
+    const sizes = new Set<number | undefined>();
+    const write = async () => {
+      for (let first = 1; sizes.size < 4; first += 100)
+        await from.query(Array.from({ length: 100 }, (_, at) => add(first + at)).join(';\n'));
+    };
+    const read = async () => {
+      while (sizes.size < 4) {
+        const { tables } = await copy(from, to);
+        expect(tables[0]?.rows).toBe(tables[1]?.rows);
+        sizes.add(tables[0]?.rows);
+      }
+    };
+    await Promise.all([write(), read()]);
+  },
+);
