@@ -271,7 +271,11 @@ export class StagedTable implements Staged {
       table.checks.map(({ sql }) => `SELECT 1 FROM ${this.sql} WHERE NOT (${fragment(sql, syntax)}) LIMIT 1`),
     );
     for (const [at, { name, sql }] of table.checks.entries()) {
-      const [what, isBroken] = [`The check "${name ?? sql}"`, Boolean(found[at]?.length)];
+      // The engine knows a check by the name that it asked for, which staging may have had to vary.
+      const asked = this.request.table.checks.find(
+        (check) => check.name && otherCheckName(check.name) === name && check.sql === sql,
+      );
+      const [what, isBroken] = [`The check "${asked?.name ?? name ?? sql}"`, Boolean(found[at]?.length)];
       if (this.workers.server.isMariaDb) {
         if (isBroken) this.notes.push(unvalidated(what, table));
       } else if (this.breaksCheck && !this.request.table.checks[at]?.unvalidated) {
