@@ -253,7 +253,12 @@ describe.skipIf(missing(...vendors)).each(vendors)(
   'a copy of a %s database that nobody has touched',
   (sourceVendor) => {
     test.each(vendors)('has nothing to keep in %s', async (vendor) => {
-      const [from, to] = [await databaseWith(sourceVendor, AWKWARD[sourceVendor]), await createDatabase(vendor)];
+      // Only MariaDB indexes a whole text, and takes a foreign key to a column that is not unique.
+      const forMySql = (sql: string) =>
+        sql.replace('UNIQUE (t)', 'UNIQUE (t(9))').replace('KEY (id), UNIQUE', 'UNIQUE (id), UNIQUE');
+      const isMySql = sourceVendor === 'mysql' && (await isMySqlItself());
+      const sql = isMySql ? `SET sql_mode = ''; ${forMySql(AWKWARD.mysql)}` : AWKWARD[sourceVendor];
+      const [from, to] = [await databaseWith(sourceVendor, sql), await createDatabase(vendor)];
       for (let run = 0; run < 4; run++) {
         if (run === 3) await to.exec(FORGET_PARTS[vendor]);
         expect(keptIn(await copy(from, to, { verify: true }))).toEqual([]);

@@ -8,7 +8,7 @@ import type { TransferResult } from '../../src-shared/report.ts';
 import { clients } from '../../test-support/clients.ts';
 import { createCli, createDatabase, missing } from '../../test-support/index.ts';
 import { succeed } from '../../test-support/portal.ts';
-import { tablesOf, vendors } from '../../test-support/transfers.ts';
+import { isMySqlItself, tablesOf, vendors } from '../../test-support/transfers.ts';
 import { parseEndpoint } from '../connectors/endpoints.ts';
 
 /** A watermark holds a hash of its source's path, so it must follow the fixture into its folder. */
@@ -36,7 +36,11 @@ test.skipIf(missing(...vendors)).each(vendors)('a definition of 0.1.0 goes on wi
     writeFileSync(join(cli.home, 'exported.json'), JSON.stringify(file));
     await succeed(cli, ['definitions', 'import', 'exported.json']);
   }
-  await to.exec(`${fixture(`${vendor}.sql`, cli.home)} CREATE TABLE payroll (pay int)`);
+  // The dump is MariaDB's, and MySQL has another name for its collation.
+  const collation = (await isMySqlItself()) ? 'utf8mb4_0900_bin' : '$&';
+  await to.exec(
+    `${fixture(`${vendor}.sql`, cli.home).replaceAll('utf8mb4_nopad_bin', collation)} CREATE TABLE payroll (pay int)`,
+  );
   await inFolder(
     'shop.db',
     `${fixture('source.sql', cli.home)} DROP TABLE gone; UPDATE customers SET name = 'uno';

@@ -56,7 +56,7 @@ describe.skipIf(missing('samples', 'mdbtools', 'postgres', 'sqlite'))('reading A
     const to = await copied(sample(name), 'postgres');
     expect(
       await to.query(
-        `SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = '"Table1"'::regclass ORDER BY 1`,
+        `SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = '"Table1"'::regclass AND contype <> 'n' ORDER BY 1`,
       ),
     ).toEqual([
       'FOREIGN KEY (otherfk1) REFERENCES "Table2"(id) ON DELETE CASCADE',

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 import { startFirebird } from '../../../../test-support/firebird.ts';
 import { absentDatabase, createDatabase, missing, samplePath, type Vendor } from '../../../../test-support/index.ts';
-import { copy, databaseWith, failureOf } from '../../../../test-support/transfers.ts';
+import { copy, databaseWith, failureOf, numbers } from '../../../../test-support/transfers.ts';
 import { holds } from '../../../engine/values/types.ts';
 import { copied } from '../../kit/conformance/harness.ts';
 import { logicalType, typeFor } from './types.ts';
@@ -86,7 +86,7 @@ const cases: Record<string, [Vendor, string, string, string[]] | [Vendor, string
   'indexes on long text': [
     'mysql',
     `CREATE TABLE t (body TEXT, FULLTEXT KEY ft (body), KEY pre (body(20)));
-     INSERT INTO t SELECT GROUP_CONCAT(MD5(seq) SEPARATOR ' ') FROM seq_1_to_300`,
+     SET group_concat_max_len = 10000; INSERT INTO t SELECT GROUP_CONCAT(LEFT(SHA2(n, 256), 32) SEPARATOR ' ') FROM ${numbers('mysql', 300)}`,
     'SELECT CHAR_LENGTH("body") FROM "t"',
     ['9899'],
   ],

@@ -23,7 +23,7 @@ async function loaded() {
 /** A login with the privileges that the notes ask for. It cannot lock tables, so it sends its RENAME unawares. */
 async function plainLogin(to: TestDatabase) {
   await to.exec(`CREATE USER ${to.name} IDENTIFIED BY 'secret';
-    GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, INDEX, REFERENCES, DROP ON ${to.name}.* TO ${to.name}`);
+    GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, INDEX, REFERENCES, DROP, TRIGGER ON ${to.name}.* TO ${to.name}`);
   onTestFinished(() => to.exec(`DROP USER ${to.name}`));
   return Object.assign(new URL(to.url), { username: to.name, password: 'secret' }).href;
 }
