@@ -7,13 +7,14 @@ import { refuseLostAdditions } from '../../../engine/lost-additions.ts';
 import { hasClock } from '../../../engine/values/types.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { orphansError, orphansSql, stillReferred, unvalidated } from '../../kit/sql/keys.ts';
-import { mergeError, mergeParts } from '../../kit/sql/merging.ts';
+import { mergeError } from '../../kit/sql/merging.ts';
 import { type Transaction, guardLoads } from '../../kit/sql/triggers.ts';
 import { brokenViews } from '../../kit/sql/views.ts';
 import { Catalog, type SchemaRow } from './catalog.ts';
 import { resultCode, translate } from './connection.ts';
 import { columnSql, copiedColumns, createIndex, createTable, positionCounter } from './ddl.ts';
 import { dialect } from './dialect.ts';
+import { mergeRows } from './merge.ts';
 import { writeProperties } from './properties.ts';
 import { readRows } from './reader.ts';
 import type { StagedTable } from './staged.ts';
@@ -190,7 +191,7 @@ export class Swap {
     const loads = merged.map(({ request, sql }) => ({ request, staging: sql, live: dialect.table(request.table) }));
     const triggers = loads.flatMap(({ request }) => listTriggers(this.catalog, request.table));
     const checkLoads = await guardLoads(transaction, loads, triggers, this.request);
-    for (const each of merged) this.merge(each);
+    for (const each of merged) mergeRows(db, each);
     return checkLoads();
   }
 
@@ -201,31 +202,6 @@ export class Swap {
       if (request.merge?.alter.length) this.rebuild(staged);
       for (const column of request.merge?.add ?? [])
         db.prepare(`ALTER TABLE ${dialect.table(request.table)} ADD ${columnSql(column)}`).run();
-    } catch (error) {
-      throw mergeError(translate(error, db.name), request);
-    }
-  }
-
-  private merge(staged: StagedTable): void {
-    const { db } = this;
-    const { request, sql: staging } = staged;
-    const live = dialect.table(request.table);
-    const { remove, match, rewritten: updated, columns, fresh } = mergeParts(dialect, request, staging);
-    try {
-      const affected = (sql: string | undefined): number => (sql ? db.prepare(sql).run().changes : 0);
-      const deleted = affected(remove);
-      const set = updated.map((name) => `${name} = s.${name}`).join(', ');
-      const same = updated.map(
-        (name) => `(t.${name} IS s.${name} COLLATE BINARY AND typeof(t.${name}) = typeof(s.${name}))`,
-      );
-      // A list, since SQLite limits the depth of an expression and a table may have 2,000 columns.
-      const differs = `0 IN (${same.join(', ')})`;
-      // OR ABORT overrides a table's own ON CONFLICT clause, which could skip or replace rows in silence.
-      const changed = affected(
-        set && `UPDATE OR ABORT ${live} AS t SET ${set} FROM ${staging} s WHERE ${match} AND ${differs}`,
-      );
-      const inserted = affected(`INSERT OR ABORT INTO ${live} ${columns} ${fresh}`);
-      staged.changes = { inserted, updated: changed, deleted };
     } catch (error) {
       throw mergeError(translate(error, db.name), request);
     }

@@ -9,11 +9,12 @@ import { checkAdditions } from './additions.ts';
 import { Ddl, notCarriedNote } from './ddl.ts';
 import { Journal, JsonTable, takeStep, unfinishedError } from './journal.ts';
 import { orphansError, orphansSql } from './keys.ts';
-import { mergeError, mergeParts } from './merging.ts';
+import { mergeRows } from './merge.ts';
+import { mergeError } from './merging.ts';
 import { sequenceMoves } from './sequences.ts';
 import type { StagedTable } from './staged-table.ts';
 import { isBookkeeping, lockError } from './staging.ts';
-import { type Move, SwapPlan } from './swap-plan.ts';
+import { SwapPlan } from './swap-plan.ts';
 import { type Load, type Transaction, guardLoads } from './triggers.ts';
 import { RolledBack, type SqlSession, type SqlVendor, type Step, countOf, refusalOf, runAll } from './vendor.ts';
 
@@ -160,7 +161,8 @@ export class Swap {
     for (const move of plan.taking('refill', 'fill', 'merge')) {
       try {
         if (move.way === 'refill') await session.run(`DELETE FROM ${vendor.dialect.table(move.table)}`);
-        await (move.way === 'merge' ? this.merge(move) : session.run(plan.copySql(move)));
+        if (move.way === 'merge') plan.after.push(...(await mergeRows(vendor, session, move)));
+        else await session.run(plan.copySql(move));
       } catch (error) {
         throw mergeError(error, move.staged.request);
       }
@@ -196,44 +198,6 @@ export class Swap {
     for (const { sequence, last } of await sequenceMoves(vendor.dialect, loads, sequences, firstRow)) {
       const refused = notCarriedNote(`The position of the sequence ${sequence.name}`, sequence.table);
       this.plan.after.push({ sql: [sequence.moveSql(last)], refused });
-    }
-  }
-
-  private async merge({ table, staged, live }: Move): Promise<void> {
-    const { session, vendor } = this;
-    const { dialect } = vendor;
-    const name = dialect.table(table);
-    const { remove, match, columns, fresh, ...parts } = mergeParts(dialect, staged.request, staged.sql);
-    const counted = (live?.columns ?? []).filter((each) => each.counter && staged.request.columns.includes(each.name));
-    const fixed = vendor.countedInsertSql ? counted.map((column) => dialect.name(column.name)) : [];
-    const updated = parts.updated.filter((column) => !fixed.includes(column));
-    // Not every driver reports the rows that a statement affected, so they are counted beforehand.
-    const deleted = remove ? await countOf(session, remove.replace('DELETE', 'SELECT count(*)')) : 0;
-    if (remove) await session.run(remove);
-    const matched = match
-      ? await countOf(
-          session,
-          `SELECT count(*) FROM ${staged.sql} s WHERE EXISTS (SELECT 1 FROM ${name} t WHERE ${match})`,
-        )
-      : 0;
-    staged.changes = { inserted: staged.rows - matched, updated: updated.length > 0 ? matched : 0, deleted };
-    if (match && updated.length > 0) {
-      const set = updated.map((column) => `${column} = s.${column}`).join(', ');
-      await session.run(
-        vendor.upsertSql?.({ live: name, staging: staged.sql, match, updated }) ??
-          `MERGE INTO ${name} t USING ${staged.sql} s ON (${match}) WHEN MATCHED THEN UPDATE SET ${set}`,
-      );
-    }
-    const insert = `INSERT INTO ${name} ${columns} ${fresh}`;
-    await session.run((fixed.length > 0 && vendor.countedInsertSql?.(name, insert)) || insert);
-
-    // A counter must not hand out a value that has just been loaded.
-    for (const column of counted) {
-      if (!column.counter || (column.counter.step ?? 1) < 0) continue;
-      const [[highest] = []] = await session.rows(`SELECT max(${dialect.name(column.name)}) FROM ${staged.sql}`);
-      const next = /^-?\d+/.exec(String(highest))?.map((digits) => BigInt(digits) + 1n)[0];
-      if (next !== undefined && next > BigInt(column.counter.next))
-        this.plan.after.push(new Ddl(vendor).counter(table, column, next));
     }
   }
 }
