@@ -11,6 +11,8 @@ export const noteSchema = z.object({
   message: z.string(),
   /** The source table's label. */
   table: z.string().optional(),
+  /** The label of the object that is left out, such as `view "sales"`. */
+  object: z.string().optional(),
   /** For `values-changed`: how many. */
   count: z.number().optional(),
   /** The source's columns that are left out because they are not among the table's `allowedColumns`. */

@@ -1,6 +1,7 @@
 import type { Note, RowChanges } from '../../src-shared/report.ts';
 import type { Column, LogicalType, Table, TableRef } from '../../src-shared/schema.ts';
 import type { Ledger } from './ledger.ts';
+import type { DestinationObjects, ObjectChanges } from './objects/contract.ts';
 import type { Batch, Condition, ChangeDetector } from './source.ts';
 import type { Converter } from './values/convert.ts';
 
@@ -180,6 +181,7 @@ export interface Changes {
   /** Tables that stay, and get rows. */
   loaded: TableRef[];
   dropped: TableRef[];
+  objects?: ObjectChanges;
 }
 
 export interface CommitRequest {
@@ -190,6 +192,7 @@ export interface CommitRequest {
   dropViews: boolean;
   /** The source's `properties`, for a copy of a whole database of the same vendor. */
   properties?: Record<string, number>;
+  objects?: ObjectChanges;
   ledger: Ledger;
   lockTimeoutMs: number;
   /** Triggers may change the rows that are loaded into existing tables. Otherwise the commit must prevent that. */
@@ -211,6 +214,7 @@ export interface Destination {
   /** It can stage what `Snapshot.readNative` of its own dialect gives. */
   readonly takesNative?: boolean;
   readonly changeDetector?: DestinationChangeDetector;
+  readonly objects?: DestinationObjects;
   /** Absent where users cannot add to a table's structure. */
   readonly additions?: AdditionRules;
   /** The server and its version, for people. */

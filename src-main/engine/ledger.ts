@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import { tableRefSchema } from '../../src-shared/schema.ts';
+import { objectRecordSchema } from './objects/records.ts';
 import { rowSummarySchema } from './source.ts';
 
 /** The destination's bookkeeping table. Staging's names start with it too, and no source lists any of them. */
@@ -59,6 +60,8 @@ const entrySchema = z.object({
   /** The source's own record. Only one of an owner's entries has it. */
   memory: z.string().optional(),
   proof: proofSchema.optional(),
+  /** Who copied the objects other than tables. Only one entry of the ledger has it. */
+  objects: z.array(objectRecordSchema).optional(),
   run: z.string(),
 });
 

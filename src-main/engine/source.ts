@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Note } from '../../src-shared/report.ts';
 import { type Table, type TableRef, type TableSummary, tableRefSchema } from '../../src-shared/schema.ts';
 import type { LoadMode } from '../../src-shared/transfer.ts';
+import type { ObjectScope, SourceObjects } from './objects/contract.ts';
 
 /** Whole rows in the canonical encoding (see `rows/codec.ts`). About 256 KB, or one row where that is larger. */
 export interface Batch {
@@ -62,6 +63,8 @@ export interface SnapshotRequest {
   tables: (TableRef & { filter?: string })[];
   /** Each query's result becomes a table of that name, for sources whose `runsSql` is true. */
   queries?: { name: string; sql: string }[];
+  /** Asks for objects other than tables too. */
+  objects?: ObjectScope;
   /** For filters and queries, by lower-case parameter name. */
   values?: Record<string, BoundValue>;
   /** It serves a preview or a plan, so the source changes nothing, and takes no locks to read side by side. */
@@ -99,6 +102,7 @@ export interface Snapshot {
   /** Numbers that belong to the database as a whole, such as the version of its schema, by the vendor's names. */
   readonly properties?: Record<string, number>;
   readonly changeDetector?: SourceChangeDetector;
+  readonly objects?: SourceObjects;
   /** Ends only after the last row: a stream cut short throws. A table can be read again, and left early. */
   read(request: ReadRequest): AsyncIterable<Batch>;
   /** The same rows in the vendor's own format, for columns of the very same types. Undefined if it has none for them. */
