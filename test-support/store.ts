@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { openStore } from '../src-main/store/index.ts';
+import { openStore } from '../src-main/shells/store.ts';
 import { scratchFolder } from './scratch.ts';
 
 /** A store that is closed after the test. Its key is given, so the user's keychain is left alone. */

@@ -3,8 +3,11 @@ import { fileURLToPath } from 'node:url';
 import { format, resolveConfig } from 'prettier';
 import { expect, test } from 'vitest';
 import type { ConnectorInfo } from '../../src-shared/endpoint.ts';
+import { addFeatureSources } from '../shells/sources.ts';
 import { describeConnector } from './endpoints.ts';
 import { connectors } from './registry.ts';
+
+addFeatureSources();
 
 const page = fileURLToPath(new URL('../../docs/connectors.md', import.meta.url));
 

@@ -8,7 +8,7 @@ const usual = [
   () => import('./databases/mysql/destination.ts'),
   () => import('./databases/sqlite/source.ts'),
   () => import('./databases/sqlite/destination.ts'),
-  async () => new ((await import('./databases/sqlite/driver.ts')).sqliteDriver())(':memory:').close(),
+  async () => new ((await import('../platform/sqlite-driver.ts')).sqliteDriver())(':memory:').close(),
   () => import('./web/portal/source.ts'),
 ];
 

@@ -12,7 +12,6 @@ import { sqlite } from './databases/sqlite/index.ts';
 import { csv } from './files/csv/index.ts';
 import { excel } from './files/excel/index.ts';
 import { feeds } from './files/feed/index.ts';
-import { agent } from './web/agent/index.ts';
 import { cosmosdb } from './web/cosmosdb/index.ts';
 import { elasticsearch } from './web/elasticsearch/index.ts';
 import { portal } from './web/portal/index.ts';
@@ -37,5 +36,9 @@ export const connectors: Connector[] = [
   elasticsearch,
   rest,
   cosmosdb,
-  agent,
 ];
+
+/** Adds a connector that a feature brings. Adding it again changes nothing. */
+export function addConnector(connector: Connector): void {
+  if (!connectors.some(({ id }) => id === connector.id)) connectors.push(connector);
+}

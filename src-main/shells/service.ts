@@ -1,21 +1,23 @@
 import { resolve } from 'node:path';
 import { version } from '../../package.json';
 import { LOOPBACK } from '../../src-shared/server.ts';
+import { hubRoutes } from '../features/agent/hub/routes.ts';
 import { watchFeeds } from '../features/feeds/watcher.ts';
-import { createListeners } from '../features/listeners/index.ts';
-import { monitor, serveMonitor } from '../features/monitor/index.ts';
-import { createPortal } from '../features/portal/index.ts';
+import { createListeners } from '../features/listeners/server.ts';
+import { createPortal } from '../features/portal/server.ts';
 import type { Core } from '../features/runs/core.ts';
-import { Runs } from '../features/runs/index.ts';
+import { Runs } from '../features/runs/runs.ts';
 import { createWorkerEngine } from '../features/runs/worker-engine.ts';
-import { Scheduler } from '../features/schedules/index.ts';
-import type { ServerSwitch } from '../features/servers/switch.ts';
-import { withShares } from '../features/shares/runs.ts';
+import { Scheduler } from '../features/schedules/scheduler.ts';
+import { snapshotRoutes } from '../features/shares/download.ts';
+import type { ServerSwitch } from '../platform/http/switch.ts';
 import { openLog } from '../platform/log.ts';
-import { openStore } from '../store/index.ts';
 import type { Services } from './api/context.ts';
 import { serveRemoteWindow } from './api/remote.ts';
 import { serveWindow } from './api/server.ts';
+import { monitor, serveMonitor } from './monitor/index.ts';
+import { addFeatureSources } from './sources.ts';
+import { openStore, type Store } from './store.ts';
 
 export interface ServiceOptions {
   /** The window's port, on loopback. Default: the one that it had last time if that is free, else any. */
@@ -46,6 +48,7 @@ export interface Service extends Services {
 
 /** Builds all that the desktop app and `dataportal serve` have in common. */
 export async function createService(options: ServiceOptions = {}): Promise<Service> {
+  addFeatureSources();
   const parts: { close(): Promise<void> }[] = [];
   /** Parts close in the reverse of the order in which they joined. */
   const join = <Part extends (typeof parts)[number]>(part: Part): Part => {
@@ -65,17 +68,21 @@ export async function createService(options: ServiceOptions = {}): Promise<Servi
     const engine = join(createWorkerEngine());
     const store = join(await openStore());
     // A node with another key would take runs that it cannot open.
-    if (store.history.queue) await store.checkKey();
+    if (store.history.queue) await store.vault.check();
     const { log } = join(openLog(options.log ?? resolve(store.home, 'logs/dataportal.log')));
     log.info({ version }, 'DataPortal is starting.');
     join({ close: () => Promise.resolve(log.info('DataPortal has stopped.')) });
-    runs = await Runs.open(store, withShares(store, engine), 'service');
-    const core: Core = { store, engine, runs, log };
+    runs = await Runs.open(store, engine, 'service');
+    const core: Core<Store> = { store, engine, runs, log };
     const probes = monitor(core);
     const services: Services = {
       ...core,
       portal: join(
-        await createPortal(store, { http: options.portalHttp, https: options.portalHttps }, options.address),
+        await createPortal(store, {
+          ports: { http: options.portalHttp, https: options.portalHttps },
+          address: options.address,
+          routes: ({ sessions, activity }) => [hubRoutes(store.agents, sessions), snapshotRoutes(store, activity)],
+        }),
       ),
 
       listeners: join(await createListeners(core, options.listenHttp, options.address)),

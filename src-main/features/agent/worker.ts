@@ -3,9 +3,7 @@ import { DataPortalError, toFailure } from '../../../src-shared/errors.ts';
 import { counted } from '../../../src-shared/wording.ts';
 import { connections, findConnector } from '../../connectors/endpoints.ts';
 import type { Source } from '../../engine/source.ts';
-import { hostSources, Refusal, type Surroundings } from '../hosting/host.ts';
-import { concealed } from '../hosting/published.ts';
-import { redactor } from '../hosting/redact.ts';
+import { concealed, hostSources, redactor, Refusal, type Surroundings } from '../portal/index.ts';
 import type { AgentDataSource } from './config.ts';
 import type { Listed } from './protocol.ts';
 

@@ -4,8 +4,8 @@ import { findConnector } from '../../connectors/endpoints.ts';
 import { type FeedSettings, quietMs } from '../../connectors/files/feed/fields.ts';
 import { filesIn, versionOf } from '../../connectors/files/feed/folder.ts';
 import { type Log, openLog } from '../../connectors/files/feed/log.ts';
-import type { Core } from '../runs/core.ts';
-import { Loop } from '../runs/loop.ts';
+import { Loop } from '../../platform/loop.ts';
+import type { Core } from '../runs/index.ts';
 import { feedSettings } from './open.ts';
 
 /** Folders are polled, since network shares and mounted volumes send no events. */

@@ -2,13 +2,13 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import { policyLabels } from '../../../src-shared/listeners.ts';
 import type { User } from '../../../src-shared/users.ts';
 import { type Login, LoginThrottle } from '../../platform/http/login.ts';
-import type { Store } from '../../store/index.ts';
 import type { RunRequest } from '../runs/index.ts';
 import { readAdHoc, underPolicy } from './ad-hoc.ts';
 import { type Parameters, parseParameters } from './parameters.ts';
 import { readPolicy } from './policy.ts';
 import { storedSchema } from './protocol.ts';
 import { readValues } from './stored.ts';
+import type { ListenerStore } from './users.ts';
 
 export interface Caller {
   address: string;
@@ -25,10 +25,10 @@ export function namesDefinition(parameters: Parameters): boolean {
 
 /** Turns a request's parameters into a run that its caller may start, or throws why not. */
 export class Gate {
-  readonly #store: Store;
+  readonly #store: ListenerStore;
   readonly #throttle = new LoginThrottle();
 
-  constructor(store: Store) {
+  constructor(store: ListenerStore) {
     this.#store = store;
   }
 

@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { AdHocPolicy } from '../../../src-shared/listeners.ts';
 import { readTrustedCertificates } from '../../platform/tls/keystore.ts';
-import type { Store } from '../../store/index.ts';
 import { isWithin } from './file-folder.ts';
+import type { ListenerStore } from './users.ts';
 
 const [flag, path] = [z.boolean(), z.string().trim()];
 export const policyChangeSchema = z
@@ -23,13 +23,13 @@ const setting = {
 };
 
 /** As it stands now, whichever process saved it. `fileFolder` is never empty. */
-export async function readPolicy({ settings, home }: Store): Promise<AdHocPolicy> {
+export async function readPolicy({ settings, home }: ListenerStore): Promise<AdHocPolicy> {
   const policy = await settings.get(setting);
   return { ...policy, fileFolder: policy.fileFolder || join(home, 'listener-files') };
 }
 
 /** What is left out stays as it is. */
-export async function savePolicy(store: Store, change: Partial<AdHocPolicy>): Promise<AdHocPolicy> {
+export async function savePolicy(store: ListenerStore, change: Partial<AdHocPolicy>): Promise<AdHocPolicy> {
   const { fileFolder, portalCertificates } = change;
   const relative = [fileFolder, portalCertificates].find((each) => each && !isAbsolute(each));
   if (relative) throw new DataPortalError('usage', `Give "${relative}" as a full path.`);

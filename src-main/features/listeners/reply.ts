@@ -2,7 +2,7 @@ import { describeEffect, type Effect } from '../../../src-shared/effects.ts';
 import { type ErrorKind, toFailure } from '../../../src-shared/errors.ts';
 import { changesOf, isActive, type Run } from '../../../src-shared/runs.ts';
 import { statusOfKind } from '../../platform/http/status.ts';
-import { describeSuccess } from '../runs/ending.ts';
+import { describeSuccess } from '../runs/index.ts';
 import type { Reply } from './protocol.ts';
 import { withParameters } from './remedies.ts';
 

@@ -1,7 +1,7 @@
 import { effectiveValue } from '../../../src-shared/parameters.ts';
 import type { Parameter, Transfer } from '../../../src-shared/transfer.ts';
 import { bindParameters } from '../../engine/parameters.ts';
-import type { Definitions } from '../../store/definitions.ts';
+import type { Definitions } from '../definitions/index.ts';
 import { type Parameters, refuseUnknown, wrongParameters } from './parameters.ts';
 import { adHocSchema, commonSchema, storedSchema } from './protocol.ts';
 

@@ -1,8 +1,8 @@
 import { publicOrigin } from '../../platform/http/origin.ts';
-import type { Store } from '../../store/index.ts';
-import { ServerSwitch, type SwitchOptions } from '../servers/switch.ts';
+import { ServerSwitch, type SwitchOptions } from '../../platform/http/switch.ts';
 import { TRANSFER_PATH } from './protocol.ts';
 import { settable } from './stored.ts';
+import type { ListenerStore } from './users.ts';
 
 export interface Switches {
   http: ServerSwitch;
@@ -10,7 +10,7 @@ export interface Switches {
 }
 
 /** Without `listen` they only keep their settings. */
-export function listenerSwitches({ settings }: Store, listen?: SwitchOptions['listen']): Switches {
+export function listenerSwitches({ settings }: ListenerStore, listen?: SwitchOptions['listen']): Switches {
   return {
     http: new ServerSwitch({ settings, listen, name: 'listeners.http', secure: false, defaultPort: 8281 }),
     ssl: new ServerSwitch({ settings, listen, name: 'listeners.ssl', secure: true, defaultPort: 8481 }),
@@ -25,7 +25,11 @@ export interface TriggerUrl {
 }
 
 /** The URL that runs a definition: on the listener that is on, SSL first, or else where the HTTP one would be. */
-export async function triggerUrl({ definitions }: Store, { http, ssl }: Switches, name: string): Promise<TriggerUrl> {
+export async function triggerUrl(
+  { definitions }: ListenerStore,
+  { http, ssl }: Switches,
+  name: string,
+): Promise<TriggerUrl> {
   const { transfer, passwordRequired } = await definitions.get(name);
   const [plain, secure] = [await http.view(), await ssl.view()];
   const view = [secure, plain].find(({ url }) => url) ?? [secure, plain].find(({ on }) => on) ?? plain;

@@ -7,7 +7,6 @@ import { addressOf, BASIC_CHALLENGE, parseBasicAuth } from '../../platform/http/
 import { HttpError, replyFor } from '../../platform/http/status.ts';
 import { submissionKey, Submissions } from '../../platform/http/submissions.ts';
 import { randomToken } from '../../platform/http/tokens.ts';
-import type { Store } from '../../store/index.ts';
 import { initiator, isPrefetch, wantsPage } from './caller.ts';
 import type { Desk } from './desk.ts';
 import { Gate } from './gate.ts';
@@ -18,9 +17,10 @@ import { readPolicy } from './policy.ts';
 import { commonSchema, MAX_BODY_BYTES, RUNS_PATH, SUBMISSION_FIELD, TRANSFER_PATH } from './protocol.ts';
 import type { RecentRequests } from './recent.ts';
 import { refusalReply, replyOf, statusOfRun } from './reply.ts';
+import type { ListenerStore } from './users.ts';
 
 export interface ListenerContext {
-  store: Store;
+  store: ListenerStore;
   desk: Desk;
   recent: RecentRequests;
   /** What a run's page lists, by the run's token. */

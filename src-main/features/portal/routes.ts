@@ -1,22 +1,26 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Request, type Response, Router } from 'express';
-import type { DataSourceView } from '../../../src-shared/data-sources.ts';
+import type { DataSource, DataSourceView } from '../../../src-shared/data-sources.ts';
 import { DataPortalError, toFailure } from '../../../src-shared/errors.ts';
 import { shortened } from '../../../src-shared/wording.ts';
 import { callSchema, type Catalog, openingSchema } from '../../connectors/web/portal/protocol.ts';
 import { readJson } from '../../platform/http/json.ts';
 import { addressOf, BASIC_CHALLENGE, type Login, LoginThrottle, parseBasicAuth } from '../../platform/http/login.ts';
 import { HttpError } from '../../platform/http/status.ts';
-import type { DataSources } from '../../store/data-sources.ts';
-import type { Activity } from '../hosting/activity.ts';
-import type { Sessions } from '../hosting/sessions.ts';
-import type { SourceThreads } from '../hosting/threads.ts';
-import type { PortalTask } from './worker.ts';
+import type { DataSources } from './data-sources.ts';
+import type { Activity } from './hosting/activity.ts';
+import type { Sessions } from './hosting/sessions.ts';
+import type { SourceThreads } from './hosting/threads.ts';
 
 const MAX_OPENING_BYTES = 4096;
 /** Room for a snapshot of tens of thousands of tables. */
 const MAX_CALL_BYTES = 4 * 1024 * 1024;
 const SESSIONS_PER_ADDRESS = 64;
+
+export interface PortalTask {
+  dataSource: DataSource;
+  compress: boolean;
+}
 
 interface PortalContext {
   dataSources: DataSources;

@@ -1,8 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
 import { isActive, type Run } from '../../../src-shared/runs.ts';
-import type { Claim, History } from '../../store/history.ts';
-import type { Store } from '../../store/index.ts';
 import { ended, lastLine, type Outcome } from './ending.ts';
+import type { Claim, History } from './history.ts';
+import type { RunStore } from './history.ts';
 
 const interruption: Outcome = {
   status: 'interrupted',
@@ -31,7 +31,7 @@ export async function recover(history: History, claim: Claim): Promise<Run | und
 }
 
 /** Recovers those of the runs whose process has died, and gives the ones that it ended. Default: every active run. */
-export async function markInterrupted({ history, presence }: Store, among?: Claim[]): Promise<Run[]> {
+export async function markInterrupted({ history, presence }: RunStore, among?: Claim[]): Promise<Run[]> {
   const absent = async (claims: Claim[]): Promise<Claim[]> => {
     const living = new Set(claims.length > 0 ? await presence.living() : []);
     return claims.filter(({ process }) => process !== null && !living.has(process));

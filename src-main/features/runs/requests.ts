@@ -3,8 +3,8 @@ import type { ProgressEvent } from '../../../src-shared/report.ts';
 import type { Run, RunSummary, Trigger } from '../../../src-shared/runs.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import { connections, describeConnector, findConnector, formatEndpoint } from '../../connectors/endpoints.ts';
-import type { NewRun, Order, Repeat } from '../../store/history.ts';
-import { secretNames } from '../../store/secrets.ts';
+import { secretNames } from '../definitions/index.ts';
+import type { NewRun, Order, Repeat } from './history.ts';
 import type { Resolved } from './resolve.ts';
 
 /** Without `transfer`, the stored definition that `definition` names is run. */

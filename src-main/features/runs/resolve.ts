@@ -1,10 +1,10 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { sameName } from '../../../src-shared/names.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
-import type { Definitions } from '../../store/definitions.ts';
-import type { Repeat } from '../../store/history.ts';
-import type { Store } from '../../store/index.ts';
-import { bindPermissions } from '../../store/permissions.ts';
+import { bindPermissions, type Definitions } from '../definitions/index.ts';
+import { runOf } from '../shares/index.ts';
+import type { Repeat } from './history.ts';
+import type { RunStore } from './history.ts';
 
 /** The engine's arguments. */
 export interface Resolved {
@@ -36,7 +36,7 @@ export async function resolveRequest(definitions: Definitions, request: RunInput
 }
 
 /** The request that repeats a run, with its values for the parameters that its definition still has. */
-export async function repeatRequest(store: Store, id: number): Promise<Repeat> {
+export async function repeatRequest(store: RunStore, id: number): Promise<Repeat> {
   const repeat = await store.history.repeatOf(id);
   const { definition, shareTables } = repeat;
   if (definition === undefined) return repeat;
@@ -47,6 +47,6 @@ export async function repeatRequest(store: Store, id: number): Promise<Repeat> {
   const isKnown = (name: string): boolean =>
     parameters.length === 0 || parameters.some((parameter) => sameName(parameter.name, name));
   const values = Object.fromEntries(Object.entries(repeat.values ?? {}).filter(([name]) => isKnown(name)));
-  const part = shareTables && (await (await import('../shares/tables.ts')).runOf(store, definition, shareTables));
+  const part = shareTables && (await runOf(store, definition, shareTables));
   return { definition, values, ...part };
 }

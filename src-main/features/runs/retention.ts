@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
-import type { Store } from '../../store/index.ts';
+import type { RunStore } from './history.ts';
 
 /** How much history is kept. */
 export const retention = {
@@ -9,7 +9,7 @@ export const retention = {
 };
 
 /** Deletes the runs that are past either limit, and says how many. */
-export async function pruneHistory({ settings, history }: Store): Promise<number> {
+export async function pruneHistory({ settings, history }: RunStore): Promise<number> {
   const limits = await settings.get(retention);
   let total = 0;
   for (let count; (count = await history.prune(limits)) > 0; await setImmediate()) total += count;

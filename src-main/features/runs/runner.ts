@@ -3,8 +3,8 @@ import { setTimeout } from 'node:timers/promises';
 import type { ProgressEvent } from '../../../src-shared/report.ts';
 import type { Run, RunSummary } from '../../../src-shared/runs.ts';
 import type { Engine } from '../../engine/engine.ts';
-import type { Claim, History, Order } from '../../store/history.ts';
 import { cancelledEarly, failedWith, type Outcome } from './ending.ts';
+import type { Claim, History, Order } from './history.ts';
 import { Recorder } from './recorder.ts';
 
 const RUNS_AT_ONCE = 4;

@@ -1,5 +1,5 @@
 import { existsSync, renameSync } from 'node:fs';
-import { sqliteDriver } from '../../connectors/databases/sqlite/driver.ts';
+import { sqliteDriver } from '../../platform/sqlite-driver.ts';
 
 /** A tea shop of 5 tables and about 6,000 rows, with keys, an index, decimals, dates and some non-ASCII text. */
 const script = `

@@ -13,8 +13,8 @@ import {
 import type { Parameter, Transfer } from '../../../src-shared/transfer.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { bindParameters } from '../../engine/parameters.ts';
-import type { Store } from '../../store/index.ts';
-import type { StoredSchedule } from '../../store/schedules.ts';
+import type { ScheduleStore } from './schedules.ts';
+import type { StoredSchedule } from './schedules.ts';
 import { cronOf, nextTimes, type Times } from './times.ts';
 
 function describe({ when }: Times): string {
@@ -62,7 +62,7 @@ function checkValues(values: Record<string, string>, transfer: Transfer): void {
 
 /** Gives a definition its schedule, or replaces the one that it has. */
 export async function saveSchedule(
-  store: Store,
+  store: ScheduleStore,
   definition: string,
   edit: z.input<typeof scheduleSchema>,
 ): Promise<void> {

@@ -14,11 +14,11 @@ import {
 import { createGate, patiently, serve } from '../../../test-support/service.ts';
 import { folderContent, testStore } from '../../../test-support/store.ts';
 import { parseEndpoint } from '../../connectors/endpoints.ts';
-import { Runs } from '../runs/index.ts';
 import { retention } from '../runs/retention.ts';
+import { Runs } from '../runs/runs.ts';
 import { createWorkerEngine } from '../runs/worker-engine.ts';
 import { saveSchedule } from './edit.ts';
-import { Scheduler } from './index.ts';
+import { Scheduler } from './scheduler.ts';
 
 const EVERY_SECOND = '* * * * * *';
 

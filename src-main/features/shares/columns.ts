@@ -6,9 +6,9 @@ import { tableLabel } from '../../../src-shared/schema.ts';
 import { ignoredColumns, type NewColumns, type ShareTable, tablesOf } from '../../../src-shared/shares.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { findColumn, findNamed } from '../../engine/lookup.ts';
-import type { Store } from '../../store/index.ts';
-import { settingsByTable } from '../../store/share-visibility.ts';
 import { type ShareContext, reconcile, type Share, withTables } from './share.ts';
+import type { ShareStore } from './shares.ts';
+import { settingsByTable } from './visibility.ts';
 
 /**
  * The tables as the source spells them, each with the columns that it is to show: those of its own list, else those of
@@ -114,7 +114,7 @@ export async function listColumnsOnce(
   return { ...share, transfer, loaded };
 }
 
-export async function newColumnsOf(store: Store, name: string): Promise<NewColumns> {
+export async function newColumnsOf(store: ShareStore, name: string): Promise<NewColumns> {
   const found = (await store.shares.find(name))?.newColumns;
   if (!found?.size) return {};
   const undecided = tablesOf((await store.definitions.get(name)).transfer).map((table): [string, string[]] => {
@@ -128,7 +128,11 @@ export async function newColumnsOf(store: Store, name: string): Promise<NewColum
 }
 
 /** Keeps what a run left out, so that the owner also hears of it when nobody watched the run. */
-export async function recordNewColumns(store: Store, name: string, { tables, notes }: TransferResult): Promise<void> {
+export async function recordNewColumns(
+  store: ShareStore,
+  name: string,
+  { tables, notes }: TransferResult,
+): Promise<void> {
   const known = (await store.shares.find(name))?.newColumns ?? new Map<string, string[]>();
   for (const { source } of tables) known.delete(source);
   for (const { table, newColumns } of notes) if (table !== undefined && newColumns) known.set(table, newColumns);

@@ -2,10 +2,10 @@ import type { Definition } from '../../../src-shared/definitions.ts';
 import { differ } from '../../../src-shared/objects.ts';
 import { type ShareTable, tablesOf } from '../../../src-shared/shares.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
-import { looseShapes, refuseWidening, settingsByTable } from '../../store/share-visibility.ts';
 import { listColumnsOnce } from './columns.ts';
 import { dropOutdated, openShare, type ShareContext, withTables } from './share.ts';
 import { asCopyIfEdited, checkTables, refuseClashes } from './tables.ts';
+import { looseShapes, refuseWidening, settingsByTable } from './visibility.ts';
 
 /** The edited tables under their own labels. Only a wildcard, another spelling or "all tables" needs the source. */
 async function spelledOut(

@@ -5,14 +5,14 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import { snapshotPath } from '../../../src-shared/shares.ts';
 import { addressOf, BASIC_CHALLENGE, LoginThrottle, parseBasicAuth } from '../../platform/http/login.ts';
 import { HttpError } from '../../platform/http/status.ts';
-import type { Store } from '../../store/index.ts';
-import type { Activity } from '../hosting/activity.ts';
+import type { Activity } from '../portal/index.ts';
 import { publishedFile } from './providers/snapshot.ts';
+import type { ShareStore } from './shares.ts';
 
 const RECHECK_MS = 250;
 
 /** Hands a SQLite workspace's snapshot to its reader. Without the login, an unknown name looks like a known one. */
-export function snapshotRoutes({ shares }: Store, activity: Activity): Router {
+export function snapshotRoutes({ shares }: ShareStore, activity: Activity): Router {
   const throttle = new LoginThrottle();
   return Router().get<string, { name: string }>(snapshotPath(':name'), async (request, response) => {
     const { name } = request.params;

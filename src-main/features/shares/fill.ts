@@ -7,10 +7,10 @@ import type { Transfer } from '../../../src-shared/transfer.ts';
 import { nameList } from '../../../src-shared/wording.ts';
 import { connections } from '../../connectors/endpoints.ts';
 import type { RunOptions } from '../../engine/engine.ts';
-import { refuseWidening, settingsByTable } from '../../store/share-visibility.ts';
 import { listColumnsOnce, recordNewColumns } from './columns.ts';
 import { guardReader } from './guard.ts';
 import { dropOutdated, openShare, type ShareContext, reconcile, type Share, withTables } from './share.ts';
+import { refuseWidening, settingsByTable } from './visibility.ts';
 
 /** A run may load fewer tables than the share has, but none otherwise: not from edited fields, nor after it has waited. */
 function refuseOtherSettings(

@@ -1,6 +1,6 @@
-import type { Store } from '../../store/index.ts';
 import { exposedError } from './providers/server.ts';
 import type { Share } from './share.ts';
+import type { ShareStore } from './shares.ts';
 
 const LOCKED = 'The reader is locked out until a run finds that it has no more than the shared tables.';
 
@@ -8,7 +8,7 @@ const LOCKED = 'The reader is locked out until a run finds that it has no more t
  * Locks the reader out, and throws, while it could read data elsewhere on its server. Lets it in again once it cannot.
  * A lock that the server's administrator has set is left alone.
  */
-export async function guardReader(store: Store, { workspace, provider: { guard } }: Share): Promise<void> {
+export async function guardReader(store: ShareStore, { workspace, provider: { guard } }: Share): Promise<void> {
   if (!guard) return;
   const findings = await guard.exposures(workspace);
   if (findings.length > 0) {

@@ -1,7 +1,7 @@
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import type { TableRef } from '../../../src-shared/schema.ts';
 import type { Proof } from '../../../src-shared/shares.ts';
-import type { Workspace } from '../../store/shares.ts';
+import type { Workspace } from './shares.ts';
 
 export type { Proof };
 

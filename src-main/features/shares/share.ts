@@ -1,16 +1,17 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { differ } from '../../../src-shared/objects.ts';
-import type { ShareTable } from '../../../src-shared/shares.ts';
+import { type ShareTable, tablesOf } from '../../../src-shared/shares.ts';
 import type { TableShape, Transfer } from '../../../src-shared/transfer.ts';
+import { counted } from '../../../src-shared/wording.ts';
 import type { Engine, OwnedTable, RunOptions } from '../../engine/engine.ts';
-import type { Store } from '../../store/index.ts';
-import { looseShapes, type Settings, settingsByTable } from '../../store/share-visibility.ts';
-import type { Workspace } from '../../store/shares.ts';
 import type { WorkspaceProvider } from './provider.ts';
 import { providerFor } from './providers/index.ts';
+import type { ShareStore } from './shares.ts';
+import type { Workspace } from './shares.ts';
+import { looseShapes, type Settings, settingsByTable } from './visibility.ts';
 
 export interface ShareContext {
-  store: Store;
+  store: ShareStore;
   engine: Engine;
 }
 
@@ -24,7 +25,7 @@ export interface Share {
   loaded: Settings;
 }
 
-export async function openShare(store: Store, name: string): Promise<Share> {
+export async function openShare(store: ShareStore, name: string): Promise<Share> {
   const found = await store.shares.find(name);
   if (!found) throw new DataPortalError('not-found', `There is no share named "${name}".`);
   const workspace = await store.shares.open(found.workspace);
@@ -101,4 +102,38 @@ export async function reconcile(parts: ShareContext, name: string): Promise<stri
     return unload(parts, share, keep);
   await grantOwned(parts, share, owned);
   return [];
+}
+
+/** The share's tables of these names, in the source or the workspace. */
+export function findTables({ name, transfer }: Share, names: string[]): string[] {
+  const tables = tablesOf(transfer);
+  return names.map((wanted) => {
+    const found =
+      tables.find(({ source }) => source === wanted) ??
+      tables.find(({ source, as }) => [source, as].some((each) => each?.toLowerCase() === wanted.toLowerCase()));
+    if (found) return found.source;
+    throw new DataPortalError(
+      'not-found',
+      `"${wanted}" is not among the ${counted(tables.length, 'table')} of the share "${name}".`,
+    );
+  });
+}
+
+/** What to start for a run of the share: of these tables, or of all. */
+export async function runOf(
+  store: ShareStore,
+  name: string,
+  tables?: string[],
+): Promise<{ definition: string; transfer?: Transfer; shareTables?: string[] }> {
+  const share = await openShare(store, name);
+  if (!tables) return { definition: name };
+  const chosen = findTables(share, tables);
+  return {
+    definition: name,
+    shareTables: chosen,
+    transfer: withTables(
+      share.transfer,
+      tablesOf(share.transfer).filter(({ source }) => chosen.includes(source)),
+    ),
+  };
 }

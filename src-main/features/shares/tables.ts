@@ -10,13 +10,12 @@ import {
   tablesOf,
 } from '../../../src-shared/shares.ts';
 import type { ColumnShape, Transfer } from '../../../src-shared/transfer.ts';
-import { counted } from '../../../src-shared/wording.ts';
 import { connections } from '../../connectors/endpoints.ts';
-import type { Store } from '../../store/index.ts';
-import { staleError } from '../../store/revision.ts';
-import { settingsByTable, widenedTable, wideningError } from '../../store/share-visibility.ts';
+import { staleError } from '../../platform/store/revision.ts';
 import { listColumnsOnce, withAllowedColumns } from './columns.ts';
-import { dropOutdated, openShare, type ShareContext, type Share, withTables } from './share.ts';
+import { dropOutdated, findTables, openShare, type ShareContext, type Share, withTables } from './share.ts';
+import type { ShareStore } from './shares.ts';
+import { settingsByTable, widenedTable, wideningError } from './visibility.ts';
 
 /** `dropped` are the workspace's tables that the change removed. Those still shared return with the next run. */
 export interface Change {
@@ -65,7 +64,7 @@ export async function openToChange(parts: ShareContext, name: string): Promise<S
 }
 
 /** A table in the workspace has one owner. */
-export async function refuseClashes(store: Store, share: Share, tables: ShareTable[]): Promise<void> {
+export async function refuseClashes(store: ShareStore, share: Share, tables: ShareTable[]): Promise<void> {
   const taken = new Map<string, string>();
   for (const name of await store.shares.of(share.workspace.name))
     for (const { source, as = source } of name === share.name
@@ -109,24 +108,9 @@ export async function editTable(
   return putTables(parts, share, [table]);
 }
 
-/** The share's tables of these names, in the source or the workspace. */
-function named({ name, transfer }: Share, names: string[]): string[] {
-  const tables = tablesOf(transfer);
-  return names.map((wanted) => {
-    const found =
-      tables.find(({ source }) => source === wanted) ??
-      tables.find(({ source, as }) => [source, as].some((each) => each?.toLowerCase() === wanted.toLowerCase()));
-    if (found) return found.source;
-    throw new DataPortalError(
-      'not-found',
-      `"${wanted}" is not among the ${counted(tables.length, 'table')} of the share "${name}".`,
-    );
-  });
-}
-
 export async function removeTables(parts: ShareContext, name: string, tables: string[]): Promise<Change> {
   const share = await openToChange(parts, name);
-  const going = named(share, tables);
+  const going = findTables(share, tables);
   return save(
     parts,
     share,
@@ -172,23 +156,4 @@ export async function importTables(parts: ShareContext, name: string, definition
     return merged;
   });
   return putTables(parts, share, tables);
-}
-
-/** What to start for a run of the share: of these tables, or of all. */
-export async function runOf(
-  store: Store,
-  name: string,
-  tables?: string[],
-): Promise<{ definition: string; transfer?: Transfer; shareTables?: string[] }> {
-  const share = await openShare(store, name);
-  if (!tables) return { definition: name };
-  const chosen = named(share, tables);
-  return {
-    definition: name,
-    shareTables: chosen,
-    transfer: withTables(
-      share.transfer,
-      tablesOf(share.transfer).filter(({ source }) => chosen.includes(source)),
-    ),
-  };
 }

@@ -10,7 +10,7 @@ import { createGate, serve } from '../../../test-support/service.ts';
 import { owner } from '../../../test-support/shares.ts';
 import { testStore } from '../../../test-support/store.ts';
 import { databaseWith } from '../../../test-support/transfers.ts';
-import { sqliteDriver } from '../../connectors/databases/sqlite/driver.ts';
+import { sqliteDriver } from '../../platform/sqlite-driver.ts';
 
 const SHOP = `
   CREATE TABLE customers (id int PRIMARY KEY, name text, email text);

@@ -10,16 +10,16 @@ import {
 } from '../../../src-shared/shares.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { connections } from '../../connectors/endpoints.ts';
-import type { Store } from '../../store/index.ts';
-import type { Workspace } from '../../store/shares.ts';
 import { newColumnsOf } from './columns.ts';
 import { generateCredentials } from './credentials.ts';
 import { providerFor } from './providers/index.ts';
 import { orUndo, passwordOf } from './providers/server.ts';
 import { openShare, type ShareContext, unload } from './share.ts';
+import type { ShareStore } from './shares.ts';
+import type { Workspace } from './shares.ts';
 import { openToChange } from './tables.ts';
 
-export async function listWorkspaces(store: Store): Promise<WorkspaceView[]> {
+export async function listWorkspaces(store: ShareStore): Promise<WorkspaceView[]> {
   const definitions = await store.definitions.list();
   return Promise.all(
     (await store.shares.workspaces()).map(async (workspace) => {
@@ -38,19 +38,19 @@ export async function listWorkspaces(store: Store): Promise<WorkspaceView[]> {
   );
 }
 
-async function freeName(store: Store, given: string): Promise<string> {
+async function freeName(store: ShareStore, given: string): Promise<string> {
   const name = validate(nameSchema, given, "The share's name");
   if ((await store.definitions.list()).some((each) => each.name === name))
     throw new DataPortalError('usage', `There is a definition or share named "${name}" already.`);
   return name;
 }
 
-async function keepHash(store: Store, { name, server }: Workspace, proof: Proof): Promise<void> {
+async function keepHash(store: ShareStore, { name, server }: Workspace, proof: Proof): Promise<void> {
   if (providerFor(server.connector).inHome) await store.shares.setPassword(name, passwordOf(proof));
 }
 
 /** A further configuration, without tables, on a workspace that exists. */
-export async function addShare(store: Store, given: string, from: Endpoint, workspaceName: string): Promise<void> {
+export async function addShare(store: ShareStore, given: string, from: Endpoint, workspaceName: string): Promise<void> {
   const name = await freeName(store, given);
   const workspace = await store.shares.open(workspaceName);
   const to = providerFor(workspace.server.connector).destination(workspace);
@@ -59,7 +59,7 @@ export async function addShare(store: Store, given: string, from: Endpoint, work
   await store.shares.add(name, workspace.name);
 }
 
-export async function copyShare(store: Store, name: string, copy: string): Promise<void> {
+export async function copyShare(store: ShareStore, name: string, copy: string): Promise<void> {
   const { transfer, workspace } = await openShare(store, name);
   await addShare(store, copy, transfer.from, workspace.name);
 }
@@ -83,7 +83,7 @@ export async function createShare(
   if ((await store.shares.workspaces()).some((each) => each.name === database))
     throw new DataPortalError('usage', `There is a workspace named "${database}" already. Choose another name.`);
   await engine.test(from, 'source');
-  await store.checkKey();
+  await store.vault.check();
 
   const { connector } = provider;
   const server = provider.inHome?.(store.home, database) ?? { connector, settings: { ...to.settings, database } };
@@ -101,7 +101,7 @@ export async function createShare(
 }
 
 /** Holds for every configuration of the workspace. */
-export async function resetCredentials(store: Store, name: string): Promise<Credentials> {
+export async function resetCredentials(store: ShareStore, name: string): Promise<Credentials> {
   const workspace = await store.shares.open(name);
   const credentials = await credentialsFor(workspace.server.connector);
   await providerFor(workspace.server.connector).reset(workspace, credentials.proof);
@@ -148,7 +148,7 @@ export async function deleteShare(parts: ShareContext, name: string): Promise<vo
 }
 
 /** Removes the database, the reader and every configuration. `forget` leaves the server alone, which may be gone. */
-export async function removeWorkspace(store: Store, name: string, forget: boolean = false): Promise<void> {
+export async function removeWorkspace(store: ShareStore, name: string, forget: boolean = false): Promise<void> {
   const workspace = await store.shares.open(name);
   const provider = providerFor(workspace.server.connector);
   if (!forget || provider.inHome) await provider.remove(workspace);

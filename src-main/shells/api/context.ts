@@ -1,8 +1,9 @@
-import type { Listeners } from '../../features/listeners/index.ts';
-import type { Portal } from '../../features/portal/index.ts';
+import type { Listeners } from '../../features/listeners/server.ts';
+import type { Portal } from '../../features/portal/server.ts';
 import type { Core } from '../../features/runs/core.ts';
+import type { Store } from '../store.ts';
 
-export interface Services extends Core {
+export interface Services extends Core<Store> {
   portal: Portal;
   listeners: Listeners;
 }

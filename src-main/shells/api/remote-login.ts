@@ -2,11 +2,11 @@ import { z } from 'zod';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { loginSchema } from '../../../src-shared/users.ts';
 import { validate } from '../../../src-shared/validate.ts';
-import { ServerSwitch, type SwitchOptions } from '../../features/servers/switch.ts';
 import type { Login } from '../../platform/http/login.ts';
+import { ServerSwitch, type SwitchOptions } from '../../platform/http/switch.ts';
 import { randomToken, signedText, signToken } from '../../platform/http/tokens.ts';
-import { checkPassword, hashLogins } from '../../store/passwords.ts';
-import type { Settings } from '../../store/settings.ts';
+import { checkPassword, hashLogins } from '../../platform/store/passwords.ts';
+import type { Settings } from '../../platform/store/settings.ts';
 
 const SESSION_MS = 12 * 3_600_000;
 

@@ -1,10 +1,10 @@
 import type { RequestHandler } from 'express';
 import { TOKEN_NAME } from '../../../src-shared/api.ts';
 import { toFailure } from '../../../src-shared/errors.ts';
-import type { ServerSwitch } from '../../features/servers/switch.ts';
 import { addressOf, BASIC_CHALLENGE, LoginThrottle, parseBasicAuth } from '../../platform/http/login.ts';
 import { startServer } from '../../platform/http/server.ts';
 import { HttpError, replyFor } from '../../platform/http/status.ts';
+import type { ServerSwitch } from '../../platform/http/switch.ts';
 import type { Services } from './context.ts';
 import { ownPagesOnly, requireToken } from './guards.ts';
 import { RemoteLogin, remoteSwitch } from './remote-login.ts';

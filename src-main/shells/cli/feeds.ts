@@ -6,7 +6,7 @@ import { describeConnector, findConnector } from '../../connectors/endpoints.ts'
 import { readLog } from '../../connectors/files/feed/log.ts';
 import { readSetting } from '../../connectors/kit/options.ts';
 import { discoverSchema, feedSettings, trySchema } from '../../features/feeds/open.ts';
-import type { Store } from '../../store/index.ts';
+import type { Store } from '../store.ts';
 import { columns, type JsonOption, printJson, report, say } from './output.ts';
 import { readEndpoint, readJsonFile } from './read-transfer.ts';
 import { cancelSignal } from './signals.ts';

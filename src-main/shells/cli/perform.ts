@@ -3,12 +3,12 @@ import { fromFailure } from '../../../src-shared/errors.ts';
 import type { ProgressEvent } from '../../../src-shared/report.ts';
 import type { RecordedResult, Trigger } from '../../../src-shared/runs.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
+import { connections } from '../../connectors/endpoints.ts';
 import { createEngine } from '../../engine/index.ts';
-import { hubConnections } from '../../features/agent/hub/connections.ts';
-import type { RunRequest } from '../../features/runs/index.ts';
+import type { RunRequest } from '../../features/runs/runs.ts';
 import { homeFolder } from '../../platform/home.ts';
-import type { Store } from '../../store/index.ts';
-import { serviceIsRunning } from '../../store/presence.ts';
+import { serviceIsRunning } from '../../platform/store/presence.ts';
+import type { Store } from '../store.ts';
 import type { TransferOptions } from './options.ts';
 import { report } from './output.ts';
 import { Progress } from './progress.ts';
@@ -30,7 +30,7 @@ interface Watch {
 }
 
 /** Nothing else needs this thread, so the engine runs on it. */
-export const engine = createEngine(hubConnections);
+export const engine = createEngine(connections);
 
 async function watched<T>({ quiet }: RunOptions, work: (watch: Watch) => Promise<T>): Promise<T> {
   const progress = quiet ? undefined : new Progress(process.stderr);
@@ -55,11 +55,8 @@ export async function runRecorded(
 ): Promise<void> {
   const trigger: Trigger = { kind: 'command-line', user: process.env.USER ?? process.env.USERNAME };
   const { id, result, failure } = await watched(options, async ({ signal, onProgress }) => {
-    const [{ Runs }, { withShares }] = await Promise.all([
-      import('../../features/runs/index.ts'),
-      import('../../features/shares/runs.ts'),
-    ]);
-    const runs = await Runs.open(store, withShares(store, engine), 'command');
+    const { Runs } = await import('../../features/runs/runs.ts');
+    const runs = await Runs.open(store, engine, 'command');
     try {
       const ticket = await runs.start({ ...request, trigger, onProgress });
       if (signal.aborted) ticket.withdraw();

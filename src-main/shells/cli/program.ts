@@ -72,6 +72,7 @@ export async function runProgram(args: string[]): Promise<void> {
     .version(version)
     .addHelpText('after', epilogue)
     .configureOutput({ outputError: () => undefined })
+    .hook('preAction', async () => (await import('../sources.ts')).addFeatureSources())
     .exitOverride();
   for (const add of commands) add(program);
   refuseRepeats(program);

@@ -6,8 +6,8 @@ import type { ParameterUses } from '../../../src-shared/parameters.ts';
 import { type Transfer, transferSchema } from '../../../src-shared/transfer.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { parseEndpoint } from '../../connectors/endpoints.ts';
+import { secretNames } from '../../features/definitions/secrets.ts';
 import { readTextFile } from '../../platform/text-file.ts';
-import { secretNames } from '../../store/secrets.ts';
 import type { TransferOptions } from './options.ts';
 import { readParameters, readPermissions, readShapes } from './rules.ts';
 

@@ -2,8 +2,8 @@ import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { ServerChange, ServerView } from '../../../src-shared/server.ts';
-import type { ServerSwitch } from '../../features/servers/switch.ts';
-import type { Store } from '../../store/index.ts';
+import type { ServerSwitch } from '../../platform/http/switch.ts';
+import type { Store } from '../store.ts';
 import { command, repeated, wholeNumber } from './options.ts';
 import { columns, type JsonOption, printLines, report, say } from './output.ts';
 import { withStore } from './with-store.ts';
@@ -48,7 +48,7 @@ async function warnings(
 ): Promise<string[]> {
   const [{ X509Certificate }, { isService }] = await Promise.all([
     import('node:crypto'),
-    import('../../store/presence.ts'),
+    import('../../platform/store/presence.ts'),
   ]);
   const presented = certificate && new X509Certificate(certificate.pem);
   const lines = hostNames

@@ -22,15 +22,8 @@ import { counted, nameList } from '../../../src-shared/wording.ts';
 import { findColumn } from '../../engine/lookup.ts';
 import { newColumnsOf } from '../../features/shares/columns.ts';
 import { providerFor } from '../../features/shares/providers/index.ts';
-import { openShare, type ShareContext } from '../../features/shares/share.ts';
-import {
-  type Change,
-  importTables,
-  openToChange,
-  putTables,
-  removeTables,
-  runOf,
-} from '../../features/shares/tables.ts';
+import { openShare, type ShareContext, runOf } from '../../features/shares/share.ts';
+import { type Change, importTables, openToChange, putTables, removeTables } from '../../features/shares/tables.ts';
 import * as workspaces from '../../features/shares/workspaces.ts';
 import type { TransferOptions } from './options.ts';
 import { columns, type JsonOption, report } from './output.ts';

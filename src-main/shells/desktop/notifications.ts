@@ -1,7 +1,7 @@
 import { Notification } from 'electron';
 import { changesOf, describeChanges, isActive } from '../../../src-shared/runs.ts';
 import { counted, grouped } from '../../../src-shared/wording.ts';
-import type { Runs } from '../../features/runs/index.ts';
+import type { Runs } from '../../features/runs/runs.ts';
 import type { Preferences } from './preferences.ts';
 
 /** Held so that its click is still heard, and so that a burst of runs leaves one notification. */

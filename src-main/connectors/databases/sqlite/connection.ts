@@ -5,8 +5,8 @@ import type { Database, Options } from 'better-sqlite3';
 import { DataPortalError, type ErrorKind } from '../../../../src-shared/errors.ts';
 import { ordering } from '../../../engine/values/ordering.ts';
 import { plainMoment, trimFraction } from '../../../engine/values/times.ts';
+import { sqliteDriver } from '../../../platform/sqlite-driver.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
-import { sqliteDriver } from './driver.ts';
 import { setAside } from './large-blobs.ts';
 
 /** By the start of the result code: https://www.sqlite.org/rescode.html */

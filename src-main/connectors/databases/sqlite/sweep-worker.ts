@@ -1,5 +1,5 @@
 import { workerData } from 'node:worker_threads';
-import { sqliteDriver } from './driver.ts';
+import { sqliteDriver } from '../../../platform/sqlite-driver.ts';
 import { type Sweep, work } from './sweep.ts';
 
 const { path, sweep } = workerData as { path: string; sweep: Sweep };

@@ -16,7 +16,7 @@ import type { Database } from 'better-sqlite3';
 import { z } from 'zod';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { logicalTypeSchema } from '../../../../src-shared/schema.ts';
-import { sqliteDriver } from '../../databases/sqlite/driver.ts';
+import { sqliteDriver } from '../../../platform/sqlite-driver.ts';
 import { fileError } from '../../kit/tabular/files.ts';
 
 const stateSchema = z.object({

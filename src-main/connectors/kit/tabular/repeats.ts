@@ -1,5 +1,5 @@
 import type BetterSqlite3 from 'better-sqlite3';
-import { sqliteDriver } from '../../databases/sqlite/driver.ts';
+import { sqliteDriver } from '../../../platform/sqlite-driver.ts';
 
 /** The rows of a run that are left out because another stands for them. Rows are counted from 0 in each file. */
 export interface Repeated {

@@ -2,10 +2,10 @@ import type { AgentKey, AgentView } from '../../../../src-shared/agents.ts';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { ALL_ADDRESSES, isLocal, isLoopback, type ServerView } from '../../../../src-shared/server.ts';
 import { publicOrigin } from '../../../platform/http/origin.ts';
-import type { Agents } from '../../../store/agents.ts';
-import type { Protocol } from '../../servers/portal-switches.ts';
-import type { ServerSwitch } from '../../servers/switch.ts';
+import type { ServerSwitch } from '../../../platform/http/switch.ts';
+import type { Protocol } from '../../portal/index.ts';
 import { HUB_PATH } from '../protocol.ts';
+import type { Agents } from './agents.ts';
 
 /** A host name goes before the address, since a certificate is more likely to have it. */
 function urlOf(view: ServerView): string {

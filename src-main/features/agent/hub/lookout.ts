@@ -1,5 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
-import type { AgentJobs } from '../../../store/agent-jobs.ts';
+import type { AgentJobs } from './agent-jobs.ts';
 
 const LOOK_MS = 100;
 

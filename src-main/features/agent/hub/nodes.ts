@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import { type PeerCertificate, TLSSocket } from 'node:tls';
 import { Link } from '../../../connectors/web/portal/link.ts';
 import { originOf } from '../../../platform/http/origin.ts';
-import type { HubNode } from '../../../store/agent-jobs.ts';
+import type { HubNode } from './agent-jobs.ts';
 
 export const hashOfTicket = (ticket: string): string => createHash('sha256').update(ticket).digest('base64url');
 

@@ -3,11 +3,11 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { counted } from '../../../../src-shared/wording.ts';
 import { frames } from '../../../connectors/web/portal/frames.ts';
 import { HEARTBEAT_MS } from '../../../connectors/web/portal/protocol.ts';
-import type { AgentJob } from '../../../store/agent-jobs.ts';
-import type { Agent } from '../../../store/agents.ts';
-import { type Reply, Session } from '../../hosting/session.ts';
+import { type Reply, Session } from '../../portal/index.ts';
 import { encrypt } from '../envelopes.ts';
 import { PIECE_BYTES, type PieceAnswer, STATUS_REPLY } from '../protocol.ts';
+import type { AgentJob } from './agent-jobs.ts';
+import type { Agent } from './agents.ts';
 
 /** An agent uploads a heartbeat every few seconds. One that is silent for this long has lost the job. */
 const LEASE_MS = 30_000;

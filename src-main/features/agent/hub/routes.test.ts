@@ -1,16 +1,20 @@
 import { SignJWT } from 'jose';
 import { expect, onTestFinished, test } from 'vitest';
 import { testStore } from '../../../../test-support/store.ts';
-import { createPortal } from '../../portal/index.ts';
+import { createPortal } from '../../portal/server.ts';
 import { readConfig } from '../config.ts';
 import { generateKeys } from '../envelopes.ts';
 import { hubOf } from '../hub-client.ts';
 import { pollAnswerSchema } from '../protocol.ts';
 import { signIn, verifyToken } from '../tokens.ts';
+import { hubRoutes } from './routes.ts';
 
 async function twoAgents() {
   const store = await testStore();
-  const portal = await createPortal(store, { http: 0 });
+  const portal = await createPortal(store, {
+    ports: { http: 0 },
+    routes: ({ sessions }) => [hubRoutes(store.agents, sessions)],
+  });
   onTestFinished(() => portal.close());
   const url = `${(await portal.http.view()).url}/dataloadhub`;
   async function enrol(name: string) {

@@ -3,15 +3,15 @@ import { z } from 'zod';
 import { DataPortalError, toFailure } from '../../../../src-shared/errors.ts';
 import { sameName } from '../../../../src-shared/names.ts';
 import { counted, nameList } from '../../../../src-shared/wording.ts';
-import type { Settings } from '../../../connectors/web/agent/index.ts';
 import { Link, trusting } from '../../../connectors/web/portal/link.ts';
 import { PORTAL_PATH } from '../../../connectors/web/portal/protocol.ts';
 import { openSession } from '../../../connectors/web/portal/session.ts';
 import type { Source } from '../../../engine/source.ts';
 import { randomToken } from '../../../platform/http/tokens.ts';
-import type { HubNode } from '../../../store/agent-jobs.ts';
-import type { Agent, Agents } from '../../../store/agents.ts';
+import type { Settings } from '../connector.ts';
 import { type Credentials, signIn } from '../tokens.ts';
+import type { HubNode } from './agent-jobs.ts';
+import type { Agent, Agents } from './agents.ts';
 import { hashOfTicket, linkToNode } from './nodes.ts';
 
 /** Time for an agent that is restarting, or whose hub has just restarted, to come back. */

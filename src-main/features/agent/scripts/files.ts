@@ -5,7 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { counted } from '../../../../src-shared/wording.ts';
 import { BATCH_BYTES, decodeField, decodeRows, encodeRows, type Value, wholeRows } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { Refusal } from '../../hosting/host.ts';
+import { Refusal } from '../../portal/index.ts';
 import type { Extracted, Row } from './api.ts';
 
 export async function writeRows(file: string, batches: AsyncIterable<Batch>): Promise<void> {

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { createJiti } from 'jiti';
 import { toFailure } from '../../../../src-shared/errors.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
-import { Refusal } from '../../hosting/host.ts';
+import { Refusal } from '../../portal/index.ts';
 import type { Script } from './api.ts';
 
 const events: (keyof Script)[] = ['beforeExtract', 'afterExtract', 'beforeUpload', 'afterUpload'];

@@ -8,7 +8,7 @@ import {
 } from '../../../../src-shared/schema.ts';
 import { FILE_DIALECT, fileTable } from '../../../connectors/kit/tabular/source.ts';
 import type { Batch, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
-import { Refusal } from '../../hosting/host.ts';
+import { Refusal } from '../../portal/index.ts';
 import type { BeforeExtract, Job, Rows, Script, Value } from './api.ts';
 import { suppliedColumns, suppliedRows } from './supplied.ts';
 import { fire, type Origin, ScriptedTable } from './table.ts';

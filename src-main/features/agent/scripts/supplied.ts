@@ -3,7 +3,7 @@ import type { Column, LogicalType } from '../../../../src-shared/schema.ts';
 import { fileColumn } from '../../../connectors/kit/tabular/source.ts';
 import { BATCH_BYTES, batchOf, encodeField } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { Refusal } from '../../hosting/host.ts';
+import { Refusal } from '../../portal/index.ts';
 import type { Rows, Value } from './api.ts';
 import { scriptFault } from './load.ts';
 

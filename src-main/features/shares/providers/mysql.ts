@@ -3,9 +3,9 @@ import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
 import { quoted, textLiteral } from '../../../connectors/databases/mysql/dialect.ts';
 import { DEFAULT_PORT } from '../../../connectors/databases/mysql/port.ts';
 import type { MySession } from '../../../connectors/databases/mysql/session.ts';
-import type { Workspace } from '../../../store/shares.ts';
 import { generateCredentials } from '../credentials.ts';
 import type { WorkspaceProvider } from '../provider.ts';
+import type { Workspace } from '../shares.ts';
 import {
   exposedError,
   NOT_CREATED,

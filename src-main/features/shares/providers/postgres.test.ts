@@ -4,7 +4,7 @@ import { clients } from '../../../../test-support/clients.ts';
 import { absentDatabase, missing, startServer } from '../../../../test-support/index.ts';
 import { failureOf } from '../../../../test-support/transfers.ts';
 import { parseEndpoint } from '../../../connectors/endpoints.ts';
-import type { Workspace } from '../../../store/shares.ts';
+import type { Workspace } from '../shares.ts';
 import { postgresWorkspaces } from './postgres.ts';
 
 const NEON_SAYS = 'Received HTTP code 400 from control plane: Neon only supports being given plaintext passwords';

@@ -5,8 +5,8 @@ import type { Settings } from '../../../connectors/databases/postgres/index.ts';
 import { DEFAULT_PORT } from '../../../connectors/databases/postgres/port.ts';
 import type { PgSession } from '../../../connectors/databases/postgres/session.ts';
 import { doubleQuoted } from '../../../connectors/kit/sql/dialect.ts';
-import type { Workspace } from '../../../store/shares.ts';
 import type { Proof, WorkspaceProvider } from '../provider.ts';
+import type { Workspace } from '../shares.ts';
 import {
   exposedError,
   NOT_CREATED,

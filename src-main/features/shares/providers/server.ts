@@ -2,8 +2,8 @@ import { setTimeout } from 'node:timers/promises';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { resolveEndpoint } from '../../../connectors/endpoints.ts';
 import { type ServerSettings, splitHost } from '../../../connectors/kit/server-fields.ts';
-import type { Workspace } from '../../../store/shares.ts';
 import type { Proof } from '../provider.ts';
+import type { Workspace } from '../shares.ts';
 
 const DISCONNECT_MS = 10_000;
 

@@ -4,8 +4,8 @@ import { dirname, join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { SNAPSHOT, snapshotPath } from '../../../../src-shared/shares.ts';
 import { builtFile } from '../../../platform/built.ts';
-import type { Workspace } from '../../../store/shares.ts';
 import type { WorkspaceProvider } from '../provider.ts';
+import type { Workspace } from '../shares.ts';
 import type { SnapshotTask } from './snapshot-worker.ts';
 
 const workingFile = ({ server }: Workspace): string => String(server.settings.path);

@@ -14,8 +14,8 @@ import {
   resetReader,
 } from '../../../connectors/databases/snowflake/workspace.ts';
 import { resolveEndpoint } from '../../../connectors/endpoints.ts';
-import type { Workspace } from '../../../store/shares.ts';
 import type { Proof, WorkspaceProvider } from '../provider.ts';
+import type { Workspace } from '../shares.ts';
 
 /** In capitals, so that nobody needs to quote them. */
 function readerOf({ name, reader }: Workspace): Reader {

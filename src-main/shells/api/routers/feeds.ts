@@ -9,7 +9,7 @@ import { nameSchema } from '../../../../src-shared/names.ts';
 import { readLog } from '../../../connectors/files/feed/log.ts';
 import { feedSettings } from '../../../features/feeds/open.ts';
 import { builtFile } from '../../../platform/built.ts';
-import type { Store } from '../../../store/index.ts';
+import type { Store } from '../../store.ts';
 import { procedure, router } from '../trpc.ts';
 
 const LOG_LINES = 500;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Run } from '../../../../src-shared/runs.ts';
-import type { Runs } from '../../../features/runs/index.ts';
+import type { Runs } from '../../../features/runs/runs.ts';
 import { procedure, router } from '../trpc.ts';
 
 const byId = z.object({ id: z.int() });

@@ -1,4 +1,4 @@
-import { offerSample } from '../../../features/sample/index.ts';
+import { offerSample } from '../../../features/sample/publish.ts';
 import { procedure, router } from '../trpc.ts';
 
 export const sampleRouter = router({

@@ -1,5 +1,5 @@
 import { serverChangeSchema } from '../../../../src-shared/server.ts';
-import type { ServerSwitch } from '../../../features/servers/switch.ts';
+import type { ServerSwitch } from '../../../platform/http/switch.ts';
 import type { Services } from '../context.ts';
 import { procedure, router } from '../trpc.ts';
 

@@ -3,7 +3,8 @@ import { endpointSchema } from '../../../../src-shared/endpoint.ts';
 import { nameSchema } from '../../../../src-shared/names.ts';
 import { proofSchema, shareTableSchema, workspaceNameSchema } from '../../../../src-shared/shares.ts';
 import { providers } from '../../../features/shares/providers/index.ts';
-import { editTable, importTables, openToChange, removeTables, runOf } from '../../../features/shares/tables.ts';
+import { runOf } from '../../../features/shares/share.ts';
+import { editTable, importTables, openToChange, removeTables } from '../../../features/shares/tables.ts';
 import * as workspaces from '../../../features/shares/workspaces.ts';
 import { procedure, router } from '../trpc.ts';
 

@@ -3,7 +3,7 @@ import { type Endpoint, endpointSchema } from '../../../../src-shared/endpoint.t
 import { nameSchema } from '../../../../src-shared/names.ts';
 import { runInputSchema, transferSchema } from '../../../../src-shared/transfer.ts';
 import { resolveRequest } from '../../../features/runs/resolve.ts';
-import type { Store } from '../../../store/index.ts';
+import type { Store } from '../../store.ts';
 import { procedure, router } from '../trpc.ts';
 
 const runInput = runInputSchema.extend({ loadedFrom: nameSchema.optional() });

@@ -10,7 +10,7 @@ async function run(options: JsonOption & { config?: string; check?: boolean }): 
   const signal = options.check ? undefined : stopSignal();
   const { readConfig } = await import('../../../features/agent/config.ts');
   const config = readConfig(options.config ?? (existsSync(USUAL_FILE) ? USUAL_FILE : undefined), process.env);
-  const agent = await import('../../../features/agent/index.ts');
+  const agent = await import('../../../features/agent/agent.ts');
   if (signal) {
     const { openAgentLog } = await import('../../../features/agent/log.ts');
     const log = openAgentLog(config.LogFile, say);

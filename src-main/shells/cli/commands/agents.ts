@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import type { AgentEdit, AgentView } from '../../../../src-shared/agents.ts';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { present } from '../../../../src-shared/objects.ts';
-import type { Store } from '../../../store/index.ts';
+import type { Store } from '../../store.ts';
 import { command, examples, repeated, wholeNumber } from '../options.ts';
 import { columns, type JsonOption, printLines, report, say } from '../output.ts';
 import { withStore } from '../with-store.ts';
@@ -25,7 +25,7 @@ function webUrl(text: string): string {
 /** The file goes to stdout, so that it can be redirected. */
 async function printKey(store: Store, name: string, options: KeyOptions): Promise<void> {
   const { issueKey } = await import('../../../features/agent/hub/keys.ts');
-  const { portalSwitches } = await import('../../../features/servers/portal-switches.ts');
+  const { portalSwitches } = await import('../../../features/portal/switches.ts');
   const portal = portalSwitches(store);
   const issued = await issueKey(store.agents, portal, { name, url: options.hubUrl });
   if (options.json) return report(options, { name, ...issued }, []);

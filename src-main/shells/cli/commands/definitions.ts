@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Definition, DefinitionSummary, DefinitionView } from '../../../../src-shared/definitions.ts';
 import { permissionsOf } from '../../../../src-shared/permissions.ts';
 import type { Transfer } from '../../../../src-shared/transfer.ts';
-import type { Store } from '../../../store/index.ts';
+import type { Store } from '../../store.ts';
 import { command, examples, type TransferOptions, transferOptions } from '../options.ts';
 import { columns, type JsonOption, printJson, report } from '../output.ts';
 import { flagOf } from '../remedies.ts';

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { isActive, type RunSummary, type Trigger } from '../../../../src-shared/runs.ts';
 import { counted } from '../../../../src-shared/wording.ts';
-import type { History } from '../../../store/history.ts';
+import type { History } from '../../../features/runs/history.ts';
 import { command, examples, wholeNumber } from '../options.ts';
 import { columns, type JsonOption, localTime, report } from '../output.ts';
 import { withFlags } from '../remedies.ts';

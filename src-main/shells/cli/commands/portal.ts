@@ -3,7 +3,7 @@ import type { DataSourceEdit, DataSourceView, Reader } from '../../../../src-sha
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Login } from '../../../../src-shared/users.ts';
 import { counted } from '../../../../src-shared/wording.ts';
-import type { Store } from '../../../store/index.ts';
+import type { Store } from '../../store.ts';
 import { command, examples, repeated } from '../options.ts';
 import { columns, type JsonOption, report, say } from '../output.ts';
 import { addServerCommand } from '../server-command.ts';
@@ -54,7 +54,7 @@ async function publish(name: string, options: PublishOptions): Promise<void> {
       ...(labels ?? []).map((label) => `  ${label}`),
       ...(edit.public || users.length > 0 ? [] : ['Let someone in with "dataportal portal grant", or use --public.']),
     ]);
-    const { http, https } = (await import('../../../features/servers/portal-switches.ts')).portalSwitches(store);
+    const { http, https } = (await import('../../../features/portal/switches.ts')).portalSwitches(store);
     if (!options.json && !(await http.view()).on && !(await https.view()).on)
       say('The Portal is saved as off. Turn it on with "dataportal portal http --on", or "serve --portal-http PORT".');
   });
@@ -156,8 +156,7 @@ export function addPortal(program: Command): void {
     addServerCommand(group, protocol, `show or change the ${protocol.toUpperCase()} server`, {
       title: `The ${protocol.toUpperCase()} Portal`,
       secure: protocol === 'https',
-      pick: async (store) =>
-        (await import('../../../features/servers/portal-switches.ts')).portalSwitches(store)[protocol],
+      pick: async (store) => (await import('../../../features/portal/switches.ts')).portalSwitches(store)[protocol],
     });
   }
 }

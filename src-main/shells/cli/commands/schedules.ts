@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { ScheduleView } from '../../../../src-shared/schedules.ts';
-import type { Store } from '../../../store/index.ts';
-import type { StoredSchedule } from '../../../store/schedules.ts';
+import type { StoredSchedule } from '../../../features/schedules/schedules.ts';
+import type { Store } from '../../store.ts';
 import { command, examples, repeated } from '../options.ts';
 import { columns, type JsonOption, localTime, report } from '../output.ts';
 import { withStore } from '../with-store.ts';
@@ -19,7 +19,7 @@ const load = (): Promise<typeof import('../../../features/schedules/edit.ts')> =
 
 async function stored({ schedules }: Store, definition: string): Promise<StoredSchedule> {
   const schedule = await schedules.find(definition);
-  if (!schedule) throw (await import('../../../store/schedules.ts')).noSchedule(definition);
+  if (!schedule) throw (await import('../../../features/schedules/schedules.ts')).noSchedule(definition);
   return schedule;
 }
 
@@ -34,7 +34,7 @@ async function show(store: Store, definition: string, options: JsonOption): Prom
     ['webhook', webhookHost ?? 'none'],
     ...next.map((time, index) => [index === 0 ? 'next' : '', localTime(time, timeZone)]),
   ]);
-  const { isService } = await import('../../../store/presence.ts');
+  const { isService } = await import('../../../platform/store/presence.ts');
   if (!(await store.presence.living()).some(isService))
     lines.push('', 'Schedules run while the app or "dataportal serve" does, and neither does now.');
   report(options, { schedule }, lines);

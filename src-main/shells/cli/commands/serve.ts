@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { TRANSFER_PATH } from '../../../../src-shared/listeners.ts';
-import type { ServerSwitch } from '../../../features/servers/switch.ts';
+import type { ServerSwitch } from '../../../platform/http/switch.ts';
 import type { Service, ServiceOptions } from '../../service.ts';
 import { command, examples, wholeNumber } from '../options.ts';
 import { type JsonOption, report, say } from '../output.ts';

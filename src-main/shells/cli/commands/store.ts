@@ -6,19 +6,25 @@ import { type JsonOption, report } from '../output.ts';
 const home = async (): Promise<string> => (await import('../../../platform/home.ts')).homeFolder();
 
 async function move(url: string | undefined, options: JsonOption): Promise<void> {
-  const { moveStore } = await import('../../../store/move.ts');
-  const { place, rows } = await moveStore(await home(), url ?? process.env.DATAPORTAL_STORE ?? '');
+  const { moveStore } = await import('../../../platform/store/move.ts');
+  const { storeServer } = await import('../../../connectors/databases/postgres/store-server.ts');
+  const server = storeServer(url ?? process.env.DATAPORTAL_STORE ?? '');
+  const rows = await moveStore(await home(), server);
   const moved = `${counted(rows.definitions ?? 0, 'definition')}, ${counted(rows.runs ?? 0, 'run')} and all else`;
-  report(options, { store: place, rows }, [
-    `Copied ${moved} to ${place}.`,
+  report(options, { store: server.place, rows }, [
+    `Copied ${moved} to ${server.place}.`,
     'From now on, start DataPortal with that URL in DATAPORTAL_STORE, and with this DATAPORTAL_KEY.',
   ]);
 }
 
 async function keyToFile(options: JsonOption): Promise<void> {
   const folder = await home();
-  const db = await (await import('../../../store/sqlite.ts')).openSqlite(folder);
-  const file = await (await import('../../../store/key.ts')).writeKeyFile(db, folder).finally(() => db.destroy());
+  const db = await (await import('../../../platform/store/sqlite.ts')).openSqlite(folder);
+  const file = await (
+    await import('../../../platform/store/key.ts')
+  )
+    .writeKeyFile(db, folder)
+    .finally(() => db.destroy());
   report(options, { file }, [`The key is now also in ${file}.`]);
 }
 

@@ -1,0 +1,15 @@
+/** What other features may use of this one. */
+export { type Definitions, type DefinitionStore, requireAll } from './definitions.ts';
+export { bindPermissions } from './permissions.ts';
+export type { DefinitionGuard } from './rows.ts';
+export {
+  fillSecrets,
+  openEndpoint,
+  openTransfer,
+  type SealedEndpoint,
+  type SealedTransfer,
+  sealEndpoint,
+  sealTransfer,
+  secretNames,
+  withoutSecrets,
+} from './secrets.ts';

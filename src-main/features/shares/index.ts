@@ -1,0 +1,4 @@
+/** What other features may use of this one. */
+export { withShares } from './engine.ts';
+export { runOf } from './share.ts';
+export type { ShareStore } from './shares.ts';

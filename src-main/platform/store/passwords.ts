@@ -1,0 +1,71 @@
+import { createHmac, randomBytes, scrypt, timingSafeEqual } from 'node:crypto';
+import pLimit from 'p-limit';
+import { DataPortalError } from '../../../src-shared/errors.ts';
+import type { Login } from '../../../src-shared/users.ts';
+
+const COST = 2 ** 15;
+const REMEMBERED = 1000;
+
+/** Leaves half of Node's thread pool to files, name look-ups and compression, however many logins arrive. */
+const inTurn = pLimit(2);
+
+/** 32 bytes from a password, by scrypt, off the calling thread. */
+export function stretch(password: string, salt: string, cost: number = COST): Promise<Buffer> {
+  return inTurn(
+    () =>
+      new Promise<Buffer>((resolve, reject) => {
+        scrypt(password.normalize(), salt, 32, { cost, maxmem: 2048 * cost }, (error, key) => {
+          if (error) reject(error);
+          else resolve(key);
+        });
+      }),
+  );
+}
+
+export async function hashPassword(password: string): Promise<string> {
+  const salt = randomBytes(16).toString('base64url');
+  return ['scrypt', COST, salt, (await stretch(password, salt)).toString('base64url')].join('$');
+}
+
+/** Replaces each given password with its hash, and refuses a name that comes twice. */
+export async function hashLogins<Edit extends Login>(logins: Edit[]): Promise<(Edit & { hash?: string })[]> {
+  const seen = new Set<string>();
+  for (const { name } of logins) {
+    if (seen.has(name)) throw new DataPortalError('usage', `The user "${name}" is listed twice.`);
+    seen.add(name);
+  }
+  return Promise.all(
+    logins.map(async (login) => ({
+      ...login,
+      password: undefined,
+      hash: login.password === undefined ? undefined : await hashPassword(login.password),
+    })),
+  );
+}
+
+export function requireHash(user: string, hash: string | undefined): string {
+  if (hash === undefined) throw new DataPortalError('usage', `The new user "${user}" needs a password.`);
+  return hash;
+}
+
+async function matches(password: string, hash: string): Promise<boolean> {
+  const [, cost, salt = '', expected = ''] = hash.split('$');
+  const [actual, wanted] = [await stretch(password, salt, Number(cost)), Buffer.from(expected, 'base64url')];
+  return actual.length === wanted.length && timingSafeEqual(actual, wanted);
+}
+
+const memoryKey = randomBytes(32);
+/** Checks that are under way or have passed. A changed password has a new hash, so no entry outlives it. */
+const checks = new Map<string, Promise<boolean>>();
+
+/** A right password costs scrypt once, however often it comes. An unknown user takes as long as a wrong password. */
+export async function checkPassword(password: string, hash: string = `scrypt$${COST}$nobody$`): Promise<boolean> {
+  const id = createHmac('sha256', memoryKey).update(`${hash}\0${password}`).digest('base64');
+  const check = checks.get(id) ?? matches(password, hash);
+  checks.delete(id);
+  checks.set(id, check);
+  if (checks.size > REMEMBERED) checks.delete(checks.keys().next().value ?? '');
+  if (await check) return true;
+  checks.delete(id);
+  return false;
+}
