@@ -1,15 +1,18 @@
-import type { TableRef, TableSummary } from './schema.ts';
-import { matchesWildcard } from './wildcards.ts';
+import { type TableRef, type TableSummary, tableLabel } from './schema.ts';
+import { hasWildcard, matchesWildcard } from './wildcards.ts';
 
-const matches = (pattern: string, name: string): boolean => matchesWildcard(pattern.toLowerCase(), name.toLowerCase());
+/** Whether a pattern matches a name, in any letter case. */
+export function matchesName(pattern: string, name: string): boolean {
+  return matchesWildcard(pattern.toLowerCase(), name.toLowerCase());
+}
 
-function matchesTable(pattern: string, { schema, name }: TableRef, defaultSchema?: string): boolean {
-  if ((schema === undefined || pattern.startsWith('*')) && matches(pattern, name)) return true;
+export function matchesTable(pattern: string, { schema, name }: TableRef, defaultSchema?: string): boolean {
+  if ((schema === undefined || pattern.startsWith('*')) && matchesName(pattern, name)) return true;
   const schemaName = schema ?? defaultSchema;
   if (schemaName === undefined) return false;
   // A name may hold dots itself, so any of the pattern's dots may be the one that ends the schema.
   return [...pattern.matchAll(/\./g)].some(
-    ({ index }) => matches(pattern.slice(0, index), schemaName) && matches(pattern.slice(index + 1), name),
+    ({ index }) => matchesName(pattern.slice(0, index), schemaName) && matchesName(pattern.slice(index + 1), name),
   );
 }
 
@@ -19,6 +22,19 @@ function matchesTable(pattern: string, { schema, name }: TableRef, defaultSchema
  * A wildcard matches no view.
  */
 export function tablesMatching(pattern: string, tables: TableSummary[], defaultSchema?: string): TableSummary[] {
-  const candidates = /[*?]/.test(pattern) ? tables.filter(({ kind }) => kind === 'table') : tables;
+  const candidates = hasWildcard(pattern) ? tables.filter(({ kind }) => kind === 'table') : tables;
   return candidates.filter((table) => matchesTable(pattern, table, defaultSchema));
+}
+
+/** Whether one of a transfer's `exclude` patterns leaves out a table or view. An exact label spares its namesakes. */
+export function exclusion(
+  patterns: string[],
+  tables: TableRef[],
+  defaultSchema?: string,
+): (table: TableRef) => boolean {
+  const labels = new Set(tables.map(tableLabel));
+  return (table) =>
+    patterns.some((pattern) =>
+      labels.has(pattern) ? pattern === tableLabel(table) : matchesTable(pattern, table, defaultSchema),
+    );
 }

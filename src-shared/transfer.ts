@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { effectSchema } from './effects.ts';
 import { endpointSchema } from './endpoint.ts';
+import { nameStyles } from './name-styles.ts';
 
 export const loadModes = [
   'snapshot',
@@ -70,7 +71,7 @@ const tableShapeSchema = z.strictObject({
   /** A SQL condition. A source that runs no SQL takes comparisons with constants, joined by AND. */
   filter: name.optional(),
   load: loadOptionsSchema.optional(),
-  /** By source column name. */
+  /** By source column name, with `*` and `?` as wildcards. */
   columns: z.record(z.string(), columnShapeSchema).optional(),
   /** Set by a share: no other source column is read, whatever the table gains later. Letter case counts. */
   allowedColumns: z.array(z.string()).optional(),
@@ -88,7 +89,7 @@ export type Parameter = z.infer<typeof parameterSchema>;
 /** The label of a query's result, in `shapes` and, unless `as` says otherwise, in the destination. */
 export const QUERY_TABLE = 'query';
 
-/** In `shapes`: the one table that a transfer takes, whatever its name. */
+/** In `shapes`: the pattern for every table, and so for the one table of a file, whatever its name. */
 export const ONLY_TABLE = '*';
 
 /** Everything that a transfer does. A definition stores one under a name. */
@@ -97,10 +98,16 @@ export const transferSchema = z.strictObject({
   to: endpointSchema,
   /** Table labels, with `*` and `?` as wildcards. Default: every table. */
   tables: z.array(name).optional(),
+  /** Tables and views to leave out, as patterns like those of `tables`. */
+  exclude: z.array(name).optional(),
   /** A read-only SQL query, instead of tables. */
   query: name.optional(),
   load: loadOptionsSchema.optional(),
-  /** By source table label. */
+  /** The destination's schema for every table. Default: the login's own, and the source's other schemas by their names. */
+  toSchema: name.optional(),
+  /** Respells the names of schemas, tables, columns, indexes and keys, but for those that `as` gives. */
+  names: z.enum(nameStyles).optional(),
+  /** By source table label, with `*` and `?` as wildcards. */
   shapes: z.record(z.string(), tableShapeSchema).optional(),
   parameters: z.array(parameterSchema).optional(),
   /** Allows overwriting tables that are in the way, though this transfer did not write them. */

@@ -11,3 +11,7 @@ export function matchesWildcard(pattern: string, text: string): boolean {
   }
   return /^\**$/.test(pattern.slice(at));
 }
+
+export function hasWildcard(text: string): boolean {
+  return /[*?]/.test(text);
+}

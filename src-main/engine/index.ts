@@ -2,8 +2,7 @@ import { type Transfer, transferSchema } from '../../src-shared/transfer.ts';
 import { validate } from '../../src-shared/validate.ts';
 import type { Connections } from './connector.ts';
 import type { Engine } from './engine.ts';
-import { describeTables, planTransfer, previewTable, testEndpoint } from './inspect.ts';
-import { findScope } from './plan/scope.ts';
+import { describeTables, planTransfer, previewTable, tableSettings, testEndpoint } from './inspect.ts';
 import { inSession } from './run/session.ts';
 import { runTransfer } from './run/transfer.ts';
 import { ownedTables, unloadTables } from './run/unload.ts';
@@ -37,12 +36,7 @@ export function createEngine(connections: Connections): Engine {
       inSession(connections, options?.signal, (session) => describeTables(session, choice)),
     preview: (transfer, table, options) =>
       inSession(connections, options?.signal, (session) => previewTable(session, transfer, table, options?.values)),
-    settings: (choice, options) =>
-      inSession(connections, options?.signal, async (session) => {
-        // Parameters stay as they are written, so they need no values.
-        const { chosen } = await findScope({ ...choice, parameters: undefined }, await session.openSource(choice.from));
-        return chosen.map(({ label, shape, load }) => ({ source: label, ...shape, load }));
-      }),
+    settings: (choice, options) => inSession(connections, options?.signal, (session) => tableSettings(session, choice)),
     owned: (to, options) =>
       inSession(connections, options?.signal, async (session) => ownedTables(await session.openDestination(to))),
     unload: (to, keep, options) =>

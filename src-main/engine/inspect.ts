@@ -2,12 +2,14 @@
 import type { Endpoint, Role } from '../../src-shared/endpoint.ts';
 import type { PlanReport, Preview } from '../../src-shared/report.ts';
 import { type Table, tableRef } from '../../src-shared/schema.ts';
-import type { RunInput, Transfer } from '../../src-shared/transfer.ts';
+import type { RunInput, TableShape, Transfer } from '../../src-shared/transfer.ts';
+import { hasWildcard } from '../../src-shared/wildcards.ts';
 import { counted, shortened } from '../../src-shared/wording.ts';
 import { parseFilter } from './filter.ts';
 import { makePlan } from './plan/plan.ts';
 import { reportPlan } from './plan/report.ts';
 import { findScope } from './plan/scope.ts';
+import { columnShapes } from './plan/shapes.ts';
 import { decodeRows } from './rows/codec.ts';
 import { openEnds, inspectEnds } from './run/prepare.ts';
 import type { Session } from './run/session.ts';
@@ -32,6 +34,27 @@ export async function describeTables(session: Session, choice: Pick<Transfer, 'f
   return (await source.snapshot({ ...request, peek: true })).tables;
 }
 
+/** Rules with wildcards come out under the names of the tables and columns that they apply to. */
+export async function tableSettings(
+  session: Session,
+  choice: Omit<Transfer, 'to'>,
+): Promise<(TableShape & { source: string })[]> {
+  const source = await session.openSource(choice.from);
+  // Parameters stay as they are written, so they need no values.
+  const { chosen, request } = await findScope({ ...choice, parameters: undefined }, source);
+  const hasPatterns = chosen.some(
+    ({ shape, sweeping }) => sweeping.length > 0 || Object.keys(shape.columns ?? {}).some(hasWildcard),
+  );
+  const refs = request.tables.map(tableRef);
+  const tables = hasPatterns ? (await source.snapshot({ tables: refs, peek: true })).tables : [];
+  return chosen.map(({ label, shape, sweeping, load }, at) => {
+    const table = tables[at];
+    const rules = table && [...columnShapes({ shape: { columns: shape.columns }, sweeping }, table)];
+    const columns = rules && { columns: Object.fromEntries(rules.map(([{ name }, rule]) => [name, rule])) };
+    return { source: label, ...shape, ...columns, load };
+  });
+}
+
 export async function previewTable(
   session: Session,
   transfer: Omit<Transfer, 'to'>,
@@ -39,7 +62,11 @@ export async function previewTable(
   given?: Record<string, string>,
 ): Promise<Preview> {
   const source = await session.openSource(transfer.from);
-  const scope = await findScope({ ...transfer, tables: transfer.query === undefined ? [label] : [] }, source, given);
+  const scope = await findScope(
+    { ...transfer, exclude: [], tables: transfer.query === undefined ? [label] : [] },
+    source,
+    given,
+  );
   const snapshot = await source.snapshot({ ...scope.request, peek: true });
   const table = snapshot.tables[0] as Table;
   const filter = source.runsSql ? undefined : scope.chosen[0]?.shape.filter;

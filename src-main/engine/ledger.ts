@@ -45,6 +45,8 @@ const entrySchema = z.object({
   source: z.string(),
   definition: z.string().optional(),
   definitionId: z.string().optional(),
+  /** The schema that the run was told to write to. One source may have a copy in each of several. */
+  toSchema: z.string().optional(),
   /** What the owner may overwrite: the whole table, its rows, or nothing, having only appended to it. */
   claim: z.enum(['table', 'rows', 'none']),
   /** The label of the source table, and whether a snapshot of the whole source wrote it. */

@@ -1,6 +1,8 @@
 import { DataPortalError } from '../../src-shared/errors.ts';
+import type { Note } from '../../src-shared/report.ts';
 import { type TableSummary, tableLabel } from '../../src-shared/schema.ts';
-import { tablesMatching } from '../../src-shared/table-patterns.ts';
+import { matchesTable, tablesMatching } from '../../src-shared/table-patterns.ts';
+import { hasWildcard } from '../../src-shared/wildcards.ts';
 import { nameList } from '../../src-shared/wording.ts';
 
 /**
@@ -21,4 +23,17 @@ export function selectTables(tables: TableSummary[], patterns: string[] = [], de
     }),
   );
   return tables.filter((table) => chosen.has(table));
+}
+
+/** A misspelt name must not let a table through, so it is an error. A wildcard may match nothing today, and is noted. */
+export function checkExclusions(tables: TableSummary[], patterns: string[], defaultSchema?: string): Note[] {
+  const idle = patterns.filter(
+    (pattern) => !tables.some((table) => tableLabel(table) === pattern || matchesTable(pattern, table, defaultSchema)),
+  );
+  const misspelt = idle.find((pattern) => !hasWildcard(pattern));
+  if (misspelt !== undefined) {
+    const known = nameList(tables.map(tableLabel));
+    throw new DataPortalError('not-found', `The source has no table "${misspelt}" to exclude. It has ${known}.`);
+  }
+  return idle.length > 0 ? [{ kind: 'caution', message: `No table is excluded by ${nameList(idle)}.` }] : [];
 }

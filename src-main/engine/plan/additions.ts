@@ -6,8 +6,8 @@ import { lossError } from '../lost-additions.ts';
 import { mentionOf } from '../names.ts';
 import { listed } from '../notes.ts';
 import { type Part, partId, partsOf, recordOf, subjectOf } from '../parts.ts';
-import { columnShapes } from './columns.ts';
 import type { Planning } from './plan.ts';
+import { columnShapes } from './shapes.ts';
 import type { TablePlan } from './types.ts';
 
 /** The parts that are known to have come from the source. Unless it `isComplete`, others may have too. */

@@ -1,31 +1,18 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { styledName } from '../../../src-shared/name-styles.ts';
+import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { Column, LogicalType, Table } from '../../../src-shared/schema.ts';
-import type { ColumnShape } from '../../../src-shared/transfer.ts';
-import { columnOf, shortened, shown } from '../../../src-shared/wording.ts';
+import { columnOf, nameList, shortened, shown } from '../../../src-shared/wording.ts';
 import type { Capabilities } from '../destination.ts';
-import { findColumn, findNamed } from '../lookup.ts';
 import { NameSpace, mentionOf } from '../names.ts';
 import { listed, lostCounter, partOf } from '../notes.ts';
 import { converter } from '../values/convert.ts';
 import { isZeroDate } from '../values/times.ts';
 import { emptyOf, familyOf } from '../values/types.ts';
 import type { Chosen } from './scope.ts';
+import { columnShapes } from './shapes.ts';
 import type { ColumnPlan, TablePlan } from './types.ts';
-
-export function columnShapes({ shape }: Chosen, source: Table): Map<Column, ColumnShape> {
-  const shapes = new Map<Column, ColumnShape>();
-  const { allowedColumns } = shape;
-  for (const [name, each] of Object.entries(shape.columns ?? {})) {
-    // Beside a list of allowed columns, a rule for a column that has left the source lets nothing through.
-    if (allowedColumns && !findNamed(source.columns, name, (column) => column.name)) continue;
-    const column = findColumn(source, name);
-    shapes.set(column, { ...shapes.get(column), ...each });
-  }
-  for (const column of source.columns)
-    if (allowedColumns && !allowedColumns.includes(column.name)) shapes.set(column, { ignore: true });
-  return shapes;
-}
 
 /** Tells whether SQL from the source may speak of a column that the destination lacks, or has under another name. */
 export function staleSql(source: Table, columns: ColumnPlan[]): (sql: string) => boolean {
@@ -63,10 +50,16 @@ export function pairColumns(
 
   const space = new NameSpace(capabilities.names, capabilities.names.caseSensitiveColumns);
   if (!sameVendor) for (const name of capabilities.names.reservedColumns ?? []) space.reserve(name);
-  const wanted = kept.map((column) => shapes.get(column)?.as ?? column.name);
+  const wanted = kept.map(
+    (column) => shapes.get(column)?.as ?? (column.implicit ? column.name : styledName(column.name, chosen.style)),
+  );
   const twice = wanted.find((name, at) => wanted.indexOf(name) !== at);
   if (twice !== undefined) {
-    throw new DataPortalError('usage', `Two columns of "${chosen.label}" would both be named "${twice}".`);
+    const rivals = kept.filter((_, at) => wanted[at] === twice).map(({ name }) => name);
+    throw new DataPortalError(
+      'usage',
+      advised`Two columns of "${chosen.label}" would both be named "${twice}": ${nameList(rivals)}. Rename one, or ${remedy('ignore it', { option: 'ignore', table: chosen.label, column: rivals.at(-1) })}.`,
+    );
   }
 
   const names = space.takeAll(wanted);
@@ -169,7 +162,7 @@ export function settleColumns(plan: TablePlan, capabilities: Capabilities): Note
       note('not-carried', 'NOT NULL constraints that existing rows need not meet are not carried');
     if (from.onUpdateSql !== undefined && to.onUpdateSql === undefined)
       note('not-carried', 'ON UPDATE clauses are not carried');
-    if (to.name !== (as ?? from.name)) {
+    if (to.name !== (as ?? styledName(from.name, plan.chosen.style))) {
       note('renamed', 'Columns whose names are taken or not allowed are renamed', ` to "${to.name}"`);
     }
   }

@@ -1,3 +1,4 @@
+import { styledName } from '../../../src-shared/name-styles.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import {
   type ForeignKey,
@@ -188,11 +189,13 @@ export function nameKeys(plans: TablePlan[], inventory: Inventory, leaving: Tabl
   const notes: Note[] = [];
   for (const plan of plans.filter(({ merge }) => !merge)) {
     const { target } = plan;
+    const { style } = plan.chosen;
     const indexes = rules.indexScope === 'schema' ? indexSpace(target.schema) : new NameSpace(rules, caseSensitive);
     const keys = rules.foreignKeyScope === 'schema' ? keySpace(target.schema) : new NameSpace(rules, caseSensitive);
     const rename = (space: NameSpace, what: string, key: { name: string }): void => {
-      const name = space.take(key.name, `${target.name}_${key.name}`);
-      if (name !== key.name) {
+      const wanted = styledName(key.name, style);
+      const name = space.take(wanted, `${target.name}_${wanted}`);
+      if (name !== wanted) {
         const item = `${partOf(plan.chosen.label, key.name)} to "${name}"`;
         notes.push(
           listed('renamed', `${what} whose names are taken or not allowed are renamed`, item, plan.chosen.label),
@@ -201,7 +204,15 @@ export function nameKeys(plans: TablePlan[], inventory: Inventory, leaving: Tabl
       key.name = name;
     };
     const { primaryKey } = target;
-    if (primaryKey) primaryKey.name = indexes.take(primaryKey.name ?? `${target.name}_pkey`, `${target.name}_pkey`);
+    const fallback = `${target.name}_pkey`;
+    if (primaryKey) primaryKey.name = indexes.take(styledName(primaryKey.name ?? fallback, style), fallback);
+    if (style) {
+      const checks = new NameSpace(rules, caseSensitive);
+      target.checks = target.checks.map((check) => ({
+        ...check,
+        name: check.name && checks.take(styledName(check.name, style)),
+      }));
+    }
     for (const index of target.indexes) rename(indexes, 'Indexes', index);
     for (const key of target.foreignKeys) rename(keys, 'Foreign keys', key);
   }

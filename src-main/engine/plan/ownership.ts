@@ -4,8 +4,8 @@ import type { Ledger, LedgerEntry, PartRecord, Proof, Watermark } from '../ledge
 import { identity } from '../names.ts';
 import type { TablePlan } from './types.ts';
 
-/** Who a run is: its source's address, and its definition if it has one. */
-type Owner = Pick<LedgerEntry, 'source' | 'definition' | 'definitionId'>;
+/** Who a run is: its source's address, its definition if it has one, and the schema that it was told to write to. */
+type Owner = Pick<LedgerEntry, 'source' | 'definition' | 'definitionId' | 'toSchema'>;
 
 /** What a run has to record of a table. */
 export interface Written {
@@ -75,9 +75,14 @@ export class Ownership {
   /** Where an earlier run put one of this source's tables. */
   copyOf(origin: TableRef): TableRef | undefined {
     const copies = this.all().filter(
-      (entry) => entry.source === this.owner.source && entry.origin === tableLabel(origin),
+      (entry) => entry.source === this.owner.source && this.isOfThisCopy(entry) && entry.origin === tableLabel(origin),
     );
     return (copies.find(({ table }) => table.name === origin.name) ?? copies[0])?.table;
+  }
+
+  /** Whether an entry belongs to the copy that this run writes, rather than to one in another schema. */
+  isOfThisCopy({ toSchema }: LedgerEntry): boolean {
+    return toSchema === this.owner.toSchema;
   }
 
   memory(): string | undefined {
@@ -143,7 +148,8 @@ export class Ownership {
 
   /** A definition's memory outlives a change of address, so that a feed whose folder moves loads no file twice. */
   private sharesMemory(entry: LedgerEntry): boolean {
-    return this.isOwn(entry) || (entry.definition !== undefined && this.isSameDefinition(entry));
+    const isSameOwner = this.isOwn(entry) || (entry.definition !== undefined && this.isSameDefinition(entry));
+    return isSameOwner && this.isOfThisCopy(entry);
   }
 
   private isInherited({ source, memory, table }: LedgerEntry): boolean {

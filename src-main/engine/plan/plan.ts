@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { styledName } from '../../../src-shared/name-styles.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Table, type TableRef, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
@@ -26,6 +27,7 @@ import { nameTables } from './names.ts';
 import type { Ownership, Written } from './ownership.ts';
 import { leftoverTables, planRemovals } from './removals.ts';
 import type { Scope } from './scope.ts';
+import { refuseIdleRules } from './shapes.ts';
 import { type Plan, type TablePlan, noteOn } from './types.ts';
 import { keepUnchanged } from './unchanged.ts';
 
@@ -48,6 +50,7 @@ export interface Planning extends Ends {
 export function draftTables({ source, scope, snapshot, destination }: Ends): TablePlan[] {
   const sameVendor = source.dialect === destination.dialect;
   const names = nameTables(scope, destination.capabilities.names);
+  refuseIdleRules(scope.chosen, snapshot.tables);
   return scope.chosen.map((chosen, at): TablePlan => {
     const table = snapshot.tables[at] as Table;
     const columns = pairColumns(chosen, table, destination.capabilities, sameVendor);
@@ -108,9 +111,9 @@ function claimAfter({ existing, merge, isUnowned }: TablePlan, ownership: Owners
 
 function generalNotes(tables: TablePlan[], { scope, snapshot, source, destination }: Planning): Note[] {
   const notes = [...(scope.whole ? scope.listing.notes : []), ...snapshot.notes, ...idleOptions(scope.chosen)];
-  notes.push(...tables.flatMap(allowedColumnNotes));
+  notes.push(...scope.notes, ...tables.flatMap(allowedColumnNotes));
   for (const plan of tables) {
-    if (plan.chosen.shape.as !== undefined || plan.target.name === plan.source.name) continue;
+    if (plan.chosen.shape.as !== undefined || plan.target.name === styledName(plan.source.name, scope.style)) continue;
     notes.push(
       noteOn(plan, 'renamed', `"${plan.chosen.label}" is named "${tableLabel(plan.target)}" in the destination.`),
     );

@@ -4,6 +4,7 @@ import { type Table, type TableRef, tableLabel, tableRef } from '../../../src-sh
 import { nameList } from '../../../src-shared/wording.ts';
 import { identity } from '../names.ts';
 import type { Planning } from './plan.ts';
+import { isExcludedFrom } from './scope.ts';
 import type { TablePlan } from './types.ts';
 
 export interface Removal {
@@ -22,7 +23,13 @@ function unplannedTables(tables: TablePlan[], { inventory, destination }: Planni
 /** What this owner's earlier snapshots of the whole source wrote, and this one does not. */
 export function leftoverTables(tables: TablePlan[], planning: Planning): TableRef[] {
   const { scope, ownership } = planning;
-  return scope.whole ? unplannedTables(tables, planning).filter((table) => ownership.entry(table)?.whole) : [];
+  if (!scope.whole) return [];
+  // The copy of a table that is excluded now stays, as that of a table which is not chosen does.
+  const excluded = new Set(scope.listing.tables.filter(isExcludedFrom(scope)).map(tableLabel));
+  return unplannedTables(tables, planning).filter((table) => {
+    const entry = ownership.entry(table);
+    return entry?.whole && ownership.isOfThisCopy(entry) && !excluded.has(entry.origin);
+  });
 }
 
 /** `leftovers` are those of `leftoverTables`, described. */

@@ -1,26 +1,21 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import type { NameStyle } from '../../../src-shared/name-styles.ts';
 import { present } from '../../../src-shared/objects.ts';
-import { advised, remedy } from '../../../src-shared/remedies.ts';
+import type { Note } from '../../../src-shared/report.ts';
 import { type TableRef, tableLabel, tableRef } from '../../../src-shared/schema.ts';
-import {
-  type LoadMode,
-  type LoadOptions,
-  ONLY_TABLE,
-  QUERY_TABLE,
-  type TableShape,
-  type Transfer,
-} from '../../../src-shared/transfer.ts';
-import { nameList } from '../../../src-shared/wording.ts';
-import { findNamed } from '../lookup.ts';
+import { exclusion } from '../../../src-shared/table-patterns.ts';
+import { type LoadMode, type LoadOptions, QUERY_TABLE, type Transfer } from '../../../src-shared/transfer.ts';
 import { type Values, bindParameters } from '../parameters.ts';
-import { selectTables } from '../selection.ts';
+import { checkExclusions, selectTables } from '../selection.ts';
 import type { Listing, SnapshotRequest, Source } from '../source.ts';
+import { type Shaping, shapingByLabel } from './shapes.ts';
 
 /** A source table that a transfer takes, with the options that apply to it. */
-export interface Chosen {
+export interface Chosen extends Shaping {
   ref: TableRef;
   label: string;
-  shape: TableShape;
+  /** The style of its names in the destination. */
+  style?: NameStyle;
   load: LoadOptions & { mode: LoadMode };
 }
 
@@ -31,70 +26,65 @@ export interface Scope {
   chosen: Chosen[];
   values: Values;
   request: SnapshotRequest;
-  /** It is a snapshot of a whole database. */
+  /** It is a snapshot of a whole database, less what is excluded. */
   whole: boolean;
+  /** The transfer's patterns for the tables and views that it leaves out. */
+  exclude: string[];
+  /** The destination's schema that takes every table. */
+  toSchema?: string;
+  style?: NameStyle;
+  notes: Note[];
 }
 
-type Choice = Pick<Transfer, 'tables' | 'query' | 'load' | 'shapes' | 'parameters'>;
+type Choice = Pick<Transfer, 'tables' | 'exclude' | 'query' | 'load' | 'toSchema' | 'names' | 'shapes' | 'parameters'>;
 
-/** A shape for a table that does not exist is an error: a misspelt name must not let an ignored column through. */
-function shapesByLabel(
-  shapes: Choice['shapes'],
-  known: TableRef[],
-  taken: TableRef[],
-  listing: Listing,
-): Map<string, TableShape> {
-  const found = new Map<string, TableShape>();
-  for (const [name, shape] of Object.entries(shapes ?? {})) {
-    if (name === ONLY_TABLE && taken.length > 1) {
-      const has = nameList(taken.map(tableLabel));
-      throw new DataPortalError(
-        'usage',
-        advised`There are settings for one table, but the source has ${has}. ${remedy('Choose one', { option: 'tables' })}.`,
-      );
-    }
-    const table =
-      (name === ONLY_TABLE ? taken[0] : undefined) ??
-      findNamed(known, name, tableLabel) ??
-      findNamed(known, name, (each) => tableLabel({ schema: listing.defaultSchema, ...each }));
-    if (!table) {
-      const has = nameList(known.map(tableLabel));
-      throw new DataPortalError('not-found', `There are settings for "${name}", but the source has only ${has}.`);
-    }
-    const earlier = found.get(tableLabel(table));
-    found.set(tableLabel(table), { ...earlier, ...shape, columns: { ...earlier?.columns, ...shape.columns } });
-  }
-  return found;
+/** Whether the transfer leaves out one of the source's tables or views. */
+export function isExcludedFrom({ exclude, listing }: Pick<Scope, 'exclude' | 'listing'>): (table: TableRef) => boolean {
+  return exclusion(exclude, listing.tables, listing.defaultSchema);
 }
 
 export async function findScope(choice: Choice, source: Source, given?: Record<string, string>): Promise<Scope> {
-  const { query, tables: patterns = [] } = choice;
+  const { query, tables: patterns = [], exclude = [], toSchema, names: style } = choice;
   const values = bindParameters(choice, given);
-  if (query !== undefined && patterns.length > 0) {
+  if (query !== undefined && patterns.length + exclude.length > 0) {
     throw new DataPortalError('usage', 'Give either tables or a query, not both.');
   }
   if (query !== undefined && !source.runsSql) {
     throw new DataPortalError('usage', 'This source runs no SQL. Choose tables and filter them instead.');
   }
 
-  const listing = query === undefined ? await source.list() : { tables: [], notes: [] };
-  const refs = query === undefined ? selectTables(listing.tables, patterns, listing.defaultSchema).map(tableRef) : [];
-  if (query === undefined && refs.length === 0) {
+  const listing: Listing = query === undefined ? await source.list() : { tables: [], notes: [] };
+  const selected =
+    query === undefined ? selectTables(listing.tables, patterns, listing.defaultSchema).map(tableRef) : [];
+  if (query === undefined && selected.length === 0) {
     throw new DataPortalError(
       'not-found',
       'The source shows no tables, so nothing was changed. Check its name, and that the login may read its tables.',
     );
   }
 
+  const notes = checkExclusions(listing.tables, exclude, listing.defaultSchema);
+  const isExcluded = isExcludedFrom({ exclude, listing });
+  const refs = selected.filter((ref) => !isExcluded(ref));
+  if (query === undefined && refs.length === 0)
+    throw new DataPortalError('usage', 'Every chosen table is excluded, so there is nothing to copy.');
+
   const taken = query === undefined ? refs : [{ name: QUERY_TABLE }];
-  const shapes = shapesByLabel(choice.shapes, query === undefined ? listing.tables : taken, taken, listing);
+  const shapes = shapingByLabel(
+    choice.shapes,
+    query === undefined ? listing.tables : taken,
+    taken,
+    listing.defaultSchema,
+  );
   const mode = choice.load?.mode ?? source.defaultMode ?? 'snapshot';
   const chosen = taken.map((ref): Chosen => {
-    const shape = shapes.get(tableLabel(ref)) ?? {};
+    const { shape, sweeping } = shapes.get(tableLabel(ref)) ?? { shape: {}, sweeping: [] };
     return {
       ref,
       label: tableLabel(ref),
       shape,
+      sweeping,
+      style,
       load: { ...present(choice.load ?? {}), mode, ...present(shape.load ?? {}) },
     };
   });
@@ -103,12 +93,12 @@ export async function findScope(choice: Choice, source: Source, given?: Record<s
   }
 
   const filterOf = (ref: TableRef): string | undefined =>
-    source.runsSql ? shapes.get(tableLabel(ref))?.filter : undefined;
+    source.runsSql ? shapes.get(tableLabel(ref))?.shape.filter : undefined;
   const request: SnapshotRequest = {
     tables: refs.map((ref) => ({ ...ref, filter: filterOf(ref) })),
     queries: query === undefined ? [] : [{ name: QUERY_TABLE, sql: query }],
     values,
   };
   const whole = query === undefined && patterns.length === 0 && mode === 'snapshot' && !listing.partial;
-  return { listing, chosen, values, request, whole };
+  return { listing, chosen, values, request, whole, exclude, toSchema, style, notes };
 }

@@ -45,7 +45,8 @@ export async function inspectEnds(
   const modes = ends.scope.chosen.map(({ load }) => load.mode);
   const adds = modes.every((mode) => mode === 'append' || mode === 'upsert');
   const continued = adds ? [...nameTables(ends.scope, names).values()] : [];
-  const ownership = new Ownership(inventory, { source: address, definition, definitionId }, names, continued);
+  const toSchema = ends.scope.toSchema === names.defaultSchema ? undefined : ends.scope.toSchema;
+  const ownership = new Ownership(inventory, { source: address, definition, definitionId, toSchema }, names, continued);
   const [own, inherited] = [ownership.memory(), ownership.inheritedMemory()];
   const { dialect } = ends.destination;
   const snapshot = await ends.source.snapshot({

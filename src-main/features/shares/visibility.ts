@@ -90,6 +90,10 @@ export function wideningError(share: string, what: string): DataPortalError {
   );
 }
 
+function rulesForAll({ exclude, toSchema, names }: Transfer): Partial<Transfer> {
+  return { exclude, toSchema, names };
+}
+
 /** The one test of every definition that is stored or run under a share's name, but for the share's own edits. */
 export function refuseWidening(share: string, before: Transfer, after: Transfer): void {
   // Elsewhere it would leave the reader with tables that nothing refreshes or removes.
@@ -97,6 +101,11 @@ export function refuseWidening(share: string, before: Transfer, after: Transfer)
     throw new DataPortalError(
       'usage',
       `"${share}" is a share, whose destination is its workspace. Give this transfer another name.`,
+    );
+  if (differ(rulesForAll(before), rulesForAll(after)))
+    throw new DataPortalError(
+      'usage',
+      `"${share}" is a share, whose tables are chosen and shaped one by one. It takes no rules for a whole database.`,
     );
   const what = widened(before, after);
   if (what !== undefined) throw wideningError(share, what);

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Permissions } from '../../../src-shared/effects.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { nameStyles } from '../../../src-shared/name-styles.ts';
 import type { JsonOption } from './output.ts';
 
 /** The parser of an option that may be given several times. */
@@ -57,6 +58,9 @@ export interface TransferOptions extends JsonOption, Permissions {
   to?: string;
   file?: string;
   table?: string[];
+  exclude?: string[];
+  toSchema?: string;
+  names?: string;
   query?: string;
   filter?: string;
   as?: string;
@@ -108,11 +112,14 @@ export function selectionOptions(target: Command): Command {
     .option('--file <FILE>', 'the whole transfer as JSON; other options override it')
     .optionsGroup('Shaping:')
     .option('--table <NAME>', 'a table or view, * and ? being wildcards; repeatable (default: every table)', repeated)
+    .option('--exclude <PATTERN>', 'tables and views to leave out; repeatable', repeated)
     .addOption(new Option('--query <SQL>', 'a read-only query instead of tables').conflicts('table'))
     .option('--filter <SQL>', 'only the rows of each --table that meet this condition')
     .option('--as <NAME>', 'the name that the query, or the one table, gets')
-    .option('--shape <TABLE:RULE>', 'a rule for one table; repeatable', repeated)
-    .option('--column <TABLE.COLUMN:RULE>', 'a rule for one column; repeatable', repeated)
+    .option('--to-schema <NAME>', "the destination's schema for every table (default: the login's own)")
+    .addOption(new Option('--names <STYLE>', 'respell the names of tables, columns and keys').choices(nameStyles))
+    .option('--shape <TABLE:RULE>', 'a rule for a table, with wildcards; repeatable', repeated)
+    .option('--column <TABLE.COLUMN:RULE>', 'a rule for a column, with wildcards; repeatable', repeated)
     .option('--declare <NAME:TYPE[=DEFAULT]>', 'a text, number or date parameter, used as :NAME; repeatable', repeated)
     .option('--param <NAME=VALUE>', "a parameter's value, text unless declared; repeatable", repeated)
     .optionsGroup('Options:')

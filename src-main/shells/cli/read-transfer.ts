@@ -72,6 +72,7 @@ export function readTransfer(options: TransferOptions, stored?: Transfer): Trans
     from,
     to: readEndpoint(options.to ?? base.to, 'to'),
     ...selection,
+    ...present({ exclude: options.exclude, toSchema: options.toSchema, names: options.names }),
     load: Object.keys(load).length > 0 ? load : undefined,
     shapes: readShapes(options, { ...selection, from, shapes: base.shapes }),
     ...present({ ...readPermissions(options), restructure, fireTriggers, verify, lockTimeoutSeconds: lockTimeout }),

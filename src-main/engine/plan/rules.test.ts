@@ -1,0 +1,111 @@
+import { describe, expect, test } from 'vitest';
+import { absentDatabase, missing } from '../../../test-support/index.ts';
+import { copy, databaseWith, engine, failureOf, tablesOf, transferOf } from '../../../test-support/transfers.ts';
+
+const TABLES = `SELECT schemaname || '.' || tablename FROM pg_tables
+  WHERE schemaname NOT IN ('pg_catalog', 'information_schema') AND tablename <> '_dataportal' ORDER BY 1`;
+
+describe.skipIf(missing('postgres', 'sqlite'))('rules for a whole database', () => {
+  test('sources share a warehouse, and one source may have a copy in two schemas', async () => {
+    const crm = await databaseWith(
+      'sqlite',
+      'CREATE TABLE t (id int); CREATE TABLE u (id int); INSERT INTO t VALUES (1)',
+    );
+    const shop = await databaseWith('sqlite', 'CREATE TABLE t (id int); INSERT INTO t VALUES (2)');
+    const to = absentDatabase('postgres');
+    await copy(crm, to, { toSchema: 'crm' });
+    await copy(shop, to, { toSchema: 'shop', removeOthers: true });
+    await copy(crm, to, { toSchema: 'crm_before' });
+    await crm.exec('DROP TABLE u');
+    expect((await copy(crm, to, { toSchema: 'crm' })).dropped).toEqual(['crm.u']);
+    expect(await to.query(TABLES)).toEqual(['crm.t', 'crm_before.t', 'crm_before.u', 'shop.t']);
+    expect((await failureOf(copy(shop, to, { toSchema: 'crm' }))).kind).toBe('not-owner');
+    expect(await to.query('SELECT * FROM crm.t, shop.t')).toEqual(['1|2']);
+    expect((await engine.verify(transferOf(shop, to, { toSchema: 'shop' }))).same).toBe(true);
+    expect((await failureOf(copy(shop, absentDatabase('sqlite'), { toSchema: 'shop' }))).message).toMatch(/no schemas/);
+  });
+
+  test("all of a source's schemas go into the one that is named", async () => {
+    const from = await databaseWith(
+      'postgres',
+      'CREATE SCHEMA hr; CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE hr.t (id int); CREATE TABLE hr.u (t int REFERENCES t)',
+    );
+    const to = absentDatabase('postgres');
+    await copy(from, to, { toSchema: 'app' });
+    expect(await to.query(TABLES)).toEqual(['app.hr_t', 'app.public_t', 'app.u']);
+    expect(await to.query("SELECT confrelid::regclass FROM pg_constraint WHERE contype = 'f'")).toEqual([
+      'app.public_t',
+    ]);
+  });
+
+  test('a style respells tables, columns, indexes and keys, without a note for each', async () => {
+    const from = await databaseWith(
+      'sqlite',
+      `CREATE TABLE Customers (CustomerID integer PRIMARY KEY);
+       CREATE TABLE "Order Lines" (LineNo int, CustomerID int CONSTRAINT FK_OrderCustomer REFERENCES Customers, KeepMe int);
+       CREATE INDEX ByLineNo ON "Order Lines" (LineNo)`,
+    );
+    const to = absentDatabase('postgres');
+    const options = { names: 'snake', shapes: { 'Order Lines': { columns: { KeepMe: { as: 'KeepMe' } } } } } as const;
+    expect((await copy(from, to, options)).notes).toEqual([]);
+    expect(await to.query('SELECT line_no, customer_id, "KeepMe" FROM order_lines')).toEqual([]);
+    const names = await to.query(`SELECT conname FROM pg_constraint WHERE connamespace = 'public'::regnamespace
+      UNION SELECT indexname FROM pg_indexes WHERE schemaname = 'public'`);
+    expect(names).toEqual(expect.arrayContaining(['by_line_no', 'customers_pkey']));
+    expect(names.filter((name) => name !== name.toLowerCase())).toEqual([]);
+    expect((await engine.verify(transferOf(from, to, options))).same).toBe(true);
+  });
+
+  test('names that a style makes alike are both named', async () => {
+    const from = await databaseWith(
+      'sqlite',
+      'CREATE TABLE UserRoles (a int); CREATE TABLE user_roles (a int); CREATE TABLE t (userId int, user_id int)',
+    );
+    const to = absentDatabase('postgres');
+    expect((await failureOf(copy(from, to, { names: 'snake' }))).message).toContain(
+      '"UserRoles" and "user_roles" would both become "user_roles"',
+    );
+    expect((await failureOf(copy(from, to, { names: 'snake', exclude: ['user_roles'] }))).message).toContain(
+      'would both be named "user_id": "userId" and "user_id"',
+    );
+    expect(await to.exists()).toBe(false);
+  });
+
+  test('an excluded table is not read, and its earlier copy stays', async () => {
+    const from = await databaseWith(
+      'sqlite',
+      'CREATE TABLE t (a int); CREATE TABLE log_1 (a int); CREATE TABLE log_2 (a int)',
+    );
+    const to = absentDatabase('sqlite');
+    await copy(from, to, { exclude: ['log_2'] });
+    const { tables, notes } = await copy(from, to, { exclude: ['LOG_*', 'tmp*'] });
+    expect(tables.map(({ source }) => source)).toEqual(['t']);
+    expect(notes.map(({ message }) => message)).toEqual(['No table is excluded by "tmp*".']);
+    expect(await tablesOf(to)).toEqual(['_dataportal', 'log_1', 't']);
+    expect((await failureOf(copy(from, to, { exclude: ['log_3'] }))).message).toContain('no table "log_3" to exclude');
+    expect((await failureOf(copy(from, to, { exclude: ['*'] }))).message).toContain('Every chosen table is excluded');
+  });
+
+  test('rules with wildcards apply wherever they fit, and yield to exact ones', async () => {
+    const from = await databaseWith(
+      'sqlite',
+      `CREATE TABLE a (id int, pw_hash text, pw_hint text); CREATE TABLE b (id int, pw_hash text); CREATE TABLE log (id int);
+       INSERT INTO a VALUES (1, 'x', 'y'); INSERT INTO log VALUES (1), (2)`,
+    );
+    const to = absentDatabase('sqlite');
+    const shapes = {
+      a: { columns: { pw_hint: { ignore: false } } },
+      '*': { columns: { 'pw_*': { ignore: true } } },
+      'l?g': { filter: 'id > 1' },
+    };
+    await copy(from, to, { shapes });
+    expect(await to.query('SELECT * FROM a, log')).toEqual(['1|y|2']);
+    expect(await to.query("SELECT name FROM pragma_table_info('b')")).toEqual(['id']);
+    const settings = await engine.settings(transferOf(from, to, { shapes }));
+    expect(settings.find(({ source }) => source === 'b')?.columns).toEqual({ pw_hash: { ignore: true } });
+
+    const misspelt = { '*': { columns: { pasword: { ignore: true } } } };
+    expect((await failureOf(copy(from, to, { shapes: misspelt }))).message).toContain('has a column "pasword"');
+    expect((await failureOf(copy(from, to, { shapes: { 'x*': { filter: '1' } } }))).kind).toBe('not-found');
+  });
+});
