@@ -1,6 +1,8 @@
 /** The objects of a database other than its tables: views, routines, triggers, sequences and the like. */
 import { z } from 'zod';
+import type { ObjectReport } from './report.ts';
 import { tableKey, tableLabel, tableRefSchema } from './schema.ts';
+import { counted } from './wording.ts';
 
 export const objectRefSchema = tableRefSchema.extend({
   /** In lower-case words, as in a sentence: `view`, `materialized view`, `function`, `trigger`, `event`, `sequence`. */
@@ -64,4 +66,21 @@ export function objectRef({ kind, schema, name, signature, table }: ObjectRef): 
     ...(signature !== undefined && { signature }),
     ...(table && { table }),
   };
+}
+
+const OUTCOMES = { create: 'created', replace: 'replaced', keep: 'unchanged', remove: 'removed' };
+
+/** Such as "Other objects: 7 views and 1 function created; 2 triggers unchanged." */
+export function describeObjects(objects: ObjectReport[], isPlan = false): string {
+  const parts = Object.entries(OUTCOMES).flatMap(([action, outcome]) => {
+    const kinds = objects.flatMap((object) => (object.action === action ? object.kind : []));
+    const counts = [...new Set(kinds)].map((kind) => {
+      const plural = kind.replace(/y$/, 'ie').replace(/s?$/, 's');
+      return counted(kinds.filter((each) => each === kind).length, kind, plural);
+    });
+    return counts.length > 0
+      ? `${new Intl.ListFormat('en-GB').format(counts)} ${isPlan ? `to ${action}` : outcome}`
+      : [];
+  });
+  return `Other objects: ${parts.join('; ')}.`;
 }

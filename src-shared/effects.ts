@@ -13,10 +13,22 @@ export const effectSchema = z.strictObject({
    * - `update-rows`: its rows that have the key of a loaded row are overwritten.
    * - `lose-columns`: the values in `columns` are gone after the run.
    * - `empty`: it ends up without rows, because the whole source has none.
+   * - `overwrite-object`, `remove-object`: an `object` that an earlier run copied gets the source's new definition, or is dropped.
    */
-  kind: z.enum(['overwrite', 'remove', 'delete-rows', 'update-rows', 'lose-columns', 'empty']),
-  /** The destination table's label. */
+  kind: z.enum([
+    'overwrite',
+    'remove',
+    'delete-rows',
+    'update-rows',
+    'lose-columns',
+    'empty',
+    'overwrite-object',
+    'remove-object',
+  ]),
+  /** The destination table's label. For an object: its own name, or that of the table that it hangs on. */
   table: z.string(),
+  /** Such as `view "sales"`. */
+  object: z.string().optional(),
   columns: z.array(z.string()).optional(),
   /** Such as `day >= 2025-01-01 and day < 2025-02-01`. */
   range: z.string().optional(),
@@ -27,7 +39,7 @@ export const effectSchema = z.strictObject({
 });
 export type Effect = z.infer<typeof effectSchema>;
 
-function outcomeOf({ kind, table, columns = [], range }: Effect): string {
+function outcomeOf({ kind, table, object, columns = [], range }: Effect): string {
   switch (kind) {
     case 'overwrite':
       return `"${table}" is overwritten`;
@@ -41,6 +53,10 @@ function outcomeOf({ kind, table, columns = [], range }: Effect): string {
       return `"${table}" loses the values of ${columns.map((name) => `"${name}"`).join(', ')}`;
     case 'empty':
       return `"${table}" loses all its rows`;
+    case 'overwrite-object':
+      return `The ${object} is replaced`;
+    case 'remove-object':
+      return `The ${object} is removed`;
   }
 }
 

@@ -13,6 +13,7 @@ export type RemedyOption =
   | 'query'
   | 'restructure'
   | 'fireTriggers'
+  | 'withCode'
   | 'verify'
   | 'lockTimeoutSeconds'
   | 'resetWatermarks'

@@ -33,10 +33,20 @@ export interface PlannedTableReport {
   columns: { source: string; sourceType: string; destination: string; destinationType: string }[];
 }
 
+/** An object other than a table, such as a view, and what a run does to it. `keep` is for one that is unchanged. */
+export interface ObjectReport {
+  kind: string;
+  /** Such as `view "sales"`. */
+  label: string;
+  action: 'create' | 'replace' | 'keep' | 'remove';
+}
+
 /** What a transfer would do. Making it changes nothing. */
 export interface PlanReport {
   createsDatabase: boolean;
   tables: PlannedTableReport[];
+  /** Absent if there are none. */
+  objects?: ObjectReport[];
   /** All that the run destroys. */
   effects: Effect[];
   notes: Note[];
@@ -81,6 +91,8 @@ export interface TableResult extends RowChanges {
 
 export interface TransferResult extends RowChanges {
   tables: TableResult[];
+  /** Absent if there are none. */
+  objects?: ObjectReport[];
   rows: number;
   bytes: number;
   seconds: number;

@@ -110,6 +110,10 @@ export const transferSchema = z.strictObject({
   /** By source table label, with `*` and `?` as wildcards. */
   shapes: z.record(z.string(), tableShapeSchema).optional(),
   parameters: z.array(parameterSchema).optional(),
+  /** Carries no views, routines, triggers or other such objects, and leaves those of earlier runs as they are. */
+  tablesOnly: z.boolean().optional(),
+  /** Takes such objects from a Portal or an agent too. Their code runs with the rights of the destination's login. */
+  withCode: z.boolean().optional(),
   /** Allows overwriting tables that are in the way, though this transfer did not write them. */
   replaceExisting: z.boolean().optional(),
   /** Also removes every other table from the schemas that the transfer writes. */

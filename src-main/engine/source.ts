@@ -65,6 +65,8 @@ export interface SnapshotRequest {
   queries?: { name: string; sql: string }[];
   /** Asks for objects other than tables too. */
   objects?: ObjectScope;
+  /** The user lets a source on another's machine, such as a Portal, give objects. */
+  withCode?: boolean;
   /** For filters and queries, by lower-case parameter name. */
   values?: Record<string, BoundValue>;
   /** It serves a preview or a plan, so the source changes nothing, and takes no locks to read side by side. */

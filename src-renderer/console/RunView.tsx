@@ -8,6 +8,7 @@ import { Clipped } from '../parts/Clipped.tsx';
 import { EffectsAndNotes } from '../parts/Effects.tsx';
 import { formatMoment } from '../parts/format.ts';
 import { notifyProblem } from '../parts/notify.ts';
+import { Objects } from '../parts/Objects.tsx';
 import { Problem } from '../parts/Problem.tsx';
 import { onSingleClick, submitOnce } from '../parts/submit.ts';
 import { showRun } from '../shell/navigation.ts';
@@ -102,9 +103,10 @@ export function RunView({ id, firstLine = 0 }: { id: number; firstLine?: number 
         <Problem error={run.failure}>{run.failure?.remedies && <RemedyButtons run={run} />}</Problem>
       </Stack>
       {run.tables.length > 0 && <TableBars run={run} />}
-      {effects.length + notes.length > 0 && (
+      {(effects.length + notes.length > 0 || run.result?.objects) && (
         <Stack component="section" gap={6} className={classes.notes} aria-label="Notes" tabIndex={0}>
           {run.failure && <Text fw={550}>The run would have done this:</Text>}
+          <Objects objects={run.result?.objects} />
           <EffectsAndNotes effects={effects} notes={notes} />
         </Stack>
       )}

@@ -12,6 +12,8 @@ const kinds: Record<Effect['kind'], string> = {
   'update-rows': 'Update rows',
   'lose-columns': 'Lose columns',
   empty: 'Empty',
+  'overwrite-object': 'Replace',
+  'remove-object': 'Remove',
 };
 
 /** What a run destroys, as the Plan, the question and the Console show it. What needs a permission comes first, in red. */

@@ -7,6 +7,7 @@ import { modes } from '../transfers/options/modes.ts';
 export const optionLabels = {
   verify: 'Verify before the swap',
   fireTriggers: "Fire the destination's triggers",
+  withCode: 'Take code from a Portal or an agent',
   restructure: 'Restructure automatically',
   lockTimeoutSeconds: 'Lock Timeout (seconds)',
 };
@@ -33,6 +34,7 @@ const controls: Record<RemedyOption, string | ((remedy: Remedy) => string)> = {
   query: 'Tables › SQL Query',
   restructure: `Options › ${optionLabels.restructure}`,
   fireTriggers: `Options › ${optionLabels.fireTriggers}`,
+  withCode: `Options › ${optionLabels.withCode}`,
   verify: ({ value }) => `${value === false ? 'turn off ' : ''}Options › ${optionLabels.verify}`,
   lockTimeoutSeconds: `Options › ${optionLabels.lockTimeoutSeconds}`,
   parameters: 'under Parameters',

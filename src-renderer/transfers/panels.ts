@@ -32,6 +32,8 @@ export const panels: PanelTab[] = [
         ...permissionsOf(transfer),
         transfer.restructure,
         transfer.fireTriggers,
+        transfer.tablesOnly,
+        transfer.withCode,
         transfer.verify,
         transfer.lockTimeoutSeconds,
       ].some(Boolean),

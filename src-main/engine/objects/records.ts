@@ -7,6 +7,7 @@ export const objectRecordSchema = z.object({
   source: z.string(),
   definition: z.string().optional(),
   definitionId: z.string().optional(),
+  toSchema: z.string().optional(),
   /** `digest` stands for the definition that the run gave the object. */
   objects: z.array(objectRefSchema.extend({ digest: z.string() })),
 });

@@ -3,7 +3,7 @@ import type { Note } from '../../../src-shared/report.ts';
 import type { Ledger } from '../ledger.ts';
 import type { ObjectChanges, RefusedObject } from './contract.ts';
 
-export function leftOutNote({ object, reason }: RefusedObject): Note {
+function refusalNote({ object, reason }: RefusedObject): Note {
   const message = `The ${objectLabel(object)} is not carried: ${reason.replace(/\.?$/, '.')}`;
   return { kind: 'not-carried', message, object: objectLabel(object) };
 }
@@ -26,6 +26,6 @@ export function withoutRefused(
       ...entry,
       objects: entry.objects?.map((record) => ({ ...record, objects: record.objects.filter(isMade) })),
     })),
-    notes: refused.map(leftOutNote),
+    notes: refused.map(refusalNote),
   };
 }

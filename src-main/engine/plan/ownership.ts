@@ -81,7 +81,7 @@ export class Ownership {
   }
 
   /** Whether an entry belongs to the copy that this run writes, rather than to one in another schema. */
-  isOfThisCopy({ toSchema }: LedgerEntry): boolean {
+  isOfThisCopy({ toSchema }: Owner): boolean {
     return toSchema === this.owner.toSchema;
   }
 
@@ -133,17 +133,32 @@ export class Ownership {
     return [...next.values()].flat();
   }
 
+  /** Whether this owner may change what another wrote: its own work, or in a one-off run any from the same source. */
+  actsFor(other: Owner): boolean {
+    const isOneOff = this.owner.definition === undefined && other.source === this.owner.source;
+    return (this.isOwn(other) || isOneOff) && this.isOfThisCopy(other);
+  }
+
+  /** Whether another owner has tables, and all of them are among these. */
+  losesAllTables(other: Owner, overwritten: TableRef[]): boolean {
+    const keys = new Set(overwritten.map((table) => identity(table, this.rules)));
+    const theirs = this.all().filter((entry) =>
+      (['source', 'definition', 'toSchema'] as const).every((field) => entry[field] === other[field]),
+    );
+    return theirs.length > 0 && theirs.every(({ table }) => keys.has(identity(table, this.rules)));
+  }
+
+  /** A definition takes over what one-off runs from its source wrote. It loses its tables with their source. */
+  isOwn(entry: Owner): boolean {
+    return entry.source === this.owner.source && (entry.definition === undefined || this.isSameDefinition(entry));
+  }
+
   private all(): LedgerEntry[] {
     return [...this.entries.values()].flat();
   }
 
   private of(table: TableRef): LedgerEntry[] {
     return this.entries.get(identity(table, this.rules)) ?? [];
-  }
-
-  /** A definition takes over what one-off runs from its source wrote. It loses its tables with their source. */
-  private isOwn(entry: LedgerEntry): boolean {
-    return entry.source === this.owner.source && (entry.definition === undefined || this.isSameDefinition(entry));
   }
 
   /** A definition's memory outlives a change of address, so that a feed whose folder moves loads no file twice. */
@@ -157,7 +172,7 @@ export class Ownership {
     return source === this.owner.source && memory !== undefined && this.continued.some(isContinued);
   }
 
-  private isSameDefinition({ definition, definitionId }: LedgerEntry): boolean {
+  private isSameDefinition({ definition, definitionId }: Owner): boolean {
     return definition === this.owner.definition && definitionId === this.owner.definitionId;
   }
 }

@@ -24,6 +24,8 @@ import { keepAddedColumns } from './lost-columns.ts';
 import { admitZeroDates, measure } from './measure.ts';
 import { idleOptions, mergeRule, planReading } from './modes.ts';
 import { nameTables } from './names.ts';
+import { planObjects } from './objects/plan.ts';
+import { objectEffects } from './objects/types.ts';
 import type { Ownership, Written } from './ownership.ts';
 import { leftoverTables, planRemovals } from './removals.ts';
 import type { Scope } from './scope.ts';
@@ -70,9 +72,11 @@ export function draftTables({ source, scope, snapshot, destination }: Ends): Tab
   });
 }
 
-function refuseTakenNames(tables: TablePlan[], { inventory, destination }: Planning): void {
+/** `freed` are the objects that the run drops. */
+function refuseTakenNames(tables: TablePlan[], freed: TableRef[], { inventory, destination }: Planning): void {
   const { names } = destination.capabilities;
   const taken = new Set(inventory.others.map((other) => identity(other, names)));
+  for (const object of freed) taken.delete(identity(object, names));
   const blocked = tables
     .filter(({ target }) => taken.has(identity(target, names)))
     .map(({ target }) => tableLabel(target));
@@ -110,8 +114,8 @@ function claimAfter({ existing, merge, isUnowned }: TablePlan, ownership: Owners
 }
 
 function generalNotes(tables: TablePlan[], { scope, snapshot, source, destination }: Planning): Note[] {
-  const notes = [...(scope.whole ? scope.listing.notes : []), ...snapshot.notes, ...idleOptions(scope.chosen)];
-  notes.push(...scope.notes, ...tables.flatMap(allowedColumnNotes));
+  const notes = [...(scope.whole && !snapshot.objects ? scope.listing.notes : []), ...snapshot.notes];
+  notes.push(...idleOptions(scope.chosen), ...scope.notes, ...tables.flatMap(allowedColumnNotes));
   for (const plan of tables) {
     if (plan.chosen.shape.as !== undefined || plan.target.name === styledName(plan.source.name, scope.style)) continue;
     notes.push(
@@ -140,7 +144,6 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   const { capabilities } = destination;
   const sameVendor = source.dialect === destination.dialect;
   const tables = draftTables(planning);
-  refuseTakenNames(tables, planning);
   const { removals, notes: unseen } = planRemovals(tables, await findExisting(tables, planning), planning);
   keepSharedTablesApart(tables, ownership);
   const drops = removals.map(({ table }) => table);
@@ -195,8 +198,11 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   );
   notes.push(...(await keepAdditions(tables, drops, planning)));
   if (sameVendor) await keepUnchanged(tables, planning);
-  notes.push(...((await destination.vet?.(changesOf(tables, drops))) ?? []));
-  const effects = await listEffects(tables, removals, planning);
+  const objects = await planObjects(tables, drops, planning);
+  refuseTakenNames(tables, objects?.changes.dropped ?? [], planning);
+  notes.push(...(objects?.notes ?? []));
+  notes.push(...((await destination.vet?.({ ...changesOf(tables, drops), objects: objects?.changes })) ?? []));
+  const effects = [...(await listEffects(tables, removals, planning)), ...objectEffects(objects)];
   const written = tables.map((plan) => ({ plan, claim: claimAfter(plan, ownership) }));
-  return { tables, drops, effects, notes: gather(notes), written };
+  return { tables, drops, objects, effects, notes: gather(notes), written };
 }

@@ -1,8 +1,9 @@
 import type { PlanReport } from '../../../src-shared/report.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
+import { reportObjects } from './objects/types.ts';
 import { type Plan, actionOf } from './types.ts';
 
-export function reportPlan({ tables, effects, notes }: Plan, createsDatabase: boolean): PlanReport {
+export function reportPlan({ tables, objects, effects, notes }: Plan, createsDatabase: boolean): PlanReport {
   return {
     createsDatabase,
     tables: tables.map((plan) => ({
@@ -20,6 +21,7 @@ export function reportPlan({ tables, effects, notes }: Plan, createsDatabase: bo
           destinationType: to.native,
         })),
     })),
+    ...reportObjects(objects),
     effects,
     notes,
   };

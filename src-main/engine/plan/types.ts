@@ -8,6 +8,7 @@ import type { RowCounts } from '../incremental/row-counts.ts';
 import type { OlderRows, PartRecord, Proof, Watermark } from '../ledger.ts';
 import { findColumn } from '../lookup.ts';
 import type { Condition } from '../source.ts';
+import type { ObjectPlan } from './objects/types.ts';
 import type { Chosen } from './scope.ts';
 
 export interface ColumnPlan {
@@ -70,6 +71,7 @@ export type Reading = Pick<TablePlan, 'chosen' | 'source' | 'columns'>;
 export interface Plan {
   tables: TablePlan[];
   drops: TableRef[];
+  objects?: ObjectPlan;
   effects: Effect[];
   notes: Note[];
 }

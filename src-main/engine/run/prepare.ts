@@ -3,6 +3,7 @@ import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import type { Destination } from '../destination.ts';
 import { Ownership } from '../plan/ownership.ts';
 import { nameTables } from '../plan/names.ts';
+import { objectRequest } from '../plan/objects/request.ts';
 import type { Ends, Planning } from '../plan/plan.ts';
 import { findScope } from '../plan/scope.ts';
 import type { RefusedInput, Source } from '../source.ts';
@@ -51,6 +52,7 @@ export async function inspectEnds(
   const { dialect } = ends.destination;
   const snapshot = await ends.source.snapshot({
     ...ends.scope.request,
+    ...objectRequest(ends, transfer),
     reset: resetWatermarks,
     peek,
     dialect,

@@ -9,6 +9,7 @@ import type { Connections } from '../connector.ts';
 import type { Destination } from '../destination.ts';
 import type { RunOptions } from '../engine.ts';
 import { requirePermissions } from '../plan/effects.ts';
+import { reportObjects, withObjectRecords } from '../plan/objects/types.ts';
 import { makePlan } from '../plan/plan.ts';
 import { actionOf } from '../plan/types.ts';
 import type { Snapshot } from '../source.ts';
@@ -135,15 +136,18 @@ class Run {
 
     const created = plan.tables.filter(({ merge, proof }) => !merge && !proof).map(({ target }) => tableLabel(target));
     if (created.length > 0) this.say(`Creating ${counted(created.length, 'table')}: ${nameList(created)}.`);
+    if (plan.objects) await destination.objects?.prepare?.(plan.objects.changes);
     const loaded = await loadTables(plan.tables, { ...planning, signal: session.signal, emit: this.emit });
     const removes = plan.tables.some((table) => actionOf(table) === 'replace' || table.merge?.remove);
     if (removes && (await planning.snapshot.nothingNew?.()))
       return { ...UNCHANGED, notes: await afterCommit(planning.snapshot) };
     const written = await recordLoads(plan.written, loaded, planning);
     const memory = await planning.snapshot.memory?.();
+    const ledger = planning.ownership.ledgerAfter(written, plan.drops, { id: this.id, whole: scope.whole, memory });
     const overwritten = await countOverwritten(plan.tables, destination);
-    const outcome = (): Outcome => ({
+    const outcome = (commitNotes?: Note[]): Outcome => ({
       ...outcomeOf(plan, loaded, overwritten),
+      ...reportObjects(plan.objects, commitNotes),
       createdDatabase: this.createdDatabase,
       verified: Boolean(transfer.verify),
     });
@@ -157,7 +161,8 @@ class Run {
         drop: plan.drops,
         dropViews: plan.effects.some(({ withViews }) => withViews),
         properties: scope.whole && source.dialect === destination.dialect ? planning.snapshot.properties : undefined,
-        ledger: planning.ownership.ledgerAfter(written, plan.drops, { id: this.id, whole: scope.whole, memory }),
+        objects: plan.objects?.changes,
+        ledger: withObjectRecords(ledger, plan.objects),
         lockTimeoutMs: this.lockTimeoutMs,
         fireTriggers: transfer.fireTriggers,
         verify: transfer.verify,
@@ -166,7 +171,7 @@ class Run {
         if (isKind(error, 'interrupted') && !session.signal.aborted) this.inDoubt = outcome();
         throw error;
       });
-    const result = outcome();
+    const result = outcome(notes);
     if (result.dropped.length > 0) this.say(`Removed ${nameList(result.dropped)}.`);
     this.say(summaryOf(result));
     return { ...result, notes: [...result.notes, ...notes, ...(await afterCommit(planning.snapshot))] };

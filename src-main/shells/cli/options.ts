@@ -78,6 +78,8 @@ export interface TransferOptions extends JsonOption, Permissions {
   end?: string;
   restructure?: boolean;
   fireTriggers?: boolean;
+  tablesOnly?: boolean;
+  withCode?: boolean;
   verify?: boolean;
   lockTimeout?: number;
 }
@@ -157,6 +159,8 @@ export function transferOptions(target: Command): Command {
     .option('--period <SPAN>', 'period: a span such as "7 days"')
     .option('--start <VALUE>', 'date-range: the first value inside; incremental: the start date')
     .option('--end <VALUE>', 'date-range: the first value past the range')
+    .option('--tables-only', 'carry no views, routines, triggers or other such objects')
+    .option('--with-code', 'take such objects from a Portal or an agent too; their code runs as your login')
     .addHelpText('after', modes);
   return safetyOptions(target);
 }

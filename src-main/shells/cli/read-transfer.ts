@@ -74,6 +74,7 @@ export function readTransfer(options: TransferOptions, stored?: Transfer): Trans
     ...selection,
     ...present({ exclude: options.exclude, toSchema: options.toSchema, names: options.names }),
     load: Object.keys(load).length > 0 ? load : undefined,
+    ...present({ tablesOnly: options.tablesOnly, withCode: options.withCode }),
     shapes: readShapes(options, { ...selection, from, shapes: base.shapes }),
     ...present({ ...readPermissions(options), restructure, fireTriggers, verify, lockTimeoutSeconds: lockTimeout }),
   };

@@ -23,6 +23,7 @@ const flags: Record<RemedyOption, string | ((remedy: Partial<Remedy>) => string)
   query: '--query',
   restructure: '--restructure',
   fireTriggers: '--fire-triggers',
+  withCode: '--with-code',
   verify: ({ value }) => (value === false ? '--no-verify' : '--verify'),
   lockTimeoutSeconds: '--lock-timeout',
   resetWatermarks: '--reset-watermarks',

@@ -1,3 +1,4 @@
+import { describeObjects } from '../../../src-shared/database-objects.ts';
 import { type Permissions, unpermitted } from '../../../src-shared/effects.ts';
 import type { Note, PlanReport, VerifyResult } from '../../../src-shared/report.ts';
 import type { RecordedResult } from '../../../src-shared/runs.ts';
@@ -20,7 +21,7 @@ export function droppedLines(dropped: string[]): string[] {
 }
 
 /** What a run did to each table, what it destroyed, and its notes. */
-export function detailLines({ tables, effects, notes }: RecordedResult): string[] {
+export function detailLines({ tables, objects, effects, notes }: RecordedResult): string[] {
   const rows = tables.map(
     ({ source, destination, mode, rows, unchanged, inserted = '', updated = '', deleted = '' }) => [
       route(source, destination),
@@ -34,6 +35,7 @@ export function detailLines({ tables, effects, notes }: RecordedResult): string[
   const destroyed = effectLines('Overwritten or removed:', effects);
   return [
     ...(rows.length > 0 ? columns([['TABLE', 'MODE', 'ROWS', 'INSERTED', 'UPDATED', 'DELETED'], ...rows]) : []),
+    ...(objects ? ['', describeObjects(objects)] : []),
     ...(destroyed.length > 0 ? ['', ...destroyed] : []),
     ...noteLines(notes),
   ];
@@ -44,7 +46,7 @@ export function resultLines(result: RecordedResult): string[] {
 }
 
 export function planLines(plan: PlanReport, granted: Permissions): string[] {
-  const { createsDatabase, tables, effects, notes } = plan;
+  const { createsDatabase, tables, objects, effects, notes } = plan;
   const lines = createsDatabase ? ['The destination database will be created.', ''] : [];
   for (const table of tables) {
     const size = table.estimatedRows === undefined ? '' : `, about ${counted(Math.round(table.estimatedRows), 'row')}`;
@@ -57,6 +59,7 @@ export function planLines(plan: PlanReport, granted: Permissions): string[] {
     lines.push(`${route(table.source, table.destination)}: ${table.action} (${table.mode}${size})`);
     lines.push(...indented(columns(types)), '');
   }
+  if (objects) lines.push(...objects.map(({ label, action }) => `${label}: ${action}`), '');
   const refused = unpermitted(effects, granted);
   lines.push(...effectLines('A run would overwrite or remove:', effects, refused));
   if (refused.length > 0) lines.push('Without those options, a run stops before any change.');

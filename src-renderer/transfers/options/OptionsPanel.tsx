@@ -13,6 +13,16 @@ const switches = [
     description: 'Compares the new rows with the source by content before they go live.',
   },
   {
+    option: 'tablesOnly',
+    label: 'Tables only',
+    description: 'Carries no views, routines, triggers or other such objects.',
+  },
+  {
+    option: 'withCode',
+    label: optionLabels.withCode,
+    description: "Takes their views, routines and triggers too. These run with the rights of the destination's login.",
+  },
+  {
     option: 'fireTriggers',
     label: optionLabels.fireTriggers,
     description: 'Lets them fire for rows that are loaded into existing tables, and keeps what they write.',

@@ -5,6 +5,7 @@ import { Clipped } from '../../parts/Clipped.tsx';
 import { EffectsAndNotes } from '../../parts/Effects.tsx';
 import { formatCount, formatNumber } from '../../parts/format.ts';
 import { Grid } from '../../parts/Grid.tsx';
+import { Objects } from '../../parts/Objects.tsx';
 import { modes } from '../options/modes.ts';
 import classes from './Reports.module.css';
 
@@ -20,7 +21,7 @@ export function Route({ source, destination }: { source: string; destination: st
 }
 
 /** A dry run: the tables, each one's types side by side, what will be replaced and what will not be carried. */
-export function Plan({ plan: { createsDatabase, tables, effects, notes } }: { plan: PlanReport }): ReactNode {
+export function Plan({ plan: { createsDatabase, tables, objects, effects, notes } }: { plan: PlanReport }): ReactNode {
   const [picked, setPicked] = useState(tables.slice(0, 1).map(({ source }) => source));
   const table = tables.find(({ source }) => source === picked[0]);
   return (
@@ -71,9 +72,10 @@ export function Plan({ plan: { createsDatabase, tables, effects, notes } }: { pl
           />
         </div>
       </div>
-      {effects.length + notes.length > 0 && (
+      {(effects.length + notes.length > 0 || objects) && (
         <Stack gap={6} className={classes.remarks} tabIndex={0}>
           {effects.some(({ needs }) => needs) && <Text fw={550}>What is marked red needs your permission.</Text>}
+          <Objects objects={objects} isPlan />
           <EffectsAndNotes effects={effects} notes={notes} />
         </Stack>
       )}

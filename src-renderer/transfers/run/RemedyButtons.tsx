@@ -16,7 +16,7 @@ interface Offer {
 
 /** Only a remedy that needs no choice and destroys nothing has a button. A permission is asked for, with its list. */
 function offerOf({ option, value, table, column }: Remedy, { transfer }: Draft): Offer | undefined {
-  if (option === 'restructure' || option === 'fireTriggers')
+  if (option === 'restructure' || option === 'fireTriggers' || option === 'withCode')
     return transfer[option] ? undefined : { label: optionLabels[option], apply: () => edit({ [option]: true }) };
   if (option !== 'onMisfit' || table === undefined || column === undefined) return undefined;
 

@@ -1,5 +1,6 @@
 /** The messages of the Portal protocol. docs/portal-protocol.md describes it; `frames.ts` is how replies travel. */
 import { z } from 'zod';
+import { objectListingSchema } from '../../../../src-shared/database-objects.ts';
 import { noteSchema } from '../../../../src-shared/report.ts';
 import { tableRefSchema, tableSchema, tableSummarySchema } from '../../../../src-shared/schema.ts';
 import { intakeSchema, readRequestSchema } from '../../../engine/source.ts';
@@ -32,6 +33,8 @@ export const greetingSchema = z.object({
   idles: z.boolean().optional(),
   /** A snapshot's request may have `intake`. */
   takesIntake: z.boolean().optional(),
+  /** A snapshot's request may ask for `objects`. */
+  offersObjects: z.boolean().optional(),
 });
 
 const snapshotRequestSchema = z.strictObject({
@@ -43,6 +46,7 @@ const snapshotRequestSchema = z.strictObject({
   memory: z.string().optional(),
   reset: z.boolean().optional(),
   intake: intakeSchema.optional(),
+  objects: z.enum(['all', 'needed']).optional(),
 });
 
 /** What a client can ask of a session. */
@@ -78,6 +82,7 @@ export const snapshotSchema = z.object({
   /** No snapshot backs its reads, so a transfer calls `confirm` after them. */
   confirms: z.boolean().optional(),
   properties: z.record(z.string(), z.int()).optional(),
+  objects: objectListingSchema.extend({ notes: notesSchema }).optional(),
 });
 
 /** Kinds that speak of the destination or of the client's own wish are not a server's to give. */

@@ -1,9 +1,12 @@
 import { setTimeout } from 'node:timers/promises';
 import { z } from 'zod';
 import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
+import { advised, remedy } from '../../../../src-shared/remedies.ts';
+import type { Note } from '../../../../src-shared/report.ts';
 import { tableKey } from '../../../../src-shared/schema.ts';
 import {
   type Batch,
+  type Listing,
   type ReadRequest,
   type RefusedInput,
   refusedInputSchema,
@@ -32,6 +35,11 @@ const MAX_STREAMS = 16;
 const REASON_MS = 500;
 const PARTING_MS = 3000;
 
+const CODE_WITHHELD: Note = {
+  kind: 'not-carried',
+  ...advised`Views, routines and triggers are code, which is not taken from another's machine. If you trust its owner, ${remedy('take the code too', { option: 'withCode', value: true })}.`,
+};
+
 /**
  * Opens a session, and gives it as a source. The session lasts as long as the reply to `opening` is held open.
  * It takes the link over, and closes it. Lines for the run's log begin with `speaker`, so none passes for the run's own.
@@ -47,6 +55,8 @@ export async function openSession(
   let listener = (message: string): void => void unheard.push(message);
   let lines = 0;
   let path: string;
+  /** The listing names something other than tables. */
+  let leavesOut = false;
   /** Settles when the session is over, with the reason if the server gave one. */
   let over: Promise<unknown> = Promise.resolve();
   const parting = (ms: number): Promise<unknown> => Promise.race([over, setTimeout(ms, undefined, { ref: false })]);
@@ -90,14 +100,25 @@ export async function openSession(
     committed: async () => link.check(notesSchema, await ask({ call: 'committed' })),
   };
 
+  async function list(): Promise<Listing> {
+    const listing = link.check(listingSchema, await ask({ call: 'list' }));
+    leavesOut = listing.notes.some(({ kind }) => kind === 'not-carried');
+    return listing;
+  }
+
   async function snapshot(wanted: SnapshotRequest): Promise<Snapshot> {
     const { queries, values, peek, memory, reset } = wanted;
     const intake = greeting.takesIntake ? wanted.intake : undefined;
-    const request = { tables: wanted.tables, queries, values, peek, dialect: wanted.dialect, memory, reset, intake };
-    const { tables, notes, streams, dialect, remembers, refuses, summarizes, confirms, properties } = link.check(
-      snapshotSchema,
-      await ask({ call: 'snapshot', request }),
-    );
+    const scope = greeting.offersObjects ? wanted.objects : undefined;
+    const request = {
+      ...{ tables: wanted.tables, queries, values, peek, dialect: wanted.dialect, memory, reset, intake },
+      objects: wanted.withCode ? scope : undefined,
+    };
+    const reply = link.check(snapshotSchema, await ask({ call: 'snapshot', request }));
+    const { tables, notes, streams, dialect, remembers, refuses, summarizes, confirms, properties } = reply;
+    // Code that was not asked for is ignored.
+    const objects = request.objects && reply.objects;
+    if (scope === 'all' && !wanted.withCode && leavesOut) notes.push(CODE_WITHHELD);
     greeting.dialect = dialect;
     const asked = [...request.tables, ...(request.queries ?? [])];
     if (tables.map(tableKey).join() !== asked.map(tableKey).join())
@@ -109,6 +130,7 @@ export async function openSession(
       read,
       summarize: summarizes ? summarize : undefined,
       properties,
+      objects: objects && { list: () => Promise.resolve(objects) },
       confirm: confirms ? async () => void (await ask({ call: 'confirm' })) : undefined,
       refuse: refuses ? refuse : undefined,
       ...(remembers && closingCalls),
@@ -161,7 +183,7 @@ export async function openSession(
       return greeting.dialect;
     },
     idle: greeting.idles ? async () => link.check(notesSchema.optional(), await ask({ call: 'idle' })) : undefined,
-    list: async () => link.check(listingSchema, await ask({ call: 'list' })),
+    list,
     snapshot,
     follow(next) {
       listener = next;

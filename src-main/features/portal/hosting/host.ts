@@ -35,7 +35,7 @@ const valueOf = (answer: unknown): Frame[] => (answer === undefined ? [] : [fram
 function greetingOf(source: Source): object {
   const { dialect, fingerprint, runsSql, defaultMode } = source;
   const idles = source.idle !== undefined;
-  return { dialect, fingerprint, runsSql, defaultMode, idles, takesIntake: idles };
+  return { dialect, fingerprint, runsSql, defaultMode, idles, takesIntake: idles, offersObjects: true };
 }
 
 function checkNames({ tables }: Snapshot, { table, columns, conditions = [] }: ReadRequest): void {
@@ -121,6 +121,7 @@ class Host {
           summarizes: true,
           confirms: snapshot.confirm !== undefined,
           properties: snapshot.properties,
+          objects: await snapshot.objects?.list(),
         });
         return;
       }

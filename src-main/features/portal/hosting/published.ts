@@ -1,11 +1,12 @@
 import type { DataSource } from '../../../../src-shared/data-sources.ts';
 import { DataPortalError, type ErrorKind, toFailure } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
-import { type Table, tableKey, tableLabel, tableRef } from '../../../../src-shared/schema.ts';
+import { type Table, type TableRef, tableKey, tableLabel, tableRef } from '../../../../src-shared/schema.ts';
 import type { Call } from '../../../connectors/web/portal/protocol.ts';
 import { selectTables } from '../../../engine/selection.ts';
 import type { Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
 import { Refusal } from './host.ts';
+import { publishedObjects } from './published-objects.ts';
 import { redactor } from './redact.ts';
 
 type Published = Pick<DataSource, 'name' | 'endpoint' | 'tables' | 'query'>;
@@ -15,7 +16,7 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
   const redact = redactor(endpoint);
   const discreet = (note: Note): Note => ({ ...note, message: redact(note.message) });
   let listed: Promise<Listing> | undefined;
-  let hidden: string[] = [];
+  let hidden: TableRef[] = [];
 
   async function list(): Promise<Listing> {
     if (query !== undefined && !source.runsSql)
@@ -24,7 +25,7 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
     const { tables, defaultSchema, partial, complete, notes } = await source.list();
     if (!patterns?.length) return { tables, defaultSchema, partial, complete, notes: notes.map(discreet) };
     const chosen = new Set(selectTables(tables, patterns, defaultSchema));
-    hidden = tables.filter((table) => !chosen.has(table)).map((table) => `"${tableLabel(table)}"`);
+    hidden = tables.filter((table) => !chosen.has(table));
     // A view that the owner chose is part of a copy of the whole DataSource.
     return {
       tables: [...chosen].map((table) => ({ ...table, kind: 'table' })),
@@ -51,7 +52,14 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
       ...table,
       foreignKeys: table.foreignKeys.filter(({ parent }) => published.has(tableKey(parent))),
     });
-    const notes = taken.notes.filter(({ message }) => !hidden.some((label) => message.includes(label)));
+    const notes = taken.notes.filter(
+      ({ message }) => !hidden.some((table) => message.includes(`"${tableLabel(table)}"`)),
+    );
+    const offered = query === undefined ? await taken.objects?.list() : undefined;
+    const objects =
+      offered && patterns?.length
+        ? { ...publishedObjects(offered, published, hidden), notes: [] }
+        : offered && { ...offered, notes: offered.notes.map(discreet) };
     return {
       tables: taken.tables.map(inside),
       notes: notes.map(discreet),
@@ -59,6 +67,7 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
       read: (request) => taken.read(request),
       summarize: taken.summarize?.bind(taken),
       properties: taken.properties,
+      objects: objects && { list: () => Promise.resolve(objects) },
       confirm: taken.confirm?.bind(taken),
       refuse: taken.refuse?.bind(taken),
       nothingNew: taken.nothingNew?.bind(taken),

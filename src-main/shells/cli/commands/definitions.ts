@@ -144,6 +144,8 @@ export function addDefinitions(program: Command): void {
     .option('--no-allow-empty', 'stop at a source whose tables are all empty')
     .option('--no-restructure', 'fail when columns do not match')
     .option('--no-fire-triggers', "keep the destination's triggers from changing loaded rows")
+    .option('--no-tables-only', 'carry views, routines, triggers and other such objects')
+    .option('--no-with-code', 'take no such objects from a Portal or an agent')
     .option('--password-required', 'let only its users run it through a listener')
     .action(edit);
   command(group, 'list', 'list the definitions, with their last results', true).action(list);

@@ -1,0 +1,80 @@
+/** An object's SQL is copied as it is, so it works only where the copy has the names that the SQL uses. */
+import { type DatabaseObject, type UsedTable, objectLabel } from '../../../../src-shared/database-objects.ts';
+import type { Note } from '../../../../src-shared/report.ts';
+import { type TableRef, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
+import { identity } from '../../names.ts';
+import { listed, partOf } from '../../notes.ts';
+import type { RefusedObject } from '../../objects/contract.ts';
+import { placeOf } from '../names.ts';
+import type { Planning } from '../plan.ts';
+import type { TablePlan } from '../types.ts';
+import { withUsers } from '../../objects/graph.ts';
+
+/** The source's objects in the destination's SQL and names, and those that cannot be put so. */
+export interface Fitted {
+  objects: DatabaseObject[];
+  /** As the source has them. */
+  refused: RefusedObject[];
+  notes: Note[];
+}
+
+type SchemaOf = (schema?: string) => string | undefined;
+
+/** Where each of the source's schemas goes. Undefined if those of the objects and their tables all keep their names. */
+function movedSchemas(objects: DatabaseObject[], { scope, destination }: Planning): SchemaOf | undefined {
+  const { names } = destination.capabilities;
+  const schemaOf: SchemaOf = (schema) => placeOf({ schema, name: '' }, scope, names).schema;
+  const isMoved = ({ schema }: TableRef): boolean =>
+    (schema ?? scope.listing.defaultSchema) !== (schemaOf(schema) ?? names.defaultSchema);
+  return objects.some((object) => [object, ...object.usesTables].some(isMoved)) ? schemaOf : undefined;
+}
+
+/** Why an object cannot use the copy of a table, if it cannot. */
+function obstacleIn(used: UsedTable, plan: TablePlan | undefined, planning: Planning): string | undefined {
+  const { scope, ownership, destination } = planning;
+  const { names } = destination.capabilities;
+  const label = tableLabel(used);
+  const copy = plan?.target ?? (scope.whole ? undefined : ownership.copyOf(used));
+  if (!copy) return `it uses "${label}", which is not copied`;
+  const expected = { schema: placeOf(used, scope, names).schema, name: used.name };
+  if (identity(copy, names) !== identity(expected, names))
+    return `it uses "${label}", which has another name in the copy`;
+  if (!plan) return undefined;
+
+  const fold = (name: string): string => (names.caseSensitiveColumns ? name : name.toLowerCase());
+  const copies = new Map(plan.columns.map(({ from, to }) => [from.name, to.name]));
+  for (const name of used.columns ?? plan.source.columns.flatMap((column) => (column.implicit ? [] : column.name))) {
+    const copied = copies.get(name);
+    if (copied === undefined) return `it uses ${partOf(label, name)}, which is not copied`;
+    if (fold(copied) !== fold(name)) return `it uses ${partOf(label, name)}, which has another name in the copy`;
+  }
+  return undefined;
+}
+
+function usesRetypedColumn(used: UsedTable, plan?: TablePlan): boolean {
+  const isUsed = (name: string): boolean => used.columns?.includes(name) ?? true;
+  return Boolean(
+    plan && !plan.merge && plan.columns.some(({ from, to }) => isUsed(from.name) && from.native !== to.native),
+  );
+}
+
+/** For two ends of one vendor. */
+export function fitToCopy(objects: DatabaseObject[], tables: TablePlan[], planning: Planning): Fitted {
+  const plans = new Map(tables.map((plan) => [tableKey(plan.source), plan]));
+  const schemaOf = movedSchemas(objects, planning);
+  const relocated = new Map(
+    objects.map((object) => [object, schemaOf ? planning.destination.objects?.relocate?.(object, schemaOf) : object]),
+  );
+  const unfit = objects.flatMap((object) => {
+    const obstacles = object.usesTables.map((used) => obstacleIn(used, plans.get(tableKey(used)), planning));
+    const reason = relocated.get(object) ? obstacles.find(Boolean) : 'its schema has another name in the copy';
+    return reason === undefined ? [] : { object, reason };
+  });
+  const refused = withUsers(unfit, objects);
+  const leftOut = new Set(refused.map(({ object }) => object));
+  const fitting = objects.filter((object) => !leftOut.has(object));
+  const notes = fitting
+    .filter(({ usesTables }) => usesTables.some((used) => usesRetypedColumn(used, plans.get(tableKey(used)))))
+    .map((object) => listed('caution', 'Written for columns that have another type in the copy', objectLabel(object)));
+  return { objects: fitting.flatMap((object) => relocated.get(object) ?? []), refused, notes };
+}
