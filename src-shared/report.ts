@@ -11,8 +11,6 @@ export const noteSchema = z.object({
   message: z.string(),
   /** The source table's label. */
   table: z.string().optional(),
-  /** The label of the object that is left out, such as `view "sales"`. */
-  object: z.string().optional(),
   /** For `values-changed`: how many. */
   count: z.number().optional(),
   /** The source's columns that are left out because they are not among the table's `allowedColumns`. */
@@ -21,6 +19,8 @@ export const noteSchema = z.object({
 export interface Note extends z.infer<typeof noteSchema> {
   /** The options that the message speaks of. Not in the schema: another machine's options are not this transfer's. */
   remedies?: Remedy[];
+  /** The label of the one object that it says is left out, such as `view "sales"`, until notes are gathered. */
+  object?: string;
 }
 
 export interface PlannedTableReport {

@@ -1,11 +1,14 @@
 import { type ObjectRef, objectKey, objectLabel } from '../../../src-shared/database-objects.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { Ledger } from '../ledger.ts';
+import { listed } from '../notes.ts';
 import type { ObjectChanges, RefusedObject } from './contract.ts';
 
-function refusalNote({ object, reason }: RefusedObject): Note {
-  const message = `The ${objectLabel(object)} is not carried: ${reason.replace(/\.?$/, '.')}`;
-  return { kind: 'not-carried', message, object: objectLabel(object) };
+export function leftOutNotes(leftOut: RefusedObject[]): Note[] {
+  return leftOut.map(({ object, reason }) => ({
+    ...listed('not-carried', `Not carried, because ${reason.replace(/\.$/, '')}`, objectLabel(object)),
+    object: objectLabel(object),
+  }));
 }
 
 /**
@@ -26,6 +29,6 @@ export function withoutRefused(
       ...entry,
       objects: entry.objects?.map((record) => ({ ...record, objects: record.objects.filter(isMade) })),
     })),
-    notes: refused.map(refusalNote),
+    notes: leftOutNotes(refused),
   };
 }

@@ -8,6 +8,7 @@ import { counted, nameList } from '../../../src-shared/wording.ts';
 import type { Connections } from '../connector.ts';
 import type { Destination } from '../destination.ts';
 import type { RunOptions } from '../engine.ts';
+import { gather } from '../notes.ts';
 import { requirePermissions } from '../plan/effects.ts';
 import { reportObjects, withObjectRecords } from '../plan/objects/types.ts';
 import { makePlan } from '../plan/plan.ts';
@@ -174,7 +175,7 @@ class Run {
     const result = outcome(notes);
     if (result.dropped.length > 0) this.say(`Removed ${nameList(result.dropped)}.`);
     this.say(summaryOf(result));
-    return { ...result, notes: [...result.notes, ...notes, ...(await afterCommit(planning.snapshot))] };
+    return { ...result, notes: [...result.notes, ...gather(notes), ...(await afterCommit(planning.snapshot))] };
   }
 }
 

@@ -11,13 +11,14 @@ import type { Note } from '../../../../src-shared/report.ts';
 import { type TableRef, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
 import { listed } from '../../notes.ts';
 import type { PlannedObject, RefusedObject } from '../../objects/contract.ts';
+import { leftOutNotes } from '../../objects/refused.ts';
 import type { Planning } from '../plan.ts';
 import { isExcludedFrom } from '../scope.ts';
 import type { TablePlan } from '../types.ts';
 import { fitToCopy } from './fit.ts';
 import { withUsed, withUsers } from '../../objects/graph.ts';
 import { Standing } from './standing.ts';
-import { type ObjectPlan, leftOutNotes } from './types.ts';
+import type { ObjectPlan } from './types.ts';
 
 const NOTHING: ObjectListing = { objects: [], unreadable: [], hiddenKinds: [] };
 

@@ -4,7 +4,6 @@ import type { Effect } from '../../../../src-shared/effects.ts';
 import type { Note, ObjectReport } from '../../../../src-shared/report.ts';
 import { tableLabel } from '../../../../src-shared/schema.ts';
 import type { Ledger } from '../../ledger.ts';
-import { listed } from '../../notes.ts';
 import type { ObjectChanges, RefusedObject } from '../../objects/contract.ts';
 import type { ObjectRecord } from '../../objects/records.ts';
 
@@ -14,12 +13,6 @@ export interface ObjectPlan {
   records: ObjectRecord[];
   leftOut: RefusedObject[];
   notes: Note[];
-}
-
-export function leftOutNotes(leftOut: RefusedObject[]): Note[] {
-  return leftOut.map(({ object, reason }) =>
-    listed('not-carried', `Not carried, because ${reason.replace(/\.$/, '')}`, objectLabel(object)),
-  );
 }
 
 export function objectEffects(plan?: ObjectPlan): Effect[] {
