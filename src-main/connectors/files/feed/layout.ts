@@ -6,7 +6,7 @@ import type { Table } from '../../../../src-shared/schema.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
 import { familyOf } from '../../../engine/values/types.ts';
 import type { Declaration } from '../../kit/tabular/columns.ts';
-import { type DateFormat, parseDateFormats } from '../../kit/tabular/date-formats.ts';
+import { type DateFormat, parseDateFormats } from '../../../engine/values/date-formats.ts';
 import { columnNames } from '../../kit/tabular/layout.ts';
 import { fileColumn, fileTable } from '../../kit/tabular/source.ts';
 import { type FeedSettings, tableOf } from './fields.ts';

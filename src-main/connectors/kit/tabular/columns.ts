@@ -2,7 +2,7 @@ import type { LogicalType } from '../../../../src-shared/schema.ts';
 import { shown } from '../../../../src-shared/wording.ts';
 import { type Converter, converter } from '../../../engine/values/convert.ts';
 import { familyOf } from '../../../engine/values/types.ts';
-import type { DateFormat } from './date-formats.ts';
+import type { DateFormat } from '../../../engine/values/date-formats.ts';
 import { dateReader } from './dates.ts';
 import { type Conventions, formatReading, MOST_MISSES, Profile, type Reading, readings } from './profile.ts';
 

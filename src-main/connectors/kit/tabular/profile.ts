@@ -1,5 +1,5 @@
 import type { LogicalType } from '../../../../src-shared/schema.ts';
-import type { DateFormat } from './date-formats.ts';
+import type { DateFormat } from '../../../engine/values/date-formats.ts';
 import { dateReader, DateTally } from './dates.ts';
 import { numberReader, NumberTally, PLAIN_NUMBER, SAFE_DIGITS } from './numbers.ts';
 

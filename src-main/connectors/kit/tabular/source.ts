@@ -5,7 +5,7 @@ import type { Note } from '../../../../src-shared/report.ts';
 import type { Column, Table } from '../../../../src-shared/schema.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
 import type { Snapshot, Source } from '../../../engine/source.ts';
-import { parseDateFormats } from './date-formats.ts';
+import { parseDateFormats } from '../../../engine/values/date-formats.ts';
 import { fingerprintOf } from './files.ts';
 import { badFile, type Grid } from './grid.ts';
 import { select } from './select.ts';

@@ -11,7 +11,7 @@ import {
   declaredProfile,
   TEXT,
 } from './columns.ts';
-import { parseDateFormats } from './date-formats.ts';
+import { parseDateFormats } from '../../../engine/values/date-formats.ts';
 import { takeAllBut, takeAllButNotes } from './footer.ts';
 import { type Block, type Grid, ReadAgain, rowRange, withoutLines } from './grid.ts';
 import { allText, columnNames } from './layout.ts';

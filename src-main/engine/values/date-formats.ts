@@ -1,7 +1,7 @@
 // .NET's custom date and time format strings, in its invariant culture.
-import { DataPortalError } from '../../../../src-shared/errors.ts';
-import type { LogicalType } from '../../../../src-shared/schema.ts';
-import { type DateParts, spellDate } from './dates.ts';
+import { DataPortalError } from '../../../src-shared/errors.ts';
+import type { LogicalType } from '../../../src-shared/schema.ts';
+import { type DateParts, spellDate } from './date-parts.ts';
 
 export interface DateFormat {
   /** The only column that it is for. */
@@ -34,7 +34,7 @@ const letters: Record<string, (length: number) => [keyof DateParts | undefined, 
   Z: () => ['zone', 'Z'],
 };
 
-function compile(pattern: string): Pick<DateFormat, 'type' | 'read'> {
+export function compileDateFormat(pattern: string): Pick<DateFormat, 'type' | 'read'> {
   const wrong = (problem: string): DataPortalError =>
     new DataPortalError('usage', `The date format "${pattern}" ${problem}.`);
   const lengths = new Map<string, number>();
@@ -76,6 +76,6 @@ export function parseDateFormats(list: string = ''): DateFormat[] {
     .map((entry) => {
       const bar = entry.lastIndexOf('|');
       const pattern = entry.slice(bar + 1).trim();
-      return { column: bar < 0 ? undefined : entry.slice(0, bar).trim(), pattern, ...compile(pattern) };
+      return { column: bar < 0 ? undefined : entry.slice(0, bar).trim(), pattern, ...compileDateFormat(pattern) };
     });
 }
