@@ -47,12 +47,13 @@ export interface Credentials {
 export const shareTableSchema = transferSchema.shape.shapes.unwrap().valueType.extend({ source: z.string().min(1) });
 export type ShareTable = z.infer<typeof shareTableSchema>;
 
-/** The engine's load modes, by the names that they have in a share. The last three come only with imported tables. */
+/** The engine's load modes, by the names that they have in a share. The last four come only with imported tables. */
 export const loadTypes: Record<LoadMode, string> = {
   snapshot: 'Full Load (Clone)',
   'replace-rows': 'Full Load (Copy)',
   incremental: 'Incremental (Automatic)',
   period: 'Incremental (Manual)',
+  sync: 'Sync',
   upsert: 'Upsert by key',
   append: 'Append',
   'date-range': 'Date range',

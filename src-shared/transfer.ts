@@ -5,6 +5,7 @@ import { nameStyles } from './name-styles.ts';
 
 export const loadModes = [
   'snapshot',
+  'sync',
   'replace-rows',
   'append',
   'upsert',
@@ -42,6 +43,7 @@ export type LoadOption = Exclude<keyof LoadOptions, 'mode'>;
 /** The options that each mode goes by. */
 export const modeOptions: Record<LoadMode, LoadOption[]> = {
   snapshot: [],
+  sync: ['key'],
   'replace-rows': [],
   append: [],
   upsert: ['key'],

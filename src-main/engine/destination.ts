@@ -3,6 +3,7 @@ import type { Column, LogicalType, Table, TableRef } from '../../src-shared/sche
 import type { Ledger } from './ledger.ts';
 import type { DestinationObjects, ObjectChanges } from './objects/contract.ts';
 import type { Batch, Condition, ChangeDetector } from './source.ts';
+import type { ChangeSetFacts } from './sync/change-set.ts';
 import type { Converter } from './values/convert.ts';
 
 export interface NameRules {
@@ -107,6 +108,10 @@ export interface Merge {
   key?: string[];
   /** `remove` spares the rows whose key is staged, so that columns which are not loaded keep their values. */
   keepsMatched?: boolean;
+  /** The staged rows are changes to the rows of their `key`: see `sync/change-set.ts`. There is no `remove` then. */
+  changeSet?: ChangeSetFacts;
+  /** The source's counters. Those of the existing table move at least as far. */
+  counters?: { column: string; next: string }[];
   /** Columns to add to the existing table, and columns whose type or nullability changes. */
   add: Column[];
   alter: Column[];
@@ -213,6 +218,8 @@ export interface Destination {
   readonly seeksOrphans?: boolean;
   /** It can stage what `Snapshot.readNative` of its own dialect gives. */
   readonly takesNative?: boolean;
+  /** It merges change sets. Elsewhere `sync` writes whole tables. */
+  readonly takesChangeSets?: boolean;
   readonly changeDetector?: DestinationChangeDetector;
   readonly objects?: DestinationObjects;
   /** Absent where users cannot add to a table's structure. */

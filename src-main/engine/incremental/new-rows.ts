@@ -1,7 +1,7 @@
 /** Without a key, an incremental load adds the rows that the copy lacks, and touches none that it has. */
 import type { Planning } from '../plan/plan.ts';
 import { type TablePlan, loadedColumns } from '../plan/types.ts';
-import { batchOf, linesOf } from '../rows/codec.ts';
+import { batchOf, exactLinesOf, keepRows } from '../rows/codec.ts';
 import type { Batch } from '../source.ts';
 import { hasherFor, readCopy } from './matching.ts';
 
@@ -24,11 +24,12 @@ export async function newRowFilter(plan: TablePlan, planning: Planning): Promise
   return async function* (batches) {
     const copy = held.copy();
     for await (const batch of batches) {
-      const [lines, rows, older] = [linesOf(batch), hashRows(batch), cursor.olderValues];
-      const cursors = older && hashCursors(batchOf(lines.map((line) => line.split('\t')[position] ?? '')));
+      const [rows, older] = [hashRows(batch), cursor.olderValues];
+      const cursors =
+        older && hashCursors(batchOf(exactLinesOf(batch).map((line) => line.split('\t')[position] ?? '')));
       // Behind the look-back, a row that differs is an edited one unless the source has more rows of its cursor value.
-      const fresh = lines.filter((_, row) => !copy.take(rows, row) && !(cursors && older.sufficed(cursors, row)));
-      if (fresh.length > 0) yield batchOf(fresh);
+      const fresh = keepRows(batch, (row) => !copy.take(rows, row) && !(cursors && older.sufficed(cursors, row)));
+      if (fresh.rows > 0) yield fresh;
     }
   };
 }

@@ -3,7 +3,7 @@ import { tableRef } from '../../../src-shared/schema.ts';
 import { inTarget } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
 import { type ColumnPlan, conditionsOf, type TablePlan } from '../plan/types.ts';
-import { batchOf, linesOf, NULL_FIELD } from '../rows/codec.ts';
+import { exactLinesOf, keepRows, linesOf, NULL_FIELD } from '../rows/codec.ts';
 import { Shaper } from '../rows/shaper.ts';
 import type { Batch } from '../source.ts';
 import { ordering } from '../values/ordering.ts';
@@ -38,7 +38,7 @@ async function* laterRows(
     { table: plan.target, conditions },
     columns.map(({ to }) => to.name),
   )) {
-    for (const row of linesOf(batch)) dates.set(...parted(spell(row)));
+    for (const row of exactLinesOf(batch)) dates.set(...parted(spell(row)));
     if (dates.size < KEYS_AT_ONCE) continue;
     yield dates;
     dates = new Map();
@@ -87,7 +87,7 @@ export async function findOutdated(plan: TablePlan, planning: Planning): Promise
   async function* filter(batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
     let at = 0;
     for await (const batch of batches) {
-      const kept = batchOf(linesOf(batch).filter(() => isOutdated[at++] !== 1));
+      const kept = keepRows(batch, () => isOutdated[at++] !== 1);
       if (kept.rows > 0) yield kept;
     }
   }

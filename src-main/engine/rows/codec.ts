@@ -64,8 +64,25 @@ export function exactLinesOf(batch: Batch): string[] {
   return linesOf(batch, 'latin1').map((line) => line.split('\t').map(exact).join('\t'));
 }
 
-export function batchOf(lines: string[]): Batch {
-  return { data: Buffer.from(lines.length > 0 ? `${lines.join('\n')}\n` : ''), rows: lines.length };
+export function batchOf(lines: string[], encoding: BufferEncoding = 'utf8'): Batch {
+  return { data: Buffer.from(lines.length > 0 ? `${lines.join('\n')}\n` : '', encoding), rows: lines.length };
+}
+
+/** The rows of a batch that pass a test, byte for byte. The test gets each row's number, in order. */
+export function keepRows(batch: Batch, passes: (row: number) => boolean): Batch {
+  const { data } = batch;
+  const kept: Buffer[] = [];
+  let [rows, keptFrom] = [0, 0];
+  for (let row = 0, start = 0; row < batch.rows; row++) {
+    const end = data.indexOf(10, start) + 1;
+    if (passes(row)) rows++;
+    else {
+      if (start > keptFrom) kept.push(data.subarray(keptFrom, start));
+      keptFrom = end;
+    }
+    start = end;
+  }
+  return rows === batch.rows ? batch : { data: Buffer.concat([...kept, data.subarray(keptFrom)]), rows };
 }
 
 export function decodeRows(batch: Batch): Value[][] {

@@ -7,6 +7,10 @@ export const modes: Record<LoadMode, { label: string; help: string }> = {
     label: 'Snapshot',
     help: 'Replaces each table, structure and rows, with one consistent read of the source.',
   },
+  sync: {
+    label: 'Sync',
+    help: 'Makes each table equal to the source, deletions included, and writes only the rows that differ.',
+  },
   'replace-rows': {
     label: 'Replace rows',
     help: 'Replaces the rows, and keeps the structure of a table that exists.',

@@ -7,6 +7,7 @@ import { LEDGER_TABLE, encodeEntry } from '../../../engine/ledger.ts';
 import { refuseLostAdditions } from '../../../engine/lost-additions.ts';
 import { unfinishedError } from '../../kit/sql/journal.ts';
 import { orphansError, stillReferred, unfitKeyError } from '../../kit/sql/keys.ts';
+import { deletesRows } from '../../kit/sql/merging.ts';
 import { type StagingNames, lockError, refuseNewcomers } from '../../kit/sql/staging.ts';
 import { type Transaction, guardLoads } from '../../kit/sql/triggers.ts';
 import { brokenViews } from '../../kit/sql/views.ts';
@@ -145,7 +146,7 @@ export class Swap {
       ...this.outsideKeys.map(({ parent }) => parent.name),
     ];
     const keyed = new Set(ends.map((name) => this.fold(name)));
-    const deletedFrom = this.merged.flatMap(({ request }) => (request.merge?.remove ? request.table.name : []));
+    const deletedFrom = this.merged.flatMap(({ request }) => (deletesRows(request.merge) ? request.table.name : []));
     return [...old, ...deletedFrom].flatMap((name) => {
       const live = this.commit.described.get(name);
       return live && !keyed.has(this.fold(name)) ? { live, staged: this.byName.get(this.fold(name)) } : [];

@@ -82,6 +82,7 @@ function capabilitiesOf(server: Server, collations: Set<string>): Capabilities {
 
 class MyDestination implements Destination {
   readonly dialect = 'mysql';
+  readonly takesChangeSets = true;
   readonly streams = STREAMS;
   readonly seeksOrphans = true;
   readonly additions = { aliasOf, impliedParts };

@@ -3,6 +3,7 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Table } from '../../../../src-shared/schema.ts';
 import { keysOf } from '../../kit/sql/ddl.ts';
 import { orphansSql } from '../../kit/sql/keys.ts';
+import { mergeParts } from '../../kit/sql/merging.ts';
 import { whereSql } from '../../kit/sql/reading.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { dialect, quoted } from './dialect.ts';
@@ -34,12 +35,17 @@ function probeSql(tables: Overwritten[]): string {
 
 async function losesKeyValues(session: MySession, { live, staged }: Overwritten): Promise<boolean> {
   if (!staged) return true;
-  const rows = `(SELECT * FROM ${quoted(live.name)}${whereSql(dialect, live, staged.request.merge?.remove)}) old`;
+  const [table, staging] = [quoted(live.name), quoted(staged.name)];
+  const { deletion, written } = mergeParts(dialect, staged.request, staging);
+  const rows = deletion
+    ? `(SELECT t.* FROM ${staging} s JOIN ${table} t ON ${deletion}) old`
+    : `(SELECT * FROM ${table}${whereSql(dialect, live, staged.request.merge?.remove)}) old`;
+  const arriving = deletion ? `(SELECT * FROM ${written})` : staging;
   for (const key of keysOf(live).filter(({ unique, columns }) => unique && columns.length > 0)) {
     const columns = key.columns.map(({ name }) => name);
     if (!columns.every((name) => staged.request.table.columns.some((column) => column.name === name))) continue;
     const [[count] = []] = await session.arrays(
-      orphansSql(dialect, { columns, parentColumns: columns }, rows, quoted(staged.name)),
+      orphansSql(dialect, { columns, parentColumns: columns }, rows, arriving),
     );
     if (Number(count) > 0) return true;
   }

@@ -15,7 +15,7 @@ import { Dependents, attemptIn } from './dependents.ts';
 import { USERS_PATH, ownRows, selectList, textLiteral } from './dialect.ts';
 import { EnumSwap, type GrownEnum } from './enums.ts';
 import { outOfLocksError } from './lock-table.ts';
-import { mergeRows, restructure } from './merge.ts';
+import { mergeTables, restructure } from './merge.ts';
 import { renameTables } from './renaming.ts';
 import { advanceSequences } from './sequences.ts';
 import { type PgSession, sqlState } from './session.ts';
@@ -117,8 +117,11 @@ class Swap {
     for (const { request } of this.merged.values()) await restructure(session, dialect, request);
     const loads = order.map((oid) => this.loadOf(oid));
     const checkLoads = await this.guard(loads);
-    for (const oid of order)
-      await mergeRows(session, dialect, this.merged.get(oid) as StagedTable, this.byOid.get(oid)?.kind);
+    await mergeTables(
+      session,
+      dialect,
+      order.map((oid) => this.merged.get(oid) as StagedTable),
+    );
     await this.linkToLiveTables();
     await this.exchange(dependents);
     this.notes.push(...(await dependents.rebindViews([...this.replaced.keys()], this.dropped, dropViews)));
@@ -167,11 +170,8 @@ class Swap {
     if (this.dropped.includes(parent)) throw stillReferred(name, this.ref(child), this.ref(parent));
     const merge = this.merged.get(parent)?.request.merge;
     if (!merge) return this.old.has(parent);
-    // One INSERT may refer to its own rows, but an UPDATE comes before it.
-    const isEarly =
-      child === parent
-        ? merge.key !== undefined
-        : this.merged.has(child) && order.indexOf(child) < order.indexOf(parent);
+    // Merges by key run as one statement. Of the others, a child's may come before its parent's.
+    const isEarly = this.merged.has(child) && order.indexOf(child) < order.indexOf(parent) && !merge.key;
     return merge.remove !== undefined || isEarly;
   }
 

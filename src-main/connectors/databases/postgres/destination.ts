@@ -72,6 +72,7 @@ interface Facts extends SettingsRow {
 
 class PgDestination implements Destination {
   readonly dialect = 'postgres';
+  readonly takesChangeSets = true;
   streams = STREAMS;
   readonly takesNative = true;
   readonly additions: AdditionRules = {

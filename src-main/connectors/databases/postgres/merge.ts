@@ -1,9 +1,16 @@
+import type { DatabaseError } from 'pg';
+import { isKind } from '../../../../src-shared/errors.ts';
 import type { StageRequest } from '../../../engine/destination.ts';
 import { type Dialect, doubleQuoted } from '../../kit/sql/dialect.ts';
-import { mergeError, mergeParts } from '../../kit/sql/merging.ts';
+import { orphansError } from '../../kit/sql/keys.ts';
+import { checkedChanges, mergeError } from '../../kit/sql/merging.ts';
+import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { columnSql, typeSql } from './ddl.ts';
-import { CATALOG_PATH, USERS_PATH, ownRows } from './dialect.ts';
-import type { PgSession } from './session.ts';
+import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
+import { refuseActions } from './merge-actions.ts';
+import { type MergeStatement, type Merging, type ReferringKey, changesByKey, describeMerges } from './merge-catalog.ts';
+import { makeRoomForTrades } from './merge-trades.ts';
+import { type PgSession, sqlState } from './session.ts';
 import type { StagedTable } from './staged.ts';
 
 /** Adds and widens an existing table's columns, inside the commit's transaction. */
@@ -26,36 +33,151 @@ export async function restructure(session: PgSession, dialect: Dialect, request:
     .catch((error: unknown) => Promise.reject(mergeError(error, request) as Error));
 }
 
-/** The columns that no UPDATE may set. */
-const ALWAYS_NUMBERED = "SELECT attname AS name FROM pg_attribute WHERE attrelid = $1::regclass AND attidentity = 'a'";
+const CONFLICTS = ['23505', '23P01'];
+const [ORPHANS, NOT_SUPPORTED] = ['23503', '0A000'];
 
-/** Moves staged rows into their existing table, inside the commit's transaction. `kind` is that table's. */
-export async function mergeRows(
-  session: PgSession,
-  dialect: Dialect,
-  staged: StagedTable,
-  kind: string | undefined,
-): Promise<void> {
-  const { request, sql: staging } = staged;
-  const live = dialect.table(request.table);
-  const fixed = request.merge?.key ? await session.rows<{ name: string }>(ALWAYS_NUMBERED, live) : [];
-  const own = ownRows(live, kind);
-  const { remove, match, rewritten: updated, columns, fresh } = mergeParts(dialect, request, staging, own);
-  const set = updated.filter((name) => !fixed.some((column) => doubleQuoted(column.name) === name));
-  // Rewriting a row that has not changed would take longer than all the rest.
-  const differs = `record_image_ne(${['t', 's'].map((side) => `ROW(${set.map((name) => `${side}.${name}`).join(', ')})`).join(', ')})`;
-  try {
-    const affected = await session.change(
+const ROOT_OF =
+  "SELECT coalesce(pg_partition_root(id)::oid, id::oid) AS oid FROM to_regclass(format('%I.%I', $1::text, $2::text)) id";
+
+function statementsOf(merging: Merging): MergeStatement[] {
+  const { table, live, staged, parts, set, differs } = merging;
+  const { match, deletion, columns, fresh } = parts;
+  // A row that is deleted under one spelling of its key, and written under another, stays.
+  const leaves = `${deletion} AND NOT EXISTS (SELECT FROM ${staged.sql} s WHERE ${match})`;
+  const update = `UPDATE ${live} t SET ${set.map((name) => `${name} = s.${name}`).join(', ')} FROM ${staged.sql} s`;
+  const statements: (MergeStatement | undefined | '' | false)[] = [
+    deletion && { counts: 'deleted', sql: `DELETE FROM ${live} t USING ${staged.sql} s WHERE ${leaves}` },
+    set.length > 0 && { counts: 'updated', sql: `${update} WHERE ${match} AND ${differs}` },
+    { counts: 'inserted', sql: `INSERT INTO ${table} ${columns} OVERRIDING SYSTEM VALUE ${fresh}` },
+  ];
+  return statements.filter((each) => typeof each === 'object');
+}
+
+/** Merges tables that refer to each other, or one table by itself. */
+class GroupMerge {
+  private readonly statements: Map<Merging, MergeStatement[]>;
+  /** The tables for whose unique keys room has been made. */
+  private readonly trading = new Set<Merging>();
+  /** Foreign keys are checked when a statement ends. So within one, rows may change in any order. */
+  private isOneStatement: boolean;
+
+  constructor(
+    private readonly session: PgSession,
+    private readonly group: Merging[],
+    private readonly keys: ReferringKey[],
+  ) {
+    this.statements = new Map(group.map((merging) => [merging, statementsOf(merging)]));
+    this.isOneStatement = group.some(changesByKey) && keys.some(({ childMerge }) => childMerge);
+  }
+
+  async perform(): Promise<void> {
+    const { session, group } = this;
+    await refuseActions(session, this.keys);
+    const removed: number[] = [];
+    for (const merging of group) removed.push(await this.removeRange(merging));
+    for (;;) {
+      for (const [at, { staged }] of group.entries())
+        staged.changes = { inserted: 0, updated: 0, deleted: removed[at] ?? 0 };
+      try {
+        return await (this.isOneStatement ? this.runAsOne() : this.runInTurn());
+      } catch (error) {
+        if (!isKind(error, 'constraint', 'value') && sqlState(error) !== NOT_SUPPORTED) throw error;
+        await session.run('ROLLBACK TO merging', 'RELEASE merging');
+        await this.findAnotherWay(error);
+      }
+    }
+  }
+
+  private async removeRange({ parts: { remove }, staged }: Merging): Promise<number> {
+    try {
+      return remove ? ((await this.session.rowCounts([USERS_PATH, remove, CATALOG_PATH]))[1] ?? 0) : 0;
+    } catch (error) {
+      throw mergeError(error, staged.request);
+    }
+  }
+
+  private all(): (MergeStatement & { merging: Merging })[] {
+    return [...this.statements].flatMap(([merging, statements]) => statements.map((each) => ({ ...each, merging })));
+  }
+
+  private count({ counts, merging: { staged } }: MergeStatement & { merging: Merging }, rows: number): void {
+    if (counts && staged.changes) staged.changes[counts] += rows;
+  }
+
+  private async runInTurn(): Promise<void> {
+    const all = this.all();
+    const queries = ['SAVEPOINT merging', USERS_PATH, ...all.map(({ sql }) => sql), CATALOG_PATH, 'RELEASE merging'];
+    const counts = await this.session.rowCounts(queries);
+    all.forEach((statement, at) => this.count(statement, counts[at + 2] ?? 0));
+  }
+
+  /** Each part runs when its rows are counted, which keeps the parts in order. */
+  private async runAsOne(): Promise<void> {
+    const all = this.all();
+    const nameOf = ({ name }: MergeStatement, at: number): string => name ?? `${STAGING_PREFIX}${at}`;
+    const parts = all.map((each, at) => `${nameOf(each, at)} AS (${each.sql} RETURNING ${each.returning ?? 1})`);
+    const counts = all.map((each, at) => `(SELECT count(*) FROM ${nameOf(each, at)})`);
+    const sql = `WITH ${parts.join(',\n')} SELECT unnest(ARRAY[${counts.join(', ')}]) AS rows`;
+    const [, , found] = await this.session.rowSets<[never, never, { rows: string }, never, never]>(
+      'SAVEPOINT merging',
       USERS_PATH,
-      remove ?? [],
-      set.length > 0
-        ? `UPDATE ${own} t SET ${set.map((name) => `${name} = s.${name}`).join(', ')} FROM ${staging} s WHERE ${match} AND ${differs}`
-        : [],
-      `INSERT INTO ${live} ${columns} OVERRIDING SYSTEM VALUE ${fresh}`,
+      sql,
       CATALOG_PATH,
+      'RELEASE merging',
     );
-    staged.changes = { inserted: affected.INSERT ?? 0, updated: affected.UPDATE ?? 0, deleted: affected.DELETE ?? 0 };
-  } catch (error) {
-    throw mergeError(error, request);
+    all.forEach((statement, at) => this.count(statement, Number(found[at]?.rows)));
+  }
+
+  /** Throws if there is none. */
+  private async findAnotherWay(error: unknown): Promise<void> {
+    const { session, group, keys, trading } = this;
+    // A table's rules cannot be part of a larger statement.
+    if (sqlState(error) === NOT_SUPPORTED && this.isOneStatement && trading.size === 0) {
+      this.isOneStatement = false;
+      return;
+    }
+    const { schema, table, constraint } = ((error as Error).cause ?? {}) as Partial<DatabaseError>;
+    const [root] = schema && table ? await session.rows<{ oid: number }>(ROOT_OF, schema, table) : [];
+    const merging = group.find(({ oid }) => oid === root?.oid);
+    const key =
+      sqlState(error) === ORPHANS && keys.find(({ name, child }) => name === constraint && child === root?.oid);
+    if (key) throw orphansError(key.name, key.childTable, key.parentMerge.staged.request.table, error);
+    const failure = mergeError(error, (merging ?? (group[0] as Merging)).staged.request);
+    if (!merging?.parts.match || trading.has(merging) || !CONFLICTS.includes(sqlState(error))) throw failure;
+    trading.add(merging);
+    const statements = await makeRoomForTrades(session, merging, keys, statementsOf(merging));
+    if (!statements) throw failure;
+    this.statements.set(merging, statements);
+    this.isOneStatement ||= statements.some(({ returning }) => returning);
+  }
+}
+
+/** The tables that foreign keys tie together, each group in the order given. */
+function groupsOf(merges: Merging[], keys: ReferringKey[]): Merging[][] {
+  const groups = new Map(merges.map((merging) => [merging, new Set([merging])]));
+  for (const { parentMerge, childMerge = parentMerge } of keys) {
+    const [into, from] = [groups.get(parentMerge), groups.get(childMerge)] as [Set<Merging>, Set<Merging>];
+    for (const merging of into === from ? [] : from) groups.set(merging, into.add(merging));
+  }
+  return [...new Set(groups.values())].map((group) => merges.filter((merging) => group.has(merging)));
+}
+
+/**
+ * Moves staged rows into their existing tables, inside the commit's transaction. Parents come before their children.
+ * Foreign keys may stay in place unless their parent's merge has a `remove`: none of their actions reaches a row.
+ */
+export async function mergeTables(session: PgSession, dialect: Dialect, tables: StagedTable[]): Promise<void> {
+  if (tables.length === 0) return;
+  const { merges, keys } = await describeMerges(session, dialect, tables);
+  for (const group of groupsOf(merges, keys)) {
+    const own = keys.filter(({ parentMerge }) => group.includes(parentMerge));
+    await new GroupMerge(session, group, own).perform();
+  }
+  for (const { request, changes } of tables) {
+    try {
+      if (changes) checkedChanges(request, changes);
+    } catch (error) {
+      throw mergeError(error, request);
+    }
   }
 }

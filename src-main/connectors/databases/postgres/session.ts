@@ -162,10 +162,9 @@ export class PgSession implements ServerSession {
     if (statements.flat().length > 0) await this.query(statements.flat().join(';\n'));
   }
 
-  /** Like `run`. Gives the number of rows that the last statement of each command, such as `UPDATE`, affected. */
-  async change(...statements: (string | string[])[]): Promise<Record<string, number | null>> {
-    const results = await this.results(statements.flat().join(';\n'));
-    return Object.fromEntries(results.map(({ command, rowCount }) => [command, rowCount]));
+  /** Like `run`. Gives the number of rows that each statement affected. */
+  async rowCounts(statements: string[]): Promise<number[]> {
+    return (await this.results(statements.join(';\n'))).map(({ rowCount }) => rowCount ?? 0);
   }
 
   /** Leaves the session busy, and of no further use, unless it is read to its end. */

@@ -2,6 +2,7 @@ import type { Note, RowChanges } from '../../../../src-shared/report.ts';
 import { type ForeignKey, type Table, type TableRef, tableRef } from '../../../../src-shared/schema.ts';
 import type { StageRequest, Staged } from '../../../engine/destination.ts';
 import type { Batch } from '../../../engine/source.ts';
+import { CHANGE_COLUMN } from '../../../engine/sync/change-set.ts';
 import { type Dialect, doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
 import { foreignKeySql, leftOut, unvalidated } from '../../kit/sql/keys.ts';
 import { checkMergeKey } from '../../kit/sql/merging.ts';
@@ -94,7 +95,8 @@ export class StagedTable implements Staged {
     const attempt: Attempt = (sql) => refusalOf(pool.use((session) => session.run(sql)));
     if (merge) {
       await pool.use(async (session) => {
-        await session.run(`ANALYZE ${this.sql}${merge.key ? ` (${nameSequence(dialect, merge.key)})` : ''}`);
+        const joined = merge.changeSet ? [...(merge.key ?? []), CHANGE_COLUMN] : merge.key;
+        await session.run(`ANALYZE ${this.sql}${joined ? ` (${nameSequence(dialect, joined)})` : ''}`);
         await checkMergeKey(dialect, this.request, this.sql, async (sql) => {
           const query = { text: `${sql} LIMIT 1`, rowMode: 'array', types: { getTypeParser: () => String } };
           return (await session.query(query)).rows[0] as unknown[] | undefined;

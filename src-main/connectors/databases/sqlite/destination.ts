@@ -56,6 +56,7 @@ const capabilities: Capabilities = {
  */
 class SqliteDestination implements Destination {
   readonly dialect = 'sqlite';
+  readonly takesChangeSets = true;
   readonly capabilities = capabilities;
   readonly streams = 1;
   readonly seeksOrphans = true;

@@ -1,5 +1,5 @@
 import { Ddl } from './ddl.ts';
-import { mergeParts } from './merging.ts';
+import { checkedChanges, isChangeSql, mergeParts, sameKeySql } from './merging.ts';
 import type { Move } from './swap-plan.ts';
 import { type SqlSession, type SqlVendor, type Step, countOf } from './vendor.ts';
 
@@ -11,7 +11,12 @@ export async function mergeRows(
 ): Promise<Step[]> {
   const { dialect } = vendor;
   const name = dialect.table(table);
-  const { remove, match, columns, fresh, ...parts } = mergeParts(dialect, staged.request, staged.sql);
+  const { match, columns, fresh, written, ...parts } = mergeParts(dialect, staged.request, staged.sql);
+  const { key = [], changeSet } = staged.request.merge ?? {};
+  const isDeleted = `${sameKeySql(dialect, key, name)} AND ${isChangeSql(dialect, 'delete')}`;
+  const remove = parts.deletion
+    ? `DELETE FROM ${name} WHERE EXISTS (SELECT 1 FROM ${staged.sql} s WHERE ${isDeleted})`
+    : parts.remove;
   const counted = (live?.columns ?? []).filter((each) => each.counter && staged.request.columns.includes(each.name));
   const fixed = vendor.countedInsertSql ? counted.map((column) => dialect.name(column.name)) : [];
   const updated = parts.updated.filter((column) => !fixed.includes(column));
@@ -24,7 +29,12 @@ export async function mergeRows(
         `SELECT count(*) FROM ${staged.sql} s WHERE EXISTS (SELECT 1 FROM ${name} t WHERE ${match})`,
       )
     : 0;
-  staged.changes = { inserted: staged.rows - matched, updated: updated.length > 0 ? matched : 0, deleted };
+  const rows = changeSet ? await countOf(session, `SELECT count(*) FROM ${written}`) : staged.rows;
+  staged.changes = checkedChanges(staged.request, {
+    inserted: rows - matched,
+    updated: updated.length > 0 ? matched : 0,
+    deleted,
+  });
   if (match && updated.length > 0) {
     const set = updated.map((column) => `${column} = s.${column}`).join(', ');
     await session.run(

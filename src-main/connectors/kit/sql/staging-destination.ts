@@ -28,6 +28,7 @@ const TIDY_WAIT_MS = 10_000;
 /** A destination for any vendor that can describe itself as a `SqlVendor`. */
 export class StagingDestination implements Destination {
   readonly dialect: string;
+  readonly takesChangeSets = true;
   readonly streams: number;
   readonly additions = {};
   private readonly names = new StagingNames();

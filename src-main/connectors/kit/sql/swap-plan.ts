@@ -7,6 +7,7 @@ import { Ddl, type Key, keysOf, notCarriedNote, undoColumn } from './ddl.ts';
 import { nameSequence } from './dialect.ts';
 import { duplicatesSql, parentsFirst, stillReferred } from './keys.ts';
 import { columnNamed } from './reading.ts';
+import { deletesRows } from './merging.ts';
 import type { StagedTable } from './staged-table.ts';
 import { refuseNewcomers } from './staging.ts';
 import type { LiveKey, Preparation, Reshaping, SqlSession, SqlVendor, Step, SchemaChange } from './vendor.ts';
@@ -78,7 +79,9 @@ export class SwapPlan {
     );
     await vendor.checkVisible?.(session, [...refilled, ...searched]);
     // The keys that are known have been taken away by then. The action of any other would reach into its table.
-    const deletedFrom = this.moves.flatMap(({ table, staged: { request } }) => (request.merge?.remove ? table : []));
+    const deletedFrom = this.moves.flatMap(({ table, staged: { request } }) =>
+      deletesRows(request.merge) ? table : [],
+    );
     this.before.push(...((await vendor.probeHiddenKeys?.(session, deletedFrom)) ?? []));
     const reshaped = this.moves.flatMap(({ table, staged: { ref }, reshaping }) =>
       reshaping?.leaving.length ? [{ table, successor: table, staging: ref }] : [],
@@ -170,7 +173,7 @@ export class SwapPlan {
         if (leaving.has(this.id(key.parent))) throw stillReferred(key.name, key.table, key.parent);
         const isEarly = child && parent && this.moves.indexOf(child) <= this.moves.indexOf(parent);
         if (parent && isReplaced(parent)) this.checkFit(key, parent);
-        else if (!isEarly && !parent?.staged.request.merge?.remove) continue;
+        else if (!isEarly && !deletesRows(parent?.staged.request.merge)) continue;
         this.suspended.push(key);
       }
       this.unkeyed.push(key.table, key.parent);

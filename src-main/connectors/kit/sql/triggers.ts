@@ -12,6 +12,7 @@ import { mentionOf } from '../../../engine/names.ts';
 import { gather, listed, partOf } from '../../../engine/notes.ts';
 import { summarizeBatches } from '../../../engine/rows/hashes.ts';
 import type { Batch } from '../../../engine/source.ts';
+import { valueColumns } from '../../../engine/sync/change-set.ts';
 import type { Dialect } from './dialect.ts';
 import { mergeParts } from './merging.ts';
 import { batchColumns, whereSql } from './reading.ts';
@@ -52,9 +53,9 @@ interface Comparison {
 /** Covers as few of the table's other rows as can be, unless a trigger may have changed those too. */
 function comparisonOf(dialect: Dialect, { request, staging, live }: Load, isWhole: boolean): Comparison {
   const { table, merge } = request;
-  const [all, staged] = [`FROM ${live} t`, `FROM ${staging}`];
-  const { match } = mergeParts(dialect, request, staging);
-  const matched = match && `EXISTS (SELECT 1 FROM ${staging} s WHERE ${match})`;
+  const { sameKey, written } = mergeParts(dialect, request, staging);
+  const [all, staged] = [`FROM ${live} t`, `FROM ${written}`];
+  const matched = sameKey && `EXISTS (SELECT 1 FROM ${staging} s WHERE ${sameKey})`;
   const range = merge?.remove && whereSql(dialect, table, merge.remove);
   if (range === '' || (range && !isWhole)) return { live: all + range, staged: staged + range };
   if (isWhole) {
@@ -101,9 +102,9 @@ export async function guardLoads(
   const suspended = fireTriggers ? [] : triggers.filter(({ suspension }) => suspension);
   const firing = triggers.filter((trigger) => !suspended.includes(trigger));
   const isChecked = verify || (firing.length > 0 && !fireTriggers);
-  const checksumOf = async ({ request: { table, columns, asBytes } }: Load, rest?: string): Promise<bigint> => {
+  const checksumOf = async ({ request }: Load, rest?: string): Promise<bigint> => {
     if (rest === undefined) return 0n;
-    const read = batchColumns(table, columns, asBytes);
+    const read = batchColumns(request.table, valueColumns(request), request.asBytes);
     const types = read.map(({ type }) => type);
     return BigInt((await summarizeBatches(transaction.read(read, rest), types)).checksum);
   };

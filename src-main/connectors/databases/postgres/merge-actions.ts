@@ -1,0 +1,61 @@
+/**
+ * Foreign keys stay in place during a merge by key, since checking them anew would read whole tables. Their actions,
+ * such as ON DELETE CASCADE, must then find no row. All queries here start from the staged rows.
+ */
+import { orphansError } from '../../kit/sql/keys.ts';
+import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
+import { type ReferringKey, differSql } from './merge-catalog.ts';
+import type { PgSession } from './session.ts';
+
+const changesRows = (action: string): boolean => action !== 'a' && action !== 'r';
+
+/** The parent's rows that meet a condition on `t` and `s`. They are locked, so that no new row can refer to them. */
+function parentRows({ parentMerge: { live, staged }, parentColumns }: ReferringKey, condition: string): string {
+  const list = parentColumns.map((name) => `t.${name}`).join(', ');
+  return `SELECT ${list} FROM ${staged.sql} s JOIN ${live} t ON ${condition} FOR UPDATE OF t`;
+}
+
+/** A test of whether any row of the child refers, once it is merged, to the parent's rows that meet a condition. */
+function isReferredSql(key: ReferringKey, condition: string): string {
+  const { columns, childRows, childMerge } = key;
+  const refers = (side: string): string =>
+    `(${columns.map((name) => `${side}.${name}`).join(', ')}) IN (${parentRows(key, condition)})`;
+  const { parts, staged } = childMerge ?? {};
+  const isLoaded = columns.every((name) => staged?.request.columns.map(doubleQuoted).includes(name));
+  const leaving = [isLoaded && parts?.match, parts?.deletion].filter(Boolean);
+  const stays = leaving.map((test) => ` AND NOT EXISTS (SELECT FROM ${staged?.sql} s WHERE ${test})`).join('');
+  const arriving = isLoaded ? ` OR EXISTS (SELECT FROM (SELECT * FROM ${parts?.written}) c WHERE ${refers('c')})` : '';
+  return `EXISTS (SELECT FROM ${childRows} t WHERE ${refers('t')}${stays})${arriving}`;
+}
+
+/** The first of some keys by which rows refer to the parent's rows that meet its condition. */
+export async function firstReferring(
+  session: PgSession,
+  checks: { key: ReferringKey; condition: string }[],
+): Promise<ReferringKey | undefined> {
+  if (checks.length === 0) return undefined;
+  // The locks come first, so that the test sees the rows of any writer that it waited for.
+  const locks = checks.map(({ key, condition }) => `SELECT count(*) FROM (${parentRows(key, condition)}) locked`);
+  const tests = checks.map(({ key, condition }) => isReferredSql(key, condition));
+  const test = `SELECT array_position(ARRAY[${tests.join(', ')}], true) AS place`;
+  await session.run(USERS_PATH, locks);
+  const [[found]] = await session.rowSets<[{ place: number | null }, never]>(test, CATALOG_PATH);
+  return checks[(found?.place ?? 0) - 1]?.key;
+}
+
+/** Fails where an action would delete or change a row. */
+export async function refuseActions(session: PgSession, keys: ReferringKey[]): Promise<void> {
+  const checks = keys.flatMap((key) => {
+    const { parts, set } = key.parentMerge;
+    const rewritten = key.parentColumns.filter((name) => set.includes(name));
+    // A child that is not loaded follows its parent's new values, as its key says. One that is has its own.
+    const isUpdated = key.childMerge && changesRows(key.onUpdate) && rewritten.length > 0;
+    return [
+      changesRows(key.onDelete) && parts.deletion,
+      isUpdated && `${parts.match} AND ${differSql(rewritten)}`,
+    ].flatMap((condition) => (condition ? { key, condition } : []));
+  });
+  const key = await firstReferring(session, checks);
+  if (key) throw orphansError(key.name, key.childTable, key.parentMerge.staged.request.table);
+}
