@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chownSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { chownSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -28,6 +28,8 @@ export interface TestServer {
   /** Exists when the server was started with `tls`. */
   caFile: string;
   createDatabase(): Promise<TestDatabase>;
+  /** Shuts the server down in order, or makes it crash, and waits until it is back on the same port. */
+  restart(how?: 'crash'): Promise<void>;
   /** Stops the server and removes its files. */
   stop(): Promise<void>;
 }
@@ -103,7 +105,7 @@ const recipes: Record<Product, (folder: string, port: number) => Recipe> = {
     const common = ['--no-defaults', `--basedir=${base}`, `--datadir=${folder}/data`, `--tmpdir=${folder}`];
     return {
       files: {
-        'init.sql': `CREATE USER ${USER} IDENTIFIED BY '${PASSWORD}';\nGRANT ALL ON *.* TO ${USER} WITH GRANT OPTION;\n`,
+        'init.sql': `CREATE USER IF NOT EXISTS ${USER} IDENTIFIED BY '${PASSWORD}';\nGRANT ALL ON *.* TO ${USER} WITH GRANT OPTION;\n`,
       },
       init: ['mysqld', ...common, '--initialize-insecure', '--innodb-flush-method=nosync'],
       serve: [
@@ -120,13 +122,19 @@ const recipes: Record<Product, (folder: string, port: number) => Recipe> = {
   },
 };
 
-/** Runs a server until stdin closes, which it does however its owner ends, so that no server or folder is left. */
+/**
+ * Runs a server until stdin closes, which it does however its owner ends, so that no server or folder is left. A
+ * line on stdin names a signal with which to restart it.
+ */
 const SUPERVISOR = `
   folder=$1 signal=$2; shift 2
   exec 3<&0
-  "$@" >log 2>&1 & server=$!
-  { read -r _ <&3; kill -s "$signal" $server; } >/dev/null 2>&1 & watcher=$!
-  wait $server; kill $watcher 2>/dev/null
+  while :; do
+    "$@" >>log 2>&1 & server=$!
+    { read -r how <&3 && : >again; kill -s "\${how:-$signal}" $server; } >/dev/null 2>&1 & watcher=$!
+    wait $server; kill $watcher 2>/dev/null
+    mv again restarted 2>/dev/null || break
+  done
   tail -n 20 log; rm -rf "$folder"`;
 
 /** Starts a server in a folder that goes with it. `stop` gives the end of its log. */
@@ -138,7 +146,13 @@ export function supervised(folder: string, signal: string, [program, ...args]: s
     supervisor.stdin.destroy();
     return (await ended)[0];
   };
-  return { stop, hasEnded: () => supervisor.exitCode !== null };
+  const restart = async (how: string) => {
+    const mark = join(folder, 'restarted');
+    supervisor.stdin.write(`${how}\n`);
+    while (!existsSync(mark) && supervisor.exitCode === null) await setTimeout(20);
+    rmSync(mark);
+  };
+  return { stop, restart, hasEnded: () => supervisor.exitCode !== null };
 }
 
 /** Tries `ready` until it resolves. A server that ends first, or takes too long, is stopped and its log is thrown. */
@@ -184,6 +198,12 @@ export async function startServer(product: Product, options: ServerOptions = {})
   const stop = async () => void (await server.stop());
 
   const url = `${vendor}://${USER}:${PASSWORD}@127.0.0.1:${port}/${recipe.path}`;
-  await untilReady(server, program, () => clients[vendor](url, 'SELECT 1'));
-  return { url, port, caFile: join(folder, 'cert.pem'), createDatabase: () => createDatabase(vendor, url), stop };
+  const ready = () => untilReady(server, program, () => clients[vendor](url, 'SELECT 1'));
+  const restart = async (how?: 'crash') => {
+    await server.restart(how ? recipe.stopSignal : vendor === 'postgres' ? 'INT' : 'TERM');
+    await ready();
+  };
+  await ready();
+  const caFile = join(folder, 'cert.pem');
+  return { url, port, caFile, createDatabase: () => createDatabase(vendor, url), restart, stop };
 }
