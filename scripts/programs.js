@@ -23,6 +23,14 @@ export function findProgram(name) {
     .find((path) => statSync(path, { throwIfNoEntry: false })?.isFile());
 }
 
+/** Debian builds PostGIS for each version of PostgreSQL, and puts it beside that version's own extensions. */
+export function hasPostGis() {
+  const version = /\/postgresql\/(\d+)\//.exec(findProgram('postgres') ?? '')?.[1];
+  return (
+    !process.env.DATAPORTAL_TEST_PROGRAMS && existsSync(`/usr/share/postgresql/${version}/extension/postgis.control`)
+  );
+}
+
 /**
  * Ubuntu's chromium-browser only starts a snap, which cannot run in a container or read the tests' temporary files.
  * @param {string} path

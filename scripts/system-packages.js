@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { hasPythonModule, motoModules } from './conda-packages.js';
 import { run } from './fresh.js';
-import { H2_JAR, findProgram, hasOdbcDriver } from './programs.js';
+import { H2_JAR, findProgram, hasOdbcDriver, hasPostGis } from './programs.js';
 
 /**
  * @param {string} command
@@ -47,6 +47,11 @@ export function installTestPrograms() {
   const wanted = {
     postgresql: lacks('initdb', 'postgres'),
     'postgresql-client': lacks('psql'),
+    'postgresql-postgis': !hasPostGis(),
+    'python3-django': !hasPythonModule('django'),
+    'python3-psycopg2': !hasPythonModule('psycopg2'),
+    'python3-mysqldb': !hasPythonModule('MySQLdb'),
+    'python3-pil': !hasPythonModule('PIL'),
     pgbouncer: lacks('pgbouncer'),
     'mariadb-server': lacks('mariadbd', 'mariadb-install-db'),
     'mariadb-client': lacks('mariadb'),

@@ -11,6 +11,8 @@ export type RemedyOption =
   | keyof LoadOptions
   | 'tables'
   | 'query'
+  | 'toSchema'
+  | 'casts'
   | 'restructure'
   | 'fireTriggers'
   | 'withCode'
@@ -37,6 +39,8 @@ export interface Remedy {
   table?: string;
   /** The source column's name, for `type`, `ignore` and `onMisfit`. */
   column?: string;
+  /** For `casts`. */
+  sourceType?: string;
   /** For `values` and `parameters`. */
   parameter?: Pick<Parameter, 'name'> & Partial<Pick<Parameter, 'type'>>;
 }

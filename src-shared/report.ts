@@ -6,7 +6,7 @@ import type { LoadMode } from './transfer.ts';
 
 /** Something that a copy does differently from its source, or leaves out. */
 export const noteSchema = z.object({
-  kind: z.enum(['not-carried', 'type-changed', 'renamed', 'unvalidated', 'values-changed', 'caution']),
+  kind: z.enum(['not-carried', 'type-changed', 'renamed', 'unvalidated', 'values-changed', 'created', 'caution']),
   /** A whole sentence that needs no context. */
   message: z.string(),
   /** The source table's label. */

@@ -71,6 +71,8 @@ const columnSchema = z.object({
   untyped: z.boolean().optional(),
   /** No logical type describes it: other vendors get its text or bytes. */
   opaque: z.boolean().optional(),
+  /** Its bytes are shapes: an SRID of four bytes, and then well-known binary, all little-endian. */
+  spatial: z.boolean().optional(),
   /** An opaque type that reads a meaning of its own into text, as an interval takes `90` for seconds. */
   interprets: z.boolean().optional(),
   /** Its rows hold values that its declared type does not describe, so `type` comes from those. */

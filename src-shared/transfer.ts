@@ -55,7 +55,7 @@ export const modeOptions: Record<LoadMode, LoadOption[]> = {
 const columnShapeSchema = z.strictObject({
   /** The column's name in the destination. */
   as: name.optional(),
-  /** A type in the destination vendor's words. */
+  /** A type in the destination vendor's words, and perhaps how to read the values: `date using pattern dd/MM/yyyy`. */
   type: name.optional(),
   nullable: z.boolean().optional(),
   /** A constant. */
@@ -109,6 +109,8 @@ export const transferSchema = z.strictObject({
   toSchema: name.optional(),
   /** Respells the names of schemas, tables, columns, indexes and keys, but for those that `as` gives. */
   names: z.enum(nameStyles).optional(),
+  /** For each source type, with `*` and `?` as wildcards: the `type` of the columns that have no rule of their own. */
+  casts: z.record(name, name).optional(),
   /** By source table label, with `*` and `?` as wildcards. */
   shapes: z.record(z.string(), tableShapeSchema).optional(),
   parameters: z.array(parameterSchema).optional(),

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { H2_JAR, findProgram, hasOdbcDriver } from '../scripts/programs.js';
+import { H2_JAR, findProgram, hasOdbcDriver, hasPostGis } from '../scripts/programs.js';
 import { hasCondaPackages, hasPythonModule, motoModules } from '../scripts/conda-packages.js';
 import { serverVariables } from './databases.ts';
 
@@ -10,6 +10,11 @@ const needs = {
   postgres: {
     what: 'PostgreSQL (initdb, postgres, psql)',
     met: () => installed('psql') && (!!process.env[serverVariables.postgres] || installed('initdb', 'postgres')),
+  },
+  postgis: { what: 'PostGIS (postgresql-postgis)', met: hasPostGis },
+  django: {
+    what: "Debian's Django, with its drivers and Pillow",
+    met: () => ['django', 'psycopg2', 'MySQLdb', 'PIL'].every(hasPythonModule),
   },
   pgbouncer: { what: 'PgBouncer (pgbouncer, pgbench)', met: () => installed('pgbouncer', 'pgbench') },
   mysql: {

@@ -12,6 +12,10 @@ export interface NameRules {
   unit: 'bytes' | 'characters';
   /** The schema of tables that name none. Absent where the vendor has no schemas. */
   defaultSchema?: string;
+  /** The other schemas in which the login finds a table by its bare name, in order. */
+  searchPath?: string[];
+  /** The vendor's usual default schema. A copy that was made there stays there when the login gets another default. */
+  usualSchema?: string;
   /** Whether two names that differ only in letter case are two names. */
   caseSensitiveTables: boolean;
   caseSensitiveColumns: boolean;
@@ -35,6 +39,8 @@ export interface ValueRules {
   farDates: boolean;
   /** It stores empty text and bytes as NULL, which the engine then does itself, and counts. */
   emptyIsNull?: boolean;
+  /** The conversion into one of the vendor's types that has no logical equivalent, from a column that it suits. */
+  converterOf?(to: Column, from: Column): Converter | undefined;
   /** A further test of converted values, for a column that takes less than its logical type says. */
   limitOf?(to: Column, from: Column): Converter | undefined;
 }

@@ -25,7 +25,9 @@ export function createEngine(connections: Connections): Engine {
         return { ...plan, notes: [...untriedCautions(connections, valid), ...plan.notes] };
       }),
     verify: (transfer, options = {}) =>
-      inSession(connections, options.signal, (session) => verifyTransfer(session, checked(transfer), options)),
+      inSession(connections, options.signal, (session) =>
+        verifyTransfer(session, checked(transfer), connections.address(transfer.from), options),
+      ),
     listTables: (from, options) =>
       inSession(
         connections,

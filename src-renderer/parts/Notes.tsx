@@ -7,6 +7,7 @@ import { withControls } from './remedies.ts';
 /** Those that matter most come first. */
 const kinds: Record<Note['kind'], { label: string; color: string }> = {
   'values-changed': { label: 'Values changed', color: 'orange' },
+  created: { label: 'Created', color: 'orange' },
   caution: { label: 'Caution', color: 'yellow' },
   unvalidated: { label: 'Unvalidated', color: 'yellow' },
   'type-changed': { label: 'Type changed', color: 'blue' },

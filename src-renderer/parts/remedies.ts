@@ -32,6 +32,8 @@ const controls: Record<RemedyOption, string | ((remedy: Remedy) => string)> = {
   resetWatermarks: 'Load Mode › Reset the watermarks',
   tables: 'under Tables',
   query: 'Tables › SQL Query',
+  toSchema: 'Rules › Destination Schema',
+  casts: 'Rules › Casts',
   restructure: `Options › ${optionLabels.restructure}`,
   fireTriggers: `Options › ${optionLabels.fireTriggers}`,
   withCode: `Options › ${optionLabels.withCode}`,

@@ -1,24 +1,20 @@
 /** Tells which of the source's rows an existing copy has, by hashes of some of their columns. */
 import { tableRef } from '../../../src-shared/schema.ts';
 import type { RowSelection } from '../destination.ts';
-import { cursorOf } from '../plan/cursor.ts';
-import { inTarget } from '../plan/modes.ts';
+import { rangeInTarget } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
 import type { ColumnPlan, TablePlan } from '../plan/types.ts';
 import { batchOf, exactLinesOf, linesOf } from '../rows/codec.ts';
 import { rowHasher } from '../rows/hashes.ts';
 import { Shaper } from '../rows/shaper.ts';
 import type { Batch, Condition } from '../source.ts';
-import { familyOf } from '../values/types.ts';
 import { type Side, rowSpelling } from '../verify/compare.ts';
 import { RowCounts } from './row-counts.ts';
 
 /** The copy's rows that lie in a range of the source's cursor. */
 export function copyRange(plan: TablePlan, range: Condition[]): RowSelection {
-  const { from, to } = cursorOf(plan);
-  // Numbers that the copy holds as text sort otherwise there, so all its rows stand in for the range.
-  const sortsAlike = familyOf(from.type) !== 'number' || familyOf(to.type) === 'number';
-  return { table: plan.target, conditions: sortsAlike ? inTarget(plan, range) : [] };
+  // Where the values sort otherwise in the copy, all its rows stand in for the range.
+  return { table: plan.target, conditions: rangeInTarget(plan, range) ?? [] };
 }
 
 /**

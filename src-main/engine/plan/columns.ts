@@ -7,9 +7,11 @@ import { columnOf, nameList, shortened, shown } from '../../../src-shared/wordin
 import type { Capabilities } from '../destination.ts';
 import { NameSpace, mentionOf } from '../names.ts';
 import { listed, lostCounter, partOf } from '../notes.ts';
+import { specialConverter } from '../values/casts.ts';
 import { converter } from '../values/convert.ts';
 import { isZeroDate } from '../values/times.ts';
 import { emptyOf, familyOf } from '../values/types.ts';
+import { castBetween, castRuleFor, parseTypeRule } from './casts.ts';
 import type { Chosen } from './scope.ts';
 import { columnShapes } from './shapes.ts';
 import type { ColumnPlan, TablePlan } from './types.ts';
@@ -40,8 +42,9 @@ export function pairColumns(
   sameVendor: boolean,
 ): ColumnPlan[] {
   const shapes = columnShapes(chosen, source);
+  const ruleOf = (column: Column): string | undefined => shapes.get(column)?.type ?? castRuleFor(column, chosen.casts);
   // With another type, a key may become the row number itself.
-  const isRekeyed = [...shapes].some(([{ name }, { type }]) => type && source.primaryKey?.columns.includes(name));
+  const isRekeyed = source.columns.some((column) => source.primaryKey?.columns.includes(column.name) && ruleOf(column));
   const kept = source.columns.filter(
     (column) => !shapes.get(column)?.ignore && (!column.implicit || (sameVendor && !isRekeyed)),
   );
@@ -64,14 +67,33 @@ export function pairColumns(
 
   const names = space.takeAll(wanted);
   const columns = kept.map((from, at): ColumnPlan => {
-    const { type, nullable, onMisfit = 'fail' } = shapes.get(from) ?? {};
+    const { nullable, onMisfit = 'fail' } = shapes.get(from) ?? {};
+    const type = ruleOf(from);
     const asItIs = sameVendor && type === undefined;
     const to = { ...(asItIs ? from : portable(from)), name: names[at] as string };
-    if (type !== undefined) [to.native, to.type] = [type, capabilities.logicalType(type) ?? { kind: 'text' }];
+    let cast: ColumnPlan['cast'];
+    if (type !== undefined) {
+      to.native = parseTypeRule(type).native;
+      const logical = capabilities.logicalType(to.native);
+      to.type = logical ?? { kind: 'text' };
+      cast = castBetween(type, chosen.label, from, logical);
+      // Only a column's own rule can leave it to the destination to read a meaning into the values.
+      if (!logical && shapes.get(from)?.type === undefined) to.interprets = true;
+    }
     to.nullable = nullable ?? (to.nullable || onMisfit === 'null');
     if (to.nullable !== from.nullable || nullable) delete to.notNull;
     const nullsZeroDates = Boolean(from.zeroDates) && !sameVendor && (type === undefined || to.type.kind !== 'text');
-    return { from, to, needs: needsOf(from), fixed: sameVendor || type !== undefined, onMisfit, nullsZeroDates };
+    const isRetyped = type !== undefined;
+    return {
+      from,
+      to,
+      needs: needsOf(from),
+      fixed: sameVendor || isRetyped,
+      isRetyped,
+      cast,
+      onMisfit,
+      nullsZeroDates,
+    };
   });
 
   const isStale = staleSql(source, columns);
@@ -105,10 +127,12 @@ export function chooseTypes(plan: TablePlan, capabilities: Capabilities): Note[]
 }
 
 /** A default in the spelling of the column's final type, if that type can have it. */
-function respeltDefault({ from, to }: ColumnPlan, { values }: Capabilities): Column['default'] {
+function respeltDefault(column: ColumnPlan, { values }: Capabilities): Column['default'] {
+  const { from, to } = column;
   if (to.default?.kind === 'now')
     return ['moment', 'time', 'text'].includes(familyOf(to.type)) ? to.default : undefined;
-  const value = to.default?.kind === 'value' && converter(from.type, to.type, values)(to.default.value);
+  if (to.default?.kind !== 'value') return undefined;
+  const value = (specialConverter(column, values) ?? converter(from.type, to.type, values))(to.default.value);
   return typeof value === 'string' ? { kind: 'value', value } : undefined;
 }
 

@@ -66,12 +66,13 @@ export async function checkCursorOrder(plan: TablePlan, snapshot: Snapshot): Pro
   );
 }
 
-/** Stands for the rows that a table is read from: the source at `address`, the query or filter, and their parameters. */
-export function basisOf({ chosen }: TablePlan, { request, values }: Scope, address: string): string {
+/** Stands for the rows that a table is read from: the source at `address`, the query or filter, their parameters, and the casts. */
+export function basisOf({ chosen, columns }: TablePlan, { request, values }: Scope, address: string): string {
   const sql = request.queries?.[0]?.sql ?? chosen.shape.filter ?? '';
   const used = Object.keys(values).filter((name) => sql.toLowerCase().includes(name));
   const bound = used.sort().map((name) => [name, values[name]?.value]);
-  return hash('sha256', JSON.stringify([address, chosen.label, sql, bound]), 'base64url');
+  const casts = columns.flatMap(({ from, cast }) => (cast ? [[from.name, cast]] : []));
+  return hash('sha256', JSON.stringify([address, chosen.label, sql, bound, ...casts]), 'base64url');
 }
 
 /** The loaded columns that the existing table lacks, or that earlier loads gave no values. */

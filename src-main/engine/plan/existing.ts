@@ -1,34 +1,91 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
-import { advised, remedy } from '../../../src-shared/remedies.ts';
+import { type Advised, advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, type Table, tableLabel } from '../../../src-shared/schema.ts';
-import { columnOf } from '../../../src-shared/wording.ts';
 import type { Capabilities, Merge } from '../destination.ts';
 import { findNamed } from '../lookup.ts';
 import { listed, partOf } from '../notes.ts';
+import { typeAfterCast } from '../values/casts.ts';
 import { familyOf, holds, widest } from '../values/types.ts';
 import { type ColumnPlan, type TablePlan, noteOn } from './types.ts';
 
+/** How a table's rows go into an existing one. */
+export interface Match extends Pick<Merge, 'add' | 'alter'> {
+  notes: Note[];
+  /** Present if they cannot. */
+  mismatch?: { table: string; sentence: Advised; isMendable: boolean };
+}
+
+/** The types that applications give to what another vendor keeps as text, and as bytes. */
+const READ_FROM: Record<string, string[]> = {
+  text: ['boolean', 'date', 'timestamp', 'instant', 'time', 'duration', 'binary', 'uuid', 'json'],
+  binary: ['uuid', 'json', 'text'],
+  uuid: ['binary'],
+  integer: ['boolean'],
+};
+
+/** Whether an existing column's type says by itself how to read the values of another kind, exactly or not at all. */
+function impliesConversion(existing: Column, column: ColumnPlan, { values }: Capabilities): boolean {
+  if (values.converterOf?.(existing, column.from)) return true;
+  return !existing.interprets && Boolean(READ_FROM[typeAfterCast(column).kind]?.includes(existing.type.kind));
+}
+
 /** Whether a column can take another's values, each of which is then checked as it is loaded. */
-function accepts(existing: Column, { from, to }: ColumnPlan): boolean {
-  if (['text', 'variant'].includes(existing.type.kind) || from.type.kind === 'variant' || from.untyped) return true;
-  if (from.type.kind === 'text' && ['uuid', 'json'].includes(existing.type.kind)) return true;
-  return [from, to].some(({ type }) => familyOf(type) === familyOf(existing.type));
+function accepts(existing: Column, column: ColumnPlan): boolean {
+  const [{ from, to }, type] = [column, typeAfterCast(column)];
+  if (['text', 'variant'].includes(existing.type.kind) || type.kind === 'variant' || from.untyped) return true;
+  if (type.kind === 'text' && ['uuid', 'json'].includes(existing.type.kind)) return true;
+  return [type, to.type].some((each) => familyOf(each) === familyOf(existing.type));
 }
 
 /** Only text says what it means. A number or a date would get its unit or its sense from the column, unasked. */
-function refuseNewMeaning({ chosen }: TablePlan, { from }: ColumnPlan, existing: Column): void {
-  if (!existing.interprets || from.untyped || ['text', 'json', 'variant'].includes(from.type.kind)) return;
-  const rule = { option: 'type', value: existing.native, table: chosen.label, column: from.name } as const;
-  const message = advised`The values in ${columnOf(chosen.label, from.name)} are of type ${from.native}, and would get another meaning in the destination's ${existing.native} column. ${remedy('Convert them in a query', { option: 'query' })}, or ${remedy('have the destination read them as they are', rule)}.`;
-  throw new DataPortalError('mismatch', message, { tables: [chosen.label] });
+function getsNewMeaning({ from, cast }: ColumnPlan, existing: Column): boolean {
+  return (
+    Boolean(existing.interprets) && !cast && !from.untyped && !['text', 'json', 'variant'].includes(from.type.kind)
+  );
+}
+
+/** The rule that would let a column's values into an existing one, as far as the two types tell. */
+function typeRuleAdvice({ chosen }: TablePlan, { from }: ColumnPlan, existing: Column): Advised {
+  const isNumber = familyOf(from.type) === 'number';
+  const isTime = familyOf(existing.type) === 'moment';
+  const isSpan = familyOf(existing.type) === 'time' || /^interval/i.test(existing.native);
+  const using = isNumber && isTime ? ' using unix UNIT' : isNumber && isSpan ? ' using UNIT' : '';
+  const rule = { option: 'type', value: existing.native + using, table: chosen.label, column: from.name } as const;
+  const name = partOf(chosen.label, from.name);
+  return remedy(using ? `give the unit of ${name}, such as seconds` : `have ${name} converted`, rule);
+}
+
+function joined(parts: (string | Advised)[], separator: string): Advised {
+  return parts.map((part) => advised`${part}`).reduce((whole, part) => advised`${whole}${separator}${part}`);
+}
+
+/** Stops the run with every difference of every table. */
+export function refuseMismatches(matches: Match[]): void {
+  const mismatches = matches.flatMap(({ mismatch }) => mismatch ?? []);
+  if (mismatches.length === 0) return;
+  const separator = mismatches.length > 1 ? '\n' : ' ';
+  const sentences = joined(
+    mismatches.map(({ sentence }) => sentence),
+    separator,
+  );
+  const [tables, them] = mismatches.length > 1 ? ['tables', 'them'] : ['table', 'it'];
+  const advice = mismatches.some(({ isMendable }) => isMendable)
+    ? advised`Change the ${tables}, shape the columns, or ${remedy(`restructure ${them} automatically`, { option: 'restructure', value: true })}.`
+    : `Change the ${tables}, or shape the columns.`;
+  throw new DataPortalError('mismatch', advised`${sentences}${separator}${advice}`, {
+    tables: mismatches.map(({ table }) => table),
+  });
 }
 
 /** Says so where wall-clock readings become points in time, or the other way round. */
-function zoneNotes({ chosen: { label } }: TablePlan, { from }: ColumnPlan, existing: Column): Note[] {
-  const types = [from.type, existing.type];
+function zoneNotes({ chosen: { label } }: TablePlan, column: ColumnPlan, existing: Column): Note[] {
+  const { from, cast } = column;
+  const types = [typeAfterCast(column), existing.type];
   const isCrossing =
-    types.every((type) => familyOf(type) === 'moment') && types.filter(({ kind }) => kind === 'instant').length === 1;
+    !cast?.zone &&
+    types.every((type) => familyOf(type) === 'moment' || (type === from.type && type.kind === 'text')) &&
+    types.filter(({ kind }) => kind === 'instant').length === 1;
   const heading = 'Times that have a time zone at only one end are taken to be in UTC at the other';
   return isCrossing ? [listed('type-changed', heading, partOf(label, from.name), label)] : [];
 }
@@ -73,15 +130,18 @@ export function matchRowNumbers(plan: TablePlan, existing: Table): Column[] {
 
 /**
  * Points a plan's columns at those of the existing table that it loads into. With `restructure`, what does not match
- * is added, widened or made nullable; without, it is an error that lists the differences.
+ * is added, widened or made nullable; without, it is a mismatch. In a table that a run of this owner made, another type
+ * means that the source has changed. In anyone else's, it asks for a conversion.
  */
 export function matchExisting(
   plan: TablePlan,
   existing: Table,
   capabilities: Capabilities,
-  restructure: boolean,
-): Pick<Merge, 'add' | 'alter'> & { notes: Note[] } {
-  const [add, alter, differences, changes]: [Column[], Column[], string[], string[]] = [[], [], [], []];
+  { restructure, isOwnMaking }: { restructure: boolean; isOwnMaking: boolean },
+): Match {
+  const [add, alter, changes]: [Column[], Column[], string[]] = [[], [], []];
+  /** Those that restructuring mends, and those that only a rule can. */
+  const [differences, obstacles]: [(string | Advised)[], Advised[]] = [[], []];
   const unmatched = new Set(matchRowNumbers(plan, existing));
   const exact = new Set(plan.columns.map(({ to }) => to.name));
   const notes: Note[] = [];
@@ -99,17 +159,29 @@ export function matchExisting(
     }
     unmatched.delete(found);
     const isSame = found.native.toLowerCase() === to.native.toLowerCase();
+    const isConverted = !isSame && (!isOwnMaking || found.interprets) && impliesConversion(found, column, capabilities);
+    const advice = typeRuleAdvice(plan, column, found);
     if (!isSame && found.generatedSql === undefined) {
-      refuseNewMeaning(plan, column, found);
+      if (!isConverted && getsNewMeaning(column, found))
+        obstacles.push(
+          advised`"${found.name}" is ${found.native}, which would give ${column.from.native} values another meaning, unless you ${advice}`,
+        );
       notes.push(...zoneNotes(plan, column, found));
     }
-    if (!isSame && !accepts(found, column))
-      differences.push(`"${found.name}" is ${found.native} and should be ${to.native}`);
-    column.to = { ...plain(found), type: isSame ? to.type : found.type, interprets: !isSame && found.interprets };
+    if (!isSame && !isConverted && !accepts(found, column)) {
+      const difference = `"${found.name}" is ${found.native} and should be ${to.native}`;
+      differences.push(isOwnMaking ? difference : advised`${difference}, unless you ${advice}`);
+    }
+    column.to = {
+      ...plain(found),
+      type: isSame ? to.type : found.type,
+      interprets: isSame ? to.interprets : found.interprets,
+    };
     if (isSame) column.to.largeObject = to.largeObject;
     if (!restructure || found.generatedSql !== undefined) continue;
 
-    const isNarrow = !isSame && !found.opaque && !holds(found.type, column.needs) && !holds(found.type, to.type);
+    const isNarrow =
+      !isSame && !isConverted && !found.opaque && !holds(found.type, column.needs) && !holds(found.type, to.type);
     if (isNarrow && !column.from.untyped && found.type.kind !== 'variant') {
       const { native, type } = holds(to.type, found.type) ? to : capabilities.typeFor(widest(found.type, to.type));
       Object.assign(column.to, { native, type, collationSql: type.kind === 'text' ? found.collationSql : undefined });
@@ -131,12 +203,15 @@ export function matchExisting(
   }
 
   const label = tableLabel(existing);
-  if (differences.length > 0 && !restructure) {
-    throw new DataPortalError(
-      'mismatch',
-      advised`The existing table "${label}" does not match "${plan.chosen.label}": ${differences.join('; ')}. Change the table, shape the columns, or ${remedy('restructure it automatically', { option: 'restructure', value: true })}.`,
-      { tables: [plan.chosen.label] },
-    );
+  const unmended = restructure ? obstacles : [...differences, ...obstacles];
+  if (unmended.length > 0) {
+    const sentence = advised`The existing table "${label}" does not match "${plan.chosen.label}": ${joined(unmended, '; ')}.`;
+    return {
+      add,
+      alter,
+      notes,
+      mismatch: { table: plan.chosen.label, sentence, isMendable: unmended.length > obstacles.length },
+    };
   }
   plan.columns = plan.columns.filter(({ to }) => to.generatedSql === undefined);
   if (!restructure) delete plan.target.needs;

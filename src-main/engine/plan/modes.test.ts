@@ -209,7 +209,10 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite')).each(routes)('%s to %s',
     await to.exec('DROP TABLE t; CREATE TABLE t (ID int PRIMARY KEY, v int, needed int NOT NULL)');
     const { kind, message, remedies } = await failureOf(run({ mode: 'upsert' }));
     expect(kind).toBe('mismatch');
-    expect(remedies).toMatchObject([{ option: 'restructure', value: true }]);
+    expect(remedies).toMatchObject([
+      { option: 'type', column: 'v' },
+      { option: 'restructure', value: true },
+    ]);
     for (const difference of ['"v" is', 'no column "at"', '"needed" needs a value'])
       expect(message).toContain(difference);
 

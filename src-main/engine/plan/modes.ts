@@ -7,10 +7,12 @@ import type { Merge } from '../destination.ts';
 import type { LedgerEntry } from '../ledger.ts';
 import { type Values, substitute } from '../parameters.ts';
 import type { Condition } from '../source.ts';
+import { typeAfterCast } from '../values/casts.ts';
 import { ordering } from '../values/ordering.ts';
 import { parseMoment } from '../values/times.ts';
 import { familyOf } from '../values/types.ts';
 import { behind, checkLookBack, parseBound, periodStart, spellMoment } from './bounds.ts';
+import { castBound } from './casts.ts';
 import { cursorOf, resumeFrom } from './cursor.ts';
 import type { Chosen } from './scope.ts';
 import { type ColumnPlan, type Reading, type TablePlan, copied, noteOn } from './types.ts';
@@ -66,19 +68,31 @@ export function windowOf(plan: Reading, values: Values, watermark?: string): Con
   return range(column, later, undefined, true);
 }
 
+/** The same rows in the destination, unless the values sort otherwise there, as numbers do that it holds as text. */
+export function rangeInTarget(plan: Reading, window: Condition[]): Condition[] | undefined {
+  const conditions = window.flatMap((condition) => {
+    const column = copied(plan, condition.column, 'cursor');
+    const { from, to, cast } = column;
+    const value = cast ? castBound(condition.value ?? '', from.type, cast) : condition.value;
+    const family = familyOf(typeAfterCast(column));
+    if ((cast && value === undefined) || ((cast || family === 'number') && familyOf(to.type) !== family)) return [];
+    const moment = familyOf(to.type) === 'moment' && parseMoment(value ?? '');
+    return { ...condition, column: to.name, value: moment ? spellMoment(moment, to.type) : value };
+  });
+  return conditions.length === window.length ? conditions : undefined;
+}
+
 /** The same rows in the destination, whose column may have another name and type. */
 export function inTarget(plan: Reading, window: Condition[]): Condition[] {
-  return window.map((condition) => {
-    const { from, to } = copied(plan, condition.column, 'cursor');
-    const moment = familyOf(to.type) === 'moment' && parseMoment(condition.value ?? '');
-    if (familyOf(from.type) === 'number' && familyOf(to.type) !== 'number') {
-      throw new DataPortalError(
-        'usage',
-        `The cursor "${from.name}" holds numbers, so it needs a numeric type in the destination.`,
-      );
-    }
-    return { ...condition, column: to.name, value: moment ? spellMoment(moment, to.type) : condition.value };
-  });
+  const range = rangeInTarget(plan, window);
+  if (range) return range;
+  const { from, cast } = copied(plan, window[0]?.column ?? '', 'cursor');
+  throw new DataPortalError(
+    'usage',
+    cast
+      ? `The range of "${from.name}" cannot be found in the destination, since its cast changes the order of the values or cannot read a bound.`
+      : `The cursor "${from.name}" holds numbers, so it needs a numeric type in the destination.`,
+  );
 }
 
 /** Settles which rows are read. `earlier` is this owner's record of the existing table. */

@@ -14,23 +14,24 @@ import { gather, listed } from '../notes.ts';
 import type { Snapshot, Source } from '../source.ts';
 import { keepAdditions } from './additions.ts';
 import { allowedColumnNotes, keepSharedTablesApart } from './allowed-columns.ts';
+import { idleCasts } from './casts.ts';
 import { changesOf } from './changes.ts';
 import { chooseTypes, pairColumns, settleColumns } from './columns.ts';
 import { basisOf, checkCursorOrder } from './cursor.ts';
 import { listEffects } from './effects.ts';
-import { matchExisting } from './existing.ts';
+import { type Match, matchExisting, refuseMismatches } from './existing.ts';
 import { carryForeignKeys, carryKeys, matchKeyTypes, nameKeys } from './keys.ts';
+import { createdTableNotes } from './locate.ts';
 import { keepAddedColumns } from './lost-columns.ts';
 import { admitZeroDates, measure } from './measure.ts';
 import { idleOptions, mergeRule, planReading } from './modes.ts';
-import { nameTables } from './names.ts';
 import { planObjects } from './objects/plan.ts';
 import { objectEffects } from './objects/types.ts';
 import type { Ownership, Written } from './ownership.ts';
 import { leftoverTables, planRemovals } from './removals.ts';
 import type { Scope } from './scope.ts';
 import { refuseIdleRules } from './shapes.ts';
-import { type Plan, type TablePlan, noteOn } from './types.ts';
+import type { Plan, TablePlan } from './types.ts';
 import { keepUnchanged } from './unchanged.ts';
 
 export interface Ends {
@@ -38,6 +39,8 @@ export interface Ends {
   scope: Scope;
   snapshot: Snapshot;
   destination: Destination;
+  /** The destination's name for each chosen table. */
+  targets: TableRef[];
 }
 
 export interface Planning extends Ends {
@@ -49,15 +52,14 @@ export interface Planning extends Ends {
 }
 
 /** Each chosen table with its names in the destination, as if that were empty. */
-export function draftTables({ source, scope, snapshot, destination }: Ends): TablePlan[] {
+export function draftTables({ source, scope, snapshot, destination, targets }: Ends): TablePlan[] {
   const sameVendor = source.dialect === destination.dialect;
-  const names = nameTables(scope, destination.capabilities.names);
   refuseIdleRules(scope.chosen, snapshot.tables);
   return scope.chosen.map((chosen, at): TablePlan => {
     const table = snapshot.tables[at] as Table;
     const columns = pairColumns(chosen, table, destination.capabilities, sameVendor);
     const target: Table = {
-      ...(names[at] as TableRef),
+      ...(targets[at] as TableRef),
       ...(sameVendor && { needs: table.needs, optionsSql: table.optionsSql }),
       columns: columns.map(({ to }) => to),
       indexes: [],
@@ -116,10 +118,17 @@ function claimAfter({ existing, merge, isUnowned }: TablePlan, ownership: Owners
 function generalNotes(tables: TablePlan[], { scope, snapshot, source, destination }: Planning): Note[] {
   const notes = [...(scope.whole && !snapshot.objects ? scope.listing.notes : []), ...snapshot.notes];
   notes.push(...idleOptions(scope.chosen), ...scope.notes, ...tables.flatMap(allowedColumnNotes));
+  notes.push(...idleCasts(snapshot.tables, scope.chosen[0]?.casts));
   for (const plan of tables) {
     if (plan.chosen.shape.as !== undefined || plan.target.name === styledName(plan.source.name, scope.style)) continue;
+    const { label } = plan.chosen;
     notes.push(
-      noteOn(plan, 'renamed', `"${plan.chosen.label}" is named "${tableLabel(plan.target)}" in the destination.`),
+      listed(
+        'renamed',
+        'Tables have other names in the destination',
+        `"${label}" is "${tableLabel(plan.target)}"`,
+        label,
+      ),
     );
   }
   for (const [name, value] of Object.entries(snapshot.properties ?? {})) {
@@ -147,7 +156,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   const { removals, notes: unseen } = planRemovals(tables, await findExisting(tables, planning), planning);
   keepSharedTablesApart(tables, ownership);
   const drops = removals.map(({ table }) => table);
-  const notes = [...generalNotes(tables, planning), ...unseen];
+  const notes = [...generalNotes(tables, planning), ...createdTableNotes(tables, planning), ...unseen];
 
   for (const plan of tables) {
     const entry = plan.merge && ownership.entry(plan.target);
@@ -163,20 +172,28 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   notes.push(...measured.flat());
   matchKeyTypes(tables);
 
+  const typeNotes = new Map(tables.map((plan) => [plan, chooseTypes(plan, capabilities)]));
+  const matches = new Map<TablePlan, Match>();
   for (const plan of tables) {
-    const typeNotes = chooseTypes(plan, capabilities);
-    if (plan.merge && plan.existing) {
-      const {
-        add,
-        alter,
-        notes: changes,
-      } = matchExisting(plan, plan.existing, capabilities, Boolean(transfer.restructure));
+    if (!plan.merge || !plan.existing) continue;
+    const how = {
+      restructure: Boolean(transfer.restructure),
+      isOwnMaking: ownership.claimOn(plan.existing) === 'table',
+    };
+    matches.set(plan, matchExisting(plan, plan.existing, capabilities, how));
+  }
+  refuseMismatches([...matches.values()]);
+
+  for (const plan of tables) {
+    const match = matches.get(plan);
+    if (match) {
+      const { add, alter, notes: changes } = match;
       plan.merge = { add, alter, ...mergeRule(plan) };
       notes.push(...changes, ...(await checkOlderRows(plan, planning)));
       await reloadIfNeeded(plan, planning);
       keepAddedColumns(plan, planning);
     } else {
-      notes.push(...typeNotes, ...settleColumns(plan, capabilities), ...carryKeys(plan, sameVendor));
+      notes.push(...(typeNotes.get(plan) ?? []), ...settleColumns(plan, capabilities), ...carryKeys(plan, sameVendor));
     }
   }
 

@@ -8,6 +8,7 @@ import { type LoadMode, type LoadOptions, QUERY_TABLE, type Transfer } from '../
 import { type Values, bindParameters } from '../parameters.ts';
 import { checkExclusions, selectTables } from '../selection.ts';
 import type { Listing, SnapshotRequest, Source } from '../source.ts';
+import { type Casts, prepareTypeRules } from './casts.ts';
 import { type Shaping, shapingByLabel } from './shapes.ts';
 
 /** A source table that a transfer takes, with the options that apply to it. */
@@ -16,6 +17,7 @@ export interface Chosen extends Shaping {
   label: string;
   /** The style of its names in the destination. */
   style?: NameStyle;
+  casts?: Casts;
   load: LoadOptions & { mode: LoadMode };
 }
 
@@ -36,7 +38,10 @@ export interface Scope {
   notes: Note[];
 }
 
-type Choice = Pick<Transfer, 'tables' | 'exclude' | 'query' | 'load' | 'toSchema' | 'names' | 'shapes' | 'parameters'>;
+type Choice = Pick<
+  Transfer,
+  'tables' | 'exclude' | 'query' | 'load' | 'toSchema' | 'names' | 'casts' | 'shapes' | 'parameters'
+>;
 
 /** Whether the transfer leaves out one of the source's tables or views. */
 export function isExcludedFrom({ exclude, listing }: Pick<Scope, 'exclude' | 'listing'>): (table: TableRef) => boolean {
@@ -46,6 +51,7 @@ export function isExcludedFrom({ exclude, listing }: Pick<Scope, 'exclude' | 'li
 export async function findScope(choice: Choice, source: Source, given?: Record<string, string>): Promise<Scope> {
   const { query, tables: patterns = [], exclude = [], toSchema, names: style } = choice;
   const values = bindParameters(choice, given);
+  await prepareTypeRules(choice);
   if (query !== undefined && patterns.length + exclude.length > 0) {
     throw new DataPortalError('usage', 'Give either tables or a query, not both.');
   }
@@ -85,6 +91,7 @@ export async function findScope(choice: Choice, source: Source, given?: Record<s
       shape,
       sweeping,
       style,
+      casts: choice.casts,
       load: { ...present(choice.load ?? {}), mode, ...present(shape.load ?? {}) },
     };
   });

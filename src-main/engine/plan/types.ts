@@ -9,6 +9,7 @@ import type { OlderRows, PartRecord, Proof, Watermark } from '../ledger.ts';
 import { findColumn } from '../lookup.ts';
 import type { Condition } from '../source.ts';
 import type { ObjectPlan } from './objects/types.ts';
+import type { Cast } from '../values/casts.ts';
 import type { Chosen } from './scope.ts';
 
 export interface ColumnPlan {
@@ -19,6 +20,10 @@ export interface ColumnPlan {
   needs: LogicalType;
   /** The user, the source's vendor or an existing table settled its type. */
   fixed: boolean;
+  /** The user's rule gave it its type. */
+  isRetyped?: boolean;
+  /** How that rule has the source's values read, where the two types do not say. */
+  cast?: Cast;
   onMisfit: 'fail' | 'null' | 'strip';
   /** The all-zero date becomes NULL. */
   nullsZeroDates: boolean;

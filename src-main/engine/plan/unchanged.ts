@@ -8,7 +8,9 @@ import type { TablePlan } from './types.ts';
 /** Only a whole table whose every value is taken as it is has rows that depend on nothing but the source's. */
 function isPlain({ chosen, columns }: TablePlan): boolean {
   const takesAll = chosen.shape.filter === undefined;
-  return chosen.load.mode === 'snapshot' && takesAll && columns.every(({ onMisfit }) => onMisfit === 'fail');
+  return (
+    chosen.load.mode === 'snapshot' && takesAll && columns.every(({ onMisfit, cast }) => onMisfit === 'fail' && !cast)
+  );
 }
 
 /** The source's half of a table's proof, where it can have one. */

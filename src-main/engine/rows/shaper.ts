@@ -6,6 +6,7 @@ import { columnOf, counted, shown } from '../../../src-shared/wording.ts';
 import type { ValueRules } from '../destination.ts';
 import { type ColumnPlan, type TablePlan, loadedColumns, noteOn } from '../plan/types.ts';
 import type { Batch } from '../source.ts';
+import { specialConverter } from '../values/casts.ts';
 import { type Converter, type Misfit, chained, convertBroken, converter } from '../values/convert.ts';
 import { isZeroDate } from '../values/times.ts';
 import { emptyOf, holds } from '../values/types.ts';
@@ -64,16 +65,23 @@ export class Shaper {
       const refusesNull = from.nullable && !to.nullable;
       const empty = rules.emptyIsNull ? emptyOf(to.type) : undefined;
       const isPlain = onMisfit === 'fail' && holds(to.type, from.type) && !refusesNull && empty === undefined;
-      const isSameType = column.fixed && to.native === from.native && !from.reparsed;
+      const isSameType = column.fixed && to.native === from.native && !from.reparsed && !column.cast;
+      const special = specialConverter(column, rules);
       const limit = isSameType ? undefined : rules.limitOf?.(to, from);
       const isAlike = to.encoding === from.encoding && holds(to.type, from.type) && !limit;
-      if (from.encoding !== undefined && from !== plan.cursor?.column && (isAlike || to.type.kind === 'binary')) {
+      if (
+        !special &&
+        from.encoding !== undefined &&
+        from !== plan.cursor?.column &&
+        (isAlike || to.type.kind === 'binary')
+      ) {
         const bytes = { kind: 'binary' } as const;
         const fitting = isAlike && !refusesNull ? undefined : converter(bytes, isAlike ? bytes : to.type, rules);
         const convert = fitting && limit ? chained(fitting, limit) : fitting;
         return { at, column, empty, convert, isBytes: true, changes: new Map() };
       }
-      const typed = purpose === 'diagnose' || !isPlain || limit ? converter(from.type, to.type, rules) : undefined;
+      const isChecked = purpose === 'diagnose' || !isPlain || limit;
+      const typed = special ?? (isChecked ? converter(from.type, to.type, rules) : undefined);
       const convert = typed && limit ? chained(typed, limit) : typed;
       return { at, column, empty, convert, isBytes: false, changes: new Map() };
     });

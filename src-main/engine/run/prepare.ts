@@ -1,8 +1,8 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import type { Destination } from '../destination.ts';
+import { locateTables } from '../plan/locate.ts';
 import { Ownership } from '../plan/ownership.ts';
-import { nameTables } from '../plan/names.ts';
 import { objectRequest } from '../plan/objects/request.ts';
 import type { Ends, Planning } from '../plan/plan.ts';
 import { findScope } from '../plan/scope.ts';
@@ -10,7 +10,7 @@ import type { RefusedInput, Source } from '../source.ts';
 import { lockTimeoutOf } from './lock.ts';
 import type { Session } from './session.ts';
 
-type Opened = Omit<Ends, 'snapshot'>;
+type Opened = Omit<Ends, 'snapshot' | 'targets'>;
 
 interface Purpose {
   peek?: boolean;
@@ -45,7 +45,8 @@ export async function inspectEnds(
   const { names } = ends.destination.capabilities;
   const modes = ends.scope.chosen.map(({ load }) => load.mode);
   const adds = modes.every((mode) => mode === 'append' || mode === 'upsert');
-  const continued = adds ? [...nameTables(ends.scope, names).values()] : [];
+  const targets = locateTables(ends.scope, inventory, address, names);
+  const continued = adds ? targets : [];
   const toSchema = ends.scope.toSchema === names.defaultSchema ? undefined : ends.scope.toSchema;
   const ownership = new Ownership(inventory, { source: address, definition, definitionId, toSchema }, names, continued);
   const [own, inherited] = [ownership.memory(), ownership.inheritedMemory()];
@@ -59,5 +60,14 @@ export async function inspectEnds(
     memory: own ?? inherited,
     intake: { appends: modes.every((mode) => mode === 'append'), inherited: own === undefined, refused, trial },
   });
-  return { ...ends, snapshot, transfer, inventory, ownership, resetWatermarks, lockTimeoutMs: lockTimeoutOf(transfer) };
+  return {
+    ...ends,
+    snapshot,
+    targets,
+    transfer,
+    inventory,
+    ownership,
+    resetWatermarks,
+    lockTimeoutMs: lockTimeoutOf(transfer),
+  };
 }

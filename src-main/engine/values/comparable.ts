@@ -30,7 +30,7 @@ export function comparable(type: LogicalType): ((value: string) => string) | und
         return parsed ? parsed.clock + (parsed.fraction && `.${parsed.fraction}`) : value;
       };
     case 'uuid':
-      return (value) => value.toLowerCase();
+      return (value) => value.toLowerCase().replaceAll('-', '');
     case 'text':
       return type.padded ? (value) => value.replace(/(?<! ) +$/, '') : undefined;
     default:

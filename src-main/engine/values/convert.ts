@@ -92,13 +92,28 @@ function tooPrecise(precision: number, stripped: string): Misfit {
   return { cause: `has more than ${precision} fractional digits of a second`, stripped };
 }
 
+const toBoolean: Converter = (value) => {
+  if (/^(t|true|y|yes|1(\.0+)?)$/i.test(value)) return 't';
+  return /^(f|false|n|no|0(\.0+)?)$/i.test(value) ? 'f' : { cause: 'is neither true nor false' };
+};
+
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+const UUID_BYTES = 16;
+
+/** Also takes one in braces, and one without dashes. */
+const toUuid: Converter = (value) => {
+  if (UUID.test(value)) return value;
+  const dashed =
+    value.length === 2 * UUID_BYTES
+      ? `${value.slice(0, 8)}-${value.slice(8, 12)}-${value.slice(12, 16)}-${value.slice(16, 20)}-${value.slice(20)}`
+      : value.replace(/^\{(.*)\}$/, '$1');
+  return UUID.test(dashed) ? dashed.toLowerCase() : { cause: 'is not a UUID' };
+};
+
 function toType(to: LogicalType, from: LogicalType, rules: ValueRules): Converter {
   switch (to.kind) {
     case 'boolean':
-      return (value) => {
-        if (/^(t|true|1)$/i.test(value)) return 't';
-        return /^(f|false|0)$/i.test(value) ? 'f' : { cause: 'is neither true nor false' };
-      };
+      return toBoolean;
     case 'integer':
     case 'decimal':
       return toExactNumber(to, rules);
@@ -126,7 +141,7 @@ function toType(to: LogicalType, from: LogicalType, rules: ValueRules): Converte
         return fraction === parsed.fraction ? cut : tooPrecise(to.precision, cut);
       };
     case 'uuid':
-      return (value) => (/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(value) ? value : { cause: 'is not a UUID' });
+      return toUuid;
     case 'json':
       return (value) => {
         try {
@@ -156,7 +171,11 @@ function respell(from: LogicalType, to: LogicalType): Converter | undefined {
   if (from.kind === 'variant') {
     return (value) => (to.kind === 'binary' && !value.startsWith('b') ? bytesOf(value.slice(1)) : value.slice(1));
   }
-  if (to.kind === 'binary') return bytesOf;
+  if (to.kind === 'binary') {
+    const isPacked = from.kind === 'uuid' && to.length === UUID_BYTES;
+    return isPacked ? (value) => `\\x${value.replaceAll('-', '').toLowerCase()}` : bytesOf;
+  }
+  if (from.kind === 'text' && from.padded && to.kind !== 'variant') return (value) => value.replace(/(?<! ) +$/, '');
   if (from.kind === 'boolean') {
     const numeric = familyOf(to) === 'number' || to.kind === 'variant';
     return (value) => String(numeric ? Number(value === 't') : value === 't');
@@ -164,6 +183,7 @@ function respell(from: LogicalType, to: LogicalType): Converter | undefined {
   if (from.kind !== 'binary' || to.kind === 'variant') return undefined;
   return (value) => {
     const bytes = Buffer.from(value.slice(2), 'hex');
+    if (to.kind === 'uuid' && bytes.length === UUID_BYTES) return value.slice(2);
     return isUtf8(bytes) ? bytes.toString() : { cause: 'is not UTF-8 text' };
   };
 }

@@ -36,10 +36,8 @@ export function parseMoment(value: string): Moment | undefined {
   const [y, m, d] = [Number(year), Number(month), Number(day)];
   if (y < 1 || m < 1 || m > 12 || d < 1 || d > daysIn(y, m)) return undefined;
   const moment = { date: value.slice(0, 10), time: `${hour}:${minute}:${second}`, fraction: trimZeros(fraction) };
-  const offset = (Number(hours ?? 0) * 60 + Number(minutes ?? 0)) * (sign === '-' ? -60_000 : 60_000);
-  if (offset === 0) return moment;
-  const utc = new Date(toDate(moment).getTime() - offset);
-  return utc.getUTCFullYear() >= 1 && utc.getUTCFullYear() <= 9999 ? fromDate(utc, moment.fraction) : undefined;
+  const offset = (Number(hours ?? 0) * 60 + Number(minutes ?? 0)) * (sign === '-' ? -60 : 60);
+  return offset === 0 ? moment : momentAt(secondsOf(moment) - offset, moment.fraction);
 }
 
 /** Spells a moment for a type. Two moments in one spelling compare as their texts do. */
@@ -82,6 +80,17 @@ export function parseClock(value: string): { clock: string; fraction: string; in
 export function now(kind: string): Moment {
   const date = new Date();
   return fromDate(kind === 'instant' ? date : new Date(date.getTime() - date.getTimezoneOffset() * 60_000), '');
+}
+
+/** Unix time, without the fraction. */
+export function secondsOf(moment: Moment): number {
+  return toDate(moment).getTime() / 1000;
+}
+
+/** The moment of a Unix time, if that lies in the years 1 to 9999. */
+export function momentAt(seconds: number, fraction: string): Moment | undefined {
+  const date = new Date(seconds * 1000);
+  return date.getUTCFullYear() >= 1 && date.getUTCFullYear() <= 9999 ? fromDate(date, fraction) : undefined;
 }
 
 export function addSeconds(moment: Moment, seconds: number): Moment {

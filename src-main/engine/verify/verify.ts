@@ -7,15 +7,16 @@ import type { RunOptions } from '../engine.ts';
 import { findNamed } from '../lookup.ts';
 import { identity } from '../names.ts';
 import { matchRowNumbers } from '../plan/existing.ts';
+import { locateTables } from '../plan/locate.ts';
 import { inTarget, windowOf } from '../plan/modes.ts';
 import { type Ends, draftTables } from '../plan/plan.ts';
-import { columnShapes } from '../plan/shapes.ts';
 import type { TablePlan } from '../plan/types.ts';
 import { NULL_FIELD, batchOf, linesOf } from '../rows/codec.ts';
 import { Shaper } from '../rows/shaper.ts';
 import { openEnds } from '../run/prepare.ts';
 import type { Session } from '../run/session.ts';
 import type { Batch, Snapshot } from '../source.ts';
+import { typeAfterCast } from '../values/casts.ts';
 import { familyOf } from '../values/types.ts';
 import { compareRows } from './compare.ts';
 
@@ -43,12 +44,11 @@ async function compareTable(plan: TablePlan, ends: Ends, copy: Snapshot, table?:
   const missing = plan.columns.filter((_, at) => !found[at]).map(({ to }) => to.name);
   if (missing.length > 0) return unread(`The destination's table lacks ${nameList(missing)}.`);
 
-  const shapes = columnShapes(plan.chosen, plan.source);
   const variants = plan.columns.map((column, at) => {
     const { name, type, native, encoding, anyBytes } = found[at] ?? column.to;
-    const own = column.from.type;
+    const own = typeAfterCast(column);
     // The text 007 is not the number 7, unless the transfer asks for that.
-    const isParsed = own.kind === 'text' && familyOf(type) === 'number' && shapes.get(column.from)?.type === undefined;
+    const isParsed = own.kind === 'text' && familyOf(type) === 'number' && !column.isRetyped;
     // Where the destination keeps a value as text, the source's type says which spellings are one value.
     const isLoose =
       type.kind === 'variant'
@@ -89,12 +89,19 @@ async function compareTable(plan: TablePlan, ends: Ends, copy: Snapshot, table?:
 }
 
 /** Reads the destination as a source, and compares each table with the one that the transfer would write. */
-export async function verifyTransfer(session: Session, transfer: Transfer, options: RunOptions): Promise<VerifyResult> {
+export async function verifyTransfer(
+  session: Session,
+  transfer: Transfer,
+  address: string,
+  options: RunOptions,
+): Promise<VerifyResult> {
   const opened = await openEnds(session, await session.openSource(transfer.from), transfer, options);
   const request = { ...opened.scope.request, dialect: opened.destination.dialect };
-  const ends = { ...opened, snapshot: await opened.source.snapshot(request) };
+  const { names } = opened.destination.capabilities;
+  // The rows may have been loaded in any mode, since a comparison is told of none.
+  const targets = locateTables(opened.scope, await opened.destination.inventory(), address, names, () => true);
+  const ends = { ...opened, targets, snapshot: await opened.source.snapshot(request) };
   const plans = draftTables(ends);
-  const { names } = ends.destination.capabilities;
 
   const reader = await session.openSource(transfer.to);
   const listing = await reader.list();

@@ -90,8 +90,8 @@ export function wideningError(share: string, what: string): DataPortalError {
   );
 }
 
-function rulesForAll({ exclude, toSchema, names }: Transfer): Partial<Transfer> {
-  return { exclude, toSchema, names };
+function rulesForAll({ exclude, toSchema, names, casts }: Transfer): Partial<Transfer> {
+  return { exclude, toSchema, names, casts };
 }
 
 /** The one test of every definition that is stored or run under a share's name, but for the share's own edits. */

@@ -61,6 +61,7 @@ export interface TransferOptions extends JsonOption, Permissions {
   exclude?: string[];
   toSchema?: string;
   names?: string;
+  cast?: string[];
   query?: string;
   filter?: string;
   as?: string;
@@ -93,7 +94,12 @@ URLs: postgres://user@host:port/database, mysql://…, portal://host:port/Name
                 look-back=SPAN, period=SPAN, start=VALUE, end=VALUE
 --column rules: as=NAME, type=TYPE, nullable=true|false, default=VALUE, ignore,
                 on-misfit=fail|null|strip
-  Give one rule at a time. Put a column name that has a dot in double quotes.`;
+  Give one rule at a time. Put a column name that has a dot in double quotes.
+
+A destination type, in --cast or type=, may say how to read the values:
+  timestamptz using unix seconds        interval using microseconds
+  date using pattern dd/MM/yyyy         timestamptz using zone Europe/Berlin
+  text using encoding windows-1252`;
 
 const modes = `
 Modes:
@@ -120,6 +126,7 @@ export function selectionOptions(target: Command): Command {
     .option('--as <NAME>', 'the name that the query, or the one table, gets')
     .option('--to-schema <NAME>', "the destination's schema for every table (default: the login's own)")
     .addOption(new Option('--names <STYLE>', 'respell the names of tables, columns and keys').choices(nameStyles))
+    .option('--cast <SOURCE TYPE=DESTINATION TYPE>', 'the type for all columns of a type; repeatable', repeated)
     .option('--shape <TABLE:RULE>', 'a rule for a table, with wildcards; repeatable', repeated)
     .option('--column <TABLE.COLUMN:RULE>', 'a rule for a column, with wildcards; repeatable', repeated)
     .option('--declare <NAME:TYPE[=DEFAULT]>', 'a text, number or date parameter, used as :NAME; repeatable', repeated)

@@ -9,7 +9,7 @@ import { parseEndpoint } from '../../connectors/endpoints.ts';
 import { secretNames } from '../../features/definitions/secrets.ts';
 import { readTextFile } from '../../platform/text-file.ts';
 import type { TransferOptions } from './options.ts';
-import { readParameters, readPermissions, readShapes } from './rules.ts';
+import { readCasts, readParameters, readPermissions, readShapes } from './rules.ts';
 
 /** In a file, an end may also be a URL, or be left to the options. */
 const end = z.union([z.string(), endpointSchema]).optional();
@@ -75,6 +75,7 @@ export function readTransfer(options: TransferOptions, stored?: Transfer): Trans
     ...present({ exclude: options.exclude, toSchema: options.toSchema, names: options.names }),
     load: Object.keys(load).length > 0 ? load : undefined,
     ...present({ tablesOnly: options.tablesOnly, withCode: options.withCode }),
+    casts: readCasts(options, base.casts),
     shapes: readShapes(options, { ...selection, from, shapes: base.shapes }),
     ...present({ ...readPermissions(options), restructure, fireTriggers, verify, lockTimeoutSeconds: lockTimeout }),
   };

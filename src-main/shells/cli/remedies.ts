@@ -1,9 +1,13 @@
 import { type Advised, type Remedy, type RemedyOption, withRemedies } from '../../../src-shared/remedies.ts';
 
+function shellWord(argument: string): string {
+  return /^[\p{L}\p{N}_.:=-]+$/u.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`;
+}
+
 /** The option that gives a column a rule, as a shell takes it. */
 function columnFlag({ table = 'TABLE', column = 'COLUMN' }: Partial<Remedy>, rule: string): string {
   const argument = `${table}.${/[.:"]/.test(column) ? `"${column.replaceAll('"', '""')}"` : column}:${rule}`;
-  return `--column ${/^[\p{L}\p{N}_.:=-]+$/u.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`}`;
+  return `--column ${shellWord(argument)}`;
 }
 
 const flags: Record<RemedyOption, string | ((remedy: Partial<Remedy>) => string)> = {
@@ -21,6 +25,8 @@ const flags: Record<RemedyOption, string | ((remedy: Partial<Remedy>) => string)
   end: '--end',
   tables: '--table',
   query: '--query',
+  toSchema: ({ value = 'NAME' }) => `--to-schema ${shellWord(String(value))}`,
+  casts: ({ sourceType, value }) => `--cast ${shellWord(`${sourceType}=${value}`)}`,
   restructure: '--restructure',
   fireTriggers: '--fire-triggers',
   withCode: '--with-code',

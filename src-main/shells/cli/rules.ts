@@ -68,6 +68,16 @@ export function readShapes(options: TransferOptions, transfer: Partial<Transfer>
   return shapes.size > 0 ? Object.fromEntries(shapes) : undefined;
 }
 
+/** The transfer's casts, with those of the options laid over them. An enum's label may hold an equals sign. */
+export function readCasts({ cast = [] }: TransferOptions, earlier: Transfer['casts']): Transfer['casts'] {
+  const given = cast.map((text): [string, string] => {
+    const [, from = '', to = ''] = /^((?:[^=']|'[^']*')*)=(.*)$/s.exec(text) ?? [];
+    if (!from.trim() || !to.trim()) throw wrong('--cast', text, 'SOURCE TYPE=DESTINATION TYPE');
+    return [from.trim(), to.trim()];
+  });
+  return given.length > 0 ? { ...earlier, ...Object.fromEntries(given) } : earlier;
+}
+
 /** Those that the options give or take back. Removing other tables includes replacing, so it is taken back with that. */
 export function readPermissions({ replaceExisting, removeOthers, dropColumns, allowEmpty }: Permissions): Permissions {
   if (replaceExisting !== false) return { replaceExisting, removeOthers, dropColumns, allowEmpty };

@@ -10,7 +10,7 @@ import { codePageOf, digestedColumn, quoted, textLiteral } from './dialect.ts';
 import { recoverLossy } from './lossy.ts';
 import type { Server } from './server.ts';
 import type { MySession } from './session.ts';
-import { isOpaque, logicalType, repertoireOf } from './types.ts';
+import { isOpaque, isSpatial, logicalType, repertoireOf } from './types.ts';
 
 export interface TableRow {
   name: string;
@@ -130,6 +130,7 @@ function columnFrom(row: ColumnRow, table: TableRow, server: Server): Column {
   const type = logicalType(native);
   const column: Column = { name, native, type: type ?? { kind: 'text' }, nullable: row.nullable === 'YES' };
   if (!type || isOpaque(native)) column.opaque = true;
+  if (isSpatial(native)) column.spatial = true;
   if (row.srid !== null && !expression) column.native += ` SRID ${row.srid}`;
   if (familyOf(column.type) === 'moment') column.zeroDates = true;
   if (native === 'json') column.reparsed = true;

@@ -1,7 +1,7 @@
 import type { FieldPacket } from 'mysql2';
 import type { Column } from '../../../../src-shared/schema.ts';
 import { familyOf } from '../../../engine/values/types.ts';
-import { MOST_DIGITS, logicalType } from './types.ts';
+import { MOST_DIGITS, isSpatial, logicalType } from './types.ts';
 
 /** https://dev.mysql.com/doc/dev/mysql-server/latest/field__types_8h.html */
 const plainTypes: Record<number, string> = {
@@ -47,5 +47,6 @@ export function queryColumn(field: FieldPacket): Column {
     nullable: true,
     zeroDates: familyOf(type) === 'moment',
     reparsed: native === 'json',
+    spatial: isSpatial(native),
   };
 }

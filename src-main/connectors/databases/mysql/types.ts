@@ -26,6 +26,10 @@ export function isOpaque(native: string): boolean {
   return SPATIAL.test(native) || /^(enum|set|inet[46])\b/i.test(native);
 }
 
+export function isSpatial(native: string): true | undefined {
+  return (SPATIAL.test(native) && !/^vector/i.test(native)) || undefined;
+}
+
 /** The characters of a collation's character set, where those are few enough to name. */
 export function repertoireOf(collation: string): 'ascii' | 'windows-1252' | 'bmp' | undefined {
   if (/^(utf8|utf8mb3|ucs2)_/.test(collation)) return 'bmp';

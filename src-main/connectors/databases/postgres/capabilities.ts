@@ -4,9 +4,11 @@ import type { Capabilities, ColumnFacts } from '../../../engine/destination.ts';
 import { listed, partOf } from '../../../engine/notes.ts';
 import type { Converter } from '../../../engine/values/convert.ts';
 import { toSingleKeys } from '../../../engine/values/json.ts';
+import { parseClock } from '../../../engine/values/times.ts';
 import { digitsOf } from '../../../engine/values/types.ts';
 import type { SettingsRow } from './catalog-queries.ts';
 import { NAME_LIMIT } from './dialect.ts';
+import { needPostGis, toPostGis } from './postgis.ts';
 import { inEncoding, logicalType, typeFor } from './types.ts';
 import { fitVersion } from './versions.ts';
 
@@ -34,9 +36,29 @@ function fitColumn(table: Table, column: Column, facts: ColumnFacts, { encoding,
 const withUnit: Converter = (value) =>
   /^\s*[+-]?(?=[\d.]*[1-9])[\d.]+\s*$/.test(value) ? { cause: 'is a number without a unit' } : value;
 
-function limitOf({ native, interprets }: Column): Converter | undefined {
-  if (interprets && /^interval\b[^[]*$/.test(native)) return withUnit;
-  return /^\s*jsonb\s*$/i.test(native) ? toSingleKeys : undefined;
+/** What each last field of an interval type drops from `hh:mm:ss.f`, without an error. */
+const DROPPED: Record<string, RegExp> = {
+  minute: /^[^:]*:\d\d:.*[1-9]/,
+  hour: /:.*[1-9]/,
+  day: /[1-9]/,
+  month: /[1-9]/,
+  year: /[1-9]/,
+};
+
+function intervalLimit(native: string, needsUnit: boolean): Converter {
+  const digits = /\((\d)\)/.exec(native)?.[1] ?? 6;
+  const dropped = DROPPED[/\w*$/.exec(native)?.[0] ?? ''] ?? new RegExp(String.raw`\.\d{${digits}}\d*[1-9]`);
+  return (value) => {
+    if (parseClock(value) && dropped.test(value)) return { cause: 'is finer than the interval type' };
+    return needsUnit ? withUnit(value) : value;
+  };
+}
+
+function limitOf({ native, interprets }: Column, from: Column): Converter | undefined {
+  const type = native.trim().toLowerCase();
+  const isWhole = type === 'interval' && from.type.kind === 'duration' && from.type.precision <= 6;
+  if (/^interval\b[^[]*$/.test(type) && !isWhole) return intervalLimit(type, Boolean(interprets));
+  return type === 'jsonb' ? toSingleKeys : undefined;
 }
 
 export function capabilitiesOf(defaultSchema: string, settings: SettingsRow, majorVersion: number): Capabilities {
@@ -54,15 +76,19 @@ export function capabilitiesOf(defaultSchema: string, settings: SettingsRow, maj
       nulInText: false,
       nonFiniteNumbers: true,
       farDates: true,
+      converterOf: toPostGis,
       limitOf,
     },
     decimalDigits: Infinity,
     typeFor,
     logicalType,
     fit: (tables, facts) =>
-      tables.flatMap((table) => [
-        ...table.columns.flatMap((column) => fitColumn(table, column, facts, settings)),
-        ...fitVersion(table, majorVersion),
-      ]),
+      tables.flatMap((table) => {
+        needPostGis(table, defaultSchema);
+        return [
+          ...table.columns.flatMap((column) => fitColumn(table, column, facts, settings)),
+          ...fitVersion(table, majorVersion),
+        ];
+      }),
   };
 }

@@ -4,7 +4,7 @@ import type { Ends } from '../plan.ts';
 
 /** Which of the source's objects a transfer asks for. */
 export function objectRequest(
-  { source, scope, destination }: Omit<Ends, 'snapshot'>,
+  { source, scope, destination }: Pick<Ends, 'source' | 'scope' | 'destination'>,
   transfer: Transfer,
 ): Pick<SnapshotRequest, 'objects' | 'withCode'> {
   // Code could show a share's reader what the share hides, or run with the rights of the share's owner.
