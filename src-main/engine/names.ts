@@ -57,7 +57,7 @@ export function nameSpaces(rules: Limit, caseSensitive: boolean): (scope?: strin
 }
 
 /** Equal for two references that the destination takes for one table. */
-export function identity(table: TableRef, rules: NameRules): string {
+export function identity(table: TableRef, rules: Pick<NameRules, 'caseSensitiveTables'>): string {
   return rules.caseSensitiveTables ? tableKey(table) : tableKey(table).toLowerCase();
 }
 

@@ -9,8 +9,8 @@ import type { Destination } from '../../../engine/destination.ts';
 import { decodeRows } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { Sessions } from '../../kit/sql/sessions.ts';
-import { StagingDestination } from '../../kit/sql/staging-destination.ts';
-import type { SqlVendor } from '../../kit/sql/vendor.ts';
+import { StandardDestination } from '../../kit/sql/standard-destination.ts';
+import type { DdlCompiler, Locking, SqlVendor, VendorCatalog } from '../../kit/sql/vendor.ts';
 import { fileError, fingerprintOf } from '../../kit/tabular/files.ts';
 import { joined } from '../odbc/attributes.ts';
 import { type Link, OdbcLink } from '../odbc/link.ts';
@@ -74,7 +74,7 @@ class AccessSession extends LinkSession {
 }
 
 /** ODBC has no call for it that the odbc package offers, so the engine's own COM object does it. */
-async function createFile({ path, password }: Settings): Promise<() => Promise<void>> {
+async function createFile({ path, password }: Settings): Promise<boolean> {
   if (password !== undefined)
     throw new DataPortalError('usage', `${path} does not exist. Create a database that has a password in Access.`);
   const source = `Provider=Microsoft.ACE.OLEDB.12.0;Data Source="${path}";Jet OLEDB:Engine Type=${/\.mdb$/i.test(path) ? 5 : 6}`;
@@ -88,7 +88,7 @@ async function createFile({ path, password }: Settings): Promise<() => Promise<v
       });
     },
   );
-  return () => rm(path, { maxRetries: 10 });
+  return true;
 }
 
 function connect({ path, password }: Settings): Promise<Link> {
@@ -112,16 +112,74 @@ function connect({ path, password }: Settings): Promise<Link> {
   });
 }
 
-class AccessDestination extends StagingDestination {
+function catalogOf(settings: Settings): VendorCatalog<AccessSession> {
+  return {
+    objects: () =>
+      inspect(settings, ({ tables, others }) => [
+        ...[...tables.values()].filter(({ holds }) => !holds).map(({ name }) => ({ name, isTable: true })),
+        ...others.map(({ name }) => ({ name, isTable: false })),
+      ]),
+    keyNames: () => inspect(settings, ({ foreignKeys }) => foreignKeys),
+    foreignKeys: () => inspect(settings, ({ foreignKeys }) => foreignKeys),
+    describe: (_, tables) =>
+      inspect(settings, (catalog) => tables.map(({ name }) => catalog.describe(name, false).table)),
+  };
+}
+
+const compiler: DdlCompiler = {
+  indexesForeignKeys: true,
+  columnSql,
+  defaultSql,
+  counterSql: (table, { name, counter }, next) => [
+    `ALTER TABLE ${table} ALTER COLUMN ${dialect.name(name)} COUNTER(${next}, ${counter?.step ?? 1})`,
+  ],
+  addColumnSql: (table, column) => `ALTER TABLE ${table} ADD COLUMN ${columnSql(column)}`,
+  alterSql: (table, { name, type, native }) => [
+    `ALTER TABLE ${table} ALTER COLUMN ${columnSql({ name, type, native, nullable: true })}`,
+  ],
+  dropIndexSql: (table, name) => `DROP INDEX ${name} ON ${table}`,
+  upsertSql: ({ live, staging, match, updated }) =>
+    `UPDATE ${live} t INNER JOIN ${staging} s ON (${match}) SET ${updated.map((column) => `t.${column} = s.${column}`).join(', ')}`,
+};
+
+/** A file beside the database is the lock. */
+class FileLocking implements Locking<AccessSession> {
+  private file?: number;
+
+  constructor(private readonly path: string) {}
+
+  lock(): Promise<boolean> {
+    try {
+      const flags = constants.O_CREAT | constants.O_RDWR | EXCLUSIVE_LOCK | TEMPORARY;
+      this.file ??= openSync(`${this.path}.dataportal-lock`, flags);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EBUSY') throw fileError(error, this.path);
+    }
+    return Promise.resolve(this.file !== undefined);
+  }
+
+  unlock(): void {
+    if (this.file !== undefined) closeSync(this.file);
+  }
+
+  /** The engine does not wait for a table that is open. */
+  wait(): void {}
+
+  holders(): Promise<string[]> {
+    return Promise.resolve(['a program that has one of the tables open']);
+  }
+}
+
+class AccessDestination extends StandardDestination {
   constructor(
     vendor: SqlVendor,
-    private readonly unlock: () => void,
+    private readonly locking: FileLocking,
   ) {
     super(vendor);
   }
 
   override close(): Promise<void> {
-    return super.close().finally(this.unlock);
+    return super.close().finally(() => this.locking.unlock());
   }
 }
 
@@ -132,64 +190,26 @@ export function openDestination(given: Settings, signal: AbortSignal): Promise<D
   }
   const settings = { ...given, path: resolve(given.path) };
   const { path } = settings;
-  let [shared, lockFile]: [AccessSession?, number?] = [];
+  let shared: AccessSession | undefined;
   // Each connection has a cache of its own, which lags behind the others' commits. So all the work shares one.
   const sessions = new Sessions(
     async () => (shared = shared?.closed === false ? shared : new AccessSession(await connect(settings), settings)),
     () => Promise.resolve(),
     signal,
   );
+  const locking = new FileLocking(path);
   const vendor: SqlVendor<AccessSession> = {
+    ...{ dialect, capabilities, sessions, compiler, locking },
     id: 'access',
     product: 'Microsoft Access',
-    ddl: 'transactional',
     streams: 1,
-    indexesForeignKeys: true,
-    dialect,
-    capabilities,
-    sessions,
-    columnSql,
-    defaultSql,
+    database: { create: () => createFile(settings), remove: () => rm(path, { maxRetries: 10 }) },
+    catalog: catalogOf(settings),
+    // Saved queries find their tables by name.
+    swap: { ddl: 'transactional', dependents: () => Promise.resolve({ after: [] }) },
     get fingerprint() {
       return existsSync(path) ? fingerprintOf(path) : undefined;
     },
-    create: () => createFile(settings),
-    lock() {
-      try {
-        lockFile ??= openSync(
-          `${path}.dataportal-lock`,
-          constants.O_CREAT | constants.O_RDWR | EXCLUSIVE_LOCK | TEMPORARY,
-        );
-      } catch (error) {
-        if ((error as NodeJS.ErrnoException).code !== 'EBUSY') throw fileError(error, path);
-      }
-      return Promise.resolve(lockFile !== undefined);
-    },
-    // The engine does not wait for a table that is open.
-    wait: () => undefined,
-    holders: () => Promise.resolve(['a program that has one of the tables open']),
-    objects: () =>
-      inspect(settings, ({ tables, others }) => [
-        ...[...tables.values()].filter(({ holds }) => !holds).map(({ name }) => ({ name, isTable: true })),
-        ...others.map(({ name }) => ({ name, isTable: false })),
-      ]),
-    keyNames: () => inspect(settings, ({ foreignKeys }) => foreignKeys),
-    foreignKeys: () => inspect(settings, ({ foreignKeys }) => foreignKeys),
-    describe: (_, tables) =>
-      inspect(settings, (catalog) => tables.map(({ name }) => catalog.describe(name, false).table)),
-    // Saved queries find their tables by name.
-    dependents: () => Promise.resolve({ after: [] }),
-    counterSql: (table, { name, counter }, next) => [
-      `ALTER TABLE ${table} ALTER COLUMN ${dialect.name(name)} COUNTER(${next}, ${counter?.step ?? 1})`,
-    ],
-    addColumnSql: (table, column) => `ALTER TABLE ${table} ADD COLUMN ${columnSql(column)}`,
-    alterSql: (table, { name, type, native }) => [
-      `ALTER TABLE ${table} ALTER COLUMN ${columnSql({ name, type, native, nullable: true })}`,
-    ],
-    firstSql: (query) => query.replace('SELECT', 'SELECT TOP 1'),
-    dropIndexSql: (table, name) => `DROP INDEX ${name} ON ${table}`,
-    upsertSql: ({ live, staging, match, updated }) =>
-      `UPDATE ${live} t INNER JOIN ${staging} s ON (${match}) SET ${updated.map((column) => `t.${column} = s.${column}`).join(', ')}`,
   };
-  return Promise.resolve(new AccessDestination(vendor, () => void (lockFile !== undefined && closeSync(lockFile))));
+  return Promise.resolve(new AccessDestination(vendor, locking));
 }

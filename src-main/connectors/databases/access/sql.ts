@@ -25,6 +25,7 @@ export const dialect: Dialect = {
   name: (name) => `[${name.replaceAll(']', '_')}]`,
   table: ({ name }) => dialect.name(name),
   hasUpdateActionFirst: true,
+  firstSql: (query) => query.replace('SELECT', 'SELECT TOP 1'),
   literal(value, type) {
     if (isNumeral(value, type)) return value;
     if (type.kind === 'boolean') return value === 't' ? 'True' : 'False';

@@ -7,9 +7,16 @@ import { type Limits, fitTables } from '../../kit/sql/fit.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { indexParts } from '../../kit/sql/keys.ts';
 import { columnNamed, notCarried } from '../../kit/sql/reading.ts';
-import { StagingDestination } from '../../kit/sql/staging-destination.ts';
-import { STREAMS } from '../../kit/sql/staging.ts';
-import { LOCK_TABLE, type SqlVendor, refusalOf } from '../../kit/sql/vendor.ts';
+import { StandardDestination } from '../../kit/sql/standard-destination.ts';
+import { LOCK_TABLE, STREAMS } from '../../kit/sql/staging.ts';
+import {
+  type DdlCompiler,
+  type Locking,
+  type SqlVendor,
+  type SwapStrategy,
+  type VendorCatalog,
+  refusalOf,
+} from '../../kit/sql/vendor.ts';
 import { describeTables, listForeignKeys, listKeyNames, listTables } from './catalog.ts';
 import { dependents, liveTriggers } from './dependents.ts';
 import { dialect } from './dialect.ts';
@@ -102,6 +109,46 @@ async function lock(session: Db2Session): Promise<boolean> {
   }
 }
 
+const locking: Locking<Db2Session> = {
+  lock,
+  wait: (session, milliseconds) => session.run(`SET CURRENT LOCK TIMEOUT = ${Math.ceil(milliseconds / 1000)}`),
+  holders: async (session) => (await session.rows(HOLDERS)).map(String),
+};
+
+const catalog: VendorCatalog<Db2Session> = {
+  triggers: liveTriggers,
+  keyNames: listKeyNames,
+  foreignKeys: listForeignKeys,
+  objects: async (session) => (await listTables(session)).map(([table, type]) => ({ ...table, isTable: type === 'T' })),
+  describe: async (session, tables) => (await describeTables(session, tables)).tables,
+};
+
+const compiler: DdlCompiler = {
+  commentBytes: 254,
+  columnSql,
+  admitSql,
+  counterSql: (table, column, next) =>
+    [alterColumn(table, column, `RESTART WITH ${next}`), admitSql(table, column)?.close ?? []].flat(),
+  unenforcedSql: (table, clause) => `ALTER TABLE ${table} ADD ${clause} NOT ENFORCED`,
+  // Some of these changes leave a table waiting for a REORG. The load is then refused, and all of it rolled back.
+  alterSql: (table, column, was) =>
+    [
+      column.native !== was.native && `SET DATA TYPE ${typeSql(column.native)}`,
+      column.nullable !== was.nullable && 'DROP NOT NULL',
+    ].flatMap((change) => (change ? alterColumn(table, column, change) : [])),
+  createIndexSql: (table, name, index) =>
+    `CREATE ${index.unique ? 'UNIQUE ' : ''}INDEX ${name} ON ${table} (${indexParts(dialect, index)})${index.unique && index.sql ? ` ${index.sql}` : ''}`,
+};
+
+const swap: SwapStrategy<Db2Session> = {
+  ddl: 'transactional',
+  dependents,
+  renaming: {
+    tableSql: (from, to) => `RENAME TABLE ${dialect.table(from)} TO ${doubleQuoted(to)}`,
+    indexSql: (from, to) => `RENAME INDEX ${dialect.table(from)} TO ${doubleQuoted(to)}`,
+  },
+};
+
 export async function openDestination(settings: Settings, signal: AbortSignal): Promise<Destination> {
   const sessions = openSessions(settings, signal);
   const control = await sessions.open();
@@ -125,44 +172,12 @@ export async function openDestination(settings: Settings, signal: AbortSignal): 
     fit,
   };
   const vendor: SqlVendor<Db2Session> = {
+    ...{ dialect, capabilities, sessions, catalog, compiler, locking, swap },
     id: 'db2',
     product: 'DB2',
     fingerprint: control.fingerprint,
-    ddl: 'transactional',
     streams: STREAMS,
-    commentBytes: 254,
     hasSmallLog: true,
-    dialect,
-    capabilities,
-    sessions,
-    lock,
-    dependents,
-    triggers: liveTriggers,
-    columnSql,
-    keyNames: listKeyNames,
-    foreignKeys: listForeignKeys,
-    wait: (session, milliseconds) => session.run(`SET CURRENT LOCK TIMEOUT = ${Math.ceil(milliseconds / 1000)}`),
-    holders: async (session) => (await session.rows(HOLDERS)).map(String),
-    objects: async (session) =>
-      (await listTables(session)).map(([table, type]) => ({ ...table, isTable: type === 'T' })),
-    describe: async (session, tables) => (await describeTables(session, tables)).tables,
-    admitSql,
-    counterSql: (table, column, next) =>
-      [alterColumn(table, column, `RESTART WITH ${next}`), admitSql(table, column)?.close ?? []].flat(),
-    unenforcedSql: (table, clause) => `ALTER TABLE ${table} ADD ${clause} NOT ENFORCED`,
-    // Some of these changes leave a table waiting for a REORG. The load is then refused, and all of it rolled back.
-    alterSql: (table, column, was) =>
-      [
-        column.native !== was.native && `SET DATA TYPE ${typeSql(column.native)}`,
-        column.nullable !== was.nullable && 'DROP NOT NULL',
-      ].flatMap((change) => (change ? alterColumn(table, column, change) : [])),
-    renaming: {
-      tableSql: (from, to) => `RENAME TABLE ${dialect.table(from)} TO ${doubleQuoted(to)}`,
-      indexSql: (from, to) => `RENAME INDEX ${dialect.table(from)} TO ${doubleQuoted(to)}`,
-    },
-    createIndexSql: (table, name, index) =>
-      `CREATE ${index.unique ? 'UNIQUE ' : ''}INDEX ${name} ON ${table} (${indexParts(dialect, index)})${index.unique && index.sql ? ` ${index.sql}` : ''}`,
-    firstSql: (query) => `${query} FETCH FIRST 1 ROWS ONLY`,
   };
-  return new StagingDestination(vendor, control);
+  return new StandardDestination(vendor, control);
 }

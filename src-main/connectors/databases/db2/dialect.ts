@@ -3,6 +3,7 @@ import { type Dialect, doubleQuoted, isNumeral, singleQuoted } from '../../kit/s
 export const dialect: Dialect = {
   syntax: { nestedComments: true },
   name: doubleQuoted,
+  firstSql: (query) => `${query} FETCH FIRST 1 ROWS ONLY`,
   table: ({ schema, name }) => (schema === undefined ? '' : `${doubleQuoted(schema)}.`) + doubleQuoted(name),
   literal(value, type) {
     if (isNumeral(value, type)) return value;

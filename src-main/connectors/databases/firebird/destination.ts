@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isKind } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
-import type { Column, Table, TableRef } from '../../../../src-shared/schema.ts';
+import type { Table } from '../../../../src-shared/schema.ts';
 import { columnOf } from '../../../../src-shared/wording.ts';
 import type { Capabilities, ColumnFacts, Destination } from '../../../engine/destination.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { fitTables, leaveIndexesToForeignKeys } from '../../kit/sql/fit.ts';
 import type { Sessions } from '../../kit/sql/sessions.ts';
-import { StagingDestination } from '../../kit/sql/staging-destination.ts';
-import { STREAMS } from '../../kit/sql/staging.ts';
-import { LOCK_TABLE, type SqlVendor } from '../../kit/sql/vendor.ts';
+import { StandardDestination } from '../../kit/sql/standard-destination.ts';
+import { LOCK_TABLE, STREAMS } from '../../kit/sql/staging.ts';
+import type { DdlCompiler, Locking, SqlVendor, VendorCatalog } from '../../kit/sql/vendor.ts';
 import { describeTables, listForeignKeys, listRelations, trimmed } from './catalog.ts';
 import { alterSql, columnSql, createIndexSql } from './ddl.ts';
 import { dependents } from './dependents.ts';
@@ -60,21 +60,59 @@ function fit(tables: Table[], facts: ColumnFacts, pageSize: number): Note[] {
   return notes;
 }
 
+const catalog: VendorCatalog<FbSession> = {
+  foreignKeys: listForeignKeys,
+  triggers: liveTriggers,
+  sequences,
+  describe: async (session, tables) => (await describeTables(session, tables)).tables,
+  async objects(session) {
+    const procedures = await session.rows(
+      `SELECT ${trimmed('RDB$PROCEDURE_NAME')} FROM RDB$PROCEDURES WHERE RDB$PACKAGE_NAME IS NULL`,
+    );
+    return [
+      ...(await listRelations(session)).map(({ name, type }) => ({ name, isTable: type === 0 })),
+      ...procedures.map(([name]) => ({ name: String(name), isTable: false })),
+    ];
+  },
+  async keyNames(session) {
+    const rows = (await session.rows(KEY_NAMES)) as [string, string][];
+    return rows.map(([table, name]) => ({ table: { name: table }, name }));
+  },
+};
+
+const locking: Locking<FbSession> = {
+  /** An uncommitted table takes its name from everybody else, and goes with its connection. */
+  async lock(session) {
+    session.mode.waitSeconds = 0;
+    try {
+      await session.run(`CREATE TABLE ${doubleQuoted(LOCK_TABLE)} (held INTEGER)`);
+      return true;
+    } catch (error) {
+      if (!isKind(error, 'locked', 'constraint')) throw error;
+      await session.rollback();
+      return false;
+    }
+  },
+  wait: (session, milliseconds) => void (session.mode.waitSeconds = Math.ceil(milliseconds / 1000)),
+  reserve: (session, tables) => void (session.mode.reserved = [...new Set(tables.map(({ name }) => name))]),
+  holders: async (session) => (await session.rows(HOLDERS)).map(String),
+};
+
 class Firebird implements SqlVendor<FbSession> {
   readonly id = 'firebird';
   readonly dialect = dialect;
   readonly streams = STREAMS;
-  readonly ddl = 'deferred';
-  readonly commentBytes = 30_000;
-  readonly indexesForeignKeys = true;
-  readonly columnSql = columnSql;
-  readonly createIndexSql = createIndexSql;
-  readonly alterSql = alterSql;
-  readonly reshape = reshape;
-  readonly foreignKeys = listForeignKeys;
-  readonly dependents = dependents;
-  readonly triggers = liveTriggers;
-  readonly sequences = sequences;
+  readonly catalog = catalog;
+  readonly locking = locking;
+  readonly swap = { ddl: 'deferred', dependents, reshape } as const;
+  readonly database = { create: (): Promise<boolean> => this.create(), remove: (): Promise<void> => this.remove() };
+  readonly compiler: DdlCompiler = {
+    ...{ columnSql, createIndexSql, alterSql, commentBytes: 30_000, indexesForeignKeys: true },
+    // Firebird 3 restarts a counter after the value, and later versions at it.
+    counterSql: (table, { name }, next) => [
+      `ALTER TABLE ${table} ALTER ${doubleQuoted(name)} RESTART WITH ${this.server?.version.startsWith('3.') ? next - 1n : next}`,
+    ],
+  };
   readonly capabilities: Capabilities = {
     names: {
       length: 31,
@@ -109,7 +147,7 @@ class Firebird implements SqlVendor<FbSession> {
     return this.server?.fingerprint;
   }
 
-  async create(): Promise<(() => Promise<void>) | undefined> {
+  private async create(): Promise<boolean> {
     let isOurs = true;
     const session = await FbSession.connect(this.settings, 'create').catch(async (error: unknown) => {
       // Another run may be creating it at this moment.
@@ -119,65 +157,11 @@ class Firebird implements SqlVendor<FbSession> {
     });
     session.close();
     this.server = session;
-    return isOurs ? () => this.dropDatabase() : undefined;
-  }
-
-  /** An uncommitted table takes its name from everybody else, and goes with its connection. */
-  async lock(session: FbSession): Promise<boolean> {
-    session.mode.waitSeconds = 0;
-    try {
-      await session.run(`CREATE TABLE ${doubleQuoted(LOCK_TABLE)} (held INTEGER)`);
-      return true;
-    } catch (error) {
-      if (!isKind(error, 'locked', 'constraint')) throw error;
-      await session.rollback();
-      return false;
-    }
-  }
-
-  wait(session: FbSession, milliseconds: number): void {
-    session.mode.waitSeconds = Math.ceil(milliseconds / 1000);
-  }
-
-  reserve(session: FbSession, tables: TableRef[]): void {
-    session.mode.reserved = [...new Set(tables.map(({ name }) => name))];
-  }
-
-  async holders(session: FbSession): Promise<string[]> {
-    return (await session.rows(HOLDERS)).map(String);
-  }
-
-  async objects(session: FbSession): Promise<(TableRef & { isTable: boolean })[]> {
-    const procedures = await session.rows(
-      `SELECT ${trimmed('RDB$PROCEDURE_NAME')} FROM RDB$PROCEDURES WHERE RDB$PACKAGE_NAME IS NULL`,
-    );
-    return [
-      ...(await listRelations(session)).map(({ name, type }) => ({ name, isTable: type === 0 })),
-      ...procedures.map(([name]) => ({ name: String(name), isTable: false })),
-    ];
-  }
-
-  async keyNames(session: FbSession): Promise<{ table: TableRef; name: string }[]> {
-    const rows = (await session.rows(KEY_NAMES)) as [string, string][];
-    return rows.map(([table, name]) => ({ table: { name: table }, name }));
-  }
-
-  async describe(session: FbSession, tables: TableRef[]): Promise<Table[]> {
-    return (await describeTables(session, tables)).tables;
-  }
-
-  /** Firebird 3 restarts a counter after the value, and later versions at it. */
-  counterSql(table: string, { name }: Column, next: bigint): string[] {
-    const value = this.server?.version.startsWith('3.') ? next - 1n : next;
-    return [`ALTER TABLE ${table} ALTER ${doubleQuoted(name)} RESTART WITH ${value}`];
-  }
-
-  firstSql(query: string): string {
-    return `${query} ROWS 1`;
+    return isOurs;
   }
 
   /** The server refuses while this run's other connections are still leaving. */
-  private async dropDatabase(): Promise<void> {
+  private async remove(): Promise<void> {
     for (let tries = 1; ; tries++) {
       const { wire } = await FbSession.connect(this.settings);
       try {
@@ -198,5 +182,5 @@ export async function openDestination(settings: Settings, signal: AbortSignal): 
     if (isKind(error, 'not-found')) return undefined;
     throw error;
   });
-  return new StagingDestination(new Firebird(settings, sessions, control), control);
+  return new StandardDestination(new Firebird(settings, sessions, control), control);
 }

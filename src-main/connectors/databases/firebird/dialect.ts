@@ -9,6 +9,7 @@ export const syntax: Syntax = {
 export const dialect: Dialect = {
   syntax,
   name: doubleQuoted,
+  firstSql: (query) => `${query} ROWS 1`,
   table: ({ name }) => doubleQuoted(name),
   literal(value, type) {
     if (isNumeral(value, type)) return value;

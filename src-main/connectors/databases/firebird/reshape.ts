@@ -48,7 +48,7 @@ export async function reshape(session: FbSession, live: Table, successor: Table)
         .map((column) => ({ sql: [alter(column.name, 'DROP NOT NULL')], undo: [required(column)] })),
       ...coming.map((column) => {
         const name = interim.get(column.name) ?? column.name;
-        const undo = undoColumn({ dialect, ddl: 'deferred' }, live, name);
+        const undo = undoColumn({ dialect, swap: { ddl: 'deferred' } }, live, name);
         if (name !== column.name) delete undo.unless;
         return { sql: [`${table} ADD ${columnSql({ ...column, name, nullable: true })}`], undo: [undo] };
       }),

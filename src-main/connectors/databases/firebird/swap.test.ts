@@ -9,7 +9,7 @@ import { startRelay } from '../../../../test-support/relay.ts';
 import { copy, databaseWith, failureOf } from '../../../../test-support/transfers.ts';
 import { findConnector, formatEndpoint, parseEndpoint } from '../../endpoints.ts';
 import { Journal } from '../../kit/sql/journal.ts';
-import { SwapPlan } from '../../kit/sql/swap-plan.ts';
+import { SwapScript } from '../../kit/sql/swap-script.ts';
 
 const server = missing('firebird', 'sqlite') ? undefined : await startFirebird();
 afterAll(() => server?.stop());
@@ -189,7 +189,7 @@ describe.skipIf(!server)('Firebird', () => {
 
     const stop = vi.spyOn(Journal.prototype, 'play').mockRejectedValue(new Error('Stopped.'));
     onTestFinished(() => stop.mockRestore());
-    const copying = vi.spyOn(SwapPlan.prototype, 'copySql').mockReturnValue('Stopped.');
+    const copying = vi.spyOn(SwapScript.prototype, 'copySql').mockReturnValue('Stopped.');
     await failureOf(copy(from, to)).finally(() => copying.mockRestore());
     expect(await to.query('SELECT "k", "gone", "v" FROM "t"')).toEqual(['a|0|1']);
     stop.mockReset();

@@ -5,6 +5,7 @@ import { singleQuoted } from '../../kit/sql/dialect.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { indexParts } from '../../kit/sql/keys.ts';
 import { depthChange, tokenize } from '../../kit/sql/lexer.ts';
+import type { DdlCompiler, Renaming } from '../../kit/sql/vendor.ts';
 import { BINARY_COLLATION, DEFAULT_SCHEMA, dialectIn, quoted, syntax, textLiteral } from './dialect.ts';
 import { baseName } from './types.ts';
 
@@ -50,7 +51,7 @@ function defaultSql({ default: value, defaultSql: sql, type }: Column): string |
   return type.kind === 'instant' ? 'SYSDATETIMEOFFSET()' : 'SYSDATETIME()';
 }
 
-export function columnSql(column: Column): string {
+function columnSql(column: Column): string {
   const { name, native, nullable, counter, counterSql: seed = '1', generatedSql } = column;
   if (generatedSql !== undefined) {
     const [, formula = '', persisted = ''] = /^(.*?)( PERSISTED)?$/s.exec(generatedSql) ?? [];
@@ -67,7 +68,7 @@ export function columnSql(column: Column): string {
 }
 
 /** A column that is defined anew without its mask would show its values. */
-export function alterSql(table: string, column: Column): string[] {
+function alterSql(table: string, column: Column): string[] {
   const { name, native, nullable } = column;
   const type = `${checkedType(native)}${collateSql(column)}`;
   const masked = `SELECT 1 FROM sys.columns WHERE object_id = OBJECT_ID(${textLiteral(table)}) AND name = ${textLiteral(name)} AND is_masked = 1`;
@@ -79,7 +80,7 @@ export function alterSql(table: string, column: Column): string[] {
 }
 
 /** The first row of a table gets the value that its counter was set to, and any later row the one after. */
-export function counterSql(table: string, { counter }: Column, next: bigint): string[] {
+function counterSql(table: string, { counter }: Column, next: bigint): string[] {
   const name = /^[ -~]*$/.test(table) ? singleQuoted(table) : textLiteral(table);
   const reseed = (value: bigint): string => `DBCC CHECKIDENT (${name}, RESEED, ${value}) WITH NO_INFOMSGS`;
   return [`IF EXISTS (SELECT 1 FROM ${table}) ${reseed(next - BigInt(counter?.step ?? 1))} ELSE ${reseed(next)}`];
@@ -89,7 +90,7 @@ export function countedInsertSql(table: string, insert: string): string {
   return `SET IDENTITY_INSERT ${table} ON; ${insert}; SET IDENTITY_INSERT ${table} OFF`;
 }
 
-export function createIndexSql(table: string, _: string, index: Index): string {
+function createIndexSql(table: string, _: string, index: Index): string {
   const sql = index.sql === undefined ? `(${indexParts(dialect, index)})` : checkedIndex(index.sql);
   const [, kind, rest] = /^([A-Z ]*?) ?(\(.*)?$/s.exec(sql) ?? [];
   return ['CREATE', index.unique && 'UNIQUE', kind, `INDEX ${quoted(index.name)} ON ${table}`, rest]
@@ -98,13 +99,40 @@ export function createIndexSql(table: string, _: string, index: Index): string {
 }
 
 /** `path` is a schema and an object, or a schema, a table and an index. */
-export function renameSql(path: string[], to: string, kind: 'OBJECT' | 'INDEX'): string {
+function renameSql(path: string[], to: string, kind: 'OBJECT' | 'INDEX'): string {
   const object = path.map((name) => (/^[a-z_]\w*$/i.test(name) ? name : quoted(name))).join('.');
   return `EXEC sp_rename ${textLiteral(object)}, ${textLiteral(to)}, '${kind}'`;
 }
 
 /** Where Microsoft's tools keep a description. It holds 7,500 bytes. */
-export function commentSql(schema: string, table: string, comment: string, column?: string): string {
+function commentSql(schema: string, table: string, comment: string, column?: string): string {
   const path = ['SCHEMA', schema, 'TABLE', table, ...(column === undefined ? [] : ['COLUMN', column])];
   return `EXEC sp_addextendedproperty ${['MS_Description', comment, ...path].map(textLiteral).join(', ')}`;
+}
+
+export function compilerIn(schema: string): DdlCompiler {
+  return {
+    ...{ columnSql, counterSql, alterSql, createIndexSql, countedInsertSql },
+    unvalidatedSql: (table, clause) => `ALTER TABLE ${table} WITH NOCHECK ADD ${clause}`,
+    disableSql: (table, name) => `ALTER TABLE ${table} NOCHECK CONSTRAINT ${name}`,
+    commentBytes: 3750,
+    commentSql: (table, comment, column) => commentSql(table.schema ?? schema, table.name, comment, column),
+    upsertSql: ({ live, staging, match, updated }) =>
+      `UPDATE t SET ${updated.map((name) => `${name} = s.${name}`).join(', ')} FROM ${live} t JOIN ${staging} s ON ${match}`,
+  };
+}
+
+export function renamingIn(schema: string, renamesConstraints: boolean): Renaming {
+  return {
+    tableSql: (from, to) => renameSql([from.schema ?? schema, from.name], to, 'OBJECT'),
+    indexSql: (from, to, table) => renameSql([table.schema ?? schema, table.name, from.name], to, 'INDEX'),
+    constraintSql(table, from, to) {
+      // A failure inside sp_rename may take the transaction with it.
+      const isFree = `OBJECT_ID(${textLiteral(dialectIn(schema).table({ schema: table.schema, name: to }))}) IS NULL`;
+      const rename = renameSql([table.schema ?? schema, from], to, 'OBJECT');
+      return renamesConstraints
+        ? [`IF ${isFree} ${rename} ELSE RAISERROR ('Another object has that name.', 16, 1)`]
+        : [];
+    },
+  };
 }

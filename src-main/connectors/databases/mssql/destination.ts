@@ -1,22 +1,14 @@
 import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
-import type { Table, TableRef } from '../../../../src-shared/schema.ts';
+import type { Table } from '../../../../src-shared/schema.ts';
 import type { Capabilities, Destination } from '../../../engine/destination.ts';
 import type { Dialect } from '../../kit/sql/dialect.ts';
 import type { Sessions } from '../../kit/sql/sessions.ts';
-import { StagingDestination } from '../../kit/sql/staging-destination.ts';
+import { StandardDestination } from '../../kit/sql/standard-destination.ts';
 import { STREAMS } from '../../kit/sql/staging.ts';
-import type { LiveTrigger } from '../../kit/sql/triggers.ts';
-import {
-  type Dependents,
-  type LiveKey,
-  type MovableSequence,
-  type SqlVendor,
-  type SchemaChange,
-  countOf,
-} from '../../kit/sql/vendor.ts';
+import { type Database, type Locking, type SqlVendor, type VendorCatalog, countOf } from '../../kit/sql/vendor.ts';
 import { HOLDERS, RUN_LOCK } from './catalog-queries.ts';
 import { Catalog } from './catalog.ts';
-import { alterSql, columnSql, commentSql, countedInsertSql, counterSql, createIndexSql, renameSql } from './ddl.ts';
+import { compilerIn, renamingIn } from './ddl.ts';
 import { checkVisible, dependents } from './dependents.ts';
 import { DEFAULT_SCHEMA, dialectIn, quoted, textLiteral } from './dialect.ts';
 import { NAME_LIMIT, fit } from './fit.ts';
@@ -25,48 +17,6 @@ import { sequences } from './sequences.ts';
 import { type Facts, MsSession, openSessions } from './session.ts';
 import { liveTriggers } from './triggers.ts';
 import { MOST_DIGITS, logicalType, typeFor } from './types.ts';
-
-type Statements = Required<
-  Pick<
-    SqlVendor,
-    | 'dialect'
-    | 'renaming'
-    | 'commentBytes'
-    | `${'column' | 'counter' | 'alter' | 'createIndex' | 'countedInsert' | 'first' | 'unvalidated' | 'disable' | 'comment' | 'upsert'}Sql`
-  >
->;
-
-/** All that a destination says in T-SQL, apart from what needs a server to know. */
-export function statementsIn(schema: string, renamesConstraints: boolean): Statements {
-  const dialect = dialectIn(schema);
-  return {
-    dialect,
-    columnSql,
-    counterSql,
-    alterSql,
-    createIndexSql,
-    countedInsertSql,
-    renaming: {
-      tableSql: (from, to) => renameSql([from.schema ?? schema, from.name], to, 'OBJECT'),
-      indexSql: (from, to, table) => renameSql([table.schema ?? schema, table.name, from.name], to, 'INDEX'),
-      constraintSql(table, from, to) {
-        // A failure inside sp_rename may take the transaction with it.
-        const isFree = `OBJECT_ID(${textLiteral(dialect.table({ schema: table.schema, name: to }))}) IS NULL`;
-        const rename = renameSql([table.schema ?? schema, from], to, 'OBJECT');
-        return renamesConstraints
-          ? [`IF ${isFree} ${rename} ELSE RAISERROR ('Another object has that name.', 16, 1)`]
-          : [];
-      },
-    },
-    firstSql: (query) => query.replace(/^SELECT/, 'SELECT TOP (1)'),
-    unvalidatedSql: (table, clause) => `ALTER TABLE ${table} WITH NOCHECK ADD ${clause}`,
-    disableSql: (table, name) => `ALTER TABLE ${table} NOCHECK CONSTRAINT ${name}`,
-    commentBytes: 3750,
-    commentSql: (table, comment, column) => commentSql(table.schema ?? schema, table.name, comment, column),
-    upsertSql: ({ live, staging, match, updated }) =>
-      `UPDATE t SET ${updated.map((name) => `${name} = s.${name}`).join(', ')} FROM ${live} t JOIN ${staging} s ON ${match}`,
-  };
-}
 
 function connectInitial(settings: Settings): Promise<MsSession> {
   return MsSession.connect(settings, settings.initialDatabase ?? 'master');
@@ -97,30 +47,47 @@ function capabilitiesOf({ caseSensitive, isBabelfish }: Facts, defaultSchema: st
   };
 }
 
-class SqlServer {
-  readonly id = 'mssql';
-  readonly streams = STREAMS;
-  readonly ddl = 'transactional';
-  readonly product: string;
-  readonly capabilities: Capabilities;
+function catalogIn(schema: string, dialect: Dialect): VendorCatalog<MsSession> {
+  const read = (session: MsSession): Promise<Catalog> => Catalog.read(session, schema);
+  return {
+    async objects(session) {
+      const catalog = await read(session);
+      return catalog.objects
+        .filter(({ parent }) => !parent)
+        .map((row) => ({ ...catalog.ref(row), isTable: row.type === 'U' }));
+    },
+    async keyNames(session) {
+      const catalog = await read(session);
+      return catalog.objects.flatMap(({ parent, name }) => {
+        const table = catalog.object(parent);
+        return table ? { table: catalog.ref(table), name } : [];
+      });
+    },
+    foreignKeys: async (session) => (await read(session)).foreignKeys(),
+    describe: async (session, tables) =>
+      tables.length === 0 ? [] : (await (await read(session)).describe(tables, 'destination')).tables,
+    triggers: async (session, tables) => liveTriggers(await read(session), dialect, tables),
+    sequences: async (session, tables) => sequences(await read(session), tables),
+  };
+}
 
+const locking: Locking<MsSession> = {
+  lock: async (session) => (await countOf(session, RUN_LOCK)) >= 0,
+  wait: async (session, milliseconds) => void (await session.send(`SET LOCK_TIMEOUT ${Math.ceil(milliseconds)}`)),
+  holders: async (session) => (await session.rows(HOLDERS)).map(String),
+};
+
+class SqlServerDatabase implements Database<MsSession> {
   constructor(
     private readonly settings: Settings,
-    readonly sessions: Sessions<MsSession>,
-    facts: Facts,
-    private readonly schema: string,
-    readonly dialect: Dialect,
+    private readonly sessions: Sessions<MsSession>,
     public fingerprint: string | undefined,
-  ) {
-    this.product = `SQL Server ${facts.version}`;
-    this.capabilities = capabilitiesOf(facts, schema);
-  }
+  ) {}
 
-  async create(): Promise<(() => Promise<void>) | undefined> {
+  async create(): Promise<boolean> {
     const { settings, sessions } = this;
-    const name = quoted(settings.database);
     const initial = await sessions.open(() => connectInitial(settings));
-    const isOurs = await initial.send(`CREATE DATABASE ${name}`).then(
+    const isOurs = await initial.send(`CREATE DATABASE ${quoted(settings.database)}`).then(
       () => true,
       // Another run may have made it first.
       async (error: unknown) => ((await exists(initial, settings.database)) ? false : Promise.reject(error as Error)),
@@ -128,12 +95,14 @@ class SqlServer {
     const session = await sessions.open();
     this.fingerprint = session.fingerprint;
     sessions.end(initial, session);
-    const remove = (): Promise<void> =>
-      sessions.aside(
-        (admin) => admin.send(`DROP DATABASE ${name}`),
-        () => connectInitial(settings),
-      );
-    return isOurs ? remove : undefined;
+    return isOurs;
+  }
+
+  remove(): Promise<void> {
+    return this.sessions.aside(
+      (admin) => admin.send(`DROP DATABASE ${quoted(this.settings.database)}`),
+      () => connectInitial(this.settings),
+    );
   }
 
   async prepare(session: MsSession, tables: Table[]): Promise<string[]> {
@@ -144,61 +113,6 @@ class SqlServer {
       undo.push(`DROP SCHEMA ${quoted(schema)}`);
     }
     return undo;
-  }
-
-  async lock(session: MsSession): Promise<boolean> {
-    return (await countOf(session, RUN_LOCK)) >= 0;
-  }
-
-  async wait(session: MsSession, milliseconds: number): Promise<void> {
-    await session.send(`SET LOCK_TIMEOUT ${Math.ceil(milliseconds)}`);
-  }
-
-  async holders(session: MsSession): Promise<string[]> {
-    return (await session.rows(HOLDERS)).map(String);
-  }
-
-  async objects(session: MsSession): Promise<(TableRef & { isTable: boolean })[]> {
-    const catalog = await this.catalog(session);
-    return catalog.objects
-      .filter(({ parent }) => !parent)
-      .map((row) => ({ ...catalog.ref(row), isTable: row.type === 'U' }));
-  }
-
-  async keyNames(session: MsSession): Promise<{ table: TableRef; name: string }[]> {
-    const catalog = await this.catalog(session);
-    return catalog.objects.flatMap(({ parent, name }) => {
-      const table = catalog.object(parent);
-      return table ? { table: catalog.ref(table), name } : [];
-    });
-  }
-
-  async foreignKeys(session: MsSession): Promise<LiveKey[]> {
-    return (await this.catalog(session)).foreignKeys();
-  }
-
-  async describe(session: MsSession, tables: TableRef[]): Promise<Table[]> {
-    return tables.length === 0 ? [] : (await (await this.catalog(session)).describe(tables, 'destination')).tables;
-  }
-
-  async dependents(session: MsSession, schemaChange: SchemaChange): Promise<Dependents> {
-    return dependents(await this.catalog(session), this.dialect, schemaChange);
-  }
-
-  async triggers(session: MsSession, tables: TableRef[]): Promise<LiveTrigger[]> {
-    return liveTriggers(await this.catalog(session), this.dialect, tables);
-  }
-
-  async sequences(session: MsSession, tables: Table[]): Promise<MovableSequence[]> {
-    return sequences(await this.catalog(session), tables);
-  }
-
-  async checkVisible(session: MsSession, tables: TableRef[]): Promise<void> {
-    if (tables.length > 0) await checkVisible(await this.catalog(session), this.dialect, tables);
-  }
-
-  private catalog(session: MsSession): Promise<Catalog> {
-    return Catalog.read(session, this.schema);
   }
 }
 
@@ -225,8 +139,25 @@ export async function openDestination(settings: Settings, signal: AbortSignal): 
   });
   const facts = control?.facts ?? (await factsOfMissing(settings, sessions));
   const schema = facts.schema ?? DEFAULT_SCHEMA;
-  const statements = statementsIn(schema, !facts.isBabelfish);
-  const server = new SqlServer(settings, sessions, facts, schema, statements.dialect, control?.fingerprint);
-  const vendor: SqlVendor<MsSession> = Object.assign(server, statements);
-  return new StagingDestination(vendor, control);
+  const [dialect, database] = [dialectIn(schema), new SqlServerDatabase(settings, sessions, control?.fingerprint)];
+  const vendor: SqlVendor<MsSession> = {
+    ...{ dialect, sessions, database, locking },
+    id: 'mssql',
+    product: `SQL Server ${facts.version}`,
+    streams: STREAMS,
+    capabilities: capabilitiesOf(facts, schema),
+    catalog: catalogIn(schema, dialect),
+    compiler: compilerIn(schema),
+    swap: {
+      ddl: 'transactional',
+      renaming: renamingIn(schema, !facts.isBabelfish),
+      dependents: async (session, change) => dependents(await Catalog.read(session, schema), dialect, change),
+      checkVisible: async (session, tables) =>
+        tables.length > 0 && checkVisible(await Catalog.read(session, schema), dialect, tables),
+    },
+    get fingerprint() {
+      return database.fingerprint;
+    },
+  };
+  return new StandardDestination(vendor, control);
 }

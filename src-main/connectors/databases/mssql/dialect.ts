@@ -43,6 +43,7 @@ export function dialectIn(defaultSchema: string): Dialect {
     name: quoted,
     table: ({ schema = defaultSchema, name }) => `${quoted(schema)}.${quoted(name)}`,
     literal,
+    firstSql: (query) => query.replace(/^SELECT/, 'SELECT TOP (1)'),
     // A datetime counts three hundredths of a second. One that reads .997 is less than the datetime2 of that spelling.
     compare({ name, native }, operator, value) {
       const moment = native === 'datetime' ? parseMoment(value) : undefined;

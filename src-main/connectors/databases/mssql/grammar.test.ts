@@ -3,12 +3,13 @@ import type { Column, Table } from '../../../../src-shared/schema.ts';
 import { unparsed } from '../../../../test-support/grammar.ts';
 import { missing } from '../../../../test-support/index.ts';
 import { Ddl, keysOf } from '../../kit/sql/ddl.ts';
+import { firstRowSql } from '../../kit/sql/dialect.ts';
 import { mergeParts } from '../../kit/sql/merging.ts';
 import { whereSql } from '../../kit/sql/reading.ts';
-import type { SqlVendor } from '../../kit/sql/vendor.ts';
 import * as queries from './catalog-queries.ts';
 import { grantSql } from './dependents.ts';
-import { statementsIn } from './destination.ts';
+import { compilerIn, renamingIn } from './ddl.ts';
+import { dialectIn } from './dialect.ts';
 import { loadSql } from './loader.ts';
 import { selectList } from './reader.ts';
 import { visibleRowsSql } from './row-security.ts';
@@ -57,9 +58,8 @@ const trigger = {
 };
 
 function statements(): string[] {
-  const vendor = statementsIn('dbo', true);
-  const { dialect, renaming } = vendor;
-  const [ddl, live] = [new Ddl(vendor as Partial<SqlVendor> as SqlVendor), dialect.table(table)];
+  const [dialect, compiler, renaming] = [dialectIn('dbo'), compilerIn('dbo'), renamingIn('dbo', true)];
+  const [ddl, live] = [new Ddl({ dialect, compiler }), dialect.table(table)];
   const steps = [
     ...keysOf(table).map((key) => ddl.key(table, key)),
     ...table.foreignKeys.map((key) => ddl.foreignKey(table, { ...key, isDisabled: true })),
@@ -76,7 +76,12 @@ function statements(): string[] {
   const query = asSubquery('WITH a (n) AS (SELECT 1) SELECT n FROM a');
   return [
     ...Object.values(queries).map((each) => (typeof each === 'string' ? each : each('1, 2'))),
-    ...[ddl.create(table, columns), ...vendor.alterSql(live, amount), ddl.dropConstraint(table, 'fk'), ddl.drop(table)],
+    ...[
+      ddl.create(table, columns),
+      ...compiler.alterSql(live, amount, amount),
+      ddl.dropConstraint(table, 'fk'),
+      ddl.drop(table),
+    ],
     ...steps.flatMap(({ sql, otherwise }) => [...sql, ...(otherwise?.sql ?? [])]),
     ...[load.create, ...load.checks.map(([, sql]) => sql), load.insert],
     ...[
@@ -84,9 +89,9 @@ function statements(): string[] {
       renaming.indexSql?.({ name: 'a' }, 'b', table) ?? '',
       ...(renaming.constraintSql?.(table, 'a', 'b', true) ?? []),
     ],
-    vendor.upsertSql({ live, staging: '[dbo].[s]', match: merge.match ?? '', updated: merge.updated }),
+    compiler.upsertSql!({ live, staging: '[dbo].[s]', match: merge.match ?? '', updated: merge.updated }),
     ...[merge.remove ?? '', `INSERT INTO ${live} ${merge.columns} ${merge.fresh}`],
-    vendor.firstSql(`SELECT ${selectList(columns)} FROM ${live}${whereSql(dialect, table, conditions)}`),
+    firstRowSql(dialect, `SELECT ${selectList(columns)} FROM ${live}${whereSql(dialect, table, conditions)}`),
     visibleRowsSql([live, live]),
     `${query.prefix}SELECT * FROM ${query.from}`,
     ...triggerStep(dialect, table, trigger, [{ name: 'g', event: 'INSERT', isFirst: true }]).sql,

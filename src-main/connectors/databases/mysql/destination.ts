@@ -1,46 +1,33 @@
 import pLimit from 'p-limit';
 import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
-import type { Table, TableRef } from '../../../../src-shared/schema.ts';
-import type {
-  Capabilities,
-  Changes,
-  CommitRequest,
-  Destination,
-  Inventory,
-  RowSelection,
-  StageRequest,
-  Staged,
-} from '../../../engine/destination.ts';
-import { LEDGER_TABLE, decodeEntry } from '../../../engine/ledger.ts';
+import type { Column, Table, TableRef } from '../../../../src-shared/schema.ts';
+import type { Capabilities, Changes, Destination, StageRequest } from '../../../engine/destination.ts';
 import type { Batch } from '../../../engine/source.ts';
 import type { ServerSettings } from '../../kit/server-fields.ts';
-import { batchColumns, countEach, missingTable, selectionSql } from '../../kit/sql/reading.ts';
+import type { SqlRunner, TextTable } from '../../kit/sql/lifecycle/contracts.ts';
+import { type Names, SqlDestination, type StagedKey } from '../../kit/sql/lifecycle/destination.ts';
+import type { SwapContext } from '../../kit/sql/lifecycle/executors.ts';
+import { wholeTextTable } from '../../kit/sql/lifecycle/ledger-store.ts';
+import { countEach, missingTable } from '../../kit/sql/reading.ts';
 import { Pool, type Sessions } from '../../kit/sql/sessions.ts';
-import { STREAMS, StagingNames, isBookkeeping, rehearsed } from '../../kit/sql/staging.ts';
+import { STREAMS } from '../../kit/sql/staging.ts';
 import { aliasOf, impliedParts, vetReplacements } from './additions.ts';
-import {
-  type TableRow,
-  describeTables,
-  hasTransactions,
-  isTable,
-  listForeignKeys,
-  listNames,
-  listTables,
-} from './catalog.ts';
-import { Swap } from './commit.ts';
-import { NAME_LIMIT, dialect, mendName, quoted, textLiteral } from './dialect.ts';
-import { fitTables } from './fit.ts';
+import { capabilitiesOf } from './capabilities.ts';
+import { type TableRow, describeTables, hasTransactions, isTable, listForeignKeys, listTables } from './catalog.ts';
+import { type Swapped, swapTables } from './commit.ts';
+import { dialect, quoted, textLiteral } from './dialect.ts';
 import { requireTriggerPrivilege } from './grants.ts';
+import { holders } from './holders.ts';
 import { settle } from './interim.ts';
-import { limitOf } from './limits.ts';
 import { type Link, addForeignKeys } from './links.ts';
 import { unseenKeyNote } from './outside-keys.ts';
 import { type Server, readServer } from './server.ts';
-import { MySession, openSessions } from './session.ts';
+import { MySession, errorNumber, openSessions } from './session.ts';
 import { readRows } from './source.ts';
 import { StagedTable, type Workers } from './staged.ts';
-import { MOST_DIGITS, logicalType, typeFor } from './types.ts';
+
+const DATABASE_EXISTS = 1007;
 
 /** From 8.4 on, MySQL otherwise neither adds nor renames a foreign key to columns that are not unique. */
 const LOOSE_KEYS = 'SET sql_notes = 1 /*!80400 , restrict_fk_on_non_standard_key = 0 */';
@@ -54,43 +41,15 @@ function trySettings(session: MySession, ...statements: string[]): Promise<void>
     .catch((error: unknown) => (session.closed ? Promise.reject(error as Error) : undefined));
 }
 
-function capabilitiesOf(server: Server, collations: Set<string>): Capabilities {
-  return {
-    names: {
-      ...NAME_LIMIT,
-      caseSensitiveTables: server.caseSensitiveTables,
-      caseSensitiveColumns: false,
-      indexScope: 'table',
-      foreignKeyScope: 'schema',
-      mend: mendName,
-      reservedColumns: ['FTS_DOC_ID'],
-    },
-    values: {
-      nulInText: true,
-      nonFiniteNumbers: false,
-      farDates: false,
-      limitOf: (to, from) => limitOf(to, from, server.isMariaDb),
-    },
-    decimalDigits: MOST_DIGITS,
-    measuresKeys: true,
-    isOwnColumn: ({ name, counter }) => server.wantsKeys && counter !== undefined && name.startsWith('my_row_id'),
-    typeFor,
-    logicalType,
-    fit: (tables, facts) => fitTables(tables, { ...facts, ...server, collations }),
-  };
-}
-
-class MyDestination implements Destination {
+class MyDestination extends SqlDestination<MySession, StagedTable> {
   readonly dialect = 'mysql';
-  readonly takesChangeSets = true;
   readonly streams = STREAMS;
   readonly seeksOrphans = true;
   readonly additions = { aliasOf, impliedParts };
   readonly product: string;
   fingerprint: string | undefined;
+  protected readonly sqlDialect = dialect;
   private readonly workers: Workers;
-  private readonly names = new StagingNames();
-  private readonly staged = new Map<string, StagedTable>();
   /** Adding a key locks two tables, so two at once could deadlock. */
   private readonly oneAtATime = pLimit(1);
   /** The keys that wait for their turn, and what will be said of them. */
@@ -98,54 +57,33 @@ class MyDestination implements Destination {
   private tables = new Map<string, TableRow>();
   private readonly described = new Map<string, Table>();
   private keyNames = new Set<string>();
-  private state: 'looking' | 'begun' | 'settled' = 'looking';
-  private isOurs = false;
+  private swapped?: Swapped;
 
   constructor(
     private readonly database: string,
     connect: () => Promise<MySession>,
-    private readonly sessions: Sessions<MySession>,
-    private readonly control: MySession,
+    protected readonly sessions: Sessions<MySession>,
+    private readonly session: MySession,
     private readonly server: Server,
     readonly capabilities: Capabilities,
   ) {
+    super();
     this.product = server.product;
     const pool = new Pool(STREAMS + 2, async () => {
-      const session = await sessions.open(connect);
-      await trySettings(session, LOOSE_KEYS, ...LOOSE_ROWS);
-      return session;
+      const worker = await sessions.open(connect);
+      await trySettings(worker, LOOSE_KEYS, ...LOOSE_ROWS);
+      return worker;
     });
     this.workers = { server, sessions, pool };
   }
 
   /** Uses the database, and says whether it exists. */
   async enter(): Promise<boolean> {
-    try {
-      await this.control.run(`USE ${quoted(this.database)}`);
-      this.fingerprint = this.server.fingerprint;
-      return true;
-    } catch (error) {
-      if (isKind(error, 'not-found')) return false;
-      throw error;
-    }
-  }
-
-  async inventory(): Promise<Inventory> {
-    if (this.fingerprint === undefined) return { tables: [], others: [], keyNames: [], ledger: [] };
-    const all = await listTables(this.control);
-    this.tables = new Map(all.map((row) => [row.name, row]));
-    const rows = all.filter(({ name }) => !isBookkeeping(name));
-    const keys = all.length > 0 ? await listForeignKeys(this.control) : [];
-    this.keyNames = new Set(keys.map(({ name }) => name.toLowerCase()));
-    const entries = this.tables.has(LEDGER_TABLE)
-      ? await this.control.rows<{ entry: string }>(`SELECT entry FROM ${quoted(LEDGER_TABLE)} ORDER BY id`)
-      : [];
-    return {
-      tables: rows.filter(isTable).map(({ name }) => ({ name })),
-      others: rows.filter((row) => !isTable(row)).map(({ name }) => ({ name })),
-      keyNames: keys.map(({ table, name }) => ({ table: { name: table }, name })),
-      ledger: entries.map(({ entry }) => decodeEntry(entry)),
-    };
+    this.fingerprint = await this.session.run(`USE ${quoted(this.database)}`).then(
+      () => this.server.fingerprint,
+      (error: unknown) => (isKind(error, 'not-found') ? undefined : Promise.reject(error as Error)),
+    );
+    return this.fingerprint !== undefined;
   }
 
   async describe(tables: TableRef[]): Promise<Table[]> {
@@ -154,47 +92,74 @@ class MyDestination implements Destination {
       if (!row) throw missingTable(table);
       return row;
     });
-    const { tables: found } = await describeTables(this.control, this.server, rows);
+    const { tables: found } = await describeTables(this.session, this.server, rows);
     for (const table of found) this.described.set(table.name, table);
     return found;
   }
 
-  async isEmpty({ name }: TableRef): Promise<boolean> {
-    return (await this.control.rows(`SELECT 1 FROM ${quoted(name)} LIMIT 1`)).length === 0;
-  }
-
-  async countRows(selections: RowSelection[], lockTimeoutMs: number): Promise<number[]> {
-    if (selections.length > 0) await this.control.run(`SET lock_wait_timeout = ${Math.ceil(lockTimeoutMs / 1000)}`);
-    const each = selections.map((selection) => selectionSql(dialect, selection));
-    return countEach(each, async (sql) => (await this.control.arrays(sql))[0]);
-  }
-
-  readRows(selection: RowSelection, names: string[], asBytes?: string[]): AsyncIterable<Batch> {
-    const columns = batchColumns(selection.table, names, asBytes);
-    return this.workers.pool.stream((session) =>
-      readRows(this.sessions, session, columns, selectionSql(dialect, selection)),
-    );
-  }
-
   async vet(changes: Changes): Promise<Note[]> {
-    await requireTriggerPrivilege(this.control, this.server, changes);
+    await requireTriggerPrivilege(this.session, this.server, changes);
     return vetReplacements(changes, this.tables);
   }
 
-  async begin(lockTimeoutMs: number): Promise<boolean> {
-    if (!(await this.lock(this.control, 0))) return false;
-    this.state = 'begun';
-    if (!(await this.enter())) {
-      // A run that is cancelled before it hears the answer may have made the database all the same.
-      this.isOurs = true;
-      await this.control.run(`CREATE DATABASE ${quoted(this.database)} CHARACTER SET utf8mb4`);
-      await this.enter();
-    }
-    if (!this.isOurs) await settle(this.control, this.server, Math.ceil(lockTimeoutMs / 1000) || 1);
-    return true;
+  protected control(): Promise<MySession> {
+    return Promise.resolve(this.session);
   }
 
-  prepare(requests: StageRequest[]): Promise<void> {
+  protected runner(session: MySession): SqlRunner {
+    return {
+      dialect,
+      rows: (sql) => session.arrays(sql),
+      run: (statements) => session.run(statements),
+      read: (columns, rest) => readRows(this.sessions, session, columns, rest),
+      commit: () => session.run('COMMIT'),
+      rollback: () => session.run('ROLLBACK'),
+    };
+  }
+
+  protected async listNames(session: MySession): Promise<Names> {
+    const rows = await listTables(session);
+    this.tables = new Map(rows.map((row) => [row.name, row]));
+    const keys = rows.length > 0 ? await listForeignKeys(session) : [];
+    this.keyNames = new Set(keys.map(({ name }) => name.toLowerCase()));
+    return {
+      objects: rows.map((row) => ({ name: row.name, isTable: isTable(row) })),
+      keyNames: keys.map(({ table, name }) => ({ table: { name: table }, name })),
+    };
+  }
+
+  protected ledgerTable(session: MySession, name: string): TextTable {
+    const definition = '(id int PRIMARY KEY, entry longtext NOT NULL) ENGINE = InnoDB CHARSET = utf8mb4';
+    return wholeTextTable(this.runner(session), name, { definition });
+  }
+
+  protected async count(session: MySession, selections: string[], lockTimeoutMs: number): Promise<number[]> {
+    await session.run(`SET lock_wait_timeout = ${Math.ceil(lockTimeoutMs / 1000)}`);
+    return countEach(selections, async (sql) => (await session.arrays(sql))[0]);
+  }
+
+  protected read(columns: Column[], rest: string): AsyncIterable<Batch> {
+    return this.workers.pool.stream((session) => readRows(this.sessions, session, columns, rest));
+  }
+
+  protected createDatabase(): Promise<boolean> {
+    return this.session.run(`CREATE DATABASE ${quoted(this.database)} CHARACTER SET utf8mb4`).then(
+      () => true,
+      (error: unknown) => (errorNumber(error) === DATABASE_EXISTS ? false : Promise.reject(error as Error)),
+    );
+  }
+
+  /** The run that held the lock may have made the database, failed, and removed it. */
+  protected async takeLock(): Promise<boolean> {
+    const isLocked = await this.lock(this.session, 0);
+    return (await this.enter()) && isLocked;
+  }
+
+  protected override holders(session: MySession): Promise<string[]> {
+    return holders(session);
+  }
+
+  protected override provide(requests: StageRequest[]): Promise<void> {
     for (const { table } of requests.filter(({ merge }) => merge)) {
       const engine = this.tables.get(table.name)?.engine ?? '';
       if (hasTransactions(engine)) continue;
@@ -204,73 +169,42 @@ class MyDestination implements Destination {
     return Promise.resolve();
   }
 
-  async stage(request: StageRequest, batches: AsyncIterable<Batch>): Promise<Staged> {
-    const earlier = this.staged.get(request.table.name);
-    if (earlier) await this.workers.pool.use((session) => session.run(`DROP TABLE IF EXISTS ${quoted(earlier.name)}`));
-    const staged = new StagedTable(request, this.names.next(), this.workers, earlier);
-    this.staged.set(request.table.name, staged);
-    await staged.load(batches);
-    return staged;
+  protected async newStagedTable(request: StageRequest, earlier?: StagedTable): Promise<StagedTable> {
+    if (earlier) await this.workers.pool.use((session) => session.run(`DROP TABLE IF EXISTS ${earlier.sql}`));
+    return new StagedTable(request, this.names.next(), this.workers, earlier);
   }
 
-  async link({ name }: TableRef, met: string[]): Promise<Note[]> {
-    const child = this.staged.get(name);
-    const links = (child?.request.table.foreignKeys ?? []).flatMap((key): Link[] => {
-      const parent = this.staged.get(key.parent.name);
-      if (!child || !parent || parent.request.merge || key.parent.schema) return [];
-      const [isTaken, isMet] = [this.keyNames.has(key.name.toLowerCase()), met.includes(key.name)];
-      return [{ child, key, parent: parent.name, isTaken, isMet, parentLacksKeys: parent.isWide }];
+  protected async linkStaged(child: StagedTable, keys: StagedKey<StagedTable>[]): Promise<Note[]> {
+    const links = keys.map(({ key, parent, isMet }): Link => {
+      const isTaken = this.keyNames.has(key.name.toLowerCase());
+      return { child, key, parent: parent.name, isTaken, isMet, parentLacksKeys: parent.isWide };
     });
-    if (links.length === 0) return [];
     const turn = (this.waiting ??= this.nextTurn());
     turn.links.push(...links);
     const notes = await turn.notes;
     return links.flatMap((link) => notes.get(link) ?? []);
   }
 
-  rehearse(request: CommitRequest): Promise<void> {
-    return rehearsed((stop) => this.swap(request, stop));
+  protected async swap(session: MySession, context: SwapContext<StagedTable>): Promise<Note[]> {
+    const { server, names, tables: existing, described } = this;
+    this.swapped = await swapTables(context, { session, server, names, existing, described });
+    return this.swapped.notes;
   }
 
-  commit(request: CommitRequest): Promise<Note[]> {
-    return this.swap(request, () => this.sessions.shield());
+  protected async clearStaging(session: MySession, _prefix: string, waitMs: number): Promise<Note[]> {
+    const { removed = [], outsideKeys = [] } = this.swapped ?? {};
+    const referred = await settle(session, this.server, Math.ceil(waitMs / 1000) || 1, removed);
+    return referred
+      .filter((name) => !outsideKeys.some(({ parent }) => parent.name === name))
+      .map((name) => unseenKeyNote(name, removed.includes(name)));
   }
 
-  private async swap(request: CommitRequest, onDecided: () => void): Promise<Note[]> {
-    const { control: session, server, names } = this;
-    const swap = new Swap({
-      ...request,
-      session,
-      server,
-      names,
-      staged: [...this.staged.values()],
-      existing: this.tables,
-      described: this.described,
-      read: (columns, rest) => readRows(this.sessions, session, columns, rest),
-      onDecided,
-    });
-    const notes = await swap.perform();
-    const removed = request.drop.map(({ name }) => name);
-    for (const name of await settle(session, server, 5, removed).catch(() => [])) {
-      if (!swap.outsideKeys.some(({ parent }) => parent.name === name))
-        notes.push(unseenKeyNote(name, removed.includes(name)));
-    }
-    // Closing tidies on a new connection what a lost one has left.
-    if (!session.closed) this.state = 'settled';
-    return notes;
-  }
-
-  async close(): Promise<void> {
-    await this.sessions.stop();
-    if (this.state !== 'begun' || (this.staged.size === 0 && !this.isOurs)) return;
-    await this.sessions.aside(async (session) => {
-      // If another run has begun meanwhile, it clears what this one left.
+  protected abandon(tidy: (session: MySession) => Promise<boolean>): Promise<void> {
+    return this.sessions.aside(async (session) => {
       if (!(await this.lock(session, 2))) return;
       await session.run(`USE ${quoted(this.database)}`);
       await trySettings(session, LOOSE_KEYS);
-      await settle(session, this.server, 10);
-      if (this.isOurs && (await listNames(session)).length === 0)
-        await session.run(`DROP DATABASE ${quoted(this.database)}`);
+      if (await tidy(session)) await session.run(`DROP DATABASE ${quoted(this.database)}`);
     });
   }
 

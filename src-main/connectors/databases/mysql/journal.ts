@@ -6,7 +6,7 @@ import { notCarriedNote, undoColumn } from '../../kit/sql/ddl.ts';
 import { JOURNAL_TABLE, Journal } from '../../kit/sql/journal.ts';
 import { columnNamed } from '../../kit/sql/reading.ts';
 import { isBookkeeping } from '../../kit/sql/staging.ts';
-import { type Step, refusalOf } from '../../kit/sql/vendor.ts';
+import { type Preparation, type Step, refusalOf } from '../../kit/sql/vendor.ts';
 import { columnSql } from './ddl.ts';
 import { dialect, quoted, textLiteral } from './dialect.ts';
 import { insertRows } from './loader.ts';
@@ -14,7 +14,7 @@ import type { Server } from './server.ts';
 import type { MySession } from './session.ts';
 import { MOST_DIGITS, typeFor } from './types.ts';
 
-const vendor = { dialect, columnSql, ddl: 'commits', capabilities: { typeFor } } as const;
+const vendor = { dialect, compiler: { columnSql }, swap: { ddl: 'commits' }, capabilities: { typeFor } } as const;
 
 export function journalOf(session: MySession, server: Server): Journal {
   return new Journal(vendor, {
@@ -68,7 +68,7 @@ function undoWidening(table: Table, was: Column): Step {
 }
 
 /** The statement that restructures a table, if any, and the steps that undo it. */
-export function restructuring(live: Table, { add, alter }: Merge): { sql: string[]; undo: Step[] } {
+export function restructuring(live: Table, { add, alter }: Merge): Preparation {
   const changes = [
     ...add.map((column) => `ADD ${columnSql(column)}`),
     ...alter.map((column) => `MODIFY ${columnSql(column)}`),

@@ -69,7 +69,7 @@ export class StagedTable implements Staged {
   /** What was given up for good, so that this or an earlier try could be repeated. */
   private readonly concessions: Note[];
   private readonly notes: Note[];
-  private readonly sql: string;
+  readonly sql: string;
   /** As it is made, which may be with less than was asked for. */
   private table: Table;
   /** The indexes that are still to be built. */

@@ -6,10 +6,16 @@ import type { Capabilities, ColumnFacts, Destination, TypeChoice } from '../../.
 import { keysOf } from '../../kit/sql/ddl.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { type Limits, fitTables } from '../../kit/sql/fit.ts';
-import type { Sessions } from '../../kit/sql/sessions.ts';
-import { StagingDestination } from '../../kit/sql/staging-destination.ts';
-import { STREAMS } from '../../kit/sql/staging.ts';
-import { LOCK_TABLE, type SqlVendor, refusalOf } from '../../kit/sql/vendor.ts';
+import { StandardDestination } from '../../kit/sql/standard-destination.ts';
+import { LOCK_TABLE, STREAMS } from '../../kit/sql/staging.ts';
+import {
+  type DdlCompiler,
+  type Locking,
+  type SqlVendor,
+  type SwapStrategy,
+  type VendorCatalog,
+  refusalOf,
+} from '../../kit/sql/vendor.ts';
 import { HOLDERS, KEY_NAMES } from './catalog-queries.ts';
 import { describeTables, listForeignKeys, listObjects } from './catalog.ts';
 import { admitSql, counterSql } from './counters.ts';
@@ -73,43 +79,42 @@ function capabilitiesOf(isUnicode: boolean): Capabilities {
 const indexSql = (from: TableRef, to: string): string =>
   `ALTER INDEX ${dialect.table(from)} RENAME TO ${doubleQuoted(to)}`;
 
-class Oracle implements SqlVendor<OraSession> {
-  readonly id = 'oracle';
-  readonly dialect = dialect;
-  readonly streams = STREAMS;
-  readonly ddl = 'commits';
-  readonly commentBytes = 4000;
-  readonly columnSql = columnSql;
-  readonly counterSql = counterSql;
-  readonly admitSql = admitSql;
-  readonly alterSql = alterSql;
-  readonly createIndexSql = createIndexSql;
-  readonly foreignKeys = listForeignKeys;
-  readonly dependents = dependents;
-  readonly triggers = liveTriggers;
-  readonly sequences = sequences;
-  readonly probeHiddenKeys = probeHiddenKeys;
-  readonly renaming: SqlVendor['renaming'] = {
+const swap: SwapStrategy<OraSession> = {
+  ddl: 'commits',
+  dependents,
+  probeHiddenKeys,
+  renaming: {
     tableSql: (from, to) => `ALTER TABLE ${dialect.table(from)} RENAME TO ${doubleQuoted(to)}`,
     indexSql,
     constraintSql: (table, from, to, hasIndex) => [
       `ALTER TABLE ${dialect.table(table)} RENAME CONSTRAINT ${doubleQuoted(from)} TO ${doubleQuoted(to)}`,
       ...(hasIndex ? [indexSql({ name: from }, to)] : []),
     ],
-  };
-  readonly product: string;
-  readonly fingerprint: string;
-  readonly capabilities: Capabilities;
-  private waitSeconds = 0;
+  },
+};
 
-  constructor(
-    readonly sessions: Sessions<OraSession>,
-    control: OraSession,
-  ) {
-    this.product = `Oracle ${control.version}`;
-    this.fingerprint = control.fingerprint;
-    this.capabilities = capabilitiesOf(control.isUnicode);
-  }
+const compiler: DdlCompiler = {
+  ...{ columnSql, counterSql, admitSql, alterSql, createIndexSql, commentBytes: 4000 },
+  dropTableSql: (table) => `DROP TABLE ${table} PURGE`,
+  disableSql: (table, name) => `ALTER TABLE ${table} DISABLE CONSTRAINT ${name}`,
+  unvalidatedSql: (table, clause) => `ALTER TABLE ${table} ADD ${clause} ENABLE NOVALIDATE`,
+};
+
+const catalog: VendorCatalog<OraSession> = {
+  foreignKeys: listForeignKeys,
+  triggers: liveTriggers,
+  sequences,
+  describe: async (session, tables) => (await describeTables(session, tables)).tables,
+  async objects(session) {
+    const { tables, others } = await listObjects(session);
+    return [...tables, ...others].map((object) => ({ name: object.name, isTable: 'temporary' in object }));
+  },
+  keyNames: async (session) =>
+    ((await session.rows(KEY_NAMES)) as [string, string][]).map(([table, name]) => ({ table: { name: table }, name })),
+};
+
+class OracleLocking implements Locking<OraSession> {
+  private waitSeconds = 0;
 
   /** DBMS_LOCK takes a grant that few logins have, so an empty table is locked instead. */
   async lock(session: OraSession): Promise<boolean> {
@@ -140,42 +145,19 @@ class Oracle implements SqlVendor<OraSession> {
   async holders(session: OraSession): Promise<string[]> {
     return (await session.rows(HOLDERS)).map(String);
   }
-
-  async objects(session: OraSession): Promise<(TableRef & { isTable: boolean })[]> {
-    const { tables, others } = await listObjects(session);
-    return [...tables, ...others].map((object) => ({ name: object.name, isTable: 'temporary' in object }));
-  }
-
-  async keyNames(session: OraSession): Promise<{ table: TableRef; name: string }[]> {
-    return ((await session.rows(KEY_NAMES)) as [string, string][]).map(([table, name]) => ({
-      table: { name: table },
-      name,
-    }));
-  }
-
-  async describe(session: OraSession, tables: TableRef[]): Promise<Table[]> {
-    return (await describeTables(session, tables)).tables;
-  }
-
-  firstSql(query: string): string {
-    return `${query} FETCH FIRST 1 ROWS ONLY`;
-  }
-
-  dropTableSql(table: string): string {
-    return `DROP TABLE ${table} PURGE`;
-  }
-
-  disableSql(table: string, name: string): string {
-    return `ALTER TABLE ${table} DISABLE CONSTRAINT ${name}`;
-  }
-
-  unvalidatedSql(table: string, clause: string): string {
-    return `ALTER TABLE ${table} ADD ${clause} ENABLE NOVALIDATE`;
-  }
 }
 
 export async function openDestination(settings: Settings, signal: AbortSignal): Promise<Destination> {
   const sessions = openSessions(settings, signal);
   const control = await sessions.open();
-  return new StagingDestination(new Oracle(sessions, control), control);
+  const vendor: SqlVendor<OraSession> = {
+    ...{ dialect, sessions, catalog, compiler, swap },
+    id: 'oracle',
+    product: `Oracle ${control.version}`,
+    fingerprint: control.fingerprint,
+    streams: STREAMS,
+    capabilities: capabilitiesOf(control.isUnicode),
+    locking: new OracleLocking(),
+  };
+  return new StandardDestination(vendor, control);
 }

@@ -47,5 +47,6 @@ export const dialect: Dialect = {
   syntax,
   literal,
   name: doubleQuoted,
+  firstSql: (query) => `${query} FETCH FIRST 1 ROWS ONLY`,
   table: ({ schema, name }) => (schema === undefined ? [name] : [schema, name]).map(doubleQuoted).join('.'),
 };

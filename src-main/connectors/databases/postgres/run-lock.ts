@@ -40,3 +40,13 @@ async function isGranted(session: PgSession, sql: string): Promise<boolean> {
 export function beginLocked(session: PgSession): Promise<void> {
   return session.run('BEGIN', "SET LOCAL lock_timeout = '1s'", `SELECT pg_advisory_xact_lock(${RUN_LOCK})`);
 }
+
+const HOLDERS = `
+  SELECT DISTINCT concat('process ', pid, ' (', concat_ws(', ', 'user ' || usename, nullif(application_name, ''), state), ')') AS holder
+  FROM pg_locks JOIN pg_stat_activity USING (pid)
+  WHERE granted AND pid <> pg_backend_pid() AND datname = current_database() AND relation = ANY(ARRAY(SELECT to_regclass(unnest($1::text[]))))`;
+
+/** Describes the sessions that have locks on some tables, which are names in SQL. */
+export async function holders(session: PgSession, tables: string[]): Promise<string[]> {
+  return (await session.rows<{ holder: string }>(HOLDERS, tables)).map(({ holder }) => holder);
+}

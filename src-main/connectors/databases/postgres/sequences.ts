@@ -1,5 +1,4 @@
 /** Moves the sequences that number loaded columns past the loaded values. */
-import type { QueryConfig } from 'pg';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
 import { type Dialect, doubleQuoted } from '../../kit/sql/dialect.ts';
@@ -139,7 +138,6 @@ export async function advanceSequences(
     dialect,
     loads.map(({ request }) => request.table),
   );
-  const firstRow = async (text: string): Promise<unknown[]> =>
-    (await session.query({ text, rowMode: 'array' } as QueryConfig)).rows[0] as unknown[];
+  const firstRow = async (text: string): Promise<unknown[] | undefined> => (await session.arrays(text))[0];
   await session.run((await sequenceMoves(dialect, loads, sequences, firstRow)).map(moveSql));
 }

@@ -157,6 +157,11 @@ export class PgSession implements ServerSession {
     return (await this.query(sql, values)).rows as Row[];
   }
 
+  /** The rows of the last of some statements, as lists of values. */
+  async arrays(text: string): Promise<unknown[][]> {
+    return (await this.query({ text, rowMode: 'array' } as pg.QueryConfig)).rows as unknown[][];
+  }
+
   /** Sends statements in one round trip. Outside a transaction they succeed or fail together. */
   async run(...statements: (string | string[])[]): Promise<void> {
     if (statements.flat().length > 0) await this.query(statements.flat().join(';\n'));

@@ -1,13 +1,22 @@
 import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../../src-shared/remedies.ts';
 import { type Table, type TableRef, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
-import type { Capabilities, Destination } from '../../../engine/destination.ts';
+import type { Destination } from '../../../engine/destination.ts';
 import { type Dialect, doubleQuoted } from '../../kit/sql/dialect.ts';
 import { tokenize } from '../../kit/sql/lexer.ts';
 import type { Sessions } from '../../kit/sql/sessions.ts';
-import { StagingDestination } from '../../kit/sql/staging-destination.ts';
-import { STREAMS, isBookkeeping } from '../../kit/sql/staging.ts';
-import { type Dependents, LOCK_TABLE, type SqlVendor, type SchemaChange } from '../../kit/sql/vendor.ts';
+import { StandardDestination } from '../../kit/sql/standard-destination.ts';
+import { LOCK_TABLE, STREAMS, isBookkeeping } from '../../kit/sql/staging.ts';
+import type {
+  Database,
+  DdlCompiler,
+  Dependents,
+  Locking,
+  Renaming,
+  SchemaChange,
+  SqlVendor,
+  VendorCatalog,
+} from '../../kit/sql/vendor.ts';
 import { type CatalogObject, catalogView, describeTables, listForeignKeys, listObjects } from './catalog.ts';
 import { alterSql, capabilitiesIn, columnSql } from './ddl.ts';
 import { qualified, stringSql, syntax } from './dialect.ts';
@@ -62,51 +71,48 @@ async function checkVisible(session: SnowflakeSession, table: TableRef): Promise
   throw new DataPortalError('constraint', message, { tables: [tableLabel(table)] });
 }
 
-class Snowflake implements SqlVendor<SnowflakeSession> {
-  readonly id = 'snowflake';
-  readonly streams = STREAMS;
-  readonly ddl = 'commits';
-  readonly lacksIndexes = true;
-  readonly sessionsLag = true;
-  readonly commentBytes = 65_535;
-  readonly columnSql = columnSql;
-  readonly alterSql = alterSql;
-  readonly foreignKeys = listForeignKeys;
-  readonly dialect: Dialect;
-  readonly product: string;
-  readonly capabilities: Capabilities;
+/** Views find their tables by name, and grants go with the clone, so it only remains to check. */
+async function dependents(session: SnowflakeSession, { dropped }: SchemaChange): Promise<Dependents> {
+  const objects = new Map((await listObjects(session)).map((object) => [tableKey(object), object]));
+  await session.map(dropped, async ({ table, successor }) => {
+    const object = objects.get(tableKey(table));
+    if (object) await checkOwner(session, object);
+    if (successor) await checkReplacing(session, table);
+  });
+  return { after: [] };
+}
+
+const catalog: VendorCatalog<SnowflakeSession> = {
+  // The bookkeeping in other schemas is that of other destinations.
+  objects: async (session) =>
+    (await listObjects(session)).filter(({ schema, name }) => schema === undefined || !isBookkeeping(name)),
+  keyNames: () => Promise.resolve([]),
+  foreignKeys: listForeignKeys,
+  describe: async (session, tables) =>
+    tables.length === 0 ? [] : describeTables(session, tables, await listObjects(session)),
+};
+
+class SnowflakeDatabase implements Database<SnowflakeSession> {
   fingerprint: string | undefined;
   /** Staging is transient where its schema is, and so must its clones be. */
-  private isTransient = false;
-
-  /**
-   * Only rows can change in a transaction, so only a table that is new or has other columns is cloned. A clone takes
-   * the name in one step, and can be made again after a crash. In the place of a table it gets that table's grants and
-   * shares, which ALTER TABLE … SWAP WITH would exchange. A new one gets the schema's future grants.
-   */
-  readonly renaming: SqlVendor['renaming'] = {
-    refills: true,
-    tableSql: (from, name) =>
-      `CREATE OR REPLACE ${this.isTransient ? 'TRANSIENT ' : ''}TABLE ${this.dialect.table({ ...from, name })} CLONE ${this.dialect.table(from)}`,
-    replaceSql: (from, name) => `${this.renaming?.tableSql(from, name)} COPY GRANTS`,
-  };
+  isTransient = false;
 
   constructor(
-    readonly sessions: Sessions<SnowflakeSession>,
+    private readonly sessions: Sessions<SnowflakeSession>,
     private readonly control: SnowflakeSession,
   ) {
-    this.dialect = control.dialect;
-    this.product = `Snowflake ${control.context.version}`;
-    this.capabilities = capabilitiesIn(control.home.schema);
     this.fingerprint = control.context.database === undefined ? undefined : control.fingerprint;
   }
 
-  async create(): Promise<(() => Promise<void>) | undefined> {
-    const database = qualified(this.control.home.database);
-    const [[status] = []] = await this.control.rows(`CREATE DATABASE IF NOT EXISTS ${database}`);
-    this.fingerprint = this.control.fingerprint;
-    if (!String(status).endsWith('successfully created.')) return undefined;
-    return () => this.sessions.aside((session) => session.run(`DROP DATABASE ${database}`));
+  async create(): Promise<boolean> {
+    const { control } = this;
+    const [[status] = []] = await control.rows(`CREATE DATABASE IF NOT EXISTS ${qualified(control.home.database)}`);
+    this.fingerprint = control.fingerprint;
+    return String(status).endsWith('successfully created.');
+  }
+
+  remove(): Promise<void> {
+    return this.sessions.aside((session) => session.run(`DROP DATABASE ${qualified(this.control.home.database)}`));
   }
 
   async prepare(session: SnowflakeSession, tables: Pick<Table, 'schema'>[]): Promise<string[]> {
@@ -119,15 +125,19 @@ class Snowflake implements SqlVendor<SnowflakeSession> {
     // DROP SCHEMA takes its tables along even with RESTRICT, so a schema stays once it is made.
     return [];
   }
+}
+
+class SnowflakeLocking implements Locking<SnowflakeSession> {
+  constructor(private readonly database: SnowflakeDatabase) {}
 
   /** Snowflake has no named locks, but an UPDATE keeps others off its table until the transaction ends. */
   async lock(session: SnowflakeSession): Promise<boolean> {
-    const table = this.dialect.table({ name: LOCK_TABLE });
+    const table = session.dialect.table({ name: LOCK_TABLE });
     const take = async (): Promise<unknown> => {
       await session.run(`UPDATE ${table} SET HELD = 1 - HELD`);
       return (await session.rows('SELECT TO_VARCHAR(CURRENT_TRANSACTION())'))[0]?.[0];
     };
-    await this.prepare(session, [{}]);
+    await this.database.prepare(session, [{}]);
     await session.run(`CREATE TABLE IF NOT EXISTS ${table} AS SELECT 0 AS HELD`);
     await this.wait(session, 0);
     let transaction: unknown;
@@ -160,55 +170,53 @@ class Snowflake implements SqlVendor<SnowflakeSession> {
     const held = locks.filter(({ status, resource = '' }) => status === 'HOLDING' && !resource.includes(LOCK_TABLE));
     return held.map(({ resource }) => `a transaction on ${resource}`);
   }
+}
 
-  /** The bookkeeping in other schemas is that of other destinations. */
-  async objects(session: SnowflakeSession): Promise<CatalogObject[]> {
-    return (await listObjects(session)).filter(({ schema, name }) => schema === undefined || !isBookkeeping(name));
-  }
+/**
+ * Only rows can change in a transaction, so only a table that is new or has other columns is cloned. A clone takes
+ * the name in one step, and can be made again after a crash. In the place of a table it gets that table's grants and
+ * shares, which ALTER TABLE … SWAP WITH would exchange. A new one gets the schema's future grants.
+ */
+function cloning(dialect: Dialect, database: SnowflakeDatabase): Renaming {
+  const tableSql = (from: TableRef, name: string): string =>
+    `CREATE OR REPLACE ${database.isTransient ? 'TRANSIENT ' : ''}TABLE ${dialect.table({ ...from, name })} CLONE ${dialect.table(from)}`;
+  return { refills: true, tableSql, replaceSql: (from, name) => `${tableSql(from, name)} COPY GRANTS` };
+}
 
-  keyNames(): Promise<[]> {
-    return Promise.resolve([]);
-  }
-
-  async describe(session: SnowflakeSession, tables: TableRef[]): Promise<Table[]> {
-    return tables.length === 0 ? [] : describeTables(session, tables, await listObjects(session));
-  }
-
-  /** Views find their tables by name, and grants go with the clone, so it only remains to check. */
-  async dependents(session: SnowflakeSession, { dropped }: SchemaChange): Promise<Dependents> {
-    const objects = new Map((await listObjects(session)).map((object) => [tableKey(object), object]));
-    await session.map(dropped, async ({ table, successor }) => {
-      const object = objects.get(tableKey(table));
-      if (object) await checkOwner(session, object);
-      if (successor) await checkReplacing(session, table);
-    });
-    return { after: [] };
-  }
-
-  checkVisible(session: SnowflakeSession, tables: TableRef[]): Promise<unknown> {
-    return session.map(tables, (table) => checkVisible(session, table));
-  }
-
-  counterSql(): string[] {
-    return [];
-  }
-
-  firstSql(query: string): string {
-    return `${query} LIMIT 1`;
-  }
-
-  dropTableSql(table: string): string {
-    return `DROP TABLE IF EXISTS ${table}`;
-  }
-
-  commentSql(table: TableRef, comment: string, column?: string): string {
-    const name = this.dialect.table(table);
-    return `COMMENT ON ${column === undefined ? `TABLE ${name}` : `COLUMN ${name}.${doubleQuoted(column)}`} IS ${stringSql(comment)}`;
-  }
+function compilerIn(dialect: Dialect): DdlCompiler {
+  return {
+    ...{ columnSql, alterSql, lacksIndexes: true, commentBytes: 65_535 },
+    counterSql: () => [],
+    dropTableSql: (table) => `DROP TABLE IF EXISTS ${table}`,
+    commentSql(table, comment, column) {
+      const name = dialect.table(table);
+      return `COMMENT ON ${column === undefined ? `TABLE ${name}` : `COLUMN ${name}.${doubleQuoted(column)}`} IS ${stringSql(comment)}`;
+    },
+  };
 }
 
 export async function openDestination(settings: Settings, signal: AbortSignal): Promise<Destination> {
   const sessions = openSessions(settings, signal, false);
   const control = await sessions.open();
-  return new StagingDestination(new Snowflake(sessions, control), control);
+  const [{ dialect }, database] = [control, new SnowflakeDatabase(sessions, control)];
+  const vendor: SqlVendor<SnowflakeSession> = {
+    ...{ dialect, sessions, database, catalog },
+    id: 'snowflake',
+    product: `Snowflake ${control.context.version}`,
+    streams: STREAMS,
+    sessionsLag: true,
+    capabilities: capabilitiesIn(control.home.schema),
+    compiler: compilerIn(dialect),
+    locking: new SnowflakeLocking(database),
+    swap: {
+      ddl: 'commits',
+      renaming: cloning(dialect, database),
+      dependents,
+      checkVisible: (session, tables) => session.map(tables, (table) => checkVisible(session, table)),
+    },
+    get fingerprint() {
+      return database.fingerprint;
+    },
+  };
+  return new StandardDestination(vendor, control);
 }

@@ -77,6 +77,10 @@ export function portableDefault({ defaultSql: sql, type }: Column): Column['defa
 }
 
 /** A database's schema, as it stands when this is made. */
+export function isNamedAsTable({ kind }: SchemaRow): boolean {
+  return kind !== 'index' && kind !== 'trigger';
+}
+
 export class Catalog {
   readonly rows: SchemaRow[];
   private readonly byName: Map<string, SchemaRow>;

@@ -1,22 +1,22 @@
 import type { Database } from 'better-sqlite3';
 import type { Note } from '../../../../src-shared/report.ts';
-import type { ForeignKey, Table } from '../../../../src-shared/schema.ts';
-import type { CommitRequest } from '../../../engine/destination.ts';
-import { LEDGER_TABLE, encodeEntry } from '../../../engine/ledger.ts';
+import type { ForeignKey, Table, TableRef } from '../../../../src-shared/schema.ts';
+import { LEDGER_TABLE } from '../../../engine/ledger.ts';
 import { refuseLostAdditions } from '../../../engine/lost-additions.ts';
 import { hasClock } from '../../../engine/values/types.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
-import { orphansError, orphansSql, stillReferred, unvalidated } from '../../kit/sql/keys.ts';
+import { orphansError, orphansSql, unvalidated } from '../../kit/sql/keys.ts';
+import type { SwapContext, SwapSteps } from '../../kit/sql/lifecycle/executors.ts';
+import type { SwapPlan } from '../../kit/sql/lifecycle/swap-plan.ts';
 import { mergeError } from '../../kit/sql/merging.ts';
-import { type Transaction, guardLoads } from '../../kit/sql/triggers.ts';
+import type { LiveTrigger } from '../../kit/sql/triggers.ts';
 import { brokenViews } from '../../kit/sql/views.ts';
-import { Catalog, type SchemaRow } from './catalog.ts';
+import { Catalog, type SchemaRow, isNamedAsTable } from './catalog.ts';
 import { resultCode, translate } from './connection.ts';
 import { columnSql, copiedColumns, createIndex, createTable, positionCounter } from './ddl.ts';
 import { dialect } from './dialect.ts';
 import { mergeRows } from './merge.ts';
 import { writeProperties } from './properties.ts';
-import { readRows } from './reader.ts';
 import type { StagedTable } from './staged.ts';
 import { adoptSpellings } from './time-keys.ts';
 import { listTriggers } from './triggers.ts';
@@ -24,67 +24,83 @@ import { listTriggers } from './triggers.ts';
 /** The attached temporary database. */
 export const STAGING = 'staging';
 
+type LiveKey = ForeignKey & { table: TableRef };
+
 const fold = (name: string): string => name.toLowerCase();
 
 /** All of a commit but its BEGIN and COMMIT. Foreign keys are off, so no action fires, and they are checked here. */
-export class Swap {
+export class Swap implements SwapSteps<StagedTable> {
+  readonly plan: SwapPlan<StagedTable>;
+  readonly merges: StagedTable[];
+  readonly notes: Note[] = [];
   private readonly catalog: Catalog;
+  private readonly workingViews: string[];
+  /** The foreign keys that outlive the run, of which it changes either end, with the orphans that each had. */
+  private readonly watched: { key: LiveKey; before: number }[];
 
+  /** Tables that were staged `isInPlace` are in the file already, which had no others. */
   constructor(
     private readonly db: Database,
-    private readonly staged: StagedTable[],
-    private readonly request: CommitRequest,
+    private readonly context: SwapContext<StagedTable>,
+    private readonly isInPlace: boolean,
   ) {
-    this.catalog = new Catalog(db);
+    const catalog = (this.catalog = new Catalog(db));
+    const rows = isInPlace ? [] : catalog.rows;
+    const plan = (this.plan = context.plan(rows.filter(isNamedAsTable).map(({ name }) => ({ name }))));
+    const keys = rows
+      .filter(({ kind, name }) => kind === 'table' && !plan.isOld({ name }))
+      .flatMap(({ name }) => catalog.foreignKeys(name).map((key) => ({ ...key, table: { name } })));
+    const { merges, moved, suspended, enforced } = plan.planKeys(keys);
+    this.merges = merges;
+    this.watched = [...moved, ...suspended, ...enforced].map((key) => ({ key, before: this.orphans(key.table, key) }));
+    this.workingViews = rows.flatMap(({ kind, name }) => (kind === 'view' && this.works(name) ? name : []));
   }
 
-  async perform(isInPlace: boolean, signal: AbortSignal): Promise<Note[]> {
-    const { db, staged, request } = this;
-    const created = staged.filter((each) => !each.request.merge);
-    const views = this.catalog.rows.flatMap(({ kind, name }) => (kind === 'view' && this.works(name) ? name : []));
-    const notes: Note[] = [];
-    if (!isInPlace) {
-      const watched = this.keysThatStay().map(({ child, key }) => ({ child, key, before: this.orphans(child, key) }));
-      for (const each of staged) this.matchTimes(each);
-      const analyzed = this.analyzedTables();
-      for (const table of request.drop) db.exec(`DROP TABLE ${dialect.table(table)}`);
-      // An index may move from one table to another, so all old ones go first.
-      for (const { table } of created) db.exec(`DROP TABLE IF EXISTS ${dialect.table(table)}`);
-      for (const { table, sql } of created) this.install(table, sql);
-      for (const { table } of created) if (analyzed.has(fold(table.name))) db.exec(`ANALYZE ${dialect.table(table)}`);
-      db.pragma('ignore_check_constraints = OFF');
-      notes.push(...(await this.mergeAll(signal)));
-      for (const { child, key, before } of watched) {
-        if (this.orphans(child, key) > before) throw orphansError(key.name, { name: child }, key.parent);
-      }
-    }
+  /** New tables come first, since the triggers that merges fire may write to them. */
+  beforeMerges(): void {
+    const { db, plan } = this;
+    if (this.isInPlace) return;
+    for (const each of this.context.staged) this.matchTimes(each);
+    const analyzed = this.analyzedTables();
+    // An index may move from one table to another, so all old ones go first.
+    for (const table of plan.old) db.exec(`DROP TABLE ${dialect.table(table)}`);
+    for (const { table, sql } of plan.created) this.install(table, sql);
+    for (const { table } of plan.created)
+      if (analyzed.has(fold(table.name))) db.exec(`ANALYZE ${dialect.table(table)}`);
+    db.pragma('ignore_check_constraints = OFF');
+    for (const each of this.merges) this.restructure(each);
+  }
+
+  triggers(tables: TableRef[]): LiveTrigger[] {
+    return tables.flatMap((table) => listTriggers(this.catalog, table));
+  }
+
+  merge(): void {
+    for (const staged of this.merges) mergeRows(this.db, staged);
+  }
+
+  afterMerges(): void {
+    const { db, notes } = this;
+    const [{ created }, { properties }] = [this.plan, this.context.request];
+    for (const { key, before } of this.watched)
+      if (this.orphans(key.table, key) > before) throw orphansError(key.name, key.table, key.parent);
     for (const { table } of created) positionCounter(db, table);
-
-    const ledger = dialect.table({ name: LEDGER_TABLE });
-    db.exec(
-      `CREATE TABLE IF NOT EXISTS ${ledger} (id INTEGER PRIMARY KEY, entry TEXT NOT NULL); DELETE FROM ${ledger}`,
-    );
-    const insert = db.prepare(`INSERT INTO ${ledger} (entry) VALUES (?)`);
-    for (const entry of request.ledger) insert.run(encodeEntry(entry));
-
     const unmet = created.flatMap(({ table, metKeys }) =>
       table.foreignKeys.flatMap((key) =>
-        !metKeys.includes(key.name) && this.orphans(table.name, key) > 0
+        !metKeys.includes(key.name) && this.orphans(table, key) > 0
           ? [unvalidated(`Foreign key "${key.name}"`, table)]
           : [],
       ),
     );
     for (const each of created) refuseLostAdditions(each.request, unmet);
-    const unset = request.properties ? writeProperties(db, request.properties, this.hasOtherTables()) : [];
-    return [...notes, ...unset, ...unmet, ...brokenViews(views.filter((name) => !this.works(name)))];
+    if (properties) notes.push(...writeProperties(db, properties, this.hasOtherTables()));
+    notes.push(...unmet, ...brokenViews(this.workingViews.filter((name) => !this.works(name))));
   }
 
   private hasOtherTables(): boolean {
-    const own = new Set([
-      LEDGER_TABLE,
-      ...[...this.staged.map(({ table }) => table), ...this.request.drop].map(({ name }) => fold(name)),
-    ]);
-    return this.catalog.rows.some(({ kind, name }) => kind === 'table' && !own.has(fold(name)));
+    const isOwn = (name: string): boolean =>
+      name === LEDGER_TABLE || this.plan.isOld({ name }) || this.plan.stagedFor({ name }) !== undefined;
+    return this.catalog.rows.some(({ kind, name }) => kind === 'table' && !isOwn(name));
   }
 
   /** Spells staged times as the rows do that they update or refer to. */
@@ -92,7 +108,7 @@ export class Swap {
     const { table, merge, sourceTypes } = staged.request;
     if (!sourceTypes?.some(hasClock)) return;
     const keys = (merge ? this.catalog.foreignKeys(table.name) : table.foreignKeys).filter(({ parent }) => {
-      const load = this.staged.find((each) => fold(each.table.name) === fold(parent.name))?.request;
+      const load = this.plan.stagedFor(parent)?.request;
       const keepsRows = !load || (load.merge && load.merge.remove?.length !== 0);
       return keepsRows && this.catalog.find(parent.name);
     });
@@ -117,28 +133,12 @@ export class Swap {
     }
   }
 
-  /** The foreign keys that outlive the run, of which it changes either end. */
-  private keysThatStay(): { child: string; key: ForeignKey }[] {
-    const dropped = new Set(this.request.drop.map(({ name }) => fold(name)));
-    const requests = new Map(this.staged.map(({ request }) => [fold(request.table.name), request]));
-    const stays = ({ kind, name }: SchemaRow): boolean =>
-      kind === 'table' &&
-      !dropped.has(fold(name)) &&
-      (requests.get(fold(name))?.merge !== undefined || !requests.has(fold(name)));
-    return this.catalog.rows.filter(stays).flatMap(({ name: child }) =>
-      this.catalog.foreignKeys(child).flatMap((key) => {
-        if (dropped.has(fold(key.parent.name))) throw stillReferred(key.name, { name: child }, key.parent);
-        return requests.has(fold(child)) || requests.has(fold(key.parent.name)) ? [{ child, key }] : [];
-      }),
-    );
-  }
-
   /** A key whose parent lacks its columns, or does not exist, is as broken as can be. */
-  private orphans(child: string, key: ForeignKey): number {
+  private orphans(child: TableRef, key: ForeignKey): number {
     try {
       return (
         this.db
-          .prepare<[], number>(orphansSql(dialect, key, dialect.table({ name: child }), dialect.table(key.parent)))
+          .prepare<[], number>(orphansSql(dialect, key, dialect.table(child), dialect.table(key.parent)))
           .pluck()
           .get() ?? 0
       );
@@ -177,22 +177,6 @@ export class Swap {
     this.install(table, copy);
     positionCounter(db, table);
     db.exec(`DROP TABLE ${copy}`);
-  }
-
-  private async mergeAll(signal: AbortSignal): Promise<Note[]> {
-    const { db } = this;
-    const merged = this.staged.filter(({ request }) => request.merge);
-    for (const each of merged) this.restructure(each);
-    const transaction: Transaction = {
-      dialect,
-      run: (statements) => statements.forEach((sql) => db.exec(sql)),
-      read: (columns, rest) => readRows(db, columns, rest, signal),
-    };
-    const loads = merged.map(({ request, sql }) => ({ request, staging: sql, live: dialect.table(request.table) }));
-    const triggers = loads.flatMap(({ request }) => listTriggers(this.catalog, request.table));
-    const checkLoads = await guardLoads(transaction, loads, triggers, this.request);
-    for (const each of merged) mergeRows(db, each);
-    return checkLoads();
   }
 
   private restructure(staged: StagedTable): void {

@@ -1,23 +1,18 @@
-import { existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
+import { mkdirSync, rmSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Database } from 'better-sqlite3';
 import { cancelled } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
-import type { Table, TableRef } from '../../../../src-shared/schema.ts';
-import type {
-  Capabilities,
-  CommitRequest,
-  Destination,
-  Inventory,
-  RowSelection,
-  StageRequest,
-  Staged,
-} from '../../../engine/destination.ts';
-import { LEDGER_TABLE, decodeEntry } from '../../../engine/ledger.ts';
+import type { Column, Table, TableRef } from '../../../../src-shared/schema.ts';
+import type { Capabilities, Destination, StageRequest } from '../../../engine/destination.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { columnNamed, countEach, selectionSql } from '../../kit/sql/reading.ts';
+import type { SqlRunner, TextTable } from '../../kit/sql/lifecycle/contracts.ts';
+import { type Names, SqlDestination, type StagedKey } from '../../kit/sql/lifecycle/destination.ts';
+import { type SwapContext, swapInTransaction } from '../../kit/sql/lifecycle/executors.ts';
+import { wholeTextTable } from '../../kit/sql/lifecycle/ledger-store.ts';
+import { countEach } from '../../kit/sql/reading.ts';
 import { isBookkeeping } from '../../kit/sql/staging.ts';
-import { Catalog, type SchemaRow } from './catalog.ts';
+import { Catalog, type SchemaRow, isNamedAsTable } from './catalog.ts';
 import { STAGING, Swap } from './commit.ts';
 import { fileFingerprint, guarded, openDatabase } from './connection.ts';
 import { dialect } from './dialect.ts';
@@ -32,6 +27,11 @@ const TURN_MS = 500;
 /** Of a new file. It loads quicker than with SQLite's 4 KB, and still keeps a file of many small tables small. */
 const PAGE_BYTES = 8192;
 const CACHE_KB = 24_000;
+
+interface Session {
+  db: Database;
+  closed: boolean;
+}
 
 const capabilities: Capabilities = {
   names: {
@@ -54,44 +54,30 @@ const capabilities: Capabilities = {
  * A run holds the file's write lock from its start. Loading into a file that has tables would keep its readers out all
  * that time, so rows then wait in a temporary database, and readers wait only while those are copied over.
  */
-class SqliteDestination implements Destination {
+class SqliteDestination extends SqlDestination<Session, StagedTable> {
   readonly dialect = 'sqlite';
-  readonly takesChangeSets = true;
   readonly capabilities = capabilities;
   readonly streams = 1;
   readonly seeksOrphans = true;
   readonly additions = {};
   readonly product = 'SQLite';
   fingerprint: string | undefined;
+  protected readonly sqlDialect = dialect;
+  protected readonly sessions = {
+    shield: (): void => this.signal.throwIfAborted(),
+    stop: (): Promise<void> => this.stop(),
+  };
   private db?: Database;
-  private readonly staged = new Map<string, StagedTable>();
   private readonly closing = new AbortController();
   private isInPlace = false;
-  private isOurs = false;
+  private lockTimeoutMs = 0;
 
   constructor(
     private readonly path: string,
     private readonly signal: AbortSignal,
   ) {
+    super();
     this.fingerprint = fileFingerprint(path);
-  }
-
-  inventory(): Promise<Inventory> {
-    if (this.fingerprint === undefined) return Promise.resolve({ tables: [], others: [], keyNames: [], ledger: [] });
-    return this.using((db) => {
-      const catalog = new Catalog(db);
-      const rows = catalog.rows.filter(({ name }) => !isBookkeeping(name));
-      const of = (...kinds: string[]): SchemaRow[] => rows.filter(({ kind }) => kinds.includes(kind));
-      const entries =
-        catalog.find(LEDGER_TABLE) &&
-        db.prepare<[], string>(`SELECT entry FROM ${dialect.table({ name: LEDGER_TABLE })} ORDER BY id`);
-      return {
-        tables: of('table').map(({ name }) => ({ name })),
-        others: of('view', 'virtual', 'shadow').map(({ name }) => ({ name })),
-        keyNames: of('index').map(({ table, name }) => ({ table: { name: table }, name })),
-        ledger: entries?.pluck().all().map(decodeEntry) ?? [],
-      };
-    });
   }
 
   async describe(tables: TableRef[]): Promise<Table[]> {
@@ -106,23 +92,55 @@ class SqliteDestination implements Destination {
     });
   }
 
-  isEmpty(table: TableRef): Promise<boolean> {
-    return this.using((db) => db.prepare(`SELECT 1 FROM ${dialect.table(table)}`).get() === undefined);
+  protected control(): Promise<Session> {
+    return this.using((db) => ({ db, closed: false }));
   }
 
-  countRows(selections: RowSelection[]): Promise<number[]> {
-    const each = selections.map((selection) => selectionSql(dialect, selection));
-    return countEach(each, (sql) => this.using((db) => db.prepare<[], unknown[]>(sql).raw().get()));
+  protected override look<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
+    return this.using((db) => work({ db, closed: false }));
   }
 
-  async *readRows(selection: RowSelection, names: string[]): AsyncGenerator<Batch> {
-    const columns = names.map((name) => columnNamed(selection.table, name));
-    yield* await this.using((db) => readRows(db, columns, selectionSql(dialect, selection), this.signal));
+  protected runner({ db }: Session): SqlRunner {
+    return {
+      dialect,
+      rows: (sql) => Promise.resolve(db.prepare<[], unknown[]>(sql).raw().all()),
+      run: (statements) => statements.forEach((sql) => db.exec(sql)),
+      read: (columns, rest) => readRows(db, columns, rest, this.signal),
+      commit: () => execPatiently(db, 'COMMIT', this.lockTimeoutMs, this.signal),
+      rollback: () => Promise.resolve(void db.exec('ROLLBACK')),
+    };
   }
 
-  async begin(lockTimeoutMs: number): Promise<boolean> {
-    this.isOurs = !existsSync(this.path);
-    if (this.isOurs) mkdirSync(dirname(this.path), { recursive: true });
+  protected listNames({ db }: Session): Promise<Names> {
+    const { rows } = new Catalog(db);
+    const indexes = rows.filter(({ kind, name }) => kind === 'index' && !isBookkeeping(name));
+    return Promise.resolve({
+      objects: rows.filter(isNamedAsTable).map(({ kind, name }) => ({ name, isTable: kind === 'table' })),
+      keyNames: indexes.map(({ table, name }) => ({ table: { name: table }, name })),
+    });
+  }
+
+  protected ledgerTable(session: Session, name: string): TextTable {
+    return wholeTextTable(this.runner(session), name, { definition: '(id INTEGER PRIMARY KEY, entry TEXT NOT NULL)' });
+  }
+
+  protected count(session: Session, selections: string[]): Promise<number[]> {
+    return countEach(selections, async (sql) => (await this.runner(session).rows(sql))[0]);
+  }
+
+  protected async *read(columns: Column[], rest: string): AsyncGenerator<Batch> {
+    yield* await this.using((db) => readRows(db, columns, rest, this.signal));
+  }
+
+  /** Opening it makes the file. */
+  protected createDatabase(): Promise<boolean> {
+    mkdirSync(dirname(this.path), { recursive: true });
+    return Promise.resolve(fileFingerprint(this.path) === undefined);
+  }
+
+  /** Another run cannot be told from any other writer, so this waits as long as a commit would. */
+  protected takeLock(lockTimeoutMs: number): Promise<boolean> {
+    this.lockTimeoutMs = lockTimeoutMs;
     return this.using(async (db) => {
       const opened = fileFingerprint(this.path);
       const setup = `PRAGMA page_size = ${PAGE_BYTES}; PRAGMA foreign_keys = OFF; PRAGMA ignore_check_constraints = ON; PRAGMA synchronous = FULL; PRAGMA threads = 2;
@@ -142,60 +160,62 @@ class SqliteDestination implements Destination {
     });
   }
 
-  prepare(): Promise<void> {
-    return Promise.resolve();
+  /** `execPatiently` has waited, and has named the holders. */
+  protected override afterSwapError(): 'fail' {
+    return 'fail';
   }
 
-  stage(request: StageRequest, batches: AsyncIterable<Batch>): Promise<Staged> {
-    return this.using(async (db) => {
-      const staged = new StagedTable(db, this.isInPlace ? 'main' : STAGING, request, this.closing.signal);
-      this.staged.set(request.table.name, staged);
-      await staged.load(batches);
-      return staged;
-    });
+  protected newStagedTable(request: StageRequest): Promise<StagedTable> {
+    return this.using((db) => new StagedTable(db, this.isInPlace ? 'main' : STAGING, request, this.closing.signal));
   }
 
   /** Foreign keys are declared with their tables, and checked in the commit. */
-  link({ name }: TableRef, met: string[]): Promise<Note[]> {
-    this.staged.get(name)?.metKeys.push(...met);
+  protected linkStaged(child: StagedTable, keys: StagedKey<StagedTable>[]): Promise<Note[]> {
+    child.metKeys.push(...keys.flatMap(({ key, isMet }) => (isMet ? key.name : [])));
     return Promise.resolve([]);
   }
 
-  async rehearse(request: CommitRequest): Promise<void> {
-    await this.using((db) => new Swap(db, [...this.staged.values()], request).perform(this.isInPlace, this.signal));
-  }
-
-  commit(request: CommitRequest): Promise<Note[]> {
+  protected swap(_session: Session, context: SwapContext<StagedTable>): Promise<Note[]> {
     const { signal, isInPlace } = this;
     return this.using(async (db) => {
       if (!isInPlace && db.pragma('main.journal_mode', { simple: true }) !== 'wal') {
         // With a reader in the way, SQLite would hold all changes in memory. So an empty commit first waits the
         // readers out, and this mode keeps its lock.
         db.pragma('main.locking_mode = EXCLUSIVE');
-        await execPatiently(db, 'COMMIT', request.lockTimeoutMs, signal);
+        await execPatiently(db, 'COMMIT', context.request.lockTimeoutMs, signal);
         db.exec('BEGIN IMMEDIATE; PRAGMA main.locking_mode = NORMAL');
       }
-      const notes = await new Swap(db, [...this.staged.values()], request).perform(isInPlace, signal);
-      await execPatiently(db, 'COMMIT', request.lockTimeoutMs, signal);
-      return notes;
+      return swapInTransaction(context, () => new Swap(db, context, isInPlace));
     });
   }
 
-  close(): Promise<void> {
-    const { db, path } = this;
-    this.closing.abort(cancelled());
+  /** Staging goes with its connection. */
+  protected clearStaging(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  protected async abandon(tidy: (session: Session) => Promise<boolean>): Promise<void> {
+    const { path } = this;
+    let db: Database | undefined;
     try {
-      if (db?.inTransaction) db.exec('ROLLBACK');
-      if (db && this.isOurs && statSync(path).size === 0) {
-        // Under the lock, so that no other run is using the file. Windows removes no open file.
-        db.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE');
-        if (process.platform === 'win32') db.close();
-        if (statSync(path).size === 0) rmSync(path);
-      }
+      if (statSync(path).size > 0) return;
+      db = openDatabase(path, { timeout: TURN_MS, fileMustExist: true });
+      db.exec('PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE');
+      if (!(await tidy({ db, closed: false }))) return;
+      // Windows removes no open file.
+      if (process.platform === 'win32') db.close();
+      if (statSync(path).size === 0) rmSync(path);
     } catch {
-      // The journal lets the next connection undo what is left.
+      // There is no file, or another run is using it.
+    } finally {
+      db?.close();
     }
-    db?.close();
+  }
+
+  /** Closing rolls back. Should that fail, the journal lets the next connection undo what is left. */
+  private stop(): Promise<void> {
+    this.closing.abort(cancelled());
+    this.db?.close();
     return Promise.resolve();
   }
 

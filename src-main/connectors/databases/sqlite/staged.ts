@@ -39,7 +39,11 @@ export class StagedTable implements Staged {
     this.sql = `${schema}.${doubleQuoted(this.table.name)}`;
   }
 
-  async load(batches: AsyncIterable<Batch>): Promise<void> {
+  load(batches: AsyncIterable<Batch>): Promise<void> {
+    return guarded(this.db.name, () => this.fill(batches));
+  }
+
+  private async fill(batches: AsyncIterable<Batch>): Promise<void> {
     const { db, table, sql } = this;
     db.exec(`DROP TABLE IF EXISTS ${sql}`);
     const refusal =

@@ -3,6 +3,7 @@ import type { TableRef } from '../../../../src-shared/schema.ts';
 import { refuseLostAdditions } from '../../../engine/lost-additions.ts';
 import { subjectOf } from '../../../engine/parts.ts';
 import { keysOf } from './ddl.ts';
+import { firstRowSql } from './dialect.ts';
 import { fragment } from './guard.ts';
 import { duplicatesSql, orphansSql, unvalidated } from './keys.ts';
 import type { StagedTable } from './staged-table.ts';
@@ -21,7 +22,7 @@ export async function checkAdditions(
   const { dialect } = vendor;
   const { table, additions = [] } = request;
   const notes: Note[] = [];
-  for (const part of vendor.lacksIndexes ? [] : additions) {
+  for (const part of vendor.compiler.lacksIndexes ? [] : additions) {
     const { kind, name } = part;
     const key = keysOf(table).find((each) =>
       each.isPrimary ? kind === 'primary-key' : kind === 'index' && each.name === name,
@@ -33,7 +34,7 @@ export async function checkAdditions(
     const columns =
       key?.unique && !built.some((each) => each.key.name === key.name) ? key.columns.map((column) => column.name) : [];
     const query =
-      (columns.length > 0 && vendor.firstSql(duplicatesSql(dialect, sql, columns))) ||
+      (columns.length > 0 && firstRowSql(dialect, duplicatesSql(dialect, sql, columns))) ||
       (reference && orphansSql(dialect, reference, sql, future(reference.parent))) ||
       (check && `SELECT count(*) FROM ${sql} WHERE NOT (${fragment(check.sql, dialect.syntax)})`);
     if (query && Number((await session.rows(query))[0]?.[0]) > 0) notes.push(unvalidated(subjectOf(part), table));

@@ -2,10 +2,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type Column, type Index, type Table, type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
-import { nameSequence, singleQuoted } from './dialect.ts';
+import { type Dialect, nameSequence, singleQuoted } from './dialect.ts';
 import { fragment } from './guard.ts';
 import { foreignKeySql, indexParts, unvalidated } from './keys.ts';
-import type { LiveKey, SqlVendor, Step } from './vendor.ts';
+import type { DdlCompiler, LiveKey, SqlVendor, Step } from './vendor.ts';
 
 /** A primary key, a unique constraint or an index. */
 export interface Key extends Index {
@@ -31,33 +31,37 @@ export function plainColumn({ name, type, native, nullable, collationSql }: Colu
 }
 
 export function createSql(
-  vendor: Pick<SqlVendor, 'dialect' | 'columnSql'>,
+  vendor: { dialect: Dialect; compiler: Pick<DdlCompiler, 'columnSql'> },
   table: TableRef,
   columns: Column[],
   ...constraints: string[]
 ): string {
-  const parts = [...columns.map((column) => vendor.columnSql(column)), ...constraints];
+  const parts = [...columns.map((column) => vendor.compiler.columnSql(column)), ...constraints];
   return `CREATE TABLE ${vendor.dialect.table(table)} (${parts.join(', ')})`;
 }
 
 /** Takes an added column away again, unless someone has put a value into it. */
-export function undoColumn({ dialect, ddl }: Pick<SqlVendor, 'dialect' | 'ddl'>, table: TableRef, name: string): Step {
+export function undoColumn(
+  { dialect, swap }: { dialect: Dialect; swap: Pick<SqlVendor['swap'], 'ddl'> },
+  table: TableRef,
+  name: string,
+): Step {
   return {
-    sql: [`ALTER TABLE ${dialect.table(table)} DROP ${ddl === 'commits' ? 'COLUMN ' : ''}${dialect.name(name)}`],
+    sql: [`ALTER TABLE ${dialect.table(table)} DROP ${swap.ddl === 'commits' ? 'COLUMN ' : ''}${dialect.name(name)}`],
     unless: `SELECT count(*) FROM ${dialect.table(table)} WHERE ${dialect.name(name)} IS NOT NULL`,
     refused: notCarriedNote('The removal of a column', table),
   };
 }
 
 export class Ddl {
-  constructor(private readonly vendor: SqlVendor) {}
+  constructor(private readonly vendor: Pick<SqlVendor, 'dialect' | 'compiler'>) {}
 
   create(table: TableRef, columns: Column[], ...constraints: string[]): string {
     return createSql(this.vendor, table, columns, ...constraints);
   }
 
   drop(table: TableRef): string {
-    return this.vendor.dropTableSql?.(this.name(table)) ?? `DROP TABLE ${this.name(table)}`;
+    return this.vendor.compiler.dropTableSql?.(this.name(table)) ?? `DROP TABLE ${this.name(table)}`;
   }
 
   dropConstraint(table: TableRef, name: string): string {
@@ -67,7 +71,7 @@ export class Ddl {
   dropKey(table: TableRef, key: Key): string {
     if (key.constraint) return this.dropConstraint(table, key.name);
     const name = this.name({ schema: table.schema, name: key.name });
-    return this.vendor.dropIndexSql?.(this.name(table), name) ?? `DROP INDEX ${name}`;
+    return this.vendor.compiler.dropIndexSql?.(this.name(table), name) ?? `DROP INDEX ${name}`;
   }
 
   keySql(table: TableRef, key: Key): string {
@@ -94,16 +98,16 @@ export class Ddl {
   }
 
   foreignKey(table: TableRef, key: Omit<LiveKey, 'table'>, as = { table, key }): Step {
-    const { dialect, indexesForeignKeys } = this.vendor;
+    const { dialect, compiler } = this.vendor;
     const clause = foreignKeySql(dialect, as.key, this.name(as.key.parent));
     const step = this.validated(table, `Foreign key "${key.name}"`, clause, as.table);
-    if (key.isDisabled && this.vendor.unenforcedSql)
-      return { sql: [this.vendor.unenforcedSql(this.name(table), clause)], refused: step.refused };
+    if (key.isDisabled && this.vendor.compiler.unenforcedSql)
+      return { sql: [this.vendor.compiler.unenforcedSql(this.name(table), clause)], refused: step.refused };
     if (key.isDisabled && step.otherwise) {
-      const off = this.vendor.disableSql?.(this.name(table), dialect.name(key.name)) ?? [];
+      const off = this.vendor.compiler.disableSql?.(this.name(table), dialect.name(key.name)) ?? [];
       return { sql: step.otherwise.sql.concat(off), refused: step.refused };
     }
-    if (!indexesForeignKeys) return step;
+    if (!compiler.indexesForeignKeys) return step;
     const columns = key.columns.map((name) => ({ name }));
     return { ...step, otherwise: { sql: [this.index(table, { name: key.name, unique: false, columns })] } };
   }
@@ -123,7 +127,7 @@ export class Ddl {
   defaults(table: Table, kept?: Table): Step[] {
     return table.columns.flatMap((column, at) => {
       const differs = !isDeepStrictEqual(column.default, kept?.columns[at]?.default);
-      const sql = differs && !column.counter && this.vendor.defaultSql?.(this.name(table), column);
+      const sql = differs && !column.counter && this.vendor.compiler.defaultSql?.(this.name(table), column);
       return sql ? { sql: [sql], refused: notCarriedNote(`The default of column "${column.name}"`, table) } : [];
     });
   }
@@ -135,19 +139,20 @@ export class Ddl {
   }
 
   counter(table: TableRef, column: Column, next: bigint): Step {
-    const sql = this.vendor.counterSql(this.name(table), column, next);
+    const sql = this.vendor.compiler.counterSql(this.name(table), column, next);
     return { sql, refused: notCarriedNote(`The position of the counter "${column.name}"`, table) };
   }
 
   comments(table: Table): Step[] {
-    const { commentBytes = 0, dialect } = this.vendor;
+    const { dialect } = this.vendor;
+    const { commentBytes = 0 } = this.vendor.compiler;
     const on = (comment = '', column?: string): string[] => {
       const text =
         comment && comment.slice(0, new TextEncoder().encodeInto(comment, new Uint8Array(commentBytes)).read);
       const what =
         column === undefined ? `TABLE ${this.name(table)}` : `COLUMN ${this.name(table)}.${dialect.name(column)}`;
       return text
-        ? [this.vendor.commentSql?.(table, text, column) ?? `COMMENT ON ${what} IS ${singleQuoted(text)}`]
+        ? [this.vendor.compiler.commentSql?.(table, text, column) ?? `COMMENT ON ${what} IS ${singleQuoted(text)}`]
         : [];
     };
     const sql = [...on(table.comment), ...table.columns.flatMap(({ name, comment }) => on(comment, name))];
@@ -155,7 +160,7 @@ export class Ddl {
   }
 
   private validated(table: TableRef, what: string, clause: string, on: TableRef): Step {
-    const lenient = this.vendor.unvalidatedSql?.(this.name(on), clause);
+    const lenient = this.vendor.compiler.unvalidatedSql?.(this.name(on), clause);
     const otherwise = lenient === undefined ? undefined : { sql: [lenient], done: unvalidated(what, table) };
     return { sql: [`ALTER TABLE ${this.name(on)} ADD ${clause}`], refused: notCarriedNote(what, table), otherwise };
   }
@@ -163,7 +168,7 @@ export class Ddl {
   private index(table: TableRef, index: Index): string {
     const name = this.name({ schema: table.schema, name: index.name });
     return (
-      this.vendor.createIndexSql?.(this.name(table), name, index) ??
+      this.vendor.compiler.createIndexSql?.(this.name(table), name, index) ??
       `CREATE ${index.unique ? 'UNIQUE ' : ''}INDEX ${name} ON ${this.name(table)} (${indexParts(this.vendor.dialect, index)})`
     );
   }

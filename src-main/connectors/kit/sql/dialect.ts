@@ -8,12 +8,18 @@ export interface Dialect {
   table(table: TableRef): string;
   /** A constant for a value that is spelt as in a row. Any text is safe here, whatever the type. */
   literal(value: string, type: LogicalType): string;
+  /** Limits a query that starts with `SELECT` to one row. Default: `LIMIT 1`. */
+  firstSql?(query: string): string;
   /** A foreign key's ON UPDATE comes before its ON DELETE. */
   hasUpdateActionFirst?: boolean;
   /** A whole number that is a hash of a row's values in these quoted columns. */
   rowHash?(columns: string[]): string;
   /** Replaces `column operator literal`, where that would not compare by value. */
   compare?(column: Column, operator: string, value: string): string | undefined;
+}
+
+export function firstRowSql(dialect: Dialect, query: string): string {
+  return dialect.firstSql?.(query) ?? `${query} LIMIT 1`;
 }
 
 export function doubleQuoted(name: string): string {

@@ -4,21 +4,27 @@ import type { Column, LogicalType } from '../../../../src-shared/schema.ts';
 import type { Capabilities } from '../../../engine/destination.ts';
 import { encodeRows } from '../../../engine/rows/codec.ts';
 import { createSql } from './ddl.ts';
-import { nameSequence } from './dialect.ts';
+import { type Dialect, nameSequence } from './dialect.ts';
+import type { TextTable } from './lifecycle/contracts.ts';
 import { STAGING_PREFIX } from './staging.ts';
-import { type SqlSession, type SqlVendor, type Step, countOf, refusalOf } from './vendor.ts';
+import { type DdlCompiler, type SqlSession, type SqlVendor, type Step, countOf, refusalOf } from './vendor.ts';
 
 export const JOURNAL_TABLE = `${STAGING_PREFIX}journal`;
 
 /** What a journal needs of a vendor and of a session. */
-type Keeper = Pick<SqlVendor, 'dialect' | 'ddl' | 'columnSql'> & { capabilities: Pick<Capabilities, 'typeFor'> };
+interface Keeper {
+  dialect: Dialect;
+  capabilities: Pick<Capabilities, 'typeFor'>;
+  compiler: Pick<DdlCompiler, 'columnSql' | 'dropTableSql'>;
+  swap: Pick<SqlVendor['swap'], 'ddl'>;
+}
 type Writer = Pick<SqlSession, 'rows' | 'run' | 'commit' | 'rollback' | 'load'>;
 
 /** Every vendor has a plain text type this long. */
 const PART_LENGTH = 250;
 
-/** A table of JSON texts of any length. They are kept in ASCII without spaces, which no vendor changes or trims. */
-export class JsonTable {
+/** The layout for any vendor: texts are cut into parts, in ASCII without spaces, which no vendor changes or trims. */
+export class SplitTextTable implements TextTable {
   private readonly sql: string;
   private readonly columns: Column[];
 
@@ -42,7 +48,10 @@ export class JsonTable {
     return createSql(this.vendor, { name: this.name }, this.columns, key);
   }
 
-  /** By their numbers, in order. */
+  dropSql(): string {
+    return this.vendor.compiler.dropTableSql?.(this.sql) ?? `DROP TABLE ${this.sql}`;
+  }
+
   async read(): Promise<Map<number, string>> {
     const list = nameSequence(this.vendor.dialect, ['id', 'part', 'entry']);
     const texts = new Map<number, string>();
@@ -51,13 +60,13 @@ export class JsonTable {
     return texts;
   }
 
-  async replace(texts: string[]): Promise<void> {
+  async replace(texts: string[], isNew?: boolean): Promise<void> {
     const rows = texts.flatMap((text, id) => {
       const ascii = text.replace(/[^!-~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
       const parts = ascii.match(new RegExp(`.{1,${PART_LENGTH}}`, 'g')) ?? [];
       return parts.map((part, at) => [String(id), String(at), part]);
     });
-    await this.session.run(`DELETE FROM ${this.sql}`);
+    await this.session.run(isNew ? this.createSql() : `DELETE FROM ${this.sql}`);
     if (rows.length > 0) await this.session.load(this.sql, this.columns, [encodeRows(rows)]);
   }
 
@@ -94,13 +103,13 @@ export function unfinishedError(cause: unknown): DataPortalError {
  * finish it. Each step leaves the journal as it is taken.
  */
 export class Journal {
-  private readonly table: JsonTable;
+  private readonly table: SplitTextTable;
 
   constructor(
     private readonly vendor: Keeper,
     private readonly session: Writer,
   ) {
-    this.table = new JsonTable(vendor, session, JOURNAL_TABLE);
+    this.table = new SplitTextTable(vendor, session, JOURNAL_TABLE);
   }
 
   async create(): Promise<void> {
@@ -117,7 +126,7 @@ export class Journal {
     const { session, table } = this;
     const notes: Note[] = [];
     // Where DDL commits by itself, a run may have died between a step's statements, or before its removal.
-    let mayBeDone = this.vendor.ddl === 'commits';
+    let mayBeDone = this.vendor.swap.ddl === 'commits';
     for (const [id, text] of await table.read()) {
       const step = JSON.parse(text) as Step;
       const run = (sql: string): Promise<void> =>

@@ -1,6 +1,6 @@
 import { Ddl } from './ddl.ts';
 import { checkedChanges, isChangeSql, mergeParts, sameKeySql } from './merging.ts';
-import type { Move } from './swap-plan.ts';
+import type { Move } from './swap-script.ts';
 import { type SqlSession, type SqlVendor, type Step, countOf } from './vendor.ts';
 
 /** Moves staged rows into their existing table in standard SQL. Gives the steps that move its counters past them. */
@@ -18,7 +18,7 @@ export async function mergeRows(
     ? `DELETE FROM ${name} WHERE EXISTS (SELECT 1 FROM ${staged.sql} s WHERE ${isDeleted})`
     : parts.remove;
   const counted = (live?.columns ?? []).filter((each) => each.counter && staged.request.columns.includes(each.name));
-  const fixed = vendor.countedInsertSql ? counted.map((column) => dialect.name(column.name)) : [];
+  const fixed = vendor.compiler.countedInsertSql ? counted.map((column) => dialect.name(column.name)) : [];
   const updated = parts.updated.filter((column) => !fixed.includes(column));
   // Not every driver reports the rows that a statement affected, so they are counted beforehand.
   const deleted = remove ? await countOf(session, remove.replace('DELETE', 'SELECT count(*)')) : 0;
@@ -38,12 +38,12 @@ export async function mergeRows(
   if (match && updated.length > 0) {
     const set = updated.map((column) => `${column} = s.${column}`).join(', ');
     await session.run(
-      vendor.upsertSql?.({ live: name, staging: staged.sql, match, updated }) ??
+      vendor.compiler.upsertSql?.({ live: name, staging: staged.sql, match, updated }) ??
         `MERGE INTO ${name} t USING ${staged.sql} s ON (${match}) WHEN MATCHED THEN UPDATE SET ${set}`,
     );
   }
   const insert = `INSERT INTO ${name} ${columns} ${fresh}`;
-  await session.run((fixed.length > 0 && vendor.countedInsertSql?.(name, insert)) || insert);
+  await session.run((fixed.length > 0 && vendor.compiler.countedInsertSql?.(name, insert)) || insert);
 
   // A counter must not hand out a value that has just been loaded.
   const steps: Step[] = [];

@@ -4,6 +4,7 @@ import { type Column, type ForeignKey, type TableRef, tableRef } from '../../../
 import type { StageRequest, Staged } from '../../../engine/destination.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { Ddl, type Key, keysOf, notCarriedNote, plainColumn } from './ddl.ts';
+import { firstRowSql } from './dialect.ts';
 import { attemptAlone, takeStep } from './journal.ts';
 import { checkMergeKey } from './merging.ts';
 import { columnNamed } from './reading.ts';
@@ -40,20 +41,23 @@ export class StagedTable implements Staged {
     private readonly vendor: SqlVendor,
     private readonly pool: Pool<SqlSession>,
     private readonly names: StagingNames,
+    /** Keeps the making of tables apart, since two transactions that change the catalog can conflict. */
+    private readonly inTurn: LimitFunction,
   ) {
     this.ref = tableRef({ schema: request.table.schema, name: names.next() });
     this.sql = vendor.dialect.table(this.ref);
-    this.isFutureTable = !request.merge && vendor.renaming !== undefined;
-    this.holdsConstraints = this.isFutureTable && vendor.renaming?.constraintSql !== undefined;
+    this.isFutureTable = !request.merge && vendor.swap.renaming !== undefined;
+    this.holdsConstraints = this.isFutureTable && vendor.swap.renaming?.constraintSql !== undefined;
   }
 
-  /** `inTurn` keeps the making of tables apart, since two transactions that change the catalog can conflict. */
-  load(batches: AsyncIterable<Batch>, inTurn: LimitFunction): Promise<void> {
+  load(batches: AsyncIterable<Batch>): Promise<void> {
     const loaded = this.columns(this.request.columns);
     const columns = this.isFutureTable ? this.request.table.columns : loaded.map(plainColumn);
     return this.pool.use(async (session) => {
       try {
-        await inTurn(() => session.run(new Ddl(this.vendor).create(this.ref, columns)).then(() => session.commit()));
+        await this.inTurn(() =>
+          session.run(new Ddl(this.vendor).create(this.ref, columns)).then(() => session.commit()),
+        );
         this.rows = await session.load(
           this.sql,
           loaded,
@@ -76,7 +80,11 @@ export class StagedTable implements Staged {
         request,
         this.sql,
         async (sql) =>
-          (await (this.loadingSession?.closed === false ? this.loadingSession : session).rows(vendor.firstSql(sql)))[0],
+          (
+            await (this.loadingSession?.closed === false ? this.loadingSession : session).rows(
+              firstRowSql(vendor.dialect, sql),
+            )
+          )[0],
       );
       await session.commit();
       const notes: Note[] = [];
@@ -86,7 +94,9 @@ export class StagedTable implements Staged {
         const isOwnName = !constraint && vendor.capabilities.names.indexScope === 'table';
         const interim = isOwnName ? key.name : this.names.next();
         const as = { table: this.ref, key: { ...key, name: interim, constraint } };
-        const tries = vendor.lacksIndexes ? 1 : await this.take(session, ddl.key(request.table, key, as), notes);
+        const tries = vendor.compiler.lacksIndexes
+          ? 1
+          : await this.take(session, ddl.key(request.table, key, as), notes);
         if (tries) this.built.push({ key: tries === 1 ? key : { ...key, unique: false, constraint: false }, interim });
       }
       for (const check of this.holdsConstraints ? request.table.checks : []) {

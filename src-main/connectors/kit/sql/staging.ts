@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { DataPortalError } from '../../../../src-shared/errors.ts';
+import { DataPortalError, type ErrorKind } from '../../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../../src-shared/remedies.ts';
 import { type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
@@ -14,6 +14,9 @@ export const LARGE_ROWS = 50_000;
 
 /** Starts the name of everything that a run makes and a later one may clear away. */
 export const STAGING_PREFIX = `${LEDGER_TABLE}_`;
+
+/** The table that a vendor's lock may use. It is never cleared away, since another run may be waiting on it. */
+export const LOCK_TABLE = `${STAGING_PREFIX}lock`;
 
 export function isBookkeeping(name: string): boolean {
   return name === LEDGER_TABLE || name.startsWith(STAGING_PREFIX);
@@ -34,12 +37,23 @@ export function fingerprintOf(...identity: unknown[]): string {
   return createHash('sha256').update(JSON.stringify(identity)).digest('hex');
 }
 
-/** Stops a commit that would take the place of a table which someone made after the plan. */
+/** Stops a commit where someone has created or dropped one of the run's tables since the plan. */
 export function refuseNewcomers(requests: StageRequest[], exists: (table: TableRef) => boolean): void {
-  const tables = requests.filter(({ table, isNew }) => isNew && exists(table)).map(({ table }) => tableLabel(table));
-  if (tables.length === 0) return;
-  const message = `Someone else created ${nameList(tables)} in the destination during the run, so nothing was changed. Start the transfer again.`;
-  throw new DataPortalError('not-owner', message, { tables });
+  const refuse = (found: StageRequest[], what: string, kind: ErrorKind): void => {
+    const tables = found.map(({ table }) => tableLabel(table));
+    const message = `Someone else ${what} ${nameList(tables)} in the destination during the run, so nothing was changed. Start the transfer again.`;
+    if (tables.length > 0) throw new DataPortalError(kind, message, { tables });
+  };
+  refuse(
+    requests.filter(({ table, isNew }) => isNew && exists(table)),
+    'created',
+    'not-owner',
+  );
+  refuse(
+    requests.filter(({ table, merge }) => merge && !exists(table)),
+    'dropped',
+    'not-found',
+  );
 }
 
 /** `holders` describe the sessions in the way, e.g. "process 12 of user ann". */
@@ -50,16 +64,4 @@ export function lockError(timeoutMs: number, holders: string[], cause?: unknown)
     advised`The destination's tables stayed locked for ${timeoutMs / 1000} s, so nothing was changed. The lock is held by ${who}. End that transaction, or ${remedy('wait longer', { option: 'lockTimeoutSeconds' })}.`,
     { cause },
   );
-}
-
-/** Runs a swap until it calls `stop`, just before the step that cannot be taken back. */
-export async function rehearsed(swap: (stop: () => never) => Promise<unknown>): Promise<void> {
-  const stopped = new Error('The rehearsal is over.');
-  try {
-    await swap(() => {
-      throw stopped;
-    });
-  } catch (error) {
-    if (error !== stopped) throw error;
-  }
 }

@@ -1,4 +1,4 @@
-/** What a vendor supplies to `StagingDestination`, which does the rest in standard SQL. */
+/** What a vendor supplies to `StandardDestination`, which does the rest in standard SQL. */
 import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
 import type { Advised } from '../../../../src-shared/remedies.ts';
 import type { Note } from '../../../../src-shared/report.ts';
@@ -86,80 +86,30 @@ export interface Reshaping {
   after: Step[];
 }
 
-export interface SqlVendor<Session extends SqlSession = SqlSession> {
-  readonly id: string;
-  readonly product: string;
-  /** Undefined while the database does not exist. */
-  readonly fingerprint: string | undefined;
-  readonly dialect: Dialect;
-  readonly capabilities: Capabilities;
-  readonly sessions: Pick<Sessions<Session>, 'connect' | 'end' | 'shield' | 'aside' | 'stop'> & {
-    open(): Promise<Session>;
-  };
-  readonly streams: number;
-  /**
-   * - `transactional`: DDL is like any other statement, so the swap is one transaction.
-   * - `deferred`: DDL takes effect with its transaction's commit, so a table cannot be filled in the one that makes it.
-   * - `commits`: each DDL statement commits.
-   */
-  readonly ddl: 'transactional' | 'deferred' | 'commits';
-
-  /** Makes the missing database. Gives the way to remove it again, unless someone else was quicker. */
-  create?(): Promise<(() => Promise<void>) | undefined>;
-  /** Makes what new tables need, such as their schemas. Gives the statements that remove it, should the run fail. */
-  prepare?(session: Session, tables: Table[]): Promise<string[]>;
-  /** Takes the lock that keeps runs apart, without waiting. It lasts as long as the session, which does nothing else. */
-  lock(session: Session): Promise<boolean>;
-  /** Sets how long the session's later transactions wait for a lock, before they fail with a `locked` error. */
-  wait(session: Session, milliseconds: number): Promise<void> | void;
-  /** Makes the session's later transactions start by shutting other writers out of some tables. */
-  reserve?(session: Session, tables: TableRef[]): void;
-  /** Describes the sessions that may hold a lock. */
-  holders(session: Session): Promise<string[]>;
-
+/** What the server has. */
+export interface VendorCatalog<Session> {
   /** Everything that has a name among the tables, bookkeeping included. */
   objects(session: Session): Promise<(TableRef & { isTable: boolean })[]>;
   /** The names of indexes and constraints. */
   keyNames(session: Session): Promise<{ table: TableRef; name: string }[]>;
   foreignKeys(session: Session): Promise<LiveKey[]>;
   describe(session: Session, tables: TableRef[]): Promise<Table[]>;
-  dependents(session: Session, schemaChange: SchemaChange): Promise<Dependents>;
   /** Absent where the vendor has none. */
   triggers?(session: Session, tables: TableRef[]): Promise<LiveTrigger[]>;
   /** Those that number these tables' columns without being their counters. */
   sequences?(session: Session, tables: Table[]): Promise<MovableSequence[]>;
+}
 
+/** The vendor's statements. An optional one replaces the standard's, or adds to it. `table: string` is a name in SQL. */
+export interface DdlCompiler {
   /** The name, type, default, counter and NOT NULL. It leaves the counter's position to `counterSql`. */
   columnSql(column: Column): string;
-  /** Makes `next` the value that the next row gets. In all of these, `table` is a name in SQL. */
+  /** Makes `next` the value that the next row gets. */
   counterSql(table: string, column: Column, next: bigint): string[];
-  /** Gives a column its default, or takes it away. It is for where `columnSql` leaves out what may be refused. */
-  defaultSql?(table: string, column: Column): string;
   /** Gives an existing column a wider type, or lets it take NULL. */
   alterSql(table: string, column: Column, was: Column): string[];
-  /** Absent where tables cannot be renamed. Staged rows are then copied into place. */
-  renaming?: {
-    tableSql(from: TableRef, to: string): string;
-    /** An existing table that has the same columns is refilled instead, within the transaction that decides the swap. */
-    refills?: boolean;
-    /** Takes the place of an existing table in one step, so that table is not dropped first. */
-    replaceSql?(from: TableRef, to: string): string;
-    /** Absent where an index's name need only be unique in its table. */
-    indexSql?(from: TableRef, to: string, table: TableRef): string;
-    /** With this, constraints are built and checked in staging, and the swap only names them. */
-    constraintSql?(table: TableRef, from: string, to: string, hasIndex: boolean): string[];
-  };
-  /** Preparations that fail if a foreign key that the login cannot see refers to one of these tables. */
-  probeHiddenKeys?(session: Session, tables: TableRef[]): Promise<Preparation[]>;
-  /** Fails if a DELETE, or a match by key, would pass over some of these tables' rows. */
-  checkVisible?(session: Session, tables: TableRef[]): Promise<unknown>;
-  /** Where tables cannot be renamed. Without it, or if it gives undefined, the table is dropped and made anew. */
-  reshape?(session: Session, live: Table, successor: Table): Promise<Reshaping | undefined>;
-  /** Runs before a swap is decided, and fails if a table that it must drop or load into is in use. */
-  probeSql?(table: string): string;
-  /** A query's rows with one at most. The query starts with `SELECT`. */
-  firstSql(query: string): string;
-  /** Replace the standard statements. */
+  /** Gives a column its default, or takes it away. It is for where `columnSql` leaves out what may be refused. */
+  defaultSql?(table: string, column: Column): string;
   addColumnSql?(table: string, column: Column): string;
   dropTableSql?(table: string): string;
   createIndexSql?(table: string, name: string, index: Index): string;
@@ -182,14 +132,84 @@ export interface SqlVendor<Session extends SqlSession = SqlSession> {
   readonly indexesForeignKeys?: boolean;
   /** Keys are only declared, so nothing is built for them in staging. */
   readonly lacksIndexes?: boolean;
+}
+
+export interface Locking<Session> {
+  /** Takes the lock that keeps runs apart, without waiting. It lasts as long as the session, which does nothing else. */
+  lock(session: Session): Promise<boolean>;
+  /** Sets how long the session's later transactions wait for a lock, before they fail with a `locked` error. */
+  wait(session: Session, milliseconds: number): Promise<void> | void;
+  /** Describes the sessions that may hold a lock. */
+  holders(session: Session): Promise<string[]>;
+  /** Makes the session's later transactions start by shutting other writers out of some tables. */
+  reserve?(session: Session, tables: TableRef[]): void;
+  /** Runs before a swap is decided, and fails if a table that it must drop or load into is in use. */
+  probeSql?(table: string): string;
+}
+
+export interface Renaming {
+  tableSql(from: TableRef, to: string): string;
+  /** An existing table that has the same columns is refilled instead, within the transaction that decides the swap. */
+  refills?: boolean;
+  /** Takes the place of an existing table in one step, so that table is not dropped first. */
+  replaceSql?(from: TableRef, to: string): string;
+  /** Absent where an index's name need only be unique in its table. */
+  indexSql?(from: TableRef, to: string, table: TableRef): string;
+  /** With this, constraints are built and checked in staging, and the swap only names them. */
+  constraintSql?(table: TableRef, from: string, to: string, hasIndex: boolean): string[];
+}
+
+/** How staged rows go live. */
+export interface SwapStrategy<Session> {
+  /**
+   * - `transactional`: DDL is like any other statement, so the swap is one transaction.
+   * - `deferred`: DDL takes effect with its transaction's commit, so a table cannot be filled in the one that makes it.
+   * - `commits`: each DDL statement commits.
+   */
+  readonly ddl: 'transactional' | 'deferred' | 'commits';
+  /** Absent where tables cannot be renamed. Staged rows are then copied into place. */
+  readonly renaming?: Renaming;
+  dependents(session: Session, schemaChange: SchemaChange): Promise<Dependents>;
+  /** Where tables cannot be renamed. Without it, or if it gives undefined, the table is dropped and made anew. */
+  reshape?(session: Session, live: Table, successor: Table): Promise<Reshaping | undefined>;
+  /** Preparations that fail if a foreign key that the login cannot see refers to one of these tables. */
+  probeHiddenKeys?(session: Session, tables: TableRef[]): Promise<Preparation[]>;
+  /** Fails if a DELETE, or a match by key, would pass over some of these tables' rows. */
+  checkVisible?(session: Session, tables: TableRef[]): Promise<unknown>;
+}
+
+/** Where the tables lie. */
+export interface Database<Session> {
+  /** Makes the missing database, and so the vendor's `fingerprint`. Resolves to false if someone else was quicker. */
+  create(): Promise<boolean>;
+  /** Removes the database that `create` made, which is still empty. */
+  remove(): Promise<void>;
+  /** Makes what new tables need, such as their schemas. Gives the statements that remove it, should the run fail. */
+  prepare?(session: Session, tables: Table[]): Promise<string[]>;
+}
+
+export interface SqlVendor<Session extends SqlSession = SqlSession> {
+  readonly id: string;
+  readonly product: string;
+  /** Undefined while the database does not exist. */
+  readonly fingerprint: string | undefined;
+  readonly dialect: Dialect;
+  readonly capabilities: Capabilities;
+  readonly sessions: Pick<Sessions<Session>, 'connect' | 'end' | 'shield' | 'aside' | 'stop'> & {
+    open(): Promise<Session>;
+  };
+  readonly streams: number;
+  /** Absent where the database must exist. */
+  readonly database?: Database<Session>;
+  readonly catalog: VendorCatalog<Session>;
+  readonly compiler: DdlCompiler;
+  readonly locking: Locking<Session>;
+  readonly swap: SwapStrategy<Session>;
   /** A transaction must fit in a log of a fixed size, so staged rows are committed batch by batch. */
   readonly hasSmallLog?: boolean;
   /** A session is only sure to see what others committed before it started. It takes several queries at once. */
   readonly sessionsLag?: boolean;
 }
-
-/** The table that a vendor's `lock` may use. It is never cleared away, since another run may be waiting on it. */
-export const LOCK_TABLE = '_dataportal_lock';
 
 /** The server refuses a statement for what it is, or for the rows, rather than for a fault of the moment. */
 export class Refusal extends DataPortalError {}

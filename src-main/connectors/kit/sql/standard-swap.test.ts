@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { takeInTransaction } from './swap.ts';
+import { withOptionalSteps } from './standard-swap.ts';
 import { Refusal, RolledBack, type Step } from './vendor.ts';
 
 const refused = { kind: 'not-carried' as const, message: 'Left out.' };
@@ -15,7 +15,7 @@ async function taken(first: string, steps: Step[]) {
     }
     return sql === 'bad name' ? Promise.reject(new Refusal('failed', 'Taken.')) : Promise.resolve(void held.push(sql));
   };
-  const notes = await takeInTransaction({ run }, () => run(first).then(() => steps));
+  const notes = await withOptionalSteps({ run }, (take) => run(first).then(() => take(steps)));
   return { held, notes: notes.map(({ message }) => message) };
 }
 

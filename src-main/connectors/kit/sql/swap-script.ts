@@ -1,16 +1,25 @@
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type Table, type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
-import type { CommitRequest } from '../../../engine/destination.ts';
 import { identity } from '../../../engine/names.ts';
 import { Ddl, type Key, keysOf, notCarriedNote, undoColumn } from './ddl.ts';
-import { nameSequence } from './dialect.ts';
-import { duplicatesSql, parentsFirst, stillReferred } from './keys.ts';
-import { columnNamed } from './reading.ts';
+import { firstRowSql, nameSequence } from './dialect.ts';
+import { duplicatesSql } from './keys.ts';
+import type { SwapPlan } from './lifecycle/swap-plan.ts';
 import { deletesRows } from './merging.ts';
+import { columnNamed } from './reading.ts';
 import type { StagedTable } from './staged-table.ts';
-import { refuseNewcomers } from './staging.ts';
-import type { LiveKey, Preparation, Reshaping, SqlSession, SqlVendor, Step, SchemaChange } from './vendor.ts';
+import type {
+  LiveKey,
+  MovableSequence,
+  Preparation,
+  Renaming,
+  Reshaping,
+  SqlSession,
+  SqlVendor,
+  Step,
+  SchemaChange,
+} from './vendor.ts';
 
 /**
  * How staged rows get into place.
@@ -30,10 +39,12 @@ export interface Move {
   reshaping?: Reshaping;
 }
 
-/** Works out a swap's statements. It only reads. */
-export class SwapPlan {
-  /** Parents come before their children, as far as cycles allow. */
+/** Spells a swap's plan as statements of standard SQL. It only reads. */
+export class SwapScript {
+  /** The new tables, then the merges in their order. */
   moves: Move[] = [];
+  /** Those that number the merged tables' columns. */
+  sequences: MovableSequence[] = [];
   readonly before: Preparation[] = [];
   /** Foreign keys that are suspended meanwhile, and must still hold afterwards. */
   readonly suspended: LiveKey[] = [];
@@ -50,45 +61,48 @@ export class SwapPlan {
   constructor(
     private readonly vendor: SqlVendor,
     private readonly session: SqlSession,
+    readonly plan: SwapPlan<StagedTable>,
   ) {
     this.ddl = new Ddl(vendor);
   }
 
-  async make(staged: StagedTable[], existing: TableRef[], { drop, dropViews }: CommitRequest): Promise<void> {
-    const { vendor, session, ddl } = this;
-    const present = new Map(existing.map((table) => [this.id(table), table]));
-    refuseNewcomers(
-      staged.map(({ request }) => request),
-      (table) => present.has(this.id(table)),
-    );
-    await this.chooseWays(staged, present);
-    const keys = existing.length > 0 ? await vendor.foreignKeys(session) : [];
-    this.moves = parentsFirst([...this.byName.values()], (move) => this.parentsOf(move, keys));
+  async make(dropViews: boolean): Promise<this> {
+    const { vendor, session, ddl, plan } = this;
+    const isAffecting = plan.old.length + plan.merged.length > 0;
+    const keys = plan.planKeys(isAffecting ? await vendor.catalog.foreignKeys(session) : []);
+    await this.chooseWays([...plan.created, ...keys.merges]);
     this.dropped = [
-      ...drop.map((table) => ({ table })),
+      ...plan.dropped.map((table) => ({ table })),
       ...this.taking('rename', 'rebuild').flatMap(({ table: successor, staged: { ref: staging } }) => {
-        const table = present.get(this.id(successor));
+        const table = plan.live(successor);
         return table ? [{ table, successor, staging }] : [];
       }),
     ];
-    this.suspend(keys, new Set(drop.map((table) => this.id(table))));
+    for (const key of keys.moved) this.checkFit(key, this.moveOf(key.parent) as Move);
+    this.suspended.push(...keys.moved, ...keys.suspended);
+    for (const key of [...keys.leaving, ...this.suspended]) {
+      this.unkeyed.push(key.table, key.parent);
+      this.before.push({ sql: [ddl.dropConstraint(key.table, key.name)], undo: [ddl.foreignKey(key.table, key)] });
+    }
+    const loaded = this.taking('merge').flatMap(({ live }) => live ?? []);
+    this.sequences = (loaded.length > 0 && (await vendor.catalog.sequences?.(session, loaded))) || [];
 
     const refilled = this.taking('refill').map(({ table }) => table);
     const searched = this.moves.flatMap(({ table, staged: { request } }) =>
       request.merge?.remove || request.merge?.key ? table : [],
     );
-    await vendor.checkVisible?.(session, [...refilled, ...searched]);
+    await vendor.swap.checkVisible?.(session, [...refilled, ...searched]);
     // The keys that are known have been taken away by then. The action of any other would reach into its table.
     const deletedFrom = this.moves.flatMap(({ table, staged: { request } }) =>
       deletesRows(request.merge) ? table : [],
     );
-    this.before.push(...((await vendor.probeHiddenKeys?.(session, deletedFrom)) ?? []));
+    this.before.push(...((await vendor.swap.probeHiddenKeys?.(session, deletedFrom)) ?? []));
     const reshaped = this.moves.flatMap(({ table, staged: { ref }, reshaping }) =>
       reshaping?.leaving.length ? [{ table, successor: table, staging: ref }] : [],
     );
     const changesSchema = this.dropped.length + refilled.length > 0;
     const dependents = changesSchema
-      ? await vendor.dependents(session, { dropped: [...this.dropped, ...reshaped], refilled, dropViews })
+      ? await vendor.swap.dependents(session, { dropped: [...this.dropped, ...reshaped], refilled, dropViews })
       : { after: [] };
     this.before.push(...(dependents.before ?? []));
     this.notes.push(...(dependents.notes ?? []));
@@ -109,15 +123,20 @@ export class SwapPlan {
       ...this.suspended.map((key) => ddl.foreignKey(key.table, key)),
       ...dependents.after,
     );
+    return this;
   }
 
   taking(...ways: Way[]): Move[] {
     return this.moves.filter(({ way }) => ways.includes(way));
   }
 
+  moveOf(table: TableRef): Move | undefined {
+    return this.byName.get(this.id(table));
+  }
+
   /** Where a table's future rows are when the swap is about to be decided, as a name in SQL. */
   future(table: TableRef): string {
-    const move = this.byName.get(this.id(table));
+    const move = this.moveOf(table);
     return move?.way === 'rename' || move?.way === 'rebuild' ? move.staged.sql : this.vendor.dialect.table(table);
   }
 
@@ -130,7 +149,7 @@ export class SwapPlan {
 
   /** Where each statement commits, a table goes just before its successor comes, so that one at most is missing. */
   private get replacesInTurn(): boolean {
-    const { renaming, ddl } = this.vendor;
+    const { renaming, ddl } = this.vendor.swap;
     return renaming !== undefined && (renaming.replaceSql !== undefined || ddl === 'commits');
   }
 
@@ -138,48 +157,27 @@ export class SwapPlan {
     return identity(table, this.vendor.capabilities.names);
   }
 
-  private async chooseWays(staged: StagedTable[], present: Map<string, TableRef>): Promise<void> {
+  private async chooseWays(staged: StagedTable[]): Promise<void> {
     const { vendor } = this;
     const wanted = staged.flatMap(({ request, ref }) => {
-      const live = present.get(this.id(request.table));
-      if (!live || request.merge || !vendor.renaming) return live ?? [];
+      const live = this.plan.live(request.table);
+      if (!live || request.merge || !vendor.swap.renaming) return live ?? [];
       // The catalog spells the types and defaults of both alike.
-      return vendor.renaming.refills ? [live, ref] : [];
+      return vendor.swap.renaming.refills ? [live, ref] : [];
     });
-    const described = new Map((await vendor.describe(this.session, wanted)).map((table) => [this.id(table), table]));
+    const described = new Map(
+      (await vendor.catalog.describe(this.session, wanted)).map((table) => [this.id(table), table]),
+    );
     for (const each of staged) {
       const { table, merge } = each.request;
       const [live, { columns } = table] = [table, each.ref].map((ref) => described.get(this.id(ref)));
       const isAlike = live && this.ddl.create(live, live.columns) === this.ddl.create(table, columns);
-      const making = vendor.renaming ? 'rename' : live ? 'rebuild' : 'fill';
-      const reshaping = live && !merge && !isAlike ? await vendor.reshape?.(this.session, live, table) : undefined;
+      const making = vendor.swap.renaming ? 'rename' : live ? 'rebuild' : 'fill';
+      const reshaping = live && !merge && !isAlike ? await vendor.swap.reshape?.(this.session, live, table) : undefined;
       const way = merge ? 'merge' : isAlike || reshaping ? 'refill' : making;
       this.byName.set(this.id(table), { way, staged: each, table, live, reshaping });
     }
-  }
-
-  /** Only a merge meets the keys that stay, so only it has to wait for its parents. */
-  private parentsOf({ way, table }: Move, keys: LiveKey[]): Move[] {
-    const own = way === 'merge' ? keys.filter((key) => this.id(key.table) === this.id(table)) : [];
-    return own.flatMap(({ parent }) => this.byName.get(this.id(parent)) ?? []);
-  }
-
-  /** Takes away the keys that would stop the swap, or fire their actions into other tables. */
-  private suspend(keys: LiveKey[], leaving: Set<string>): void {
-    for (const key of keys) {
-      const [child, parent] = [key.table, key.parent].map((table) => this.byName.get(this.id(table)));
-      const isReplaced = (move?: Move): boolean => move !== undefined && move.way !== 'merge';
-      if (!leaving.has(this.id(key.table)) && !isReplaced(child)) {
-        if (leaving.has(this.id(key.parent))) throw stillReferred(key.name, key.table, key.parent);
-        const isEarly = child && parent && this.moves.indexOf(child) <= this.moves.indexOf(parent);
-        if (parent && isReplaced(parent)) this.checkFit(key, parent);
-        else if (!isEarly && !deletesRows(parent?.staged.request.merge)) continue;
-        this.suspended.push(key);
-      }
-      this.unkeyed.push(key.table, key.parent);
-      const undo = [this.ddl.foreignKey(key.table, key)];
-      this.before.push({ sql: [this.ddl.dropConstraint(key.table, key.name)], undo });
-    }
+    this.moves = [...this.byName.values()];
   }
 
   private checkFit(key: LiveKey, { way, table, staged }: Move): void {
@@ -196,7 +194,7 @@ export class SwapPlan {
     const { way, table, live } = move;
     if (way === 'merge') return this.restructure(move);
     if (way === 'refill' && live) return this.rekey(move, live);
-    if (vendor.renaming) return this.rename(move, vendor.renaming);
+    if (vendor.swap.renaming) return this.rename(move, vendor.swap.renaming);
     const create = ddl.create(table, table.columns);
     const unless = `SELECT count(*) FROM ${vendor.dialect.table(table)}`;
     const undo = [{ sql: [ddl.drop(table)], unless, refused: notCarriedNote('The removal', table) }];
@@ -205,7 +203,7 @@ export class SwapPlan {
     this.after.push(...keysOf(table).map((key) => ddl.key(table, key)));
   }
 
-  private rename({ table, staged }: Move, renaming: NonNullable<SqlVendor['renaming']>): void {
+  private rename({ table, staged }: Move, renaming: Renaming): void {
     const named = (name: string, sql: string[] = []): number =>
       this.after.push({ sql, refused: notCarriedNote(`The name of key or index "${name}"`, table) });
     const replacing = this.dropped.some(({ successor }) => successor === table);
@@ -233,14 +231,20 @@ export class SwapPlan {
     for (const column of add) {
       const undo = [undoColumn(vendor, table, column.name)];
       this.before.push({
-        sql: [vendor.addColumnSql?.(name, column) ?? `ALTER TABLE ${name} ADD ${vendor.columnSql(column)}`],
+        sql: [
+          vendor.compiler.addColumnSql?.(name, column) ??
+            `ALTER TABLE ${name} ADD ${vendor.compiler.columnSql(column)}`,
+        ],
         undo,
       });
     }
     for (const column of alter)
-      this.before.push({ sql: vendor.alterSql(name, column, columnNamed(live ?? table, column.name)), undo: [] });
+      this.before.push({
+        sql: vendor.compiler.alterSql(name, column, columnNamed(live ?? table, column.name)),
+        undo: [],
+      });
     for (const column of live?.columns ?? []) {
-      const admit = staged.request.columns.includes(column.name) && vendor.admitSql?.(name, column);
+      const admit = staged.request.columns.includes(column.name) && vendor.compiler.admitSql?.(name, column);
       if (!admit) continue;
       const close = { sql: [admit.close], refused: notCarriedNote(`GENERATED ALWAYS on "${column.name}"`, table) };
       this.before.push({ sql: [admit.open], undo: [close] });
@@ -274,6 +278,6 @@ export class SwapPlan {
     const names = columns.map(({ name }) => name);
     const isLoose = (name: string): boolean => ['text', 'binary'].includes(columnNamed(request.table, name).type.kind);
     if (!unique || !names.some(isLoose) || !names.every((name) => request.columns.includes(name))) return false;
-    return (await this.session.rows(this.vendor.firstSql(duplicatesSql(dialect, sql, names)))).length > 0;
+    return (await this.session.rows(firstRowSql(dialect, duplicatesSql(dialect, sql, names)))).length > 0;
   }
 }

@@ -1,0 +1,262 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type DataPortalError, isKind } from '../../../../../src-shared/errors.ts';
+import type { Note } from '../../../../../src-shared/report.ts';
+import {
+  type Column,
+  type ForeignKey,
+  type Table as Description,
+  type TableRef,
+  tableKey,
+  tableRef,
+} from '../../../../../src-shared/schema.ts';
+import type {
+  Capabilities,
+  CommitRequest,
+  Destination,
+  Inventory,
+  RowSelection,
+  StageRequest,
+  Staged,
+} from '../../../../engine/destination.ts';
+import { LEDGER_TABLE } from '../../../../engine/ledger.ts';
+import type { Batch } from '../../../../engine/source.ts';
+import { type Dialect, firstRowSql } from '../dialect.ts';
+import { batchColumns, selectionSql } from '../reading.ts';
+import { LOCK_TABLE, STAGING_PREFIX, StagingNames, isBookkeeping, lockError } from '../staging.ts';
+import type { SqlRunner, StagedTable, TextTable } from './contracts.ts';
+import type { SwapContext } from './executors.ts';
+import { LedgerStore } from './ledger-store.ts';
+import { SwapPlan } from './swap-plan.ts';
+
+/** How long tidying waits for a lock, such as one that a stopped statement still holds. */
+const TIDY_WAIT_MS = 10_000;
+const RETRY_PAUSE_MS = 50;
+
+/** The names that are taken in a destination. */
+export interface Names extends Pick<Inventory, 'keyNames'> {
+  /** Everything that has a name among the tables, bookkeeping included. */
+  objects: (TableRef & { isTable: boolean })[];
+}
+
+/** A staged table's foreign key to another table that goes live whole. */
+export interface StagedKey<Table> {
+  key: ForeignKey;
+  parent: Table;
+  /** The rows are known to meet it. */
+  isMet: boolean;
+}
+
+/** The life of a run in any SQL destination: look, create and lock, stage, swap, tidy. A subclass supplies the SQL. */
+export abstract class SqlDestination<
+  Session extends { closed: boolean },
+  Table extends StagedTable,
+> implements Destination {
+  abstract readonly dialect: string;
+  abstract readonly product: string;
+  abstract readonly fingerprint: string | undefined;
+  abstract readonly capabilities: Capabilities;
+  abstract readonly streams: number;
+  readonly takesChangeSets = true;
+  protected abstract readonly sqlDialect: Dialect;
+  protected abstract readonly sessions: { shield(): void; stop(): Promise<void> };
+  protected readonly names = new StagingNames();
+  protected readonly staged = new Map<string, Table>();
+  /** The run made the database, and has committed nothing to it. */
+  private isOurs = false;
+  private hasLeftovers = false;
+  private hasCommitted = false;
+
+  /** The session that looks at the catalog and commits. */
+  protected abstract control(): Promise<Session>;
+  protected abstract runner(session: Session): SqlRunner;
+  protected abstract listNames(session: Session): Promise<Names>;
+  abstract describe(tables: TableRef[]): Promise<Description[]>;
+  protected abstract ledgerTable(session: Session, name: string): TextTable;
+  /** Counts the rows of each `FROM … WHERE …`. */
+  protected abstract count(session: Session, selections: string[], lockTimeoutMs: number): Promise<number[]>;
+  /** Reads a table's rows beside the control session. `rest` is `FROM …`. */
+  protected abstract read(columns: Column[], rest: string, table: TableRef): AsyncIterable<Batch>;
+
+  /** Gives the database its `fingerprint`. Resolves to false if someone else was quicker to make it. */
+  protected abstract createDatabase(): Promise<boolean>;
+  /** Tries for the lock that keeps runs apart. */
+  protected abstract takeLock(lockTimeoutMs: number): Promise<boolean>;
+  /** Fails if that lock was lost, where it has a session of its own. */
+  protected confirmLock?(): Promise<void> | void;
+  /** Describes the sessions that may hold a lock on some tables. */
+  protected holders?(session: Session, tables: TableRef[]): Promise<string[]>;
+
+  /** Makes what new tables need, such as their schemas. */
+  protected provide?(requests: StageRequest[]): Promise<void>;
+  /** Removes that again, after a run that did not commit. */
+  protected takeBack?(session: Session): Promise<void>;
+  /** `earlier` is the last try at staging the same table. */
+  protected abstract newStagedTable(request: StageRequest, earlier?: Table): Table | Promise<Table>;
+  /** Other foreign keys wait for the swap, since staging that a crash leaves behind must not restrict a live table. */
+  protected abstract linkStaged(child: Table, keys: StagedKey<Table>[]): Promise<Note[]>;
+  /** Makes the staged tables live, through one of the executors. */
+  protected abstract swap(session: Session, context: SwapContext<Table>): Promise<Note[]>;
+  /** Finishes or undoes an interrupted swap, and drops at least the staging whose names start with `prefix`. */
+  protected abstract clearStaging(session: Session, prefix: string, waitMs: number): Promise<Note[] | void>;
+  /**
+   * Once the run's sessions are stopped, runs `tidy` on a new one under the lock, and removes the database if it gives
+   * true. If another run has taken the lock, that run tidies instead. Never throws.
+   */
+  protected abstract abandon(tidy: (session: Session) => Promise<boolean>): Promise<void>;
+
+  async inventory(): Promise<Inventory> {
+    if (this.fingerprint === undefined) return { tables: [], others: [], keyNames: [], ledger: [] };
+    return this.look(async (session) => {
+      const { objects, keyNames } = await this.listNames(session);
+      const hasLedger = objects.some((each) => tableKey(each) === tableKey({ name: LEDGER_TABLE }));
+      const users = objects.filter(({ name }) => !isBookkeeping(name));
+      return {
+        tables: users.filter(({ isTable }) => isTable).map(tableRef),
+        others: users.filter(({ isTable }) => !isTable).map(tableRef),
+        keyNames,
+        ledger: hasLedger ? await this.ledger(session).read() : [],
+      };
+    });
+  }
+
+  isEmpty(table: TableRef): Promise<boolean> {
+    const sql = firstRowSql(this.sqlDialect, `SELECT 1 FROM ${this.ownRows(table)}`);
+    return this.look(async (session) => (await this.runner(session).rows(sql)).length === 0);
+  }
+
+  async countRows(selections: RowSelection[], lockTimeoutMs: number): Promise<number[]> {
+    const each = selections.map((selection) => this.selectionSql(selection));
+    return each.length === 0 ? [] : this.look((session) => this.count(session, each, lockTimeoutMs));
+  }
+
+  readRows(selection: RowSelection, columns: string[], asBytes?: string[]): AsyncIterable<Batch> {
+    return this.read(batchColumns(selection.table, columns, asBytes), this.selectionSql(selection), selection.table);
+  }
+
+  async begin(lockTimeoutMs: number): Promise<boolean> {
+    if (this.fingerprint === undefined) {
+      this.isOurs = await this.createDatabase().catch((error: unknown) => {
+        // A run that does not hear the answer may have made the database all the same.
+        this.isOurs = isKind(error, 'cancelled', 'interrupted');
+        throw error;
+      });
+    }
+    if (!(await this.takeLock(lockTimeoutMs))) return false;
+    await this.look((session) => this.clearStaging(session, STAGING_PREFIX, lockTimeoutMs));
+    return true;
+  }
+
+  async prepare(requests: StageRequest[]): Promise<void> {
+    this.hasLeftovers = true;
+    await this.provide?.(requests);
+  }
+
+  async stage(request: StageRequest, batches: AsyncIterable<Batch>): Promise<Staged> {
+    this.hasLeftovers = true;
+    const staged = await this.newStagedTable(request, this.staged.get(tableKey(request.table)));
+    this.staged.set(tableKey(request.table), staged);
+    await staged.load(batches);
+    return staged;
+  }
+
+  async link(table: TableRef, met: string[]): Promise<Note[]> {
+    const child = this.staged.get(tableKey(table));
+    const keys = (child?.request.table.foreignKeys ?? []).flatMap((key) => {
+      const parent = this.staged.get(tableKey(key.parent));
+      return parent && !parent.request.merge ? { key, parent, isMet: met.includes(key.name) } : [];
+    });
+    return child && keys.length > 0 ? this.linkStaged(child, keys) : [];
+  }
+
+  async rehearse(request: CommitRequest): Promise<void> {
+    const [session, over] = [await this.control(), new Error('The rehearsal is over.')];
+    await this.runSwap(session, request, () => Promise.reject(over)).catch((error: unknown) => {
+      if (error !== over) throw error;
+    });
+    await this.runner(session).rollback();
+  }
+
+  async commit(request: CommitRequest): Promise<Note[]> {
+    const session = await this.control();
+    const notes = await this.runSwap(session, request, async () => {
+      await this.confirmLock?.();
+      this.sessions.shield();
+    });
+    [this.hasCommitted, this.isOurs] = [true, false];
+    // The rows are live, so nothing here may fail the run. Closing tidies what a lost connection has left.
+    const more = await this.clearStaging(session, this.names.prefix, TIDY_WAIT_MS).catch(() => []);
+    this.hasLeftovers = session.closed;
+    return [...notes, ...(more ?? [])];
+  }
+
+  async close(): Promise<void> {
+    await this.sessions.stop();
+    if (!this.hasLeftovers && !this.isOurs) return;
+    await this.abandon(async (session) => {
+      await this.clearStaging(session, this.names.prefix, TIDY_WAIT_MS);
+      if (!this.hasCommitted) await this.takeBack?.(session);
+      return this.isOurs && (await this.listNames(session)).objects.every(({ name }) => name === LOCK_TABLE);
+    });
+  }
+
+  /** Runs work that is complete in itself on the control session. */
+  protected async look<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
+    return work(await this.control());
+  }
+
+  /** What stands for a table's own rows after FROM. */
+  protected ownRows(table: TableRef): string {
+    return this.sqlDialect.table(table);
+  }
+
+  /** What follows an error in a swap: another try while there is time, giving up on a lock, or the error as it is. */
+  protected afterSwapError(error: unknown): 'retry' | 'locked' | 'fail' {
+    return isKind(error, 'locked') ? 'retry' : 'fail';
+  }
+
+  private selectionSql(selection: RowSelection): string {
+    return selectionSql(this.sqlDialect, selection, this.ownRows(selection.table));
+  }
+
+  private ledger(session: Session): LedgerStore {
+    return new LedgerStore((name) => this.ledgerTable(session, name));
+  }
+
+  private runSwap(session: Session, request: CommitRequest, decide: () => Promise<void>): Promise<Note[]> {
+    this.hasLeftovers = true;
+    const [sql, staged, deadline] = [
+      this.runner(session),
+      [...this.staged.values()],
+      Date.now() + request.lockTimeoutMs,
+    ];
+    let gaveUp: DataPortalError | undefined;
+    // Readers queue behind a statement that waits for a lock. So a vendor waits only briefly, and they get through here.
+    const patiently = async <Result>(work: () => Promise<Result>): Promise<Result> => {
+      for (;;) {
+        try {
+          return await work();
+        } catch (error) {
+          const next = this.afterSwapError(error);
+          if (next === 'fail' || error === gaveUp) throw error;
+          await sql.rollback();
+          if (next === 'locked' || Date.now() >= deadline) {
+            const tables = [...request.drop, ...staged.map((each) => each.request.table)];
+            gaveUp = lockError(
+              request.lockTimeoutMs,
+              (await this.holders?.(session, tables).catch(() => [])) ?? [],
+              error,
+            );
+            throw gaveUp;
+          }
+          await sleep(RETRY_PAUSE_MS);
+        }
+      }
+    };
+    return this.swap(session, {
+      ...{ request, staged, sql, deadline, patiently, decide },
+      ledger: this.ledger(session),
+      plan: (existing) => new SwapPlan(staged, existing, request.drop, this.capabilities.names),
+      ownRows: (table) => this.ownRows(table),
+    });
+  }
+}
