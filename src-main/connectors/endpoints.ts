@@ -14,6 +14,7 @@ import {
 import { DataPortalError } from '../../src-shared/errors.ts';
 import type { Connections, Connector } from '../engine/connector.ts';
 import { fileSettings } from './kit/connection-string.ts';
+import { STANDARD_STREAM } from './kit/options.ts';
 import { connectors } from './registry.ts';
 
 /** Finds a connector by its id or an alias, in any letter case. */
@@ -97,6 +98,20 @@ export function parseSettings(connector: Connector, location: string): Endpoint[
   return { ...connector.parse(path), ...login };
 }
 
+/** A file's settings may follow its name. A path that ends in a slash, and a standard stream, are CSV. */
+function connectorOfFile(location: string): Connector | undefined {
+  const path = location.trim().replace(/\?[\w-]+([=&].*)?$/s, '');
+  const isCsv = /[/\\]$/.test(path) || path === STANDARD_STREAM;
+  const unzipped = extname(path.replace(/(?<=\.(nd)?jsonl?)\.gz$/i, ''));
+  const byEnding = (ending: string): Connector | undefined =>
+    connectors.find(({ extensions }) => extensions.includes(ending.toLowerCase()));
+  return (
+    byEnding(isCsv ? '.csv' : unzipped) ??
+    byEnding(extname(location)) ??
+    connectors.find(({ signature }) => signature && startsWith(location, signature))
+  );
+}
+
 /**
  * Turns a URL, a file's path or a connection string into an endpoint. `system` is whose a connection string is, unless
  * it starts with a name itself. Errors never repeat the location, which may hold a password.
@@ -114,13 +129,7 @@ export function parseEndpoint(typed: string, system?: string): Endpoint {
     return { connector: named.id, settings: parseSettings(named, location) };
   }
   const scheme = /^\s*([a-z][a-z\d+.-]+):\/\//i.exec(location)?.[1]?.toLowerCase();
-  // A file's settings may follow its name, and a path that ends in a slash is a folder of CSV files.
-  const path = location.trim().replace(/\?[\w-]+([=&].*)?$/s, '');
-  const endings = [extname(location), /[/\\]$/.test(path) ? '.csv' : extname(path)].map((each) => each.toLowerCase());
-  const connector = scheme
-    ? connectors.find(({ schemes }) => schemes.includes(scheme))
-    : (connectors.find(({ extensions }) => endings.some((ending) => extensions.includes(ending))) ??
-      connectors.find(({ signature }) => signature && startsWith(location, signature)));
+  const connector = scheme ? connectors.find(({ schemes }) => schemes.includes(scheme)) : connectorOfFile(location);
   if (connector) return { connector: connector.id, settings: connector.parse(location.trim()) };
   if (scheme === 'http' || scheme === 'https') {
     const advice = `Write portal:// or portals:// for a Portal, rest+${scheme}:// for an API, or feed+${scheme}:// for a file`;

@@ -41,11 +41,14 @@ export function splitSettings(location: string, fields: z.ZodObject): [where: st
   return mark < 0 ? [location, {}] : [location.slice(0, mark), readSettings(fields, location.slice(mark + 1))];
 }
 
+/** The path that stands for the command line's standard input or output. */
+export const STANDARD_STREAM = '-';
+
 /** Reads `path`, `path?setting=value` or the same after `scheme://`. */
 export function parseFileLocation(location: string, fields: z.ZodObject, name = 'path'): Endpoint['settings'] {
   const whole = location.replace(/^[a-z]{2,}:\/\//i, '');
   const [path, settings] = existsSync(whole) ? [whole, {}] : splitSettings(whole, fields);
-  return { ...settings, [name]: resolve(path) };
+  return { ...settings, [name]: path === STANDARD_STREAM ? path : resolve(path) };
 }
 
 /** The settings that differ from their defaults, as `?name=value`. It leaves out secrets and `except`. */

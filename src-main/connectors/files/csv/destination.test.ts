@@ -8,8 +8,9 @@ import { fileWith, readTables } from '../../../../test-support/files.ts';
 import { missing, scratchFolder } from '../../../../test-support/index.ts';
 import { copy, databaseWith, failureOf } from '../../../../test-support/transfers.ts';
 import { decodeRows, encodeRows } from '../../../engine/rows/codec.ts';
-import { Folder } from './folder.ts';
-import { readBack, writeFile, type Written } from './writing.ts';
+import { Folder } from '../../kit/files/folder.ts';
+import type { Written } from '../../kit/files/format.ts';
+import { readBack, writeFile } from './writing.ts';
 
 const newFolder = () => ({ url: `${join(scratchFolder(), 'out')}/` });
 const linesIn = (path: string) => readFileSync(path, 'utf8').slice(1).split('\r\n').slice(0, -1);
@@ -25,7 +26,7 @@ test('any text comes back as it was, and no cell starts a formula', async () => 
       async (pairs, width, delimiter) => {
         const [names, rows] = [['=a', 'b'].slice(0, width), pairs.map((pair) => pair.slice(0, width))];
         const file: Written = { path, delimiter, columns: names.map((name) => ({ name, type: { kind: 'text' } })) };
-        await writeFile(file, Readable.from([encodeRows(rows)]));
+        await writeFile(file, Readable.from([encodeRows(rows)]), 't');
         const back = [];
         for await (const batch of readBack(file, names, new AbortController().signal)) back.push(...decodeRows(batch));
         expect(back).toEqual(rows);

@@ -1,10 +1,10 @@
-import { createWriteStream } from 'node:fs';
-import { open } from 'node:fs/promises';
-import { pipeline } from 'node:stream/promises';
-import type { Column } from '../../../../src-shared/schema.ts';
+import type { Note } from '../../../../src-shared/report.ts';
+import { columnOf, counted } from '../../../../src-shared/wording.ts';
 import { decodeField, decodeRows, encodeRows, linesOf, type Value } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { atPath, pin, type PinnedFile } from '../../kit/tabular/files.ts';
+import type { Layout, Written, WrittenColumn } from '../../kit/files/format.ts';
+import { writeChunks } from '../../kit/files/text-format.ts';
+import { pin, type PinnedFile } from '../../kit/tabular/files.ts';
 import { badFile, type Grid, place, rowRange } from '../../kit/tabular/grid.ts';
 import { isFormula, unguarded } from '../../kit/tabular/guard.ts';
 import { csvGrid } from './grid.ts';
@@ -14,45 +14,26 @@ const BYTE_ORDER_MARK = '\ufeff';
 /** A spreadsheet may take any of the usual delimiters for this file's. */
 const NEEDS_QUOTES = /[",;|\t\r\n\ufeff]|^\s|\s$|^$/;
 
-/** A CSV file as DataPortal writes it. */
-export interface Written {
-  path: string;
-  delimiter: string;
-  /** It is for programs: formulas get no apostrophe, and the file no byte order mark. */
-  raw?: boolean;
-  columns: Pick<Column, 'name' | 'type'>[];
-}
-
-const holdsText = ({ type }: Written['columns'][number]): boolean => type.kind === 'text' || type.kind === 'json';
+const holdsText = ({ type }: WrittenColumn): boolean => type.kind === 'text' || type.kind === 'json';
 
 function quoted(text: string, delimiter: string): string {
   return NEEDS_QUOTES.test(text) || text.includes(delimiter) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-export function headerOf({ columns, delimiter, raw }: Written): string {
+function headerOf({ columns, delimiter = ',', raw }: Written): string {
   const names = columns.map(({ name }) => quoted(!raw && isFormula(name) ? `'${name}` : name, delimiter));
   return `${raw ? '' : BYTE_ORDER_MARK}${names.join(delimiter)}\r\n`;
 }
 
-/** Whether the file still starts with the header that it was given, and ends with a whole row. */
-export async function isIntact(file: Written): Promise<boolean> {
-  const header = Buffer.from(headerOf(file));
-  const handle = await atPath(file.path, open(file.path));
-  try {
-    const start = await handle.read(Buffer.alloc(header.length), { position: 0 });
-    const end = await handle.read(Buffer.alloc(1), { position: Math.max(0, (await handle.stat()).size - 1) });
-    return start.buffer.equals(header) && end.buffer[0] === 10;
-  } finally {
-    await handle.close();
-  }
-}
+export const csvFiles = { label: 'CSV', endings: /\.((csv|tsv|tab|psv|txt)(\.gz)?|gz)$/i, header: headerOf };
 
-/** Writes a file through to the disk. `escaped` counts, for each column, the values that got an apostrophe. */
+/** The notes count the values that got an apostrophe. */
 export async function writeFile(
   file: Written,
   batches: AsyncIterable<Batch>,
-): Promise<{ rows: number; escaped: number[] }> {
-  const { path, delimiter, columns } = file;
+  table: string,
+): Promise<{ rows: number; notes: Note[] }> {
+  const { delimiter = ',', columns } = file;
   const result = { rows: 0, escaped: columns.map(() => 0) };
   const guards = columns.map((column) => !file.raw && holdsText(column));
   const cell = (field: string, at: number): string => {
@@ -71,22 +52,23 @@ export async function writeFile(
       yield lines.join('');
     }
   }
-  await atPath(path, pipeline(text, createWriteStream(path, { flush: true })));
-  return result;
+  await writeChunks(file, text());
+  const notes = result.escaped.flatMap((count, at): Note[] => {
+    const what = `${counted(count, 'value')} got an apostrophe in front, so that no spreadsheet runs a formula`;
+    const message = `In ${columnOf(table, columns[at]!.name)}, ${what}.`;
+    return count > 0 ? [{ kind: 'values-changed', count, message }] : [];
+  });
+  return { rows: result.rows, notes };
 }
 
-export function writtenGrid(
-  file: PinnedFile,
-  { delimiter, raw, columns }: Omit<Written, 'path'>,
-  signal: AbortSignal,
-): Grid {
+export function writtenGrid(file: PinnedFile, { delimiter = ',', raw, columns }: Layout, signal: AbortSignal): Grid {
   const dialect = { delimiter, spaced: false, quotes: 'doubled', keepsEmptyRows: true } as const;
   const grid = csvGrid(file, { encoding: 'utf-8', quotes: 'doubled', formulaGuard: !raw }, signal, dialect);
   grid.recordedTypes = columns.map(({ type }) => type);
   return grid;
 }
 
-/** The inverse of `writeFile`, for some of the columns. One that the file lacks is NULL. */
+/** The inverse of `writeFile`, for some of the columns. */
 export async function* readBack(file: Written, names: string[], signal: AbortSignal): AsyncGenerator<Batch> {
   const { path, columns } = file;
   const grid = writtenGrid(await pin(path), file, signal);

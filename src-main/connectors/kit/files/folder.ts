@@ -1,4 +1,4 @@
-// A folder of CSV files as a database: its lock, its ledger, and a swap that survives a crash.
+// A folder of files as a database: its lock, its ledger, and a swap that survives a crash.
 import {
   closeSync,
   existsSync,
@@ -13,28 +13,10 @@ import {
 } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Database } from 'better-sqlite3';
-import { z } from 'zod';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
-import { logicalTypeSchema } from '../../../../src-shared/schema.ts';
 import { sqliteDriver } from '../../../platform/sqlite-driver.ts';
-import { fileError } from '../../kit/tabular/files.ts';
-
-const stateSchema = z.object({
-  ledger: z.array(z.string()),
-  /** How each file was written. */
-  files: z.array(
-    z.object({
-      name: z.string(),
-      delimiter: z.string(),
-      raw: z.boolean().optional(),
-      columns: z.array(z.object({ name: z.string(), type: logicalTypeSchema })),
-    }),
-  ),
-  /** What is still to do of the last swap: staged files to move, and files to delete. */
-  moves: z.array(z.object({ from: z.string(), to: z.string() })),
-  drops: z.array(z.string()),
-});
-export type State = z.infer<typeof stateSchema>;
+import { fileError } from '../tabular/files.ts';
+import { type State, STATE_FORMAT, stateSchema } from './records.ts';
 
 /** Makes renames durable. Windows cannot open a folder, and needs no such step. */
 function syncFolder(path: string): void {
@@ -62,11 +44,15 @@ export class Folder {
   }
 
   read(): State {
-    if (!existsSync(this.#state)) return { ledger: [], files: [], moves: [], drops: [] };
+    if (!existsSync(this.#state)) return { format: STATE_FORMAT, files: [], moves: [], drops: [] };
     try {
       return stateSchema.parse(JSON.parse(readFileSync(this.#state, 'utf8')));
     } catch (cause) {
-      throw new DataPortalError('failed', `${this.#state} cannot be read. Delete it to start afresh.`, { cause });
+      throw new DataPortalError(
+        'failed',
+        `${this.#state} was edited, or written by a newer DataPortal. Upgrade, or delete it to start afresh.`,
+        { cause },
+      );
     }
   }
 

@@ -1,0 +1,67 @@
+// What a file format gives to `FileDestination`, which does the staging, merging, ownership and swap for all of them.
+import { z } from 'zod';
+import type { Note } from '../../../../src-shared/report.ts';
+import { type LogicalType, logicalTypeSchema } from '../../../../src-shared/schema.ts';
+import type { Capabilities } from '../../../engine/destination.ts';
+import type { Batch } from '../../../engine/source.ts';
+
+/** How a table was written, which is all that is needed to read it back exactly. */
+export const layoutSchema = z.object({
+  columns: z.array(z.object({ name: z.string(), type: logicalTypeSchema, required: z.boolean().optional() })),
+  /** The table's name, in a file that holds several. */
+  sheet: z.string().optional(),
+  delimiter: z.string().optional(),
+  /** A CSV file for programs: formulas get no apostrophe, and the file no byte order mark. */
+  raw: z.boolean().optional(),
+  gzip: z.boolean().optional(),
+});
+export type Layout = z.infer<typeof layoutSchema>;
+export type WrittenColumn = Layout['columns'][number];
+
+/** A table in a file that DataPortal writes. */
+export interface Written extends Layout {
+  path: string;
+}
+
+/** For a format whose one file holds all the tables. Each table is staged as a workbook of one sheet. */
+interface Workbook {
+  /** The sheets of any program's file. */
+  sheetsIn(path: string, signal: AbortSignal): Promise<string[]>;
+  /** Writes a file of these sheets, each taken from a file that DataPortal wrote. */
+  combine(sheets: Written[], path: string, signal: AbortSignal): Promise<void>;
+  /** The name that a table's sheet gets. It throws if there can be none. */
+  sheetName(table: string): string;
+}
+
+export interface FileFormat {
+  id: string;
+  /** As in "CSV files have no keys". */
+  label: string;
+  /** The ending that a table's file gets in a folder. */
+  ending: string;
+  /** Matches the ending of a path that stands for one file. */
+  endings: RegExp;
+  /** The settings of new files. A file that gets more rows keeps its delimiter. */
+  options?: Omit<Layout, 'columns' | 'sheet'>;
+  types: Pick<Capabilities, 'values' | 'decimalDigits' | 'secondDigits' | 'typeFor' | 'logicalType'>;
+  keepsNotNull?: boolean;
+  mostColumns?: number;
+  workbook?: Workbook;
+  /** Writes a file through to the disk, in bounded memory. A value that it cannot keep exactly is a `value` error. */
+  write(
+    file: Written,
+    batches: AsyncIterable<Batch>,
+    table: string,
+    signal: AbortSignal,
+  ): Promise<{ rows: number; notes: Note[] }>;
+  /** The inverse of `write`, for some of the file's columns. */
+  read(file: Written, columns: string[], signal: AbortSignal): AsyncIterable<Batch>;
+  /** What stands before the first row, for a format whose files grow by rows being added at their end. */
+  header?(file: Written): string;
+}
+
+/** For formats whose cells have no declared length or precision. */
+export function withoutLimits(type: LogicalType): LogicalType {
+  if (type.kind === 'text' || type.kind === 'variant') return { kind: 'text' };
+  return type.kind === 'decimal' || type.kind === 'binary' ? { kind: type.kind } : type;
+}
