@@ -64,6 +64,8 @@ const columnSchema = z.object({
   /** It stores the numbers of objects that lie elsewhere in the database, and its rows carry their contents. */
   largeObject: z.boolean().optional(),
   onUpdateSql: z.string().optional(),
+  /** The sequence behind the counter, where that has a name. `isUsed` is false until it has given a value. */
+  sequence: z.object({ name: z.string(), isUsed: z.boolean() }).optional(),
   /** How the vendor spells the counter, where it has more than one way. */
   counterSql: z.string().optional(),
   comment: z.string().optional(),
@@ -132,10 +134,9 @@ export type ForeignKey = z.infer<typeof foreignKeySchema>;
 
 const checkSchema = foreignKeySchema
   .pick({ unvalidated: true, unenforced: true })
-  .extend({ name: z.string().optional(), sql: z.string() });
+  .extend({ name: z.string().optional(), sql: z.string(), noInherit: z.boolean().optional() });
 
-/** Fields whose names end in `Sql` or `sql`, and `native`, are used only between two ends of one vendor. */
-export const tableSchema = tableRefSchema.extend({
+const plainTableSchema = tableRefSchema.extend({
   columns: z.array(columnSchema),
   primaryKey: indexSchema
     .pick({ sql: true, extras: true })
@@ -154,6 +155,35 @@ export const tableSchema = tableRefSchema.extend({
   /** A column of dates. An upsert does not replace a row by one with an earlier date. */
   versionColumn: z.string().optional(),
 });
+
+const storageSchema = z.object({
+  /** Its rows are not written to the server's log, and do not outlast a crash. */
+  unlogged: z.boolean().optional(),
+  /** It stores no rows itself, and this says how they are divided among its partitions. */
+  partitionKeySql: z.string().optional(),
+});
+
+/** It has only the checks and foreign keys that it does not get from its `parent`. */
+const partitionSchema = plainTableSchema.extend({
+  parent: tableRefSchema,
+  /** Which of the parent's rows it holds. */
+  boundSql: z.string(),
+  layout: storageSchema.optional(),
+});
+export type Partition = z.infer<typeof partitionSchema>;
+
+/** How a table's rows are stored. Used only between two ends of one vendor. */
+const layoutSchema = storageSchema.extend({
+  /** At every level, each after its parent. Their rows are read and loaded through the table itself. */
+  partitions: z.array(partitionSchema).optional(),
+  /** The tables that it inherits from, with the columns and checks that it has only from those. */
+  inherits: z
+    .object({ parents: z.array(tableRefSchema), columns: z.array(z.string()), checks: z.array(z.string()) })
+    .optional(),
+});
+
+/** Fields whose names end in `Sql` or `sql`, and `native`, are used only between two ends of one vendor. */
+export const tableSchema = plainTableSchema.extend({ layout: layoutSchema.optional() });
 export type Table = z.infer<typeof tableSchema>;
 
 export const tableSummarySchema = tableRefSchema.extend({
