@@ -1,14 +1,33 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
+/** `.ci/run` leaves these to `.ci/long`. */
+const LONG = /(soak|snowflake.statements)\.test\.ts$/;
+
+const files = ['src-main', 'src-renderer', 'src-shared', 'test-support', 'scripts', 'bench']
+  .flatMap((folder) => readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((path) => `${folder}/${path}`))
+  .filter((path) => /\.test\.tsx?$/.test(path) && !(process.env.DATAPORTAL_TEST_LONG === 'no' && LONG.test(path)));
+
+/** A file that replaces modules or their members needs a process of its own. The others share what is loaded. */
+const replacesModules = (path: string) =>
+  /vi\.(mock|doMock|spyOn|stubGlobal)\(|test-support\/(oracle|electron-stand-in)\.ts/.test(readFileSync(path, 'utf8'));
+
+const common = {
+  setupFiles: 'test-support/between-files.ts',
+  // These only end a hang: tests share real servers, and none of them measures speed.
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+};
+
 export default defineConfig({
   test: {
-    include: ['{src-*,test-support,scripts,bench}/**/*.test.{ts,tsx}'],
     globalSetup: 'test-support/vitest-setup.ts',
     // Tests wait for servers and child processes much of the time, so the cores take more workers than their number.
-    maxWorkers: Math.min(availableParallelism() + 1, 8),
-    // These only end a hang: tests share real servers, and none of them measures speed.
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    maxWorkers: Math.min(availableParallelism() + 2, 8),
+    projects: [
+      { test: { ...common, name: 'shared', isolate: false, include: files.filter((path) => !replacesModules(path)) } },
+      { test: { ...common, name: 'isolated', include: files.filter(replacesModules) } },
+    ],
   },
 });

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { AxeBuilder } from '@axe-core/playwright';
 import { test as base, expect, type Page } from '@playwright/test';
 import { absentDatabase, createCli, createDatabase, loginOf, missing } from '../test-support/index.ts';
+import { violationsOn } from './looks.ts';
 import {
   addSlowDefinition,
   PASSWORD,
@@ -16,7 +16,7 @@ import {
 
 const test = base.extend<object, { served: Served }>({
   served: [
-    // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern
+    // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern
     async ({}, use) => {
       const cli = createCli();
       const { url } = await smallSource();
@@ -57,7 +57,7 @@ async function checkPage(page: Page, name: string) {
   ] as const) {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize({ width, height: 700 });
-    expect((await new AxeBuilder({ page }).analyze()).violations).toEqual([]);
+    expect(await violationsOn(page)).toEqual([]);
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(width);
     if (folder) await page.screenshot({ path: `${folder}/listener-${name}-${colorScheme}.png`, fullPage: true });
   }

@@ -1,6 +1,19 @@
 import { join } from 'node:path';
-import { AxeBuilder } from '@axe-core/playwright';
 import { expect, type Page } from '@playwright/test';
+import axe from 'axe-core';
+
+/** The themes differ in colours alone, so the other rules run on one of them. */
+const COLOUR_RULES = ['color-contrast', 'link-in-text-block'];
+
+export async function violationsOn(page: Page, runOnly?: string[]) {
+  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axe.source);
+  // Describing every element that passes would take longer than the check.
+  const options: axe.RunOptions = { resultTypes: ['violations'], ...(runOnly && { runOnly }) };
+  return page.evaluate(
+    async (options) => (await (window as unknown as { axe: typeof axe }).axe.run(options)).violations,
+    options,
+  );
+}
 
 /**
  * Checks the screen as it stands, in both themes: axe finds no violation, and nothing reaches past the window's edge.
@@ -22,8 +35,7 @@ export async function checkLooks(page: Page, name: string) {
         await page.screenshot({ path: join(folder, `${name}-${colorScheme}-${size.width}.png`) });
       }
     }
-    // Outside legacy mode axe opens a second page, which Electron does not allow.
-    const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
+    const violations = await violationsOn(page, colorScheme === 'dark' ? COLOUR_RULES : undefined);
     const found = violations.flatMap(({ id, nodes }) =>
       nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
     );

@@ -62,7 +62,7 @@ function lockedPackages(path) {
   return /** @type {{ packages: Record<string, { version: string, optional?: boolean }> }} */ (lock).packages;
 }
 
-export function ensureInstalled() {
+export function ensurePackages() {
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
   if (major < 20 || (major === 20 && minor < 19)) {
     throw new Error(`DataPortal needs Node 20.19 or later, and this is ${process.versions.node}.`);
@@ -87,7 +87,11 @@ export function ensureInstalled() {
       '--loglevel=error',
     );
   }
+}
 
+/** The packages, and the SQLite driver where that has to compile. */
+export function ensureInstalled() {
+  ensurePackages();
   const driver = 'node_modules/better-sqlite3-node20';
   if (Number(process.versions.napi) >= 10 || existsSync(join(root, driver, 'build/Release/better_sqlite3.node')))
     return;

@@ -43,7 +43,7 @@ function isSnap(path) {
 /** The Chromium that tests drive: DATAPORTAL_TEST_CHROMIUM, else the system's, else Playwright's own. */
 export async function findChromium() {
   if (process.env.DATAPORTAL_TEST_CHROMIUM) return process.env.DATAPORTAL_TEST_CHROMIUM;
-  const system = ['chromium', 'chromium-browser', 'google-chrome']
+  const system = ['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome']
     .map(findProgram)
     .find((path) => path && !isSnap(path));
   if (system) return system;

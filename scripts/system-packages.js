@@ -71,6 +71,8 @@ export function installTestPrograms() {
     systemd: lacks('systemd-analyze'),
     openssl: lacks('openssl'),
     curl: lacks('curl'),
+    // Debian's full Chromium would do too, but takes longer over every page.
+    'chromium-headless-shell': distribution() === 'debian' && !lacks('chromium') && lacks('chromium-headless-shell'),
     'openssh-server': lacks('sshd', 'ssh-keygen'),
     ...Object.fromEntries(
       motoModules.map((name) => [`python3-${name}`, !lacks('micromamba') && !hasPythonModule(name)]),
@@ -88,7 +90,7 @@ export function installPatchelf() {
 }
 
 export function installChromium() {
-  if (distribution() === 'debian') return aptInstall(['chromium', 'fonts-liberation']);
+  if (distribution() === 'debian') return aptInstall(['chromium-headless-shell', 'fonts-liberation']);
   // Ubuntu's own Chromium is a snap.
   const libraries = distribution() === 'ubuntu' ? ['--with-deps'] : [];
   console.error(`Installing Playwright's Chromium${libraries.length > 0 ? ', and its libraries with apt-get' : ''}.`);

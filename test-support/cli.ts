@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { root } from '../scripts/fresh.js';
 import { type Outcome, type ProgramOptions, startProgram } from './programs.ts';
+import { runResident } from './resident.ts';
 import { scratchFolder } from './scratch.ts';
 
 export const cliPath = join(root, 'dist/cli.js');
@@ -40,8 +41,19 @@ export function createCli(env: NodeJS.ProcessEnv = {}) {
     };
   }
 
-  /** Runs a command to its end. A failure is an outcome, not a rejection. */
-  const run = (args: string[], options?: ProgramOptions): Promise<Outcome> => start(args, options).done;
+  /**
+   * Runs a command to its end. A failure is an outcome, not a rejection. It gets a new process only if it has input, a
+   * user, or variables other than DataPortal's own. `start(args).done` always gets one.
+   */
+  function run(args: string[], options: ProgramOptions = {}): Promise<Outcome> {
+    const { env, cwd = home, ...special } = options;
+    const variables = { ...environment, ...env };
+    const isPlain =
+      Object.keys(special).length === 0 && Object.keys(variables).every((name) => name.startsWith('DATAPORTAL_'));
+    return isPlain && process.env.DATAPORTAL_TEST_RESIDENT
+      ? runResident(cliPath, args, String(cwd), variables)
+      : start(args, options).done;
+  }
 
   return { home, env: environment, start, run };
 }

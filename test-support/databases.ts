@@ -23,10 +23,15 @@ export const serverVariables = { postgres: 'DATAPORTAL_TEST_POSTGRES', mysql: 'D
 const catalogs = {
   postgres: {
     list: 'SELECT datname FROM pg_database',
+    // From version 15 on, the default is to write the whole template through the log, which takes three times as long.
+    create: (name: string) => String.raw`
+      SELECT CASE WHEN :SERVER_VERSION_NUM >= 150000 THEN 'STRATEGY file_copy' ELSE '' END AS how \gset
+      CREATE DATABASE ${name} :how`,
     drop: (name: string) => `DROP DATABASE IF EXISTS ${name} WITH (FORCE)`,
   },
   mysql: {
     list: 'SHOW DATABASES',
+    create: (name: string) => `CREATE DATABASE ${name}`,
     drop: (name: string) => `SET foreign_key_checks = 0; DROP DATABASE IF EXISTS ${name}`,
   },
 };
@@ -76,7 +81,7 @@ export async function createDatabase(vendor: Vendor, server?: string): Promise<T
   const database = absentDatabase(vendor, server);
   // SQLite writes a file's header only with its first change.
   if (vendor === 'sqlite') await database.exec('VACUUM');
-  else await clients[vendor](server ?? sharedServer(vendor), `CREATE DATABASE ${database.name}`);
+  else await clients[vendor](server ?? sharedServer(vendor), catalogs[vendor].create(database.name));
   return database;
 }
 

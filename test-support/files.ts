@@ -11,7 +11,7 @@ import { scratchFolder } from './scratch.ts';
 import { engine, type TransferOptions } from './transfers.ts';
 
 /** A new file in a folder of its own. */
-export function fileWith(content: string | Buffer, name = 't.csv', folder = scratchFolder()): string {
+export function fileWith(content: string | Uint8Array, name = 't.csv', folder = scratchFolder()): string {
   mkdirSync(dirname(join(folder, name)), { recursive: true });
   writeFileSync(join(folder, name), content);
   return join(folder, name);
@@ -39,7 +39,7 @@ export async function readTables(location: string) {
 }
 
 /** `settings` are as after the "?" of a path. */
-export async function readCsv(content: string | Buffer, settings = '') {
+export async function readCsv(content: string | Uint8Array, settings = '') {
   return (await readTables(fileWith(content) + (settings && `?${settings}`)))[0]!;
 }
 
@@ -56,7 +56,7 @@ export function createFeed(
     to,
     from: { connector, settings: { folder, table: 't', quietSeconds: '0', ...settings } } as Endpoint,
     /** Each file is newer than the one before. */
-    drop(name: string, content: string | Buffer) {
+    drop(name: string, content: string | Uint8Array) {
       const time = new Date((clock += 1000));
       utimesSync(fileWith(content, name, folder), time, time);
     },

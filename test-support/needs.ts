@@ -56,9 +56,13 @@ const needs = {
 export type Need = keyof typeof needs;
 export const allNeeds = Object.keys(needs) as Need[];
 
+/** Stand-ins for servers that cannot run here. `.ci/run` leaves their tests to `.ci/long`. */
+const standIns: Need[] = ['h2', 'sqlfluff'];
+
 /** For `describe.skipIf(missing('postgres', 'samples'))`. The run's set-up names whatever is missing. */
 export function missing(...wanted: Need[]): boolean {
-  return wanted.some((need) => !needs[need].met());
+  const isLeftOut = (need: Need) => process.env.DATAPORTAL_TEST_LONG === 'no' && standIns.includes(need);
+  return wanted.some((need) => isLeftOut(need) || !needs[need].met());
 }
 
 /** Names what tests will be skipped for. Under CI=true that is a failure, but for samples declared to be "none", and for conda-forge's servers without micromamba. */
@@ -73,7 +77,7 @@ export function reportSkips(absent: string[]): void {
 }
 
 export function describeMissing(wanted: Need[]): string[] {
-  return wanted.filter((need) => missing(need)).map((need) => needs[need].what);
+  return wanted.filter((need) => !needs[need].met()).map((need) => needs[need].what);
 }
 
 /** A file of the sample databases, e.g. `samplePath('chinook/Chinook_Sqlite.sqlite')`. */

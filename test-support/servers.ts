@@ -75,7 +75,15 @@ const recipes: Record<Product, (folder: string, port: number) => Recipe> = {
       '--no-sync',
     ],
     serve: ['postgres', '-Ddata', '-h127.0.0.1', `-p${port}`, '--unix_socket_directories='],
-    fast: { fsync: 'off', synchronous_commit: 'off', full_page_writes: 'off', max_connections: '300' },
+    fast: {
+      fsync: 'off',
+      synchronous_commit: 'off',
+      full_page_writes: 'off',
+      max_connections: '300',
+      // Autovacuum would visit each of the run's thousands of databases.
+      autovacuum: 'off',
+      jit: 'off',
+    },
     tls: { ssl: 'on', ssl_cert_file: join(folder, 'cert.pem'), ssl_key_file: join(folder, 'key.pem') },
     stopSignal: 'QUIT',
     path: 'postgres',
@@ -160,7 +168,7 @@ export async function untilReady(server: ReturnType<typeof supervised>, name: st
   const deadline = Date.now() + 90_000;
   while ((await ready().catch(() => false)) === false) {
     if (server.hasEnded() || Date.now() > deadline) throw new Error(`${name} did not start:\n${await server.stop()}`);
-    await setTimeout(100);
+    await setTimeout(40);
   }
 }
 

@@ -19,6 +19,9 @@ export async function setUpRun(): Promise<() => Promise<void>> {
   openRunFolder();
   // A test whose server stays away must not wait minutes for it.
   process.env.DATAPORTAL_RETRY_SECONDS = '2';
+  process.env.DATAPORTAL_TEST_RESIDENT ??= 'yes';
+  // Tests reach only servers of their own, and Node would parse these certificates at every start.
+  delete process.env.NODE_EXTRA_CA_CERTS;
   const vendors = (['postgres', 'mysql'] as const).filter((vendor) => !missing(vendor));
   const teardowns = await Promise.all(vendors.map(provideServer));
   return async () => void (await Promise.all(teardowns.map((teardown) => teardown())));

@@ -23,6 +23,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run
+      - run: .ci/long
       - if: failure()
         uses: actions/upload-artifact@v4
         with:

@@ -140,8 +140,8 @@ test.skipIf(missing(...vendors)).each(vendors)(
       }
 
       const [transfer, source] = [transferOf(from, to, options), await tablesIn(admin)];
-      const refusal = (error: unknown) =>
-        error instanceof DataPortalError && error.kind !== 'failed' ? undefined : Promise.reject(error as Error);
+      const refusal = (error: Error) =>
+        error instanceof DataPortalError && error.kind !== 'failed' ? undefined : Promise.reject(error);
       const plan = await engine.plan(transfer).catch(refusal);
       const result = await engine.transfer(transfer).catch(refusal);
       const [after, where] = [await tablesIn(to), `step ${at}: ${JSON.stringify(options)}`];

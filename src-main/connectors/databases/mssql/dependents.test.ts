@@ -17,7 +17,7 @@ function catalogOf(views: Record<string, object[]>, hiddenRows = 0) {
   ];
   const records = (sql: string) => {
     const rows = Object.entries({ ...views, 'FROM sys.objects': objects }).find(([view]) => sql.includes(view))?.[1];
-    return Promise.resolve(rows?.map((row) => ({ id: 1, ...row })) ?? []);
+    return Promise.resolve(rows?.map((row: object) => ({ id: 1, ...row })) ?? []);
   };
   return Catalog.read({ records, rows: () => Promise.resolve([[hiddenRows]]) } as unknown as MsSession, 'dbo');
 }

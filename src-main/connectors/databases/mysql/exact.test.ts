@@ -171,13 +171,13 @@ describe.skipIf(missing(...vendors))('from MySQL', () => {
     expect(to.notes).toContainEqual(expect.stringMatching(/"gone" of "c" is not carried/));
   });
 
-  test.each([
+  test.each<readonly [string, string, string, string, string, string?]>([
     ['DATE', "'2020-00-00'", 'is not a valid date', 'text', '2020-00-00', undefined],
     ['VARCHAR(9)', "'a\\0b'", 'holds a NUL character', 'bytea', '\\x610062', 'ab'],
     // MySQL stores no surrogate.
     ...(isMySql
       ? []
-      : [['VARCHAR(9)', "X'61eda080'", 'is not valid text in its encoding', 'bytea', '\\x61eda080', 'a']]),
+      : [['VARCHAR(9)', "X'61eda080'", 'is not valid text in its encoding', 'bytea', '\\x61eda080', 'a'] as const]),
     ['VARCHAR(9) CHARSET cp1250', "X'6181'", 'is not valid text in its encoding', 'bytea', '\\x6181', 'a'],
   ])('%s %s fails by name, and each remedy works', async (type, value, cause, wider, kept, stripped) => {
     const from = await mysql(

@@ -23,7 +23,7 @@ const german =
   'id;name;amount;placed;paid;zip\r\n1;Zoë Müller;1.234,50;15.03.2024;TRUE;00420\r\n2;Smith, Ann;7,25;02.01.2024;FALSE;13000\r\n3;José;-19,99;31.12.2024;TRUE;\r\n';
 const tabbed = german.replaceAll(';', '\t');
 
-const savings: Record<string, string | Buffer> = {
+const savings: Record<string, string | Uint8Array> = {
   clean,
   'Windows line ends and a byte order mark': `\ufeff${clean.replaceAll('\n', '\r\n')}`,
   'old Mac line ends': clean.replaceAll('\n', '\r'),
@@ -261,7 +261,7 @@ describe('encodings', () => {
   });
 });
 
-test.each<[string | Buffer, string, string?]>([
+test.each<[string | Uint8Array, string, string?]>([
   ['a,b\n1,2\n"x\ny",2\n1,2,3\n', 't.csv, line 5 has 3 cells, but the table has 2 columns'],
   ['a,b,c\n1,2,3\n4,5', 't.csv, line 3 has 2 cells'],
   ['a,b,c\nx,y,z\n\nx,y', 't.csv, line 4 has 2 cells'],

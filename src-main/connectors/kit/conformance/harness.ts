@@ -26,8 +26,12 @@ export async function differences(from: End, to: End, options?: TransferOptions)
 }
 
 /** Copies into a new database, and requires both kinds of verification to find the copy faithful. */
-export async function copied(from: End, target: Vendor | TestDatabase, options: TransferOptions = {}) {
-  const to = typeof target === 'string' ? absentDatabase(target) : target;
+export async function copied(
+  from: End,
+  target: Vendor | Pick<TestDatabase, 'url' | 'query'>,
+  options: TransferOptions = {},
+) {
+  const to = (typeof target === 'string' ? absentDatabase(target) : target) as TestDatabase;
   const { notes } = await copy(from, to, { verify: true, ...options });
   expect(await differences(from, to, options)).toEqual([]);
   return { ...to, notes: notes.map(({ message }) => message) };

@@ -16,7 +16,7 @@ test.skipIf(missing('postgres'))(
     onTestFinished(() => server.stop());
     // A real server stands in for Neon, and is made to raise Neon's error in place of taking a verifier.
     const sent: string[] = [];
-    const query = Reflect.get(pg.Client.prototype, 'query') as (sql: unknown, values: unknown) => never;
+    const query = Reflect.get(pg.Client.prototype, 'query') as unknown as (sql: unknown, values: unknown) => never;
     const spy = vi.spyOn(pg.Client.prototype, 'query').mockImplementation(function (
       this: pg.Client,
       sql: unknown,
