@@ -178,11 +178,16 @@ export interface DestinationChangeDetector extends ChangeDetector {
   marks(tables: TableRef[]): Promise<string[]>;
 }
 
-/**
- * Thrown by `stage` when the table must be made another way. The engine stages it again, with the values of any column
- * whose `generatedSql` was taken away meanwhile.
- */
-export class StageAgain extends Error {}
+/** Thrown by `stage` where the server refuses a table as it was planned. The engine reports it and stages again. */
+export class Downgrade extends Error {
+  constructor(
+    /** Computed columns that become plain ones, and get the source's values. */
+    readonly plainColumns: string[] = [],
+    readonly notes: Note[] = [],
+  ) {
+    super('The table must be staged another way.');
+  }
+}
 
 /** What a plan does to the destination's tables. */
 export interface Changes {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Note } from '../../src-shared/report.ts';
 import { type Table, type TableRef, type TableSummary, tableRefSchema } from '../../src-shared/schema.ts';
-import type { LoadMode } from '../../src-shared/transfer.ts';
+import type { FeedInputs, FeedSource, Intake } from './feed.ts';
 import type { ObjectScope, SourceObjects } from './objects/contract.ts';
 
 /** Whole rows in the canonical encoding (see `rows/codec.ts`). About 256 KB, or one row where that is larger. */
@@ -42,22 +42,6 @@ export interface BoundValue {
   value: string;
 }
 
-/** One of a source's separate inputs, such as a feed's file, that has a row which the destination refuses. */
-export const refusedInputSchema = z.object({ id: z.string().max(100), message: z.string().max(10_000) });
-export type RefusedInput = z.infer<typeof refusedInputSchema>;
-
-/** What a run tells a source that loads each of its inputs once. */
-export const intakeSchema = z.object({
-  /** The rows are added to those of earlier runs, without a key, so one that comes again would be there twice. */
-  appends: z.boolean().optional(),
-  /** `memory` is that of another definition, which loaded the same table from this source. */
-  inherited: z.boolean().optional(),
-  /** The inputs to leave out. */
-  refused: z.array(refusedInputSchema).optional(),
-  /** The rows are only tried, so the source fetches, moves and logs nothing. */
-  trial: z.boolean().optional(),
-});
-
 export interface SnapshotRequest {
   /** `filter` is a SQL condition, for sources whose `runsSql` is true. */
   tables: (TableRef & { filter?: string })[];
@@ -73,9 +57,9 @@ export interface SnapshotRequest {
   peek?: boolean;
   /** The destination's. A source of the same dialect may spell an instant with its own offset, which only they keep. */
   dialect?: string;
-  /** What `Snapshot.memory` gave in this owner's last successful run into the destination. */
+  /** What `FeedInputs.memory` gave in this owner's last successful run into the destination. */
   memory?: string;
-  intake?: z.infer<typeof intakeSchema>;
+  intake?: Intake;
   /** The user asked to forget the watermarks. */
   reset?: boolean;
   /** Others read this source too, so one that tidies up after a run, such as by archiving files, does not. */
@@ -105,24 +89,17 @@ export interface Snapshot {
   readonly properties?: Record<string, number>;
   readonly changeDetector?: SourceChangeDetector;
   readonly objects?: SourceObjects;
+  readonly inputs?: FeedInputs<ReadRequest>;
   /** Ends only after the last row: a stream cut short throws. A table can be read again, and left early. */
   read(request: ReadRequest): AsyncIterable<Batch>;
   /** The same rows in the vendor's own format, for columns of the very same types. Undefined if it has none for them. */
   readNative?(request: ReadRequest): AsyncIterable<Batch> | undefined;
   /** Has the server summarize the requested values. Only summaries from one source can be compared. */
   summarize?(request: ReadRequest): Promise<RowSummary>;
-  /** Text for the next run, such as which files are loaded. It is asked for last, and commits with the rows. */
-  memory?(): Promise<string>;
-  /** Asked after the reads. If nothing has arrived since the last run, no mode removes the destination's rows. */
-  nothingNew?(): Promise<boolean>;
   /** Asked after the reads, where no snapshot backs them. It throws unless they were all of one moment. */
   confirm?(): Promise<void>;
-  /** Leaves the input that has this request's last row out of later reads, and says so with `reason`. */
-  refuse?(request: ReadRequest, reason: string): Promise<RefusedInput>;
   /** Called after the last read. It lets go of locks, which the commit may need if both ends share a server. */
   release?(): Promise<void>;
-  /** Called once the rows are live. It cannot fail the run any more. */
-  committed?(): Promise<Note[]>;
 }
 
 export interface Listing {
@@ -143,17 +120,14 @@ export interface Source {
   /** Equal for two connections to one database, however each was addressed. It reveals nothing about it. */
   readonly fingerprint: string;
   readonly runsSql: boolean;
-  /** The mode of a transfer that names none. Default: `snapshot`. */
-  readonly defaultMode?: LoadMode;
-  /** A transfer asks this first. Notes mean that there is nothing to load: the run succeeds and changes nothing. */
-  idle?(): Promise<Note[] | undefined>;
+  readonly feed?: FeedSource;
   list(): Promise<Listing>;
   /** Tests the connection and answers with a sentence, where `list` contacts nothing. */
   test?(): Promise<string>;
   /** At most once for each source. */
   snapshot(request: SnapshotRequest): Promise<Snapshot>;
   /** Hands over lines for the run's log: those so far, and each later one until `close` has resolved. */
-  follow?(listener: (message: string) => void): void;
+  onLog?(listener: (message: string) => void): void;
   /** Stops whatever still runs on the server. `failure` is why the work ended, if it failed. Never throws. */
   close(failure?: string): Promise<void>;
 }

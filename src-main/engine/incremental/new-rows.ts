@@ -24,7 +24,7 @@ export async function newRowFilter(plan: TablePlan, planning: Planning): Promise
   return async function* (batches) {
     const copy = held.copy();
     for await (const batch of batches) {
-      const [rows, older] = [hashRows(batch), cursor.olderValues];
+      const [rows, older] = [hashRows(batch), planning.olderValues.get(plan.chosen.label)];
       const cursors =
         older && hashCursors(batchOf(exactLinesOf(batch).map((line) => line.split('\t')[position] ?? '')));
       // Behind the look-back, a row that differs is an edited one unless the source has more rows of its cursor value.

@@ -50,7 +50,7 @@ const isDated = (column: Column, value: string): boolean =>
 async function refuseRestart(plan: TablePlan, watermark: string, start: string, { snapshot }: Planning): Promise<void> {
   const column = cursorOf(plan).from;
   // A source with a memory, such as a feed, shows only what is new.
-  if (isDated(column, watermark) || snapshot.memory) return;
+  if (isDated(column, watermark) || snapshot.inputs) return;
   const request = sourceRange(plan, [{ column: column.name, operator: '>=', value: start }]);
   let rows = 0;
   for await (const batch of snapshot.read({ ...request, limit: 1 })) rows += batch.rows;
@@ -103,7 +103,7 @@ export async function checkOlderRows(plan: TablePlan, planning: Planning): Promi
 
   plan.window = windowOf(plan, scope.values, least);
   cursor.older = { ...found, copyRows: copyRows + rows };
-  if (!hasKey) cursor.olderValues = copy;
+  if (!hasKey && copy) planning.olderValues.set(chosen.label, copy);
   const reach = least === undefined ? 'the start' : shown(least);
   const message = `The copy of "${chosen.label}" lacks ${counted(rows, 'row')} behind the look-back, so this run reads from ${reach}.`;
   return [noteOn(plan, 'caution', message)];

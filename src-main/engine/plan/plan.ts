@@ -9,6 +9,7 @@ import type { Destination, Inventory } from '../destination.ts';
 import { parseFilter } from '../filter.ts';
 import { checkOlderRows } from '../incremental/older-rows.ts';
 import { reloadIfNeeded } from '../incremental/reloading.ts';
+import type { RowCounts } from '../incremental/row-counts.ts';
 import { identity } from '../names.ts';
 import { gather, listed } from '../notes.ts';
 import type { Snapshot, Source } from '../source.ts';
@@ -17,6 +18,7 @@ import { allowedColumnNotes, keepSharedTablesApart } from './allowed-columns.ts'
 import { idleCasts } from './casts.ts';
 import { changesOf } from './changes.ts';
 import { chooseTypes, pairColumns, settleColumns } from './columns.ts';
+import { frozenCopy } from './frozen.ts';
 import { basisOf, checkCursorOrder } from './cursor.ts';
 import { listEffects } from './effects.ts';
 import { type Match, matchExisting, refuseMismatches } from './existing.ts';
@@ -49,6 +51,11 @@ export interface Planning extends Ends {
   ownership: Ownership;
   resetWatermarks?: boolean;
   lockTimeoutMs: number;
+  /**
+   * What planning read for the load, by table label. For a table without a key whose window reaches behind the
+   * look-back: the copy's cursor values there, less the source's.
+   */
+  olderValues: Map<string, RowCounts>;
 }
 
 /** Each chosen table with its names in the destination, as if that were empty. */
@@ -221,5 +228,5 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   notes.push(...((await destination.vet?.({ ...changesOf(tables, drops), objects: objects?.changes })) ?? []));
   const effects = [...(await listEffects(tables, removals, planning)), ...objectEffects(objects)];
   const written = tables.map((plan) => ({ plan, claim: claimAfter(plan, ownership) }));
-  return { tables, drops, objects, effects, notes: gather(notes), written };
+  return frozenCopy({ tables, drops, objects, effects, notes: gather(notes), written });
 }

@@ -82,7 +82,7 @@ export async function findScope(choice: Choice, source: Source, given?: Record<s
     taken,
     listing.defaultSchema,
   );
-  const mode = choice.load?.mode ?? source.defaultMode ?? 'snapshot';
+  const mode = choice.load?.mode ?? source.feed?.defaultMode ?? 'snapshot';
   const chosen = taken.map((ref): Chosen => {
     const { shape, sweeping } = shapes.get(tableLabel(ref)) ?? { shape: {}, sweeping: [] };
     return {

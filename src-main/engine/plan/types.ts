@@ -4,7 +4,6 @@ import { type Advised, advised } from '../../../src-shared/remedies.ts';
 import type { Note, PlannedTableReport } from '../../../src-shared/report.ts';
 import type { Column, LogicalType, Table, TableRef } from '../../../src-shared/schema.ts';
 import type { Addition, Merge } from '../destination.ts';
-import type { RowCounts } from '../incremental/row-counts.ts';
 import type { OlderRows, PartRecord, Proof, Watermark } from '../ledger.ts';
 import { findColumn } from '../lookup.ts';
 import type { Condition } from '../source.ts';
@@ -40,8 +39,6 @@ interface CursorPlan {
   older?: OlderRows;
   /** The destination's names of the loaded columns for which the copy's rows have no values yet. */
   newColumns: string[];
-  /** Without a key, and when the window reaches behind the look-back: the cursor values there, less the source's. */
-  olderValues?: RowCounts;
 }
 
 export interface TablePlan {
@@ -73,6 +70,7 @@ export interface TablePlan {
 
 export type Reading = Pick<TablePlan, 'chosen' | 'source' | 'columns'>;
 
+/** Plain data, and frozen once it is made: a run does what its dry run showed, or reports a downgrade. */
 export interface Plan {
   tables: TablePlan[];
   drops: TableRef[];

@@ -6,11 +6,12 @@ import { advised } from '../../../src-shared/remedies.ts';
 import type { Note, ProgressEvent } from '../../../src-shared/report.ts';
 import { tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import { counted } from '../../../src-shared/wording.ts';
-import { StageAgain, type StageRequest, type Staged } from '../destination.ts';
+import { Downgrade, type StageRequest, type Staged } from '../destination.ts';
 import { type RowFilter, newRowFilter } from '../incremental/new-rows.ts';
 import { findOutdated } from '../incremental/outdated.ts';
 import { refuseLostAdditions } from '../lost-additions.ts';
 import { demotePrimaryKey } from '../parts.ts';
+import { frozenCopy } from '../plan/frozen.ts';
 import { keyOf } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
 import { type TablePlan, conditionsOf, loadedColumns, noteOn } from '../plan/types.ts';
@@ -29,6 +30,8 @@ export interface Loading extends Planning {
 }
 
 export interface Loaded {
+  /** The table's plan, after any downgrade. */
+  plan: TablePlan;
   rows: number;
   bytes: number;
   watermark?: string;
@@ -54,7 +57,7 @@ class TableLoad {
   private ahead?: Promise<Batch[] | undefined>;
 
   constructor(
-    readonly plan: TablePlan,
+    public plan: TablePlan,
     private readonly loading: Loading,
     private readonly references: References,
   ) {
@@ -64,6 +67,7 @@ class TableLoad {
   result(): Loaded {
     const { rows, bytes } = this.meter.progress;
     return {
+      plan: this.plan,
       rows,
       bytes,
       watermark: this.watermark,
@@ -194,12 +198,16 @@ class TableLoad {
   }
 
   private async recover(error: unknown): Promise<Staged> {
-    if (error instanceof StageAgain) return this.stage().catch((again: unknown) => this.recover(again));
+    if (error instanceof Downgrade) {
+      return this.downgrade(error.notes, ({ target }) => {
+        for (const column of target.columns) if (error.plainColumns.includes(column.name)) delete column.generatedSql;
+      });
+    }
     const hasAddedKey = this.plan.additions?.some(({ kind }) => kind === 'primary-key');
-    if (isKind(error, 'constraint') && !hasAddedKey && demotePrimaryKey(this.plan.target, false, this.plan.parts)) {
+    if (isKind(error, 'constraint') && !hasAddedKey && this.plan.target.primaryKey) {
       const message = `The primary key of "${this.plan.chosen.label}" arrives as a plain index: its values are not unique in the destination's types.`;
-      this.notes.push(noteOn(this.plan, 'not-carried', message));
-      return this.stage().catch((again: unknown) => this.recover(again));
+      const notes = [noteOn(this.plan, 'not-carried', message)];
+      return this.downgrade(notes, ({ target, parts }) => demotePrimaryKey(target, false, parts));
     }
     // A destination seldom says which value it refused. A second read that checks each one does.
     if (isKind(error, 'value') && !error.tables) {
@@ -208,6 +216,13 @@ class TableLoad {
       throw new DataPortalError('value', message, { cause: error });
     }
     throw error;
+  }
+
+  /** Stages the table again, by a lesser plan. */
+  private downgrade(notes: Note[], edit: (plan: TablePlan) => void): Promise<Staged> {
+    this.plan = frozenCopy(this.plan, edit);
+    this.notes.push(...notes);
+    return this.stage().catch((again: unknown) => this.recover(again));
   }
 
   private async verify(staged: Staged): Promise<void> {

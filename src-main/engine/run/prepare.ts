@@ -6,7 +6,8 @@ import { Ownership } from '../plan/ownership.ts';
 import { objectRequest } from '../plan/objects/request.ts';
 import type { Ends, Planning } from '../plan/plan.ts';
 import { findScope } from '../plan/scope.ts';
-import type { RefusedInput, Source } from '../source.ts';
+import type { RefusedInput } from '../feed.ts';
+import type { Source } from '../source.ts';
 import { lockTimeoutOf } from './lock.ts';
 import type { Session } from './session.ts';
 
@@ -69,5 +70,6 @@ export async function inspectEnds(
     ownership,
     resetWatermarks,
     lockTimeoutMs: lockTimeoutOf(transfer),
+    olderValues: new Map(),
   };
 }

@@ -26,8 +26,8 @@ export async function recordLoads(written: Written[], loaded: Loaded[], planning
     written.map(({ plan }, at) => watermarkOf(plan, loaded[at]?.watermark, planning)),
   );
   return written.map((each, at) => {
-    const [half, { rows }] = [halves[at], loaded[at] as Loaded];
+    const [half, { rows, plan }] = [halves[at], loaded[at] as Loaded];
     const proof = half && { ...half, rows, destination: marks?.next().value as string };
-    return { ...each, watermark: watermarks[at], proof: each.plan.proof ?? proof };
+    return { ...each, plan, watermark: watermarks[at], proof: each.plan.proof ?? proof };
   });
 }

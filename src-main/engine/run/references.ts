@@ -1,4 +1,4 @@
-import { tableKey } from '../../../src-shared/schema.ts';
+import { type TableRef, tableKey } from '../../../src-shared/schema.ts';
 import { type ColumnPlan, type TablePlan, loadedColumns } from '../plan/types.ts';
 import type { Batch } from '../source.ts';
 
@@ -55,10 +55,14 @@ function collect({ data }: Batch, sets: (IntegerSet | undefined)[]): void {
   }
 }
 
+function idOf(table: TableRef, { to }: ColumnPlan): string {
+  return `${tableKey(table)}\0${to.name}`;
+}
+
 /** Proves foreign keys between integer columns from the rows as they pass, which spares the destination a join. */
 export class References {
-  private readonly sets = new Map<ColumnPlan, IntegerSet>();
-  private readonly keys: { plan: TablePlan; name: string; child: IntegerSet; parent: IntegerSet }[] = [];
+  private readonly sets = new Map<string, IntegerSet>();
+  private readonly keys: { table: string; name: string; child: IntegerSet; parent: IntegerSet }[] = [];
 
   constructor(plans: TablePlan[]) {
     const created = new Map(plans.filter(({ merge }) => !merge).map((plan) => [tableKey(plan.target), plan]));
@@ -73,27 +77,29 @@ export class References {
       );
     for (const plan of created.values()) {
       for (const { name, columns, parent, parentColumns } of plan.target.foreignKeys) {
-        const ends = [integers(plan, columns), integers(created.get(tableKey(parent)), parentColumns)];
-        if (ends[0] && ends[1]) this.keys.push({ plan, name, child: this.setOf(ends[0]), parent: this.setOf(ends[1]) });
+        const [from, to] = [integers(plan, columns), integers(created.get(tableKey(parent)), parentColumns)];
+        if (!from || !to) continue;
+        const ends = { child: this.setOf(idOf(plan.target, from)), parent: this.setOf(idOf(parent, to)) };
+        this.keys.push({ table: tableKey(plan.target), name, ...ends });
       }
     }
   }
 
   /** Must see every batch of the table, in the canonical encoding. */
   watch(plan: TablePlan): ((batch: Batch) => void) | undefined {
-    const sets = loadedColumns(plan).map((column) => this.sets.get(column));
+    const sets = loadedColumns(plan).map((column) => this.sets.get(idOf(plan.target, column)));
     const needed = sets.slice(0, sets.findLastIndex(Boolean) + 1);
     return needed.length > 0 ? (batch) => collect(batch, needed) : undefined;
   }
 
   /** The names of a table's keys that every row meets, once it and its parents are read. */
-  met(table: TablePlan): string[] {
+  met({ target }: TablePlan): string[] {
     return this.keys
-      .filter(({ plan, child, parent }) => plan === table && child.isWithin(parent))
+      .filter(({ table, child, parent }) => table === tableKey(target) && child.isWithin(parent))
       .map(({ name }) => name);
   }
 
-  private setOf(column: ColumnPlan): IntegerSet {
+  private setOf(column: string): IntegerSet {
     const set = this.sets.get(column) ?? new IntegerSet();
     this.sets.set(column, set);
     return set;

@@ -4,7 +4,8 @@ import type { Advised } from '../../../src-shared/remedies.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import type { Connections } from '../connector.ts';
 import { makePlan, type Planning } from '../plan/plan.ts';
-import type { Batch, ReadRequest, RefusedInput, Snapshot } from '../source.ts';
+import type { RefusedInput } from '../feed.ts';
+import type { Batch, ReadRequest, Snapshot } from '../source.ts';
 import { loadTables } from './load.ts';
 import { takeLock } from './lock.ts';
 import { openEnds, inspectEnds } from './prepare.ts';
@@ -73,7 +74,8 @@ class Trials {
     const { transfer, lockTimeoutMs } = this.planning;
     const destination = await session.openDestination(transfer.to);
     await takeLock(destination, lockTimeoutMs, session.signal, () => undefined);
-    const planning = { ...this.planning, destination, snapshot, inventory: await destination.inventory() };
+    const inventory = await destination.inventory();
+    const planning: Planning = { ...this.planning, destination, snapshot, inventory, olderValues: new Map() };
     const { tables } = await makePlan(planning);
     await loadTables(tables, { ...planning, signal: session.signal, emit: () => undefined });
     if (!tables.some(({ merge }) => merge)) return;
@@ -110,7 +112,7 @@ export async function findRefusals(
   const found: Refusal[] = [];
   const search = async (session: Session): Promise<void> => {
     const source = await session.openSource(transfer.from);
-    await source.idle?.();
+    await source.feed?.idle();
     const address = connections.address(transfer.from);
     // The source stays open for all trials, and each trial opens the destination anew.
     const planning = await inSession(connections, session.signal, async (inner) =>
@@ -125,7 +127,8 @@ export async function findRefusals(
     while (known.length + found.length < MOST_REFUSALS) {
       const first = await firstRefused(trials);
       const refused =
-        first && (await planning.snapshot.refuse?.({ ...trials.request!, limit: first.row }, first.reason.message));
+        first &&
+        (await planning.snapshot.inputs?.refuse?.({ ...trials.request!, limit: first.row }, first.reason.message));
       if (!refused) return;
       found.push({ ...refused, remedies: first.reason.remedies });
     }

@@ -119,8 +119,8 @@ class Run {
     }
 
     const source = await session.openSource(transfer.from);
-    source.follow?.((message) => this.say(message));
-    const idle = await source.idle?.();
+    source.onLog?.((message) => this.say(message));
+    const idle = await source.feed?.idle();
     if (idle) return { ...UNCHANGED, notes: idle };
 
     const ends = await openEnds(session, source, transfer, options);
@@ -133,17 +133,17 @@ class Run {
     });
     const plan = await makePlan(planning);
     requirePermissions(plan.effects, transfer, options);
-    this.canRefuse = planning.snapshot.refuse !== undefined;
+    this.canRefuse = planning.snapshot.inputs?.refuse !== undefined;
 
     const created = plan.tables.filter(({ merge, proof }) => !merge && !proof).map(({ target }) => tableLabel(target));
     if (created.length > 0) this.say(`Creating ${counted(created.length, 'table')}: ${nameList(created)}.`);
     if (plan.objects) await destination.objects?.prepare?.(plan.objects.changes);
     const loaded = await loadTables(plan.tables, { ...planning, signal: session.signal, emit: this.emit });
     const removes = plan.tables.some((table) => actionOf(table) === 'replace' || table.merge?.remove);
-    if (removes && (await planning.snapshot.nothingNew?.()))
+    if (removes && (await planning.snapshot.inputs?.nothingNew()))
       return { ...UNCHANGED, notes: await afterCommit(planning.snapshot) };
     const written = await recordLoads(plan.written, loaded, planning);
-    const memory = await planning.snapshot.memory?.();
+    const memory = await planning.snapshot.inputs?.memory();
     const ledger = planning.ownership.ledgerAfter(written, plan.drops, { id: this.id, whole: scope.whole, memory });
     const overwritten = await countOverwritten(plan.tables, destination);
     const outcome = (commitNotes?: Note[]): Outcome => ({
@@ -181,7 +181,7 @@ class Run {
 
 async function afterCommit(snapshot: Snapshot): Promise<Note[]> {
   try {
-    return (await snapshot.committed?.()) ?? [];
+    return (await snapshot.inputs?.committed()) ?? [];
   } catch (error) {
     return [
       { kind: 'caution', message: `The rows are loaded, but tidying the source failed. ${toFailure(error).message}` },

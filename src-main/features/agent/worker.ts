@@ -50,7 +50,7 @@ async function open(task: AgentTask, { signal, log }: Surroundings, redact: (tex
   const script =
     source.script === undefined ? undefined : await (await import('./scripts/load.ts')).loadScript(source.script);
   const plain = endpoint && (await openPlain(endpoint, signal, job === undefined));
-  plain?.follow?.((message) => log(redact(message)));
+  plain?.onLog?.((message) => log(redact(message)));
   if (plain && !script) return plain;
   const { scriptedSource } = await import('./scripts/source.ts');
   return scriptedSource(plain, script ?? {}, {

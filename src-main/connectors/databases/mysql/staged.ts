@@ -3,7 +3,7 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../../src-shared/remedies.ts';
 import type { Note, RowChanges } from '../../../../src-shared/report.ts';
 import type { Column, Index, Table } from '../../../../src-shared/schema.ts';
-import { StageAgain, type StageRequest, type Staged } from '../../../engine/destination.ts';
+import { Downgrade, type StageRequest, type Staged } from '../../../engine/destination.ts';
 import { lostCounter } from '../../../engine/notes.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { nameSequence } from '../../kit/sql/dialect.ts';
@@ -66,9 +66,7 @@ export class StagedTable implements Staged {
   isWide: boolean;
   /** Its rows break a check, which MySQL, unlike MariaDB, cannot overlook for one session. */
   private breaksCheck: boolean;
-  /** What was given up for good, so that this or an earlier try could be repeated. */
-  private readonly concessions: Note[];
-  private readonly notes: Note[];
+  private readonly notes: Note[] = [];
   readonly sql: string;
   /** As it is made, which may be with less than was asked for. */
   private table: Table;
@@ -83,8 +81,6 @@ export class StagedTable implements Staged {
     earlier?: StagedTable,
   ) {
     [this.isWide, this.breaksCheck] = [earlier?.isWide ?? false, earlier?.breaksCheck ?? false];
-    this.concessions = earlier?.concessions ?? [];
-    this.notes = [...this.concessions];
     this.sql = quoted(name);
     this.table = { ...request.table };
     if (this.breaksCheck) this.table.checks = this.table.checks.map((check) => ({ ...check, unvalidated: true }));
@@ -240,29 +236,28 @@ export class StagedTable implements Staged {
   private afterFailure(error: unknown): unknown {
     if (errorNumber(error) === BROKEN_CHECK && !this.breaksCheck) {
       this.breaksCheck = true;
-      return new StageAgain();
+      return new Downgrade();
     }
     if (isTooWide(error) && !this.isWide && !this.request.merge) {
       this.isWide = true;
-      return new StageAgain();
+      return new Downgrade();
     }
     const isEngineOff = this.isWide && [1286, 3161].includes(errorNumber(error));
-    if (!isTooWide(error) && !isEngineOff) return this.forgoFormulas(error) ? new StageAgain() : error;
+    if (!isTooWide(error) && !isEngineOff) return this.forgoFormulas(error) ?? error;
     // The server's own advice, to use TEXT, has been taken already.
     const message = advised`Its rows are wider than the server's storage engines allow. ${remedy('Leave columns out', { option: 'ignore', value: true })}, or copy them with a second transfer into another table.`;
     return new DataPortalError('failed', message, { cause: error });
   }
 
   /** A formula from MySQL may not work in MariaDB, nor the other way round. */
-  private forgoFormulas(error: unknown): boolean {
+  private forgoFormulas(error: unknown): Downgrade | undefined {
     const { table, merge } = this.request;
-    const generated = table.columns.filter(({ generatedSql }) => generatedSql !== undefined);
-    if (merge || !(error instanceof Refusal) || error.kind !== 'failed') return false;
-    for (const column of generated) {
-      delete column.generatedSql;
-      this.concessions.push(leftOut(`The formula of column "${column.name}"`, table, error));
-    }
-    return generated.length > 0;
+    const generated = table.columns.flatMap(({ name, generatedSql }) => (generatedSql === undefined ? [] : name));
+    if (merge || generated.length === 0 || !(error instanceof Refusal) || error.kind !== 'failed') return undefined;
+    return new Downgrade(
+      generated,
+      generated.map((name) => leftOut(`The formula of column "${name}"`, table, error)),
+    );
   }
 
   private async testChecks(session: MySession): Promise<void> {

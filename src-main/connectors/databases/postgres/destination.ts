@@ -228,7 +228,7 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   }
 
   protected newStagedTable(request: StageRequest): StagedTable {
-    return new StagedTable(request, this.names.next(), this.workers, {
+    return new StagedTable(this.needs?.downgrade(request) ?? request, this.names.next(), this.workers, {
       enums: this.needs?.enums ?? [],
       isPublished: Boolean(this.publications?.covers(request.table)),
     });

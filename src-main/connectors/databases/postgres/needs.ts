@@ -38,6 +38,7 @@ export class Needs {
   readonly advance: string[] = [];
   readonly enums: GrownEnum[] = [];
   readonly notes: Note[] = [];
+  private unknownCollations: string[] = [];
 
   constructor(
     private readonly session: PgSession,
@@ -64,7 +65,16 @@ export class Needs {
       const found = existing.find(({ schema, name }) => schema === need.schema && name === need.name);
       await this.provideOne(need, found, ofNewTables.has(idOf(need)));
     }
-    await this.dropUnknownCollations(tables);
+    await this.findUnknownCollations(tables);
+  }
+
+  /** The request without the collations that the destination lacks. */
+  downgrade(request: StageRequest): StageRequest {
+    if (request.merge || this.unknownCollations.length === 0) return request;
+    const columns = request.table.columns.map((column) =>
+      this.unknownCollations.includes(column.collationSql ?? '') ? { ...column, collationSql: undefined } : column,
+    );
+    return { ...request, table: { ...request.table, columns } };
   }
 
   private async make(what: string, name: string, definition: string): Promise<void> {
@@ -127,7 +137,7 @@ export class Needs {
     this.enums.push(grown);
   }
 
-  private async dropUnknownCollations(tables: Table[]): Promise<void> {
+  private async findUnknownCollations(tables: Table[]): Promise<void> {
     const columns = tables.flatMap((table) => table.columns).filter(({ collationSql }) => collationSql !== undefined);
     if (columns.length === 0) return;
     const sql = 'SELECT DISTINCT name FROM unnest($1::text[]) name WHERE to_regcollation(name) IS NULL';
@@ -137,7 +147,7 @@ export class Needs {
         columns.map(({ collationSql }) => collationSql),
       )
     ).map(({ name }) => name);
-    for (const column of columns) if (unknown.includes(column.collationSql ?? '')) delete column.collationSql;
+    this.unknownCollations = unknown;
     if (unknown.length > 0)
       this.notes.push({
         kind: 'not-carried',

@@ -3,7 +3,8 @@ import { DataPortalError, toFailure } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { counted, shortened } from '../../../../src-shared/wording.ts';
 import { decodeRows } from '../../../engine/rows/codec.ts';
-import type { Batch, ReadRequest, RefusedInput, Snapshot, SnapshotRequest } from '../../../engine/source.ts';
+import type { FeedInputs, RefusedInput } from '../../../engine/feed.ts';
+import type { Batch, ReadRequest, Snapshot, SnapshotRequest } from '../../../engine/source.ts';
 import { atPath } from '../../kit/tabular/files.ts';
 import { place } from '../../kit/tabular/grid.ts';
 import { select } from '../../kit/tabular/select.ts';
@@ -46,6 +47,12 @@ export class FeedRun implements Snapshot {
   readonly tables: Snapshot['tables'];
   readonly notes: Note[] = [];
   readonly streams = 1;
+  readonly inputs: FeedInputs<ReadRequest> = {
+    nothingNew: () => Promise.resolve(this.#rows.outcomes.length === 0),
+    memory: () => this.#remember(),
+    refuse: (request, reason) => this.#refuse(request, reason),
+    committed: () => this.#committed(),
+  };
   /** The log has the reasons why the run failed. */
   explained = false;
   readonly #feed: Feed;
@@ -80,7 +87,7 @@ export class FeedRun implements Snapshot {
     return select(this.#batches(), this.tables[0]!.columns, request);
   }
 
-  async refuse(request: ReadRequest, reason: string): Promise<RefusedInput> {
+  async #refuse(request: ReadRequest, reason: string): Promise<RefusedInput> {
     const files: Accepted[] = [];
     const origin = (file: Accepted, sheet: number, line: number): string =>
       `${(files.at(-1) === file ? files.length : files.push(file)) - 1} ${sheet} ${line}`;
@@ -115,11 +122,7 @@ export class FeedRun implements Snapshot {
     });
   }
 
-  nothingNew(): Promise<boolean> {
-    return Promise.resolve(this.#rows.outcomes.length === 0);
-  }
-
-  memory(): Promise<string> {
+  #remember(): Promise<string> {
     const memory = this.#memory;
     for (const { file, keep } of this.#rows.outcomes) {
       memory.loaded.add(file.id);
@@ -133,7 +136,7 @@ export class FeedRun implements Snapshot {
     return Promise.resolve(memory.toString());
   }
 
-  async committed(): Promise<Note[]> {
+  async #committed(): Promise<Note[]> {
     const { settings, log } = this.#feed;
     const { problems, held, remarks } = this.#intake;
     const { outcomes, savepoint } = this.#rows;

@@ -64,18 +64,20 @@ export function openFeed(given: FeedSettings, signal: AbortSignal, remote?: Remo
     dialect: FILE_DIALECT,
     fingerprint: fingerprintOf(settings.folder),
     runsSql: false,
-    defaultMode: feedMode(settings),
-    follow: (next) => (listener = next),
+    feed: {
+      defaultMode: feedMode(settings),
+      async idle() {
+        transferring = true;
+        return schema?.verified ? undefined : discoveryNotes(feed);
+      },
+    },
+    onLog: (next) => (listener = next),
     list: () => Promise.resolve({ tables: [{ name: tableOf(settings), kind: 'table' }], notes: [], partial: true }),
     async test() {
       const waiting = `${counted((await waitingFiles(feed)).length, 'file')} in the drop folder`;
       if (!remote) return `Found ${waiting}.`;
       await remote.test?.();
       return `Connected. Found ${counted((await remote.list()).length, 'file')} at ${remote.label}, and ${waiting}.`;
-    },
-    async idle() {
-      transferring = true;
-      return schema?.verified ? undefined : discoveryNotes(feed);
     },
     async snapshot(request) {
       const layout = layoutOf((schema ?? (await discoverFeed(quietly))).columns, settings);

@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { objectListingSchema } from '../../../../src-shared/database-objects.ts';
 import { noteSchema } from '../../../../src-shared/report.ts';
 import { tableRefSchema, tableSchema, tableSummarySchema } from '../../../../src-shared/schema.ts';
-import { intakeSchema, readRequestSchema } from '../../../engine/source.ts';
+import { intakeSchema } from '../../../engine/feed.ts';
+import { readRequestSchema } from '../../../engine/source.ts';
 
 export const PROTOCOL_VERSION = 1;
 export const PORTAL_PATH = `/portal/v${PROTOCOL_VERSION}`;

@@ -4,12 +4,11 @@ import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../../src-shared/remedies.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { tableKey } from '../../../../src-shared/schema.ts';
+import { type FeedInputs, type FeedSource, type RefusedInput, refusedInputSchema } from '../../../engine/feed.ts';
 import {
   type Batch,
   type Listing,
   type ReadRequest,
-  type RefusedInput,
-  refusedInputSchema,
   type RowSummary,
   type Snapshot,
   type SnapshotRequest,
@@ -94,7 +93,7 @@ export async function openSession(
     return link.check(refusedInputSchema, await ask({ call: 'refuse', request, reason: reason.slice(0, 4000) }));
   }
 
-  const closingCalls: Partial<Snapshot> = {
+  const inputs: FeedInputs<ReadRequest> = {
     nothingNew: async () => link.check(z.boolean(), await ask({ call: 'nothingNew' })),
     memory: async () => link.check(z.string(), await ask({ call: 'memory' })),
     committed: async () => link.check(notesSchema, await ask({ call: 'committed' })),
@@ -132,8 +131,7 @@ export async function openSession(
       properties,
       objects: objects && { list: () => Promise.resolve(objects) },
       confirm: confirms ? async () => void (await ask({ call: 'confirm' })) : undefined,
-      refuse: refuses ? refuse : undefined,
-      ...(remembers && closingCalls),
+      inputs: remembers ? { ...inputs, refuse: refuses ? refuse : undefined } : undefined,
     };
   }
 
@@ -174,6 +172,7 @@ export async function openSession(
     await link.close();
   }
   const close = (): Promise<void> => (closed ??= leave());
+  const idle: FeedSource['idle'] = async () => link.check(notesSchema.optional(), await ask({ call: 'idle' }));
   const onAbort = (): void => void close();
   signal.addEventListener('abort', onAbort);
   return {
@@ -182,10 +181,10 @@ export async function openSession(
     get dialect() {
       return greeting.dialect;
     },
-    idle: greeting.idles ? async () => link.check(notesSchema.optional(), await ask({ call: 'idle' })) : undefined,
+    feed: greeting.idles ? { defaultMode: greeting.defaultMode, idle } : undefined,
     list,
     snapshot,
-    follow(next) {
+    onLog(next) {
       listener = next;
       for (const message of unheard.splice(0)) next(message);
     },

@@ -103,10 +103,9 @@ export function scriptedSource(plain: Source | undefined, script: Script, { fold
       notes: taken?.notes ?? [],
       streams: taken?.streams ?? 1,
       read: (read) => (byKey.get(tableKey(read.table)) as ScriptedTable).read(read),
-      nothingNew: taken?.nothingNew?.bind(taken),
+      // A script may drop or add rows, so a refused row cannot be traced to its input.
+      inputs: taken?.inputs && { ...taken.inputs, refuse: undefined },
       confirm: taken?.confirm?.bind(taken),
-      memory: taken?.memory?.bind(taken),
-      committed: taken?.committed?.bind(taken),
     };
   }
 
@@ -116,8 +115,7 @@ export function scriptedSource(plain: Source | undefined, script: Script, { fold
     },
     fingerprint: plain?.fingerprint ?? context.id,
     runsSql: plain?.runsSql ?? true,
-    defaultMode: plain?.defaultMode,
-    idle: plain?.idle?.bind(plain),
+    feed: plain?.feed,
     list: async () => plain?.list() ?? { tables: [{ name: context.source, kind: 'table' }], partial: true, notes: [] },
     snapshot,
     close: async () => plain?.close(),

@@ -33,8 +33,8 @@ const remark = (message: Remark): void => parentPort?.postMessage(message);
 const valueOf = (answer: unknown): Frame[] => (answer === undefined ? [] : [frames.value(answer)]);
 
 function greetingOf(source: Source): object {
-  const { dialect, fingerprint, runsSql, defaultMode } = source;
-  const idles = source.idle !== undefined;
+  const { dialect, fingerprint, runsSql, feed } = source;
+  const [idles, defaultMode] = [feed !== undefined, feed?.defaultMode];
   return { dialect, fingerprint, runsSql, defaultMode, idles, takesIntake: idles, offersObjects: true };
 }
 
@@ -104,8 +104,10 @@ class Host {
     const source = await this.#source;
     switch (call.call) {
       case 'idle':
+        yield* valueOf(await source.feed?.idle());
+        return;
       case 'list':
-        yield* valueOf(await source[call.call]?.());
+        yield* valueOf(await source.list());
         return;
       case 'snapshot': {
         if (this.#snapshot) throw new Refusal('usage', 'A session takes one snapshot.');
@@ -116,8 +118,8 @@ class Host {
           notes,
           streams,
           dialect: source.dialect,
-          remembers: snapshot.memory !== undefined,
-          refuses: snapshot.refuse !== undefined,
+          remembers: snapshot.inputs !== undefined,
+          refuses: snapshot.inputs?.refuse !== undefined,
           summarizes: true,
           confirms: snapshot.confirm !== undefined,
           properties: snapshot.properties,
@@ -143,15 +145,16 @@ class Host {
       case 'refuse': {
         const snapshot = await this.#taken();
         checkNames(snapshot, call.request);
-        yield* valueOf(await snapshot.refuse?.(call.request, call.reason));
+        yield* valueOf(await snapshot.inputs?.refuse?.(call.request, call.reason));
         return;
       }
       case 'nothingNew':
       case 'memory':
-      case 'confirm':
       case 'committed':
-        yield* valueOf(await (await this.#taken())[call.call]?.());
+        yield* valueOf(await (await this.#taken()).inputs?.[call.call]());
         return;
+      case 'confirm':
+        return (await this.#taken()).confirm?.();
       case 'ping':
     }
   }

@@ -48,6 +48,7 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
         ? { tables: tables.map(tableRef) }
         : { tables: [], queries: tables.map(() => ({ name, sql: query })) };
     const taken = await source.snapshot({ ...rest, ...chosen, values: undefined, shared: true });
+    const { inputs } = taken;
     const inside = (table: Table): Table => ({
       ...table,
       foreignKeys: table.foreignKeys.filter(({ parent }) => published.has(tableKey(parent))),
@@ -69,20 +70,16 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
       properties: taken.properties,
       objects: objects && { list: () => Promise.resolve(objects) },
       confirm: taken.confirm?.bind(taken),
-      refuse: taken.refuse?.bind(taken),
-      nothingNew: taken.nothingNew?.bind(taken),
-      memory: taken.memory?.bind(taken),
-      committed: async () => (await taken.committed?.())?.map(discreet) ?? [],
+      inputs: inputs && { ...inputs, committed: async () => (await inputs.committed()).map(discreet) },
     };
   }
 
-  const { dialect, fingerprint, defaultMode } = source;
+  const { dialect, fingerprint, feed } = source;
   return {
     dialect,
     fingerprint,
     runsSql: false,
-    defaultMode,
-    idle: source.idle && (async () => (await source.idle?.())?.map(discreet)),
+    feed: feed && { ...feed, idle: async () => (await feed.idle())?.map(discreet) },
     list: () => (listed ??= list()),
     snapshot,
     close: () => source.close(),

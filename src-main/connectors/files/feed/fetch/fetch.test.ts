@@ -128,7 +128,7 @@ describe.skipIf(missing('sqlite'))('URLs', () => {
     );
     const feed = await verifiedFeed('feed-url', { urls: `${base}/a.csv,${base}/b.csv` });
     const source = await connections.openSource(feed.from, new AbortController().signal);
-    await source.idle?.();
+    await source.feed?.idle();
     const rows = [];
     for await (const { data } of (await source.snapshot({ tables: [] })).read({
       table: { name: 't' },
