@@ -108,7 +108,9 @@ export async function checkMergeKey(
 
 /** Gives a merge's counts, unless they show that the table lacked or had other rows than its change set was made for. */
 export function checkedChanges({ table, merge }: StageRequest, changes: RowChanges): RowChanges {
-  const { inserted, deleted } = merge?.changeSet?.expected ?? changes;
+  const expected = merge?.changeSet?.expected;
+  if (!expected) return changes;
+  const { inserted, deleted } = expected;
   if (changes.inserted === inserted && changes.deleted === deleted) return changes;
   const message = `They would insert ${changes.inserted} and delete ${changes.deleted} rows, rather than ${inserted} and ${deleted}: something else has changed the table, or its key does not tell rows apart.`;
   throw new DataPortalError('constraint', message, { tables: [tableLabel(table)] });
