@@ -1,5 +1,6 @@
 /** What a run destroys in the destination. The plan, a refusal, the question to the user and the result all show this list. */
 import { z } from 'zod';
+import { nameList } from './wording.ts';
 
 /** The options of a transfer by which the user allows what a run may not do unasked. */
 export const permissions = ['replaceExisting', 'removeOthers', 'dropColumns', 'allowEmpty'] as const;
@@ -71,6 +72,40 @@ const REASONS: Record<Permission, string> = {
 export function describeEffect(effect: Effect): string {
   const views = effect.withViews ? ', and views that depend on it may go too' : '';
   return `${outcomeOf(effect)}${effect.needs ? ` (${REASONS[effect.needs]})` : ''}${views}.`;
+}
+
+const MOST_OF_A_KIND = 20;
+
+/**
+ * The effects for a list. Where a kind has many routine ones, as when a run refreshes its own copy, the first stands for
+ * them all, and `likewise` is a sentence about the others.
+ */
+export function summariseEffects(
+  effects: Effect[],
+  isRoutine = ({ needs }: Effect): boolean => !needs,
+): { effect: Effect; likewise: string }[] {
+  const alike = new Map<string | Effect, [Effect, ...Effect[]]>();
+  const keyOf = (effect: Effect): string | Effect =>
+    isRoutine(effect) && !/^(remove|lose)/.test(effect.kind)
+      ? `${effect.kind} ${effect.needs} ${effect.range}`
+      : effect;
+  for (const effect of effects) {
+    const group = alike.get(keyOf(effect));
+    if (group) group.push(effect);
+    else alike.set(keyOf(effect), [effect]);
+  }
+  return effects.flatMap((effect) => {
+    const group = alike.get(keyOf(effect)) ?? [];
+    if (group.length <= MOST_OF_A_KIND) return { effect, likewise: '' };
+    if (effect !== group[0]) return [];
+    return {
+      effect,
+      likewise: ` The same goes for ${nameList(
+        group.slice(1).map(({ table }) => table),
+        5,
+      )}.`,
+    };
+  });
 }
 
 export type Permissions = Partial<Record<Permission, boolean>>;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Effect } from './effects.ts';
-import type { Remedy } from './remedies.ts';
+import type { Advised, Remedy } from './remedies.ts';
 import type { Column } from './schema.ts';
 import type { LoadMode } from './transfer.ts';
 
@@ -11,6 +11,11 @@ export const noteSchema = z.object({
   message: z.string(),
   /** The source table's label. */
   table: z.string().optional(),
+  /** Notes with the same cause are shown as one, as "cause: item, item". It names none of its `items`. */
+  cause: z.string().optional(),
+  items: z.array(z.string()).optional(),
+  /** `high` where the copy takes rows that the source would refuse as duplicates. `low` where no result changes. */
+  weight: z.enum(['high', 'low']).optional(),
   /** For `values-changed`: how many. */
   count: z.number().optional(),
   /** The source's columns that are left out because they are not among the table's `allowedColumns`. */
@@ -41,6 +46,12 @@ export interface ObjectReport {
   action: 'create' | 'replace' | 'keep' | 'remove';
 }
 
+/** A cast that the source's values would bear. Its one remedy is the setting that makes it. */
+export interface Suggestion extends Advised {
+  /** As `table.column`. */
+  columns: string[];
+}
+
 /** What a transfer would do. Making it changes nothing. */
 export interface PlanReport {
   createsDatabase: boolean;
@@ -50,6 +61,8 @@ export interface PlanReport {
   /** All that the run destroys. */
   effects: Effect[];
   notes: Note[];
+  /** Present where the plan has read the rows. */
+  suggestions?: Suggestion[];
 }
 
 export type TableStage = 'waiting' | 'loading' | 'indexing' | 'verifying' | 'done' | 'failed';
@@ -85,6 +98,8 @@ export interface TableResult extends RowChanges {
   mode: LoadMode;
   /** The rows that were read from the source. */
   rows: number;
+  /** The mode loads into an existing table, but there was none. */
+  created?: true;
   /** The table was proved to have its rows already, and was not copied. */
   unchanged?: true;
 }

@@ -34,3 +34,6 @@ export function columnOf(table: string, column: string): string {
 export function capitalised(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
+
+/** Starts each item of a list at the end of an error's message. */
+export const LIST_ITEM = '\n- ';

@@ -8,6 +8,8 @@ export interface RunOptions extends RunInput {
   /** Cancels the work, the servers' queries included. */
   signal?: AbortSignal;
   onProgress?: (event: ProgressEvent) => void;
+  /** For `plan`: also read the rows for some seconds, to suggest casts and to find values that would stop the run. */
+  survey?: boolean;
 }
 
 /** A destination's table that a definition wrote. `origin` is the source table's label. */

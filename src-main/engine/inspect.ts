@@ -6,10 +6,12 @@ import type { RunInput, TableShape, Transfer } from '../../src-shared/transfer.t
 import { hasWildcard } from '../../src-shared/wildcards.ts';
 import { counted, shortened } from '../../src-shared/wording.ts';
 import { parseFilter } from './filter.ts';
+import { SURVEY_MS, misfitNotes } from './plan/misfits.ts';
 import { makePlan } from './plan/plan.ts';
 import { reportPlan } from './plan/report.ts';
 import { findScope } from './plan/scope.ts';
 import { columnShapes } from './plan/shapes.ts';
+import { suggestCasts } from './plan/suggestions.ts';
 import { decodeRows } from './rows/codec.ts';
 import { openEnds, inspectEnds } from './run/prepare.ts';
 import type { Session } from './run/session.ts';
@@ -21,11 +23,16 @@ export async function planTransfer(
   session: Session,
   transfer: Transfer,
   address: string,
-  input: RunInput,
+  input: RunInput & { survey?: boolean },
 ): Promise<PlanReport> {
   const ends = await openEnds(session, await session.openSource(transfer.from), transfer, input);
-  const plan = await makePlan(await inspectEnds(ends, transfer, address, { ...input, peek: true }));
-  return reportPlan(plan, ends.destination.fingerprint === undefined);
+  const planning = await inspectEnds(ends, transfer, address, { ...input, peek: true });
+  const plan = await makePlan(planning);
+  const report = reportPlan(plan, ends.destination.fingerprint === undefined);
+  if (!input.survey) return report;
+  const deadline = Date.now() + SURVEY_MS;
+  const suggestions = await suggestCasts(plan.tables, planning, deadline);
+  return { ...report, suggestions, notes: [...report.notes, ...(await misfitNotes(plan.tables, planning, deadline))] };
 }
 
 export async function describeTables(session: Session, choice: Pick<Transfer, 'from' | 'tables'>): Promise<Table[]> {

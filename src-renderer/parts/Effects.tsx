@@ -1,6 +1,6 @@
 import { Stack } from '@mantine/core';
 import type { ReactNode } from 'react';
-import { describeEffect, type Effect } from '../../src-shared/effects.ts';
+import { describeEffect, type Effect, summariseEffects } from '../../src-shared/effects.ts';
 import type { Note } from '../../src-shared/report.ts';
 import { Notes } from './Notes.tsx';
 import { Remark } from './Remark.tsx';
@@ -20,13 +20,13 @@ const kinds: Record<Effect['kind'], string> = {
 export function Effects({ effects }: { effects: Effect[] }): ReactNode {
   return (
     <Stack role="list" aria-label="Overwritten or removed" gap={6}>
-      {effects
-        .toSorted((a, b) => Number(!a.needs) - Number(!b.needs))
-        .map((effect, index) => (
+      {summariseEffects(effects.toSorted((a, b) => Number(!a.needs) - Number(!b.needs))).map(
+        ({ effect, likewise }, index) => (
           <Remark key={index} label={kinds[effect.kind]} color={effect.needs ? 'red' : 'gray'}>
-            {describeEffect(effect)}
+            {describeEffect(effect) + likewise}
           </Remark>
-        ))}
+        ),
+      )}
     </Stack>
   );
 }

@@ -11,7 +11,11 @@ export function finished({ from, to, ...fields }: Transfer): Transfer {
   const parameters = fields.parameters?.filter(({ name }) => name !== '');
   const options = pruned({
     ...fields,
-    ...(query !== undefined && { tables: undefined, shapes: { [QUERY_TABLE]: shapes?.[QUERY_TABLE] ?? {} } }),
+    ...(query !== undefined && {
+      tables: undefined,
+      exclude: undefined,
+      shapes: { [QUERY_TABLE]: shapes?.[QUERY_TABLE] ?? {} },
+    }),
     parameters: parameters?.length ? parameters : undefined,
   });
   return validate(transferSchema, { from, to, ...options }, 'The transfer');

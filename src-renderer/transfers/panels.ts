@@ -7,6 +7,8 @@ import type { PanelProps } from './draft.ts';
 import { LoadPanel } from './options/LoadPanel.tsx';
 import { OptionsPanel } from './options/OptionsPanel.tsx';
 import { ParametersPanel } from './options/ParametersPanel.tsx';
+import { RulesPanel } from './rules/RulesPanel.tsx';
+import { wildcardRules } from './rules/wildcard-rules.ts';
 import { TablesPanel } from './tables/TablesPanel.tsx';
 
 interface PanelTab {
@@ -22,6 +24,12 @@ interface PanelTab {
 export const panels: PanelTab[] = [
   { label: 'Feed', Panel: FeedPanel, when: (source) => source?.feed },
   { label: 'Tables', Panel: TablesPanel },
+  {
+    label: 'Rules',
+    Panel: RulesPanel,
+    inUse: ({ transfer: { toSchema, names, exclude, casts, shapes } }) =>
+      [toSchema, names, exclude, casts, wildcardRules(shapes).length].some(Boolean),
+  },
   { label: 'Load Mode', Panel: LoadPanel, inUse: ({ transfer }) => (transfer.load?.mode ?? 'snapshot') !== 'snapshot' },
   { label: 'Parameters', Panel: ParametersPanel, inUse: ({ transfer }) => Boolean(transfer.parameters?.length) },
   {

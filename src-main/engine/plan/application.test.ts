@@ -56,6 +56,24 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite'))("rows for an application
     expect((await engine.verify(transferOf(from, to))).tables[0]?.differences).toEqual([]);
   });
 
+  test('get every column whose values do not fit, from a run and from its plan', async () => {
+    const from = await databaseWith(
+      'sqlite',
+      `CREATE TABLE a (flag int, name text); CREATE TABLE b (n int);
+       INSERT INTO a VALUES (2, 'x'), (1, 'too long'), (3, 'y'); INSERT INTO b VALUES (NULL)`,
+    );
+    const to = await databaseWith(
+      'postgres',
+      'CREATE TABLE a (flag bool, name varchar(3)); CREATE TABLE b (n int NOT NULL)',
+    );
+    const { message } = await failureOf(copy(from, to, { load }));
+    const { notes } = await engine.plan(transferOf(from, to, { load }), { survey: true });
+    for (const part of ['"a.flag" as boolean (2 values; 2 is neither', '"a.name" as character varying(3)', '"b.n"']) {
+      expect(message).toContain(part);
+      expect(notes.map((note) => note.message).join()).toContain(part);
+    }
+  });
+
   test('get every mismatch of every table in one error', async () => {
     const from = await databaseWith(
       'sqlite',

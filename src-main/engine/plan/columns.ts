@@ -122,7 +122,10 @@ export function chooseTypes(plan: TablePlan, capabilities: Capabilities): Note[]
           : declared;
     const { label } = plan.chosen;
     const heading = `${subject} arrive as ${native}${remark ? `, ${remark}` : ''}`;
-    return [listed('type-changed', heading, partOf(label, from.name), label)];
+    const note = listed('type-changed', heading, partOf(label, from.name), label);
+    // Nearly every enum has labels of its own, and so a type of its own.
+    const [, labelled] = /^(\w+)\('/.exec(from.native) ?? [];
+    return [labelled ? { ...note, cause: `Columns of type ${labelled} arrive as text, without their labels` } : note];
   });
 }
 

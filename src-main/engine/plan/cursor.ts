@@ -8,6 +8,7 @@ import { modeOptions } from '../../../src-shared/transfer.ts';
 import { nameList, shown } from '../../../src-shared/wording.ts';
 import type { LedgerEntry } from '../ledger.ts';
 import { findNamed } from '../lookup.ts';
+import { oneOf } from '../notes.ts';
 import { decodeRows } from '../rows/codec.ts';
 import type { Snapshot } from '../source.ts';
 import { familyOf } from '../values/types.ts';
@@ -106,5 +107,6 @@ export function resumeFrom(plan: TablePlan, basis: string, earlier?: LedgerEntry
     watermark.basis === basis
       ? `The copy of "${label}" has no values for ${nameList(newColumns)} yet`
       : `The source, query or filter of "${label}" is not that of the last run`;
-  return [noteOn(plan, 'caution', `${cause}, so its rows are read from the start.`)];
+  const note = noteOn(plan, 'caution', `${cause}, so its rows are read from the start.`);
+  return [{ ...note, ...oneOf('Read from the start, since their columns or their source have changed', `"${label}"`) }];
 }

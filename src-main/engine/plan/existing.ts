@@ -2,6 +2,7 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import { type Advised, advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, type Table, tableLabel } from '../../../src-shared/schema.ts';
+import { LIST_ITEM } from '../../../src-shared/wording.ts';
 import type { Capabilities, Merge } from '../destination.ts';
 import { findNamed } from '../lookup.ts';
 import { listed, partOf } from '../notes.ts';
@@ -64,16 +65,19 @@ function joined(parts: (string | Advised)[], separator: string): Advised {
 export function refuseMismatches(matches: Match[]): void {
   const mismatches = matches.flatMap(({ mismatch }) => mismatch ?? []);
   if (mismatches.length === 0) return;
-  const separator = mismatches.length > 1 ? '\n' : ' ';
-  const sentences = joined(
-    mismatches.map(({ sentence }) => sentence),
-    separator,
-  );
+  const sentences = mismatches.map(({ sentence }) => sentence);
   const [tables, them] = mismatches.length > 1 ? ['tables', 'them'] : ['table', 'it'];
   const advice = mismatches.some(({ isMendable }) => isMendable)
     ? advised`Change the ${tables}, shape the columns, or ${remedy(`restructure ${them} automatically`, { option: 'restructure', value: true })}.`
     : `Change the ${tables}, or shape the columns.`;
-  throw new DataPortalError('mismatch', advised`${sentences}${separator}${advice}`, {
+  const message =
+    mismatches.length > 1
+      ? joined(
+          [advised`${mismatches.length} existing tables do not match the source. ${advice}`, ...sentences],
+          LIST_ITEM,
+        )
+      : joined([...sentences, advice], ' ');
+  throw new DataPortalError('mismatch', message, {
     tables: mismatches.map(({ table }) => table),
   });
 }

@@ -12,7 +12,7 @@ import { shortened } from '../../../src-shared/wording.ts';
 import type { Inventory, NameRules } from '../destination.ts';
 import { findNamed } from '../lookup.ts';
 import { NameSpace, identity, nameSpaces } from '../names.ts';
-import { listed, partOf } from '../notes.ts';
+import { listed, oneOf, partOf } from '../notes.ts';
 import { demotePrimaryKey } from '../parts.ts';
 import { digitsOf, widest } from '../values/types.ts';
 import { staleSql } from './columns.ts';
@@ -85,9 +85,9 @@ export function carryKeys(plan: TablePlan, sameVendor: boolean): Note[] {
   const isStale = staleSql(source, plan.columns);
   const notes: Note[] = [];
   const { label } = plan.chosen;
-  const lost = (heading: string, name?: string, detail = ''): [] => {
+  const lost = (heading: string, name?: string, detail = '', weight?: Note['weight']): [] => {
     const item = name === undefined ? `"${label}"${detail}` : partOf(label, name);
-    notes.push(listed('not-carried', heading, item, label));
+    notes.push({ ...listed('not-carried', heading, item, label), weight });
     return [];
   };
   const reshaped = 'that use an ignored or renamed column are not carried';
@@ -95,8 +95,15 @@ export function carryKeys(plan: TablePlan, sameVendor: boolean): Note[] {
   const indexes = source.indexes.flatMap((index) => {
     const carried = carriedIndex(plan, index, sameVendor, isStale);
     const isReshaped = sameVendor || index.columns.length > 0;
+    const what = index.unique ? 'Unique indexes' : index.constraint ? 'Exclusion constraints' : 'Indexes';
+    const weight = what === 'Indexes' ? 'low' : 'high';
     if (!carried)
-      return lost(`Indexes ${isReshaped ? reshaped : 'that have no equivalent are not carried'}`, index.name);
+      return lost(
+        `${what} ${isReshaped ? reshaped : 'that have no equivalent are not carried'}`,
+        index.name,
+        '',
+        weight,
+      );
     if (carried.sql === undefined)
       for (const extra of index.extras ?? []) lost(`Indexes arrive without ${extra}`, index.name);
     return [carried];
@@ -114,7 +121,7 @@ export function carryKeys(plan: TablePlan, sameVendor: boolean): Note[] {
   if (!source.primaryKey) return notes;
   const key = columnsNamed(plan, source.primaryKey.columns);
   if (!key) {
-    lost('Primary keys that use an ignored column are not carried');
+    lost('Primary keys that use an ignored column are not carried', undefined, '', 'high');
     return notes;
   }
   const { name, sql, extras = [] } = source.primaryKey;
@@ -164,9 +171,10 @@ export function carryForeignKeys(
     (plan.merge ? [] : plan.source.foreignKeys).flatMap((key) => {
       const result = carried(plan, key);
       if (typeof result === 'string') {
-        return [
-          noteOn(plan, 'not-carried', `Foreign key "${key.name}" of "${plan.chosen.label}" is not carried: ${result}.`),
-        ];
+        const { label } = plan.chosen;
+        const note = noteOn(plan, 'not-carried', `Foreign key "${key.name}" of "${label}" is not carried: ${result}.`);
+        const cause = `A foreign key is not carried where ${result.replace(`"${tableLabel(key.parent)}"`, 'its parent table')}`;
+        return [{ ...note, ...oneOf(cause, partOf(label, key.name)) }];
       }
       plan.target.foreignKeys.push(result);
       return [];

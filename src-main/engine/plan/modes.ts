@@ -5,6 +5,7 @@ import type { Column } from '../../../src-shared/schema.ts';
 import { type LoadOption, modeOptions } from '../../../src-shared/transfer.ts';
 import type { Merge } from '../destination.ts';
 import type { LedgerEntry } from '../ledger.ts';
+import { oneOf } from '../notes.ts';
 import { type Values, substitute } from '../parameters.ts';
 import type { Condition } from '../source.ts';
 import { typeAfterCast } from '../values/casts.ts';
@@ -108,7 +109,8 @@ export function planReading(plan: TablePlan, values: Values, basis: string, earl
   if (key || !['incremental', 'period'].includes(load.mode)) return notes;
   const outcome = plan.cursor ? 'the rows that the copy lacks are inserted' : "the period's rows are replaced";
   const message = advised`"${label}" has no key, so ${outcome}. ${remedy('Changed rows need a key', { option: 'key', table: label })}: without one, a changed row arrives beside its old version.`;
-  return [...notes, noteOn(plan, 'caution', message)];
+  const cause = `Changed rows need a key to replace their old versions, and without one ${outcome}`;
+  return [...notes, { ...noteOn(plan, 'caution', message), ...oneOf(cause, `"${label}"`) }];
 }
 
 /** Later upserts look rows up by the key, so a new table gets an index on it. */

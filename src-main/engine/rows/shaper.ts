@@ -2,8 +2,9 @@ import { isUtf8 } from 'node:buffer';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { type Advised, advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
-import { columnOf, counted, shown } from '../../../src-shared/wording.ts';
+import { capitalised, columnOf, counted, grouped, shown } from '../../../src-shared/wording.ts';
 import type { ValueRules } from '../destination.ts';
+import { oneOf, partOf } from '../notes.ts';
 import { type ColumnPlan, type TablePlan, loadedColumns, noteOn } from '../plan/types.ts';
 import type { Batch } from '../source.ts';
 import { specialConverter } from '../values/casts.ts';
@@ -15,9 +16,10 @@ import { NULL_FIELD, batchOf, bytesField, decodeField, encodeField, linesOf } fr
 /**
  * - `load` converts the columns that need it, and leaves the rest for the destination to refuse.
  * - `diagnose` checks every value, to name the one that the destination refused.
+ * - `survey` checks every value, and counts the misfits rather than stop at one.
  * - `compare` lets misfits through, to show up as differences.
  */
-type Purpose = 'load' | 'diagnose' | 'compare';
+type Purpose = 'load' | 'diagnose' | 'survey' | 'compare';
 
 type Change = 'all-zero date' | 'empty value' | 'null' | 'strip';
 
@@ -30,6 +32,8 @@ interface Step {
   /** The value that the destination takes for NULL. */
   empty?: string;
   changes: Map<Change, number>;
+  /** For a survey: how many values do not fit, and why the first does not. */
+  misfits?: { count: number; first: string };
 }
 
 type Shaping = Pick<TablePlan, 'chosen' | 'source' | 'columns' | 'merge' | 'cursor'>;
@@ -80,7 +84,7 @@ export class Shaper {
         const convert = fitting && limit ? chained(fitting, limit) : fitting;
         return { at, column, empty, convert, isBytes: true, changes: new Map() };
       }
-      const isChecked = purpose === 'diagnose' || !isPlain || limit;
+      const isChecked = purpose === 'diagnose' || purpose === 'survey' || !isPlain || limit;
       const typed = special ?? (isChecked ? converter(from.type, to.type, rules) : undefined);
       const convert = typed && limit ? chained(typed, limit) : typed;
       return { at, column, empty, convert, isBytes: false, changes: new Map() };
@@ -118,11 +122,30 @@ export class Shaper {
     return this.steps.flatMap(({ column, changes }) =>
       [...changes].map(([change, count]) => {
         const where = columnOf(this.plan.chosen.label, column.from.name);
-        const what = counted(count, change === 'null' || change === 'strip' ? 'value' : change);
+        const noun = change === 'null' || change === 'strip' ? 'value' : change;
+        const what = counted(count, noun);
         const fate = change === 'strip' ? 'had what did not fit stripped' : 'became NULL';
-        return { ...noteOn(this.plan, 'values-changed', `In ${where}, ${what} ${fate}.`), count };
+        const note = noteOn(this.plan, 'values-changed', `In ${where}, ${what} ${fate}.`);
+        const item = `${grouped(count)} in ${partOf(this.plan.chosen.label, column.from.name)}`;
+        return { ...note, count, ...oneOf(`${capitalised(noun)}s ${fate}`, item) };
       }),
     );
+  }
+
+  /** What a survey found, for each column that has a misfit. */
+  misfits(): string[] {
+    return this.steps.flatMap(({ column: { from, to }, misfits }) => {
+      const name = partOf(this.plan.chosen.label, from.name);
+      return misfits ? `${name} as ${to.native} (${counted(misfits.count, 'value')}; ${misfits.first})` : [];
+    });
+  }
+
+  /** Without a `misfit`, the value is NULL in a column that takes none. */
+  private refuse(step: Step, line: string, value: string | null, misfit?: Misfit): void {
+    if (this.purpose === 'compare') return;
+    if (this.purpose !== 'survey') throw this.misfit(step, line, misfit);
+    step.misfits ??= { count: 0, first: `${shown(value)} ${misfit?.cause ?? 'is not allowed'}` };
+    step.misfits.count++;
   }
 
   /** `line` has one character for each byte. */
@@ -159,10 +182,10 @@ export class Shaper {
         else if (column.onMisfit === 'null') [value, change] = [null, 'null'];
         else if (column.onMisfit === 'strip' && result.stripped !== undefined)
           [value, change] = [result.stripped, 'strip'];
-        else if (this.purpose !== 'compare') throw this.misfit(step, line, result);
+        else this.refuse(step, line, value, result);
       }
       if (value === step.empty) [value, change] = [null, 'empty value'];
-      if (value === null && !column.to.nullable && this.purpose !== 'compare') throw this.misfit(step, line);
+      if (value === null && !column.to.nullable) this.refuse(step, line, value);
       if (change) step.changes.set(change, (step.changes.get(change) ?? 0) + 1);
       fields[at] = encodeField(value);
     }

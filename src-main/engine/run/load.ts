@@ -10,6 +10,7 @@ import { Downgrade, type StageRequest, type Staged } from '../destination.ts';
 import { type RowFilter, newRowFilter } from '../incremental/new-rows.ts';
 import { findOutdated } from '../incremental/outdated.ts';
 import { refuseLostAdditions } from '../lost-additions.ts';
+import { weighed } from '../notes.ts';
 import { demotePrimaryKey } from '../parts.ts';
 import { frozenCopy } from '../plan/frozen.ts';
 import { keyOf } from '../plan/modes.ts';
@@ -72,7 +73,7 @@ class TableLoad {
       bytes,
       watermark: this.watermark,
       staged: this.staged,
-      notes: this.notes.map((note) => ({ table: this.plan.chosen.label, ...note })),
+      notes: this.notes.map((note) => ({ table: this.plan.chosen.label, ...weighed(note, this.plan.target) })),
     };
   }
 

@@ -39,6 +39,7 @@ export function outcomeOf(
       mode: table.chosen.load.mode,
       rows,
       ...(staged?.changes ?? { inserted: staged?.rows ?? 0, updated: 0, deleted: overwritten.get(table) ?? 0 }),
+      ...(!table.existing && table.chosen.load.mode !== 'snapshot' && { created: true }),
       ...(table.proof && { unchanged: true }),
     };
   });

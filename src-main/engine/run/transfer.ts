@@ -11,6 +11,7 @@ import type { RunOptions } from '../engine.ts';
 import { gather } from '../notes.ts';
 import { requirePermissions } from '../plan/effects.ts';
 import { reportObjects, withObjectRecords } from '../plan/objects/types.ts';
+import { withOtherMisfits } from '../plan/misfits.ts';
 import { makePlan } from '../plan/plan.ts';
 import { actionOf } from '../plan/types.ts';
 import type { Snapshot } from '../source.ts';
@@ -138,7 +139,9 @@ class Run {
     const created = plan.tables.filter(({ merge, proof }) => !merge && !proof).map(({ target }) => tableLabel(target));
     if (created.length > 0) this.say(`Creating ${counted(created.length, 'table')}: ${nameList(created)}.`);
     if (plan.objects) await destination.objects?.prepare?.(plan.objects.changes);
-    const loaded = await loadTables(plan.tables, { ...planning, signal: session.signal, emit: this.emit });
+    const loaded = await loadTables(plan.tables, { ...planning, signal: session.signal, emit: this.emit }).catch(
+      async (error: unknown) => Promise.reject((await withOtherMisfits(error, plan.tables, planning)) as Error),
+    );
     const removes = plan.tables.some((table) => actionOf(table) === 'replace' || table.merge?.remove);
     if (removes && (await planning.snapshot.inputs?.nothingNew()))
       return { ...UNCHANGED, notes: await afterCommit(planning.snapshot) };

@@ -13,8 +13,10 @@ export function describeSuccess(result: RecordedResult): string {
   const detail = changes ? `: ${describeChanges(changes, grouped)}` : '';
   const checked = verified ? ', verified' : '';
   const kept = tables.filter(({ unchanged }) => unchanged).length;
+  const created = tables.filter((table) => table.created).length;
+  const added = created > 0 ? ` (${created} created)` : '';
   const spared = kept > 0 ? ` (${kept} unchanged, and kept)` : '';
-  return `${counted(rows, 'row')} in ${counted(tables.length, 'table')}${spared}${checked}, in ${seconds.toFixed(2)} s${detail}.`;
+  return `${counted(rows, 'row')} in ${counted(tables.length, 'table')}${added}${spared}${checked}, in ${seconds.toFixed(2)} s${detail}.`;
 }
 
 /** The last line of a run's log. */

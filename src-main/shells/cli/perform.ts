@@ -71,7 +71,7 @@ export async function runRecorded(
 }
 
 async function showPlan(transfer: Transfer, input: RunInput, options: RunOptions): Promise<void> {
-  const plan = await engine.plan(transfer, { ...input, signal: cancelSignal() });
+  const plan = await engine.plan(transfer, { ...input, survey: true, signal: cancelSignal() });
   report(options, { dryRun: true, ...plan }, planLines(plan, transfer));
 }
 

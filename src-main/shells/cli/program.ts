@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { version } from '../../../package.json';
 import type { Effect } from '../../../src-shared/effects.ts';
 import { toFailure } from '../../../src-shared/errors.ts';
+import { LIST_ITEM } from '../../../src-shared/wording.ts';
 import { addAgent } from './commands/agent.ts';
 import { addAgents } from './commands/agents.ts';
 import { addDefinitions } from './commands/definitions.ts';
@@ -84,7 +85,8 @@ export async function runProgram(args: string[]): Promise<void> {
       return;
     }
     const failure = withoutPasswords(error instanceof CommanderError ? usageFailure(error) : toFailure(error), args);
-    say(`dataportal: ${withFlags(failure)}`);
+    const [summary, ...items] = withFlags(failure).split(LIST_ITEM);
+    [`dataportal: ${summary}`, ...items.map((item) => `  - ${item}`)].forEach(say);
     if (failure.effects) await sayEffects(failure.message, failure.effects);
     if (args.includes('--json')) printJson({ success: false, error: failure });
     process.exitCode = failure.kind === 'usage' ? 2 : 1;

@@ -1,8 +1,9 @@
 import { describeObjects } from '../../../src-shared/database-objects.ts';
 import { type Permissions, unpermitted } from '../../../src-shared/effects.ts';
+import { groupNotes } from '../../../src-shared/note-groups.ts';
 import type { Note, PlanReport, VerifyResult } from '../../../src-shared/report.ts';
 import type { RecordedResult } from '../../../src-shared/runs.ts';
-import { counted, nameList } from '../../../src-shared/wording.ts';
+import { counted, nameList, shortened } from '../../../src-shared/wording.ts';
 import { describeSuccess } from '../../features/runs/ending.ts';
 import { effectLines } from './effects.ts';
 import { columns } from './output.ts';
@@ -12,8 +13,50 @@ const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`)
 const route = (source: string, destination: string): string =>
   source === destination ? source : `${source} → ${destination}`;
 
+/** A longer list of tables would push all else off the screen. */
+const MOST_TABLES = 50;
+const LARGEST_TABLES = 20;
+
 function noteLines(notes: Note[]): string[] {
-  return notes.length > 0 ? ['', 'Notes:', ...notes.map((note) => `  - ${withFlags(note)}`), ''] : [];
+  const sections = groupNotes(notes);
+  const lines = sections.flatMap(({ title, groups }) => [
+    '',
+    `${title}:`,
+    ...groups.map(({ summary }) => `  - ${withFlags(summary)}`),
+  ]);
+  if (sections.some(({ groups }) => groups.some(({ allItems }) => allItems))) lines.push('', '--json lists every one.');
+  return lines.length > 0 ? [...lines, ''] : [];
+}
+
+function tableLines(tables: RecordedResult['tables']): string[] {
+  const shown =
+    tables.length > MOST_TABLES ? tables.toSorted((a, b) => b.rows - a.rows).slice(0, LARGEST_TABLES) : tables;
+  const rows = shown.map(
+    ({ source, destination, mode, rows, unchanged, created, inserted = '', updated = '', deleted = '' }) => [
+      route(source, destination),
+      unchanged ? 'unchanged' : created ? `${mode} (created)` : mode,
+      rows,
+      inserted,
+      updated,
+      deleted,
+    ],
+  );
+  const rest = tables.length - shown.length;
+  return [
+    ...(rows.length > 0 ? columns([['TABLE', 'MODE', 'ROWS', 'INSERTED', 'UPDATED', 'DELETED'], ...rows]) : []),
+    ...(rest > 0 ? [`… and ${counted(rest, 'smaller table')}, which --json lists.`] : []),
+  ];
+}
+
+/** What becomes of each of the source's types, with the number of such columns. */
+function typeLines(tables: PlanReport['tables']): string[] {
+  const counts = new Map<string, [string, '→', string, number]>();
+  for (const { sourceType, destinationType } of tables.flatMap((table) => table.columns)) {
+    const key = JSON.stringify([sourceType, destinationType]);
+    counts.set(key, [shortened(sourceType, 40), '→', shortened(destinationType, 40), (counts.get(key)?.[3] ?? 0) + 1]);
+  }
+  const rows = [...counts.values()].sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }));
+  return ['', 'Columns by type (--json or --table shows each column):', ...indented(columns(rows)), ''];
 }
 
 export function droppedLines(dropped: string[]): string[] {
@@ -22,19 +65,9 @@ export function droppedLines(dropped: string[]): string[] {
 
 /** What a run did to each table, what it destroyed, and its notes. */
 export function detailLines({ tables, objects, effects, notes }: RecordedResult): string[] {
-  const rows = tables.map(
-    ({ source, destination, mode, rows, unchanged, inserted = '', updated = '', deleted = '' }) => [
-      route(source, destination),
-      unchanged ? 'unchanged' : mode,
-      rows,
-      inserted,
-      updated,
-      deleted,
-    ],
-  );
-  const destroyed = effectLines('Overwritten or removed:', effects);
+  const destroyed = effectLines('Overwritten or removed:', effects, [], () => true);
   return [
-    ...(rows.length > 0 ? columns([['TABLE', 'MODE', 'ROWS', 'INSERTED', 'UPDATED', 'DELETED'], ...rows]) : []),
+    ...tableLines(tables),
     ...(objects ? ['', describeObjects(objects)] : []),
     ...(destroyed.length > 0 ? ['', ...destroyed] : []),
     ...noteLines(notes),
@@ -46,7 +79,8 @@ export function resultLines(result: RecordedResult): string[] {
 }
 
 export function planLines(plan: PlanReport, granted: Permissions): string[] {
-  const { createsDatabase, tables, objects, effects, notes } = plan;
+  const { createsDatabase, tables, objects, effects, notes, suggestions = [] } = plan;
+  const isLong = tables.length > MOST_TABLES;
   const lines = createsDatabase ? ['The destination database will be created.', ''] : [];
   for (const table of tables) {
     const size = table.estimatedRows === undefined ? '' : `, about ${counted(Math.round(table.estimatedRows), 'row')}`;
@@ -57,13 +91,17 @@ export function planLines(plan: PlanReport, granted: Permissions): string[] {
       each.destinationType,
     ]);
     lines.push(`${route(table.source, table.destination)}: ${table.action} (${table.mode}${size})`);
-    lines.push(...indented(columns(types)), '');
+    if (!isLong) lines.push(...indented(columns(types)), '');
   }
-  if (objects) lines.push(...objects.map(({ label, action }) => `${label}: ${action}`), '');
+  if (isLong) lines.push(...typeLines(tables));
+  if (objects && objects.length > MOST_TABLES) lines.push(describeObjects(objects, true), '');
+  else if (objects) lines.push(...objects.map(({ label, action }) => `${label}: ${action}`), '');
   const refused = unpermitted(effects, granted);
   lines.push(...effectLines('A run would overwrite or remove:', effects, refused));
   if (refused.length > 0) lines.push('Without those options, a run stops before any change.');
-  return [...lines, ...noteLines(notes), 'This was a dry run: nothing was changed.'];
+  const casts = suggestions.map((suggestion) => `  - ${withFlags(suggestion)}`);
+  if (casts.length > 0) casts.unshift('Casts that the data would bear:');
+  return [...lines, ...noteLines(notes), ...casts, 'This was a dry run: nothing was changed.'];
 }
 
 export function verificationLines({ same, tables }: VerifyResult): string[] {

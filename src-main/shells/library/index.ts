@@ -22,10 +22,11 @@ export async function transfer(options: TransferOptions): Promise<TransferResult
   return { success: true, ...(await engine.transfer(...readOptions(options))) };
 }
 
-/** What `transfer` would do, and what it would destroy. It changes nothing. */
+/** What `transfer` would do, what it would destroy, and which casts the data would bear. It changes nothing. */
 export async function plan(options: TransferOptions): Promise<PlanReport & { success: true; dryRun: true }> {
   const { engine, readOptions } = await import('./calls.ts');
-  return { success: true, dryRun: true, ...(await engine.plan(...readOptions(options))) };
+  const [planned, run] = readOptions(options);
+  return { success: true, dryRun: true, ...(await engine.plan(planned, { ...run, survey: true })) };
 }
 
 /** Compares the destination by content with what `transfer` would put there. A difference is a result, not an error. */

@@ -15,7 +15,7 @@ interface Check {
   label: string;
   help: string;
   waiting: string;
-  ask: (request: Request, signal: AbortSignal) => Promise<ReactNode>;
+  ask: (request: Request, signal: AbortSignal, askAgain: () => void) => Promise<ReactNode>;
 }
 
 const checks: Check[] = [
@@ -23,7 +23,9 @@ const checks: Check[] = [
     label: 'Plan',
     help: 'What a run would do. Nothing is changed.',
     waiting: 'Reading both ends…',
-    ask: async (request, signal) => <Plan plan={await client.transfer.plan.query(request, { signal })} />,
+    ask: async (request, signal, askAgain) => (
+      <Plan plan={await client.transfer.plan.query({ ...request, survey: true }, { signal })} onEdited={askAgain} />
+    ),
   },
   {
     label: 'Compare',
@@ -35,11 +37,12 @@ const checks: Check[] = [
 
 /** Closing it stops the work. */
 function CheckDialog({ check, onClose }: { check: Check; onClose: () => void }): ReactNode {
+  const [round, setRound] = useState(0);
   const { data, error, isPending } = useQuery({
     ...once,
     gcTime: 0,
-    queryKey: ['check', check.label],
-    queryFn: ({ signal }) => check.ask(requestOf(draft.get()), signal),
+    queryKey: ['check', check.label, round],
+    queryFn: ({ signal }) => check.ask(requestOf(draft.get()), signal, () => setRound(round + 1)),
     structuralSharing: false,
   });
   return (

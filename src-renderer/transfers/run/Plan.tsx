@@ -8,6 +8,7 @@ import { Grid } from '../../parts/Grid.tsx';
 import { Objects } from '../../parts/Objects.tsx';
 import { modes } from '../options/modes.ts';
 import classes from './Reports.module.css';
+import { Suggestions } from './Suggestions.tsx';
 
 const actions: Record<PlannedTableReport['action'], string> = {
   create: 'teal',
@@ -21,7 +22,8 @@ export function Route({ source, destination }: { source: string; destination: st
 }
 
 /** A dry run: the tables, each one's types side by side, what will be replaced and what will not be carried. */
-export function Plan({ plan: { createsDatabase, tables, objects, effects, notes } }: { plan: PlanReport }): ReactNode {
+export function Plan({ plan, onEdited }: { plan: PlanReport; onEdited: () => void }): ReactNode {
+  const { createsDatabase, tables, objects, effects, notes, suggestions = [] } = plan;
   const [picked, setPicked] = useState(tables.slice(0, 1).map(({ source }) => source));
   const table = tables.find(({ source }) => source === picked[0]);
   return (
@@ -78,6 +80,11 @@ export function Plan({ plan: { createsDatabase, tables, objects, effects, notes 
           <Objects objects={objects} isPlan />
           <EffectsAndNotes effects={effects} notes={notes} />
         </Stack>
+      )}
+      {suggestions.length > 0 && (
+        <div className={classes.remarks} tabIndex={0}>
+          <Suggestions suggestions={suggestions} onApplied={onEdited} />
+        </div>
       )}
     </>
   );

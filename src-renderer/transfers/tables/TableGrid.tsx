@@ -1,15 +1,17 @@
 import { Anchor, Badge, Button, Checkbox, Group, Text, ThemeIcon } from '@mantine/core';
 import { IconAdjustmentsHorizontal, IconColumns3, IconFilter, type Icon } from '@tabler/icons-react';
 import type { ReactNode } from 'react';
+import { styledName } from '../../../src-shared/name-styles.ts';
 import { pruned } from '../../../src-shared/objects.ts';
 import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
+import { hasWildcard } from '../../../src-shared/wildcards.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
 import { formatCount, formatNumber } from '../../parts/format.ts';
 import { Grid, type GridColumn } from '../../parts/Grid.tsx';
 import { IconButton } from '../../parts/IconButton.tsx';
 import { shapeOf, type PanelProps } from '../draft.ts';
 import { modes, useLoad } from '../options/modes.ts';
-import { chosenLabels, withTicks } from './choice.ts';
+import { chosenLabels, excludedLabels, withTicks } from './choice.ts';
 
 interface TableGridProps extends PanelProps {
   tables: TableSummary[];
@@ -30,7 +32,7 @@ function Mark({ icon: Shape, label }: { icon: Icon; label: string }): ReactNode 
 function Leftovers({ transfer, edit, tables }: TableGridProps): ReactNode {
   const labels = new Set(tables.map(tableLabel));
   const shapes = Object.entries(pruned(transfer.shapes) ?? {});
-  const kept = shapes.filter(([label]) => labels.has(label));
+  const kept = shapes.filter(([label]) => labels.has(label) || hasWildcard(label));
   if (kept.length === shapes.length) return null;
   const absent = shapes.filter((shape) => !kept.includes(shape)).map(([label]) => label);
   return (
@@ -49,10 +51,11 @@ export function TableGrid(props: TableGridProps): ReactNode {
   const { transfer, edit, tables, rows, onOpen } = props;
   const inherited = useLoad(transfer);
   const chosen = chosenLabels(tables, transfer.tables);
+  const excluded = excludedLabels(tables, transfer);
   const tick = (which: TableSummary[], ticked: boolean): void =>
     edit({ tables: withTicks(tables, transfer.tables, which.map(tableLabel), ticked) });
-  const isChosen = (table: TableSummary): boolean => chosen.has(tableLabel(table));
-  const plain = rows.filter(({ kind }) => kind === 'table');
+  const isChosen = (table: TableSummary): boolean => chosen.has(tableLabel(table)) && !excluded.has(tableLabel(table));
+  const plain = rows.filter((table) => table.kind === 'table' && !excluded.has(tableLabel(table)));
   const all = rows.some(isChosen) && plain.every(isChosen);
   const ifChosen = (cell: (label: string) => ReactNode) => (table: TableSummary) =>
     isChosen(table) && cell(tableLabel(table));
@@ -73,6 +76,7 @@ export function TableGrid(props: TableGridProps): ReactNode {
           aria-label={`Copy ${tableLabel(table)}`}
           tabIndex={tabIndex}
           checked={isChosen(table)}
+          disabled={excluded.has(tableLabel(table))}
           onChange={() => tick([table], !isChosen(table))}
         />
       ),
@@ -84,6 +88,11 @@ export function TableGrid(props: TableGridProps): ReactNode {
           <Anchor component="button" size="sm" truncate tabIndex={tabIndex} onClick={() => onOpen(tableLabel(table))}>
             {tableLabel(table)}
           </Anchor>
+          {excluded.has(tableLabel(table)) && (
+            <Badge color="gray" flex="none">
+              excluded
+            </Badge>
+          )}
           {table.kind === 'view' && (
             <Badge color="gray" flex="none">
               view
@@ -107,7 +116,11 @@ export function TableGrid(props: TableGridProps): ReactNode {
         return (
           <>
             <Clipped ml={16} c={as ? undefined : 'dimmed'}>
-              {as ?? label}
+              {as ??
+                label
+                  .split('.')
+                  .map((part) => styledName(part, transfer.names))
+                  .join('.')}
             </Clipped>
             {filter && <Mark icon={IconFilter} label={`Only rows where ${filter}`} />}
             {count > 0 && <Mark icon={IconColumns3} label={`${formatCount(count, 'column')} shaped`} />}

@@ -12,7 +12,7 @@ import { Search, searched } from '../../parts/Search.tsx';
 import { Waiting } from '../../parts/Waiting.tsx';
 import type { PanelProps } from '../draft.ts';
 import classes from '../Transfers.module.css';
-import { chosenLabels } from './choice.ts';
+import { chosenLabels, excludedLabels } from './choice.ts';
 import { listTables, useTables } from './listing.ts';
 import { QueryEditor } from './QueryEditor.tsx';
 import { TableDialog } from './TableDialog.tsx';
@@ -34,6 +34,11 @@ function Wildcards({ transfer, edit, tables = [] }: PanelProps & { tables?: Tabl
       onChange={(next) => edit({ tables: ticked.length + next.length > 0 ? [...ticked, ...next] : undefined })}
     />
   );
+}
+
+function countChosen(tables: TableSummary[], transfer: PanelProps['transfer']): number {
+  const excluded = excludedLabels(tables, transfer);
+  return [...chosenLabels(tables, transfer.tables)].filter((label) => !excluded.has(label)).length;
 }
 
 export function TablesPanel(props: PanelProps): ReactNode {
@@ -103,7 +108,7 @@ export function TablesPanel(props: PanelProps): ReactNode {
             <Wildcards {...props} tables={tables} />
             {tables && (
               <Text size="xs" c="dimmed" role="status">
-                {formatNumber(chosenLabels(tables, transfer.tables).size)} of {formatNumber(tables.length)} chosen
+                {formatNumber(countChosen(tables, transfer))} of {formatNumber(tables.length)} chosen
               </Text>
             )}
             <IconButton icon={IconRefresh} label="Read the tables again" onClick={list} />

@@ -1,4 +1,4 @@
-import { ONLY_TABLE } from '../../../src-shared/transfer.ts';
+import { ONLY_TABLE, type Transfer } from '../../../src-shared/transfer.ts';
 import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
 import { tablesMatching } from '../../../src-shared/table-patterns.ts';
 
@@ -13,6 +13,15 @@ function chosenBy(pattern: string, tables: TableSummary[]): string[] {
 export function chosenLabels(tables: TableSummary[], choice: string[] | undefined): Set<string> {
   const labels = new Set(tables.map(tableLabel));
   return new Set((choice ?? ['*']).flatMap((entry) => (choice && labels.has(entry) ? entry : chosenBy(entry, tables))));
+}
+
+/** The labels that a transfer's `exclude` leaves out. */
+export function excludedLabels(tables: TableSummary[], { exclude = [] }: Transfer): Set<string> {
+  // Unlike a choice, a wildcard here covers views too.
+  return chosenLabels(
+    tables.map((table) => ({ ...table, kind: 'table' })),
+    exclude,
+  );
 }
 
 /**
@@ -41,11 +50,18 @@ export function withTicks(
     : [...unique];
 }
 
-/** Settings by name, each under the source's own spelling. A command line may have given another letter case. */
-export function respelt<Setting>(settings: Record<string, Setting>, names: string[]): Record<string, Setting> {
+/**
+ * Settings by name, each under the source's own spelling. A command line may have given another letter case, and
+ * for a file with one table no name at all.
+ */
+export function respelt<Setting>(
+  settings: Record<string, Setting>,
+  names: string[],
+  isFile = false,
+): Record<string, Setting> {
   const known = new Set(names);
   const spelling = (key: string): string => {
-    const fits = (name: string): boolean => key === ONLY_TABLE || name.toLowerCase() === key.toLowerCase();
+    const fits = (name: string): boolean => (isFile && key === ONLY_TABLE) || name.toLowerCase() === key.toLowerCase();
     const [only, ...others] = known.has(key) ? [] : names.filter(fits);
     return only === undefined || others.length > 0 || Object.hasOwn(settings, only) ? key : only;
   };

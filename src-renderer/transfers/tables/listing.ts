@@ -3,15 +3,16 @@ import { differ } from '../../../src-shared/objects.ts';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
 import { client, once, queryClient } from '../../api.ts';
+import { PORTAL, useConnector } from '../../parts/connectors.ts';
 import { draft, edit } from '../draft.ts';
 import { isAsStored } from '../request.ts';
 import { respelt } from './choice.ts';
 
-async function readTables(from: Endpoint, signal: AbortSignal): Promise<TableSummary[]> {
+async function readTables(from: Endpoint, isFile: boolean, signal: AbortSignal): Promise<TableSummary[]> {
   const tables = await client.transfer.tables.query({ from, loadedFrom: draft.get().stored?.name }, { signal });
   const fields = draft.get();
   const { transfer, stored } = fields;
-  const shapes = respelt(transfer.shapes ?? {}, tables.map(tableLabel));
+  const shapes = respelt(transfer.shapes ?? {}, tables.map(tableLabel), isFile);
   if (transfer.from === from && differ(shapes, transfer.shapes)) {
     edit({ shapes });
     // Another spelling of the same tables is no edit.
@@ -30,9 +31,10 @@ export function listTables(from: Endpoint): void {
 export function useTables(): UseQueryResult<TableSummary[]> {
   const from = draft.use(({ listed, transfer }) => (listed === transfer.from ? listed : undefined));
   const generation = draft.use((fields) => fields.generation);
+  const isFile = Boolean(useConnector(from?.connector ?? '')?.noSql) && from?.connector !== PORTAL;
   return useQuery({
     queryKey: ['tables', from, generation],
-    queryFn: from ? ({ signal }) => readTables(from, signal) : skipToken,
+    queryFn: from ? ({ signal }) => readTables(from, isFile, signal) : skipToken,
     ...once,
   });
 }

@@ -8,7 +8,8 @@ import { requestOf } from '../request.ts';
 /** The fields as they would be if this table were the only one. Its columns show before any parameter has a value. */
 function narrowed(fields: Draft, table: string, shape: TableShape): Draft {
   const parameters = fields.transfer.parameters?.map((each) => ({ ...each, default: each.default ?? '' }));
-  return { ...fields, transfer: { ...fields.transfer, parameters, tables: [table], shapes: { [table]: shape } } };
+  const narrow = { parameters, tables: [table], exclude: undefined, shapes: { [table]: shape } };
+  return { ...fields, transfer: { ...fields.transfer, ...narrow } };
 }
 
 /** The source's own columns and first rows, whatever the table's load mode and column settings. */

@@ -196,9 +196,10 @@ function remarksOn({ name, kind, options }: TableRow, columns: ColumnRow[], inde
       .map((column) =>
         listed('not-carried', 'Invisible columns arrive as visible ones', partOf(name, column.name), name),
       ),
-    ...[...new Set(indexes.filter(({ hidden }) => Number(hidden)).map((index) => index.name))].map((index) =>
-      listed('not-carried', 'Invisible indexes arrive as visible ones', partOf(name, index), name),
-    ),
+    ...[...new Set(indexes.filter(({ hidden }) => Number(hidden)).map((index) => index.name))].map((index) => ({
+      ...listed('not-carried', 'Invisible indexes arrive as visible ones', partOf(name, index), name),
+      weight: 'low' as const,
+    })),
   ];
 }
 

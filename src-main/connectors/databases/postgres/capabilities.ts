@@ -80,6 +80,7 @@ export function capabilitiesOf(defaultSchema: string, settings: SettingsRow, maj
       limitOf,
     },
     decimalDigits: Infinity,
+    suggestedTypes: { json: 'jsonb', shape: 'geometry' },
     typeFor,
     logicalType,
     fit: (tables, facts) =>

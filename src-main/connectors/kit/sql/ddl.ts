@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type Column, type Index, type Table, type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
+import { oneOf } from '../../../engine/notes.ts';
 import { type Dialect, nameSequence, singleQuoted } from './dialect.ts';
 import { fragment } from './guard.ts';
 import { foreignKeySql, indexParts, unvalidated } from './keys.ts';
@@ -22,7 +23,8 @@ export function keysOf({ name, primaryKey, indexes }: Table): Key[] {
 }
 
 export function notCarriedNote(what: string, table: TableRef): Note {
-  return { kind: 'not-carried', message: `${what} of "${tableLabel(table)}" is not carried.` };
+  const subject = `${what} of "${tableLabel(table)}"`;
+  return { kind: 'not-carried', message: `${subject} is not carried.`, ...oneOf('Not carried', subject) };
 }
 
 /** A column as staging needs it, with nothing that would change or compute a value. */

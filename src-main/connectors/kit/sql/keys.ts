@@ -1,6 +1,7 @@
 import { DataPortalError, toFailure } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type ForeignKey, type Index, type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
+import { oneOf } from '../../../engine/notes.ts';
 import { type Dialect, nameSequence } from './dialect.ts';
 
 /** `a, b DESC`. `start` spells the first characters of a column. */
@@ -63,15 +64,21 @@ export function duplicatesSql(dialect: Dialect, table: string, columns: string[]
 
 /** `what` is e.g. `Index "by_name"`. */
 export function leftOut(what: string, table: TableRef, error: unknown): Note {
-  return {
-    kind: 'not-carried',
-    message: `${what} of "${tableLabel(table)}" is not carried. ${toFailure(error).message}`,
-  };
+  const [subject, reason] = [`${what} of "${tableLabel(table)}"`, toFailure(error).message];
+  // The server's words name the index, or a row's values, which differ from one to the next.
+  const general = reason.replace(/"[^"]*"|'[^']*'|`[^`]*`|\([^()]*\)=\(.*\)/g, '…').replace(/\.$/, '');
+  const cause = `Not carried, because the destination refuses them (${general})`;
+  return { kind: 'not-carried', message: `${subject} is not carried. ${reason}`, ...oneOf(cause, subject) };
 }
 
 export function unvalidated(what: string, table: TableRef): Note {
-  const message = `${what} of "${tableLabel(table)}" is carried unvalidated: the copied rows need not meet it, though new ones must.`;
-  return { kind: 'unvalidated', message };
+  const subject = `${what} of "${tableLabel(table)}"`;
+  const message = `${subject} is carried unvalidated: the copied rows need not meet it, though new ones must.`;
+  return {
+    kind: 'unvalidated',
+    message,
+    ...oneOf('Carried unvalidated, so that only new rows must meet them', subject),
+  };
 }
 
 export function orphansError(key: string, child: TableRef, parent: TableRef, cause?: unknown): DataPortalError {

@@ -136,11 +136,15 @@ const HINTS: Record<string, string> = {
 export function notCarried(things: { kind: string; name: string }[], table?: TableRef): Note[] {
   const label = table && tableLabel(table);
   return [...new Set(things.map(({ kind }) => kind))].map((kind) => {
-    const names = nameList(things.filter((thing) => thing.kind === kind).map(({ name }) => name));
+    const names = things.filter((thing) => thing.kind === kind).map(({ name }) => name);
     return {
       kind: 'not-carried',
       table: label,
-      message: `${kind}${label ? ` of "${label}"` : ''} are not carried: ${names}.${HINTS[kind] ?? ''}`,
+      message: `${kind}${label ? ` of "${label}"` : ''} are not carried: ${nameList(names)}.${HINTS[kind] ?? ''}`,
+      ...(!HINTS[kind] && {
+        cause: `${kind} that are not carried`,
+        items: names.map((name) => `"${label ? `${label}.` : ''}${name}"`),
+      }),
     };
   });
 }

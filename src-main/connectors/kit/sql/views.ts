@@ -4,6 +4,7 @@ import { advised, remedy } from '../../../../src-shared/remedies.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
+import { oneOf } from '../../../engine/notes.ts';
 
 /** Views on tables that leave for good stop the run, unless it may drop them. Then it says that it did. */
 export function viewsInTheWay(labels: string[], dropViews: boolean): Note[] {
@@ -25,8 +26,10 @@ export function brokenViews(labels: string[]): Note[] {
 
 /** `what` is something that the destination had given a table, such as "compression". */
 export function lostWithTable(what: string, table: TableRef): Note {
-  const advice = advised`The new "${tableLabel(table)}" lacks the ${what} of the table that it replaced. ${remedy('A load that keeps the table keeps such things', { option: 'mode', value: 'replace-rows' })}.`;
-  return { kind: 'not-carried', ...advice };
+  const keeping = remedy('A load that keeps the table keeps such things', { option: 'mode', value: 'replace-rows' });
+  const advice = advised`The new "${tableLabel(table)}" lacks the ${what} of the table that it replaced. ${keeping}.`;
+  const cause = `${keeping.message}, but these tables lack the ${what} of those that they replaced`;
+  return { kind: 'not-carried', ...advice, ...oneOf(cause, `"${tableLabel(table)}"`) };
 }
 
 /** Stops the run if a table has things that would be lost with it. `reason` leads up to their names. */

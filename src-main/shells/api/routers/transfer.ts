@@ -43,10 +43,13 @@ export const transferRouter = router({
       return ctx.engine.preview({ ...transfer, from }, table, { ...input, signal });
     }),
 
-  plan: procedure.input(fields).query(async ({ ctx, input: request, signal }) => {
-    const { transfer, input } = await resolveRequest(ctx.store.definitions, request);
-    return ctx.engine.plan(transfer, { ...input, signal });
-  }),
+  /** With `survey` it also reads the rows, to suggest casts. */
+  plan: procedure
+    .input(fields.extend({ survey: z.boolean().optional() }))
+    .query(async ({ ctx, input: { survey, ...request }, signal }) => {
+      const { transfer, input } = await resolveRequest(ctx.store.definitions, request);
+      return ctx.engine.plan(transfer, { ...input, survey, signal });
+    }),
 
   verify: procedure.input(fields).mutation(async ({ ctx, input: request, signal }) => {
     const { transfer, input } = await resolveRequest(ctx.store.definitions, request);
