@@ -12,6 +12,7 @@ export const effectSchema = z.strictObject({
    * - `remove`: it is dropped.
    * - `delete-rows`: its rows in `range` are deleted before the load, or all of them.
    * - `update-rows`: its rows that have the key of a loaded row are overwritten.
+   * - `sync-rows`: its rows that differ from the source's are overwritten, or deleted.
    * - `lose-columns`: the values in `columns` are gone after the run.
    * - `empty`: it ends up without rows, because the whole source has none.
    * - `overwrite-object`, `remove-object`: an `object` that an earlier run copied gets the source's new definition, or is dropped.
@@ -21,6 +22,7 @@ export const effectSchema = z.strictObject({
     'remove',
     'delete-rows',
     'update-rows',
+    'sync-rows',
     'lose-columns',
     'empty',
     'overwrite-object',
@@ -50,6 +52,8 @@ function outcomeOf({ kind, table, object, columns = [], range }: Effect): string
       return range ? `The rows of "${table}" with ${range} are replaced` : `All rows of "${table}" are replaced`;
     case 'update-rows':
       return `Rows of "${table}" that have the key of a loaded row are overwritten`;
+    case 'sync-rows':
+      return `Rows of "${table}" that differ from the source are overwritten or deleted`;
     case 'lose-columns':
       return `"${table}" loses the values of ${columns.map((name) => `"${name}"`).join(', ')}`;
     case 'empty':

@@ -32,8 +32,11 @@ export interface PlannedTableReport {
   source: string;
   destination: string;
   mode: LoadMode;
-  /** `create` a new table, `replace` an existing one, `load` rows into one, or `keep` one that is unchanged. */
-  action: 'create' | 'replace' | 'load' | 'keep';
+  /**
+   * `create` a new table, `replace` an existing one, `load` rows into one, `keep` one that is unchanged, or `compare` one
+   * with its source and write what differs.
+   */
+  action: 'create' | 'replace' | 'load' | 'keep' | 'compare';
   estimatedRows?: number;
   columns: { source: string; sourceType: string; destination: string; destinationType: string }[];
 }
@@ -65,7 +68,7 @@ export interface PlanReport {
   suggestions?: Suggestion[];
 }
 
-export type TableStage = 'waiting' | 'loading' | 'indexing' | 'verifying' | 'done' | 'failed';
+export type TableStage = 'waiting' | 'comparing' | 'loading' | 'indexing' | 'verifying' | 'done' | 'failed';
 
 export interface TableProgress {
   /** The source table's label. */
@@ -119,13 +122,29 @@ export interface TransferResult extends RowChanges {
   notes: Note[];
 }
 
-export interface TableComparison {
+/** Values are text, by the source's column names. */
+type RowValues = Record<string, string | null>;
+
+export interface RowDifference {
+  /** The destination lacks the row, has it alone, or has other values in it. */
+  kind: 'missing' | 'extra' | 'changed';
+  /** Absent where the table has no key. */
+  key?: RowValues;
+  /** The whole row of the end that has it. For a changed row, the columns that differ. */
+  source?: RowValues;
+  destination?: RowValues;
+}
+
+export interface TableComparison extends Record<RowDifference['kind'], number> {
   source: string;
   destination: string;
   sourceRows: number;
   destinationRows: number;
   /** Sentences about the first rows that differ, or the missing table or columns. Empty when the table is the same. */
   differences: string[];
+  /** The rows that differ, with long values cut short, and how many more there are than the list has room for. */
+  rows: RowDifference[];
+  unlisted: number;
 }
 
 export interface VerifyResult {

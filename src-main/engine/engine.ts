@@ -1,5 +1,12 @@
 import type { Endpoint, Role } from '../../src-shared/endpoint.ts';
-import type { PlanReport, Preview, ProgressEvent, TransferResult, VerifyResult } from '../../src-shared/report.ts';
+import type {
+  PlanReport,
+  Preview,
+  ProgressEvent,
+  RowDifference,
+  TransferResult,
+  VerifyResult,
+} from '../../src-shared/report.ts';
 import type { Table, TableRef, TableSummary } from '../../src-shared/schema.ts';
 import type { RunInput, TableShape, Transfer } from '../../src-shared/transfer.ts';
 import type { LedgerEntry } from './ledger.ts';
@@ -10,6 +17,13 @@ export interface RunOptions extends RunInput {
   onProgress?: (event: ProgressEvent) => void;
   /** For `plan`: also read the rows for some seconds, to suggest casts and to find values that would stop the run. */
   survey?: boolean;
+}
+
+export interface VerifyOptions extends RunOptions {
+  /** How many differing rows the result may list, over all tables. Default: 100,000. */
+  maxDifferences?: number;
+  /** Gets every row that differs, with its values in full. `table` is the source table's label. */
+  onDifference?: (difference: RowDifference & { table: string }) => void;
 }
 
 /** A destination's table that a definition wrote. `origin` is the source table's label. */
@@ -27,7 +41,7 @@ export interface Engine {
   transfer(transfer: Transfer, options?: RunOptions): Promise<TransferResult>;
   plan(transfer: Transfer, options?: RunOptions): Promise<PlanReport>;
   /** Compares the destination with what the transfer would put there. */
-  verify(transfer: Transfer, options?: RunOptions): Promise<VerifyResult>;
+  verify(transfer: Transfer, options?: VerifyOptions): Promise<VerifyResult>;
   listTables(from: Endpoint, options?: RunOptions): Promise<TableSummary[]>;
   /** The chosen tables with their columns. No row is read. */
   describe(choice: Pick<Transfer, 'from' | 'tables'>, options?: RunOptions): Promise<Table[]>;

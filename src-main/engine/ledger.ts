@@ -39,6 +39,10 @@ export type Watermark = z.infer<typeof watermarkSchema>;
 const partRecordSchema = z.record(z.string(), z.string());
 export type PartRecord = z.infer<typeof partRecordSchema>;
 
+/** A digest of the structure that a table was planned with, and the planned parts that it is known to lack. */
+const structureSchema = z.object({ digest: z.string(), lacks: z.array(z.string()).optional() });
+export type Structure = z.infer<typeof structureSchema>;
+
 const entrySchema = z.object({
   table: tableRefSchema,
   /** The source's address, and the definition's name if a definition ran. */
@@ -58,6 +62,7 @@ const entrySchema = z.object({
   shared: z.literal(true).optional(),
   /** What the table got from the source when it was made. Any other part was added by someone else. */
   parts: partRecordSchema.optional(),
+  structure: structureSchema.optional(),
   watermark: watermarkSchema.optional(),
   /** The source's own record. Only one of an owner's entries has it. */
   memory: z.string().optional(),

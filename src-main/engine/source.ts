@@ -3,6 +3,7 @@ import type { Note } from '../../src-shared/report.ts';
 import { type Table, type TableRef, type TableSummary, tableRefSchema } from '../../src-shared/schema.ts';
 import type { FeedInputs, FeedSource, Intake } from './feed.ts';
 import type { ObjectScope, SourceObjects } from './objects/contract.ts';
+import type { RowDigests } from './compare/digests.ts';
 
 /** Whole rows in the canonical encoding (see `rows/codec.ts`). About 256 KB, or one row where that is larger. */
 export interface Batch {
@@ -88,6 +89,8 @@ export interface Snapshot {
   /** Numbers that belong to the database as a whole, such as the version of its schema, by the vendor's names. */
   readonly properties?: Record<string, number>;
   readonly changeDetector?: SourceChangeDetector;
+  /** Offered by a source on another machine, where reading rows costs more than digesting them. */
+  readonly digests?: RowDigests;
   readonly objects?: SourceObjects;
   readonly inputs?: FeedInputs<ReadRequest>;
   /** Ends only after the last row: a stream cut short throws. A table can be read again, and left early. */

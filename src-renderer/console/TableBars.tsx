@@ -17,6 +17,7 @@ interface Look {
 const stages: Record<TableStage, Look> = {
   waiting: { label: 'Waiting', color: 'gray' },
   loading: { label: 'Loading', color: 'indigo' },
+  comparing: { label: 'Comparing', color: 'cyan' },
   indexing: { label: 'Building keys', color: 'indigo' },
   verifying: { label: 'Verifying', color: 'indigo' },
   done: { label: 'Done', color: 'teal' },

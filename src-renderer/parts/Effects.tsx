@@ -10,6 +10,7 @@ const kinds: Record<Effect['kind'], string> = {
   remove: 'Remove',
   'delete-rows': 'Replace rows',
   'update-rows': 'Update rows',
+  'sync-rows': 'Sync rows',
   'lose-columns': 'Lose columns',
   empty: 'Empty',
   'overwrite-object': 'Replace',

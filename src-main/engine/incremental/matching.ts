@@ -1,5 +1,6 @@
 /** Tells which of the source's rows an existing copy has, by hashes of some of their columns. */
 import { tableRef } from '../../../src-shared/schema.ts';
+import { type Side, rowSpelling } from '../compare/spelling.ts';
 import type { RowSelection } from '../destination.ts';
 import { rangeInTarget } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
@@ -8,7 +9,6 @@ import { batchOf, exactLinesOf, linesOf } from '../rows/codec.ts';
 import { rowHasher } from '../rows/hashes.ts';
 import { Shaper } from '../rows/shaper.ts';
 import type { Batch, Condition } from '../source.ts';
-import { type Side, rowSpelling } from '../verify/compare.ts';
 import { RowCounts } from './row-counts.ts';
 
 /** The copy's rows that lie in a range of the source's cursor. */

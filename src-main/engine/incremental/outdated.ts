@@ -1,5 +1,6 @@
 /** For a table with a `versionColumn`: finds the rows whose key the destination has with a later date. */
 import { tableRef } from '../../../src-shared/schema.ts';
+import { rowSpelling } from '../compare/spelling.ts';
 import { inTarget } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
 import { type ColumnPlan, conditionsOf, type TablePlan } from '../plan/types.ts';
@@ -7,7 +8,6 @@ import { exactLinesOf, keepRows, linesOf, NULL_FIELD } from '../rows/codec.ts';
 import { Shaper } from '../rows/shaper.ts';
 import type { Batch } from '../source.ts';
 import { ordering } from '../values/ordering.ts';
-import { rowSpelling } from '../verify/compare.ts';
 import type { RowFilter } from './new-rows.ts';
 
 /** How many of the destination's keys are held at once. The source is read once for each such share. */

@@ -33,6 +33,7 @@ async function effectsOn(plan: TablePlan, planning: Planning): Promise<Effect[]>
   const needs = plan.isUnowned ? 'replaceExisting' : undefined;
   if (!merge) return [{ kind: 'overwrite', table, needs }, ...columnsLostByDropping(existing, planning, plan)];
 
+  if (plan.chosen.load.mode === 'sync' && !merge.remove) return [{ kind: 'sync-rows', table, needs }];
   const effects: Effect[] = [];
   if (merge.remove) effects.push({ kind: 'delete-rows', table, range: describeRange(merge.remove), needs });
   if (merge.key && merge.remove?.length !== 0) effects.push({ kind: 'update-rows', table, needs });
@@ -52,7 +53,7 @@ async function emptiedTables(tables: TablePlan[], removed: Table[], planning: Pl
   const takesAllRows = tables.every(({ chosen }) => chosen.shape.filter === undefined);
   const takesAllTables = tables.length >= scope.listing.tables.filter(({ kind }) => kind === 'table').length;
   const wiped = tables.flatMap(({ existing, merge, proof, chosen }) =>
-    existing && !proof && (!merge || chosen.load.mode === 'replace-rows') ? existing : [],
+    existing && !proof && (!merge || ['replace-rows', 'sync'].includes(chosen.load.mode)) ? existing : [],
   );
   const atRisk = [...wiped, ...removed];
   if (!takesAllRows || !takesAllTables || scope.request.tables.length === 0 || atRisk.length < 2) return [];

@@ -94,7 +94,8 @@ function zoneNotes({ chosen: { label } }: TablePlan, column: ColumnPlan, existin
   return isCrossing ? [listed('type-changed', heading, partOf(label, from.name), label)] : [];
 }
 
-function plain(column: Column): Column {
+/** A column as staging needs it for a merge. */
+export function plainColumn(column: Column): Column {
   const { name, type, native, nullable, collationSql, generatedSql, opaque, trims } = column;
   const { encoding, anyBytes, implicit, largeObject } = column;
   return {
@@ -126,7 +127,7 @@ export function matchRowNumbers(plan: TablePlan, existing: Table): Column[] {
   const declared = existing.columns.filter(({ implicit }) => !implicit);
   const ours = plan.columns.find(({ to }) => to.implicit)?.to;
   const theirs = existing.rowNumber ?? existing.columns.find(({ implicit }) => implicit)?.name;
-  if (ours && ours.name === theirs && ['snapshot', 'replace-rows'].includes(plan.chosen.load.mode))
+  if (ours && ours.name === theirs && ['snapshot', 'sync', 'replace-rows'].includes(plan.chosen.load.mode))
     return [...declared, ours];
   forgoRowNumbers(plan);
   return declared;
@@ -155,7 +156,7 @@ export function matchExisting(
     const candidates = [...unmatched].filter(({ name }) => name === to.name || !exact.has(name));
     const found = findNamed(candidates, to.name, ({ name }) => name);
     if (!found) {
-      column.to = { ...plain(to), nullable: true, generatedSql: undefined };
+      column.to = { ...plainColumn(to), nullable: true, generatedSql: undefined };
       add.push(column.to);
       differences.push(`it has no column "${to.name}"`);
       changes.push(`"${to.name}" is added`);
@@ -177,7 +178,7 @@ export function matchExisting(
       differences.push(isOwnMaking ? difference : advised`${difference}, unless you ${advice}`);
     }
     column.to = {
-      ...plain(found),
+      ...plainColumn(found),
       type: isSame ? to.type : found.type,
       interprets: isSame ? to.interprets : found.interprets,
     };

@@ -15,23 +15,9 @@ import { familyOf } from '../values/types.ts';
 import { behind, checkLookBack, parseBound, periodStart, spellMoment } from './bounds.ts';
 import { castBound } from './casts.ts';
 import { cursorOf, resumeFrom } from './cursor.ts';
+import { indexKey, keyOf } from './key.ts';
 import type { Chosen } from './scope.ts';
-import { type ColumnPlan, type Reading, type TablePlan, copied, noteOn } from './types.ts';
-
-/** The columns by which rows are upserted, if the mode does so and there are any. */
-export function keyOf(plan: Reading): ColumnPlan[] | undefined {
-  const { label, load } = plan.chosen;
-  if (!modeOptions[load.mode].includes('key')) return undefined;
-  const primary = load.mode === 'date-range' ? undefined : plan.source.primaryKey?.columns;
-  const names = load.key?.length ? load.key : primary;
-  if (!names && load.mode === 'upsert') {
-    throw new DataPortalError(
-      'usage',
-      advised`"${label}" has no primary key. ${remedy('Name the columns to upsert by', { option: 'key', table: label })}.`,
-    );
-  }
-  return names?.map((name) => copied(plan, name, 'key'));
-}
+import { type Reading, type TablePlan, copied, noteOn } from './types.ts';
 
 function range(column: Column, start?: string, end?: string, orNull?: boolean): Condition[] {
   const conditions: Condition[] = [];
@@ -101,7 +87,7 @@ export function planReading(plan: TablePlan, values: Values, basis: string, earl
   const { label, load } = plan.chosen;
   const key = keyOf(plan);
   const notes = load.mode === 'incremental' ? resumeFrom(plan, basis, earlier) : [];
-  if (!plan.cursor && load.mode !== 'replace-rows' && earlier?.watermark)
+  if (!plan.cursor && !['replace-rows', 'sync'].includes(load.mode) && earlier?.watermark)
     plan.standing = { columns: earlier.columns, ...earlier.watermark };
   plan.window = windowOf(plan, values, plan.cursor?.watermark);
 
@@ -113,18 +99,11 @@ export function planReading(plan: TablePlan, values: Values, basis: string, earl
   return [...notes, { ...noteOn(plan, 'caution', message), ...oneOf(cause, `"${label}"`) }];
 }
 
-/** Later upserts look rows up by the key, so a new table gets an index on it. */
-function indexKey({ source, target }: TablePlan, key: ColumnPlan[]): void {
-  const indexed = [source.primaryKey?.columns[0], ...source.indexes.map(({ columns }) => columns[0]?.name)];
-  if (indexed.includes(key[0]?.from.name)) return;
-  target.indexes.push({ name: `${target.name}_key`, unique: false, columns: key.map(({ to }) => ({ name: to.name })) });
-}
-
 /** How the rows of a window enter an existing table. */
 export function mergeRule(plan: TablePlan): Pick<Merge, 'remove' | 'key'> {
   const { mode } = plan.chosen.load;
   const key = keyOf(plan)?.map(({ to }) => to.name);
-  const removes = mode === 'date-range' || mode === 'replace-rows' || (mode === 'period' && !key);
+  const removes = ['date-range', 'replace-rows', 'sync'].includes(mode) || (mode === 'period' && !key);
   return { key, remove: removes ? inTarget(plan, plan.window) : undefined };
 }
 

@@ -1,6 +1,6 @@
 import { type Table, type TableRef, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import type { Inventory, NameRules } from '../destination.ts';
-import type { Ledger, LedgerEntry, PartRecord, Proof, Watermark } from '../ledger.ts';
+import type { Ledger, LedgerEntry, PartRecord, Proof, Structure, Watermark } from '../ledger.ts';
 import { identity } from '../names.ts';
 import type { TablePlan } from './types.ts';
 
@@ -72,6 +72,11 @@ export class Ownership {
     return this.claimOn(table) === 'table' ? this.of(table)[0]?.parts : undefined;
   }
 
+  /** What an existing table was planned as, if this owner may replace it and the ledger says. */
+  structureOf(table: Table): Structure | undefined {
+    return this.claimOn(table) === 'table' ? this.of(table)[0]?.structure : undefined;
+  }
+
   /** Where an earlier run put one of this source's tables. */
   copyOf(origin: TableRef): TableRef | undefined {
     const copies = this.all().filter(
@@ -106,7 +111,10 @@ export class Ownership {
         );
       }
     }
-    written.forEach(({ plan: { target, existing, chosen, standing, merge, parts }, claim, watermark, proof }, at) => {
+    written.forEach(({ plan, claim, watermark, proof }, at) => {
+      const { target, existing, chosen, standing, merge, parts, structure } = plan;
+      const mirrors = chosen.load.mode === 'sync' ? claim === 'table' : !merge && chosen.load.mode === 'snapshot';
+      const keepsStructure = existing && merge?.add.length === 0 && merge.alter.length === 0;
       const earlier = this.entry(target);
       const isStillThere = (name: string): boolean => Boolean(existing?.columns.some((column) => column.name === name));
       const notLoaded = merge && existing ? this.writtenColumns(existing).filter(isStillThere) : [];
@@ -115,12 +123,13 @@ export class Ownership {
         table: tableRef(target),
         claim,
         origin: chosen.label,
-        whole: !merge && chosen.load.mode === 'snapshot' && (run.whole || Boolean(earlier?.whole)),
+        whole: mirrors && (run.whole || Boolean(earlier?.whole)),
         columns: [
           ...new Set([...target.columns.flatMap(({ name, implicit }) => (implicit ? [] : name)), ...notLoaded]),
         ],
         shared: chosen.shape.allowedColumns && true,
         parts: merge && existing ? this.writtenParts(existing) : parts,
+        structure: structure ?? (keepsStructure ? this.structureOf(existing) : undefined),
         watermark: watermark ?? standing,
         memory: at === 0 ? run.memory : undefined,
         proof,

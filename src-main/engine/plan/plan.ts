@@ -33,6 +33,7 @@ import type { Ownership, Written } from './ownership.ts';
 import { leftoverTables, planRemovals } from './removals.ts';
 import type { Scope } from './scope.ts';
 import { refuseIdleRules } from './shapes.ts';
+import { planComparisons } from './sync.ts';
 import type { Plan, TablePlan } from './types.ts';
 import { keepUnchanged } from './unchanged.ts';
 
@@ -105,7 +106,8 @@ async function findExisting(tables: TablePlan[], planning: Planning): Promise<Ta
     const existing = (plan.existing = byName.get(identity(plan.target, names)));
     if (!existing) continue;
     const claim = ownership.claimOn(existing);
-    if (plan.chosen.load.mode === 'snapshot') plan.isUnowned = claim !== 'table';
+    const { mode } = plan.chosen.load;
+    if (mode === 'snapshot' || (mode === 'sync' && claim === 'table')) plan.isUnowned = claim !== 'table';
     else {
       plan.merge = { add: [], alter: [] };
       Object.assign(plan.target, tableRef(existing));
@@ -159,7 +161,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   const { source, scope, snapshot, destination, inventory, ownership, transfer } = planning;
   const { capabilities } = destination;
   const sameVendor = source.dialect === destination.dialect;
-  const tables = draftTables(planning);
+  let tables = draftTables(planning);
   const { removals, notes: unseen } = planRemovals(tables, await findExisting(tables, planning), planning);
   keepSharedTablesApart(tables, ownership);
   const drops = removals.map(({ table }) => table);
@@ -220,6 +222,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
     }),
     ...nameKeys(tables, inventory, [...drops, ...created], capabilities.names),
   );
+  tables = planComparisons(tables, planning);
   notes.push(...(await keepAdditions(tables, drops, planning)));
   if (sameVendor) await keepUnchanged(tables, planning);
   const objects = await planObjects(tables, drops, planning);

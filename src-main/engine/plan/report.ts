@@ -10,7 +10,7 @@ export function reportPlan({ tables, objects, effects, notes }: Plan, createsDat
       source: plan.chosen.label,
       destination: tableLabel(plan.target),
       mode: plan.chosen.load.mode,
-      action: actionOf(plan),
+      action: plan.comparison && plan.chosen.load.mode === 'sync' ? 'compare' : actionOf(plan),
       estimatedRows: plan.source.estimatedRows,
       columns: plan.columns
         .filter(({ to }) => !to.implicit)

@@ -106,6 +106,6 @@ export async function findScope(choice: Choice, source: Source, given?: Record<s
     queries: query === undefined ? [] : [{ name: QUERY_TABLE, sql: query }],
     values,
   };
-  const whole = query === undefined && patterns.length === 0 && mode === 'snapshot' && !listing.partial;
+  const whole = query === undefined && patterns.length === 0 && ['snapshot', 'sync'].includes(mode) && !listing.partial;
   return { listing, chosen, values, request, whole, exclude, toSchema, style, notes };
 }

@@ -2,11 +2,11 @@ import type { Effect } from '../../../src-shared/effects.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { type Advised, advised } from '../../../src-shared/remedies.ts';
 import type { Note, PlannedTableReport } from '../../../src-shared/report.ts';
-import type { Column, LogicalType, Table, TableRef } from '../../../src-shared/schema.ts';
+import { type Column, type LogicalType, type Table, type TableRef, tableRef } from '../../../src-shared/schema.ts';
 import type { Addition, Merge } from '../destination.ts';
-import type { OlderRows, PartRecord, Proof, Watermark } from '../ledger.ts';
+import type { OlderRows, PartRecord, Proof, Structure, Watermark } from '../ledger.ts';
 import { findColumn } from '../lookup.ts';
-import type { Condition } from '../source.ts';
+import type { Condition, ReadRequest } from '../source.ts';
 import type { ObjectPlan } from './objects/types.ts';
 import type { Cast } from '../values/casts.ts';
 import type { Chosen } from './scope.ts';
@@ -66,6 +66,20 @@ export interface TablePlan {
   standing?: Watermark;
   /** Present when the existing table is kept, being what the run would make of it. */
   proof?: Proof;
+  /** For a table that is, or was, made from the source's structure. */
+  structure?: Structure;
+  /** The existing table is compared with the source first, and is kept if it needs no changes. */
+  comparison?: Comparison;
+  /** The comparison has found that it needs none. */
+  keptRows?: number;
+}
+
+/** With a merge by key, only the rows that differ are written. Any other plan is carried out whole if a row differs. */
+interface Comparison {
+  /** The plan for a table that turns out to have mostly changed. */
+  whole?: TablePlan;
+  /** The copy's rows that the source lacks stay. */
+  keepsOthers?: boolean;
 }
 
 export type Reading = Pick<TablePlan, 'chosen' | 'source' | 'columns'>;
@@ -79,9 +93,14 @@ export interface Plan {
   notes: Note[];
 }
 
-export function actionOf({ existing, merge, proof }: TablePlan): PlannedTableReport['action'] {
-  if (!existing) return 'create';
-  return merge ? 'load' : proof ? 'keep' : 'replace';
+/** The rows of a table that stays as it is. Undefined for any other. */
+export function keptRowsOf({ proof, keptRows }: TablePlan): number | undefined {
+  return proof?.rows ?? keptRows;
+}
+
+export function actionOf(plan: TablePlan): Exclude<PlannedTableReport['action'], 'compare'> {
+  if (!plan.existing) return 'create';
+  return keptRowsOf(plan) !== undefined ? 'keep' : plan.merge ? 'load' : 'replace';
 }
 
 /** Which of the source's rows are read. */
@@ -92,6 +111,12 @@ export function conditionsOf({ filter, window }: TablePlan): Condition[] {
 /** The columns whose values are copied. The destination computes the others. */
 export function loadedColumns({ columns }: Pick<TablePlan, 'columns'>): ColumnPlan[] {
   return columns.filter(({ to }) => to.generatedSql === undefined);
+}
+
+/** `asBytes` is the `Shaper`'s. */
+export function readRequestOf(plan: TablePlan, asBytes: string[] | undefined): ReadRequest {
+  const columns = loadedColumns(plan).map(({ from }) => from.name);
+  return { table: tableRef(plan.source), columns, asBytes, conditions: conditionsOf(plan) };
 }
 
 /** The column that a user named for a role, such as the key. */

@@ -64,6 +64,11 @@ export function exactLinesOf(batch: Batch): string[] {
   return linesOf(batch, 'latin1').map((line) => line.split('\t').map(exact).join('\t'));
 }
 
+/** The same rows in valid UTF-8, as `exactLinesOf` spells them. */
+export function exactBatch(batch: Batch): Batch {
+  return isUtf8(batch.data) ? batch : batchOf(exactLinesOf(batch));
+}
+
 export function batchOf(lines: string[], encoding: BufferEncoding = 'utf8'): Batch {
   return { data: Buffer.from(lines.length > 0 ? `${lines.join('\n')}\n` : '', encoding), rows: lines.length };
 }

@@ -9,7 +9,7 @@ export const HASH_WORDS = 3;
 const [TAB, NEWLINE, PLUS, POINT, ZERO, NINE] = [9, 10, 43, 46, 48, 57];
 
 /** Where a number or a time ends, without an offset of +00 and without the zeros that end its fraction. */
-function significantEnd(data: Buffer, start: number, end: number): number {
+export function significantEnd(data: Buffer, start: number, end: number): number {
   if (end - start > 19 && data[end - 3] === PLUS && data[end - 2] === ZERO && data[end - 1] === ZERO) end -= 3;
   let point = end - 1;
   while (point > start && (data[point] as number) >= ZERO && (data[point] as number) <= NINE) point--;

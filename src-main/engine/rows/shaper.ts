@@ -58,6 +58,8 @@ export class Shaper {
   /** Those that have work to do in a row of valid text. */
   private readonly active: Step[];
   private rows = 0;
+  /** Whether some values get a meaning that their spelling in the source does not show. */
+  readonly reinterprets: boolean;
 
   constructor(
     private readonly plan: Shaping,
@@ -89,6 +91,7 @@ export class Shaper {
       const convert = typed && limit ? chained(typed, limit) : typed;
       return { at, column, empty, convert, isBytes: false, changes: new Map() };
     });
+    this.reinterprets = this.steps.some(({ column }) => specialConverter(column, rules));
     this.active = this.steps.filter(({ column, convert }) => convert ?? column.nullsZeroDates);
   }
 

@@ -4,8 +4,9 @@ import pLimit from 'p-limit';
 import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.ts';
 import { advised } from '../../../src-shared/remedies.ts';
 import type { Note, ProgressEvent } from '../../../src-shared/report.ts';
-import { tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
+import { tableKey, tableLabel } from '../../../src-shared/schema.ts';
 import { counted } from '../../../src-shared/wording.ts';
+import type { Spool } from '../compare/spool.ts';
 import { Downgrade, type StageRequest, type Staged } from '../destination.ts';
 import { type RowFilter, newRowFilter } from '../incremental/new-rows.ts';
 import { findOutdated } from '../incremental/outdated.ts';
@@ -13,21 +14,25 @@ import { refuseLostAdditions } from '../lost-additions.ts';
 import { weighed } from '../notes.ts';
 import { demotePrimaryKey } from '../parts.ts';
 import { frozenCopy } from '../plan/frozen.ts';
-import { keyOf } from '../plan/modes.ts';
+import { keyOf } from '../plan/key.ts';
 import type { Planning } from '../plan/plan.ts';
-import { type TablePlan, conditionsOf, loadedColumns, noteOn } from '../plan/types.ts';
+import { type TablePlan, actionOf, keptRowsOf, loadedColumns, noteOn, readRequestOf } from '../plan/types.ts';
 import { Shaper, retypingAdvice } from '../rows/shaper.ts';
 import type { Batch, ReadRequest } from '../source.ts';
-import { compareRows } from '../verify/compare.ts';
+import { stageableChanges } from '../sync/change-set.ts';
+import type { TableChanges } from '../sync/find-changes.ts';
+import { verifyStaged } from '../verify/staged.ts';
 import { isSmall, readAhead } from './ahead.ts';
 import { Headroom } from './headroom.ts';
 import { TableMeter } from './progress.ts';
 import { References } from './references.ts';
+import { namingTable } from './table-errors.ts';
 import { watchCursor } from './watermark.ts';
 
 export interface Loading extends Planning {
   signal: AbortSignal;
   emit: (event: ProgressEvent) => void;
+  spool: Spool;
 }
 
 export interface Loaded {
@@ -61,12 +66,14 @@ class TableLoad {
     public plan: TablePlan,
     private readonly loading: Loading,
     private readonly references: References,
+    /** Takes the place of the source's rows. */
+    private readonly changes?: TableChanges,
   ) {
     this.meter = new TableMeter(plan, loading.emit);
   }
 
   result(): Loaded {
-    const { rows, bytes } = this.meter.progress;
+    const { rows, bytes } = this.changes ?? this.meter.progress;
     return {
       plan: this.plan,
       rows,
@@ -85,7 +92,7 @@ class TableLoad {
   }
 
   readAhead(): void {
-    if (isSmall(this.plan.source)) this.ahead = readAhead(this.loading.snapshot.read(this.request()));
+    if (!this.changes && isSmall(this.plan.source)) this.ahead = readAhead(this.loading.snapshot.read(this.request()));
   }
 
   async fill(): Promise<Staged> {
@@ -103,10 +110,10 @@ class TableLoad {
       const message = `${counted(this.sent, 'row')} of "${label}" were read, but the destination took ${staged.rows}.`;
       throw new DataPortalError('mismatch', message, { tables: [label] });
     }
-    const what = this.plan.merge ? 'read for table' : 'added to the new table';
+    const what = this.changes ? 'to change in table' : this.plan.merge ? 'read for table' : 'added to the new table';
     this.loading.emit({
       type: 'status',
-      message: `${counted(rows, 'row')} ${what} "${tableLabel(this.plan.target)}".`,
+      message: `${counted(this.changes?.count ?? rows, 'row')} ${what} "${tableLabel(this.plan.target)}".`,
     });
     if (this.loading.transfer.verify) await this.verify(staged);
     return staged;
@@ -125,9 +132,7 @@ class TableLoad {
   }
 
   private request(): ReadRequest {
-    const [{ source }, conditions] = [this.plan, conditionsOf(this.plan)];
-    const columns = loadedColumns(this.plan).map(({ from }) => from.name);
-    return { table: tableRef(source), columns, asBytes: this.shaper('load').asBytes('from'), conditions };
+    return readRequestOf(this.plan, this.shaper('load').asBytes('from'));
   }
 
   /** The rows to load, of those that were read. */
@@ -171,6 +176,7 @@ class TableLoad {
   private async stage(): Promise<Staged> {
     this.loading.signal.throwIfAborted();
     this.meter.enter('loading');
+    if (this.changes) return this.stageChanges(this.changes);
     const [shaper, cursor] = [this.shaper('load'), watchCursor(this.plan)];
     const seeKeys = this.references.watch(this.plan);
     const early = await this.ahead;
@@ -182,11 +188,9 @@ class TableLoad {
       seeKeys?.(batch);
     });
     const batches = this.send(native ? read : this.shaped(shaper, read));
-    const isForeign = this.loading.source.dialect !== this.loading.destination.dialect;
-    const sourceTypes = isForeign ? loadedColumns(this.plan).map(({ from }) => from.type) : undefined;
     try {
       const staged = await this.loading.destination.stage(
-        { ...stageRequest(this.plan), asBytes: shaper.asBytes('to'), sourceTypes, isNative: Boolean(native) },
+        { ...this.typedRequest(), isNative: Boolean(native) },
         batches,
       );
       this.notes.push(...shaper.notes());
@@ -196,6 +200,30 @@ class TableLoad {
       // A read that the destination left unfinished must free its stream.
       await batches.return(undefined);
     }
+  }
+
+  private typedRequest(): StageRequest {
+    const isForeign = this.loading.source.dialect !== this.loading.destination.dialect;
+    const sourceTypes = isForeign ? loadedColumns(this.plan).map(({ from }) => from.type) : undefined;
+    return { ...stageRequest(this.plan), asBytes: this.shaper('load').asBytes('to'), sourceTypes };
+  }
+
+  private stageable(changes: TableChanges): ReturnType<typeof stageableChanges> {
+    const { hasDeletes, expected } = changes;
+    return stageableChanges(
+      this.typedRequest(),
+      changes,
+      { hasDeletes, expected },
+      this.loading.destination.capabilities,
+    );
+  }
+
+  private async stageChanges(changes: TableChanges): Promise<Staged> {
+    const { request, batches } = this.stageable(changes);
+    const staged = await this.loading.destination.stage(request, this.send(batches));
+    this.notes.push(...changes.notes);
+    Object.assign(this.meter.progress, { rows: changes.rows, bytes: changes.bytes });
+    return staged;
   }
 
   private async recover(error: unknown): Promise<Staged> {
@@ -226,34 +254,29 @@ class TableLoad {
     return this.stage().catch((again: unknown) => this.recover(again));
   }
 
-  private async verify(staged: Staged): Promise<void> {
+  private verify(staged: Staged): Promise<void> {
     this.meter.enter('verifying');
-    const { label } = this.plan.chosen;
-    const { differences } = await compareRows(
-      this.plan,
-      () => this.shaped(this.shaper('load'), this.read()),
-      () => staged.read(stageRequest(this.plan).columns),
-    );
-    if (differences.length === 0) return;
-    const message = `The copy of "${label}" differs from the source, so nothing was changed. ${differences.join(' ')}`;
-    throw new DataPortalError('mismatch', message, { tables: [label] });
+    const { plan, changes, loading } = this;
+    const { request, batches } = changes
+      ? this.stageable(changes)
+      : { request: stageRequest(plan), batches: this.shaped(this.shaper('load'), this.read()) };
+    return verifyStaged(plan, request, { source: batches, destination: staged.read(request.columns) }, loading);
   }
 }
 
-function naming(error: unknown, label: string): unknown {
-  if (!(error instanceof DataPortalError) || error.tables || error.kind === 'cancelled') return error;
-  return new DataPortalError(error.kind, `Table "${label}": ${error.message}`, { cause: error, tables: [label] });
-}
-
 /** Stages every table with its keys, several at a time and the largest first. The results are in the plans' order. */
-export async function loadTables(plans: TablePlan[], loading: Loading): Promise<Loaded[]> {
+export async function loadTables(
+  plans: TablePlan[],
+  loading: Loading,
+  changes: Map<TablePlan, TableChanges> = new Map(),
+): Promise<Loaded[]> {
   const { snapshot, destination, emit, signal } = loading;
-  const references = new References(destination.seeksOrphans ? plans.filter(({ proof }) => !proof) : []);
-  const all = plans.map((plan) => new TableLoad(plan, loading, references));
+  const references = new References(destination.seeksOrphans ? plans.filter((plan) => actionOf(plan) !== 'keep') : []);
+  const all = plans.map((plan) => new TableLoad(plan, loading, references, changes.get(plan)));
   emit({ type: 'tables', tables: all.map(({ meter }) => ({ ...meter.progress })) });
   await destination.prepare(plans.map(stageRequest));
-  for (const load of all) if (load.plan.proof) load.keep(load.plan.proof.rows);
-  const loads = all.filter(({ plan }) => !plan.proof);
+  const loads = all.filter(({ plan }) => actionOf(plan) !== 'keep');
+  for (const load of all) if (actionOf(load.plan) === 'keep') load.keep(keptRowsOf(load.plan) ?? 0);
 
   const [reading, headroom, writing] = [pLimit(snapshot.streams), new Headroom(), pLimit(destination.streams)];
   const fill = (load: TableLoad): Promise<Staged> =>
@@ -266,7 +289,7 @@ export async function loadTables(plans: TablePlan[], loading: Loading): Promise<
     try {
       await work();
     } catch (cause) {
-      const error = naming(cause, load.plan.chosen.label);
+      const error = namingTable(cause, load.plan.chosen.label);
       if (!signal.aborted) load.meter.enter('failed', toFailure(error).message);
       for (const limit of [reading, headroom, writing]) limit.clearQueue();
       throw error;

@@ -77,7 +77,7 @@ class Trials {
     const inventory = await destination.inventory();
     const planning: Planning = { ...this.planning, destination, snapshot, inventory, olderValues: new Map() };
     const { tables } = await makePlan(planning);
-    await loadTables(tables, { ...planning, signal: session.signal, emit: () => undefined });
+    await loadTables(tables, { ...planning, signal: session.signal, spool: session.spool, emit: () => undefined });
     if (!tables.some(({ merge }) => merge)) return;
     const [{ ledger }, { fireTriggers }] = [planning.inventory, transfer];
     await destination.rehearse?.({ drop: [], dropViews: false, ledger, lockTimeoutMs, fireTriggers });

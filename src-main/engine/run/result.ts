@@ -40,7 +40,7 @@ export function outcomeOf(
       rows,
       ...(staged?.changes ?? { inserted: staged?.rows ?? 0, updated: 0, deleted: overwritten.get(table) ?? 0 }),
       ...(!table.existing && table.chosen.load.mode !== 'snapshot' && { created: true }),
-      ...(table.proof && { unchanged: true }),
+      ...(actionOf(table) === 'keep' && { unchanged: true }),
     };
   });
   const total = (field: 'rows' | keyof RowChanges): number => tables.reduce((sum, table) => sum + table[field], 0);

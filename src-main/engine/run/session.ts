@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError, cancelled, toFailure } from '../../../src-shared/errors.ts';
+import { Spool } from '../compare/spool.ts';
 import type { Connections } from '../connector.ts';
 import type { Destination } from '../destination.ts';
 import type { Source } from '../source.ts';
@@ -9,6 +10,8 @@ import type { Source } from '../source.ts';
 export interface Session {
   /** Aborted when the caller cancels, and when the work fails. */
   signal: AbortSignal;
+  /** Holds rows for as long as the work lasts. */
+  spool: Spool;
   openSource(endpoint: Endpoint): Promise<Source>;
   openDestination(endpoint: Endpoint): Promise<Destination>;
 }
@@ -26,12 +29,14 @@ export async function inSession<Result>(
   const opening: Promise<Source | Destination>[] = [];
   const keep = <End extends Source | Destination>(end: Promise<End>): Promise<End> => (opening.push(end), end);
 
+  const spool = new Spool();
   let failure: string | undefined;
   outer?.addEventListener('abort', abort);
   try {
     outer?.throwIfAborted();
     return await work({
       signal,
+      spool,
       openSource: (endpoint) => keep(connections.openSource(endpoint, signal)),
       openDestination: (endpoint) => keep(connections.openDestination(endpoint, signal)),
     });
@@ -45,6 +50,6 @@ export async function inSession<Result>(
       : new DataPortalError('failed', toFailure(error).message, { cause: error });
   } finally {
     outer?.removeEventListener('abort', abort);
-    await Promise.allSettled(opening.map(async (end) => (await end).close(failure)));
+    await Promise.allSettled([...opening.map(async (end) => (await end).close(failure)), spool.close()]);
   }
 }

@@ -13,8 +13,9 @@ import { requirePermissions } from '../plan/effects.ts';
 import { reportObjects, withObjectRecords } from '../plan/objects/types.ts';
 import { withOtherMisfits } from '../plan/misfits.ts';
 import { makePlan } from '../plan/plan.ts';
-import { actionOf } from '../plan/types.ts';
+import { type TablePlan, actionOf } from '../plan/types.ts';
 import type { Snapshot } from '../source.ts';
+import { compareTables, tablesToCopyWhole } from '../sync/compare-tables.ts';
 import { loadTables } from './load.ts';
 import { lockTimeoutOf, takeLock } from './lock.ts';
 import { openEnds, inspectEnds } from './prepare.ts';
@@ -44,6 +45,9 @@ class Run {
   private createdDatabase = false;
   private canRefuse = false;
   private readonly refused: Refusal[] = [];
+  /** The tables to which the last attempt had changes, and the labels of those whose changes did not fit. */
+  private changed: TablePlan[] = [];
+  private readonly refusedChanges = new Set<string>();
   /** The result of an attempt that asked for a commit and never heard the answer. */
   private inDoubt?: Outcome;
 
@@ -73,6 +77,14 @@ class Run {
         const outcome = await inSession(connections, options.signal, (session) => this.attempt(session));
         return { ...outcome, notes: outcome.notes.map((note) => withRefusalRemedies(note, refused)) };
       } catch (error) {
+        const unfit = tablesToCopyWhole(error, this.changed.splice(0)).filter(
+          (label) => !this.refusedChanges.has(label),
+        );
+        for (const label of unfit) this.refusedChanges.add(label);
+        if (unfit.length > 0) {
+          this.say(`The changes do not fit, so the run starts over with all rows of ${nameList(unfit)}.`);
+          continue;
+        }
         if (refused.length > 0 && isKind(error, 'mismatch'))
           throw fromFailure(withRefusalRemedies(toFailure(error), refused));
         if (!this.canRefuse || !isRefusal(error) || refused.length >= MOST_REFUSALS) throw error;
@@ -132,14 +144,19 @@ class Run {
       ...options,
       refused: this.refused,
     });
-    const plan = await makePlan(planning);
-    requirePermissions(plan.effects, transfer, options);
+    const planned = await makePlan(planning);
+    requirePermissions(planned.effects, transfer, options);
+    const loading = { ...planning, signal: session.signal, emit: this.emit, spool: session.spool };
+    const plan = await compareTables(planned, { ...loading, refusedChanges: this.refusedChanges });
+    this.changed = [...plan.changes.keys()];
     this.canRefuse = planning.snapshot.inputs?.refuse !== undefined;
 
-    const created = plan.tables.filter(({ merge, proof }) => !merge && !proof).map(({ target }) => tableLabel(target));
+    const created = plan.tables
+      .filter((table) => ['create', 'replace'].includes(actionOf(table)))
+      .map(({ target }) => tableLabel(target));
     if (created.length > 0) this.say(`Creating ${counted(created.length, 'table')}: ${nameList(created)}.`);
     if (plan.objects) await destination.objects?.prepare?.(plan.objects.changes);
-    const loaded = await loadTables(plan.tables, { ...planning, signal: session.signal, emit: this.emit }).catch(
+    const loaded = await loadTables(plan.tables, loading, plan.changes).catch(
       async (error: unknown) => Promise.reject((await withOtherMisfits(error, plan.tables, planning)) as Error),
     );
     const removes = plan.tables.some((table) => actionOf(table) === 'replace' || table.merge?.remove);
@@ -161,7 +178,7 @@ class Run {
     session.signal.throwIfAborted();
     const notes = await destination
       .commit({
-        keep: plan.tables.flatMap(({ target, proof }) => (proof ? tableRef(target) : [])),
+        keep: plan.tables.flatMap((table) => (actionOf(table) === 'keep' ? tableRef(table.target) : [])),
         drop: plan.drops,
         dropViews: plan.effects.some(({ withViews }) => withViews),
         properties: scope.whole && source.dialect === destination.dialect ? planning.snapshot.properties : undefined,

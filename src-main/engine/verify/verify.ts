@@ -3,14 +3,16 @@ import type { TableComparison, VerifyResult } from '../../../src-shared/report.t
 import { type Table, type TableRef, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { nameList } from '../../../src-shared/wording.ts';
-import type { RunOptions } from '../engine.ts';
+import { compareWithCopy } from '../compare/compare.ts';
+import type { VerifyOptions } from '../engine.ts';
 import { findNamed } from '../lookup.ts';
 import { identity } from '../names.ts';
 import { matchRowNumbers } from '../plan/existing.ts';
+import { naturalKeyOf } from '../plan/key.ts';
 import { locateTables } from '../plan/locate.ts';
 import { inTarget, windowOf } from '../plan/modes.ts';
 import { type Ends, draftTables } from '../plan/plan.ts';
-import type { TablePlan } from '../plan/types.ts';
+import { type TablePlan, copied, readRequestOf } from '../plan/types.ts';
 import { NULL_FIELD, batchOf, linesOf } from '../rows/codec.ts';
 import { Shaper } from '../rows/shaper.ts';
 import { openEnds } from '../run/prepare.ts';
@@ -18,24 +20,35 @@ import type { Session } from '../run/session.ts';
 import type { Batch, Snapshot } from '../source.ts';
 import { typeAfterCast } from '../values/casts.ts';
 import { familyOf } from '../values/types.ts';
-import { compareRows } from './compare.ts';
+import { Allowance, DEFAULT_LISTED, Findings } from './findings.ts';
 
 /** Drops the type's letter from the variants in some columns. */
 async function* untagged(batches: AsyncIterable<Batch>, columns: boolean[]): AsyncGenerator<Batch> {
   const untag = (field: string, at: number): string => (columns[at] && field !== NULL_FIELD ? field.slice(1) : field);
   for await (const batch of batches) {
     yield columns.includes(true)
-      ? batchOf(linesOf(batch).map((line) => line.split('\t').map(untag).join('\t')))
+      ? batchOf(
+          linesOf(batch, 'latin1').map((line) => line.split('\t').map(untag).join('\t')),
+          'latin1',
+        )
       : batch;
   }
 }
 
-async function compareTable(plan: TablePlan, ends: Ends, copy: Snapshot, table?: Table): Promise<TableComparison> {
+interface Verifying extends Pick<VerifyOptions, 'onDifference'> {
+  session: Session;
+  ends: Ends;
+  /** The destination, read as a source. */
+  copy: Snapshot;
+  allowance: Allowance;
+}
+
+async function compareTable(plan: TablePlan, table: Table | undefined, verifying: Verifying): Promise<TableComparison> {
+  const { session, ends, copy, allowance, onDifference } = verifying;
   const names = { source: plan.chosen.label, destination: tableLabel(table ?? plan.target) };
   const unread = (difference: string): TableComparison => ({
     ...names,
-    sourceRows: 0,
-    destinationRows: 0,
+    ...new Findings({ columns: [], key: [] }).result({ source: 0, destination: 0 }),
     differences: [difference],
   });
   if (!table) return unread('The destination has no such table.');
@@ -67,25 +80,37 @@ async function compareTable(plan: TablePlan, ends: Ends, copy: Snapshot, table?:
   });
 
   const window = windowOf(plan, ends.scope.values);
-  const shaper = (): Shaper => new Shaper(plan, ends.destination.capabilities.values, 'compare');
-  const ours = {
-    table: tableRef(plan.source),
-    columns: plan.columns.map(({ from }) => from.name),
-    asBytes: shaper().asBytes('from'),
-    conditions: [...plan.filter, ...window],
-  };
+  const shaper = new Shaper(plan, ends.destination.capabilities.values, 'compare');
   const theirs = {
     table: tableRef(table),
     columns: plan.columns.map(({ to }) => to.name),
-    asBytes: shaper().asBytes('to'),
+    asBytes: shaper.asBytes('to'),
     conditions: inTarget(plan, window),
   };
-  const compared = await compareRows(
-    plan,
-    () => shaper().shape(ends.snapshot.read(ours)),
-    () => untagged(copy.read(theirs), variants),
+  const key = plan.chosen.load.key?.length
+    ? plan.chosen.load.key.map((name) => copied(plan, name, 'key'))
+    : (naturalKeyOf(plan) ?? []);
+  const matching = {
+    columns: plan.columns,
+    key: key.map((column) => plan.columns.indexOf(column)),
+    mayBeRounded: true,
+  };
+  const findings = new Findings(
+    matching,
+    allowance,
+    onDifference && ((row) => onDifference({ table: names.source, ...row })),
   );
-  return { ...names, ...compared };
+  const { rows } = await compareWithCopy({
+    ...session,
+    matching,
+    snapshot: ends.snapshot,
+    request: readRequestOf({ ...plan, window }, shaper.asBytes('from')),
+    shaper,
+    readCopy: () => untagged(copy.read(theirs), variants),
+    estimatedRows: plan.source.estimatedRows || table.estimatedRows,
+    report: findings.report,
+  });
+  return { ...names, ...findings.result(rows) };
 }
 
 /** Reads the destination as a source, and compares each table with the one that the transfer would write. */
@@ -93,7 +118,7 @@ export async function verifyTransfer(
   session: Session,
   transfer: Transfer,
   address: string,
-  options: RunOptions,
+  options: VerifyOptions,
 ): Promise<VerifyResult> {
   const opened = await openEnds(session, await session.openSource(transfer.from), transfer, options);
   const request = { ...opened.scope.request, dialect: opened.destination.dialect };
@@ -115,9 +140,11 @@ export async function verifyTransfer(
   });
   const copies = new Map(copy.tables.map((table) => [asWritten(table), table]));
 
+  const allowance = new Allowance(options.maxDifferences ?? DEFAULT_LISTED);
+  const verifying = { session, ends, copy, allowance, onDifference: options.onDifference };
   const tables = await pLimit(Math.min(ends.snapshot.streams, copy.streams)).map(plans, async (plan) => {
     session.signal.throwIfAborted();
-    const result = await compareTable(plan, ends, copy, copies.get(identity(plan.target, names)));
+    const result = await compareTable(plan, copies.get(identity(plan.target, names)), verifying);
     const verdict = result.differences.length === 0 ? 'is the same' : 'differs';
     options.onProgress?.({ type: 'status', message: `"${result.source}" ${verdict}.` });
     return result;

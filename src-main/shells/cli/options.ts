@@ -104,6 +104,7 @@ A destination type, in --cast or type=, may say how to read the values:
 const modes = `
 Modes:
   snapshot      replace the tables, structure and rows (the default)
+  sync          make the tables equal to the source, writing only what differs
   replace-rows  replace the rows, keeping the existing structure
   append        add the rows
   upsert        add or update rows by key

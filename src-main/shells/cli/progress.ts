@@ -11,7 +11,8 @@ const NAME_WIDTH = 24;
 type Output = Pick<NodeJS.WriteStream, 'isTTY' | 'rows' | 'write'>;
 
 function bar({ table, stage, rows, estimatedRows }: TableProgress): string {
-  const share = stage !== 'loading' ? 1 : estimatedRows ? Math.min(rows / estimatedRows, 0.99) : 0;
+  const share =
+    stage !== 'loading' && stage !== 'comparing' ? 1 : estimatedRows ? Math.min(rows / estimatedRows, 0.99) : 0;
   const filled = '█'.repeat(Math.floor(share * BAR_WIDTH)).padEnd(BAR_WIDTH, '░');
   const name = printable(table).slice(0, NAME_WIDTH).padEnd(NAME_WIDTH);
   return `${name} ${filled} ${grouped(rows).padStart(11)} rows${stage === 'loading' ? '' : `, ${stage}`}`;

@@ -11,6 +11,7 @@ import classes from './Reports.module.css';
 import { Suggestions } from './Suggestions.tsx';
 
 const actions: Record<PlannedTableReport['action'], string> = {
+  compare: 'cyan',
   create: 'teal',
   replace: 'orange',
   load: 'blue',

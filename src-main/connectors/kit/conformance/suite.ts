@@ -174,6 +174,7 @@ export function route(source: Subject, destination: Subject): void {
     /** Before each load, the destination has row 1, which it changed, and a row 5 of its own with no date. */
     const modes: [LoadOptions, string[], TransferOptions['shapes']?][] = [
       [{ mode: 'replace-rows' }, ['1|a', '2|b']],
+      [{ mode: 'sync' }, ['1|a', '2|b']],
       [{ mode: 'upsert' }, ['1|a', '2|b', '5|own']],
       [{ mode: 'append' }, ['1|old', '2|b', '5|own'], { events: { filter: '"id" = 2' } }],
       [{ mode: 'date-range', cursor: 'day', start: '2020-01-15' }, ['1|old', '2|b', '5|own']],

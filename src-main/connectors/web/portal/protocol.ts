@@ -3,8 +3,10 @@ import { z } from 'zod';
 import { objectListingSchema } from '../../../../src-shared/database-objects.ts';
 import { noteSchema } from '../../../../src-shared/report.ts';
 import { tableRefSchema, tableSchema, tableSummarySchema } from '../../../../src-shared/schema.ts';
+import { digestingSchema } from '../../../engine/compare/digests.ts';
 import { intakeSchema } from '../../../engine/feed.ts';
 import { readRequestSchema } from '../../../engine/source.ts';
+import { packedBucketsSchema } from './digests.ts';
 
 export const PROTOCOL_VERSION = 1;
 export const PORTAL_PATH = `/portal/v${PROTOCOL_VERSION}`;
@@ -57,6 +59,12 @@ export const callSchema = z.discriminatedUnion('call', [
   }),
   z.strictObject({ call: z.literal('snapshot'), request: snapshotRequestSchema }),
   z.strictObject({ call: z.literal(['read', 'summarize']), request: readRequestSchema }),
+  z.strictObject({
+    call: z.literal(['digest', 'readBuckets']),
+    request: readRequestSchema,
+    digesting: digestingSchema,
+    buckets: packedBucketsSchema,
+  }),
   z.strictObject({ call: z.literal('refuse'), request: readRequestSchema, reason: z.string().max(4000) }),
 ]);
 export type Call = z.infer<typeof callSchema>;
@@ -80,6 +88,8 @@ export const snapshotSchema = z.object({
   refuses: z.boolean().optional(),
   /** It answers the call `summarize`. */
   summarizes: z.boolean().optional(),
+  /** It answers the calls `digest` and `readBuckets`. */
+  digests: z.boolean().optional(),
   /** No snapshot backs its reads, so a transfer calls `confirm` after them. */
   confirms: z.boolean().optional(),
   properties: z.record(z.string(), z.int()).optional(),

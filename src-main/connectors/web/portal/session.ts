@@ -4,6 +4,7 @@ import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../../src-shared/remedies.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { tableKey } from '../../../../src-shared/schema.ts';
+import { DIGEST_WORDS, type RowDigests } from '../../../engine/compare/digests.ts';
 import { type FeedInputs, type FeedSource, type RefusedInput, refusedInputSchema } from '../../../engine/feed.ts';
 import {
   type Batch,
@@ -15,6 +16,7 @@ import {
   type Source,
   rowSummarySchema,
 } from '../../../engine/source.ts';
+import { packBuckets, packedDigestsSchema, unpackDigests } from './digests.ts';
 import type { Frame } from './frames.ts';
 import type { Link, Request } from './link.ts';
 import {
@@ -81,9 +83,20 @@ export async function openSession(
     return value;
   }
 
-  async function* read(request: ReadRequest): AsyncGenerator<Batch> {
-    for await (const frame of call({ call: 'read', request })) if (frame.kind === 'rows') yield frame.batch;
+  async function* rowsOf(body: Call): AsyncGenerator<Batch> {
+    for await (const frame of call(body)) if (frame.kind === 'rows') yield frame.batch;
   }
+
+  const digests: RowDigests = {
+    async digest(request, digesting, buckets) {
+      const reply = await ask({ call: 'digest', request, digesting, buckets: packBuckets(buckets) });
+      const found = unpackDigests(link.check(packedDigestsSchema, reply));
+      if (found.words.length === buckets.numbers.length * DIGEST_WORDS) return found;
+      throw link.malformed('it gives other digests than those asked for');
+    },
+    read: (request, digesting, buckets) =>
+      rowsOf({ call: 'readBuckets', request, digesting, buckets: packBuckets(buckets) }),
+  };
 
   async function summarize(request: ReadRequest): Promise<RowSummary> {
     return link.check(rowSummarySchema, await ask({ call: 'summarize', request }));
@@ -126,7 +139,8 @@ export async function openSession(
       tables,
       notes,
       streams: Math.min(streams, MAX_STREAMS),
-      read,
+      read: (wanted) => rowsOf({ call: 'read', request: wanted }),
+      digests: reply.digests ? digests : undefined,
       summarize: summarizes ? summarize : undefined,
       properties,
       objects: objects && { list: () => Promise.resolve(objects) },

@@ -1,8 +1,11 @@
 import { type MessagePort, parentPort } from 'node:worker_threads';
 import { DataPortalError, toFailure } from '../../../../src-shared/errors.ts';
 import { tableKey, tableLabel } from '../../../../src-shared/schema.ts';
+import { packDigests, unpackBuckets } from '../../../connectors/web/portal/digests.ts';
 import { frames, packed } from '../../../connectors/web/portal/frames.ts';
 import { type Call, MAX_LOG_LINES } from '../../../connectors/web/portal/protocol.ts';
+import { digestsOf } from '../../../engine/compare/buckets.ts';
+import type { Buckets, RowDigests } from '../../../engine/compare/digests.ts';
 import { summarize } from '../../../engine/rows/summary.ts';
 import type { ReadRequest, Snapshot, Source } from '../../../engine/source.ts';
 import type { Remark, ToThread } from './threads.ts';
@@ -47,6 +50,17 @@ function checkNames({ tables }: Snapshot, { table, columns, conditions = [] }: R
   if (columns.length > Math.max(known.size, 1000)) throw new Refusal('usage', 'The request repeats too many columns.');
 }
 
+function bucketsOf({ request, digesting, buckets }: Extract<Call, { buckets: unknown }>): Buckets {
+  const unsuited = (cause?: unknown): Refusal =>
+    new Refusal('usage', 'The buckets or the forms do not suit the request.', { cause });
+  if (buckets.bits > digesting.bits || digesting.forms.length !== request.columns.length) throw unsuited();
+  try {
+    return unpackBuckets(buckets);
+  } catch (cause) {
+    throw unsuited(cause);
+  }
+}
+
 /** One session on this thread. */
 class Host {
   readonly #controller = new AbortController();
@@ -55,6 +69,7 @@ class Host {
   readonly #compress: boolean;
   readonly #source: Promise<Source>;
   #snapshot?: Promise<Snapshot>;
+  #digests?: RowDigests;
   #closing?: Promise<void>;
   #rows = 0;
   #failed = false;
@@ -121,19 +136,33 @@ class Host {
           remembers: snapshot.inputs !== undefined,
           refuses: snapshot.inputs?.refuse !== undefined,
           summarizes: true,
+          digests: true,
           confirms: snapshot.confirm !== undefined,
           properties: snapshot.properties,
           objects: await snapshot.objects?.list(),
         });
         return;
       }
-      case 'read': {
+      case 'read':
+      case 'readBuckets': {
         const snapshot = await this.#taken();
         checkNames(snapshot, call.request);
-        for await (const batch of snapshot.read(call.request)) {
+        const batches =
+          'buckets' in call
+            ? this.#digestsOf(snapshot).read(call.request, call.digesting, bucketsOf(call))
+            : snapshot.read(call.request);
+        for await (const batch of batches) {
           yield frames.rows(batch);
           this.#rows += batch.rows;
         }
+        return;
+      }
+      case 'digest': {
+        const snapshot = await this.#taken();
+        checkNames(snapshot, call.request);
+        yield frames.value(
+          packDigests(await this.#digestsOf(snapshot).digest(call.request, call.digesting, bucketsOf(call))),
+        );
         return;
       }
       case 'summarize': {
@@ -157,6 +186,11 @@ class Host {
         return (await this.#taken()).confirm?.();
       case 'ping':
     }
+  }
+
+  /** They are made of what the client may read anyway, so they show nothing that is hidden from it. */
+  #digestsOf(snapshot: Snapshot): RowDigests {
+    return (this.#digests ??= snapshot.digests ?? digestsOf((request) => snapshot.read(request)));
   }
 
   #taken(): Promise<Snapshot> {

@@ -4,7 +4,7 @@ import type { Note } from '../../../../src-shared/report.ts';
 import { type Table, type TableRef, tableKey, tableLabel, tableRef } from '../../../../src-shared/schema.ts';
 import type { Call } from '../../../connectors/web/portal/protocol.ts';
 import { selectTables } from '../../../engine/selection.ts';
-import type { Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
+import type { Listing, ReadRequest, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
 import { Refusal } from './host.ts';
 import { publishedObjects } from './published-objects.ts';
 import { redactor } from './redact.ts';
@@ -66,6 +66,7 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
       notes: notes.map(discreet),
       streams: taken.streams,
       read: (request) => taken.read(request),
+      digests: taken.digests,
       summarize: taken.summarize?.bind(taken),
       properties: taken.properties,
       objects: objects && { list: () => Promise.resolve(objects) },
@@ -97,7 +98,10 @@ const causes: Partial<Record<ErrorKind, string>> = {
 /** A driver's message may name the server, the login or a file, so only the kind of fault is passed on. */
 export function concealed(error: unknown, subject: string, call?: Call): DataPortalError {
   const { kind } = toFailure(error);
-  const read = call?.call === 'read' ? call.request : undefined;
+  const read =
+    call && ['read', 'readBuckets', 'digest'].includes(call.call)
+      ? (call as { request: ReadRequest }).request
+      : undefined;
   const what = read ? `"${tableLabel(read.table)}" of ${subject}` : subject;
   const guess = read?.conditions?.length ? '; a value in the filter may not suit its column' : '';
   const cause = causes[kind] ?? `its database reported an error${guess}`;

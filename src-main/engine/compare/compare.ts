@@ -1,0 +1,40 @@
+/** The one comparison of a source's table with its copy, for `sync`, `upsert` and `verify`. */
+import type { Shaper } from '../rows/shaper.ts';
+import type { Batch, ReadRequest, Snapshot } from '../source.ts';
+import { type Compared, findDifferences } from './differences.ts';
+import { narrowDown } from './narrow.ts';
+import { type Matching, mayRound } from './spelling.ts';
+import type { Surroundings } from './unmatched.ts';
+
+export interface Comparing extends Surroundings {
+  matching: Matching;
+  snapshot: Snapshot;
+  request: ReadRequest;
+  shaper: Shaper;
+  readCopy: () => AsyncIterable<Batch>;
+  estimatedRows?: number;
+  /** Sees each batch that comes from the source. */
+  see?: (batch: Batch) => void;
+}
+
+/** Digests are of the source's own values, so they say nothing of values that are given another meaning on the way. */
+function suitsDigests({ matching: { columns, mayBeRounded }, shaper }: Comparing): boolean {
+  return !shaper.reinterprets && !(mayBeRounded && columns.some(mayRound));
+}
+
+export async function compareWithCopy(comparing: Comparing): Promise<Compared> {
+  const { matching, snapshot, request, shaper, readCopy, see } = comparing;
+  async function* shaped(batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
+    for await (const batch of batches) {
+      see?.(batch);
+      yield shaper.shapeBatch(batch);
+    }
+  }
+  const far = suitsDigests(comparing) ? snapshot.digests : undefined;
+  if (!far)
+    return findDifferences(matching, { source: shaped(snapshot.read(request)), destination: readCopy() }, comparing);
+  const { rows, batches } = await narrowDown({ ...comparing, far });
+  if (!batches) return { rows, isComplete: true };
+  const { isComplete } = await findDifferences(matching, { ...batches, source: shaped(batches.source) }, comparing);
+  return { rows, isComplete };
+}

@@ -1,0 +1,173 @@
+/**
+ * `sync` plans a table of its own as a snapshot would, and any other as a load into it. Where the existing table has the
+ * structure that the run would give it, the plan then becomes a comparison.
+ */
+import { hash } from 'node:crypto';
+import { unpermitted } from '../../../src-shared/effects.ts';
+import { isKind } from '../../../src-shared/errors.ts';
+import type { Note } from '../../../src-shared/report.ts';
+import { type Table, tableRef } from '../../../src-shared/schema.ts';
+import type { Merge } from '../destination.ts';
+import type { Structure } from '../ledger.ts';
+import { partsOf } from '../parts.ts';
+import { holds } from '../values/types.ts';
+import { keepAdditions } from './additions.ts';
+import { changesOf } from './changes.ts';
+import { plainColumn } from './existing.ts';
+import { isUniqueIn, keyOf } from './key.ts';
+import { columnsLostByDropping } from './lost-columns.ts';
+import type { Planning } from './plan.ts';
+import { type TablePlan, loadedColumns } from './types.ts';
+
+/** What changes with the rows, and is no part of a table's structure. */
+const MOVING = ['estimatedRows', 'next'];
+
+function digestOf(target: Table): string {
+  const needs = target.needs?.filter(({ kind }) => kind !== 'sequence');
+  const text = JSON.stringify({ ...target, needs }, (name, value: unknown) =>
+    MOVING.includes(name) ? undefined : value,
+  );
+  return hash('sha256', text, 'base64url').slice(0, 22);
+}
+
+/** The planned columns and keys that the existing table does not have as planned. */
+function lacksOf(target: Table, existing: Table): string[] {
+  const keysOf = (table: Table): string[] =>
+    partsOf(table).flatMap(({ kind, name, meaning = name, columns = [] }) =>
+      ['primary-key', 'index', 'foreign-key'].includes(kind) && columns.length > 0 ? `${kind}:${meaning}` : [],
+    );
+  const present = new Set(keysOf(existing));
+  const retyped = target.columns.flatMap(({ name, native, type }) => {
+    const found = existing.columns.find((column) => column.name === name);
+    const isAlike = !found || found.native.toLowerCase() === native.toLowerCase();
+    return isAlike || (found.type.kind === type.kind && holds(found.type, type))
+      ? []
+      : `column:${name}:${found.native}`;
+  });
+  return [...keysOf(target).filter((key) => !present.has(key)), ...retyped];
+}
+
+/** The source's counters that are ahead of the existing table's. */
+function countersToMove({ columns, existing }: TablePlan): NonNullable<Merge['counters']> {
+  return columns.flatMap(({ from: { counter }, to }) => {
+    const theirs = existing?.columns.find(({ name }) => name === to.name)?.counter;
+    const isAhead = counter && theirs && (BigInt(counter.next) - BigInt(theirs.next)) * BigInt(theirs.step ?? 1) > 0n;
+    return isAhead && (counter.step ?? 1) * (theirs.step ?? 1) > 0 ? { column: to.name, next: counter.next } : [];
+  });
+}
+
+/** The destination's names of the key's columns, if the existing table makes sure that they tell its rows apart. */
+function enforcedKey(plan: TablePlan, existing: Table): string[] | undefined {
+  const [key, loaded] = [keyOf(plan), loadedColumns(plan)];
+  if (!key?.every((column) => loaded.includes(column) && !column.to.largeObject)) return undefined;
+  const names = key.map(({ to }) => to.name);
+  return isUniqueIn(existing, names) ? names : undefined;
+}
+
+function byKey(plan: TablePlan, existing: Table, key: string[]): TablePlan {
+  const columns = loadedColumns(plan).map((column) => ({ ...column, to: plainColumn(column.to) }));
+  const target: Table = {
+    ...tableRef(existing),
+    columns: columns.map(({ to }) => to),
+    indexes: [],
+    foreignKeys: [],
+    checks: [],
+  };
+  const merge = { add: [], alter: [], key, counters: countersToMove(plan) };
+  return { ...plan, columns, target, merge, comparison: { whole: plan.merge ? undefined : plan } };
+}
+
+/** A source that hands each row over once, as a feed does, has nothing to compare. */
+function canCompare({ snapshot, destination }: Planning): boolean {
+  return Boolean(destination.takesChangeSets) && snapshot.inputs === undefined;
+}
+
+function forOwnTable(plan: TablePlan, planning: Planning): TablePlan {
+  const { existing, target, chosen, isUnowned } = plan;
+  const digest = digestOf(target);
+  const earlier = existing && !isUnowned ? planning.ownership.structureOf(existing) : undefined;
+  if (!existing || earlier?.digest !== digest) return { ...plan, structure: { digest } };
+  // What a new table could not be given last time either is no reason to make another.
+  const lacks = lacksOf(target, existing);
+  const structure: Structure = { digest, lacks: lacks.length > 0 ? lacks : undefined };
+  const isIntact =
+    lacks.every((lack) => earlier.lacks?.includes(lack)) &&
+    target.columns.every(
+      ({ name }) => name === existing.rowNumber || existing.columns.some((each) => each.name === name),
+    );
+  if (chosen.load.mode !== 'sync' || !isIntact || !canCompare(planning)) return { ...plan, structure };
+  const key = enforcedKey(plan, existing);
+  if (key) return byKey({ ...plan, structure }, existing, key);
+  return { ...plan, structure, comparison: countersToMove(plan).length === 0 ? {} : undefined };
+}
+
+function isKnownEmpty({ isUnowned }: TablePlan, existing: Table, { ownership }: Planning): boolean {
+  return !isUnowned && ownership.claimOn(existing) === 'none';
+}
+
+/** An upsert need not stage the rows that the table has already. Finding them pays where it reads much of the table. */
+function forUpsert(plan: TablePlan, existing: Table, merge: Merge, planning: Planning): TablePlan {
+  const { source, chosen } = plan;
+  const key = keyOf(plan) ?? [];
+  // Only in staging would it show that two of the source's rows have one key.
+  const staysUnique =
+    isUniqueIn(
+      source,
+      key.map(({ from }) => from.name),
+    ) &&
+    key.every(
+      ({ from, to }) =>
+        holds(to.type, from.type) &&
+        to.collationSql === undefined &&
+        !to.opaque &&
+        (to.type.kind !== 'text' || from.native === to.native),
+    );
+  const isWorthIt =
+    chosen.shape.filter === undefined &&
+    !isKnownEmpty(plan, existing, planning) &&
+    (source.estimatedRows ?? 0) * 4 >= (existing.estimatedRows ?? 0);
+  const isPlain = merge.add.length + merge.alter.length === 0 && source.versionColumn === undefined;
+  const compares = staysUnique && isWorthIt && isPlain && canCompare(planning) && enforcedKey(plan, existing);
+  return compares ? { ...plan, comparison: { whole: plan, keepsOthers: true } } : plan;
+}
+
+/** Someone else's table keeps its structure. Without a key to go by, all its rows are replaced if any differ. */
+function forOtherTable(plan: TablePlan, existing: Table, merge: Merge, planning: Planning): TablePlan {
+  const counters = countersToMove(plan);
+  if (isKnownEmpty(plan, existing, planning)) return { ...plan, merge: { ...merge, remove: undefined, counters } };
+  const replacing = { ...plan, merge: { ...merge, counters } };
+  if (merge.add.length + merge.alter.length > 0 || !canCompare(planning)) return replacing;
+  const key = enforcedKey(plan, existing);
+  if (key) return byKey(plan, existing, key);
+  return counters.length === 0 ? { ...plan, comparison: {} } : replacing;
+}
+
+/** Gives each new table its `structure`, and each table that `sync` can compare its `comparison`. */
+export function planComparisons(tables: TablePlan[], planning: Planning): TablePlan[] {
+  return tables.map((plan) => {
+    const { existing, merge, chosen } = plan;
+    if (!existing || !merge) return forOwnTable(plan, planning);
+    if (chosen.load.mode === 'upsert') return forUpsert(plan, existing, merge, planning);
+    return chosen.load.mode === 'sync' ? forOtherTable(plan, existing, merge, planning) : plan;
+  });
+}
+
+/** The plan that copies a compared table whole after all. Undefined where a new table would lose something. */
+export async function wholeCopyOf(
+  { comparison, existing }: TablePlan,
+  planning: Planning,
+): Promise<{ plan: TablePlan; notes: Note[] } | undefined> {
+  if (!comparison?.whole || !existing) return undefined;
+  if (comparison.whole.merge) return { plan: comparison.whole, notes: [] };
+  // Keeping what users added edits the table, and the plan's own must stay as it is.
+  const { source, target, columns } = comparison.whole;
+  const plan = { ...comparison.whole, ...structuredClone({ source, target, columns }) };
+  if (unpermitted(columnsLostByDropping(existing, planning, plan), {}).length > 0) return undefined;
+  try {
+    const notes = await keepAdditions([plan], [], planning);
+    return { plan, notes: [...notes, ...((await planning.destination.vet?.(changesOf([plan], []))) ?? [])] };
+  } catch (error) {
+    if (isKind(error, 'cancelled', 'interrupted')) throw error;
+    return undefined;
+  }
+}

@@ -1,0 +1,88 @@
+import type { Note } from '../../../src-shared/report.ts';
+import { compareWithCopy } from '../compare/compare.ts';
+import { type TablePlan, loadedColumns, readRequestOf } from '../plan/types.ts';
+import { Shaper } from '../rows/shaper.ts';
+import type { Loading } from '../run/load.ts';
+import { TableMeter } from '../run/progress.ts';
+import type { ChangeKind, ChangeSetFacts, RowChange } from './change-set.ts';
+
+/** What makes an existing table equal to its source. It can be read more than once. */
+export interface TableChanges extends ChangeSetFacts, AsyncIterable<RowChange> {
+  /** The number of changes. */
+  count: number;
+  /** What was read of the source in order to find them. */
+  rows: number;
+  bytes: number;
+  notes: Note[];
+}
+
+interface Search {
+  /** The destination's names. Without a key, the changes are only counted. */
+  key?: string[];
+  /** The copy's rows that the source lacks stay. */
+  keepsOthers?: boolean;
+  /** Whether to give up, with so many changes found. */
+  isEnough?: (changed: number) => Promise<boolean>;
+}
+
+/** Below this, merging takes no longer than making a new table. */
+const MANY_CHANGES = 10_000;
+
+/** Merging a row costs several times as much as loading it into a new table. Only speed depends on the estimates. */
+export function isMostlyChanged(changed: number, { source, existing }: TablePlan): boolean {
+  const rows = source.estimatedRows || existing?.estimatedRows;
+  return changed > MANY_CHANGES && changed > (rows || 0) / 2 && Boolean(rows);
+}
+
+/** Compares a table with its copy. Undefined if the search gave up. */
+export async function findChanges(
+  plan: TablePlan,
+  loading: Loading,
+  { key: keyNames = [], keepsOthers, isEnough }: Search,
+): Promise<TableChanges | undefined> {
+  const { source, snapshot, destination, spool, signal, emit } = loading;
+  const columns = loadedColumns(plan);
+  const names = columns.map(({ to }) => to.name);
+  const key = keyNames.map((name) => names.indexOf(name));
+  const [shaper, meter] = [new Shaper(plan, destination.capabilities.values, 'load'), new TableMeter(plan, emit)];
+  const piles = { delete: spool.pile(), upsert: spool.pile(), insert: spool.pile() };
+  let count = 0;
+
+  function report(ours?: string, theirs?: string): void {
+    if (ours === undefined && keepsOthers) return;
+    count++;
+    if (key.length === 0) return;
+    if (ours !== undefined) return piles[theirs === undefined && !keepsOthers ? 'insert' : 'upsert'].add(ours);
+    const fields = theirs?.split('\t') ?? [];
+    piles.delete.add(key.map((at) => fields[at]).join('\t'));
+  }
+
+  meter.enter('comparing');
+  const { rows, isComplete } = await compareWithCopy({
+    matching: { columns, key, isStrict: source.dialect === destination.dialect },
+    snapshot,
+    request: readRequestOf(plan, shaper.asBytes('from')),
+    shaper,
+    readCopy: () => destination.readRows({ table: plan.target }, names, shaper.asBytes('to')),
+    estimatedRows: plan.source.estimatedRows || plan.existing?.estimatedRows,
+    see: (batch) => meter.count(batch),
+    spool,
+    report,
+    signal,
+    isEnough: isEnough && (() => isEnough(count)),
+  });
+  if (!isComplete) return undefined;
+  return {
+    count,
+    rows: rows.source,
+    bytes: meter.progress.bytes,
+    notes: shaper.notes(),
+    hasDeletes: piles.delete.rows > 0,
+    expected: keepsOthers ? undefined : { inserted: piles.insert.rows, deleted: piles.delete.rows },
+    async *[Symbol.asyncIterator]() {
+      for (const [kind, pile] of Object.entries(piles)) {
+        for await (const batch of pile) yield { kind: kind as ChangeKind, rows: batch };
+      }
+    },
+  };
+}

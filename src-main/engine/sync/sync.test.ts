@@ -1,0 +1,149 @@
+import { describe, expect, test } from 'vitest';
+import { absentDatabase, missing } from '../../../test-support/index.ts';
+import {
+  copy,
+  databaseWith,
+  engine,
+  failureOf,
+  numbers,
+  tablesOf,
+  transferOf,
+  type TransferOptions,
+  vendors,
+} from '../../../test-support/transfers.ts';
+
+const routes = [
+  ['mysql', 'postgres'],
+  ['sqlite', 'mysql'],
+  ['postgres', 'sqlite'],
+] as const;
+
+const FAMILY = `
+  CREATE TABLE p (id int PRIMARY KEY, email varchar(20) NOT NULL UNIQUE);
+  CREATE TABLE c (id int PRIMARY KEY, p int, FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE);
+  INSERT INTO p VALUES (1, 'a'), (2, 'b'), (3, 'c'); INSERT INTO c VALUES (1, 1), (2, 2)`;
+const TRADE = `UPDATE p SET email = 'x' WHERE id = 2; UPDATE p SET email = 'b' WHERE id = 3; UPDATE p SET email = 'c' WHERE id = 2`;
+
+describe.skipIf(missing(...vendors)).each(routes)('sync from %s to %s', (source, destination) => {
+  /** Both ends after a first run. `sync` gives what a run did to each table, and checks that it left them equal. */
+  async function ends(sql: string, options: TransferOptions = {}) {
+    const [from, to] = [await databaseWith(source, sql), absentDatabase(destination)];
+    const transfer = { load: { mode: 'sync' as const }, ...options };
+    const run = (more?: TransferOptions) => copy(from, to, { ...transfer, ...more });
+    async function sync(more?: TransferOptions) {
+      const { tables, effects } = await run(more);
+      const verified = await engine.verify(transferOf(from, to, { ...transfer, ...more }));
+      expect(verified.tables.flatMap(({ differences }) => differences)).toEqual([]);
+      const outcomes = tables.map(({ destination: name, inserted, updated, deleted, unchanged }) => {
+        const isWhole = effects.some(({ kind, table }) => kind === 'overwrite' && table === name);
+        return [name, unchanged ? 'unchanged' : isWhole ? 'whole' : `+${inserted} ~${updated} -${deleted}`];
+      });
+      return Object.fromEntries(outcomes) as Record<string, string>;
+    }
+    await run();
+    return { from, to, run, sync, transfer };
+  }
+
+  test('writes only the rows that differ, also where they trade unique values', async () => {
+    const { from, to, sync, transfer } = await ends(FAMILY);
+    expect(await sync()).toEqual({ c: 'unchanged', p: 'unchanged' });
+    await to.exec("ALTER TABLE p ADD mine varchar(5); UPDATE p SET mine = 'm' WHERE id = 2");
+    await from.exec(`DELETE FROM c WHERE p = 1; DELETE FROM p WHERE id = 1; INSERT INTO p VALUES (4, 'a'); ${TRADE}`);
+    const plan = await engine.plan(transferOf(from, to, transfer));
+    expect([plan.tables[0]?.action, plan.effects[0]]).toEqual(['compare', { kind: 'sync-rows', table: 'c' }]);
+    expect(await sync({ verify: true })).toEqual({ c: '+0 ~0 -1', p: '+1 ~2 -1' });
+    expect(await to.query('SELECT p.id, email, mine, c.id FROM p LEFT JOIN c ON c.p = p.id ORDER BY 1')).toEqual([
+      '2|c|m|2',
+      '3|b|NULL|NULL',
+      '4|a|NULL|NULL',
+    ]);
+  });
+
+  test('moves a child to a new parent that takes the unique value of its old one', async () => {
+    const { from, sync } = await ends(FAMILY);
+    await from.exec(`INSERT INTO p VALUES (4, 'new'); UPDATE c SET p = 4 WHERE id = 1; DELETE FROM p WHERE id = 1;
+      UPDATE p SET email = 'a' WHERE id = 4`);
+    expect(await sync()).toEqual({ c: '+0 ~1 -0', p: '+1 ~0 -1' });
+  });
+
+  test('repairs edits in the copy, and copies a table without a key whole', async () => {
+    const { from, to, sync } = await ends(`CREATE TABLE t (id int PRIMARY KEY, v text); CREATE TABLE bag (v text);
+      INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, NULL); INSERT INTO bag VALUES ('x'), ('x'), ('y')`);
+    await to.exec("UPDATE t SET v = 'A' WHERE id = 1; DELETE FROM t WHERE id = 2; INSERT INTO t VALUES (9, 'own')");
+    expect(await sync()).toEqual({ bag: 'unchanged', t: '+1 ~1 -1' });
+    await from.exec("UPDATE bag SET v = 'x'");
+    expect(await sync()).toEqual({ bag: 'whole', t: 'unchanged' });
+  });
+
+  test('follows changes of structure at either end, new tables and removed ones', async () => {
+    const { from, to, sync } = await ends(`${FAMILY}; CREATE TABLE old (id int PRIMARY KEY);
+      CREATE TABLE t (id int PRIMARY KEY, v int); CREATE INDEX by_v ON t (v)`);
+    await from.exec(`ALTER TABLE p ADD age int; INSERT INTO p VALUES (4, 'd', 40); INSERT INTO c VALUES (3, 4); DROP TABLE old;
+      CREATE TABLE fresh (id int PRIMARY KEY, c int, FOREIGN KEY (c) REFERENCES c (id)); INSERT INTO fresh VALUES (1, 3)`);
+    await to.exec(`DROP INDEX by_v${destination === 'mysql' ? ' ON t' : ''}`);
+    expect(await sync()).toEqual({ c: '+1 ~0 -0', fresh: '+1 ~0 -0', p: 'whole', t: 'whole' });
+    expect(await tablesOf(to)).toEqual(['_dataportal', 'c', 'fresh', 'p', 't']);
+    expect(new Set(Object.values(await sync()))).toEqual(new Set(['unchanged']));
+  });
+
+  test('copies a table whole that has mostly changed, unless that would lose a column', async () => {
+    const { from, to, sync } = await ends(`CREATE TABLE t (id int PRIMARY KEY, v int);
+      INSERT INTO t SELECT n, 0 FROM ${numbers(source, 12_000)}; ANALYZE ${source === 'mysql' ? 'TABLE ' : ''}t`);
+    await from.exec('UPDATE t SET v = 1');
+    expect(await sync()).toEqual({ t: 'whole' });
+    await to.exec('ALTER TABLE t ADD mine int');
+    await from.exec('UPDATE t SET v = 2');
+    expect(await sync()).toEqual({ t: '+0 ~12000 -0' });
+  });
+
+  test('keeps filters, names, ignored columns and types, by a key that is named', async () => {
+    const columns = { secret: { ignore: true }, code: { as: 'label' }, n: { type: 'varchar(9)' } };
+    const shapes = { t: { as: 'u', filter: 'n < 10', columns, load: { key: ['code'] } } };
+    const { from, to, sync } = await ends(
+      `CREATE TABLE t (code varchar(5), n int, secret int); INSERT INTO t VALUES ('a', 1, 1), ('B', 2, 2), ('c', 3, 3), ('d', 40, 4)`,
+      { shapes },
+    );
+    await from.exec(
+      "UPDATE t SET secret = 0; UPDATE t SET n = 44 - n WHERE code IN ('a', 'd'); UPDATE t SET code = 'b' WHERE n = 2",
+    );
+    expect(await sync()).toEqual({ u: '+2 ~0 -2' });
+    expect(await to.query('SELECT * FROM u ORDER BY n')).toEqual(['b|2', 'c|3', 'd|4']);
+    await from.exec("INSERT INTO t VALUES ('c', 5, 5), (NULL, 6, 6)");
+    expect(await sync()).toEqual({ u: 'whole' });
+  });
+
+  test("fires no action into other people's tables, and leaves them no orphans", async () => {
+    const { from, to, run, sync } = await ends(FAMILY);
+    await to.exec(
+      `CREATE TABLE theirs (p ${source === 'sqlite' ? 'bigint' : 'int'}, FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE); INSERT INTO theirs VALUES (3)`,
+    );
+    await from.exec(TRADE);
+    expect(await sync()).toEqual({ c: 'unchanged', p: '+0 ~2 -0' });
+    await from.exec('DELETE FROM p WHERE id = 3');
+    expect(await failureOf(run())).toMatchObject({ kind: 'constraint', tables: ['theirs'] });
+    expect(await to.query('SELECT (SELECT count(*) FROM theirs), count(*) FROM p')).toEqual(['1|3']);
+  });
+
+  test("asks before it changes someone else's rows, or empties the copy", async () => {
+    const { from, to, run, sync } = await ends(FAMILY);
+    await from.exec('CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 1), (2, 2)');
+    await to.exec('CREATE TABLE t (id int PRIMARY KEY, v bigint, mine int); INSERT INTO t VALUES (1, 0, 7), (3, 3, 3)');
+    expect(await failureOf(run())).toMatchObject({ kind: 'not-owner', tables: ['t'] });
+    expect(await sync({ replaceExisting: true })).toMatchObject({ t: '+1 ~1 -1' });
+    expect(await to.query('SELECT * FROM t ORDER BY id')).toEqual(['1|1|7', '2|2|NULL']);
+    await from.exec('DELETE FROM c; DELETE FROM p; DELETE FROM t');
+    expect((await failureOf(run())).remedies).toMatchObject([{ option: 'allowEmpty' }]);
+    expect(await sync({ allowEmpty: true })).toEqual({ c: '+0 ~0 -2', p: '+0 ~0 -3', t: '+0 ~0 -2' });
+  });
+
+  test('upsert lets rows trade unique values, and keeps the rows that the source has lost', async () => {
+    const { from, to, run } = await ends(FAMILY, { load: { mode: 'upsert' } });
+    await from.exec(`${TRADE}; DELETE FROM c WHERE id = 1; DELETE FROM p WHERE id = 1`);
+    expect(await run()).toMatchObject({ rows: 3, inserted: 0, updated: 2, deleted: 0 });
+    expect(await to.query('SELECT p.id, email, c.id FROM p LEFT JOIN c ON c.p = p.id ORDER BY 1')).toEqual([
+      '1|a|1',
+      '2|c|2',
+      '3|b|NULL',
+    ]);
+  });
+});
