@@ -14,6 +14,7 @@ import { holds } from '../values/types.ts';
 import { keepAdditions } from './additions.ts';
 import { changesOf } from './changes.ts';
 import { plainColumn } from './existing.ts';
+import { frozenCopy } from './frozen.ts';
 import { isUniqueIn, keyOf } from './key.ts';
 import { columnsLostByDropping } from './lost-columns.ts';
 import type { Planning } from './plan.ts';
@@ -159,13 +160,14 @@ export async function wholeCopyOf(
 ): Promise<{ plan: TablePlan; notes: Note[] } | undefined> {
   if (!comparison?.whole || !existing) return undefined;
   if (comparison.whole.merge) return { plan: comparison.whole, notes: [] };
-  // Keeping what users added edits the table, and the plan's own must stay as it is.
-  const { source, target, columns } = comparison.whole;
-  const plan = { ...comparison.whole, ...structuredClone({ source, target, columns }) };
+  const plan = structuredClone(comparison.whole);
   if (unpermitted(columnsLostByDropping(existing, planning, plan), {}).length > 0) return undefined;
   try {
     const notes = await keepAdditions([plan], [], planning);
-    return { plan, notes: [...notes, ...((await planning.destination.vet?.(changesOf([plan], []))) ?? [])] };
+    return {
+      plan: frozenCopy(plan),
+      notes: [...notes, ...((await planning.destination.vet?.(changesOf([plan], []))) ?? [])],
+    };
   } catch (error) {
     if (isKind(error, 'cancelled', 'interrupted')) throw error;
     return undefined;

@@ -156,8 +156,8 @@ class Run {
       .map(({ target }) => tableLabel(target));
     if (created.length > 0) this.say(`Creating ${counted(created.length, 'table')}: ${nameList(created)}.`);
     if (plan.objects) await destination.objects?.prepare?.(plan.objects.changes);
-    const loaded = await loadTables(plan.tables, loading, plan.changes).catch(
-      async (error: unknown) => Promise.reject((await withOtherMisfits(error, plan.tables, planning)) as Error),
+    const loaded = await loadTables(plan.tables, loading, plan.changes).catch(async (error: unknown) =>
+      Promise.reject((await withOtherMisfits(error, plan.tables, planning)) as Error),
     );
     const removes = plan.tables.some((table) => actionOf(table) === 'replace' || table.merge?.remove);
     if (removes && (await planning.snapshot.inputs?.nothingNew()))
