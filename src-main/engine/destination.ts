@@ -94,6 +94,8 @@ export interface Inventory {
   /** Names of indexes and foreign keys, where those must be unique in their schema. */
   keyNames: { table: TableRef; name: string }[];
   ledger: Ledger;
+  /** The entries of other schemas' ledgers that may concern the run, which it does not write. */
+  otherLedgers?: Ledger;
 }
 
 /** Rows on their way into a table, which readers do not see yet. */
@@ -239,7 +241,8 @@ export interface Destination {
   readonly additions?: AdditionRules;
   /** The server and its version, for people. */
   readonly product: string;
-  inventory(): Promise<Inventory>;
+  /** `toSchema` is the owner's. Where each schema has a ledger, it chooses the one that is read, and that a commit writes. */
+  inventory(toSchema?: string): Promise<Inventory>;
   /** Existing tables, in the order asked for. A column's `type` says what it can hold. */
   describe(tables: TableRef[]): Promise<Table[]>;
   isEmpty(table: TableRef): Promise<boolean>;

@@ -1,6 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { missing } from '../../../test-support/index.ts';
-import { copy, databaseWith, engine, failureOf, tablesOf, transferOf } from '../../../test-support/transfers.ts';
+import {
+  copy,
+  databaseWith,
+  engine,
+  failureOf,
+  numbers,
+  tablesOf,
+  transferOf,
+} from '../../../test-support/transfers.ts';
 
 const load = { mode: 'replace-rows' } as const;
 const users = () => databaseWith('sqlite', 'CREATE TABLE Users (Id integer PRIMARY KEY); INSERT INTO Users VALUES (1)');
@@ -37,6 +45,30 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite'))("rows for an application
     ]);
     expect((await copy(from, to, { load, toSchema: 'app' })).notes).toMatchObject([{ kind: 'renamed' }]);
     expect(await to.query('SELECT id FROM app.users')).toEqual(['1']);
+  });
+
+  test("follow the login's search path", async () => {
+    const to = await databaseWith(
+      'postgres',
+      'CREATE SCHEMA app; CREATE SCHEMA mine; CREATE TABLE app.users (id int PRIMARY KEY)',
+    );
+    for (const path of ['app', 'mine, app']) {
+      await to.exec(`TRUNCATE app.users; ALTER DATABASE ${to.name} SET search_path = ${path}`);
+      const from = await users();
+      await copy(from, to, { load });
+      expect(
+        await to.query(`SELECT id, to_regclass('public."Users"'), to_regclass('mine."Users"') FROM app.users`),
+      ).toEqual(['1|NULL|NULL']);
+      expect((await engine.verify(transferOf(from, to))).same).toBe(true);
+    }
+  });
+
+  test('are analysed before their keys are checked again', async () => {
+    const schema = 'CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE c (p int REFERENCES p (id));';
+    const rows = ['p', 'c'].map((table) => `INSERT INTO ${table} SELECT n FROM ${numbers('sqlite', 200)};`).join('');
+    const to = await databaseWith('postgres', `${schema} ANALYZE p, c`);
+    await copy(await databaseWith('sqlite', schema + rows), to, { load });
+    expect(await to.query("SELECT reltuples FROM pg_class WHERE relname IN ('p', 'c')")).toEqual(['200', '200']);
   });
 
   test('are converted as the existing types ask, which restructuring leaves as they are', async () => {

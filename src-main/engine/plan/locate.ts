@@ -4,7 +4,8 @@ import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type TableRef, tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import { nameList } from '../../../src-shared/wording.ts';
-import type { Inventory, NameRules } from '../destination.ts';
+import type { Destination, Inventory, NameRules } from '../destination.ts';
+import type { LedgerEntry } from '../ledger.ts';
 import { identity } from '../names.ts';
 import { listed } from '../notes.ts';
 import { defaultNames, nameTables } from './names.ts';
@@ -15,8 +16,8 @@ import type { TablePlan } from './types.ts';
 const folded = (table: TableRef): string => tableKey(table).toLowerCase();
 
 /** The existing tables that no other source made. Those of an application are among them. */
-function openTables({ tables, ledger }: Inventory, source: string, rules: NameRules): TableRef[] {
-  const others = ledger.filter((entry) => entry.source !== source && entry.claim === 'table');
+function openTables({ tables, ledger, otherLedgers = [] }: Inventory, source: string, rules: NameRules): TableRef[] {
+  const others = [...ledger, ...otherLedgers].filter((entry) => entry.source !== source && entry.claim === 'table');
   const taken = new Set(others.map(({ table }) => identity(table, rules)));
   return tables.filter((table) => !taken.has(identity(table, rules)));
 }
@@ -77,7 +78,9 @@ function likelySchema(missing: TablePlan[], strangers: TableRef[], rules: NameRu
 export function createdTableNotes(tables: TablePlan[], { inventory, destination }: Planning): Note[] {
   const { names } = destination.capabilities;
   const made = new Set(
-    inventory.ledger.flatMap(({ table, claim }) => (claim === 'table' ? identity(table, names) : [])),
+    [...inventory.ledger, ...(inventory.otherLedgers ?? [])].flatMap(({ table, claim }) =>
+      claim === 'table' ? identity(table, names) : [],
+    ),
   );
   const strangers = inventory.tables.filter((table) => !made.has(identity(table, names)));
   const missing = tables.filter(
@@ -91,4 +94,34 @@ export function createdTableNotes(tables: TablePlan[], { inventory, destination 
       ? fact
       : advised`The schema "${schema}" has tables of the same names, and gets the rows only if you ${remedy('name that schema', { option: 'toSchema', value: schema })}. ${fact}`;
   return missing.map(({ target, chosen }) => listed('created', heading, `"${tableLabel(target)}"`, chosen.label));
+}
+
+/** Where a transfer's tables are, or will be. */
+interface Location {
+  scope: Scope;
+  inventory: Inventory;
+  /** As the ledger records it. */
+  toSchema?: string;
+}
+
+/** Looks at the destination. A copy in the vendor's usual schema stays there, though the login's default is another. */
+export async function locateCopy(scope: Scope, destination: Destination, source: string): Promise<Location> {
+  const { defaultSchema, usualSchema } = destination.capabilities.names;
+  const inventory = await destination.inventory(scope.toSchema);
+  const existing = new Set(inventory.tables.map(tableKey));
+  const isCopy = (entry: LedgerEntry): boolean => entry.source === source && existing.has(tableKey(entry.table));
+  const staysInUsual =
+    scope.toSchema === undefined &&
+    !inventory.ledger.some(isCopy) &&
+    inventory.otherLedgers?.some((entry) => entry.toSchema === usualSchema && isCopy(entry));
+  if (!staysInUsual)
+    return { scope, inventory, toSchema: scope.toSchema === defaultSchema ? undefined : scope.toSchema };
+
+  const moving = remedy('name that schema', { option: 'toSchema', value: defaultSchema });
+  const note = advised`The copy stays in "${usualSchema ?? ''}", where an earlier run made it. For one in the login's "${defaultSchema ?? ''}", ${moving}.`;
+  return {
+    scope: { ...scope, homeSchema: usualSchema, notes: [...scope.notes, { kind: 'caution', ...note }] },
+    inventory: await destination.inventory(usualSchema),
+    toSchema: usualSchema,
+  };
 }

@@ -13,8 +13,16 @@ function inSchema(schema: string | undefined, name: string, rules: NameRules): T
 }
 
 /** Where a source's table, view or other object goes, unless its name is taken or `as` gives it another. */
-export function placeOf({ schema, name }: TableRef, { toSchema, style }: Scope, rules: NameRules): TableRef {
-  return inSchema(toSchema ?? (schema && styledName(schema, style)), styledName(name, style), rules);
+export function placeOf(
+  { schema, name }: TableRef,
+  { toSchema, homeSchema, style }: Scope,
+  rules: NameRules,
+): TableRef {
+  return inSchema(
+    toSchema ?? (schema === undefined ? homeSchema : styledName(schema, style)),
+    styledName(name, style),
+    rules,
+  );
 }
 
 /**
@@ -65,9 +73,13 @@ function illegalName(what: string, name: string, rules: NameRules): DataPortalEr
   return new DataPortalError('usage', `The destination cannot have a ${what} named "${name}". ${limit}.`);
 }
 
-function givenName(text: string, { toSchema }: Scope, rules: NameRules): TableRef {
+function givenName(text: string, { toSchema, homeSchema }: Scope, rules: NameRules): TableRef {
   const dot = rules.defaultSchema === undefined ? -1 : text.indexOf('.');
-  const table = inSchema(dot > 0 ? text.slice(0, dot) : toSchema, text.slice(dot > 0 ? dot + 1 : 0), rules);
+  const table = inSchema(
+    dot > 0 ? text.slice(0, dot) : (toSchema ?? homeSchema),
+    text.slice(dot > 0 ? dot + 1 : 0),
+    rules,
+  );
   if (legalName(table.name, rules) === table.name) return table;
   throw illegalName('table', text, rules);
 }

@@ -20,6 +20,7 @@ export interface Written {
 export class Ownership {
   private readonly existing: Map<string, TableRef>;
   private readonly entries = new Map<string, LedgerEntry[]>();
+  private readonly otherLedgers: Ledger;
 
   constructor(
     inventory: Inventory,
@@ -28,6 +29,7 @@ export class Ownership {
     /** The tables that the run only adds rows to, or updates. */
     private readonly continued: TableRef[] = [],
   ) {
+    this.otherLedgers = inventory.otherLedgers ?? [];
     this.existing = new Map(inventory.tables.map((table) => [identity(table, rules), table]));
     for (const entry of inventory.ledger.filter(({ table }) => this.find(table))) {
       this.entries.set(identity(entry.table, rules), [...this.of(entry.table), entry]);
@@ -46,7 +48,9 @@ export class Ownership {
   /** What this owner may overwrite of an existing table. */
   claimOn(table: Table): LedgerEntry['claim'] {
     const [only, ...others] = this.of(table);
-    if (!only || others.length > 0) return 'none';
+    // A run that writes to the table's own schema has the last word on it, and this ledger has not heard of that run.
+    const isTakenOver = this.elsewhere(table).some((entry) => entry.toSchema === table.schema && !this.isOwn(entry));
+    if (!only || others.length > 0 || isTakenOver) return 'none';
     // A one-off run may refresh what a definition copied from the same source, which loses nothing.
     const isPlainCopy = this.owner.definition === undefined && only.source === this.owner.source && only.whole;
     // A table with neither all the recorded columns nor only such was made anew by someone else.
@@ -64,7 +68,9 @@ export class Ownership {
 
   /** The other definition that shares an existing table with a reader, if one does. */
   sharedBy(table: TableRef): string | undefined {
-    return this.of(table).find(({ shared, definition }) => shared && definition !== this.owner.definition)?.definition;
+    return [...this.of(table), ...this.elsewhere(table)].find(
+      ({ shared, definition }) => shared && definition !== this.owner.definition,
+    )?.definition;
   }
 
   /** The parts that a run gave an existing table, if this owner may replace it and the ledger lists them. */
@@ -164,6 +170,11 @@ export class Ownership {
 
   private all(): LedgerEntry[] {
     return [...this.entries.values()].flat();
+  }
+
+  private elsewhere(table: TableRef): LedgerEntry[] {
+    const key = identity(table, this.rules);
+    return this.otherLedgers.filter((entry) => identity(entry.table, this.rules) === key);
   }
 
   private of(table: TableRef): LedgerEntry[] {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { absentDatabase, missing } from '../../../test-support/index.ts';
+import { withLogin } from '../../../test-support/logins.ts';
 import { copy, databaseWith, engine, failureOf, tablesOf, transferOf } from '../../../test-support/transfers.ts';
 
 const TABLES = `SELECT schemaname || '.' || tablename FROM pg_tables
@@ -23,6 +24,49 @@ describe.skipIf(missing('postgres', 'sqlite'))('rules for a whole database', () 
     expect(await to.query('SELECT * FROM crm.t, shop.t')).toEqual(['1|2']);
     expect((await engine.verify(transferOf(shop, to, { toSchema: 'shop' }))).same).toBe(true);
     expect((await failureOf(copy(shop, absentDatabase('sqlite'), { toSchema: 'shop' }))).message).toMatch(/no schemas/);
+  });
+
+  test('a login needs rights only in its own schema', async () => {
+    const from = await databaseWith('sqlite', 'CREATE TABLE t (id int); INSERT INTO t VALUES (1)');
+    const admin = await databaseWith('postgres', 'REVOKE CREATE ON SCHEMA public FROM PUBLIC');
+    await copy(from, admin);
+    const to = await withLogin(admin, 'CREATE SCHEMA a AUTHORIZATION {login}; CREATE SCHEMA b AUTHORIZATION {login}');
+    for (const toSchema of ['a', 'b']) {
+      for (const mode of ['snapshot', 'snapshot', 'append'] as const)
+        await copy(from, to, { toSchema, load: { mode } });
+    }
+    expect(await admin.query('SELECT count(*) FROM public.t, a.t a, b.t b')).toEqual(['4']);
+  });
+
+  test('a new copy follows the search path, and one that is in public stays there', async () => {
+    const old = await databaseWith('sqlite', 'CREATE TABLE t (id int); CREATE TABLE gone (id int)');
+    const to = await databaseWith('postgres', 'CREATE SCHEMA app');
+    await copy(old, to);
+    await to.exec(`ALTER DATABASE ${to.name} SET search_path = app, public`);
+    const other = await databaseWith('sqlite', 'CREATE TABLE u (id int)');
+    await copy(other, to);
+    await old.exec('DROP TABLE gone; CREATE TABLE added (id int); INSERT INTO t VALUES (1)');
+    for (let run = 0; run < 2; run++)
+      expect((await copy(old, to)).notes[0]?.message).toContain('The copy stays in "public"');
+    expect(await to.query(TABLES)).toEqual(['app.u', 'public.added', 'public.t']);
+    expect((await engine.verify(transferOf(old, to))).same).toBe(true);
+
+    // Each ledger means the same to a login with another default schema.
+    await to.exec(`ALTER DATABASE ${to.name} RESET search_path`);
+    expect((await copy(old, to)).effects.map(({ needs }) => needs)).toEqual([undefined, undefined]);
+    expect((await copy(other, to, { toSchema: 'app' })).effects).toEqual([{ kind: 'overwrite', table: 'app.u' }]);
+  });
+
+  test('a table that another source took over in its schema is no longer ours', async () => {
+    const [first, second] = [
+      await databaseWith('sqlite', 'CREATE TABLE t (id int)'),
+      await databaseWith('sqlite', 'CREATE TABLE t (id int)'),
+    ];
+    const to = absentDatabase('postgres');
+    const intoApp = { shapes: { t: { as: 'app.t' } } };
+    await copy(first, to, intoApp);
+    await copy(second, to, { toSchema: 'app', replaceExisting: true });
+    expect((await failureOf(copy(first, to, intoApp))).kind).toBe('not-owner');
   });
 
   test("all of a source's schemas go into the one that is named", async () => {

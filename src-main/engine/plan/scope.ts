@@ -34,6 +34,8 @@ export interface Scope {
   exclude: string[];
   /** The destination's schema that takes every table. */
   toSchema?: string;
+  /** Without that: the schema for the source's default one, if it is not the destination's default. */
+  homeSchema?: string;
   style?: NameStyle;
   notes: Note[];
 }

@@ -1,7 +1,7 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import type { Destination } from '../destination.ts';
-import { locateTables } from '../plan/locate.ts';
+import { locateCopy, locateTables } from '../plan/locate.ts';
 import { Ownership } from '../plan/ownership.ts';
 import { objectRequest } from '../plan/objects/request.ts';
 import type { Ends, Planning } from '../plan/plan.ts';
@@ -42,13 +42,12 @@ export async function inspectEnds(
   address: string,
   { definition, definitionId, resetWatermarks, peek, refused, trial }: RunInput & Purpose,
 ): Promise<Planning> {
-  const inventory = await ends.destination.inventory();
+  const { scope, inventory, toSchema } = await locateCopy(ends.scope, ends.destination, address);
   const { names } = ends.destination.capabilities;
   const modes = ends.scope.chosen.map(({ load }) => load.mode);
   const adds = modes.every((mode) => mode === 'append' || mode === 'upsert');
-  const targets = locateTables(ends.scope, inventory, address, names);
+  const targets = locateTables(scope, inventory, address, names);
   const continued = adds ? targets : [];
-  const toSchema = ends.scope.toSchema === names.defaultSchema ? undefined : ends.scope.toSchema;
   const ownership = new Ownership(inventory, { source: address, definition, definitionId, toSchema }, names, continued);
   const [own, inherited] = [ownership.memory(), ownership.inheritedMemory()];
   const { dialect } = ends.destination;
@@ -63,6 +62,7 @@ export async function inspectEnds(
   });
   return {
     ...ends,
+    scope,
     snapshot,
     targets,
     transfer,

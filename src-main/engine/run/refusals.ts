@@ -74,7 +74,7 @@ class Trials {
     const { transfer, lockTimeoutMs } = this.planning;
     const destination = await session.openDestination(transfer.to);
     await takeLock(destination, lockTimeoutMs, session.signal, () => undefined);
-    const inventory = await destination.inventory();
+    const inventory = await destination.inventory(this.planning.ownership.owner.toSchema);
     const planning: Planning = { ...this.planning, destination, snapshot, inventory, olderValues: new Map() };
     const { tables } = await makePlan(planning);
     await loadTables(tables, { ...planning, signal: session.signal, spool: session.spool, emit: () => undefined });

@@ -44,6 +44,8 @@ class Run {
   private readonly lockTimeoutMs: number;
   private createdDatabase = false;
   private canRefuse = false;
+  /** Chooses the ledger that an attempt writes. */
+  private toSchema?: string;
   private readonly refused: Refusal[] = [];
   /** The tables to which the last attempt had changes, and the labels of those whose changes did not fit. */
   private changed: TablePlan[] = [];
@@ -121,7 +123,7 @@ class Run {
   private async settleDoubt(session: Session): Promise<boolean> {
     const destination = await session.openDestination(this.transfer.to);
     await this.lock(destination, session.signal);
-    return (await destination.inventory()).ledger.some(({ run }) => run === this.id);
+    return (await destination.inventory(this.toSchema)).ledger.some(({ run }) => run === this.id);
   }
 
   private async attempt(session: Session): Promise<Outcome> {
@@ -149,6 +151,7 @@ class Run {
     const loading = { ...planning, signal: session.signal, emit: this.emit, spool: session.spool };
     const plan = await compareTables(planned, { ...loading, refusedChanges: this.refusedChanges });
     this.changed = [...plan.changes.keys()];
+    this.toSchema = planning.ownership.owner.toSchema;
     this.canRefuse = planning.snapshot.inputs?.refuse !== undefined;
 
     const created = plan.tables

@@ -9,7 +9,7 @@ import { findNamed } from '../lookup.ts';
 import { identity } from '../names.ts';
 import { matchRowNumbers } from '../plan/existing.ts';
 import { naturalKeyOf } from '../plan/key.ts';
-import { locateTables } from '../plan/locate.ts';
+import { locateCopy, locateTables } from '../plan/locate.ts';
 import { inTarget, windowOf } from '../plan/modes.ts';
 import { type Ends, draftTables } from '../plan/plan.ts';
 import { type TablePlan, copied, readRequestOf } from '../plan/types.ts';
@@ -123,9 +123,10 @@ export async function verifyTransfer(
   const opened = await openEnds(session, await session.openSource(transfer.from), transfer, options);
   const request = { ...opened.scope.request, dialect: opened.destination.dialect };
   const { names } = opened.destination.capabilities;
+  const { scope, inventory } = await locateCopy(opened.scope, opened.destination, address);
   // The rows may have been loaded in any mode, since a comparison is told of none.
-  const targets = locateTables(opened.scope, await opened.destination.inventory(), address, names, () => true);
-  const ends = { ...opened, targets, snapshot: await opened.source.snapshot(request) };
+  const targets = locateTables(scope, inventory, address, names, () => true);
+  const ends = { ...opened, scope, targets, snapshot: await opened.source.snapshot(request) };
   const plans = draftTables(ends);
 
   const reader = await session.openSource(transfer.to);

@@ -9,6 +9,7 @@ import { digitsOf } from '../../../engine/values/types.ts';
 import type { SettingsRow } from './catalog-queries.ts';
 import { NAME_LIMIT } from './dialect.ts';
 import { needPostGis, toPostGis } from './postgis.ts';
+import type { SchemaRules } from './search-path.ts';
 import { inEncoding, logicalType, typeFor } from './types.ts';
 import { fitVersion } from './versions.ts';
 
@@ -61,11 +62,16 @@ function limitOf({ native, interprets }: Column, from: Column): Converter | unde
   return type === 'jsonb' ? toSingleKeys : undefined;
 }
 
-export function capabilitiesOf(defaultSchema: string, settings: SettingsRow, majorVersion: number): Capabilities {
+export function capabilitiesOf(
+  schemas: SchemaRules,
+
+  settings: SettingsRow,
+  majorVersion: number,
+): Capabilities {
   return {
     names: {
       ...NAME_LIMIT,
-      defaultSchema,
+      ...schemas,
       caseSensitiveTables: true,
       caseSensitiveColumns: true,
       indexScope: 'schema',
@@ -85,7 +91,7 @@ export function capabilitiesOf(defaultSchema: string, settings: SettingsRow, maj
     logicalType,
     fit: (tables, facts) =>
       tables.flatMap((table) => {
-        needPostGis(table, defaultSchema);
+        needPostGis(table, schemas.defaultSchema);
         return [
           ...table.columns.flatMap((column) => fitColumn(table, column, facts, settings)),
           ...fitVersion(table, majorVersion),

@@ -55,6 +55,9 @@ const REVOKES = `
   SELECT DISTINCT format('REVOKE ALL ON %s FROM %s CASCADE', oid::regclass, coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC')) AS sql
   FROM pg_class, aclexplode(relacl) WHERE oid = ANY($1::oid[]) AND grantee <> relowner AND grantor = relowner`;
 
+/** So few rows are quick to check by any plan. */
+const FEW_ROWS = 50;
+
 /** One try at the transaction, up to its COMMIT. */
 class Swap implements SwapSteps<StagedTable> {
   readonly plan: SwapPlan<StagedTable>;
@@ -72,6 +75,7 @@ class Swap implements SwapSteps<StagedTable> {
   private dependents!: Dependents;
   /** The foreign keys that are taken away, and must be put back. */
   private suspended: LiveKey[] = [];
+  private keys: LiveKey[] = [];
 
   constructor(
     private readonly context: SwapContext<StagedTable>,
@@ -112,6 +116,7 @@ class Swap implements SwapSteps<StagedTable> {
   async afterMerges(): Promise<void> {
     const { session, plan, dependents, enums, old } = this;
     const replaced = plan.replaced.map(({ live }) => this.row(live));
+    await this.analyzeLoadedTables();
     await this.linkToLiveTables();
     await this.exchange();
     const [moved, dropped] = [old.slice(0, replaced.length), old.slice(replaced.length)];
@@ -161,6 +166,7 @@ class Swap implements SwapSteps<StagedTable> {
       table: this.ref(child),
       parent: this.ref(parent),
     }));
+    this.keys = keys;
     const { merges, leaving, moved, suspended } = plan.planKeys(keys, true);
     // A key between two old tables can go with them. Any other would restrict its parent until then.
     const inTheWay = new Set([...leaving.filter(({ parent }) => !plan.isOld(parent)), ...moved, ...suspended]);
@@ -169,6 +175,20 @@ class Swap implements SwapSteps<StagedTable> {
       taken.map(({ table, name }) => `ALTER TABLE ${dialect.table(table)} DROP CONSTRAINT ${doubleQuoted(name)}`),
     );
     [this.merges, this.suspended] = [merges, taken.filter(({ table }) => !plan.isOld(table))];
+  }
+
+  /**
+   * The server plans a key's check by its statistics. For a table that was empty before the load, it would compare each
+   * row with every other. Like the server's own upkeep, this leaves out a table of which less than a tenth has changed.
+   */
+  private async analyzeLoadedTables(): Promise<void> {
+    const added = this.plan.created.flatMap(({ request }) => request.table.foreignKeys.map(({ parent }) => parent));
+    const linked = new Set([...this.keys.flatMap(({ table, parent }) => [table, parent]), ...added].map(tableKey));
+    const tables = this.plan.merged.flatMap(({ request: { table }, changes }) => {
+      const isStale = (changes?.inserted ?? 0) > FEW_ROWS + this.row(table).rows / 10;
+      return isStale && linked.has(tableKey(table)) ? this.dialect.table(table) : [];
+    });
+    if (tables.length > 0) await this.session.run(`ANALYZE (SKIP_LOCKED) ${tables.join(', ')}`);
   }
 
   private async resume({ name, table, parent, definition }: LiveKey): Promise<void> {

@@ -38,6 +38,7 @@ import { originalParts } from './original-parts.ts';
 import { DEFAULT_PORT } from './port.ts';
 import { Publications } from './publications.ts';
 import { RunLock, beginLocked, holders } from './run-lock.ts';
+import { NEW_DATABASE, SCHEMA_FACTS, type SchemaFacts, schemaRulesOf } from './search-path.ts';
 import { type PgSession, copyRows, openSessions, sqlState } from './session.ts';
 import type { Configuration } from './setup.ts';
 import { type Attempt, StagedTable, type Workers } from './staged.ts';
@@ -61,13 +62,9 @@ const WORKER_CONFIGURATION: Configuration = {
   },
 };
 
-const FACTS = `
-  SELECT CASE WHEN has_schema_privilege(to_regnamespace('${DEFAULT_SCHEMA}'), 'CREATE') THEN '${DEFAULT_SCHEMA}' ELSE current_schema() END AS schema,
-    scale(0::money::numeric) AS "moneyDigits", getdatabaseencoding()::text AS encoding`;
+const FACTS = `SELECT ${SCHEMA_FACTS}, scale(0::money::numeric) AS "moneyDigits", getdatabaseencoding()::text AS encoding`;
 
-interface Facts extends SettingsRow {
-  schema: string | null;
-}
+type Facts = SettingsRow & SchemaFacts;
 
 class PgDestination extends SqlDestination<PgSession, StagedTable> {
   readonly dialect = 'postgres';
@@ -75,7 +72,7 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   readonly takesNative = true;
   readonly additions: AdditionRules = {
     keepsOptions: true,
-    originalParts: (tables) => originalParts(this.session, this.sqlDialect, tables),
+    originalParts: (tables) => originalParts(this.session, this.sqlDialect, this.ledgerRef, tables),
   };
   fingerprint: string | undefined;
   product = '';
@@ -86,6 +83,8 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   /** The control session. It is there once the database is. */
   private session!: PgSession;
   private schema = DEFAULT_SCHEMA;
+  /** The schemas that the login may look into. */
+  private usable: string[] = [];
   private workers!: Workers;
   private needs?: Needs;
   private relations = new Map<string, RelationRow>();
@@ -108,7 +107,7 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     } catch (error) {
       if (!isKind(error, 'not-found') || sqlState(error) !== '3D000') throw error;
       const session = await this.sessions.open(() => connectInitial(this.settings));
-      this.adopt(session, { schema: null, moneyDigits: 2, encoding: 'UTF8' });
+      this.adopt(session, { ...NEW_DATABASE, moneyDigits: 2, encoding: 'UTF8' });
       this.sessions.end(session);
     }
     return this;
@@ -126,7 +125,7 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   async vet(changes: Changes): Promise<Note[]> {
     if (this.fingerprint === undefined) return [];
     const countParts = (table: TableRef): number => this.partsOf(this.relations.get(tableKey(table))?.oid ?? 0).length;
-    return vetChanges(this.session, changes, this.relations, countParts, await this.readPublications());
+    return vetChanges(this.session, changes, this.relations, countParts, await this.readPublications(), this.ledgerRef);
   }
 
   protected control(): Promise<PgSession> {
@@ -167,13 +166,23 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   }
 
   /** A publication of all tables would send the ledger to subscribers that lack it, so it is not logged meanwhile. */
-  protected ledgerTable(session: PgSession, name: string): TextTable {
+  protected ledgerTable(session: PgSession, name: string, schema?: string): TextTable {
     const set = (state: string): string[] =>
-      this.publications?.covers({ name: LEDGER_TABLE })
-        ? [`ALTER TABLE ${this.sqlDialect.table({ name })} SET ${state}`]
+      this.publications?.covers({ schema, name })
+        ? [`ALTER TABLE ${this.sqlDialect.table({ schema, name })} SET ${state}`]
         : [];
     const definition = '(id integer PRIMARY KEY, entry text NOT NULL)';
-    return wholeTextTable(this.runner(session), name, { definition, before: set('UNLOGGED'), after: set('LOGGED') });
+    return wholeTextTable(this.runner(session), name, {
+      definition,
+      schema,
+      before: set('UNLOGGED'),
+      after: set('LOGGED'),
+    });
+  }
+
+  protected override canReadLedger(schema: string | undefined): boolean {
+    const row = this.relations.get(tableKey({ schema, name: LEDGER_TABLE }));
+    return row?.kind === 'r' && row.readable && (schema === undefined || this.usable.includes(schema));
   }
 
   protected override ownRows(table: TableRef): string {
@@ -277,11 +286,12 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     [this.session, this.fingerprint] = [control, control.fingerprint];
   }
 
-  private adopt({ version, isPooled }: PgSession, { schema, ...settings }: Facts): void {
+  private adopt({ version, isPooled }: PgSession, facts: Facts): void {
     const { sessions } = this;
     this.product = `PostgreSQL ${version}`;
-    this.schema = schema ?? DEFAULT_SCHEMA;
-    this.capabilities = capabilitiesOf(this.schema, settings, parseInt(version));
+    const schemas = schemaRulesOf(facts);
+    [this.schema, this.usable] = [schemas.defaultSchema, facts.usable];
+    this.capabilities = capabilitiesOf(schemas, facts, parseInt(version));
     // A pool is small and shared, so a run takes few of its backends.
     if (isPooled) this.streams = 1;
     const pool = new Pool(isPooled ? 2 : STREAMS + 2, async () => {

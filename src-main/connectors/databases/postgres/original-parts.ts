@@ -5,7 +5,6 @@
  */
 import { type TableRef, tableKey } from '../../../../src-shared/schema.ts';
 import type { Addition } from '../../../engine/destination.ts';
-import { LEDGER_TABLE } from '../../../engine/ledger.ts';
 import type { Dialect } from '../../kit/sql/dialect.ts';
 import { groupBy } from '../../kit/sql/group.ts';
 import type { PgSession } from './session.ts';
@@ -28,9 +27,10 @@ const originalsSql = (ledger: string): string => `
 export async function originalParts(
   session: PgSession,
   dialect: Dialect,
+  ledger: TableRef,
   tables: TableRef[],
 ): Promise<(table: TableRef) => Addition[]> {
-  const sql = originalsSql(dialect.table({ name: LEDGER_TABLE }));
+  const sql = originalsSql(dialect.table(ledger));
   const rows = await session.rows<Addition & { place: number }>(
     sql,
     tables.map((table) => dialect.table(table)),

@@ -56,8 +56,8 @@ export class Publications {
   }
 
   /** Only its owner can make the ledger unlogged. `oid` is the ledger's. */
-  async requireLedger(session: PgSession, oid: number): Promise<void> {
-    if (!this.covers({ name: LEDGER_TABLE })) return;
+  async requireLedger(session: PgSession, ledger: TableRef, oid: number): Promise<void> {
+    if (!this.covers(ledger)) return;
     const sql =
       "SELECT relowner::regrole::text AS owner FROM pg_class WHERE oid = $1 AND NOT pg_has_role(relowner, 'USAGE')";
     const [other] = await session.rows<{ owner: string }>(sql, oid);

@@ -1,7 +1,6 @@
 import type { Note } from '../../../../src-shared/report.ts';
 import { type TableRef, tableKey } from '../../../../src-shared/schema.ts';
 import type { Changes } from '../../../engine/destination.ts';
-import { LEDGER_TABLE } from '../../../engine/ledger.ts';
 import { wouldLoseError } from '../../kit/sql/views.ts';
 import type { RelationRow } from './catalog-queries.ts';
 import { requireRoomFor } from './lock-table.ts';
@@ -21,14 +20,15 @@ export async function vetChanges(
   relations: Map<string, RelationRow>,
   partsOf: (table: TableRef) => number,
   publications: Publications,
+  ledgerRef: TableRef,
 ): Promise<Note[]> {
   for (const { table, isOwn } of changes.replaced) {
     const { oid, kind } = relations.get(tableKey(table)) as RelationRow;
     publications.refuseToReplace(table, oid);
     if (isOwn && kind === 'p') throw wouldLoseError('partitions', table);
   }
-  const ledger = relations.get(tableKey({ name: LEDGER_TABLE }));
-  if (ledger) await publications.requireLedger(session, ledger.oid);
+  const ledger = relations.get(tableKey(ledgerRef));
+  if (ledger) await publications.requireLedger(session, ledgerRef, ledger.oid);
   const { created, replaced, loaded, dropped } = changes;
   await requireRoomFor(session, locksFor(changes, partsOf), [created, replaced, loaded, dropped].flat().length);
   return publications.notesOnNew(created);

@@ -18,7 +18,7 @@ import type {
   StageRequest,
   Staged,
 } from '../../../../engine/destination.ts';
-import { LEDGER_TABLE } from '../../../../engine/ledger.ts';
+import { LEDGER_TABLE, type Ledger } from '../../../../engine/ledger.ts';
 import type { Batch } from '../../../../engine/source.ts';
 import { type Dialect, firstRowSql } from '../dialect.ts';
 import { batchColumns, selectionSql } from '../reading.ts';
@@ -61,6 +61,7 @@ export abstract class SqlDestination<
   protected abstract readonly sessions: { shield(): void; stop(): Promise<void> };
   protected readonly names = new StagingNames();
   protected readonly staged = new Map<string, Table>();
+  protected ledgerRef: TableRef = { name: LEDGER_TABLE };
   /** The run made the database, and has committed nothing to it. */
   private isOurs = false;
   private hasLeftovers = false;
@@ -71,7 +72,12 @@ export abstract class SqlDestination<
   protected abstract runner(session: Session): SqlRunner;
   protected abstract listNames(session: Session): Promise<Names>;
   abstract describe(tables: TableRef[]): Promise<Description[]>;
-  protected abstract ledgerTable(session: Session, name: string): TextTable;
+  protected abstract ledgerTable(session: Session, name: string, schema?: string): TextTable;
+  /**
+   * Where each schema that runs write to has a ledger of its own, so that a login needs no rights outside it. It says
+   * whether `listNames` found one there that the login may read.
+   */
+  protected canReadLedger?(schema: string | undefined): boolean;
   /** Counts the rows of each `FROM … WHERE …`. */
   protected abstract count(session: Session, selections: string[], lockTimeoutMs: number): Promise<number[]>;
   /** Reads a table's rows beside the control session. `rest` is `FROM …`. */
@@ -104,17 +110,20 @@ export abstract class SqlDestination<
    */
   protected abstract abandon(tidy: (session: Session) => Promise<boolean>): Promise<void>;
 
-  async inventory(): Promise<Inventory> {
+  async inventory(toSchema?: string): Promise<Inventory> {
+    if (this.canReadLedger) this.ledgerRef = tableRef({ schema: this.unlessDefault(toSchema), name: LEDGER_TABLE });
     if (this.fingerprint === undefined) return { tables: [], others: [], keyNames: [], ledger: [] };
     return this.look(async (session) => {
       const { objects, keyNames } = await this.listNames(session);
-      const hasLedger = objects.some((each) => tableKey(each) === tableKey({ name: LEDGER_TABLE }));
+      const hasLedger = objects.some((each) => tableKey(each) === tableKey(this.ledgerRef));
+      const ledger = hasLedger ? await this.ledger(session, this.ledgerRef.schema).read() : [];
       const users = objects.filter(({ name }) => !isBookkeeping(name));
       return {
         tables: users.filter(({ isTable }) => isTable).map(tableRef),
         others: users.filter(({ isTable }) => !isTable).map(tableRef),
         keyNames,
-        ledger: hasLedger ? await this.ledger(session).read() : [],
+        ledger,
+        otherLedgers: await this.readOtherLedgers(session, ledger),
       };
     });
   }
@@ -218,8 +227,25 @@ export abstract class SqlDestination<
     return selectionSql(this.sqlDialect, selection, this.ownRows(selection.table));
   }
 
-  private ledger(session: Session): LedgerStore {
-    return new LedgerStore((name) => this.ledgerTable(session, name));
+  private unlessDefault(schema: string | undefined): string | undefined {
+    return schema === this.capabilities.names.defaultSchema ? undefined : schema;
+  }
+
+  private ledger(session: Session, schema: string | undefined): LedgerStore {
+    const { defaultSchema = '' } = this.capabilities.names;
+    const place = schema === undefined ? undefined : { schema, defaultSchema };
+    return new LedgerStore((name) => this.ledgerTable(session, name, schema), place);
+  }
+
+  /** Those of the default schema, of the vendor's usual one, and of the schemas in which this one lists a table. */
+  private async readOtherLedgers(session: Session, own: Ledger): Promise<Ledger> {
+    const usual = this.unlessDefault(this.capabilities.names.usualSchema);
+    const entries: Ledger = [];
+    for (const schema of new Set([undefined, usual, ...own.map(({ table }) => table.schema)])) {
+      if (schema !== this.ledgerRef.schema && this.canReadLedger?.(schema))
+        entries.push(...(await this.ledger(session, schema).read()));
+    }
+    return entries;
   }
 
   private runSwap(session: Session, request: CommitRequest, decide: () => Promise<void>): Promise<Note[]> {
@@ -254,8 +280,8 @@ export abstract class SqlDestination<
     };
     return this.swap(session, {
       ...{ request, staged, sql, deadline, patiently, decide },
-      ledger: this.ledger(session),
-      plan: (existing) => new SwapPlan(staged, existing, request.drop, this.capabilities.names),
+      ledger: this.ledger(session, this.ledgerRef.schema),
+      plan: (existing) => new SwapPlan(staged, existing, request.drop, this.capabilities.names, this.ledgerRef),
       ownRows: (table) => this.ownRows(table),
     });
   }

@@ -1,20 +1,49 @@
-import { LEDGER_TABLE, type Ledger, decodeEntry, encodeEntry } from '../../../../engine/ledger.ts';
+import type { TableRef } from '../../../../../src-shared/schema.ts';
+import { LEDGER_TABLE, type Ledger, type LedgerEntry, decodeEntry, encodeEntry } from '../../../../engine/ledger.ts';
 import { notCarriedNote } from '../ddl.ts';
 import type { Preparation } from '../vendor.ts';
 import type { SqlRunner, TextTable } from './contracts.ts';
 
 const ROWS_PER_INSERT = 200;
 
+/** For a ledger that lies in another schema than the login's default one. */
+interface LedgerPlace {
+  schema: string;
+  defaultSchema: string;
+}
+
+/** An entry whose names leave out the schema `from`, as one whose names leave out `to`. */
+function rebased(entry: LedgerEntry, from: string, to: string, toSchema: string | undefined): LedgerEntry {
+  const moved = <Ref extends TableRef>({ schema = from, ...ref }: Ref): Ref =>
+    (schema === to ? ref : { schema, ...ref }) as Ref;
+  const objects = entry.objects?.map((record) => ({
+    ...record,
+    toSchema,
+    objects: record.objects.map((object) => ({ ...moved(object), table: object.table && moved(object.table) })),
+  }));
+  return { ...entry, toSchema, table: moved(entry.table), objects };
+}
+
 /** Reads and writes the destination's ledger. `tableNamed` gives a table in the vendor's stored layout. */
 export class LedgerStore {
-  constructor(private readonly tableNamed: (name: string) => TextTable) {}
+  /** A ledger is stored as a login would write it whose default schema it lies in, so that every login reads it alike. */
+  constructor(
+    private readonly tableNamed: (name: string) => TextTable,
+    private readonly place?: LedgerPlace,
+  ) {}
 
   async read(): Promise<Ledger> {
-    return [...(await this.tableNamed(LEDGER_TABLE).read()).values()].map(decodeEntry);
+    const { place } = this;
+    const entries = [...(await this.tableNamed(LEDGER_TABLE).read()).values()].map(decodeEntry);
+    return place ? entries.map((entry) => rebased(entry, place.schema, place.defaultSchema, place.schema)) : entries;
   }
 
   write(ledger: Ledger, isNew: boolean, name: string = LEDGER_TABLE): Promise<void> {
-    return this.tableNamed(name).replace(ledger.map(encodeEntry), isNew);
+    const { place } = this;
+    const entries = place
+      ? ledger.map((entry) => rebased(entry, place.defaultSchema, place.schema, undefined))
+      : ledger;
+    return this.tableNamed(name).replace(entries.map(encodeEntry), isNew);
   }
 
   /** For a server that cannot create the table within the swap's transaction. */
@@ -28,6 +57,7 @@ export class LedgerStore {
 interface WholeTextLayout {
   /** What follows the table's name in CREATE TABLE. It has the columns `id` and `entry`. */
   definition: string;
+  schema?: string;
   /** Statements to run before and after the rows change. */
   before?: string[];
   after?: string[];
@@ -37,9 +67,9 @@ interface WholeTextLayout {
 export function wholeTextTable(
   sql: SqlRunner,
   name: string,
-  { definition, before = [], after = [] }: WholeTextLayout,
+  { definition, schema, before = [], after = [] }: WholeTextLayout,
 ): TextTable {
-  const table = sql.dialect.table({ name });
+  const table = sql.dialect.table({ schema, name });
   const createSql = (): string => `CREATE TABLE ${table} ${definition}`;
   return {
     createSql,

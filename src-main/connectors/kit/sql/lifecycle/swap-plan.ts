@@ -51,6 +51,7 @@ export class SwapPlan<Table extends Planned> {
     existing: TableRef[],
     drop: TableRef[],
     private readonly names: Pick<NameRules, 'caseSensitiveTables'>,
+    ledger: TableRef = { name: LEDGER_TABLE },
   ) {
     this.present = new Map(existing.map((table) => [this.id(table), table]));
     this.byName = new Map(staged.map((each) => [this.id(each.request.table), each]));
@@ -67,7 +68,7 @@ export class SwapPlan<Table extends Planned> {
     this.dropped = drop.flatMap((table) => this.live(table) ?? []);
     this.old = [...this.replaced.map(({ live }) => live), ...this.dropped];
     this.oldNames = new Set(this.old.map((table) => this.id(table)));
-    this.hasLedger = this.live({ name: LEDGER_TABLE }) !== undefined;
+    this.hasLedger = this.live(ledger) !== undefined;
   }
 
   /** The existing table of this name, as the destination spells it. */
