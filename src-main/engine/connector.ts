@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { ConnectorInfo, Endpoint, Role } from '../../src-shared/endpoint.ts';
 import type { Destination } from './destination.ts';
 import type { Source } from './source.ts';
+import type { WorkspaceProvider } from './workspaces.ts';
 
 /**
  * A system's one declaration. It imports no driver: the `open…` functions load theirs on first use.
@@ -24,6 +25,8 @@ export interface Connector<Fields extends z.ZodObject = z.ZodObject> extends Omi
   address(settings: z.output<Fields>): string;
   openSource?(settings: z.output<Fields>, signal: AbortSignal): Promise<Source>;
   openDestination?(settings: z.output<Fields>, signal: AbortSignal): Promise<Destination>;
+  /** Present where it can hold a share's workspace. */
+  workspaces?(): Promise<WorkspaceProvider>;
 }
 
 /** How the engine reaches an endpoint. `connectors/endpoints.ts` implements it over the registry. */

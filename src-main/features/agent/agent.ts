@@ -5,7 +5,6 @@ import { z } from 'zod';
 import { version } from '../../../package.json';
 import type { Health } from '../../../src-shared/agents.ts';
 import { isKind, toFailure } from '../../../src-shared/errors.ts';
-import { builtFile } from '../../platform/built.ts';
 import { SourceThreads } from '../portal/index.ts';
 import type { AgentConfig } from './config.ts';
 import { removeAbandonedFolders } from './folders.ts';
@@ -22,7 +21,7 @@ const LEAVE_MS = 2000;
 async function assemble(config: AgentConfig): Promise<Omit<AgentContext, 'log'>> {
   // A script gets a new thread for each job, so it keeps nothing from the last one and may be edited at any time.
   const reuse = config.sources.every(({ script }) => script === undefined);
-  const options = { script: builtFile('agent-worker.js'), atOnce: config.MaxJobs + CHECKS_AT_ONCE, reuse };
+  const options = { script: 'agent-worker.js', atOnce: config.MaxJobs + CHECKS_AT_ONCE, reuse };
   return { config, hub: await hubOf(config), threads: new SourceThreads(options) };
 }
 

@@ -1,18 +1,15 @@
-// Reads a feed's files for the window, off the thread that serves it. Any message cancels it.
-import { parentPort, workerData } from 'node:worker_threads';
+// Reads a feed's files for the window, off the thread that serves it.
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
-import { toFailure } from '../../../src-shared/errors.ts';
 import type { FeedColumn } from '../../../src-shared/feeds.ts';
+import { serveTasks, type TaskContext } from '../../platform/threads.ts';
 import { discoverSchema, trySchema } from './open.ts';
 
-const { from, columns } = workerData as { from: Endpoint; columns?: FeedColumn[] };
-const controller = new AbortController();
-parentPort?.once('message', () => controller.abort());
-try {
-  const { signal } = controller;
-  parentPort?.postMessage({
-    value: await (columns ? trySchema(from, columns, signal) : discoverSchema(from, signal)),
-  });
-} catch (error) {
-  parentPort?.postMessage({ failure: toFailure(error) });
-}
+const tasks = {
+  discover: (from: Endpoint, { signal }: TaskContext) => discoverSchema(from, signal),
+  check: ({ from, columns }: { from: Endpoint; columns: FeedColumn[] }, { signal }: TaskContext) =>
+    trySchema(from, columns, signal),
+};
+
+export type FeedTasks = typeof tasks;
+
+serveTasks(tasks);

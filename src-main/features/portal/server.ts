@@ -1,7 +1,6 @@
 import express, { type Express, type Router } from 'express';
 import { DataPortalError, toFailure } from '../../../src-shared/errors.ts';
 import { PORTAL_PATH, PROTOCOL_VERSION } from '../../connectors/web/portal/protocol.ts';
-import { builtFile } from '../../platform/built.ts';
 import { jsonErrors } from '../../platform/http/json.ts';
 import { startServer } from '../../platform/http/server.ts';
 import type { ServerSwitch } from '../../platform/http/switch.ts';
@@ -48,9 +47,8 @@ export async function createPortal(
 ): Promise<Portal> {
   const activity = new Activity();
   const sessions = new Sessions();
-  const script = builtFile('portal-worker.js');
   const threads = new SourceThreads<PortalTask>({
-    script,
+    script: 'portal-worker.js',
 
     atOnce: SESSIONS_AT_ONCE,
     reuse: true,

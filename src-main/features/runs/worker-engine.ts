@@ -1,9 +1,9 @@
-import { Worker } from 'node:worker_threads';
 import pLimit from 'p-limit';
-import { DataPortalError, fromFailure, toFailure } from '../../../src-shared/errors.ts';
+import { cancelled, DataPortalError } from '../../../src-shared/errors.ts';
+import type { ProgressEvent } from '../../../src-shared/report.ts';
+import type { RunInput } from '../../../src-shared/transfer.ts';
 import type { Engine, RunOptions } from '../../engine/engine.ts';
-import { builtFile } from '../../platform/built.ts';
-import type { FromWorker, ToWorker } from './worker-messages.ts';
+import { type TaskContext, ThreadPool, ThreadStopped } from '../../platform/threads.ts';
 
 /** Calls other than transfers. The queue of runs bounds those, so a long transfer never holds up a preview. */
 const QUESTIONS_AT_ONCE = 4;
@@ -16,84 +16,36 @@ export interface WorkerEngine extends Engine {
   close(): Promise<void>;
 }
 
-/** One call on one thread. An error is why the thread ended under it. */
-function converse(worker: Worker, request: ToWorker, { signal, onProgress }: RunOptions): Promise<FromWorker | Error> {
-  return new Promise((resolve) => {
-    let cause = new Error('it was ended');
-    let deadline: NodeJS.Timeout | undefined;
-    const cancel = (): void => {
-      worker.postMessage({ type: 'cancel' } satisfies ToWorker);
-      deadline = setTimeout(() => {
-        cause = new Error('it did not react to being cancelled');
-        void worker.terminate();
-      }, CANCEL_GRACE_MS);
-    };
-    const onError = (error: Error): void => void (cause = error);
-    const onExit = (): void => finish(cause);
-    const onMessage = (message: FromWorker): void =>
-      message.type === 'progress' ? onProgress?.(message.event) : finish(message);
-    const finish = (answer: FromWorker | Error): void => {
-      clearTimeout(deadline);
-      signal?.removeEventListener('abort', cancel);
-      worker.off('message', onMessage).off('error', onError).off('exit', onExit);
-      resolve(answer);
-    };
-    signal?.addEventListener('abort', cancel);
-    worker.on('message', onMessage).on('error', onError).on('exit', onExit).postMessage(request);
-  });
+/** What the engine's thread serves. `args` are the method's own, up to its options. */
+export interface EngineTasks {
+  call(
+    request: { method: keyof Engine; args: unknown[]; input: RunInput },
+    context: TaskContext<ProgressEvent>,
+  ): unknown;
 }
 
-/** The engine on worker threads, one call to a thread. Threads are reused, so that their drivers stay loaded. */
+/** The engine on worker threads, one call to a thread. */
 export function createWorkerEngine(): WorkerEngine {
-  const workers = new Set<Worker>();
-  /** The most recently used comes last, and is taken first. */
-  const idle = new Map<Worker, NodeJS.Timeout>();
+  const pool = new ThreadPool<EngineTasks>('worker.js', { keep: ALWAYS_WARM, lingerMs: IDLE_MS });
   const questions = pLimit(QUESTIONS_AT_ONCE);
   let closed = false;
 
-  function spawn(): Worker {
-    const worker = new Worker(builtFile('worker.js'));
-    workers.add(worker);
-    const forget = (): void => {
-      workers.delete(worker);
-      wake(worker);
-    };
-    return worker.on('error', forget).on('exit', forget);
-  }
-
-  function rest(worker: Worker): void {
-    const retire = (): void => {
-      if (idle.size <= ALWAYS_WARM) return;
-      wake(worker);
-      void worker.terminate();
-    };
-    idle.set(worker, setTimeout(retire, IDLE_MS).unref());
-  }
-
-  function wake(worker: Worker): void {
-    clearTimeout(idle.get(worker));
-    idle.delete(worker);
-  }
-
   async function call<T>(method: keyof Engine, args: unknown[], options: RunOptions = {}): Promise<T> {
     const { signal, onProgress, ...input } = options;
-    if (closed || signal?.aborted) throw new DataPortalError('cancelled', 'The request was cancelled.');
-    const worker = [...idle.keys()].at(-1) ?? spawn();
-    wake(worker);
-    const answer = await converse(worker, { type: 'call', method, args, input }, { signal, onProgress });
-    if (answer instanceof Error) {
-      const state = method === 'transfer' ? ' The destination holds either all of the run or none of it.' : '';
-      const reason = toFailure(answer).message.replace(/\.$/, '');
-      throw new DataPortalError('failed', `The thread that did the work stopped: ${reason}.${state}`, {
-        cause: answer,
-      });
+    if (closed) throw cancelled();
+    const watch = { signal, onEvent: onProgress, graceMs: CANCEL_GRACE_MS };
+    try {
+      return (await pool.use((thread) => thread.run('call', { method, args, input }, watch))) as T;
+    } catch (error) {
+      if (!(error instanceof ThreadStopped) || method !== 'transfer') throw error;
+      throw new DataPortalError(
+        'failed',
+        `${error.message} The destination holds either all of the run or none of it.`,
+      );
     }
-    if (workers.has(worker)) rest(worker);
-    if (answer.type === 'failed') throw fromFailure(answer.failure);
-    return (answer as { value: T }).value;
   }
 
-  rest(spawn());
+  pool.warm();
   return {
     transfer: (transfer, options) => call('transfer', [transfer], options),
     plan: (transfer, options) => questions(() => call('plan', [transfer], options)),
@@ -107,7 +59,7 @@ export function createWorkerEngine(): WorkerEngine {
     test: (endpoint, role, options) => questions(() => call('test', [endpoint, role], options)),
     async close() {
       closed = true;
-      await Promise.all([...workers].map((worker) => worker.terminate()));
+      await pool.close();
     },
   };
 }

@@ -1,16 +1,7 @@
-import { generateKeyPair, randomBytes } from 'node:crypto';
+import { generateKeyPair } from 'node:crypto';
 import { promisify } from 'node:util';
 import type { Credentials, Proof } from '../../../src-shared/shares.ts';
-
-/** Servers' password policies ask for each of these. With a letter first, no program takes it for an option. */
-const CLASSES = [/^[A-Za-z]/, /[a-z]/, /[A-Z]/, /\d/, /[-_]/];
-
-function generatePassword(): string {
-  for (;;) {
-    const password = randomBytes(24).toString('base64url');
-    if (CLASSES.every((each) => each.test(password))) return password;
-  }
-}
+import { generatePassword } from '../../connectors/kit/workspaces.ts';
 
 export async function generateCredentials(kind: Proof['kind']): Promise<Credentials> {
   if (kind === 'password') {

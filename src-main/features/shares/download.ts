@@ -6,7 +6,7 @@ import { snapshotPath } from '../../../src-shared/shares.ts';
 import { addressOf, BASIC_CHALLENGE, LoginThrottle, parseBasicAuth } from '../../platform/http/login.ts';
 import { HttpError } from '../../platform/http/status.ts';
 import type { Activity } from '../portal/index.ts';
-import { publishedFile } from './providers/snapshot.ts';
+import { providerFor } from './providers.ts';
 import type { ShareStore } from './shares.ts';
 
 const RECHECK_MS = 250;
@@ -23,8 +23,10 @@ export function snapshotRoutes({ shares }: ShareStore, activity: Activity): Rout
     if (!login || !(await throttle.attempt(address, login.user, admitted)))
       throw new HttpError(401, 'login', "The snapshot needs its reader's user name and password.", BASIC_CHALLENGE);
 
+    const workspace = await shares.open(name);
+    const path = (await providerFor(workspace.server.connector)).publishedFile?.(workspace) ?? '';
     // An open file stays whole while a run publishes the next.
-    const file = await open(publishedFile(await shares.open(name))).catch((cause: NodeJS.ErrnoException) => {
+    const file = await open(path).catch((cause: NodeJS.ErrnoException) => {
       throw cause.code === 'ENOENT' ? new DataPortalError('not-found', 'The share has no tables loaded yet.') : cause;
     });
     const visit = Object.assign(activity.begin({ dataSource: `${name}.db`, address }), { user: login.user });

@@ -1,4 +1,4 @@
-import { exposedError } from './providers/server.ts';
+import { exposedError } from '../../connectors/kit/workspaces.ts';
 import type { Share } from './share.ts';
 import type { ShareStore } from './shares.ts';
 

@@ -4,10 +4,9 @@ import { type ShareTable, tablesOf } from '../../../src-shared/shares.ts';
 import type { TableShape, Transfer } from '../../../src-shared/transfer.ts';
 import { counted } from '../../../src-shared/wording.ts';
 import type { Engine, OwnedTable, RunOptions } from '../../engine/engine.ts';
-import type { WorkspaceProvider } from './provider.ts';
-import { providerFor } from './providers/index.ts';
+import type { WorkspaceProvider, Workspace } from '../../engine/workspaces.ts';
+import { providerFor } from './providers.ts';
 import type { ShareStore } from './shares.ts';
-import type { Workspace } from './shares.ts';
 import { looseShapes, type Settings, settingsByTable } from './visibility.ts';
 
 export interface ShareContext {
@@ -30,7 +29,7 @@ export async function openShare(store: ShareStore, name: string): Promise<Share>
   if (!found) throw new DataPortalError('not-found', `There is no share named "${name}".`);
   const workspace = await store.shares.open(found.workspace);
   const transfer = await store.definitions.open(name);
-  return { name, transfer, workspace, provider: providerFor(workspace.server.connector), loaded: found.loaded };
+  return { name, transfer, workspace, provider: await providerFor(workspace.server.connector), loaded: found.loaded };
 }
 
 /** The transfer with just these tables. */

@@ -1,6 +1,6 @@
 import type { Knex } from 'knex';
-import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import type { Workspace } from '../../engine/workspaces.ts';
 import { write } from '../../platform/store/database.ts';
 import { checkPassword, hashPassword } from '../../platform/store/passwords.ts';
 import type { Sealed, Vault } from '../../platform/store/vault.ts';
@@ -11,20 +11,8 @@ import {
   sealEndpoint,
   withoutSecrets,
 } from '../definitions/index.ts';
+import { resolved } from './providers.ts';
 import type { Settings } from './visibility.ts';
-
-/** A place of its own for a share's tables, and the one login that may read them. */
-export interface Workspace {
-  /** The owner's connection to the server, secrets included, with the right to create databases and logins. */
-  server: Endpoint;
-  /** Names the workspace's database. Lower-case letters, digits and underscores, as is `reader`. */
-  name: string;
-  reader: string;
-  /** What `create` returned. Empty until then. */
-  facts: Record<string, string>;
-  /** A run has locked the reader out, since it could read data elsewhere. */
-  locked?: boolean;
-}
 
 interface WorkspaceRow {
   name: string;
@@ -86,7 +74,7 @@ export class Shares {
     const stored = parse(row);
     return {
       ...stored,
-      server: await openEndpoint(this.#vault, stored.server),
+      server: resolved(await openEndpoint(this.#vault, stored.server)),
       facts: await this.#vault.open(stored.facts),
     };
   }

@@ -10,13 +10,13 @@ import {
 } from '../../../src-shared/shares.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { connections } from '../../connectors/endpoints.ts';
+import { orUndo, passwordOf } from '../../connectors/kit/workspaces.ts';
+import type { Workspace } from '../../engine/workspaces.ts';
 import { newColumnsOf } from './columns.ts';
 import { generateCredentials } from './credentials.ts';
-import { providerFor } from './providers/index.ts';
-import { orUndo, passwordOf } from './providers/server.ts';
+import { providerFor, resolved } from './providers.ts';
 import { openShare, type ShareContext, unload } from './share.ts';
 import type { ShareStore } from './shares.ts';
-import type { Workspace } from './shares.ts';
 import { openToChange } from './tables.ts';
 
 export async function listWorkspaces(store: ShareStore): Promise<WorkspaceView[]> {
@@ -33,7 +33,7 @@ export async function listWorkspaces(store: ShareStore): Promise<WorkspaceView[]
           .filter((each) => names.includes(each.name))
           .map(async (each) => ({ ...each, newColumns: await newColumnsOf(store, each.name) })),
       );
-      return { name, connector, details: providerFor(connector).details(workspace), shares };
+      return { name, connector, details: (await providerFor(connector)).details(workspace), shares };
     }),
   );
 }
@@ -46,14 +46,14 @@ async function freeName(store: ShareStore, given: string): Promise<string> {
 }
 
 async function keepHash(store: ShareStore, { name, server }: Workspace, proof: Proof): Promise<void> {
-  if (providerFor(server.connector).inHome) await store.shares.setPassword(name, passwordOf(proof));
+  if ((await providerFor(server.connector)).inHome) await store.shares.setPassword(name, passwordOf(proof));
 }
 
 /** A further configuration, without tables, on a workspace that exists. */
 export async function addShare(store: ShareStore, given: string, from: Endpoint, workspaceName: string): Promise<void> {
   const name = await freeName(store, given);
   const workspace = await store.shares.open(workspaceName);
-  const to = providerFor(workspace.server.connector).destination(workspace);
+  const to = (await providerFor(workspace.server.connector)).destination(workspace);
   const transfer = { from, to, tables: [], restructure: true, independentTables: true };
   await store.definitions.save({ name, transfer, passwordRequired: true });
   await store.shares.add(name, workspace.name);
@@ -64,8 +64,8 @@ export async function copyShare(store: ShareStore, name: string, copy: string): 
   await addShare(store, copy, transfer.from, workspace.name);
 }
 
-export function credentialsFor(connector: string): Promise<Credentials> {
-  return generateCredentials(providerFor(connector).credential);
+export async function credentialsFor(connector: string): Promise<Credentials> {
+  return generateCredentials((await providerFor(connector)).credential);
 }
 
 /** Provisions a workspace, and stores its first configuration. `to` is the server, and its `database` the workspace's name. */
@@ -73,7 +73,7 @@ export async function createShare(
   { store, engine }: ShareContext,
   { name, from, to, proof }: { name: string; from: Endpoint; to: Endpoint; proof: Proof },
 ): Promise<string> {
-  const provider = providerFor(to.connector);
+  const provider = await providerFor(to.connector);
   const database = validate(
     workspaceNameSchema,
     to.settings.database || workspaceNameFor(name),
@@ -85,8 +85,7 @@ export async function createShare(
   await engine.test(from, 'source');
   await store.vault.check();
 
-  const { connector } = provider;
-  const server = provider.inHome?.(store.home, database) ?? { connector, settings: { ...to.settings, database } };
+  const server = provider.inHome?.(store.home, database) ?? resolved({ ...to, settings: { ...to.settings, database } });
   const workspace: Workspace = { server, name: database, reader: `${database}_reader`, facts: {} };
   workspace.facts = await provider.create(workspace, proof);
   await orUndo(
@@ -104,7 +103,7 @@ export async function createShare(
 export async function resetCredentials(store: ShareStore, name: string): Promise<Credentials> {
   const workspace = await store.shares.open(name);
   const credentials = await credentialsFor(workspace.server.connector);
-  await providerFor(workspace.server.connector).reset(workspace, credentials.proof);
+  await (await providerFor(workspace.server.connector)).reset(workspace, credentials.proof);
   await keepHash(store, workspace, credentials.proof);
   return credentials;
 }
@@ -116,11 +115,11 @@ export async function changeLogin(
   { connector, settings }: Endpoint,
 ): Promise<void> {
   const stored = await store.shares.open(name);
-  const workspace = { ...stored, server: { connector, settings: { ...settings, database: name } } };
-  const provider = providerFor(stored.server.connector);
+  const workspace = { ...stored, server: resolved({ connector, settings: { ...settings, database: name } }) };
+  const provider = await providerFor(stored.server.connector);
   const to = provider.destination(workspace);
   if (
-    providerFor(connector) !== provider ||
+    (await providerFor(connector)) !== provider ||
     connections.address(to) !== connections.address(provider.destination(stored))
   )
     throw new DataPortalError('usage', `The workspace "${name}" is on another server.`);
@@ -150,7 +149,7 @@ export async function deleteShare(parts: ShareContext, name: string): Promise<vo
 /** Removes the database, the reader and every configuration. `forget` leaves the server alone, which may be gone. */
 export async function removeWorkspace(store: ShareStore, name: string, forget: boolean = false): Promise<void> {
   const workspace = await store.shares.open(name);
-  const provider = providerFor(workspace.server.connector);
+  const provider = await providerFor(workspace.server.connector);
   if (!forget || provider.inHome) await provider.remove(workspace);
   await store.shares.removeWorkspace(name);
 }

@@ -21,7 +21,7 @@ import { validate } from '../../../src-shared/validate.ts';
 import { counted, nameList } from '../../../src-shared/wording.ts';
 import { findColumn } from '../../engine/lookup.ts';
 import { newColumnsOf } from '../../features/shares/columns.ts';
-import { providerFor } from '../../features/shares/providers/index.ts';
+import { providerFor } from '../../features/shares/providers.ts';
 import { openShare, type ShareContext, runOf } from '../../features/shares/share.ts';
 import { type Change, importTables, openToChange, putTables, removeTables } from '../../features/shares/tables.ts';
 import * as workspaces from '../../features/shares/workspaces.ts';
@@ -143,13 +143,13 @@ export function show(name: string, options: JsonOption): Promise<void> {
   });
 }
 
-export function create(
+export async function create(
   given: string,
   options: SecretOptions & TransferOptions & { workspace?: string },
 ): Promise<void> {
   const [name, from] = [given.trim(), readEndpoint(options.from, 'from')];
   const to = options.to === undefined ? { connector: SNAPSHOT, settings: {} } : readEndpoint(options.to, 'to');
-  if (options.to !== undefined && providerFor(to.connector).inHome)
+  if (options.to !== undefined && (await providerFor(to.connector)).inHome)
     throw new DataPortalError(
       'usage',
       'A SQLite snapshot is kept by DataPortal and downloaded from its Portal. Leave --to out.',

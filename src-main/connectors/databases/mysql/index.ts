@@ -32,4 +32,5 @@ export const mysql: Connector<typeof fields> = {
   address: (settings) => `mysql://${canonicalHost(settings.host, DEFAULT_PORT)}/${settings.database}`,
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),
+  workspaces: async () => (await import('./workspaces.ts')).mysqlWorkspaces,
 };

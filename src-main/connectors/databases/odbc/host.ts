@@ -3,14 +3,9 @@
  * process in which two threads have loaded it. Here a crash, of the package or of a driver, fails one run at most.
  */
 import type Odbc from 'odbc';
+import { connectRpc } from '../../../platform/rpc.ts';
 
 export type Calls = typeof calls;
-export interface Request {
-  name: keyof Calls;
-  args: unknown[];
-}
-export type Reply = { result: unknown } | { error: Partial<Pick<Odbc.NodeOdbcError, 'message' | 'odbcErrors'>> };
-
 type Name = string | null;
 type CatalogRow = (string | number | null)[];
 
@@ -81,12 +76,16 @@ const calls = {
   rollback: () => connection.rollback(),
 };
 
-async function answer({ name, args }: Request): Promise<Reply> {
+/** Only a plain object keeps the driver's diagnostics on its way to the parent. */
+async function tracked(call: (...args: never[]) => Promise<unknown>, args: never[]): Promise<unknown> {
   try {
-    return { result: await (calls[name] as (...all: unknown[]) => Promise<unknown>)(...args) };
+    return await (running = call(...args));
   } catch (error) {
     const { message, odbcErrors } = error as Odbc.NodeOdbcError;
-    return { error: { message, odbcErrors } };
+    // oxlint-disable-next-line typescript/only-throw-error
+    throw { message, odbcErrors };
+  } finally {
+    running = undefined;
   }
 }
 
@@ -97,12 +96,10 @@ async function close(): Promise<void> {
   await connection.close();
 }
 
-process.on('message', (request: Request) => {
-  running = answer(request).then((reply) => {
-    running = undefined;
-    process.send?.(reply, undefined, undefined, () => undefined);
-  });
-});
+const offered = Object.entries(calls).map(([name, call]) => [name, (...args: never[]) => tracked(call, args)] as const);
+connectRpc(Object.fromEntries(offered), process, (message) =>
+  process.send?.(message, undefined, undefined, () => undefined),
+);
 
 // A normal exit would wait for a driver that never returns.
 const die = (): void => void process.kill(process.pid, 'SIGKILL');

@@ -4,9 +4,10 @@ import type Odbc from 'odbc';
 import { DataPortalError, type ErrorKind } from '../../../../src-shared/errors.ts';
 import { CONNECT_TIMEOUT_MS } from '../../../../src-shared/server.ts';
 import { builtFile } from '../../../platform/built.ts';
+import { connectRpc, type Remote } from '../../../platform/rpc.ts';
 import type { ServerSession } from '../../kit/sql/sessions.ts';
 import { Refusal } from '../../kit/sql/vendor.ts';
-import type { Calls, Reply, Request } from './host.ts';
+import type { Calls } from './host.ts';
 
 export type Parameter = string | number | Buffer | null;
 export type Rows = Odbc.Result<unknown[]>;
@@ -108,9 +109,9 @@ export class OdbcLink implements Link {
   private inTransaction = false;
   /** The driver runs calls on several threads, which one connection does not bear. */
   private queue: Promise<unknown> = Promise.resolve();
-  private settle?: { resolve(reply: Reply): void; reject(error: Error): void };
   private ending?: DataPortalError;
   private readonly host: ChildProcess;
+  private readonly remote: Remote<Calls>;
 
   private constructor(private readonly target: Target) {
     this.host = fork(builtFile('odbc-host.js'), {
@@ -119,6 +120,7 @@ export class OdbcLink implements Link {
       execArgv: [],
       env: { ...process.env, ...target.env, ELECTRON_RUN_AS_NODE: '1' },
     });
+    this.remote = connectRpc({}, this.host, (message) => this.host.send(message));
     const crash = (how: unknown): void => {
       const advice = process.versions.electron
         ? ' The desktop app cannot read raw binary columns: use the command line.'
@@ -128,7 +130,6 @@ export class OdbcLink implements Link {
       );
     };
     this.host
-      .on('message', (reply: Reply) => this.settle?.resolve(reply))
       .on('error', ({ message }) => crash(message))
       .on('exit', (status, signal) => crash(signal ?? `status ${status}`));
   }
@@ -186,20 +187,18 @@ export class OdbcLink implements Link {
   close(why = new DataPortalError('interrupted', `The connection to ${this.target.label} was closed.`)): void {
     if (this.closed) return;
     [this.closed, this.ending] = [true, why];
-    this.settle?.reject(why);
+    this.remote.$close();
     if (this.host.connected) this.host.disconnect();
     this.host.unref();
   }
 
   /** Rejects with what the driver reported. */
   private async send<Name extends keyof Calls>(name: Name, ...args: Parameters<Calls[Name]>): Promise<Answer<Name>> {
-    if (this.ending) throw this.ending;
-    const reply = await new Promise<Reply>((resolve, reject) => {
-      this.settle = { resolve, reject };
-      this.host.send({ name, args } satisfies Request);
-    });
-    if ('error' in reply) throw Object.assign(new Error(), reply.error);
-    return reply.result as Answer<Name>;
+    try {
+      return (await this.remote.$call(name, ...(args as never))) as Answer<Name>;
+    } catch (reported) {
+      throw this.ending ?? Object.assign(new Error(), reported);
+    }
   }
 
   private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {

@@ -46,4 +46,5 @@ export const postgres: Connector<typeof fields> = {
   address: (settings) => `postgres://${canonicalHost(settings.host, DEFAULT_PORT)}/${settings.database}`,
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),
+  workspaces: async () => (await import('./workspaces.ts')).postgresWorkspaces,
 };

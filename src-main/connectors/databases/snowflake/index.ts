@@ -72,4 +72,5 @@ export const snowflake: Connector<typeof fields> = {
   address: (settings) => `snowflake://${settings.account.toLowerCase()}/${Object.values(homeOf(settings)).join('/')}`,
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),
+  workspaces: async () => (await import('./workspaces.ts')).snowflakeWorkspaces,
 };

@@ -6,8 +6,8 @@ import { absentDatabase, missing } from '../../../../test-support/index.ts';
 import { recorder, serverError } from '../../../../test-support/snowflake-recorder.ts';
 import { copy as transfer, databaseWith, failureOf } from '../../../../test-support/transfers.ts';
 import { connections, parseEndpoint } from '../../endpoints.ts';
+import { createWorkspace, grantTables, removeWorkspace, resetReader } from './reader-account.ts';
 import { openSession } from './session.ts';
-import { createWorkspace, grantTables, removeWorkspace, resetReader } from './workspace.ts';
 
 /** The recorder keeps no rows to verify. */
 const copy: typeof transfer = (from, to, options) => transfer(from, to, { verify: false, ...options });

@@ -28,4 +28,5 @@ export const sqlite: Connector<typeof fields> = {
   openSource: async ({ path }, signal) => (await import('./source.ts')).openSource(resolve(path), signal),
   openDestination: async ({ path }, signal) =>
     (await import('./destination.ts')).openDestination(resolve(path), signal),
+  workspaces: async () => (await import('./workspaces.ts')).snapshotWorkspaces,
 };

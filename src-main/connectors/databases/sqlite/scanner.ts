@@ -1,11 +1,11 @@
 import { availableParallelism } from 'node:os';
-import { Worker } from 'node:worker_threads';
 import type { Database } from 'better-sqlite3';
-import { builtFile } from '../../../platform/built.ts';
+import { ThreadPool } from '../../../platform/threads.ts';
 import type { Relation } from '../../kit/sql/reading.ts';
 import { fileFingerprint, openDatabase } from './connection.ts';
 import { hasRowid } from './spans.ts';
 import { type Slice, type Sweep, callOff, isComplete, newSweep, work } from './sweep.ts';
+import type { SqliteTasks } from './worker.ts';
 
 /** About 30 ms of work. */
 const TESTS_PER_SLICE = 400_000;
@@ -78,15 +78,11 @@ export class Scanner {
   private async share(sweep: Sweep): Promise<boolean> {
     const length = Math.min(sweep.slices.length / SLICES_PER_THREAD, availableParallelism() - 1, MOST_THREADS);
     if (length < 1 || this.version === undefined) return false;
-    const threads = Array.from({ length }, () => {
-      // A program that calls the library may run with flags that a worker refuses, such as --input-type.
-      const worker = new Worker(builtFile('sweep-worker.js'), {
-        execArgv: [],
-        workerData: { path: this.db.name, sweep },
-      });
-      // A thread that fails leaves its slice undone.
-      return new Promise((resolve) => worker.on('error', () => undefined).once('exit', resolve));
-    });
+    const pool = new ThreadPool<SqliteTasks>('sqlite-worker.js');
+    // A thread that fails leaves its slice undone.
+    const threads = Array.from({ length }, () =>
+      pool.use((thread) => thread.run('sweep', { path: this.db.name, sweep })).catch(() => undefined),
+    );
     try {
       await work(this.db, sweep, this.signal);
     } finally {

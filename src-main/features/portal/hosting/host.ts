@@ -1,4 +1,3 @@
-import { type MessagePort, parentPort } from 'node:worker_threads';
 import { DataPortalError, toFailure } from '../../../../src-shared/errors.ts';
 import { tableKey, tableLabel } from '../../../../src-shared/schema.ts';
 import { packDigests, unpackBuckets } from '../../../connectors/web/portal/digests.ts';
@@ -8,7 +7,8 @@ import { digestsOf } from '../../../engine/compare/buckets.ts';
 import type { Buckets, RowDigests } from '../../../engine/compare/digests.ts';
 import { summarize } from '../../../engine/rows/summary.ts';
 import type { ReadRequest, Snapshot, Source } from '../../../engine/source.ts';
-import type { Remark, ToThread } from './threads.ts';
+import { serveTasks, type TaskContext } from '../../../platform/threads.ts';
+import type { HostTasks, Remark } from './threads.ts';
 
 type Frame = Buffer<ArrayBuffer>;
 
@@ -30,8 +30,6 @@ export interface Hosted {
   /** Called last, also when opening failed. */
   closed?(outcome: { rows: number; failed: boolean }): Promise<void> | void;
 }
-
-const remark = (message: Remark): void => parentPort?.postMessage(message);
 
 const valueOf = (answer: unknown): Frame[] => (answer === undefined ? [] : [frames.value(answer)]);
 
@@ -63,59 +61,63 @@ function bucketsOf({ request, digesting, buckets }: Extract<Call, { buckets: unk
 
 /** One session on this thread. */
 class Host {
+  /** Settles once the source is closed. */
+  readonly ended: Promise<{ rows: number; last: Frame }>;
+  #end?: (closing: Host['ended']) => void;
   readonly #controller = new AbortController();
-  readonly #status: MessagePort;
+  readonly #tell: (event: Frame | Remark) => void;
   readonly #hosted: Hosted;
   readonly #compress: boolean;
   readonly #source: Promise<Source>;
   #snapshot?: Promise<Snapshot>;
   #digests?: RowDigests;
-  #closing?: Promise<void>;
   #rows = 0;
   #failed = false;
 
-  constructor(status: MessagePort, compress: boolean, describe: (surroundings: Surroundings) => Hosted) {
+  constructor(
+    { signal, emit }: TaskContext<Frame | Remark>,
+    compress: boolean,
+    describe: (surroundings: Surroundings) => Hosted,
+  ) {
     let lines = 0;
     const log = (message: string): void => {
-      if (lines++ < MAX_LOG_LINES) status.postMessage(frames.log(message));
-      remark({ type: 'log', message });
+      if (lines++ < MAX_LOG_LINES) this.#tell(frames.log(message));
+      this.#tell({ type: 'log', message });
     };
-    this.#status = status;
+    this.ended = new Promise((resolve) => (this.#end = resolve));
+    this.#tell = (event) => void emit(event);
     this.#compress = compress;
     this.#hosted = describe({ signal: this.#controller.signal, log });
     this.#source = this.#hosted.open();
     this.#source.then(
-      (source) => status.postMessage(frames.value(greetingOf(source))),
+      (source) => this.#tell(frames.value(greetingOf(source))),
       (error: unknown) => this.#close(this.#failure(error)),
     );
-    // A port tells of its closing only while it is listened to.
-    status.on('message', () => undefined).on('close', () => void this.#close());
+    signal.addEventListener('abort', () => this.#close());
   }
 
-  /** Sends a frame each time that the port asks for one, and has the next one ready. */
-  async reply(call: Call, port: MessagePort): Promise<void> {
-    let [wanted, abandoned] = [false, false];
-    let wake = (): void => undefined;
-    port.on('message', () => ([wanted] = [true, wake()]));
-    port.on('close', () => ([wanted, abandoned] = [true, true, wake()]));
-    let last = frames.end();
+  /** Sends each frame once the one before has been taken, and makes the next meanwhile. Gives the last frame. */
+  async reply(call: Call, { signal, emit }: TaskContext<Frame>): Promise<Frame> {
+    let taken: Promise<void> | undefined;
     try {
       for await (const plain of this.#answer(call)) {
         const frame = this.#compress ? await packed(plain) : plain;
-        if (!wanted) await new Promise<void>((resolve) => (wake = resolve));
-        if (abandoned) return;
-        wanted = false;
-        port.postMessage(frame, [frame.buffer]);
+        await taken;
+        if (signal.aborted) break;
+        taken = emit(frame, frame.buffer);
       }
+      return frames.end();
     } catch (error) {
-      last = this.#failure(error, call);
+      return this.#failure(error, call);
     }
-    port.postMessage(last);
-    port.postMessage(null);
   }
 
   async *#answer(call: Call): AsyncGenerator<Frame> {
-    if (call.call === 'close') return this.#close();
+    if (call.call === 'close') {
+      this.#close();
+      await this.ended;
+      return;
+    }
     const source = await this.#source;
     switch (call.call) {
       case 'idle':
@@ -201,19 +203,19 @@ class Host {
     if (this.#controller.signal.aborted) return frames.failure(new Refusal('interrupted', 'The session is over.'));
     this.#failed = true;
     const detail = error instanceof Refusal && error.cause ? ` ${toFailure(error.cause).message}` : '';
-    remark({ type: 'problem', message: toFailure(error).message + detail });
+    this.#tell({ type: 'problem', message: toFailure(error).message + detail });
     return frames.failure(error instanceof Refusal ? error : this.#hosted.conceal(error, call));
   }
 
-  #close(last: Frame = frames.end()): Promise<void> {
-    return (this.#closing ??= (async () => {
-      this.#controller.abort();
-      await (await this.#source.catch(() => undefined))?.close();
-      await this.#hosted.closed?.({ rows: this.#rows, failed: this.#failed });
-      remark({ type: 'closed', rows: this.#rows });
-      this.#status.postMessage(last);
-      this.#status.postMessage(null);
-    })());
+  #close(last: Frame = frames.end()): void {
+    if (this.#controller.signal.aborted) return;
+    this.#controller.abort();
+    this.#end?.(this.#release().then(() => ({ rows: this.#rows, last })));
+  }
+
+  async #release(): Promise<void> {
+    await (await this.#source.catch(() => undefined))?.close();
+    await this.#hosted.closed?.({ rows: this.#rows, failed: this.#failed });
   }
 }
 
@@ -221,9 +223,12 @@ class Host {
 export function hostSources<Task extends { compress: boolean }>(
   describe: (task: Task, surroundings: Surroundings) => Hosted,
 ): void {
-  let host: Host | undefined;
-  parentPort?.on('message', ({ call, port, task }: ToThread<Task>) => {
-    if (call.call !== 'open') void host?.reply(call, port);
-    else if (task) host = new Host(port, task.compress, (surroundings) => describe(task, surroundings));
+  let host: Host;
+  serveTasks<HostTasks<Task>>({
+    session(task, context) {
+      host = new Host(context, task.compress, (surroundings) => describe(task, surroundings));
+      return host.ended;
+    },
+    reply: (call, context) => host.reply(call, context),
   });
 }

@@ -8,7 +8,7 @@ const CALLS_AT_ONCE = 64;
 const PARTING_MS = 2000;
 
 /** The call that a session's own reply answers. */
-export type AnyCall = Call | { call: 'open' };
+type AnyCall = Call | { call: 'open' };
 
 /** How the far end of a reply is steered. */
 export interface Supply {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { endpointSchema } from '../../../../src-shared/endpoint.ts';
 import { nameSchema } from '../../../../src-shared/names.ts';
 import { proofSchema, shareTableSchema, workspaceNameSchema } from '../../../../src-shared/shares.ts';
-import { providers } from '../../../features/shares/providers/index.ts';
+import { workspaceConnectors } from '../../../features/shares/providers.ts';
 import { runOf } from '../../../features/shares/share.ts';
 import { editTable, importTables, openToChange, removeTables } from '../../../features/shares/tables.ts';
 import * as workspaces from '../../../features/shares/workspaces.ts';
@@ -17,7 +17,7 @@ export const sharesRouter = router({
   list: procedure.query(({ ctx }) => workspaces.listWorkspaces(ctx.store)),
 
   /** The connectors that can hold a workspace. */
-  connectors: procedure.query(() => providers.map(({ connector }) => connector)),
+  connectors: procedure.query(() => workspaceConnectors().map(({ id }) => id)),
 
   /** Nothing is kept: the page hands `proof` back to `create`. */
   credentials: procedure

@@ -1,13 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
-import { quoted, textLiteral } from '../../../connectors/databases/mysql/dialect.ts';
-import { DEFAULT_PORT } from '../../../connectors/databases/mysql/port.ts';
-import type { MySession } from '../../../connectors/databases/mysql/session.ts';
-import { generateCredentials } from '../credentials.ts';
-import type { WorkspaceProvider } from '../provider.ts';
-import type { Workspace } from '../shares.ts';
+import type { WorkspaceProvider, Workspace } from '../../../engine/workspaces.ts';
 import {
   exposedError,
+  generatePassword,
   NOT_CREATED,
   orUndo,
   passwordOf,
@@ -15,26 +11,25 @@ import {
   settingsOf,
   untilDisconnected,
   using,
-} from './server.ts';
+} from '../../kit/workspaces.ts';
+import { quoted, textLiteral } from './dialect.ts';
+import { DEFAULT_PORT } from './port.ts';
+import { errorNumber, MySession } from './session.ts';
 
 /** Every login sees these, and in them only what concerns itself. */
 const OWN_VIEWS = ['information_schema', 'performance_schema'];
 const NO_SUCH_CONNECTION = 1094;
 
-const driver = (): Promise<typeof import('../../../connectors/databases/mysql/session.ts')> =>
-  import('../../../connectors/databases/mysql/session.ts');
-
 const account = ({ reader }: Workspace): string => `'${reader}'@'%'`;
 
 /** As the owner, or with a password as the reader. */
-async function connect(workspace: Workspace, password?: string): Promise<MySession> {
+function connect(workspace: Workspace, password?: string): Promise<MySession> {
   const login = password === undefined ? {} : { user: workspace.reader, password };
-  return (await driver()).MySession.connect({ ...settingsOf(workspace), ...login }, undefined, false);
+  return MySession.connect({ ...settingsOf(workspace), ...login }, undefined, false);
 }
 
 /** Signals the reader's connections, and counts them. Without the PROCESS privilege the list is silently empty. */
 async function kill(admin: MySession, { reader }: Workspace): Promise<number> {
-  const { errorNumber } = await driver();
   const open = await admin.rows<{ id: string }>(
     `SELECT id AS id FROM information_schema.processlist WHERE user = '${reader}'`,
   );
@@ -59,7 +54,7 @@ async function exposuresTo(probe: MySession): Promise<string[]> {
 /** The reader's password is not kept, so a login that is made for the purpose looks in its place. */
 async function exposures(admin: MySession, workspace: Workspace): Promise<string[]> {
   const probe = { ...workspace, reader: `dataportal_check_${randomBytes(6).toString('hex')}` };
-  const { secret } = await generateCredentials('password');
+  const secret = generatePassword();
   await admin.run(`CREATE USER ${account(probe)} IDENTIFIED BY ${textLiteral(secret)}`);
   return using(connect(probe, secret), exposuresTo).finally(() => admin.run(`DROP USER ${account(probe)}`));
 }
@@ -87,7 +82,6 @@ async function probe(admin: MySession, workspace: Workspace, password: string): 
 }
 
 export const mysqlWorkspaces: WorkspaceProvider = {
-  connector: 'mysql',
   credential: 'password',
 
   create: (workspace, proof) =>

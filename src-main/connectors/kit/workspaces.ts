@@ -1,14 +1,25 @@
+/** What the vendors' workspaces for shares have in common. */
+import { randomBytes } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
-import { DataPortalError } from '../../../../src-shared/errors.ts';
-import { resolveEndpoint } from '../../../connectors/endpoints.ts';
-import { type ServerSettings, splitHost } from '../../../connectors/kit/server-fields.ts';
-import type { Proof } from '../provider.ts';
-import type { Workspace } from '../shares.ts';
+import { DataPortalError } from '../../../src-shared/errors.ts';
+import type { Proof } from '../../../src-shared/shares.ts';
+import type { Workspace } from '../../engine/workspaces.ts';
+import { type ServerSettings, splitHost } from './server-fields.ts';
 
 const DISCONNECT_MS = 10_000;
 
 export function settingsOf<Settings extends ServerSettings>({ server }: Workspace): Settings {
-  return resolveEndpoint(server).settings as Settings;
+  return server.settings as Settings;
+}
+
+/** Servers' password policies ask for each of these. With a letter first, no program takes it for an option. */
+const CLASSES = [/^[A-Za-z]/, /[a-z]/, /[A-Z]/, /\d/, /[-_]/];
+
+export function generatePassword(): string {
+  for (;;) {
+    const password = randomBytes(24).toString('base64url');
+    if (CLASSES.every((each) => each.test(password))) return password;
+  }
 }
 
 export function passwordOf(proof: Proof): string {

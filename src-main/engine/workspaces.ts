@@ -1,9 +1,19 @@
-import type { Endpoint } from '../../../src-shared/endpoint.ts';
-import type { TableRef } from '../../../src-shared/schema.ts';
-import type { Proof } from '../../../src-shared/shares.ts';
-import type { Workspace } from './shares.ts';
+import type { Endpoint } from '../../src-shared/endpoint.ts';
+import type { TableRef } from '../../src-shared/schema.ts';
+import type { Proof } from '../../src-shared/shares.ts';
 
-export type { Proof };
+/** A place of its own for a share's tables, and the one login that may read them. */
+export interface Workspace {
+  /** The owner's connection to the server, with its secrets and defaults, and the right to create databases and logins. */
+  server: Endpoint;
+  /** Names the workspace's database. Lower-case letters, digits and underscores, as is `reader`. */
+  name: string;
+  reader: string;
+  /** What `create` returned. Empty until then. */
+  facts: Record<string, string>;
+  /** A run has locked the reader out, since it could read data elsewhere. */
+  locked?: boolean;
+}
 
 /** For a server on which a later grant to every login would reach the reader too. */
 export interface Guard {
@@ -13,13 +23,13 @@ export interface Guard {
   setLocked(workspace: Workspace, locked: boolean): Promise<void>;
 }
 
-/** All that is particular to a vendor about a share. The engine loads its tables like any others. */
+/** A connector's ability to hold a share: all that is particular to its vendor. The engine loads its tables like any others. */
 export interface WorkspaceProvider {
-  /** The connector's id. */
-  connector: string;
   credential: Proof['kind'];
   /** Present where DataPortal keeps the workspace in its own folder, and admits the reader itself. Gives its `server`. */
   inHome?(home: string, name: string): Endpoint;
+  /** With `inHome`: the file that the reader downloads. */
+  publishedFile?(workspace: Workspace): string;
   guard?: Guard;
   /**
    * Makes the database and the reader, who can read nothing yet. It takes over nothing that exists, and leaves nothing

@@ -6,8 +6,8 @@ import { scratchFolder } from '../../../../test-support/index.ts';
 import { querySnowflake, snowflakeAccount } from '../../../../test-support/snowflake.ts';
 import { testStore } from '../../../../test-support/store.ts';
 import { copy, databaseWith } from '../../../../test-support/transfers.ts';
-import { parseEndpoint } from '../../../connectors/endpoints.ts';
-import { snowflakeWorkspaces as provider } from './snowflake.ts';
+import { parseEndpoint } from '../../endpoints.ts';
+import { snowflakeWorkspaces as provider } from './workspaces.ts';
 
 test("a reader's details name the reader account, and none of the owner's login", () => {
   const server = parseEndpoint('snowflake://ann:sesame@org-acct/shop/sales?role=boss');

@@ -1,12 +1,8 @@
 import { createHash, createHmac, pbkdf2Sync, randomBytes } from 'node:crypto';
 import { DataPortalError, isKind, toFailure } from '../../../../src-shared/errors.ts';
-import { DEFAULT_SCHEMA, dialectIn, textLiteral } from '../../../connectors/databases/postgres/dialect.ts';
-import type { Settings } from '../../../connectors/databases/postgres/index.ts';
-import { DEFAULT_PORT } from '../../../connectors/databases/postgres/port.ts';
-import type { PgSession } from '../../../connectors/databases/postgres/session.ts';
-import { doubleQuoted } from '../../../connectors/kit/sql/dialect.ts';
-import type { Proof, WorkspaceProvider } from '../provider.ts';
-import type { Workspace } from '../shares.ts';
+import type { Proof } from '../../../../src-shared/shares.ts';
+import type { WorkspaceProvider, Workspace } from '../../../engine/workspaces.ts';
+import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import {
   exposedError,
   NOT_CREATED,
@@ -16,7 +12,11 @@ import {
   settingsOf,
   untilDisconnected,
   using,
-} from './server.ts';
+} from '../../kit/workspaces.ts';
+import { DEFAULT_SCHEMA, dialectIn, textLiteral } from './dialect.ts';
+import type { Settings } from './index.ts';
+import { DEFAULT_PORT } from './port.ts';
+import { PgSession } from './session.ts';
 
 const ITERATIONS = 4096;
 
@@ -37,8 +37,7 @@ const READABLE = `
   ORDER BY 1 LIMIT 100`;
 
 /** Without `database`, the Initial DB. */
-async function connect(workspace: Workspace, database?: string): Promise<PgSession> {
-  const { PgSession } = await import('../../../connectors/databases/postgres/session.ts');
+function connect(workspace: Workspace, database?: string): Promise<PgSession> {
   const settings = settingsOf<Settings>(workspace);
   return PgSession.connect(settings, database ?? settings.initialDatabase ?? 'postgres');
 }
@@ -127,7 +126,6 @@ function disconnect(admin: PgSession, { reader }: Workspace): Promise<void> {
 }
 
 export const postgresWorkspaces: WorkspaceProvider = {
-  connector: 'postgres',
   credential: 'password',
 
   create: (workspace, proof) =>

@@ -1,7 +1,8 @@
 import type { Endpoint } from '../../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
-import type { Settings } from '../../../connectors/databases/snowflake/index.ts';
-import { type SnowflakeSession, openSession } from '../../../connectors/databases/snowflake/session.ts';
+import type { Proof } from '../../../../src-shared/shares.ts';
+import type { WorkspaceProvider, Workspace } from '../../../engine/workspaces.ts';
+import type { Settings } from './index.ts';
 import {
   READER_ROLE,
   READER_WAREHOUSE,
@@ -12,10 +13,8 @@ import {
   identifierOf,
   removeWorkspace,
   resetReader,
-} from '../../../connectors/databases/snowflake/workspace.ts';
-import { resolveEndpoint } from '../../../connectors/endpoints.ts';
-import type { Proof, WorkspaceProvider } from '../provider.ts';
-import type { Workspace } from '../shares.ts';
+} from './reader-account.ts';
+import { type SnowflakeSession, openSession } from './session.ts';
 
 /** In capitals, so that nobody needs to quote them. */
 function readerOf({ name, reader }: Workspace): Reader {
@@ -31,7 +30,7 @@ function destination(workspace: Workspace): Endpoint {
   return { connector, settings: { ...settings, database: readerOf(workspace).database, schema: 'PUBLIC' } };
 }
 
-const settingsOf = (workspace: Workspace): Settings => resolveEndpoint(destination(workspace)).settings as Settings;
+const settingsOf = (workspace: Workspace): Settings => destination(workspace).settings as Settings;
 
 function publicKeyOf(proof: Proof): string {
   if (proof.kind === 'key-pair') return proof.publicKey;
@@ -52,7 +51,6 @@ async function asOwner<Result>(
 }
 
 export const snowflakeWorkspaces: WorkspaceProvider = {
-  connector: 'snowflake',
   credential: 'key-pair',
   create: (workspace, proof) =>
     asOwner(workspace, (session, reader) => createWorkspace(session, reader, publicKeyOf(proof))),

@@ -3,9 +3,9 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { clients } from '../../../../test-support/clients.ts';
 import { absentDatabase, missing, startServer } from '../../../../test-support/index.ts';
 import { failureOf } from '../../../../test-support/transfers.ts';
-import { parseEndpoint } from '../../../connectors/endpoints.ts';
-import type { Workspace } from '../shares.ts';
-import { postgresWorkspaces } from './postgres.ts';
+import type { Workspace } from '../../../engine/workspaces.ts';
+import { parseEndpoint } from '../../endpoints.ts';
+import { postgresWorkspaces } from './workspaces.ts';
 
 const NEON_SAYS = 'Received HTTP code 400 from control plane: Neon only supports being given plaintext passwords';
 

@@ -1,0 +1,48 @@
+// The worker thread for long SQLite calls, which would block their caller's.
+import { randomUUID } from 'node:crypto';
+import { renameSync, rmSync } from 'node:fs';
+import { sqliteDriver } from '../../../platform/sqlite-driver.ts';
+import { serveTasks } from '../../../platform/threads.ts';
+import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import { openDatabase } from './connection.ts';
+import { type Sweep, work } from './sweep.ts';
+
+/** Replaces the file `to` with a copy of these tables of `from`, in one step. */
+function publish({ from, to, tables }: { from: string; to: string; tables: string[] }): void {
+  const draft = `${to}.${randomUUID()}`;
+  const source = openDatabase(from, { readonly: true, timeout: 60_000 });
+  try {
+    // Unlike a copy of the file, this leaves out free pages, which still hold what was once dropped.
+    source.prepare('VACUUM INTO ?').run(draft);
+    const copy = openDatabase(draft, {});
+    try {
+      const all = copy.prepare<[], string>(
+        "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'",
+      );
+      const drops = all
+        .pluck()
+        .all()
+        .filter((name) => !tables.includes(name))
+        .map((name) => `DROP TABLE ${doubleQuoted(name)};`);
+      // The commit also makes the whole file durable.
+      copy.exec(`PRAGMA foreign_keys = OFF; PRAGMA secure_delete = ON; BEGIN; ${drops.join('')} COMMIT`);
+    } finally {
+      copy.close();
+    }
+    renameSync(draft, to);
+  } finally {
+    source.close();
+    rmSync(draft, { force: true });
+  }
+}
+
+function sweep({ path, sweep }: { path: string; sweep: Sweep }): Promise<void> {
+  const db = new (sqliteDriver())(path, { readonly: true, timeout: 0 });
+  return work(db, sweep).finally(() => db.close());
+}
+
+const tasks = { publish, sweep };
+
+export type SqliteTasks = typeof tasks;
+
+serveTasks(tasks);
