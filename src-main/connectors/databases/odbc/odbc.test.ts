@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync } from 'node:fs';
+import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
@@ -235,8 +235,11 @@ describe.skipIf(missing('odbc', 'postgres', 'sqlite'))('an ODBC source', () => {
 // It comes last, since it has every module loaded anew.
 test('without the odbc package, using it says what to install', async () => {
   vi.resetModules();
-  const lonely = join(scratchFolder(), 'host.mjs');
-  copyFileSync(builtFile('odbc-host.js'), lonely);
+  const folder = scratchFolder();
+  const lonely = join(folder, 'odbc-host.js');
+  cpSync(builtFile('.'), folder, { recursive: true, filter: (path) => !path.includes('renderer') });
+  cpSync(builtFile('../node_modules/birpc'), join(folder, 'node_modules/birpc'), { recursive: true });
+  writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');
   vi.doMock('../../../platform/built.ts', () => ({ builtFile: () => lonely }));
   const fresh = await import('./source.ts');
   await expect(fresh.openSource({ connectionString: 'DSN=x' }, new AbortController().signal)).rejects.toThrow(

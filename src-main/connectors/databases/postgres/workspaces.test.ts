@@ -4,6 +4,7 @@ import { clients } from '../../../../test-support/clients.ts';
 import { absentDatabase, missing, startServer } from '../../../../test-support/index.ts';
 import { failureOf } from '../../../../test-support/transfers.ts';
 import type { Workspace } from '../../../engine/workspaces.ts';
+import { resolved } from '../../../features/shares/providers.ts';
 import { parseEndpoint } from '../../endpoints.ts';
 import { postgresWorkspaces } from './workspaces.ts';
 
@@ -31,7 +32,8 @@ test.skipIf(missing('postgres'))(
     });
     onTestFinished(() => spy.mockRestore());
     const { url, name } = absentDatabase('postgres', server.url);
-    const at = (search: string) => ({ name, reader: 'reader', server: parseEndpoint(url + search) }) as Workspace;
+    const at = (search: string) =>
+      ({ name, reader: 'reader', server: resolved(parseEndpoint(url + search)) }) as Workspace;
     const logIn = (password: string) =>
       clients.postgres(Object.assign(new URL(url), { username: 'reader', password }).href, 'SELECT current_user');
 

@@ -6,6 +6,7 @@ import { scratchFolder } from '../../../../test-support/index.ts';
 import { querySnowflake, snowflakeAccount } from '../../../../test-support/snowflake.ts';
 import { testStore } from '../../../../test-support/store.ts';
 import { copy, databaseWith } from '../../../../test-support/transfers.ts';
+import { resolved } from '../../../features/shares/providers.ts';
 import { parseEndpoint } from '../../endpoints.ts';
 import { snowflakeWorkspaces as provider } from './workspaces.ts';
 
@@ -43,7 +44,7 @@ test.skipIf(!snowflakeAccount)(
   { timeout: 900_000 },
   async () => {
     const name = `dataportal_${randomUUID().slice(0, 8)}`;
-    const workspace = { server: parseEndpoint(snowflakeAccount ?? ''), name, reader: name, facts: {} };
+    const workspace = { server: resolved(parseEndpoint(snowflakeAccount ?? '')), name, reader: name, facts: {} };
     const credential = () => {
       const { publicKey, privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
       const privateKeyFile = join(scratchFolder(), 'key.p8');
