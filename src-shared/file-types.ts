@@ -11,7 +11,12 @@ export const fileTypeExamples = [
   'time',
   'timestamp',
   'instant',
+  'uuid',
+  'json',
+  'binary',
 ];
+
+const PLAIN_KINDS = ['text', 'decimal', 'boolean', 'date', 'uuid', 'json', 'binary'] as const;
 
 /** The fractional digits of a second that a type has unless it says otherwise. */
 const MICROSECONDS = 6;
@@ -32,5 +37,6 @@ export function parseFileType(text: string): LogicalType | undefined {
   if (first !== undefined)
     return kind === 'decimal' && precision > 0 && scale <= precision ? { kind, precision, scale } : undefined;
   if (kind === 'integer' || kind === 'float') return { kind, bytes: 8 };
-  return kind === 'text' || kind === 'decimal' || kind === 'boolean' || kind === 'date' ? { kind } : undefined;
+  const plain = PLAIN_KINDS.find((each) => each === kind);
+  return plain && { kind: plain };
 }

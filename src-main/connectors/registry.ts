@@ -12,6 +12,8 @@ import { sqlite } from './databases/sqlite/index.ts';
 import { csv } from './files/csv/index.ts';
 import { excel } from './files/excel/index.ts';
 import { feeds } from './files/feed/index.ts';
+import { json, jsonLines } from './files/json/index.ts';
+import { parquet } from './files/parquet/index.ts';
 import { cosmosdb } from './web/cosmosdb/index.ts';
 import { elasticsearch } from './web/elasticsearch/index.ts';
 import { portal } from './web/portal/index.ts';
@@ -32,6 +34,9 @@ export const connectors: Connector[] = [
   odbc,
   csv,
   excel,
+  parquet,
+  jsonLines,
+  json,
   ...feeds,
   elasticsearch,
   rest,

@@ -35,6 +35,8 @@ export interface ValueRules {
   nulInText: boolean;
   /** NaN and the infinities. */
   nonFiniteNumbers: boolean;
+  /** Of those, its decimals hold none. */
+  finiteDecimals?: boolean;
   /** Infinite dates, and years before 1 or after 9999. */
   farDates: boolean;
   /** It stores empty text and bytes as NULL, which the engine then does itself, and counts. */

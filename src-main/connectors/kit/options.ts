@@ -44,11 +44,14 @@ export function splitSettings(location: string, fields: z.ZodObject): [where: st
 /** The path that stands for the command line's standard input or output. */
 export const STANDARD_STREAM = '-';
 
+/** `-`, `-?setting=value`, or either after `scheme://`. */
+export const namesStream = (location: string): boolean => /^\s*([a-z]+:\/\/)?-(\?|\s*$)/i.test(location);
+
 /** Reads `path`, `path?setting=value` or the same after `scheme://`. */
 export function parseFileLocation(location: string, fields: z.ZodObject, name = 'path'): Endpoint['settings'] {
   const whole = location.replace(/^[a-z]{2,}:\/\//i, '');
   const [path, settings] = existsSync(whole) ? [whole, {}] : splitSettings(whole, fields);
-  return { ...settings, [name]: path === STANDARD_STREAM ? path : resolve(path) };
+  return { ...settings, [name]: resolve(path) };
 }
 
 /** The settings that differ from their defaults, as `?name=value`. It leaves out secrets and `except`. */

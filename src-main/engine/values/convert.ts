@@ -20,7 +20,7 @@ function toExactNumber(to: LogicalType, rules: ValueRules): Converter {
   const { whole, scale } = digitsOf(to) ?? { whole: 0, scale: 0 };
   const range = to.kind === 'integer' ? integerRange(to) : undefined;
   return (value) => {
-    if (isNonFinite(value)) return !range && rules.nonFiniteNumbers ? value : NOT_FINITE;
+    if (isNonFinite(value)) return !range && rules.nonFiniteNumbers && !rules.finiteDecimals ? value : NOT_FINITE;
     const digits = parseDigits(value);
     if (!digits) return NOT_A_NUMBER;
     const integer = range && BigInt(formatDigits({ ...digits, fraction: '' }));

@@ -42,7 +42,8 @@ export function plainNumber(value: string): string {
 export function shortestFloat32(value: string): string {
   const float = Math.fround(Number(value));
   if (!Number.isFinite(float)) return value;
-  for (let digits = 1; ; digits++) {
+  // Six digits give back any shorter spelling, but of the subnormal numbers, which have fewer bits.
+  for (let digits = Math.abs(float) < 2 ** -126 ? 1 : 6; ; digits++) {
     const candidate = Number(float.toPrecision(digits));
     if (Math.fround(candidate) === float) return String(candidate);
   }

@@ -116,8 +116,8 @@ Modes:
 export function selectionOptions(target: Command): Command {
   return target
     .optionsGroup('Source and destination:')
-    .option('--from <URL>', 'the source')
-    .option('--to <URL>', 'the destination')
+    .option('--from <URL>', 'the source; - or jsonl://- is standard input')
+    .option('--to <URL>', 'the destination; - or jsonl://- is standard output')
     .option('--file <FILE>', 'the whole transfer as JSON; other options override it')
     .optionsGroup('Shaping:')
     .option('--table <NAME>', 'a table or view, * and ? being wildcards; repeatable (default: every table)', repeated)

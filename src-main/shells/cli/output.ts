@@ -16,18 +16,35 @@ export function say(line: string): void {
   process.stderr.write(`${printable(line)}\n`);
 }
 
-/** A result that a full disk cuts short fails the command. Node's own stream for a file would drop the rest in silence. */
-export function printLines(lines: string[]): void {
-  const text = lines.map((line) => `${printable(line)}\n`).join('');
-  const { fd, isTTY } = process.stdout;
+let isReserved = false;
+
+/** From now on stdout carries a transfer's rows alone, and results go to stderr. */
+export function reserveStandardOutput(): void {
+  isReserved = true;
+}
+
+/** Output that a full disk cuts short must fail the command. Node's own stream for a file would drop the rest in silence. */
+async function write(output: typeof process.stdout | typeof process.stderr, data: string | Buffer): Promise<boolean> {
   try {
-    const target = fstatSync(fd);
-    if (!isTTY && (target.isFile() || target.isCharacterDevice())) writeFileSync(fd, text);
-    else process.stdout.write(text);
+    const target = fstatSync(output.fd);
+    if (!output.isTTY && (target.isFile() || target.isCharacterDevice())) writeFileSync(output.fd, data);
+    else await new Promise((resolve, reject) => output.write(data, (error) => (error ? reject(error) : resolve(true))));
+    return true;
   } catch (error) {
+    // A reader such as `head` has had enough.
+    if (/^(EPIPE|ERR_STREAM_DESTROYED)$/.test((error as NodeJS.ErrnoException).code ?? '')) return false;
     say(`dataportal: The output could not be written in full: ${toFailure(error).message}.`);
     process.exitCode = 1;
+    return false;
   }
+}
+
+export function printLines(lines: string[]): void {
+  void write(isReserved ? process.stderr : process.stdout, lines.map((line) => `${printable(line)}\n`).join(''));
+}
+
+export async function printBytes(chunks: AsyncIterable<Buffer>): Promise<void> {
+  for await (const chunk of chunks) if (!(await write(process.stdout, chunk))) return;
 }
 
 export function printJson(value: unknown): void {

@@ -4,18 +4,20 @@ import type { ProgressEvent } from '../../../src-shared/report.ts';
 import type { RecordedResult, Trigger } from '../../../src-shared/runs.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import { connections } from '../../connectors/endpoints.ts';
+import { namesStream } from '../../connectors/kit/options.ts';
 import { createEngine } from '../../engine/index.ts';
 import type { RunRequest } from '../../features/runs/runs.ts';
 import { homeFolder } from '../../platform/home.ts';
 import { serviceIsRunning } from '../../platform/store/presence.ts';
 import type { Store } from '../store.ts';
 import type { TransferOptions } from './options.ts';
-import { report } from './output.ts';
+import { report, reserveStandardOutput } from './output.ts';
 import { Progress } from './progress.ts';
 import { readTransfer, withLoginAdvice } from './read-transfer.ts';
 import { planLines, resultLines, verificationLines } from './reports.ts';
 import { readValues } from './rules.ts';
 import { cancelSignal } from './signals.ts';
+import { StandardStreams } from './standard-streams.ts';
 import { withStore } from './with-store.ts';
 
 export interface RunOptions extends TransferOptions {
@@ -70,20 +72,25 @@ export async function runRecorded(
   if (result) reportResult(options, result, id);
 }
 
-async function showPlan(transfer: Transfer, input: RunInput, options: RunOptions): Promise<void> {
-  const plan = await engine.plan(transfer, { ...input, survey: true, signal: cancelSignal() });
+async function showPlan(transfer: Transfer, input: RunInput, options: RunOptions, planner = engine): Promise<void> {
+  const plan = await planner.plan(transfer, { ...input, survey: true, signal: cancelSignal() });
   report(options, { dryRun: true, ...plan }, planLines(plan, transfer));
 }
 
-/** It needs no store, and goes into the history only while a service is there to show it. */
+/** It needs no store. It goes into the history only while a service is there to show it, and never with a stream. */
 export async function transferOnce(options: RunOptions): Promise<void> {
+  if (namesStream(options.to ?? '')) reserveStandardOutput();
   const transfer = readTransfer(options);
   const input = { resetWatermarks: options.resetWatermarks };
+  const streams = StandardStreams.of(transfer, connections);
+  const own = streams ? createEngine(streams.connections) : engine;
   await withLoginAdvice(transfer, async () => {
-    if (options.dryRun) await showPlan(transfer, input, options);
-    else if (serviceIsRunning(homeFolder()))
-      await withStore((store) => runRecorded(store, { transfer, ...input }, options));
-    else reportResult(options, await watched(options, (watch) => engine.transfer(transfer, { ...input, ...watch })));
+    if (options.dryRun) return showPlan(transfer, input, options, own);
+    if (!streams && serviceIsRunning(homeFolder()))
+      return withStore((store) => runRecorded(store, { transfer, ...input }, options));
+    const result = await watched(options, (watch) => own.transfer(transfer, { ...input, ...watch }));
+    await streams?.deliver();
+    if (!process.exitCode) reportResult(options, result);
   });
 }
 

@@ -17,6 +17,7 @@ const PREAMBLE = /^(?:\xef\xbb\xbf)?(?:"?sep=([\t -~])"?(?=[\r\n]))?/i;
 const GUARDED = /^\xef\xbb\xbf[^\r\n]*\r\n/;
 const OTHER_FORMATS: [RegExp, string][] = [
   [/^PK[^\s -\xff]{2}/, 'a ZIP archive or an Excel workbook'],
+  [/^PAR1[^\s -\xff]/, 'a Parquet file'],
   [/^%PDF-/, 'a PDF file'],
   [/^SQLite format 3/, 'a SQLite database'],
   [/^\s*(<(!doctype html|html|\?xml)|MIME-Version:)/i, 'a web page or XML'],

@@ -165,7 +165,7 @@ describe('quotes', () => {
 });
 
 test('gzipped JSON is not taken for CSV', async () => {
-  const error = await failureOf(readTables(fileWith(gzipSync('[1,2]\n'), 'events.jsonl.gz')));
+  const error = await failureOf(readTables('csv://' + fileWith(gzipSync('[1,2]\n'), 'events.jsonl.gz')));
   expect(error.message).toBe('events.jsonl.gz is a gzipped .jsonl file, not CSV.');
 });
 

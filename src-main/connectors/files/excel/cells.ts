@@ -1,5 +1,5 @@
 import { type CellObject, SSF } from '@e965/xlsx';
-import { trimZeros } from '../../../engine/values/numbers.ts';
+import { spellClock } from './typed-cells.ts';
 
 const DAY_MS = 86_400_000;
 const ERRORS: Record<number, string> = {
@@ -31,26 +31,18 @@ function meaningOf(format: string): Meaning {
   return meaning;
 }
 
-/** Excel keeps times to the millisecond. */
-function clock(milliseconds: number): string {
-  const hours = String(Math.floor(milliseconds / 3_600_000)).padStart(2, '0');
-  const rest = new Date(milliseconds % 3_600_000).toISOString();
-  const fraction = trimZeros(rest.slice(20, 23));
-  return `${hours}${rest.slice(13, 19)}${fraction && `.${fraction}`}`;
-}
-
 /** Undefined for a number that Excel shows as no date either. */
 function spellSerial(serial: number, meaning: Meaning, from1904: boolean): string | undefined {
   const milliseconds = Math.round(Math.abs(serial) * DAY_MS);
   if (!(Math.abs(serial) < 2_958_466)) return undefined;
-  if (meaning === 'elapsed') return `${serial < 0 ? '-' : ''}${clock(milliseconds)}`;
+  if (meaning === 'elapsed') return `${serial < 0 ? '-' : ''}${spellClock(milliseconds)}`;
   if (serial < 0) return undefined;
   const [days, time] = [Math.floor(milliseconds / DAY_MS), milliseconds % DAY_MS];
-  if (days === 0 && (meaning === 'time' || !from1904)) return clock(time);
+  if (days === 0 && (meaning === 'time' || !from1904)) return spellClock(time);
   // The 1900 system counts a 29 February 1900, which never was.
   const epoch = from1904 ? Date.UTC(1904, 0, 1) : Date.UTC(1899, 11, days < 60 ? 31 : 30);
   const date = days === 60 && !from1904 ? '1900-02-29' : new Date(epoch + days * DAY_MS).toISOString().slice(0, 10);
-  return meaning === 'date' && time === 0 ? date : `${date} ${clock(time)}`;
+  return meaning === 'date' && time === 0 ? date : `${date} ${spellClock(time)}`;
 }
 
 /** `420` in the format `00000-0000` is `00000-0420`. */

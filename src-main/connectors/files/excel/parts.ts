@@ -1,8 +1,12 @@
 /** An .xlsx file is a ZIP archive of XML parts that name each other by relationships (ECMA-376, part 2). */
 import { posix } from 'node:path';
+import type { Readable } from 'node:stream';
 import { crc32 } from 'node:zlib';
 import { Parser } from 'htmlparser2';
 import { type Entry, type ZipFile, openPromise } from 'yauzl';
+import { MOST_BYTES } from './book.ts';
+import { unescaped } from './texts.ts';
+import type { Content } from './zip.ts';
 
 const MOST_DEPTH = 64;
 /** Of XML in which no element ends. A cell holds 32,767 characters. */
@@ -34,15 +38,63 @@ export class WorkbookParts {
     private readonly signal: AbortSignal,
   ) {}
 
-  static async use(path: string, signal: AbortSignal, work: (parts: WorkbookParts) => Promise<void>): Promise<void> {
-    const zip = await openPromise(path, { autoClose: false });
+  static async open(path: string, signal: AbortSignal): Promise<WorkbookParts> {
+    const parts = new WorkbookParts(await openPromise(path, { autoClose: false }), signal);
     try {
-      const parts = new WorkbookParts(zip, signal);
-      for await (const entry of zip.eachEntry()) parts.entries.set(entry.fileName.toLowerCase(), entry);
-      await work(parts);
-    } finally {
-      zip.close();
+      for await (const entry of parts.zip.eachEntry()) parts.entries.set(entry.fileName.toLowerCase(), entry);
+      return parts;
+    } catch (error) {
+      parts.close();
+      throw error;
     }
+  }
+
+  static async use<T>(path: string, signal: AbortSignal, work: (parts: WorkbookParts) => Promise<T>): Promise<T> {
+    const parts = await WorkbookParts.open(path, signal);
+    return work(parts).finally(() => parts.close());
+  }
+
+  close(): void {
+    this.zip.close();
+  }
+
+  content(part: string): Content {
+    const { crc32: checksum, uncompressedSize: size } = this.entry(part);
+    return { checksum, size };
+  }
+
+  /** A part's bytes as they lie in the archive. */
+  packed(part: string): Promise<Readable> {
+    return this.zip.openReadStreamPromise(this.entry(part), { decodeFileData: false });
+  }
+
+  async *chunks(part: string): AsyncGenerator<Buffer> {
+    const entry = this.entry(part);
+    let checksum = 0;
+    for await (const chunk of (await this.zip.openReadStreamPromise(entry)) as AsyncIterable<Buffer>) {
+      this.signal.throwIfAborted();
+      checksum = crc32(chunk, checksum);
+      yield chunk;
+    }
+    if (checksum !== entry.crc32) throw new Error(`${part} is not whole.`);
+  }
+
+  /** The workbook's own part, and what it says. */
+  async outline(): Promise<{ main: string; sheets: { name: string; id?: string }[]; from1904: boolean }> {
+    const main = (await this.relationships()).find(({ kind }) => kind === 'officeDocument')?.part ?? '';
+    if (this.bytes(main) > MOST_BYTES) throw new Error(`${main} is too large.`);
+    const sheets: { name: string; id?: string }[] = [];
+    let from1904 = false;
+    await this.read(main, {
+      open(name, attributes) {
+        if (name === 'workbookPr') from1904 ||= /^(1|true)$/.test(attributes.date1904 ?? '');
+        if (name !== 'sheet') return;
+        const [, id] = Object.entries(attributes).find(([key]) => key.endsWith(':id')) ?? [];
+        sheets.push({ name: unescaped(attributes.name ?? ''), id });
+      },
+    });
+    if (sheets.length === 0) throw new Error('It has no sheets.');
+    return { main, sheets, from1904 };
   }
 
   /** When unpacked. The library holds a part to the size that the archive gives for it. */
@@ -52,7 +104,7 @@ export class WorkbookParts {
   }
 
   async read(part: string, handlers: Handlers): Promise<void> {
-    let [text, depth, stretch, checksum] = ['', 0, 0, 0];
+    let [text, depth, stretch] = ['', 0, 0];
     const parser = new Parser(
       {
         onopentag(name, attributes) {
@@ -72,14 +124,12 @@ export class WorkbookParts {
       },
       { xmlMode: true },
     );
-    const [entry, decoder] = [this.entry(part), new TextDecoder('utf-8', { fatal: true })];
-    for await (const chunk of (await this.zip.openReadStreamPromise(entry)) as AsyncIterable<Buffer>) {
-      this.signal.throwIfAborted();
-      checksum = crc32(chunk, checksum);
+    const decoder = new TextDecoder('utf-8', { fatal: true });
+    for await (const chunk of this.chunks(part)) {
       if ((stretch += chunk.length) > LONGEST_STRETCH) throw new Error(`${part} has an element that is too long.`);
       parser.write(decoder.decode(chunk, { stream: true }));
     }
-    if (depth > 0 || checksum !== entry.crc32) throw new Error(`${part} is not whole.`);
+    if (depth > 0) throw new Error(`${part} is not whole.`);
   }
 
   /** Those of a part, or of the archive itself. */

@@ -9,6 +9,13 @@ export function unescaped(text: string): string {
   );
 }
 
+/** The inverse of `unescaped`. */
+export function escaped(text: string): string {
+  const spelt = (character: string): string =>
+    `_x${character.charCodeAt(0).toString(16).padStart(4, '0').toUpperCase()}_`;
+  return text.replace(/[^\t\n -\ufffd]|_(?=x[\da-fA-F]{4})/g, spelt);
+}
+
 /** Joins the runs of a formatted text, and leaves out its phonetic guides. */
 export class RichText implements Required<Handlers> {
   private text = '';

@@ -101,24 +101,12 @@ function readSheet(parts: WorkbookParts, part: string, book: Lookups, sink: Shee
 export const readXlsx: BookReader = (file, begin, signal) =>
   WorkbookParts.use(file.path, signal, async (parts) => {
     if (parts.bytes() > MOST_UNPACKED_BYTES) throw tooLarge(file);
-    const main = (await parts.relationships()).find(({ kind }) => kind === 'officeDocument')?.part ?? '';
+    const { main, sheets, from1904 } = await parts.outline();
     const related = await parts.relationships(main);
     const [styles, texts] = ['styles', 'sharedStrings'].map(
       (wanted) => related.find(({ kind }) => kind === wanted)?.part,
     );
-    if ([main, styles, texts].some((part) => part && parts.bytes(part) > MOST_BYTES)) throw tooLarge(file);
-
-    const sheets: { name: string; id?: string }[] = [];
-    let from1904 = false;
-    await parts.read(main, {
-      open(name, attributes) {
-        if (name === 'workbookPr') from1904 ||= /^(1|true)$/.test(attributes.date1904 ?? '');
-        if (name !== 'sheet') return;
-        const [, id] = Object.entries(attributes).find(([key]) => key.endsWith(':id')) ?? [];
-        sheets.push({ name: unescaped(attributes.name ?? ''), id });
-      },
-    });
-    if (sheets.length === 0) throw new Error('It has no sheets.');
+    if ([styles, texts].some((part) => part && parts.bytes(part) > MOST_BYTES)) throw tooLarge(file);
 
     const book = { formats: await readFormats(parts, styles), sharedText: await readSharedTexts(parts, texts) };
     for (const { name, id } of sheets) {

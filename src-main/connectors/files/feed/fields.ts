@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { FieldMeta } from '../../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { parseMoment } from '../../../engine/values/times.ts';
+import { recordsField } from '../../kit/json/fields.ts';
 import { option, wholeNumber } from '../../kit/options.ts';
 import { field, hostSchema } from '../../kit/server-fields.ts';
 import { tableFields, textFields } from '../../kit/tabular/settings.ts';
@@ -20,7 +21,7 @@ export const feedFields = z.object({
   table: plain({ label: 'Table', placeholder: "the folder's name" }),
   pattern: plain({
     label: 'File Name Pattern',
-    placeholder: 'all CSV and Excel',
+    placeholder: 'all data files',
     help: 'Such as *orders*.csv, in any letter case. Put ";" between several.',
   }),
   watch: inFeedTab(z.boolean().default(false), {
@@ -66,6 +67,7 @@ export const feedFields = z.object({
     placeholder: 'every sheet',
     help: 'The sheet of each workbook that is loaded.',
   }),
+  records: recordsField,
   ...textFields.shape,
   ...tableFields.shape,
   schema: inFeedTab(text, { label: 'Schema' }),
@@ -135,7 +137,7 @@ export const s3Fields = z.object({
       .default('us-east-1'),
     { label: 'Region', placeholder: 'us-east-1' },
   ),
-  file: plain({ label: 'File', placeholder: 'all CSV files' }),
+  file: plain({ label: 'File', placeholder: 'all data files' }),
   accessKeyId: field(text, { label: 'Access Key ID' }),
   secretAccessKey: secret('Secret Access Key'),
   ...feedFields.shape,

@@ -3,9 +3,12 @@ import { sameName } from '../../../../src-shared/names.ts';
 import { counted, nameList } from '../../../../src-shared/wording.ts';
 import type { PinnedFile } from '../../kit/tabular/files.ts';
 import { badFile, type Grid } from '../../kit/tabular/grid.ts';
-import { type Survey, survey, type SurveyedColumn } from '../../kit/tabular/survey.ts';
+import { statedSurvey, type StatedTable } from '../../kit/tabular/stated.ts';
+import { type Declare, type Survey, survey, type SurveyedColumn } from '../../kit/tabular/survey.ts';
 import { typedBlocks } from '../../kit/tabular/values.ts';
 import { csvGrid } from '../csv/grid.ts';
+import { JSON_ENDINGS, JsonFile } from '../json/file.ts';
+import { jsonTable } from '../json/table.ts';
 import type { FeedSettings } from './fields.ts';
 import type { Field } from './layout.ts';
 
@@ -13,14 +16,49 @@ export function isWorkbook({ name }: PinnedFile): boolean {
   return /\.xls[xm]?$/i.test(name);
 }
 
-/** A CSV file's one grid, or a workbook's sheets. */
-export async function gridsOf(file: PinnedFile, settings: FeedSettings, signal: AbortSignal): Promise<Grid[]> {
-  if (!isWorkbook(file)) return [csvGrid(file, settings, signal)];
-  const sheets = await (await import('../excel/sheets.ts')).sheetGrids(file, settings, signal);
-  const chosen = [...sheets].filter(([name]) => sameName(name, settings.sheet ?? name)).map(([, grid]) => grid);
+/** A workbook's sheets that the feed loads. */
+function chosenSheets<Sheet>({ name }: PinnedFile, sheets: Map<string, Sheet>, { sheet }: FeedSettings): Sheet[] {
+  const chosen = [...sheets].flatMap(([each, found]) => (sameName(each, sheet ?? each) ? [found] : []));
   if (chosen.length > 0) return chosen;
   const has = nameList([...sheets.keys()]);
-  throw badFile(`${file.name} ${sheets.size === 0 ? 'is empty' : `has no sheet "${settings.sheet}", only ${has}`}.`);
+  throw badFile(`${name} ${sheets.size === 0 ? 'is empty' : `has no sheet "${sheet}", only ${has}`}.`);
+}
+
+/** A file's ending says its format. Any other file is CSV. */
+async function tablesOf(
+  file: PinnedFile,
+  settings: FeedSettings,
+  signal: AbortSignal,
+  declare?: Declare,
+): Promise<(Grid | StatedTable)[]> {
+  if (/\.parq(uet)?$/i.test(file.name)) return [(await import('../parquet/reading.ts')).parquetTable(file, signal)];
+  const [, ending] = JSON_ENDINGS.exec(file.name) ?? [];
+  if (ending !== undefined) {
+    const json = new JsonFile(file, ending.toLowerCase() === 'json' ? 'array' : 'lines', settings, signal);
+    return [await jsonTable(json, undefined, (name) => declare?.(name)?.type.kind === 'json')];
+  }
+  if (!isWorkbook(file)) return [csvGrid(file, settings, signal)];
+  const { ownSheets, ownTable } = await import('../excel/own-book.ts');
+  const own = await ownSheets(file, signal);
+  if (own)
+    return chosenSheets(file, new Map(own.map((sheet) => [sheet.name, ownTable(file, sheet, signal)])), settings);
+  return chosenSheets(file, await (await import('../excel/sheets.ts')).sheetGrids(file, settings, signal), settings);
+}
+
+/** A file's tables, each as a reading of all its rows finds it. One that is empty has no survey. */
+export async function* surveysOf(
+  file: PinnedFile,
+  settings: FeedSettings,
+  signal: AbortSignal,
+  declare?: Declare,
+): AsyncGenerator<{ label: string; table?: Survey; isOneOfSeveral: boolean }> {
+  const tables = await tablesOf(file, settings, signal, declare);
+  for (const each of tables) {
+    const table = 'blocks' in each ? await survey(each, settings, declare) : statedSurvey(each, settings, declare);
+    // A JSON file without records fits any schema, and shows none.
+    const isEmpty = table?.columns.length === 0 && table.stated && (!declare || table.rows > 0);
+    yield { label: each.label, table: isEmpty ? undefined : table, isOneOfSeveral: tables.length > 1 };
+  }
 }
 
 /** A table of a file, with its column for each of the feed's fields. */
@@ -31,7 +69,9 @@ export interface Fitted {
 
 async function differences({ table, columns }: Fitted, fields: Field[]): Promise<string[]> {
   // A column without a name or values is not there to be found.
-  const missing = fields.filter(({ name, required }, at) => !columns[at] && (required || !/^column\d+$/.test(name)));
+  const mayLack = ({ name, required }: Field): boolean =>
+    table.stated?.omitsEmptyColumns ? !required || table.rows === 0 : !required && /^column\d+$/.test(name);
+  const missing = fields.filter((field, at) => !columns[at] && !mayLack(field));
   const extra = table.columns.filter((column) => !columns.includes(column));
   const names = (some: { name: string }[]): string => nameList(some.map(({ name }) => name));
   const found = [
@@ -64,18 +104,17 @@ export async function fit(
   signal: AbortSignal,
 ): Promise<Fitted[]> {
   const all: Fitted[] = [];
-  const grids = await gridsOf(file, settings, signal);
-  for (const grid of grids) {
-    const table = await survey(grid, settings, (name) => fields.find((field) => sameName(field.name, name)));
-    if (!table) throw badFile(`${grid.label} is empty.`);
+  const declare: Declare = (name) => fields.find((field) => sameName(field.name, name));
+  for await (const { label, table, isOneOfSeveral } of surveysOf(file, settings, signal, declare)) {
+    if (!table) throw badFile(`${label} is empty.`);
     const fitted = {
       table,
       columns: fields.map(({ name }) => table.columns.find((each) => sameName(each.name, name))),
     };
     const found = await differences(fitted, fields);
     if (found.length > 0) {
-      const advice = grids.length > 1 ? ' The setting sheet chooses one sheet.' : '';
-      throw new DataPortalError('mismatch', `${grid.label} does not fit the schema: ${found.join('; ')}.${advice}`);
+      const advice = isOneOfSeveral ? ' The setting sheet chooses one sheet.' : '';
+      throw new DataPortalError('mismatch', `${label} does not fit the schema: ${found.join('; ')}.${advice}`);
     }
     all.push(fitted);
   }

@@ -6,12 +6,12 @@ import { matchesWildcard } from '../../../../src-shared/wildcards.ts';
 import { atPath, chunksOf, NAME_BYTES, type PinnedFile } from '../../kit/tabular/files.ts';
 import type { FeedSettings } from './fields.ts';
 
-export const DATA_FILE = /\.((csv|tsv|tab|psv)(\.gz)?|xls[xm]?)$/i;
+export const DATA_FILE = /\.((csv|tsv|tab|psv|jsonl?|ndjson)(\.gz)?|xls[xm]?|parq(uet)?)$/i;
 /** Hidden files, Office's lock files, and what browsers and upload tools call a file until it is whole. */
 const UNFINISHED = /^(\.|~\$)|\.(part|partial|filepart|crdownload|tmp)$/i;
 const HASH_TAG = /~([\da-f]{12})(?=(\.\w+)?(\.gz)?$)/i;
 
-/** Whether a pattern chooses a file. Without one, any CSV or Excel file is chosen. */
+/** Whether a pattern chooses a file. Without one, any CSV, Excel, Parquet or JSON file is chosen. */
 export function chooses(pattern: string | undefined, name: string): boolean {
   if (UNFINISHED.test(name)) return false;
   if (pattern === undefined) return DATA_FILE.test(name);

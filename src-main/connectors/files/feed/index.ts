@@ -41,7 +41,7 @@ const folderFeed = feedConnector({
   label: 'Feed: Folder',
   schemes: ['feed'],
   fields: feedFields,
-  notes: ['A feed adds the CSV and Excel files of a drop folder to one table.'],
+  notes: ['A feed adds the CSV, Excel, Parquet and JSON files of a drop folder to one table.'],
   testedAgainst: 'Real folders',
   parse: (location) => parseFileLocation(location, feedFields, 'folder'),
   format: (settings) => `feed://${settings.folder}${formatSettings(feedFields, settings, ['schema', 'folder'])}`,

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Connector } from '../../../engine/connector.ts';
 import type { Source } from '../../../engine/source.ts';
-import { formatSettings, option, parseFileLocation, STANDARD_STREAM } from '../options.ts';
+import { formatSettings, namesStream, option, parseFileLocation, STANDARD_STREAM } from '../options.ts';
 import { field } from '../server-fields.ts';
 import type { FileFormat } from './format.ts';
 
@@ -53,7 +53,10 @@ export function fileConnector<Own extends Fields>({ source, fileFormat, ...own }
   return {
     ...own,
     noSql: true,
-    parse: (location) => parseFileLocation(location, fields),
+    parse: (location) => ({
+      ...parseFileLocation(location, fields),
+      ...(namesStream(location) && { path: STANDARD_STREAM }),
+    }),
     format: (settings) =>
       `${isKnown(settings.path) ? '' : `${schemes[0]}://`}${settings.path}${formatSettings(fields, settings, ['path'])}`,
     address: ({ path }) => (path === STANDARD_STREAM ? path : resolve(path)),

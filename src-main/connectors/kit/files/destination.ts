@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, statSync } from 'node:fs';
+import { chmodSync, existsSync, type Stats, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../../src-shared/remedies.ts';
@@ -162,6 +162,7 @@ export class FileDestination implements Destination {
     });
     const newFile = (columns: WrittenColumn[]): Written => ({
       ...format.options,
+      format: format.id,
       ...(existing && { delimiter: existing.delimiter }),
       path: this.#newPath(),
       sheet: format.workbook && table.name,
@@ -198,12 +199,13 @@ export class FileDestination implements Destination {
 
   async commit({ drop, ledger }: CommitRequest): Promise<Note[]> {
     const dropped = new Set(drop.map(({ name }) => tableId(name)));
-    const kept = [...this.#present].flatMap(([id, { table }]) => {
-      const file = this.#own({ name: table });
-      return file ? [[id, { table, file }] as const] : [];
+    const kept = [...this.#present].flatMap(([id, { table, file, record }]) => {
+      return record ? [[id, { table, file: { ...record, path: file.path } }] as const] : [];
     });
     // A table that is replaced keeps its place among a workbook's sheets.
-    const tables = [...new Map([...kept, ...this.#staged])].filter(([id]) => !dropped.has(id));
+    const tables = [...new Map<string, { table: string; file: Written }>([...kept, ...this.#staged])].filter(
+      ([id]) => !dropped.has(id),
+    );
     const newFiles = await this.#newFiles(tables.map(([, { file }]) => file));
     const seals = new Map<string, FileRecord['seal']>();
     for (const [name, path] of newFiles) seals.set(name, await sealOf(path, statSync(path)));
@@ -254,11 +256,13 @@ export class FileDestination implements Destination {
     const found = new Map([...this.#present.values()].map(({ file }) => [file.name, file.stats]));
     const now = new Set(this.#location.fileNames().map(tableId));
     if (!this.#format.workbook) refuseNewcomers(this.#requests, (table) => now.has(tableId(this.#fileOf(table))));
-    for (const name of names) {
-      const [before, after] = [found.get(name), statSync(join(this.#folder.path, name), { throwIfNoEntry: false })];
-      if (!after || (before ? sameVersion(before, after) : after.size === 0)) continue;
-      throw new DataPortalError('failed', `${name} was saved by another program during the run. Nothing was changed.`);
-    }
+    for (const name of names) this.#refuseChanged(name, found.get(name));
+  }
+
+  #refuseChanged(name: string, before: Stats | undefined): void {
+    const after = statSync(join(this.#folder.path, name), { throwIfNoEntry: false });
+    if (!after || (before ? sameVersion(before, after) : after.size === 0)) return;
+    throw new DataPortalError('failed', `${name} was saved by another program during the run. Nothing was changed.`);
   }
 
   #newPath(): string {
@@ -272,7 +276,9 @@ export class FileDestination implements Destination {
 
   #own({ name }: TableRef): Written | undefined {
     const { file, record } = this.#present.get(tableId(name)) ?? {};
-    return file && record && { ...record, path: file.path };
+    if (!file || !record) return undefined;
+    this.#refuseChanged(file.name, file.stats);
+    return { ...record, path: file.path };
   }
 
   #read(file: Written, columns: WrittenColumn[]): AsyncIterable<Batch> {

@@ -1,13 +1,18 @@
 // What a file format gives to `FileDestination`, which does the staging, merging, ownership and swap for all of them.
 import { z } from 'zod';
+import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type LogicalType, logicalTypeSchema } from '../../../../src-shared/schema.ts';
+import { grouped, shown } from '../../../../src-shared/wording.ts';
 import type { Capabilities } from '../../../engine/destination.ts';
 import type { Batch } from '../../../engine/source.ts';
+import type { Misfit } from '../../../engine/values/convert.ts';
 
 /** How a table was written, which is all that is needed to read it back exactly. */
 export const layoutSchema = z.object({
   columns: z.array(z.object({ name: z.string(), type: logicalTypeSchema, required: z.boolean().optional() })),
+  /** The id of the format. Absent in records of CSV files that have no seal. */
+  format: z.string().optional(),
   /** The table's name, in a file that holds several. */
   sheet: z.string().optional(),
   delimiter: z.string().optional(),
@@ -58,6 +63,10 @@ export interface FileFormat {
   read(file: Written, columns: string[], signal: AbortSignal): AsyncIterable<Batch>;
   /** What stands before the first row, for a format whose files grow by rows being added at their end. */
   header?(file: Written): string;
+}
+
+export function refusedValue(column: string, row: number, value: string | null, { cause }: Misfit): DataPortalError {
+  return new DataPortalError('value', `Column "${column}", row ${grouped(row)}: ${shown(value)} ${cause}.`);
 }
 
 /** For formats whose cells have no declared length or precision. */

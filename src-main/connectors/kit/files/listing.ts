@@ -3,6 +3,7 @@ import { readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { atPath, pin, type PinnedFile } from '../tabular/files.ts';
+import { fileColumn, type FileTable } from '../tabular/source.ts';
 import { Folder } from './folder.ts';
 import type { FileFormat, Layout } from './format.ts';
 import { isAsWritten } from './records.ts';
@@ -24,11 +25,18 @@ export interface SourceFile {
 interface Reading extends Pick<FileFormat, 'label' | 'endings' | 'header'> {
   /** Chooses among a folder's files. Default: `endings`. */
   inFolder?: RegExp;
+  /** Whether a folder within the folder is a table too. */
+  isTable?: (folder: string) => Promise<boolean>;
 }
 
-async function filesIn(folder: string, { label, endings, inFolder = endings }: Reading): Promise<PinnedFile[]> {
-  const all = (await atPath(folder, readdir(folder))).filter((name) => !name.startsWith('.'));
-  const names = all.filter((name) => inFolder.test(name));
+async function filesIn(folder: string, reading: Reading): Promise<PinnedFile[]> {
+  const { label, endings, inFolder = endings, isTable } = reading;
+  const entries = await atPath(folder, readdir(folder, { withFileTypes: true }));
+  const [all, names] = [entries.map(({ name }) => name), [] as string[]];
+  for (const entry of entries.filter(({ name }) => !name.startsWith('.'))) {
+    const isChosen = entry.isDirectory() ? await isTable?.(join(folder, entry.name)) : inFolder.test(entry.name);
+    if (isChosen) names.push(entry.name);
+  }
   const [other] = Object.entries(SCHEMES).find(([, pattern]) => all.some((name) => pattern.test(name))) ?? [];
   if (names.length === 0 && other)
     throw new DataPortalError(
@@ -56,4 +64,9 @@ export async function sourceFiles(path: string, reading: Reading): Promise<Map<s
     tables.set(table, { file, layout });
   }
   return tables;
+}
+
+/** A table as DataPortal wrote it, with the types that it had. */
+export function writtenTable({ columns }: Layout, read: FileTable['read']): FileTable {
+  return { columns: columns.map((column) => fileColumn(column, !column.required)), notes: [], read };
 }

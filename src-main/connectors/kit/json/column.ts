@@ -32,6 +32,15 @@ export class JsonColumn {
     this.name = name;
   }
 
+  get isEmpty(): boolean {
+    return this.#kinds.size === 0;
+  }
+
+  /** Whether it is text for holding several kinds of value. */
+  get isMixed(): boolean {
+    return this.#kinds.size > 1 && !this.#kinds.has('nested');
+  }
+
   /** `json` is a value's text, and not null. */
   add(json: string): void {
     const kind = kindOf(json);

@@ -9,3 +9,9 @@ export const columnsField = option(z.string().optional(), {
 
 export const JSON_NOTE =
   'Columns are the union over all records. Numbers keep every digit, nested values stay JSON, and strings stay text.';
+
+export const recordsField = option(z.string().optional(), {
+  label: 'Path to the Records',
+  placeholder: 'data.items',
+  help: 'For a JSON file whose records lie within an object: the keys that lead to them, with dots between.',
+});

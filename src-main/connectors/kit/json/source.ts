@@ -37,14 +37,8 @@ export function jsonSource(system: RecordSystem): Source {
     const filters = new Map<string, Condition[]>();
     const described = [];
     for (const each of wanted) {
-      const { pages, columns = '' } = system.extract(each, values);
-      const table = await JsonTable.create(
-        each.table,
-        columns
-          .trim()
-          .split(/\s*,\s*/)
-          .filter(Boolean),
-      );
+      const { pages, columns } = system.extract(each, values);
+      const table = await JsonTable.create(each.table, columns);
       tables.set(each.table, table);
       for await (const records of pages) {
         await table.add(records);

@@ -4,15 +4,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Table } from '../../../../src-shared/schema.ts';
-import { counted, shown } from '../../../../src-shared/wording.ts';
-import { BATCH_BYTES, batchOf, linesOf, NULL_FIELD, wholeRows } from '../../../engine/rows/codec.ts';
+import { BATCH_BYTES, batchOf, linesOf, wholeRows } from '../../../engine/rows/codec.ts';
 import type { Batch, ReadRequest } from '../../../engine/source.ts';
 import { select } from '../tabular/select.ts';
-import { fileColumn, fileTable } from '../tabular/source.ts';
-import { JsonColumn, speller } from './column.ts';
-import { membersOf, outsideStrings, unquoted } from './text.ts';
-
-const MAX_COLUMNS = 2000;
+import { fileTable } from '../tabular/source.ts';
+import { RecordColumns, withoutColumns } from './records.ts';
 
 /**
  * JSON records as a table. Its columns are known only after the last record, so the records wait in a file: a line for
@@ -21,12 +17,11 @@ const MAX_COLUMNS = 2000;
 export class JsonTable {
   readonly #name: string;
   readonly #file: FileHandle;
-  readonly #positions = new Map<string, number>();
-  readonly #columns: JsonColumn[] = [];
+  readonly #columns: RecordColumns;
   #rows = 0;
 
-  /** `expected` are columns that exist even when no record has them. */
-  static async create(name: string, expected: string[]): Promise<JsonTable> {
+  /** `expected` lists the columns that exist even when no record has them. */
+  static async create(name: string, expected?: string): Promise<JsonTable> {
     const path = join(tmpdir(), `dataportal-${randomUUID()}`);
     const file = await open(path, 'ax+', 0o600);
     // Without a name it goes with its handle, however the process ends.
@@ -34,10 +29,10 @@ export class JsonTable {
     return new JsonTable(name, file, expected);
   }
 
-  private constructor(name: string, file: FileHandle, expected: string[]) {
+  private constructor(name: string, file: FileHandle, expected?: string) {
     this.#name = name;
     this.#file = file;
-    for (const column of expected) this.#positionOf(column);
+    this.#columns = new RecordColumns(name, expected);
   }
 
   get rows(): number {
@@ -52,25 +47,16 @@ export class JsonTable {
   }
 
   describe(): Table {
-    if (this.#columns.length === 0) {
-      const problem = `"${this.#name}" has no values, so its columns are unknown and nothing was changed`;
-      throw new DataPortalError(
-        'not-found',
-        `${problem}. To load an empty result, name them in the setting "Columns".`,
-      );
-    }
-    const columns = this.#columns.map((column) => fileColumn({ name: column.name, type: column.type() }));
+    const columns = this.#columns.describe();
+    if (columns.length === 0) throw withoutColumns(this.#name);
     return { ...fileTable(this.#name, columns), estimatedRows: this.#rows };
   }
 
   read(request: ReadRequest): AsyncIterable<Batch> {
     const wanted = new Set([...request.columns, ...(request.conditions ?? []).map(({ column }) => column)]);
     const columns = this.describe().columns.filter(({ name }) => wanted.has(name));
-    const readers = columns.map(({ name, type }) => ({ position: this.#positionOf(name), spell: speller(type) }));
-    const rowOf = (line: string): string => {
-      const values = line.split('\t');
-      return readers.map(({ position, spell }) => (values[position] ? spell(values[position]) : NULL_FIELD)).join('\t');
-    };
+    const spell = this.#columns.rowSpeller(columns);
+    const rowOf = (line: string): string => spell(line.split('\t'));
     async function* typed(lines: AsyncIterable<Batch>): AsyncGenerator<Batch> {
       for await (const batch of lines) yield batchOf(linesOf(batch).map(rowOf));
     }
@@ -90,34 +76,9 @@ export class JsonTable {
     }
   }
 
-  #positionOf(key: string): number {
-    const known = this.#positions.get(key);
-    if (known !== undefined) return known;
-    if (this.#columns.length === MAX_COLUMNS) {
-      const problem = `The records of "${this.#name}" have more than ${counted(MAX_COLUMNS, 'column')}`;
-      throw new DataPortalError('failed', `${problem}. Check that they are records, and not a map of them.`);
-    }
-    this.#positions.set(key, this.#columns.length);
-    return this.#columns.push(new JsonColumn(key || '_')) - 1;
-  }
-
   #lineOf(record: string): string {
-    const row = ++this.#rows;
-    const values: string[] = [];
-    for (const [key, json] of record.startsWith('{') ? membersOf(record) : [['value', record] as const]) {
-      const position = this.#positionOf(key);
-      if (values[position] !== undefined)
-        throw new DataPortalError('value', `Record ${row} has ${shown(key)} twice, in "${this.#name}".`);
-      if (json.startsWith('"') && json.includes('\\u') && /\p{Cs}/u.test(unquoted(json)))
-        throw new DataPortalError(
-          'value',
-          `${shown(key)} of record ${row} in "${this.#name}" holds half of a character.`,
-        );
-      const isNested = json.startsWith('{') || json.startsWith('[');
-      values[position] =
-        json === 'null' ? '' : isNested ? outsideStrings(json, (text) => text.replace(/\s+/g, '')) : json;
-      if (json !== 'null') this.#columns[position]?.add(json);
-    }
+    const values = this.#columns.valuesOf(record, ++this.#rows);
+    this.#columns.observe(values);
     return values.join('\t');
   }
 }

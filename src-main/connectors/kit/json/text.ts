@@ -1,5 +1,7 @@
 // JSON is taken apart as text, because `JSON.parse` rounds long numbers, reorders keys and hides a repeated one.
 
+export const JSON_NUMBER = String.raw`-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?`;
+
 /** The index just past the string whose opening quote is at `start`. */
 function endOfString(text: string, start: number): number {
   for (let quote = text.indexOf('"', start + 1); ; quote = text.indexOf('"', quote + 1)) {

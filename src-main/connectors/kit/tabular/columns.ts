@@ -119,6 +119,11 @@ function convertWith({ read, formats, family }: Reading, type: LogicalType, exac
   };
 }
 
+/** Reads text as a declared date or time: by its formats, or else as ISO 8601. */
+export function dateConverter({ type, formats }: Declaration): Converter {
+  return convertWith(formatReading(formats, dateReader('iso')), type, false);
+}
+
 function decisionFor(reading: Reading, type: LogicalType): Decision {
   const exact = reading.misses === 0 && reading.tally.fits(type);
   const convert = exact && reading.plain ? undefined : convertWith(reading, type, exact);

@@ -49,22 +49,26 @@ export function sameVersion(a: Stats, b: Stats): boolean {
   return a.ino === b.ino && a.size === b.size && a.mtimeMs === b.mtimeMs;
 }
 
-export async function* chunksOf({ path, name, stats }: PinnedFile, signal: AbortSignal): AsyncGenerator<Buffer> {
-  // Opening a pipe would wait for its writer, and it could not be read twice.
+/** Opening a pipe would wait for its writer, and it could not be read twice. */
+export function requireRegular({ path, stats }: PinnedFile): void {
   if (!stats.isFile()) throw new DataPortalError('failed', `${path} is not a regular file.`);
-  const handle = await atPath(path, open(path));
-  const checkVersion = async (): Promise<void> => {
-    if (sameVersion(stats, await handle.stat())) return;
-    throw new DataPortalError('interrupted', `${name} changed while it was being read.`);
-  };
+}
+
+export function checkVersion({ name, stats }: PinnedFile, now: Stats): void {
+  if (!sameVersion(stats, now)) throw new DataPortalError('interrupted', `${name} changed while it was being read.`);
+}
+
+export async function* chunksOf(file: PinnedFile, signal: AbortSignal): AsyncGenerator<Buffer> {
+  requireRegular(file);
+  const handle = await atPath(file.path, open(file.path));
   try {
-    await checkVersion();
+    checkVersion(file, await handle.stat());
     const stream = handle.createReadStream({ highWaterMark: CHUNK_BYTES, autoClose: false });
     for await (const chunk of stream) {
       signal.throwIfAborted();
       yield chunk as Buffer;
     }
-    await checkVersion();
+    checkVersion(file, await handle.stat());
   } finally {
     await handle.close();
   }

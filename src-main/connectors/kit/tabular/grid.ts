@@ -30,7 +30,7 @@ export const columnOfMark = (mark: number): number => mark & (MOST_COLUMNS - 1);
 export interface Grid {
   /** Names it in messages: `orders.csv`, or `book.xlsx, sheet "March"`. */
   label: string;
-  unit: 'line' | 'row';
+  unit: 'line' | 'row' | 'record';
   /** For a sheet: the positions of the columns that have real numbers, whose decimal mark is not in doubt. */
   numberColumns?: Set<number>;
   /** Where the file's writer has recorded them: each column's type. Its first row is then the header, and all others data. */
@@ -54,12 +54,15 @@ export function badFile(message: string, cause?: unknown): DataPortalError {
   return new DataPortalError('value', message, { cause });
 }
 
-/** A block of encoded rows that all have `width` cells. */
+/** A block of rows that all have `width` cells. */
+export function blockAround({ data, rows }: Batch, lines: ArrayLike<number>, width: number): Block {
+  const ends = new Int32Array(rows);
+  for (let row = 0, end = 0; row < rows; row++) ends[row] = end = data.indexOf(10, end) + 1;
+  return { data, rows, lines: Float64Array.from(lines), cells: ends.map(() => width), ends };
+}
+
 export function blockOf(rows: string[], lines: ArrayLike<number>, width: number): Block {
-  const { data } = batchOf(rows);
-  const ends = new Int32Array(rows.length);
-  for (let row = 0, end = 0; row < rows.length; row++) ends[row] = end = data.indexOf(10, end) + 1;
-  return { data, rows: rows.length, lines: Float64Array.from(lines), cells: ends.map(() => width), ends };
+  return blockAround(batchOf(rows), lines, width);
 }
 
 function marksBefore(marks: Float64Array, line: number): number {

@@ -4,7 +4,7 @@ import { sameName } from '../../../../src-shared/names.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import type { Column, Table } from '../../../../src-shared/schema.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
-import type { Snapshot, Source } from '../../../engine/source.ts';
+import type { Batch, Snapshot, Source } from '../../../engine/source.ts';
 import { parseDateFormats } from '../../../engine/values/date-formats.ts';
 import { fingerprintOf } from './files.ts';
 import { badFile, type Grid } from './grid.ts';
@@ -32,7 +32,7 @@ export function remarksOn({ grid, columns, remarks }: Survey): string[] {
 }
 
 /** A date format for a column that does not exist is a slip, which would leave the column that was meant unchecked. */
-export function checkFormatColumns(settings: TableSettings, tables: Survey[]): void {
+export function checkFormatColumns(settings: TableSettings, tables: { columns: { name: string }[] }[]): void {
   const names = tables.flatMap(({ columns }) => columns.map(({ name }) => name));
   const stray = parseDateFormats(settings.dateFormats).find(
     ({ column }) => column !== undefined && !names.some((name) => sameName(name, column)),
@@ -42,56 +42,79 @@ export function checkFormatColumns(settings: TableSettings, tables: Survey[]): v
   throw new DataPortalError('usage', message);
 }
 
-async function snapshotOf(grids: [string, Grid][], settings: TableSettings, whole: boolean): Promise<Snapshot> {
-  const surveys = new Map<string, Survey>();
-  for (const [name, grid] of grids) {
-    const found = await survey(grid, settings);
-    if (!found)
-      throw badFile(
-        `${grid.label} is empty${settings.firstLine ? ` from ${grid.unit} ${settings.firstLine} on` : ''}.`,
-      );
-    surveys.set(name, found);
-  }
-  if (whole) checkFormatColumns(settings, [...surveys.values()]);
+/** One table of a file, ready to be read. */
+export interface FileTable {
+  columns: Column[];
+  rows?: number;
+  notes: Note[];
+  /** All rows, with these columns in this order. */
+  read(columns: string[]): AsyncIterable<Batch>;
+}
+
+function snapshotOf(tables: Map<string, FileTable>): Snapshot {
   return {
-    tables: [...surveys].map(([name, { columns, rows }]) => ({
-      ...fileTable(
-        name,
-        columns.map((column) => ({ ...fileColumn(column), untyped: column.nulls === rows || undefined })),
-      ),
-      estimatedRows: rows,
-    })),
-    notes: [...surveys].flatMap(([table, found]): Note[] => [
-      ...remarksOn(found).map((message): Note => ({ kind: 'caution', message, table })),
-      ...found.changes.map((change): Note => ({ kind: 'values-changed', ...change, table })),
-    ]),
+    tables: [...tables].map(([name, { columns, rows }]) => ({ ...fileTable(name, columns), estimatedRows: rows })),
+    notes: [...tables].flatMap(([table, { notes }]) => notes.map((note) => ({ ...note, table }))),
     streams: 2,
     read(request) {
-      const table = surveys.get(request.table.name);
+      const table = tables.get(request.table.name);
       if (!table) throw new DataPortalError('not-found', `The source has no table "${request.table.name}".`);
       const wanted = [...request.columns, ...(request.conditions ?? []).map(({ column }) => column)];
       const columns = table.columns.filter(({ name }) => wanted.includes(name));
-      return select(typedBlocks(table, columns), columns, request);
+      return select(table.read(columns.map(({ name }) => name)), columns, request);
     },
   };
 }
 
-/** A source whose tables are grids, by name. Their types come from a first pass over the chosen ones. */
-export function gridSource(path: string, grids: Map<string, Grid>, settings: TableSettings): Source {
+/** A source whose tables lie in files. Only those that a snapshot chooses are opened, and `check` sees them all. */
+export function fileSource<Item, Opened extends FileTable>(
+  path: string,
+  items: Map<string, Item>,
+  open: (item: Item) => Promise<Opened>,
+  check?: (all: Opened[]) => void,
+): Source {
   return {
     dialect: FILE_DIALECT,
     fingerprint: fingerprintOf(path),
     runsSql: false,
     list: () =>
-      Promise.resolve({ tables: [...grids.keys()].map((name) => ({ name, kind: 'table' })), notes: [], partial: true }),
-    snapshot({ tables }) {
-      const chosen = tables.map(({ name }): [string, Grid] => {
-        const grid = grids.get(name);
-        if (!grid) throw new DataPortalError('not-found', `The source has no table "${name}".`);
-        return [name, grid];
-      });
-      return snapshotOf(chosen, settings, chosen.length === grids.size);
+      Promise.resolve({ tables: [...items.keys()].map((name) => ({ name, kind: 'table' })), notes: [], partial: true }),
+    async snapshot({ tables }) {
+      const opened = new Map<string, Opened>();
+      for (const { name } of tables) {
+        const item = items.get(name);
+        if (!item) throw new DataPortalError('not-found', `The source has no table "${name}".`);
+        opened.set(name, await open(item));
+      }
+      if (opened.size === items.size) check?.([...opened.values()]);
+      return snapshotOf(opened);
     },
     close: () => Promise.resolve(),
   };
+}
+
+async function gridTable(grid: Grid, settings: TableSettings): Promise<FileTable> {
+  const found = await survey(grid, settings);
+  const from = settings.firstLine ? ` from ${grid.unit} ${settings.firstLine} on` : '';
+  if (!found) throw badFile(`${grid.label} is empty${from}.`);
+  const { columns, rows, changes } = found;
+  return {
+    columns: columns.map((column) => ({ ...fileColumn(column), untyped: column.nulls === rows || undefined })),
+    rows,
+    notes: [
+      ...remarksOn(found).map((message): Note => ({ kind: 'caution', message })),
+      ...changes.map((change): Note => ({ kind: 'values-changed', ...change })),
+    ],
+    read: (names) =>
+      typedBlocks(
+        found,
+        names.map((name) => columns.find((column) => column.name === name)),
+      ),
+  };
+}
+
+/** A source whose tables are grids, by name. Their types come from a first pass over the chosen ones. */
+export function gridSource(path: string, grids: Map<string, Grid>, settings: TableSettings): Source {
+  const check = (all: FileTable[]): void => checkFormatColumns(settings, all);
+  return fileSource(path, grids, (grid) => gridTable(grid, settings), check);
 }

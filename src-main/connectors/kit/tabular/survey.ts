@@ -11,7 +11,7 @@ import {
   declaredProfile,
   TEXT,
 } from './columns.ts';
-import { parseDateFormats } from '../../../engine/values/date-formats.ts';
+import { type DateFormat, parseDateFormats } from '../../../engine/values/date-formats.ts';
 import { takeAllBut, takeAllButNotes } from './footer.ts';
 import { type Block, type Grid, ReadAgain, rowRange, withoutLines } from './grid.ts';
 import { allText, columnNames } from './layout.ts';
@@ -27,8 +27,10 @@ export interface SurveyedColumn extends Decision {
   name: string;
   /** Its place among a row's cells. */
   position: number;
-  /** How many of its cells are NULL. */
+  /** How many of its cells are NULL. In a stated table, only whether any may be. */
   nulls: number;
+  /** It has no values that could show its type. */
+  untyped?: boolean;
   /** Gives the text that a cell stands for. Present where some cell needs it. */
   unwrap?: (text: string) => string;
 }
@@ -44,6 +46,8 @@ export interface Survey {
   remarks: string[];
   /** The values that do not arrive as the file spells them, counted. */
   changes: { count: number; message: string }[];
+  /** Present where the file states its columns and their types, so that its rows are spelt as a row's are. */
+  stated?: { omitsEmptyColumns?: boolean };
   /** The rows, spelt as in the file. */
   blocks(withMarks?: boolean): AsyncIterable<Block>;
 }
@@ -57,9 +61,19 @@ const RECORDED_LAYOUT = {
   decimalMark: 'point',
 } as const;
 
-type Declare = (name: string) => Declaration | undefined;
+export type Declare = (name: string) => Declaration | undefined;
 
-/** For each column: its type, if a schema or a date format gives it, and a profile that tries what it can be. */
+/** For each column: its type, if a schema or a date format gives it. */
+export function declarationsOf(names: string[], formats: DateFormat[], declare?: Declare): (Declaration | undefined)[] {
+  return names.map((name) => {
+    const own = formats.filter(({ column }) => column !== undefined && sameName(column, name));
+    const given = declare?.(name);
+    if (given || own.length === 0) return given;
+    return { formats: own, type: own.map(({ type }) => type).reduce(widest) };
+  });
+}
+
+/** For each column: its declaration, and a profile that tries what it can be. */
 function profilesFor(
   grid: Grid,
   names: string[],
@@ -67,12 +81,7 @@ function profilesFor(
   declare?: Declare,
 ): [(Declaration | undefined)[], Profile[]] {
   const formats = parseDateFormats(settings.dateFormats);
-  const declarations = names.map((name): Declaration | undefined => {
-    const own = formats.filter(({ column }) => column !== undefined && sameName(column, name));
-    const given = declare?.(name);
-    if (given || own.length === 0) return given;
-    return { formats: own, type: own.map(({ type }) => type).reduce(widest) };
-  });
+  const declarations = declarationsOf(names, formats, declare);
   const general = formats.filter(({ column }) => column === undefined);
   const profiles = declarations.map((declared, position) => {
     const decimalMark = grid.numberColumns?.has(position) ? (settings.decimalMark ?? 'point') : undefined;

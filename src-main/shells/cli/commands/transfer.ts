@@ -18,6 +18,8 @@ export function addTransfer(program: Command): void {
       examples(
         'dataportal transfer --from mysql://reader@db1/shop --to postgres://me@db2/shop',
         'dataportal transfer --from shop.db --to copy.db --table "order*" --verify',
+        'dataportal transfer --from shop.db --to parquet://export',
+        'dataportal transfer --from shop.db --table orders --to jsonl://- | jq .total',
         'dataportal transfer --from shop.db --to copy.db --table orders \\',
         '  --mode incremental --cursor changed_at --column orders.note:ignore',
         'dataportal transfer --from shop.db --to copy.db --as recent \\',

@@ -15,6 +15,10 @@ const endings: Record<string, string> = {
   xlsx: 'xlsx',
   xls: 'xls',
   excel: 'xlsx',
+  parquet: 'parquet',
+  json: 'json',
+  jsonl: 'jsonl',
+  ndjson: 'ndjson',
   gz: 'csv.gz',
   gzip: 'csv.gz',
 };
