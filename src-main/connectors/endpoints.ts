@@ -15,6 +15,7 @@ import { DataPortalError } from '../../src-shared/errors.ts';
 import type { Connections, Connector } from '../engine/connector.ts';
 import { fileSettings } from './kit/connection-string.ts';
 import { STANDARD_STREAM } from './kit/options.ts';
+import { asOwnLocation } from './kit/reaching/foreign-urls.ts';
 import { connectors } from './registry.ts';
 
 /** Finds a connector by its id or an alias, in any letter case. */
@@ -89,7 +90,8 @@ export function expandHome(path: string): string {
 }
 
 /** A connector's settings from a URL, a path or an ADO.NET-style connection string. */
-export function parseSettings(connector: Connector, location: string): Endpoint['settings'] {
+export function parseSettings(connector: Connector, typed: string): Endpoint['settings'] {
+  const location = asOwnLocation(typed);
   const text = asConnectionString(location)?.text;
   if (text === undefined) return connector.parse(location.trim());
   const names = Object.keys(connector.fields.shape);
@@ -117,7 +119,7 @@ function connectorOfFile(location: string): Connector | undefined {
  * it starts with a name itself. Errors never repeat the location, which may hold a password.
  */
 export function parseEndpoint(typed: string, system?: string): Endpoint {
-  const location = expandHome(typed);
+  const location = expandHome(asOwnLocation(typed));
   const keyed = asConnectionString(location);
   if (keyed) {
     const name = keyed.system ?? system;
@@ -146,15 +148,33 @@ export function parseEndpoint(typed: string, system?: string): Endpoint {
   );
 }
 
+function withoutEmpty(settings: object): Endpoint['settings'] {
+  return Object.fromEntries(Object.entries(settings).filter(([, value]) => value !== '' && value !== undefined));
+}
+
+interface Resolved {
+  connector: Connector;
+  settings: Record<string, unknown>;
+}
+
 /** Checks an endpoint's settings and fills in defaults. An empty field counts as absent. */
-export function resolveEndpoint(endpoint: Endpoint): { connector: Connector; settings: Record<string, unknown> } {
+export function resolveEndpoint(endpoint: Endpoint): Resolved {
+  return checked(endpoint, 'to connect');
+}
+
+/** What is shown is what was given, which need not be complete where this machine's own settings can complete it. */
+function checked(endpoint: Endpoint, purpose: 'to connect' | 'to show'): Resolved {
   const connector = findConnector(endpoint.connector);
-  const given = Object.fromEntries(Object.entries(endpoint.settings).filter(([, value]) => value !== ''));
+  let given = withoutEmpty(endpoint.settings);
   for (const [name, value] of Object.entries(given)) {
     if (typeof value !== 'string' || !AT_HOME.test(value)) continue;
     if (fieldsOf(connector).some((field) => field.name === name && field.file)) given[name] = expandHome(value);
   }
-  const parsed = connector.fields.strict().safeParse(given);
+  const isCompleted = connector.complete && given.localSettings !== 'ignore';
+  const schema = isCompleted && purpose === 'to show' ? connector.fields.partial() : connector.fields;
+  if (isCompleted && purpose === 'to connect')
+    given = withoutEmpty(connector.complete?.(given as Record<string, string>) ?? {});
+  const parsed = schema.strict().safeParse(given);
   if (parsed.success) return { connector, settings: parsed.data };
   const fields = fieldsOf(connector);
   const problems = parsed.error.issues.map(({ path, message }) => {
@@ -167,7 +187,7 @@ export function resolveEndpoint(endpoint: Endpoint): { connector: Connector; set
 
 /** The endpoint as a URL or path that `parseEndpoint` accepts, without its secrets. */
 export function formatEndpoint(endpoint: Endpoint): string {
-  const { connector, settings } = resolveEndpoint(endpoint);
+  const { connector, settings } = checked(endpoint, 'to show');
   return connector.format(settings);
 }
 

@@ -17,6 +17,8 @@ export interface Connector<Fields extends z.ZodObject = z.ZodObject> extends Omi
   sheets?: boolean;
   /** Settings from a URL of one of its schemes, or from the path of a file with one of its extensions. */
   parse(location: string): Endpoint['settings'];
+  /** Fills in what settings leave out from this machine's files and variables, as the vendor's own client does. */
+  complete?(settings: Record<string, string | undefined>): Record<string, string | undefined>;
   /** The inverse of `parse`, without secrets. */
   format(settings: z.output<Fields>): string;
   /** The changes to make before settings are stored, where a plain field holds a secret that belongs in another. */

@@ -8,20 +8,30 @@ import { isOn, optionNames, settleTls } from './tls-modes.ts';
 const spellings: Record<string, string[]> = {
   host: ['server', 'datasource', 'hostname', 'address', 'addr', 'networkaddress'],
   port: ['portnumber'],
-  database: ['initialcatalog', 'db', 'dbname'],
+  database: ['initialcatalog', 'db', 'dbname', 'databasename'],
   user: ['userid', 'uid', 'username'],
   password: ['pwd', 'psw', 'jetoledb:databasepassword'],
-  tls: ['encrypt', 'useencryptionfordata', 'ssl', 'sslmode', 'security'],
-  caFile: ['sslrootcert', 'rootcertificate', 'sslca', 'ca', 'cacertificatefile', 'servercertificate'],
+  tls: ['encrypt', 'useencryptionfordata', 'ssl', 'usessl', 'sslmode', 'security'],
+  caFile: ['sslrootcert', 'rootcertificate', 'sslca', 'ca', 'cacertificatefile', 'servercertificate', 'serversslcert'],
+  certFile: ['sslcert', 'sslcertificate'],
+  keyFile: ['sslkey'],
+  keyPassword: ['sslpassword'],
+  socket: ['unixsocket', 'socketpath', 'localsocket'],
+  passwordFile: ['passfile'],
+  optionFile: ['readdefaultfile', 'defaultsfile'],
   path: ['datasource', 'filename', 'dbq'],
 };
 
 /** Keys that tune a provider's own pool, timeouts or conversions, and say nothing of where the data is or who reads it. */
 const TUNING =
-  /pool|timeout|lifetime|retry|keepalive|packetsize|cache|prepare|zerodate|tinyasbool|guid|compress|^(persistsecurityinfo|multipleactiveresultsets|mars(connection)?|app(lication)?(name|intent)?|workstationid|wsid|enlist|multisubnetfailover|integratedsecurity|trustedconnection|provider|driver|protocol|net(work(library)?)?|char(acter)?set|(client)?encoding|dialect|servertype|version|mode|readonly|foreignkeys|journalmode|includeerrordetails?|allow(uservariables|publickeyretrieval|loadlocalinfile)|validateconnection|connectionreset|asynchronousprocessing|unicode|typesystemversion|datatypecompatibility|transparentnetworkipresolution|ipaddresspreference|(current)?language|autotranslate|tagwithcolumncollationwhenpossible|failifmissing)$/;
+  /pool|timeout|lifetime|retry|keepalive|packetsize|cache|prepare|zerodate|tinyasbool|guid|compress|^(persistsecurityinfo|multipleactiveresultsets|mars(connection)?|app(lication)?(name|intent)?|workstationid|wsid|enlist|multisubnetfailover|integratedsecurity|trustedconnection|provider|driver|protocol|net(work(library)?)?|char(acter)?set|(client)?encoding|dialect|servertype|version|mode|readonly|foreignkeys|journalmode|includeerrordetails?|allow(uservariables|publickeyretrieval|loadlocalinfile)|validateconnection|connectionreset|asynchronousprocessing|unicode|typesystemversion|datatypecompatibility|transparentnetworkipresolution|ipaddresspreference|(current)?language|autotranslate|tagwithcolumncollationwhenpossible|failifmissing|useunicode|characterencoding|(server|connection)timezone|rewritebatched\w+|autoreconnect|allowmultiqueries|tinyint1isbit|stringtype|usecursorfetch|default(row)?fetchsize)$/;
 
 function plain(key: string): string {
   return key.toLowerCase().replace(/[-_ ]/g, '');
+}
+
+export function isTuning(key: string): boolean {
+  return TUNING.test(plain(key));
 }
 
 /** The one of `names` that an option of a URL, or a key of a connection string, stands for. */
@@ -48,7 +58,7 @@ function valuesOf(text: string, names: string[]): Record<string, string> {
   let afterPassword = false;
   for (const [key, value] of pairsOf(text)) {
     const name = fieldNamed(key, names);
-    if (name === undefined && (key.includes(';') || !TUNING.test(plain(key)))) {
+    if (name === undefined && (key.includes(';') || !isTuning(key))) {
       // What follows a password may be the rest of it.
       const problem = afterPassword
         ? 'What follows the password in the connection string is no known key. Put double quotes round a password that holds a ";"'
@@ -71,14 +81,29 @@ function hostOf(server: string, port?: string): string {
   return port === undefined || /:\d+$/.test(host) ? host : `${host}:${port}`;
 }
 
+/** A host that is a path is a socket on this machine. A port goes into the host, unless that has one. */
+export function settlePlace({ port, ...settings }: Record<string, string>): Record<string, string> {
+  const [, socket, socketPort] = /^(\/.*?)(?::(\d+))?$/s.exec(settings.host ?? '') ?? [];
+  const host = socket === undefined ? (settings.host ?? (port && 'localhost')) : 'localhost';
+  return { ...settings, ...(host && { host: hostOf(host, socketPort ?? port) }), ...(socket && { socket }) };
+}
+
+/** The keys of a server's URL or connection string that count. */
+export function serverKeys(fields: z.ZodObject): string[] {
+  return [...optionNames(fields), 'port', 'trustServerCertificate', 'authentication'];
+}
+
 /** A server's settings from an ADO.NET-style string. Besides the providers' keys, each field's own name is one. */
 export function parseConnectionString(text: string, fields: z.ZodObject): Endpoint['settings'] {
-  const names = [...optionNames(fields), 'port', 'trustServerCertificate', 'authentication'];
-  const { port, trustServerCertificate: trust, authentication, ...settings } = settleTls(valuesOf(text, names), fields);
+  return serverSettings(valuesOf(text, serverKeys(fields)), fields);
+}
+
+/** A server's settings from the values of its `serverKeys`. */
+export function serverSettings(values: Record<string, string>, fields: z.ZodObject): Endpoint['settings'] {
+  const { trustServerCertificate: trust, authentication, ...settings } = settlePlace(settleTls(values, fields));
   if (authentication !== undefined && !/^(sqlpassword|server)$/.test(plain(authentication))) {
-    throw new DataPortalError('usage', "The connection string's Authentication must be by user name and password.");
+    throw new DataPortalError('usage', 'The Authentication must be by user name and password.');
   }
-  if (settings.host !== undefined) settings.host = hostOf(settings.host, port);
   // Strict encryption ignores TrustServerCertificate.
   const mayTrust = !['off', 'strict', 'prefer'].includes(settings.tls ?? '');
   if (trust !== undefined && isOn(trust) && mayTrust) settings.tls = 'unverified';

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { createSecureContext } from 'node:tls';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { ServerSettings } from './server-fields.ts';
 
@@ -21,17 +22,40 @@ export function tlsOptions({ tls, caFile }: Pick<ServerSettings, 'tls' | 'caFile
   return { rejectUnauthorized, ca: readAuthorities(caFile), checksHostName, isOptional };
 }
 
+function readPem(path: string | undefined, what: string): string | undefined {
+  try {
+    return path && readFileSync(path, 'utf8');
+  } catch (cause) {
+    throw new DataPortalError('not-found', `The ${what} ${path} cannot be read.`, { cause });
+  }
+}
+
 /** The certificates of a CA File, if one is given. */
 export function readAuthorities(caFile: string | undefined): string | undefined {
+  return readPem(caFile, 'CA file');
+}
+
+/** Node's options for logging in with a certificate, if one is given. */
+export function clientCertificate(settings: { certFile?: string; keyFile?: string; keyPassword?: string }): {
+  cert?: string;
+  key?: string;
+  passphrase?: string;
+} {
+  const { certFile, keyFile = certFile, keyPassword: passphrase } = settings;
+  if (certFile === undefined) return {};
+  const options = { cert: readPem(certFile, 'client certificate'), key: readPem(keyFile, 'client key'), passphrase };
   try {
-    return caFile && readFileSync(caFile, 'utf8');
+    createSecureContext(options);
+    return options;
   } catch (cause) {
-    throw new DataPortalError('not-found', `The CA file ${caFile} cannot be read.`, { cause });
+    const message = `${certFile} and ${keyFile} are not a PEM certificate and its key, or the key needs its password.`;
+    throw new DataPortalError('login', message, { cause });
   }
 }
 
 const unreachable: Record<string, string> = {
   ECONNREFUSED: 'nothing listens on that port',
+  ENOENT: 'there is no such socket',
   ENOTFOUND: 'the host name is unknown',
   EAI_AGAIN: 'the host name could not be looked up',
   EHOSTUNREACH: 'there is no route to the host',

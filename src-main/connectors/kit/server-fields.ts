@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { asConnectionString } from '../../../src-shared/connection-string.ts';
 import type { Endpoint, FieldMeta } from '../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
-import { fieldNamed, parseConnectionString } from './connection-string.ts';
-import { optionNames, settleTls } from './tls-modes.ts';
+import { fieldNamed, isTuning, parseConnectionString, serverKeys, serverSettings } from './connection-string.ts';
+import { optionNames } from './tls-modes.ts';
 
 /** Attaches a form's label and hints to a field's schema. */
 export function field<Schema extends z.ZodType>(schema: Schema, meta: FieldMeta): Schema {
@@ -59,18 +59,25 @@ export const serverFields = z.object({
 });
 export type ServerSettings = z.output<typeof serverFields>;
 
+const NO_HOST = 'no-host.invalid';
+
 /**
  * Reads `scheme://user:password@host:port/database?option=value`, or a connection string. `path` names the field that
  * the URL's path fills.
  */
 export function parseServerUrl(location: string, fields: z.ZodObject, path = 'database'): Endpoint['settings'] {
   if (asConnectionString(location)) return parseConnectionString(location, fields);
-  const names = optionNames(fields);
   const settings: Record<string, string> = {};
   let url: URL;
   try {
-    url = new URL(location);
-    const parts = { host: url.host, user: url.username, password: url.password, [path]: url.pathname.slice(1) };
+    // A login may come without a host, which a URL does not allow.
+    url = new URL(location.replace(/^([^/]*\/\/[^/?#]*@)(?=[/?]|$)/, `$1${NO_HOST}`));
+    const parts = {
+      host: url.host.replace(NO_HOST, ''),
+      user: url.username,
+      password: url.password,
+      [path]: url.pathname.slice(1),
+    };
     for (const [name, value] of Object.entries(parts)) if (value) settings[name] = decodeURIComponent(value);
     // A "/", "?" or "#" in a password ends the host early, and part of the password would be taken for a name.
     if (url.hash || url.pathname.includes('@') || [...url.searchParams.keys()].join().includes('@'))
@@ -82,14 +89,18 @@ export function parseServerUrl(location: string, fields: z.ZodObject, path = 'da
     );
   }
   for (const [option, value] of url.searchParams) {
-    const name = fieldNamed(option, names);
-    if (!name) throw new DataPortalError('usage', `The URL's option "${option}" is unknown. Use: ${names.join(', ')}.`);
-    settings[name] = value;
+    const name = fieldNamed(option, serverKeys(fields));
+    if (name) settings[name] = value;
+    else if (!isTuning(option))
+      throw new DataPortalError(
+        'usage',
+        `The URL's option "${option}" is unknown. Use: ${optionNames(fields).join(', ')}.`,
+      );
   }
-  return settleTls(settings, fields);
+  return serverSettings(settings, fields);
 }
 
-/** The inverse of `parseServerUrl`, without the password. */
+/** The inverse of `parseServerUrl`, without passwords. */
 export function formatServerUrl(
   scheme: string,
   settings: Record<string, string | undefined>,
@@ -98,7 +109,7 @@ export function formatServerUrl(
   const { host = '', user, database = '' } = settings;
   const options = Object.entries(settings).filter(
     (entry): entry is [string, string] =>
-      !['host', 'user', 'password', 'database'].includes(entry[0]) && entry[1] !== undefined && entry[1] !== usualTls,
+      !/^(host|user|database)$|password$/i.test(entry[0]) && entry[1] !== undefined && entry[1] !== usualTls,
   );
   const login = user === undefined ? '' : `${encodeURIComponent(user)}@`;
   const query = options.length > 0 ? `?${new URLSearchParams(options).toString()}` : '';

@@ -44,7 +44,10 @@ describe.skipIf(missing('sqlite', 'postgres', 'mysql'))('a transfer with explici
   beforeAll(async () => {
     // What the service's own environment holds is no more a request's than what its store holds.
     const { user, password } = loginOf(absentDatabase('postgres').url);
-    const cli = createCli({ PGUSER: user, PGPASSWORD: password, DATAPORTAL_TO_PASSWORD: password });
+    const HOME = scratchFolder();
+    writeFileSync(join(HOME, '.pgpass'), `*:*:*:*:${password}\n`, { mode: 0o600 });
+    writeFileSync(join(HOME, '.my.cnf'), `[client]\npassword=${loginOf(absentDatabase('mysql').url).password}\n`);
+    const cli = createCli({ HOME, PGUSER: user, PGPASSWORD: password, DATAPORTAL_TO_PASSWORD: password });
     await setUp(cli, 'publish', 'Fruit', '--from', (await smallSource()).url, '--public');
     await setUp(cli, 'portal', 'https', '--on', '--port', String((portalSslPort = await freePort())));
     await setUp(cli, 'users', 'add', 'ada', '--ad-hoc');
@@ -64,11 +67,13 @@ describe.skipIf(missing('sqlite', 'postgres', 'mysql'))('a transfer with explici
     expect(await to.query('SELECT name FROM fruit ORDER BY id')).toEqual(['apple', 'pêche', 'plum']);
   });
 
-  test('never borrows a password', async () => {
-    const to = await createDatabase('postgres');
-    await setUp(served.cli, 'definitions', 'add', 'Same', '--from', `portal://${served.portal}/Fruit`, '--to', to.url);
-    const { code, reply } = await ask({ ...destination(to, 'postgres'), DestPassword: '' }, ...login);
+  test.each(['postgres', 'mysql'] as const)('never borrows a password or a socket for %s', async (vendor) => {
+    const to = await createDatabase(vendor);
+    await setUp(served.cli, 'definitions', 'add', vendor, '--from', `portal://${served.portal}/Fruit`, '--to', to.url);
+    const { code, reply } = await ask({ ...destination(to, vendor), DestPassword: '' }, ...login);
     expect([code, reply.success]).toEqual([502, false]);
+    for (const DestHost of ['', '/var/run/postgresql'])
+      expect((await ask({ ...destination(to, vendor), DestHost }, ...login)).code).toBe(400);
   });
 
   test('keeps files inside the folder', async () => {

@@ -47,6 +47,8 @@ function endpointOf(connector: Connector, fills: Fills, given: AdHocParameters, 
   const settings: Endpoint['settings'] = {};
   for (const [field, name] of Object.entries(fills))
     if (field in connector.fields.shape && given[name] !== undefined) settings[field] = given[name];
+  // This machine's own password files, variables, keys and sockets are not the caller's.
+  if (connector.complete) settings.localSettings = 'ignore';
   const { error } = connector.fields.safeParse(settings);
   if (!error) return { connector: connector.id, settings };
   throw refusalOf(

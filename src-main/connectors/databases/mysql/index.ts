@@ -1,11 +1,20 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { Connector } from '../../../engine/connector.ts';
-import { canonicalHost, formatServerUrl, parseServerUrl, serverFields } from '../../kit/server-fields.ts';
+import { placeOf, reachingFields } from '../../kit/reaching/fields.ts';
+import { field, formatServerUrl, parseServerUrl, serverFields } from '../../kit/server-fields.ts';
 import { withoutSnapshotField } from '../../kit/sql/without-snapshot.ts';
+import { USUAL_SOCKETS, withLocalSettings } from './local-settings.ts';
 import { DEFAULT_PORT } from './port.ts';
 
 const fields = serverFields.extend({
   withoutSnapshot: withoutSnapshotField('tables without transactions, such as MyISAM and Aria ones'),
+  optionFile: field(z.string().optional(), {
+    label: 'Option File',
+    placeholder: '~/.my.cnf',
+    file: true,
+    advanced: true,
+  }),
+  ...reachingFields.shape,
 });
 export type Settings = z.output<typeof fields>;
 
@@ -28,8 +37,9 @@ export const mysql: Connector<typeof fields> = {
   ],
   testedAgainst: 'Real servers (MariaDB 10.11 and MySQL 9.7; by hand, MariaDB 11.8)',
   parse: (location) => parseServerUrl(location, fields),
+  complete: (settings) => withLocalSettings(settings, fields),
   format: (settings) => formatServerUrl('mysql', settings, 'prefer'),
-  address: (settings) => `mysql://${canonicalHost(settings.host, DEFAULT_PORT)}/${settings.database}`,
+  address: (settings) => `mysql://${placeOf(settings, DEFAULT_PORT, USUAL_SOCKETS)}/${settings.database}`,
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),
   workspaces: async () => (await import('./workspaces.ts')).mysqlWorkspaces,

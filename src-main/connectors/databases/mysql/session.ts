@@ -11,7 +11,9 @@ import { DataPortalError, type ErrorKind } from '../../../../src-shared/errors.t
 import type { LogicalType } from '../../../../src-shared/schema.ts';
 import { CONNECT_TIMEOUT_MS } from '../../../../src-shared/server.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { NotReady, connectError, lostConnection, tlsOptions } from '../../kit/network.ts';
+import { NotReady, clientCertificate, connectError, lostConnection, tlsOptions } from '../../kit/network.ts';
+import { type Reaching, serverName } from '../../kit/reaching/fields.ts';
+import { tunnelTo } from '../../kit/reaching/tunnel.ts';
 import { type ServerSettings, splitHost } from '../../kit/server-fields.ts';
 import { unlessSilent } from '../../kit/silence.ts';
 import { type ServerSession, Sessions } from '../../kit/sql/sessions.ts';
@@ -97,13 +99,34 @@ export class MySession implements ServerSession {
    * Only a session that loads lets the server ask it for a file, and it only ever sends rows. And only such a session,
    * which never sees a user's query, may send several statements at once.
    */
-  static async connect(settings: ServerSettings, database: string | undefined, loads: boolean): Promise<MySession> {
+  static async connect(
+    settings: ServerSettings & Reaching,
+    database: string | undefined,
+    loads: boolean,
+  ): Promise<MySession> {
     const { user, password } = settings;
-    const server = `MySQL at ${settings.host}`;
-    const tls = tlsOptions(settings);
-    const ssl = tls && { rejectUnauthorized: tls.rejectUnauthorized, ca: tls.ca, verifyIdentity: tls.checksHostName };
+    const server = serverName('MySQL', settings);
+    // A socket needs no encryption, but a login by certificate does.
+    const isPrivate = settings.socket !== undefined && settings.tls === 'prefer' && settings.certFile === undefined;
+    const tls = isPrivate ? undefined : tlsOptions(settings);
+    const ssl = tls && {
+      rejectUnauthorized: tls.rejectUnauthorized,
+      ca: tls.ca,
+      verifyIdentity: tls.checksHostName,
+      ...clientCertificate(settings),
+    };
+    const place = splitHost(settings.host, DEFAULT_PORT);
+    const stream = await tunnelTo(settings, { ...place, path: settings.socket }, server);
     const connection = mysql.createConnection({
-      ...{ ...splitHost(settings.host, DEFAULT_PORT), user, password, database, connectTimeout: CONNECT_TIMEOUT_MS },
+      ...{
+        ...place,
+        stream,
+        socketPath: settings.socket,
+        user,
+        password,
+        database,
+        connectTimeout: CONNECT_TIMEOUT_MS,
+      },
       ...{ ssl, flags: loads ? [] : ['-LOCAL_FILES'] },
       ...{ supportBigNumbers: true, bigNumberStrings: true, dateStrings: true, jsonStrings: true, disableEval: true },
       ...{ charset: 'UTF8MB4_GENERAL_CI', enableKeepAlive: true, keepAliveInitialDelay: 10_000 },

@@ -300,7 +300,7 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
       return session;
     });
     const dialect = (this.sqlDialect = dialectIn(this.schema));
-    const isHere = isLoopback(splitHost(this.settings.host, DEFAULT_PORT).host);
+    const isHere = this.settings.ssh === undefined && isLoopback(splitHost(this.settings.host, DEFAULT_PORT).host);
     this.workers = { dialect, sessions, pool, cores: isHere ? availableParallelism() : undefined };
     this.changeDetector = destinationChangeDetector(pool, dialect, (table) => this.staged.get(tableKey(table))?.sql);
   }

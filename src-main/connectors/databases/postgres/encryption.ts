@@ -1,8 +1,10 @@
 /** TLS and channel binding with libpq's meanings, for which the driver has no options. */
 import pg from 'pg';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
-import { tlsOptions } from '../../kit/network.ts';
+import { capitalised } from '../../../../src-shared/wording.ts';
+import { clientCertificate, tlsOptions } from '../../kit/network.ts';
 import type { Settings } from './index.ts';
+import { authoritiesOf } from './local-settings.ts';
 
 /** Whether the first connection with some settings was encrypted. Later ones do the same, and never fall back. */
 const wasEncrypted = new WeakMap<Settings, boolean>();
@@ -17,7 +19,7 @@ function declinesTls(error: unknown): boolean {
 function requireChannelBinding(client: pg.Client, server: string): void {
   const { connection } = client;
   const refuse = (): void => {
-    const message = `${server} offers no channel binding, which needs TLS and a SCRAM password. Set Channel Binding to "prefer" if the network between is safe.`;
+    const message = `${capitalised(server)} offers no channel binding, which needs TLS and a SCRAM password. Set Channel Binding to "prefer" if the network between is safe.`;
     connection.stream.destroy();
     connection.emit('error', new DataPortalError('login', message));
   };
@@ -53,9 +55,15 @@ export async function withEncryption<Result>(
   connect: (encryption: Encryption) => Promise<Result>,
 ): Promise<Result> {
   const [tls, before] = [tlsOptions(settings), wasEncrypted.get(settings)];
-  if (!tls || before === false) return connect({ ssl: false });
+  // PostgreSQL speaks no TLS on a socket.
+  if (!tls || before === false || settings.socket !== undefined) return connect({ ssl: false });
   const { rejectUnauthorized, ca, checksHostName, isOptional } = tls;
-  const ssl = { rejectUnauthorized, ca, ...(!checksHostName && { checkServerIdentity: () => undefined }) };
+  const ssl = {
+    rejectUnauthorized,
+    ca: ca ?? authoritiesOf(settings),
+    ...clientCertificate(settings),
+    ...(!checksHostName && { checkServerIdentity: () => undefined }),
+  };
   try {
     const result = await connect({
       ssl,

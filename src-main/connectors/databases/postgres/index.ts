@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import type { Connector } from '../../../engine/connector.ts';
-import { canonicalHost, field, formatServerUrl, parseServerUrl, serverFields } from '../../kit/server-fields.ts';
+import { placeOf, reachingFields } from '../../kit/reaching/fields.ts';
+import { field, formatServerUrl, parseServerUrl, serverFields } from '../../kit/server-fields.ts';
+import { SOCKET_FOLDERS, withLocalSettings } from './local-settings.ts';
 import { DEFAULT_PORT } from './port.ts';
 
 const { host, user, password, ...rest } = serverFields.shape;
@@ -19,6 +21,24 @@ const fields = z.object({
   channelBinding: field(z.enum(['prefer', 'require', 'disable']).default('prefer'), {
     label: 'Channel Binding',
     help: '"require" logs in only to a server that proves, by the password, that it is the other end of the TLS connection.',
+    advanced: true,
+  }),
+  service: field(z.string().optional(), {
+    label: 'Service',
+    help: 'A section of ~/.pg_service.conf that gives the settings left out here.',
+    advanced: true,
+  }),
+  passwordFile: field(z.string().optional(), {
+    label: 'Password File',
+    placeholder: '~/.pgpass',
+    file: true,
+    advanced: true,
+  }),
+  ...reachingFields.shape,
+  socket: field(z.string().optional(), {
+    label: 'Socket Folder',
+    placeholder: '/var/run/postgresql',
+    help: 'Connects through the Unix socket in this folder instead of the network.',
     advanced: true,
   }),
 });
@@ -42,8 +62,9 @@ export const postgres: Connector<typeof fields> = {
   ],
   testedAgainst: 'Real servers (PostgreSQL 15 and 18, also through PgBouncer)',
   parse: (location) => parseServerUrl(location, fields),
+  complete: (settings) => withLocalSettings(settings, fields),
   format: (settings) => formatServerUrl('postgres', settings, 'prefer'),
-  address: (settings) => `postgres://${canonicalHost(settings.host, DEFAULT_PORT)}/${settings.database}`,
+  address: (settings) => `postgres://${placeOf(settings, DEFAULT_PORT, SOCKET_FOLDERS)}/${settings.database}`,
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),
   workspaces: async () => (await import('./workspaces.ts')).postgresWorkspaces,

@@ -2,37 +2,53 @@ import type pg from 'pg';
 import { DataPortalError, type ErrorKind } from '../../../../src-shared/errors.ts';
 import { CONNECT_TIMEOUT_MS } from '../../../../src-shared/server.ts';
 import { NotReady, connectError } from '../../kit/network.ts';
+import { tunnelTo } from '../../kit/reaching/tunnel.ts';
 import { splitHost } from '../../kit/server-fields.ts';
 import { clientClass, withEncryption } from './encryption.ts';
 import type { Settings } from './index.ts';
+import { passwordOf, userOf } from './local-settings.ts';
 import { DEFAULT_PORT } from './port.ts';
 
 /** Opens a connection and logs in. `server` is how messages name it. */
 export function logIn(settings: Settings, database: string, server: string): Promise<pg.Client> {
+  return connectTo(settings, server, { database }).catch((error: unknown) => {
+    throw error instanceof DataPortalError ? error : loginError(error, server, userOf(settings), database);
+  });
+}
+
+/** Connects by the network, a socket or a tunnel. `config` goes over what the settings say. Errors are the driver's. */
+export function connectTo(settings: Settings, server: string, config: pg.ClientConfig): Promise<pg.Client> {
   const Client = clientClass(settings, server);
-  let user = '';
-  return withEncryption(settings, (encryption) => {
+  const [{ host, port }, { database = settings.database }] = [splitHost(settings.host, DEFAULT_PORT), config];
+  // A socket is given by its folder, as to libpq.
+  const path = settings.socket && `${settings.socket}/.s.PGSQL.${port}`;
+  return withEncryption(settings, async (encryption) => {
+    const stream = await tunnelTo(settings, { host, port, path }, server);
     const client = new Client({
-      ...splitHost(settings.host, DEFAULT_PORT),
+      ...{
+        host: (!stream && settings.socket) || host,
+        port,
+        database,
+        user: userOf(settings),
+        stream: stream && (() => stream),
+      },
       ...encryption,
-      database,
-      user: settings.user,
-      // As a function, it keeps the driver from borrowing a password from the environment or ~/.pgpass.
-      password: () => settings.password ?? '',
+      // As a function, it keeps the driver from looking for one by its own rules.
+      password: () => passwordOf(settings, database),
+      // The driver takes PGOPTIONS unless it is given something.
+      options: settings.localSettings === 'ignore' && process.env.PGOPTIONS ? ' ' : undefined,
       application_name: 'DataPortal',
       connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
       keepAlive: true,
       keepAliveInitialDelayMillis: 10_000,
+      ...config,
     });
-    user = client.user ?? '';
     return connectClient(client);
-  }).catch((error: unknown) => {
-    throw error instanceof DataPortalError ? error : loginError(error, server, user, database);
   });
 }
 
 /** Connects a new client, and leaves no socket open if that fails. */
-export async function connectClient(client: pg.Client): Promise<pg.Client> {
+async function connectClient(client: pg.Client): Promise<pg.Client> {
   try {
     return await client.on('error', () => undefined).connect();
   } catch (error) {

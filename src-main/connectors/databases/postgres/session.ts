@@ -6,6 +6,7 @@ import copy from 'pg-copy-streams';
 import { DataPortalError, type ErrorKind } from '../../../../src-shared/errors.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { NotReady, Silence, lostConnection } from '../../kit/network.ts';
+import { serverName } from '../../kit/reaching/fields.ts';
 import { unlessSilent } from '../../kit/silence.ts';
 import { type ServerSession, Sessions } from '../../kit/sql/sessions.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
@@ -100,7 +101,7 @@ export class PgSession implements ServerSession {
   }
 
   static async connect(settings: Settings, database: string): Promise<PgSession> {
-    const server = `PostgreSQL at ${settings.host}`;
+    const server = serverName('PostgreSQL', settings);
     const session = new PgSession(await logIn(settings, database, server), server, `${server} as ${settings.user}`);
     try {
       await unlessSilent(session.setUp());

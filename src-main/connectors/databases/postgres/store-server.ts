@@ -1,34 +1,22 @@
 import pg from 'pg';
 import { DataPortalError, toFailure } from '../../../../src-shared/errors.ts';
-import { CONNECT_TIMEOUT_MS } from '../../../../src-shared/server.ts';
 import { validate } from '../../../../src-shared/validate.ts';
 import type { StoreServer } from '../../../platform/store/postgres/connection.ts';
 import { connectError } from '../../kit/network.ts';
-import { splitHost } from '../../kit/server-fields.ts';
-import { clientClass, withEncryption } from './encryption.ts';
 import { postgres } from './index.ts';
-import { connectClient } from './login.ts';
-import { DEFAULT_PORT } from './port.ts';
+import { connectTo } from './login.ts';
 
 /** The server of a shared store. Its URL and its encryption mean the same as those of a source. */
 export function storeServer(url: string): StoreServer {
   if (!/^postgres(ql)?:\/\//i.test(url))
     throw new DataPortalError('usage', "A shared store's URL is postgres://user:password@host:port/database.");
-  const settings = validate(postgres.fields, postgres.parse(url), "The store's URL");
-  const { user, password, database } = settings;
+  const given = postgres.parse(url) as Record<string, string>;
+  const settings = validate(postgres.fields, postgres.complete?.(given), "The store's URL");
   const place = postgres.format(settings);
-  const Client = clientClass(settings, `The store ${place}`);
-  const login: pg.ClientConfig = {
-    ...splitHost(settings.host, DEFAULT_PORT),
-    ...{ user, password, database },
-    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-    keepAlive: true,
-    keepAliveInitialDelayMillis: 10_000,
-  };
+  settings.password ??= process.env.PGPASSWORD;
   return {
     place,
-    connect: (config) =>
-      withEncryption(settings, (encryption) => connectClient(new Client({ ...login, ...encryption, ...config }))),
+    connect: (config) => connectTo(settings, `the store ${place}`, { ...config }),
     explain(cause) {
       if (cause instanceof DataPortalError) return cause;
       if (!(cause instanceof pg.DatabaseError)) return connectError(cause, `the store ${place}`);

@@ -1,5 +1,6 @@
 import type { Endpoint } from '../../../../src-shared/endpoint.ts';
 import { describeConnector, findConnector } from '../../../connectors/endpoints.ts';
+import { splitLogin } from '../../../connectors/kit/reaching/fields.ts';
 import { splitHost } from '../../../connectors/kit/server-fields.ts';
 
 /** Takes an endpoint's host, user, secrets and paths out of a text, wherever they stand as words. */
@@ -7,6 +8,7 @@ export function redactor({ connector, settings }: Endpoint, others: string[] = [
   const values = describeConnector(findConnector(connector)).fields.flatMap(({ name, secret, file }) => {
     const value = String(settings[name] ?? '');
     if (name === 'host') return [value, splitHost(value, 0).host];
+    if (name === 'ssh') return [value, splitLogin(value).host];
     return secret || file || name === 'user' ? [value] : [];
   });
   const words = [...values, ...others]

@@ -1,12 +1,6 @@
-import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { homeFolder } from '../../../../platform/home.ts';
-
-/** As `ssh-keygen -l` prints it. */
-export function fingerprint(key: Buffer): string {
-  return `SHA256:${createHash('sha256').update(key).digest('base64').replace(/=$/, '')}`;
-}
 
 function pathOf(server: string): string {
   return join(homeFolder(), 'feeds', 'host-keys', encodeURIComponent(server));

@@ -1,16 +1,13 @@
-import { readFile } from 'node:fs/promises';
 import { posix } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import ssh2, { type Client, type SFTPWrapper, type Stats } from 'ssh2';
 import { DataPortalError } from '../../../../../src-shared/errors.ts';
-import { CONNECT_TIMEOUT_MS } from '../../../../../src-shared/server.ts';
-import { connectError } from '../../../kit/network.ts';
 import { canonicalHost, splitHost } from '../../../kit/server-fields.ts';
-import { atPath } from '../../../kit/tabular/files.ts';
+import { logIn, readPrivateKey } from '../../../kit/ssh/login.ts';
 import { quietMs, type SftpSettings } from '../fields.ts';
 import { chooses } from '../folder.ts';
-import { fingerprint, pinKey, pinnedKey } from './host-keys.ts';
+import { pinKey, pinnedKey } from './host-keys.ts';
 import { byAge, type Remote, type RemoteFile, SILENCE_MS } from './remote.ts';
 
 const PORT = 22;
@@ -18,58 +15,21 @@ const PORT = 22;
 const READ_BYTES = 32_768;
 const READS_AT_ONCE = 64;
 
-async function privateKey({ keyFile, passphrase }: SftpSettings): Promise<Buffer | undefined> {
-  if (keyFile === undefined) return undefined;
-  const key = await atPath(keyFile, readFile(keyFile));
-  const parsed = ssh2.utils.parseKey(key, passphrase);
-  if (!(parsed instanceof Error) && parsed.isPrivateKey()) return key;
-  const locked = parsed instanceof Error && /passphrase/i.test(parsed.message);
-  throw new DataPortalError(
-    'login',
-    `${keyFile} ${locked ? 'needs its passphrase, or another' : 'is not a private key'}.`,
-  );
-}
-
 async function connect(client: Client, settings: SftpSettings): Promise<SFTPWrapper> {
   const { user, password, passphrase, hostKey, keyFile } = settings;
   if (password === undefined && keyFile === undefined)
     throw new DataPortalError('usage', 'SFTP needs a password or a key file.');
   const server = canonicalHost(settings.host, PORT);
   const expected = hostKey?.replace(/=$/, '') ?? pinnedKey(server);
-  const key = await privateKey(settings);
+  const privateKey = keyFile === undefined ? undefined : await readPrivateKey(keyFile, passphrase);
+  const login = { username: user, password, privateKey, passphrase, keepaliveInterval: SILENCE_MS / 4 };
   let shown: string | undefined;
-  const explain = (error: Error & { level?: string }): DataPortalError => {
-    if (expected !== undefined && shown !== undefined && shown !== expected) {
-      return new DataPortalError(
-        'login',
-        `The host key of ${server} has changed from ${expected} to ${shown}, so the login was not sent. ` +
-          "If the server's owner confirms the new key, give it in the setting hostKey.",
-      );
-    }
-    if (error.level !== 'client-authentication') return connectError(error, `the SFTP server at ${server}`);
-    return new DataPortalError('login', `The SFTP server at ${server} refused the login of "${user}".`, {
-      cause: error,
-    });
-  };
-  await new Promise<void>((resolve, reject) => {
-    client.on('ready', resolve).on('error', (error) => reject(explain(error)));
-    client.on('close', () => reject(explain(new Error('it closed the connection'))));
-    // Many servers ask for the password through a prompt.
-    client.on('keyboard-interactive', (_name, _text, _language, prompts, answer) =>
-      answer(prompts.map(() => password ?? '')),
-    );
-    client.connect({
-      ...splitHost(settings.host, PORT),
-      username: user,
-      password,
-      privateKey: key,
-      passphrase,
-      tryKeyboard: password !== undefined,
-      readyTimeout: CONNECT_TIMEOUT_MS,
-      keepaliveInterval: SILENCE_MS / 4,
-      hostVerifier: (offered: Buffer) => (shown = fingerprint(offered)) === (expected ?? shown),
-    });
-  });
+  await logIn(client, { ...splitHost(settings.host, PORT), ...login }, `SFTP server at ${server}`, (offered) =>
+    (shown = offered) === (expected ?? offered)
+      ? undefined
+      : `The host key of ${server} has changed from ${expected} to ${offered}, so the login was not sent. ` +
+        "If the server's owner confirms the new key, give it in the setting hostKey.",
+  );
   if (shown !== undefined && shown !== pinnedKey(server)) pinKey(server, shown);
   return promisify(client.sftp.bind(client))().catch((cause: unknown) => {
     throw new DataPortalError('failed', `${server} takes the login, but offers no SFTP.`, { cause });
