@@ -14,6 +14,8 @@ const replacesModules = (path: string) =>
   /vi\.(mock|doMock|spyOn|stubGlobal)\(|test-support\/(oracle|electron-stand-in)\.ts/.test(readFileSync(path, 'utf8'));
 
 const common = {
+  // Keeps compiled modules from one run to the next.
+  experimental: { fsModuleCache: true },
   setupFiles: 'test-support/between-files.ts',
   // These only end a hang: tests share real servers, and none of them measures speed.
   testTimeout: 120_000,

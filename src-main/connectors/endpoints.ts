@@ -191,6 +191,10 @@ export function formatEndpoint(endpoint: Endpoint): string {
   return connector.format(settings);
 }
 
+export function refuseRole({ label }: Connector, role: Role): never {
+  throw new DataPortalError('usage', `${label} cannot be a ${role}.`);
+}
+
 export const connections: Connections = {
   address(endpoint) {
     const { connector, settings } = resolveEndpoint(endpoint);
@@ -199,12 +203,12 @@ export const connections: Connections = {
   untried: (endpoint, role) => untriedNotice(findConnector(endpoint.connector), role),
   async openSource(endpoint, signal) {
     const { connector, settings } = resolveEndpoint(endpoint);
-    if (!connector.openSource) throw new DataPortalError('usage', `${connector.label} cannot be a source.`);
+    if (!connector.openSource) refuseRole(connector, 'source');
     return connector.openSource(settings, signal);
   },
   async openDestination(endpoint, signal) {
     const { connector, settings } = resolveEndpoint(endpoint);
-    if (!connector.openDestination) throw new DataPortalError('usage', `${connector.label} cannot be a destination.`);
+    if (!connector.openDestination) refuseRole(connector, 'destination');
     return connector.openDestination(settings, signal);
   },
 };

@@ -43,8 +43,8 @@ export interface Engine {
   /** Compares the destination with what the transfer would put there. */
   verify(transfer: Transfer, options?: VerifyOptions): Promise<VerifyResult>;
   listTables(from: Endpoint, options?: RunOptions): Promise<TableSummary[]>;
-  /** The chosen tables with their columns. No row is read. */
-  describe(choice: Pick<Transfer, 'from' | 'tables'>, options?: RunOptions): Promise<Table[]>;
+  /** The chosen tables, or the query's result, with their columns. No row is read. */
+  describe(choice: Pick<Transfer, 'from' | 'tables' | 'query'>, options?: RunOptions): Promise<Table[]>;
   /** The columns and first rows of one table, given by its label, or of the query. */
   preview(transfer: Omit<Transfer, 'to'>, table: string, options?: RunOptions): Promise<Preview>;
   /** Each table that the transfer takes, by its label, with all the settings that apply to it. */

@@ -35,7 +35,10 @@ export async function planTransfer(
   return { ...report, suggestions, notes: [...report.notes, ...(await misfitNotes(plan.tables, planning, deadline))] };
 }
 
-export async function describeTables(session: Session, choice: Pick<Transfer, 'from' | 'tables'>): Promise<Table[]> {
+export async function describeTables(
+  session: Session,
+  choice: Pick<Transfer, 'from' | 'tables' | 'query'>,
+): Promise<Table[]> {
   const source = await session.openSource(choice.from);
   const { request } = await findScope(choice, source);
   return (await source.snapshot({ ...request, peek: true })).tables;

@@ -9,7 +9,7 @@ import { parseMoment } from './values/times.ts';
 /** By lower-case parameter name. */
 export type Values = Record<string, BoundValue>;
 
-function checked({ name, type }: Parameter, given: string): BoundValue {
+export function checkedValue({ name, type }: Parameter, given: string): BoundValue {
   const value = type === 'text' ? given : given.trim();
   const wrong = (expected: string): DataPortalError =>
     new DataPortalError('usage', `The parameter "${name}" must be ${expected}, which ${shown(value)} is not.`);
@@ -34,7 +34,7 @@ export function bindParameters(transfer: ParameterUses, given: Record<string, st
     parameters.map((parameter) => {
       const value = effectiveValue(parameter, byName.get(parameter.name.toLowerCase()), transfer);
       if (value === undefined) throw new DataPortalError('usage', describeMissing(parameter));
-      return [parameter.name.toLowerCase(), checked(parameter, value)];
+      return [parameter.name.toLowerCase(), checkedValue(parameter, value)];
     }),
   );
 }

@@ -28,7 +28,7 @@ export async function openStore(home: string = homeFolder()): Promise<Store> {
     await base.close();
     throw error;
   });
-  return {
+  const store: Store = {
     ...base,
     definitions: new Definitions(db, vault, shareGuard),
     users: new Users(db),
@@ -37,5 +37,8 @@ export async function openStore(home: string = homeFolder()): Promise<Store> {
     agents: new Agents(db, vault),
     schedules: new Schedules(db, vault),
     shares: new Shares(db, vault),
+    prepareEdit: async (engine, definition) =>
+      (await import('../features/shares/definition.ts')).prepareDefinition({ store, engine }, definition),
   };
+  return store;
 }

@@ -22,6 +22,7 @@ import { client, refresh, trpc } from '../api.ts';
 import { ConnectionForm } from '../parts/ConnectionForm.tsx';
 import { blankDatabase, PORTAL, useConnector } from '../parts/connectors.ts';
 import { Dialog, DialogButtons } from '../parts/Dialog.tsx';
+import { failureOf } from '../parts/failure.ts';
 import { Form } from '../parts/Form.tsx';
 import { notifyDone } from '../parts/notify.ts';
 import { Problem } from '../parts/Problem.tsx';
@@ -56,7 +57,11 @@ function draftOf(stored?: DataSourceView): Draft {
   return { name, endpoint, content, tables, query: query ?? '', public: stored?.public ?? false, users: logins };
 }
 
-async function publish({ content, tables, query, users, ...rest }: Draft, stored?: DataSourceView): Promise<void> {
+async function publish(
+  { content, tables, query, users, ...rest }: Draft,
+  check: boolean,
+  stored?: DataSourceView,
+): Promise<void> {
   // Left empty, either would publish the whole database.
   if (content === 'Chosen Tables' && tables.length === 0) throw new DataPortalError('usage', 'Choose a table.');
   if (content === 'Query' && query.trim() === '') throw new DataPortalError('usage', 'Write the query.');
@@ -73,7 +78,7 @@ async function publish({ content, tables, query, users, ...rest }: Draft, stored
       })),
   };
   const previous = stored && { name: stored.name, revision: stored.revision };
-  await client.portal.publish.mutate({ previous, dataSource });
+  await client.portal.publish.mutate({ previous, dataSource, check });
   await refresh(trpc.portal.dataSources);
   notifyDone(`Published “${rest.name}”.`);
 }
@@ -183,7 +188,8 @@ interface DataSourceDialogProps {
 /** Publishes a new DataSource, or changes a stored one. */
 export function DataSourceDialog({ stored, onReload, onClose }: DataSourceDialogProps): ReactNode {
   const [draft, setDraft] = useState(() => draftOf(stored));
-  const save = useMutation({ mutationFn: () => publish(draft, stored), onSuccess: onClose });
+  const save = useMutation({ mutationFn: (check: boolean) => publish(draft, check, stored), onSuccess: onClose });
+  const isAway = save.isError && ['unreachable', 'interrupted'].includes(failureOf(save.error).kind);
   const edit = (changes: Partial<Draft>): void => {
     setDraft((before) => ({ ...before, ...changes }));
     if (save.isError) save.reset();
@@ -191,7 +197,7 @@ export function DataSourceDialog({ stored, onReload, onClose }: DataSourceDialog
   const part = { draft, edit, stored };
   return (
     <Dialog title={stored ? `Edit “${stored.name}”` : 'Publish a DataSource'} size={920} holdsWork onClose={onClose}>
-      <Form onSubmit={save.mutate}>
+      <Form onSubmit={() => save.mutate(true)}>
         <TextInput
           label="DataSource Name"
           data-autofocus
@@ -219,6 +225,11 @@ export function DataSourceDialog({ stored, onReload, onClose }: DataSourceDialog
         </SimpleGrid>
         <SaveProblem error={save.error} onReload={onReload} />
         <DialogButtons onCancel={onClose}>
+          {isAway && (
+            <Button variant="default" onClick={() => save.mutate(false)}>
+              {stored ? 'Save' : 'Publish'} Without Checking
+            </Button>
+          )}
           <Button type="submit" loading={save.isPending}>
             {stored ? 'Save' : 'Publish'}
           </Button>

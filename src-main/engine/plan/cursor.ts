@@ -1,7 +1,6 @@
 /** The column that `incremental`, `period` and `date-range` go by, and how far earlier runs have come along it. */
 import { hash } from 'node:crypto';
 import { DataPortalError } from '../../../src-shared/errors.ts';
-import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, tableRef } from '../../../src-shared/schema.ts';
 import { modeOptions } from '../../../src-shared/transfer.ts';
@@ -12,6 +11,7 @@ import { oneOf } from '../notes.ts';
 import { decodeRows } from '../rows/codec.ts';
 import type { Snapshot } from '../source.ts';
 import { familyOf } from '../values/types.ts';
+import { lacksOption } from './options.ts';
 import type { Scope } from './scope.ts';
 import { type ColumnPlan, type Reading, type TablePlan, copied, loadedColumns, noteOn } from './types.ts';
 
@@ -22,12 +22,7 @@ const YEAR_LAST =
 
 export function cursorOf(plan: Reading): ColumnPlan {
   const { label, load } = plan.chosen;
-  if (load.cursor === undefined) {
-    throw new DataPortalError(
-      'usage',
-      advised`Loading "${label}" in ${load.mode} mode ${remedy('needs a column to go by', { option: 'cursor', table: label })}.`,
-    );
-  }
+  if (load.cursor === undefined) throw lacksOption('cursor', load.mode, label);
   const cursor = copied(plan, load.cursor, 'cursor');
   const { name, type, native } = cursor.from;
   if (type.kind === 'text' || (type.kind !== 'boolean' && ['moment', 'number'].includes(familyOf(type)))) return cursor;

@@ -16,6 +16,7 @@ import { behind, checkLookBack, parseBound, periodStart, spellMoment } from './b
 import { castBound } from './casts.ts';
 import { cursorOf, resumeFrom } from './cursor.ts';
 import { indexKey, keyOf } from './key.ts';
+import { lacksOption, reversedRange } from './options.ts';
 import type { Chosen } from './scope.ts';
 import { type Reading, type TablePlan, copied, noteOn } from './types.ts';
 
@@ -33,10 +34,7 @@ export function windowOf(plan: Reading, values: Values, watermark?: string): Con
   const column = cursorOf(plan).from;
   if (load.mode === 'period') {
     if (load.period !== undefined) return range(column, periodStart(substitute(load.period, values), column));
-    throw new DataPortalError(
-      'usage',
-      advised`Loading "${label}" by period ${remedy('needs one, such as "7 days"', { option: 'period', table: label })}.`,
-    );
+    throw lacksOption('period', load.mode, label);
   }
 
   const [start, end] = [load.start, load.end].map((bound = '') => {
@@ -46,7 +44,7 @@ export function windowOf(plan: Reading, values: Values, watermark?: string): Con
   const order = ordering(column.type);
   if (load.mode === 'date-range') {
     if (start === undefined || end === undefined || (order(start, end) ?? 0) <= 0) return range(column, start, end);
-    throw new DataPortalError('usage', `The range of "${label}" starts at ${start}, after its end at ${end}.`);
+    throw reversedRange(start, end, label);
   }
   checkLookBack(load.lookBack, column);
   const resume = watermark === undefined ? undefined : behind(watermark, load.lookBack, column);

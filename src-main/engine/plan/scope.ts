@@ -9,6 +9,7 @@ import { type Values, bindParameters } from '../parameters.ts';
 import { checkExclusions, selectTables } from '../selection.ts';
 import type { Listing, SnapshotRequest, Source } from '../source.ts';
 import { type Casts, prepareTypeRules } from './casts.ts';
+import { checkQuery } from './options.ts';
 import { type Shaping, shapingByLabel } from './shapes.ts';
 
 /** A source table that a transfer takes, with the options that apply to it. */
@@ -54,9 +55,7 @@ export async function findScope(choice: Choice, source: Source, given?: Record<s
   const { query, tables: patterns = [], exclude = [], toSchema, names: style } = choice;
   const values = bindParameters(choice, given);
   await prepareTypeRules(choice);
-  if (query !== undefined && patterns.length + exclude.length > 0) {
-    throw new DataPortalError('usage', 'Give either tables or a query, not both.');
-  }
+  checkQuery(choice);
   if (query !== undefined && !source.runsSql) {
     throw new DataPortalError('usage', 'This source runs no SQL. Choose tables and filter them instead.');
   }
@@ -97,9 +96,7 @@ export async function findScope(choice: Choice, source: Source, given?: Record<s
       load: { ...present(choice.load ?? {}), mode, ...present(shape.load ?? {}) },
     };
   });
-  if (query !== undefined && chosen[0]?.shape.filter !== undefined) {
-    throw new DataPortalError('usage', "A query takes no filter. Put the condition in the query's WHERE clause.");
-  }
+  checkQuery(choice, chosen[0]?.shape.filter);
 
   const filterOf = (ref: TableRef): string | undefined =>
     source.runsSql ? shapes.get(tableLabel(ref))?.shape.filter : undefined;

@@ -20,6 +20,7 @@ import type { RunSummary } from '../../../src-shared/runs.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { connections, formatEndpoint } from '../../connectors/endpoints.ts';
+import type { Engine } from '../../engine/engine.ts';
 import { write } from '../../platform/store/database.ts';
 import type { BaseStore } from '../../platform/store/index.ts';
 import { staleError } from '../../platform/store/revision.ts';
@@ -45,6 +46,8 @@ function notFound(table: 'definitions' | 'users', name: string): DataPortalError
 
 export interface DefinitionStore extends BaseStore {
   definitions: Definitions;
+  /** Lets a feature that builds on the definition act before an edit is stored. Gives the tables that this has dropped. */
+  prepareEdit(engine: Engine, definition: Definition): Promise<{ definition: Definition; dropped: string[] }>;
 }
 
 /** Stored transfers. A method that is given an unknown name throws `not-found`, unless it says otherwise. */

@@ -100,10 +100,10 @@ async function readStored(
   definition: string,
   options: RunOptions,
 ): Promise<{ transfer: Transfer; input: RunInput; changed: boolean }> {
-  const stored = await store.definitions.open(definition);
-  const { id: definitionId } = await store.definitions.get(definition);
+  const { resolveRequest } = await import('../../features/runs/resolve.ts');
+  const request = { definition, values: readValues(options), resetWatermarks: options.resetWatermarks };
+  const { transfer: stored, input } = await resolveRequest(store.definitions, request);
   const transfer = readTransfer({ ...options, param: undefined }, stored);
-  const input = { definition, definitionId, values: readValues(options), resetWatermarks: options.resetWatermarks };
   return { transfer, input, changed: !isDeepStrictEqual(transfer, stored) };
 }
 

@@ -1,4 +1,4 @@
-import type { AgentKey, AgentView } from '../../../../src-shared/agents.ts';
+import type { AgentEdit, AgentKey, AgentView } from '../../../../src-shared/agents.ts';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { ALL_ADDRESSES, isLocal, isLoopback, type ServerView } from '../../../../src-shared/server.ts';
 import { publicOrigin } from '../../../platform/http/origin.ts';
@@ -67,4 +67,19 @@ export async function issueKey(
     HealthInterval: 20,
   };
   return { code: agent.code, key, config: configText(settings, agent) };
+}
+
+/** Creates an agent with its first key. If no key can be issued, no agent is left in the way of the next attempt. */
+export async function addAgent(
+  agents: Agents,
+  portal: Record<Protocol, ServerSwitch>,
+  agent: AgentEdit,
+  url?: string,
+): Promise<AgentKey> {
+  const name = agent.name.trim();
+  await agents.save(agent);
+  return issueKey(agents, portal, { name, url }).catch(async (error: unknown) => {
+    await agents.remove(name);
+    throw error;
+  });
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { agentSchema } from '../../../../src-shared/agents.ts';
 import { nameSchema } from '../../../../src-shared/names.ts';
-import { issueKey } from '../../../features/agent/hub/keys.ts';
+import { addAgent, issueKey } from '../../../features/agent/hub/keys.ts';
 import { procedure, router } from '../trpc.ts';
 
 const named = z.object({ name: nameSchema });
@@ -10,10 +10,7 @@ const named = z.object({ name: nameSchema });
 export const agentsRouter = router({
   list: procedure.query(({ ctx }) => ctx.store.agents.list()),
 
-  create: procedure.input(agentSchema).mutation(async ({ ctx, input }) => {
-    await ctx.store.agents.save(input);
-    return issueKey(ctx.store.agents, ctx.portal, { name: input.name });
-  }),
+  create: procedure.input(agentSchema).mutation(({ ctx, input }) => addAgent(ctx.store.agents, ctx.portal, input)),
 
   edit: procedure
     .input(z.object({ previousName: nameSchema, agent: agentSchema }))

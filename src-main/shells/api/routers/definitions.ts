@@ -3,7 +3,7 @@ import { definitionSchema } from '../../../../src-shared/definitions.ts';
 import { permissions } from '../../../../src-shared/effects.ts';
 import { endpointSchema } from '../../../../src-shared/endpoint.ts';
 import { nameSchema, namesSchema } from '../../../../src-shared/names.ts';
-import { prepareDefinition } from '../../../features/shares/definition.ts';
+import { addDefinition, editDefinition } from '../../../features/definitions/edit.ts';
 import { runCommand } from '../command-text.ts';
 import { procedure, router } from '../trpc.ts';
 
@@ -34,16 +34,16 @@ export const definitionsRouter = router({
    * That definition's permissions do not follow it to another destination, unless they are `granted` again.
    */
   store: procedure.input(storing).mutation(async ({ ctx, input }) => {
-    const { name, transfer, loadedFrom, loadedId, replace, granted } = input;
+    const { name, transfer, passwordRequired, loadedFrom, loadedId, replace, granted } = input;
     const { definitions } = ctx.store;
     const loaded = loadedFrom === name && !replace ? await definitions.find(name) : undefined;
-    const edited = loadedId === undefined || loadedId === (loaded?.id ?? null) ? loaded : undefined;
-    const given = { name, transfer, passwordRequired: input.passwordRequired ?? edited?.passwordRequired ?? true };
-    const { definition, dropped } = edited ? await prepareDefinition(ctx, given) : { definition: given, dropped: [] };
-    const { replaced } = await (edited
-      ? definitions.save(definition, granted)
-      : definitions.create(definition, { replace, loadedFrom, granted }));
-    return { ...(await definitions.get(name)), replaced, dropped };
+    if (loaded && (loadedId === undefined || loadedId === (loaded.id ?? null))) {
+      const { dropped } = await editDefinition(ctx, { name, transfer, passwordRequired }, granted);
+      return { ...(await definitions.get(name)), replaced: true, dropped };
+    }
+    const definition = { name, transfer, passwordRequired: passwordRequired ?? true };
+    const { replaced } = await addDefinition(ctx.store, definition, { replace, loadedFrom, granted });
+    return { ...(await definitions.get(name)), replaced, dropped: [] };
   }),
 
   /** "Allow this in later runs too". It is refused unless the definition still has this id and this destination. */

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { dataSourceSchema } from '../../../../src-shared/data-sources.ts';
 import { endpointSchema } from '../../../../src-shared/endpoint.ts';
-import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { nameSchema } from '../../../../src-shared/names.ts';
 import { tableLabel } from '../../../../src-shared/schema.ts';
+import { publish, publishedTables } from '../../../features/portal/publish.ts';
 import { procedure, router } from '../trpc.ts';
 import { serverRouter } from './server.ts';
 
@@ -44,22 +44,18 @@ export const portalRouter = router({
     .query(async ({ ctx, input: { previousName, endpoint, patterns }, signal }) => {
       const from = await ctx.store.dataSources.fillSecrets(previousName, endpoint);
       if (!patterns) return (await ctx.engine.listTables(from, { signal })).map(tableLabel);
-      return (await ctx.engine.settings({ from, tables: patterns }, { signal })).map(({ source }) => source);
+      return publishedTables(ctx.engine, { name: '', endpoint: from, tables: patterns }, signal);
     }),
 
-  /** Unlike the command line's, it never replaces another DataSource of the same name. */
   publish: procedure
     .input(
       z.object({
         previous: z.object({ name: nameSchema, revision: z.string() }).optional(),
         dataSource: dataSourceSchema,
+        check: z.boolean().optional(),
       }),
     )
-    .mutation(async ({ ctx, input: { previous, dataSource } }) => {
-      if (!previous && (await ctx.store.dataSources.find(dataSource.name)))
-        throw new DataPortalError('usage', `There is a DataSource named "${dataSource.name}" already.`);
-      await ctx.store.dataSources.save(dataSource, previous);
-    }),
+    .mutation(({ ctx, input: { dataSource, ...options }, signal }) => publish(ctx, dataSource, { ...options, signal })),
 
   withdraw: procedure
     .input(z.object({ name: nameSchema }))

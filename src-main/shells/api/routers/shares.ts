@@ -61,6 +61,7 @@ export const sharesRouter = router({
     const { id } = await ctx.runs.start({
       ...(await runOf(ctx.store, input.name, input.tables)),
       trigger: { kind: 'window' },
+      submission: ctx.submission,
     });
     return { id };
   }),

@@ -22,12 +22,14 @@ function webUrl(text: string): string {
   throw new InvalidArgumentError('Write it as https://host:port.');
 }
 
-/** The file goes to stdout, so that it can be redirected. */
-async function printKey(store: Store, name: string, options: KeyOptions): Promise<void> {
-  const { issueKey } = await import('../../../features/agent/hub/keys.ts');
+/** Issues a key, to a new agent if one is given. The file goes to stdout, so that it can be redirected. */
+async function printKey(store: Store, name: string, options: KeyOptions, added?: AgentEdit): Promise<void> {
+  const { addAgent, issueKey } = await import('../../../features/agent/hub/keys.ts');
   const { portalSwitches } = await import('../../../features/portal/switches.ts');
   const portal = portalSwitches(store);
-  const issued = await issueKey(store.agents, portal, { name, url: options.hubUrl });
+  const issued = await (added
+    ? addAgent(store.agents, portal, added, options.hubUrl)
+    : issueKey(store.agents, portal, { name, url: options.hubUrl }));
   if (options.json) return report(options, { name, ...issued }, []);
   printLines(issued.config.trimEnd().split('\n'));
   say(`The agent "${name}" has the code ${issued.code}. Its key is in this file, and is not shown again.`);
@@ -40,14 +42,8 @@ async function printKey(store: Store, name: string, options: KeyOptions): Promis
 }
 
 function add(name: string, options: SettingOptions & KeyOptions & { source?: string[] }): Promise<void> {
-  return withStore(async (store) => {
-    await store.agents.save({ ...settingsOf(options), name, sources: options.source?.map((each) => ({ name: each })) });
-    // Left without a key, it would be in the way of the next attempt.
-    await printKey(store, name.trim(), options).catch(async (error: unknown) => {
-      await store.agents.remove(name.trim());
-      throw error;
-    });
-  });
+  const agent = { ...settingsOf(options), name, sources: options.source?.map((each) => ({ name: each })) };
+  return withStore((store) => printKey(store, name.trim(), options, agent));
 }
 
 async function change(name: string, changes: (stored: AgentEdit) => Partial<AgentEdit>): Promise<void> {

@@ -1,8 +1,6 @@
 import type { Command } from 'commander';
-import type { Definition, DefinitionSummary, DefinitionView } from '../../../../src-shared/definitions.ts';
+import type { DefinitionSummary } from '../../../../src-shared/definitions.ts';
 import { permissionsOf } from '../../../../src-shared/permissions.ts';
-import type { Transfer } from '../../../../src-shared/transfer.ts';
-import type { Store } from '../../store.ts';
 import { command, examples, type TransferOptions, transferOptions } from '../options.ts';
 import { columns, type JsonOption, printJson, report } from '../output.ts';
 import { flagOf } from '../remedies.ts';
@@ -16,35 +14,17 @@ interface SaveOptions extends TransferOptions {
 
 const NO_PASSWORD = 'let anyone who reaches a listener run it';
 
-/** `lines` tell what the change has removed from a share's workspace. Only a share needs the engine to be loaded. */
-async function prepare(store: Store, given: Definition): Promise<{ definition: Definition; lines: string[] }> {
-  if (!(await store.shares.find(given.name.trim()))) return { definition: given, lines: [] };
-  const [{ prepareDefinition }, { engine }, { droppedLines }] = await Promise.all([
-    import('../../../features/shares/definition.ts'),
-    import('../perform.ts'),
-    import('../reports.ts'),
-  ]);
-  const { definition, dropped } = await prepareDefinition({ store, engine }, given);
-  return { definition, lines: droppedLines(dropped) };
-}
-
-/** Tells of the passwords and permissions that an edit could not keep: a run that nobody watches would fail for them. */
-function lossLines(before: DefinitionView, wanted: Transfer, after: DefinitionView): string[] {
-  const secrets = (['from', 'to'] as const).flatMap((end) =>
-    before.storedSecrets[end]
-      .filter((secret) => !after.storedSecrets[end].includes(secret))
-      .map((secret) => `The stored ${secret} of --${end} was for another server or login, and is dropped.`),
-  );
-  const revoked = permissionsOf(wanted)
-    .filter((permission) => !after.transfer[permission])
-    .map((permission) => `${flagOf({ option: permission })} was given for another destination, and is dropped.`);
-  return [...secrets, ...revoked];
-}
+const load = (): Promise<typeof import('../../../features/definitions/edit.ts')> =>
+  import('../../../features/definitions/edit.ts');
 
 async function add(name: string, options: SaveOptions & { replace?: boolean }): Promise<void> {
   const transfer = (await import('../read-transfer.ts')).readTransfer(options);
-  const { replaced } = await withStore(({ definitions }) =>
-    definitions.create({ name, transfer, passwordRequired: options.password }, { replace: options.replace }),
+  const { replaced } = await withStore(async (store) =>
+    (await load()).addDefinition(
+      store,
+      { name, transfer, passwordRequired: options.password },
+      { replace: options.replace },
+    ),
   );
   const line = replaced
     ? `Replaced the definition "${name}". The new one has none of its tables, passwords, users or schedule.`
@@ -54,15 +34,24 @@ async function add(name: string, options: SaveOptions & { replace?: boolean }): 
 
 async function edit(name: string, options: SaveOptions): Promise<void> {
   const { readTransfer } = await import('../read-transfer.ts');
-  const lines = await withStore(async (store) => {
-    const stored = await store.definitions.get(name);
-    const passwordRequired = options.passwordRequired ?? (options.password && stored.passwordRequired);
-    const edited = { name, transfer: readTransfer(options, stored.transfer), passwordRequired };
-    const { definition, lines: removals } = await prepare(store, edited);
-    await store.definitions.save(definition, permissionsOf(options));
-    return [...removals, ...lossLines(stored, edited.transfer, await store.definitions.get(name))];
+  const [{ engine }, { droppedLines }] = await Promise.all([import('../perform.ts'), import('../reports.ts')]);
+  const { dropped, lostSecrets, lostPermissions } = await withStore(async (store) => {
+    const transfer = readTransfer(options, (await store.definitions.get(name)).transfer);
+    const passwordRequired = options.passwordRequired ?? (options.password ? undefined : false);
+    return (await load()).editDefinition(
+      { store, engine },
+      { name, transfer, passwordRequired },
+      permissionsOf(options),
+    );
   });
-  report(options, { name }, [`Changed the definition "${name}".`, ...lines]);
+  report(options, { name }, [
+    `Changed the definition "${name}".`,
+    ...droppedLines(dropped),
+    ...lostSecrets.map(
+      ({ end, secret }) => `The stored ${secret} of --${end} was for another server or login, and is dropped.`,
+    ),
+    ...lostPermissions.map((option) => `${flagOf({ option })} was given for another destination, and is dropped.`),
+  ]);
 }
 
 function listRow({ name, from, to, passwordRequired, lastRun }: DefinitionSummary): string[] {

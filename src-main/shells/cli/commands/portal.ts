@@ -1,9 +1,8 @@
 import { type Command, Option } from 'commander';
-import type { DataSourceEdit, DataSourceView, Reader } from '../../../../src-shared/data-sources.ts';
+import type { DataSourceView } from '../../../../src-shared/data-sources.ts';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Login } from '../../../../src-shared/users.ts';
 import { counted } from '../../../../src-shared/wording.ts';
-import type { Store } from '../../store.ts';
 import { command, examples, repeated } from '../options.ts';
 import { columns, type JsonOption, report, say } from '../output.ts';
 import { addServerCommand } from '../server-command.ts';
@@ -24,9 +23,8 @@ async function askLogin(name: string): Promise<Login> {
   return { name, password: await (await import('../password.ts')).readPassword(name) };
 }
 
-/** The stored users, whose passwords stay, without one. */
-const usersBut = (stored: DataSourceView | undefined, user?: string): Reader[] =>
-  stored?.users.filter((name) => name !== user).map((name) => ({ name, previousName: name })) ?? [];
+const load = (): Promise<typeof import('../../../features/portal/publish.ts')> =>
+  import('../../../features/portal/publish.ts');
 
 function readers({ public: open, users }: Pick<DataSourceView, 'public' | 'users'>): string {
   return open ? 'anyone' : users.join(', ') || 'nobody';
@@ -38,16 +36,13 @@ async function publish(name: string, options: PublishOptions): Promise<void> {
   const given = readEndpoint(options.from, 'from');
   const added = user === undefined ? [] : [await askLogin(user)];
   await withStore(async (store) => {
-    const { dataSources } = store;
-    const users = [...usersBut(await dataSources.find(name), user), ...added];
-    const endpoint = await dataSources.fillSecrets(name, given);
+    const [portal, { engine }] = await Promise.all([load(), import('../perform.ts')]);
+    const users = [...portal.readersBut(await store.dataSources.find(name), user), ...added];
+    const endpoint = await store.dataSources.fillSecrets(name, given);
     const edit = { name, endpoint, tables, query, public: options.public ?? false, users };
-    const { checkDataSource } = await import('../../../features/portal/check.ts');
-
-    const labels = options.check
-      ? await withLoginAdvice({ from: endpoint }, () => checkDataSource(edit, cancelSignal()))
-      : undefined;
-    const { replaced } = await dataSources.save(edit);
+    const { replaced, tables: labels } = await withLoginAdvice({ from: endpoint }, () =>
+      portal.publish({ store, engine }, edit, { replace: true, check: options.check, signal: cancelSignal() }),
+    );
     const who = readers({ ...edit, users: users.map((each) => each.name) });
     report(options, { name, replaced, tables: labels?.length, tableNames: labels }, [
       `Published "${name}"${labels ? ` (${counted(labels.length, 'table')})` : ''}. It can be read by ${who}.`,
@@ -77,26 +72,14 @@ async function withdraw(name: string, options: JsonOption): Promise<void> {
   report(options, { name }, [`Withdrew "${name}".`]);
 }
 
-async function changeUsers(store: Store, name: string, change: (stored: DataSourceView) => Reader[]): Promise<void> {
-  const stored = await store.dataSources.find(name);
-  if (!stored) throw new DataPortalError('not-found', `There is no DataSource named "${name}".`);
-  const { location, storedSecrets, revision, ...rest } = stored;
-  await store.dataSources.save({ ...rest, users: change(stored) } satisfies DataSourceEdit, { name, revision });
-}
-
 async function grant(name: string, user: string, options: JsonOption): Promise<void> {
   const login = await askLogin(user);
-  await withStore((store) => changeUsers(store, name, (stored) => [...usersBut(stored, user), login]));
+  await withStore(async (store) => (await load()).grantReader(store, name, login));
   report(options, { name, user }, [`"${user}" may now read "${name}".`]);
 }
 
 async function revoke(name: string, user: string, options: JsonOption): Promise<void> {
-  await withStore((store) =>
-    changeUsers(store, name, (stored) => {
-      if (stored.users.includes(user)) return usersBut(stored, user);
-      throw new DataPortalError('not-found', `The DataSource "${name}" has no user "${user}".`);
-    }),
-  );
+  await withStore(async (store) => (await load()).revokeReader(store, name, user));
   report(options, { name, user }, [`Removed the user "${user}" from "${name}".`]);
 }
 
