@@ -15,6 +15,9 @@ export const loadModes = [
 ] as const;
 export type LoadMode = (typeof loadModes)[number];
 
+/** The modes that give the copy the source's tables and their structure, not only their rows. */
+export const mirrorModes: LoadMode[] = ['snapshot', 'sync'];
+
 const name = z.string().min(1);
 
 /** How rows reach a table. A table's own options override the transfer's one by one. Columns go by their source names. */

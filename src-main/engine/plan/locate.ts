@@ -2,6 +2,7 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
+import { mirrorModes } from '../../../src-shared/transfer.ts';
 import { type TableRef, tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import { nameList } from '../../../src-shared/wording.ts';
 import type { Destination, Inventory, NameRules } from '../destination.ts';
@@ -85,7 +86,7 @@ export function createdTableNotes(tables: TablePlan[], { inventory, destination 
   const strangers = inventory.tables.filter((table) => !made.has(identity(table, names)));
   const missing = tables.filter(
     ({ existing, chosen: { load } }) =>
-      !existing && load.mode !== 'snapshot' && (strangers.length > 0 || load.mode === 'replace-rows'),
+      !existing && !mirrorModes.includes(load.mode) && (strangers.length > 0 || load.mode === 'replace-rows'),
   );
   const schema = likelySchema(missing, strangers, names);
   const fact = 'These tables are created, because the destination has none of their names to load the rows into';

@@ -4,7 +4,13 @@ import { present } from '../../../src-shared/objects.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type TableRef, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import { exclusion } from '../../../src-shared/table-patterns.ts';
-import { type LoadMode, type LoadOptions, QUERY_TABLE, type Transfer } from '../../../src-shared/transfer.ts';
+import {
+  type LoadMode,
+  type LoadOptions,
+  QUERY_TABLE,
+  type Transfer,
+  mirrorModes,
+} from '../../../src-shared/transfer.ts';
 import { type Values, bindParameters } from '../parameters.ts';
 import { checkExclusions, selectTables } from '../selection.ts';
 import type { Listing, SnapshotRequest, Source } from '../source.ts';
@@ -105,6 +111,6 @@ export async function findScope(choice: Choice, source: Source, given?: Record<s
     queries: query === undefined ? [] : [{ name: QUERY_TABLE, sql: query }],
     values,
   };
-  const whole = query === undefined && patterns.length === 0 && ['snapshot', 'sync'].includes(mode) && !listing.partial;
+  const whole = query === undefined && patterns.length === 0 && mirrorModes.includes(mode) && !listing.partial;
   return { listing, chosen, values, request, whole, exclude, toSchema, style, notes };
 }

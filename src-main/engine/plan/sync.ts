@@ -51,7 +51,10 @@ function lacksOf(target: Table, existing: Table): string[] {
 /** The source's counters that are ahead of the existing table's. */
 function countersToMove({ columns, existing }: TablePlan): NonNullable<Merge['counters']> {
   return columns.flatMap(({ from: { counter }, to }) => {
-    const theirs = existing?.columns.find(({ name }) => name === to.name)?.counter;
+    // SQLite's plain row numbers follow the greatest that there is.
+    const theirs = existing?.columns.find(
+      ({ name, counterSql }) => name === to.name && counterSql !== 'ROWID',
+    )?.counter;
     const isAhead = counter && theirs && (BigInt(counter.next) - BigInt(theirs.next)) * BigInt(theirs.step ?? 1) > 0n;
     return isAhead && (counter.step ?? 1) * (theirs.step ?? 1) > 0 ? { column: to.name, next: counter.next } : [];
   });

@@ -2,6 +2,7 @@
 import { isKind } from '../../../src-shared/errors.ts';
 import type { RowChanges, TableResult, TransferResult } from '../../../src-shared/report.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
+import { mirrorModes } from '../../../src-shared/transfer.ts';
 import { counted, grouped } from '../../../src-shared/wording.ts';
 import type { Destination } from '../destination.ts';
 import { type Plan, type TablePlan, actionOf } from '../plan/types.ts';
@@ -39,7 +40,7 @@ export function outcomeOf(
       mode: table.chosen.load.mode,
       rows,
       ...(staged?.changes ?? { inserted: staged?.rows ?? 0, updated: 0, deleted: overwritten.get(table) ?? 0 }),
-      ...(!table.existing && table.chosen.load.mode !== 'snapshot' && { created: true }),
+      ...(!table.existing && !mirrorModes.includes(table.chosen.load.mode) && { created: true }),
       ...(actionOf(table) === 'keep' && { unchanged: true }),
     };
   });

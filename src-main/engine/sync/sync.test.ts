@@ -136,6 +136,36 @@ describe.skipIf(missing(...vendors)).each(routes)('sync from %s to %s', (source,
     expect(await sync({ allowEmpty: true })).toEqual({ c: '+0 ~0 -2', p: '+0 ~0 -3', t: '+0 ~0 -2' });
   });
 
+  test("moves counters to where the source's stand", async () => {
+    const id = {
+      mysql: 'int PRIMARY KEY AUTO_INCREMENT',
+      sqlite: 'integer PRIMARY KEY AUTOINCREMENT',
+      postgres: 'serial PRIMARY KEY',
+    };
+    const { from, to, sync } = await ends(`CREATE TABLE t (id ${id[source]}, v int); INSERT INTO t (v) VALUES (1)`);
+    await from.exec('INSERT INTO t (v) VALUES (2), (3); DELETE FROM t WHERE v > 1');
+    expect(await sync()).toEqual({ t: '+0 ~0 -0' });
+    expect(await sync()).toEqual({ t: 'unchanged' });
+    for (const end of [from, to]) await end.exec('INSERT INTO t (v) VALUES (4)');
+    expect(await to.query('SELECT id FROM t WHERE v = 4')).toEqual(await from.query('SELECT id FROM t WHERE v = 4'));
+  });
+
+  test('checks the key of a table that is copied whole against the rows that its parent gets', async () => {
+    const { from, run } = await ends(`${FAMILY}; CREATE TABLE bag (p int, FOREIGN KEY (p) REFERENCES p (id))`);
+    await from.exec("INSERT INTO p VALUES (4, 'd'); INSERT INTO bag VALUES (4)");
+    expect((await run()).notes.filter(({ kind }) => kind === 'unvalidated')).toEqual([]);
+  });
+
+  test.skipIf(source === 'postgres')('takes a row whose parent the source lacks too, as a snapshot does', async () => {
+    const { from, sync } = await ends(FAMILY);
+    await from.exec(
+      `${source === 'mysql' ? 'SET foreign_key_checks = 0;' : ''} INSERT INTO c VALUES (3, 99); INSERT INTO p VALUES (4, 'd')`,
+    );
+    expect(await sync()).toEqual({ c: 'whole', p: '+1 ~0 -0' });
+    await from.exec('UPDATE c SET p = 4 WHERE id = 1');
+    expect(await sync()).toEqual({ c: '+0 ~1 -0', p: 'unchanged' });
+  });
+
   test('upsert lets rows trade unique values, and keeps the rows that the source has lost', async () => {
     const { from, to, run } = await ends(FAMILY, { load: { mode: 'upsert' } });
     await from.exec(`${TRADE}; DELETE FROM c WHERE id = 1; DELETE FROM p WHERE id = 1`);

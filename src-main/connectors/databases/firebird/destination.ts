@@ -15,6 +15,7 @@ import { alterSql, columnSql, createIndexSql } from './ddl.ts';
 import { dependents } from './dependents.ts';
 import { dialect } from './dialect.ts';
 import type { Settings } from './index.ts';
+import { deleteSql, parkSql } from './merge.ts';
 import { reshape } from './reshape.ts';
 import { FbSession, openSessions } from './session.ts';
 import { liveTriggers, sequences } from './triggers.ts';
@@ -107,7 +108,7 @@ class Firebird implements SqlVendor<FbSession> {
   readonly swap = { ddl: 'deferred', dependents, reshape } as const;
   readonly database = { create: (): Promise<boolean> => this.create(), remove: (): Promise<void> => this.remove() };
   readonly compiler: DdlCompiler = {
-    ...{ columnSql, createIndexSql, alterSql, commentBytes: 30_000, indexesForeignKeys: true },
+    ...{ columnSql, createIndexSql, alterSql, deleteSql, parkSql, commentBytes: 30_000, indexesForeignKeys: true },
     // Firebird 3 restarts a counter after the value, and later versions at it.
     counterSql: (table, { name }, next) => [
       `ALTER TABLE ${table} ALTER ${doubleQuoted(name)} RESTART WITH ${this.server?.version.startsWith('3.') ? next - 1n : next}`,

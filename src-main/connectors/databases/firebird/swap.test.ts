@@ -45,6 +45,32 @@ test('a URL names an alias or a path, and the listener knows the vendor', () => 
 });
 
 describe.skipIf(!server)('Firebird', () => {
+  test('sync keeps foreign keys in place, and lets rows trade unique values', async () => {
+    const from = await databaseWith(
+      'sqlite',
+      `${SHOP}; CREATE TABLE u (id INTEGER PRIMARY KEY, n INT NOT NULL UNIQUE, s VARCHAR(9) NOT NULL UNIQUE, up INT REFERENCES u);
+      INSERT INTO u VALUES (1, 1, 'a', NULL), (2, 2, 'b', 1)`,
+    );
+    const to = server!.absentDatabase();
+    const sync = () => copy(from, to, { load: { mode: 'sync' } });
+    await sync();
+    const keys = () =>
+      to.query("SELECT RDB$DESCRIPTION FROM RDB$INDICES WHERE RDB$FOREIGN_KEY IS NOT NULL AND RDB$RELATION_NAME = 'c'");
+    const [index] = await to.query(
+      "SELECT trim(RDB$INDEX_NAME) FROM RDB$INDICES WHERE RDB$FOREIGN_KEY IS NOT NULL AND RDB$RELATION_NAME = 'c'",
+    );
+    await to.query(`COMMENT ON INDEX "${index}" IS 'the same index'`);
+    const before = await keys();
+    await from.exec(`DELETE FROM c WHERE id < 4; DELETE FROM p WHERE id < 3; INSERT INTO p VALUES (301, 1); UPDATE c SET p = 301 WHERE id = 9;
+      DELETE FROM u; INSERT INTO u VALUES (1, 2, 'b', 3), (2, 1, 'a', 1), (3, 3, 'c', NULL)`);
+    expect(await sync()).toMatchObject({ inserted: 2, updated: 3, deleted: 5 });
+    expect(await keys()).toEqual(before);
+    expect(await to.query('SELECT "n", "s" FROM "u" ORDER BY "id"')).toEqual(['2|b', '1|a', '3|c']);
+    await from.exec('UPDATE c SET p = 301 WHERE p = 5; DELETE FROM p WHERE id = 5');
+    expect(await sync()).toMatchObject({ inserted: 0, updated: 1, deleted: 1 });
+    expect(await sums(to)).toEqual(['298', '297']);
+  });
+
   test('bad input gets one plain sentence, and no file is overwritten', async () => {
     const [good, stranger] = [await server!.createDatabase(), server!.absentDatabase()];
     const sqlite = await databaseWith('sqlite', SHOP);

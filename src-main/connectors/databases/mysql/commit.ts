@@ -1,6 +1,7 @@
 import { isKind } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import type { TableRef } from '../../../../src-shared/schema.ts';
+import { rowsAtRisk } from '../../kit/sql/change-keys.ts';
 import { unfinishedError } from '../../kit/sql/journal.ts';
 import { orphansError } from '../../kit/sql/keys.ts';
 import {
@@ -14,15 +15,22 @@ import type { SwapPlan } from '../../kit/sql/lifecycle/swap-plan.ts';
 import type { LiveTrigger, Load } from '../../kit/sql/triggers.ts';
 import type { Preparation, Step } from '../../kit/sql/vendor.ts';
 import { listForeignKeys, listNames } from './catalog.ts';
-import { carryDependents, carryOptions, findOutsideKeys, linkToLiveTables, reviewViews } from './dependents.ts';
-import { quoted } from './dialect.ts';
+import {
+  carryDependents,
+  carryOptions,
+  checkLinksToMerged,
+  findOutsideKeys,
+  linkToLiveTables,
+  reviewViews,
+} from './dependents.ts';
+import { dialect, quoted } from './dialect.ts';
 import { listTriggers } from './interim.ts';
 import { journalOf, renameStep, restructuring } from './journal.ts';
 import { orphans } from './links.ts';
 import { mergeTable } from './merge.ts';
 import { type OutsideKey, watchOrphans } from './outside-keys.ts';
 import { retiredName } from './retired.ts';
-import { advanceSequences } from './sequences.ts';
+import { advanceSequences, moveCounters } from './sequences.ts';
 import type { StagedTable } from './staged.ts';
 import { type Swap, future } from './swap.ts';
 
@@ -65,7 +73,9 @@ class MergeSteps implements JournalledSteps<StagedTable> {
     await this.probe(this.plan.old);
     await session.run('BEGIN');
     const toMerged = this.outsideKeys.filter(({ parent }) => this.isMerged(parent.name));
-    this.refuseOutsideOrphans = await watchOrphans(session, toMerged);
+    this.refuseOutsideOrphans = await watchOrphans(session, toMerged, (key) =>
+      rowsAtRisk(dialect, key, { parent: this.plan.stagedFor({ name: key.parent.name }) }),
+    );
     this.orphansBefore = await this.countOrphans(({ name }) => name);
   }
 
@@ -85,6 +95,7 @@ class MergeSteps implements JournalledSteps<StagedTable> {
     const broken = this.watched.find((_, at) => (after[at] ?? 0) > (this.orphansBefore[at] ?? 0));
     if (broken) throw orphansError(broken.name, broken.table, broken.parent);
     await this.refuseOutsideOrphans?.(({ parent }) => parent.name);
+    this.notes.splice(0, Infinity, ...(await checkLinksToMerged(this.swap)));
   }
 
   last(loads: Load[]): Promise<void> {
@@ -111,7 +122,12 @@ class MergeSteps implements JournalledSteps<StagedTable> {
   }
 
   private countOrphans(parentOf: (table: TableRef) => string): Promise<number[]> {
-    const checks = this.watched.map((key) => ({ key, child: key.table.name, parent: parentOf(key.parent) }));
+    const checks = this.watched.map((key) => ({
+      key,
+      child: key.table.name,
+      parent: parentOf(key.parent),
+      rows: rowsAtRisk(dialect, key, this.plan.loadsOf(key)),
+    }));
     return orphans(this.swap.session, checks);
   }
 
@@ -146,6 +162,7 @@ export async function swapTables(
   if (plan.merged.length > 0) {
     const steps = new MergeSteps(swap, renames, outsideKeys);
     notes.push(...(await swapUnderJournal(context, journalOf(session, server), steps)));
+    notes.push(...(await moveCounters(session, plan.merged)));
   } else {
     await swapByRename(context, plan, {
       renames,

@@ -1,7 +1,7 @@
 /** Gives new tables, while they are still in staging, what hangs on the ones that they replace. */
 import type { Note } from '../../../../src-shared/report.ts';
 import { refuseLostAdditions } from '../../../engine/lost-additions.ts';
-import { orphansError, stillReferred, unfitKeyError } from '../../kit/sql/keys.ts';
+import { orphansError, stillReferred, unfitKeyError, unvalidated } from '../../kit/sql/keys.ts';
 import { deletesRows } from '../../kit/sql/merging.ts';
 import { brokenViews } from '../../kit/sql/views.ts';
 import { addedOptionsSql } from './additions.ts';
@@ -43,6 +43,21 @@ export function carryOptions({ session, plan, existing }: Swap): Promise<void> {
   return session.run(statements);
 }
 
+/** Checks the new tables' keys to tables that have just got their rows. */
+export async function checkLinksToMerged({ session, plan }: Swap): Promise<Note[]> {
+  const links = plan.created.flatMap((staged) =>
+    staged.request.table.foreignKeys.flatMap((key) =>
+      plan.stagedFor(key.parent)?.request.merge ? { key, staged, child: staged.name, parent: key.parent.name } : [],
+    ),
+  );
+  const counts = await orphans(session, links);
+  return links.flatMap(({ key, staged: { request } }, at) => {
+    const notes = counts[at] ? [unvalidated(`Foreign key "${key.name}"`, request.table)] : [];
+    refuseLostAdditions(request, notes);
+    return notes;
+  });
+}
+
 /** These keys wait until now because staging that a crash leaves behind must not restrict a live table. */
 export async function linkToLiveTables({ session, plan, keys, existing, context }: Swap): Promise<Note[]> {
   const notes: Note[] = [];
@@ -51,7 +66,15 @@ export async function linkToLiveTables({ session, plan, keys, existing, context 
       const isTaken = keys.some(({ name }) => name.toLowerCase() === key.name.toLowerCase());
       const parent = key.parent.name;
       const parentLacksKeys = !key.parent.schema && !hasTransactions(existing.get(parent)?.engine);
-      const link = { child: staged, key, parent, isTaken, parentLacksKeys };
+      // A parent that gets rows has yet to get them, so `checkLinksToMerged` looks at those keys.
+      const link = {
+        child: staged,
+        key,
+        parent,
+        isTaken,
+        parentLacksKeys,
+        isMet: plan.stagedFor(key.parent) !== undefined,
+      };
       notes.push(...(await context.patiently(() => addForeignKeys(session, [link]))).values());
     }
     refuseLostAdditions(staged.request, notes);

@@ -20,13 +20,13 @@ export interface Link {
   parentLacksKeys: boolean;
 }
 
-/** For each key, counts the values in `child` that `parent` lacks. */
+/** For each key, counts the values in `child` that `parent` lacks. `rows` stands for the child's rows to look at. */
 export async function orphans(
   session: MySession,
-  checks: { key: ForeignKey; child: string; parent: string }[],
+  checks: { key: ForeignKey; child: string; parent: string; rows?: string }[],
 ): Promise<number[]> {
-  const queries = checks.map(({ key, child, parent }) =>
-    orphansSql(dialect, key, quoted(child), dialect.table({ ...key.parent, name: parent })),
+  const queries = checks.map(({ key, child, parent, rows = quoted(child) }) =>
+    orphansSql(dialect, key, rows, dialect.table({ ...key.parent, name: parent })),
   );
   return (await session.results<{ n: string }[]>(queries)).map(([row]) => Number(row?.n));
 }

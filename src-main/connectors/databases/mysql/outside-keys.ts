@@ -50,9 +50,9 @@ export async function listOutsideKeys(session: MySession): Promise<OutsideKey[]>
   }));
 }
 
-async function countOrphans(session: MySession, key: OutsideKey, parent: string): Promise<number> {
+async function countOrphans(session: MySession, key: OutsideKey, rows: string, parent: string): Promise<number> {
   try {
-    const [row] = await session.rows<{ n: string }>(orphansSql(dialect, key, dialect.table(key.table), quoted(parent)));
+    const [row] = await session.rows<{ n: string }>(orphansSql(dialect, key, rows, quoted(parent)));
     return Number(row?.n);
   } catch (cause) {
     if (!isKind(cause, 'privilege')) throw cause;
@@ -66,12 +66,13 @@ async function countOrphans(session: MySession, key: OutsideKey, parent: string)
 export async function watchOrphans(
   session: MySession,
   keys: OutsideKey[],
+  rowsOf = (key: OutsideKey): string => dialect.table(key.table),
 ): Promise<(parentOf: (key: OutsideKey) => string) => Promise<void>> {
   const before: number[] = [];
-  for (const key of keys) before.push(await countOrphans(session, key, key.parent.name));
+  for (const key of keys) before.push(await countOrphans(session, key, rowsOf(key), key.parent.name));
   return async (parentOf) => {
     for (const [at, key] of keys.entries()) {
-      if ((await countOrphans(session, key, parentOf(key))) > (before[at] ?? 0))
+      if ((await countOrphans(session, key, rowsOf(key), parentOf(key))) > (before[at] ?? 0))
         throw orphansError(key.name, key.table, key.parent);
     }
   };

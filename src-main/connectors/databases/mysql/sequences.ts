@@ -1,8 +1,11 @@
+import type { Note } from '../../../../src-shared/report.ts';
 import type { Table } from '../../../../src-shared/schema.ts';
+import { leftOut } from '../../kit/sql/keys.ts';
 import { type FeedingSequence, sequenceMoves } from '../../kit/sql/sequences.ts';
 import type { Load } from '../../kit/sql/triggers.ts';
-import { dialect } from './dialect.ts';
+import { dialect, quoted } from './dialect.ts';
 import type { MySession } from './session.ts';
+import type { StagedTable } from './staged.ts';
 
 /** MariaDB lists such a default with the sequence's full name, quoted. */
 const NUMBERED = `
@@ -26,4 +29,26 @@ export async function advanceSequences(session: MySession, loads: Load[], live: 
   }
   const moves = await sequenceMoves(dialect, loads, sequences, async (sql) => (await session.arrays(sql))[0]);
   await session.run(moves.map(({ sequence, last }) => `DO SETVAL(${sequence.name}, ${last})`));
+}
+
+/**
+ * Moves AUTO_INCREMENT to where the source's stands, if the loaded rows have not. That is DDL, so it follows the commit,
+ * and may not fail the run. The next run tries again.
+ */
+export async function moveCounters(session: MySession, merged: StagedTable[]): Promise<Note[]> {
+  const notes: Note[] = [];
+  for (const { request } of merged) {
+    for (const { column, next } of request.merge?.counters ?? []) {
+      const table = quoted(request.table.name);
+      try {
+        const [[isBehind] = []] = await session.arrays(
+          `SELECT coalesce(max(${quoted(column)}), 0) + 1 < ${BigInt(next)} FROM ${table}`,
+        );
+        if (Number(isBehind)) await session.run(`ALTER TABLE ${table} AUTO_INCREMENT = ${BigInt(next)}`);
+      } catch (error) {
+        notes.push(leftOut(`The position of the counter of column "${column}"`, request.table, error));
+      }
+    }
+  }
+  return notes;
 }

@@ -4,6 +4,7 @@ import type { ForeignKey, Table, TableRef } from '../../../../src-shared/schema.
 import { LEDGER_TABLE } from '../../../engine/ledger.ts';
 import { refuseLostAdditions } from '../../../engine/lost-additions.ts';
 import { hasClock } from '../../../engine/values/types.ts';
+import { rowsAtRisk } from '../../kit/sql/change-keys.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { orphansError, orphansSql, unvalidated } from '../../kit/sql/keys.ts';
 import type { SwapContext, SwapSteps } from '../../kit/sql/lifecycle/executors.ts';
@@ -36,7 +37,7 @@ export class Swap implements SwapSteps<StagedTable> {
   private readonly catalog: Catalog;
   private readonly workingViews: string[];
   /** The foreign keys that outlive the run, of which it changes either end, with the orphans that each had. */
-  private readonly watched: { key: LiveKey; before: number }[];
+  private readonly watched: { key: LiveKey; rows: string; before: number }[];
 
   /** Tables that were staged `isInPlace` are in the file already, which had no others. */
   constructor(
@@ -52,7 +53,10 @@ export class Swap implements SwapSteps<StagedTable> {
       .flatMap(({ name }) => catalog.foreignKeys(name).map((key) => ({ ...key, table: { name } })));
     const { merges, moved, suspended, enforced } = plan.planKeys(keys);
     this.merges = merges;
-    this.watched = [...moved, ...suspended, ...enforced].map((key) => ({ key, before: this.orphans(key.table, key) }));
+    this.watched = [...moved, ...suspended, ...enforced].map((key) => {
+      const rows = this.rowsAtRisk(key);
+      return { key, rows, before: this.orphans(rows, key) };
+    });
     this.workingViews = rows.flatMap(({ kind, name }) => (kind === 'view' && this.works(name) ? name : []));
   }
 
@@ -82,12 +86,12 @@ export class Swap implements SwapSteps<StagedTable> {
   afterMerges(): void {
     const { db, notes } = this;
     const [{ created }, { properties }] = [this.plan, this.context.request];
-    for (const { key, before } of this.watched)
-      if (this.orphans(key.table, key) > before) throw orphansError(key.name, key.table, key.parent);
+    for (const { key, rows, before } of this.watched)
+      if (this.orphans(rows, key) > before) throw orphansError(key.name, key.table, key.parent);
     for (const { table } of created) positionCounter(db, table);
     const unmet = created.flatMap(({ table, metKeys }) =>
       table.foreignKeys.flatMap((key) =>
-        !metKeys.includes(key.name) && this.orphans(table, key) > 0
+        !metKeys.includes(key.name) && this.orphans(dialect.table(table), key) > 0
           ? [unvalidated(`Foreign key "${key.name}"`, table)]
           : [],
       ),
@@ -133,12 +137,21 @@ export class Swap implements SwapSteps<StagedTable> {
     }
   }
 
+  /** A key compares by its parent's collation, so rows that refer by another spelling are not found from staging. */
+  private rowsAtRisk(key: LiveKey): string {
+    const loads = this.plan.loadsOf(key);
+    const isLoose = loads.parent?.table.columns.some(
+      ({ name, collationSql }) => collationSql && key.parentColumns.includes(name),
+    );
+    return isLoose ? dialect.table(key.table) : rowsAtRisk(dialect, key, loads);
+  }
+
   /** A key whose parent lacks its columns, or does not exist, is as broken as can be. */
-  private orphans(child: TableRef, key: ForeignKey): number {
+  private orphans(rows: string, key: ForeignKey): number {
     try {
       return (
         this.db
-          .prepare<[], number>(orphansSql(dialect, key, dialect.table(child), dialect.table(key.parent)))
+          .prepare<[], number>(orphansSql(dialect, key, rows, dialect.table(key.parent)))
           .pluck()
           .get() ?? 0
       );

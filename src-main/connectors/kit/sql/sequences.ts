@@ -1,7 +1,9 @@
 /** A sequence that numbers a column's rows must not hand out a value that has just been loaded, whoever owns it. */
 import { type TableRef, tableKey } from '../../../../src-shared/schema.ts';
+import type { StageRequest } from '../../../engine/destination.ts';
 import type { Dialect } from './dialect.ts';
 import { groupBy } from './group.ts';
+import { mergeParts } from './merging.ts';
 import type { Load } from './triggers.ts';
 
 export interface FeedingSequence {
@@ -32,6 +34,23 @@ export function lastToSkip(
   return (farthest - next) * step < 0n ? undefined : next + ((farthest - next) / step) * step;
 }
 
+/**
+ * The farthest value, in the direction of `step`, that a column's counter must not hand out: the farthest that was
+ * staged, or the last that the source's counter has given.
+ */
+export function farthestLoaded(
+  { merge }: StageRequest,
+  column: string,
+  step: bigint,
+  staged: unknown,
+): bigint | undefined {
+  const digits = /^-?\d+/.exec(String(staged))?.[0];
+  const next = merge?.counters?.find((counter) => counter.column === column)?.next;
+  const [loaded, given] = [digits && BigInt(digits), next && BigInt(next) - (step > 0n ? 1n : -1n)];
+  if (typeof loaded !== 'bigint') return typeof given === 'bigint' ? given : undefined;
+  return typeof given === 'bigint' && (given - loaded) * step > 0n ? given : loaded;
+}
+
 /** Finds the sequences that are behind the staged rows. `firstRow` runs a query. */
 export async function sequenceMoves<Sequence extends FeedingSequence>(
   dialect: Dialect,
@@ -51,10 +70,10 @@ export async function sequenceMoves<Sequence extends FeedingSequence>(
     const list = own.map(
       ({ column, step, numberSql = dialect.name(column) }) => `${step > 0n ? 'max' : 'min'}(${numberSql})`,
     );
-    const row = await firstRow(`SELECT ${list.join(', ')} FROM ${staging}`);
+    const row = await firstRow(`SELECT ${list.join(', ')} FROM ${mergeParts(dialect, request, staging).written}`);
     for (const [at, sequence] of own.entries()) {
-      const digits = /^-?\d+/.exec(String(row?.[at]))?.[0];
-      const last = digits === undefined ? undefined : lastToSkip(sequence, BigInt(digits));
+      const loaded = farthestLoaded(request, sequence.column, sequence.step, row?.[at]);
+      const last = loaded === undefined ? undefined : lastToSkip(sequence, loaded);
       const earlier = moves.get(sequence.name)?.last;
       if (last !== undefined && (earlier === undefined || (last - earlier) * sequence.step > 0n))
         moves.set(sequence.name, { sequence, last });

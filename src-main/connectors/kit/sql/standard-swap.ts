@@ -15,11 +15,11 @@ import {
   swapUnderJournal,
 } from './lifecycle/executors.ts';
 import type { SwapPlan } from './lifecycle/swap-plan.ts';
-import { mergeRows } from './merge.ts';
+import { deleteRows, writeRows } from './merge.ts';
 import { mergeError } from './merging.ts';
 import { sequenceMoves } from './sequences.ts';
 import type { StagedTable } from './staged-table.ts';
-import { SwapScript } from './swap-script.ts';
+import { type Move, SwapScript } from './swap-script.ts';
 import type { LiveTrigger } from './triggers.ts';
 import {
   type Preparation,
@@ -92,8 +92,12 @@ class RowSteps implements SwapSteps<StagedTable> {
   }
 
   async merge(): Promise<void> {
-    for (const move of this.script.taking('merge'))
-      this.script.after.push(...(await this.naming(move.staged, mergeRows(this.vendor, this.session, move))));
+    const { vendor, session, script } = this;
+    const deleted = new Map<Move, number>();
+    for (const move of script.taking('merge').toReversed())
+      deleted.set(move, await this.naming(move.staged, deleteRows(vendor, session, move)));
+    for (const move of script.taking('merge'))
+      script.after.push(...(await this.naming(move.staged, writeRows(vendor, session, move, deleted.get(move) ?? 0))));
   }
 
   async afterMerges(): Promise<void> {
@@ -175,12 +179,12 @@ export async function standardSwap(
   session: SqlSession,
   context: SwapContext<StagedTable>,
 ): Promise<Note[]> {
-  const { lockTimeoutMs, dropViews } = context.request;
+  const { lockTimeoutMs } = context.request;
   const writeScript = async (): Promise<SwapScript> => {
     await session.commit();
     await vendor.locking.wait(session, lockTimeoutMs);
     const existing = (await vendor.catalog.objects(session)).filter(({ isTable }) => isTable);
-    const script = await new SwapScript(vendor, session, context.plan(existing)).make(dropViews);
+    const script = await new SwapScript(vendor, session, context.plan(existing)).make(context.request);
     await session.commit();
     return script;
   };

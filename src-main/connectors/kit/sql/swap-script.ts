@@ -1,7 +1,9 @@
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type Table, type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
+import type { CommitRequest } from '../../../engine/destination.ts';
 import { identity } from '../../../engine/names.ts';
+import { canStayInPlace } from './change-keys.ts';
 import { Ddl, type Key, keysOf, notCarriedNote, undoColumn } from './ddl.ts';
 import { firstRowSql, nameSequence } from './dialect.ts';
 import { duplicatesSql } from './keys.ts';
@@ -9,16 +11,17 @@ import type { SwapPlan } from './lifecycle/swap-plan.ts';
 import { deletesRows } from './merging.ts';
 import { columnNamed } from './reading.ts';
 import type { StagedTable } from './staged-table.ts';
-import type {
-  LiveKey,
-  MovableSequence,
-  Preparation,
-  Renaming,
-  Reshaping,
-  SqlSession,
-  SqlVendor,
-  Step,
-  SchemaChange,
+import {
+  type LiveKey,
+  type MovableSequence,
+  type Preparation,
+  type Renaming,
+  type Reshaping,
+  type SqlSession,
+  type SqlVendor,
+  type Step,
+  type SchemaChange,
+  countOf,
 } from './vendor.ts';
 
 /**
@@ -66,7 +69,7 @@ export class SwapScript {
     this.ddl = new Ddl(vendor);
   }
 
-  async make(dropViews: boolean): Promise<this> {
+  async make({ dropViews, keep: kept = [] }: Pick<CommitRequest, 'dropViews' | 'keep'>): Promise<this> {
     const { vendor, session, ddl, plan } = this;
     const isAffecting = plan.old.length + plan.merged.length > 0;
     const keys = plan.planKeys(isAffecting ? await vendor.catalog.foreignKeys(session) : []);
@@ -79,7 +82,8 @@ export class SwapScript {
       }),
     ];
     for (const key of keys.moved) this.checkFit(key, this.moveOf(key.parent) as Move);
-    this.suspended.push(...keys.moved, ...keys.suspended);
+    this.suspended.push(...keys.moved);
+    for (const key of keys.suspended) if (!(await this.canKeep(key, keys.merges, kept))) this.suspended.push(key);
     for (const key of [...keys.leaving, ...this.suspended]) {
       this.unkeyed.push(key.table, key.parent);
       this.before.push({ sql: [ddl.dropConstraint(key.table, key.name)], undo: [ddl.foreignKey(key.table, key)] });
@@ -124,6 +128,17 @@ export class SwapScript {
       ...dependents.after,
     );
     return this;
+  }
+
+  /** Putting a key back reads both its tables, which a few changed rows should not cost. */
+  private async canKeep(key: LiveKey, order: StagedTable[], kept: TableRef[]): Promise<boolean> {
+    const { vendor, session } = this;
+    const { child, parent } = this.plan.loadsOf(key);
+    // Someone may add a row to a table of theirs between this look and the deletion.
+    const isOurs = child !== undefined || kept.some((table) => this.id(table) === this.id(key.table));
+    if (vendor.swap.probeHiddenKeys || !(isOurs || ['NO ACTION', 'RESTRICT'].includes(key.onDelete))) return false;
+    const isEarly = Boolean(child && parent && order.indexOf(child) <= order.indexOf(parent));
+    return canStayInPlace(vendor.dialect, key, { child, parent, isEarly }, (sql) => countOf(session, sql));
   }
 
   taking(...ways: Way[]): Move[] {

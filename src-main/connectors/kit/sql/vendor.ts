@@ -50,6 +50,14 @@ export interface MovableSequence extends FeedingSequence {
   moveSql(last: bigint): string;
 }
 
+/** Names and SQL, in which `t` is the existing table and `s` the staged one. */
+export interface UpdateParts {
+  live: string;
+  staging: string;
+  match: string;
+  updated: string[];
+}
+
 export interface LiveKey extends ForeignKey {
   table: TableRef;
   /** It is declared, but checks nothing. */
@@ -114,7 +122,14 @@ export interface DdlCompiler {
   dropTableSql?(table: string): string;
   createIndexSql?(table: string, name: string, index: Index): string;
   dropIndexSql?(table: string, name: string): string;
-  upsertSql?(parts: { live: string; staging: string; match: string; updated: string[] }): string;
+  upsertSql?(parts: UpdateParts): string;
+  /** Deletes the rows that match staged ones, where EXISTS would have the server read the whole table. */
+  deleteSql?(parts: Omit<UpdateParts, 'updated'>): string;
+  /**
+   * For a server that checks a unique key after each row: gives the matched rows passing values in such keys, so that
+   * they can trade theirs. Undefined if it has none to give.
+   */
+  parkSql?(table: Table, parts: UpdateParts): string | undefined;
   commentSql?(table: TableRef, comment: string, column?: string): string;
   /** Wraps an INSERT that gives a counter's column its values, where such a column cannot be updated either. */
   countedInsertSql?(table: string, insert: string): string;

@@ -86,6 +86,11 @@ export class SwapPlan<Table extends Planned> {
     return staged?.request.merge ? undefined : staged;
   }
 
+  /** The staged rows of a foreign key's two tables. */
+  loadsOf({ table, parent }: KeyEnds): { child?: Table; parent?: Table } {
+    return { child: this.stagedFor(table), parent: this.stagedFor(parent) };
+  }
+
   isOld(table: TableRef): boolean {
     return this.oldNames.has(this.id(table));
   }
