@@ -144,6 +144,8 @@ export interface Addition {
 export interface AdditionRules {
   /** A table's `optionsSql` is absent unless the source or a user gave it some. */
   keepsOptions?: boolean;
+  /** `describe` lists none, since the swap carries those of existing tables by itself. */
+  omitsForeignKeys?: boolean;
   /** Another name that a part may get in the swap, while the old table still has its own. */
   aliasOf?(part: Addition): string | undefined;
   /** The parts of an existing table that came by themselves, such as the index of a foreign key. */

@@ -32,10 +32,11 @@ function digestOf(target: Table): string {
 }
 
 /** The planned columns and keys that the existing table does not have as planned. */
-function lacksOf(target: Table, existing: Table): string[] {
+function lacksOf(target: Table, existing: Table, { destination }: Planning): string[] {
+  const kinds = ['primary-key', 'index', ...(destination.additions?.omitsForeignKeys ? [] : ['foreign-key'])];
   const keysOf = (table: Table): string[] =>
     partsOf(table).flatMap(({ kind, name, meaning = name, columns = [] }) =>
-      ['primary-key', 'index', 'foreign-key'].includes(kind) && columns.length > 0 ? `${kind}:${meaning}` : [],
+      kinds.includes(kind) && columns.length > 0 ? `${kind}:${meaning}` : [],
     );
   const present = new Set(keysOf(existing));
   const retyped = target.columns.flatMap(({ name, native, type }) => {
@@ -92,7 +93,7 @@ function forOwnTable(plan: TablePlan, planning: Planning): TablePlan {
   const earlier = existing && !isUnowned ? planning.ownership.structureOf(existing) : undefined;
   if (!existing || earlier?.digest !== digest) return { ...plan, structure: { digest } };
   // What a new table could not be given last time either is no reason to make another.
-  const lacks = lacksOf(target, existing);
+  const lacks = lacksOf(target, existing, planning);
   const structure: Structure = { digest, lacks: lacks.length > 0 ? lacks : undefined };
   const isIntact =
     lacks.every((lack) => earlier.lacks?.includes(lack)) &&

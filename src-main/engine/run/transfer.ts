@@ -84,7 +84,9 @@ class Run {
         );
         for (const label of unfit) this.refusedChanges.add(label);
         if (unfit.length > 0) {
-          this.say(`The changes do not fit, so the run starts over with all rows of ${nameList(unfit)}. ${toFailure(error).message}`);
+          this.say(
+            `The changes do not fit, so the run starts over with all rows of ${nameList(unfit)}. ${toFailure(error).message}`,
+          );
           continue;
         }
         if (refused.length > 0 && isKind(error, 'mismatch'))

@@ -21,7 +21,7 @@ export class StandardDestination extends SqlDestination<SqlSession, StagedTable>
   readonly dialect: string;
   readonly streams: number;
   readonly capabilities: Capabilities;
-  readonly additions = {};
+  readonly additions = { omitsForeignKeys: true };
   protected readonly sqlDialect: Dialect;
   protected readonly sessions: SqlVendor['sessions'];
   private readonly inTurn = pLimit(1);
