@@ -2,6 +2,7 @@
 // With --no-drivers it leaves out the native drivers, which take long to compile and which the checks do not need.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { unpackApplicationSchemas } from './application-schemas.js';
 import { installCondaPackages } from './conda-packages.js';
 import { ensureBuilt, ensureInstalled, ensurePackages, main, root, run } from './fresh.js';
 import { findChromium, hasOdbcDriver } from './programs.js';
@@ -9,6 +10,7 @@ import { distribution, installChromium, installTestPrograms } from './system-pac
 
 await main(async () => {
   if (distribution()) installTestPrograms();
+  if (distribution()) unpackApplicationSchemas();
   installCondaPackages();
   ensurePackages();
   if (!(await findChromium())) installChromium();

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { applicationFolder } from '../scripts/application-schemas.js';
 import { H2_JAR, findProgram, hasOdbcDriver, hasPostGis } from '../scripts/programs.js';
 import { hasCondaPackages, hasPythonModule, motoModules } from '../scripts/conda-packages.js';
 import { serverVariables } from './databases.ts';
@@ -12,6 +13,10 @@ const needs = {
     met: () => installed('psql') && (!!process.env[serverVariables.postgres] || installed('initdb', 'postgres')),
   },
   postgis: { what: 'PostGIS (postgresql-postgis)', met: hasPostGis },
+  applications: {
+    what: "Roundcube's and Zabbix's schemas, from the system's packages",
+    met: () => existsSync(applicationFolder),
+  },
   django: {
     what: "Debian's Django, with its drivers and Pillow",
     met: () => ['django', 'psycopg2', 'MySQLdb', 'PIL'].every(hasPythonModule),
@@ -65,11 +70,12 @@ export function missing(...wanted: Need[]): boolean {
   return wanted.some((need) => isLeftOut(need) || !needs[need].met());
 }
 
-/** Names what tests will be skipped for. Under CI=true that is a failure, but for samples declared to be "none", and for conda-forge's servers without micromamba. */
+/** Names what tests will be skipped for. Under CI=true that is a failure, but for samples declared to be "none", for conda-forge's servers without micromamba, and for the applications, which not every release packages. */
 export function reportSkips(absent: string[]): void {
   if (absent.length === 0) return;
   const list = absent.map((what) => `  - ${what}\n`).join('');
   const excused = (what: string) =>
+    what === needs.applications.what ||
     (what === needs.samples.what && process.env.DATAPORTAL_SAMPLES === 'none') ||
     (what.includes('micromamba') && !installed('micromamba'));
   if (process.env.CI === 'true' && !absent.every(excused)) throw new Error(`CI=true, and the tests lack:\n${list}`);

@@ -78,8 +78,8 @@ export interface Capabilities {
   measuresKeys?: boolean;
   /** Whether an existing column is one that only a run can have made, such as a key that the server insists on. */
   isOwnColumn?(column: Column): boolean;
-  /** The types that a plan suggests for JSON, where `typeFor` gives a plainer one, and for shapes. */
-  suggestedTypes?: { json?: string; shape?: string };
+  /** The types that a plan suggests for JSON, where `typeFor` gives a plainer one, for shapes and for IP addresses. */
+  suggestedTypes?: { json?: string; shape?: string; address?: string };
   /** The narrowest of the vendor's types that holds every value of a logical type. */
   typeFor(type: LogicalType): TypeChoice;
   /** The meaning of one of the vendor's types, or undefined if it has no logical equivalent. */

@@ -1,5 +1,6 @@
 /** The ways in which applications keep a value in a type that does not say what it is. */
 import { isUtf8 } from 'node:buffer';
+import { z } from 'zod';
 import type { Column, LogicalType } from '../../../src-shared/schema.ts';
 import { styledName } from '../../../src-shared/name-styles.ts';
 import { toSingleKeys } from '../values/json.ts';
@@ -8,7 +9,8 @@ import { MIDNIGHT, parseMoment } from '../values/times.ts';
 export interface Candidate {
   /** What the values are. It follows "holds". */
   holds: string;
-  type: LogicalType | 'shape';
+  /** The last two have no logical type. */
+  type: LogicalType | 'shape' | 'address';
   using?: string;
   /** Whether a column is worth reading. */
   suits(column: Column): boolean;
@@ -84,6 +86,18 @@ export const CANDIDATES: Candidate[] = [
     type: { kind: 'timestamp', precision: 6 },
     suits: isText,
     bears: (value) => !hasOffset(value),
+  },
+  {
+    holds: 'only times of day',
+    type: { kind: 'time', precision: 6 },
+    suits: ({ type }) => type.kind === 'duration',
+    bears: (value) => !value.startsWith('24'),
+  },
+  {
+    holds: 'IP addresses',
+    type: 'address',
+    suits: ({ type }) => type.kind === 'text',
+    bears: (value) => z.regexes.ipv4.test(value) || z.regexes.ipv6.test(value),
   },
   unixTimes('seconds', 1),
   unixTimes('milliseconds', 1000),

@@ -32,7 +32,7 @@ interface Trial {
 
 /** The destination's type for a candidate, if it has one that means the same. */
 function nativeFor({ type }: Candidate, capabilities: Capabilities): string | undefined {
-  if (type === 'shape') return capabilities.suggestedTypes?.shape;
+  if (typeof type === 'string') return capabilities.suggestedTypes?.[type];
   const native = (type.kind === 'json' && capabilities.suggestedTypes?.json) || capabilities.typeFor(type).native;
   return capabilities.logicalType(native)?.kind === type.kind ? native : undefined;
 }
@@ -129,7 +129,8 @@ function summarise(tables: TablePlan[], trials: Trial[]): Suggestion[] {
       return found.length === all.filter(test).length ? found : undefined;
     };
     // A type as common as text says nothing of the columns that the source gains later.
-    const isTelling = isDeclared || column.type.kind === 'json' || /^(char|binary)\(/i.test(column.native);
+    const isTelling =
+      isDeclared || ['json', 'duration'].includes(column.type.kind) || /^(char|binary)\(/i.test(column.native);
     const ofType = isTelling ? covering((each) => closeness(column.native, each) > 1) : undefined;
     const ofName = covering(({ name }) => name.toLowerCase() === column.name.toLowerCase());
     const group = ofType ?? ofName ?? [trial];

@@ -86,7 +86,7 @@ export function capabilitiesOf(
       limitOf,
     },
     decimalDigits: Infinity,
-    suggestedTypes: { json: 'jsonb', shape: 'geometry' },
+    suggestedTypes: { json: 'jsonb', shape: 'geometry', address: 'inet' },
     typeFor,
     logicalType,
     fit: (tables, facts) =>
