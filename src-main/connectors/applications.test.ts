@@ -57,10 +57,12 @@ describe.skipIf(missing('applications', 'postgres', 'mysql'))("an application's 
     const bytes = readFileSync(join(applicationFolder, path));
     return (path.endsWith('.gz') ? gunzipSync(bytes) : bytes).toString();
   };
-  async function move(from: TestDatabase, to: TestDatabase) {
-    const { tables } = await copy(from, to, intoOwnSchema);
+  async function move(from: TestDatabase, to: TestDatabase, rules: TransferOptions = {}) {
+    const { tables } = await copy(from, to, { ...intoOwnSchema, ...rules });
     expect(tables.filter(({ created }) => created)).toEqual([]);
-    expect((await engine.verify(transferOf(from, to))).tables.flatMap(({ differences }) => differences)).toEqual([]);
+    expect((await engine.verify(transferOf(from, to, rules))).tables.flatMap(({ differences }) => differences)).toEqual(
+      [],
+    );
   }
 
   test("takes Roundcube's rows from MariaDB, and further ones", async () => {
@@ -75,7 +77,8 @@ describe.skipIf(missing('applications', 'postgres', 'mysql'))("an application's 
        INSERT INTO contactgroupmembers (contactgroup_id, contact_id) VALUES (1, 1)`,
     );
     const to = await databaseWith('postgres', sqlOf('roundcube/SQL/postgres.initial.sql'));
-    await move(from, to);
+    // Only its MySQL schema has this column.
+    await move(from, to, { shapes: { dictionary: { columns: { id: { ignore: true } } } } });
     expect(
       await to.query(`INSERT INTO users (username) VALUES ('next') RETURNING user_id;
         INSERT INTO contacts (user_id) VALUES (8) RETURNING contact_id`),

@@ -66,6 +66,14 @@ export interface ColumnFacts {
   longest(column: Column): number | undefined;
 }
 
+/** Changes names in the SQL of a table that comes from this same vendor. */
+interface Respelling {
+  /** `renamed` has each column's new name by its old one. */
+  columns(table: Table, renamed: Map<string, string>): Table;
+  /** `schemaOf` says where each type, sequence or routine is now. */
+  schemas?(table: Table, schemaOf: (object: Required<TableRef>) => string): Table;
+}
+
 /** What a destination can hold. The engine plans with it, before anything is written. */
 export interface Capabilities {
   names: NameRules;
@@ -78,6 +86,8 @@ export interface Capabilities {
   measuresKeys?: boolean;
   /** Whether an existing column is one that only a run can have made, such as a key that the server insists on. */
   isOwnColumn?(column: Column): boolean;
+  /** Without it, SQL that uses a column which a name style has changed is not carried. */
+  respelling?: Respelling;
   /** The types that a plan suggests for JSON, where `typeFor` gives a plainer one, for shapes and for IP addresses. */
   suggestedTypes?: { json?: string; shape?: string; address?: string };
   /** The narrowest of the vendor's types that holds every value of a logical type. */

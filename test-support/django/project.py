@@ -52,6 +52,7 @@ def set_up(location):
         DEFAULT_AUTO_FIELD="django.db.models.AutoField",
         PASSWORD_HASHERS=["django.contrib.auth.hashers.MD5PasswordHasher"],
         SECRET_KEY="test",
+        TIME_ZONE="UTC",
         USE_TZ=True,
     )
     django.setup()

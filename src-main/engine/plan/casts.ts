@@ -31,11 +31,14 @@ function plainType(native: string): string {
   return SYNONYMS.reduce((name, [synonym, usual]) => name.replace(synonym, usual), tight);
 }
 
-/** How closely a cast's source type fits: 3 exactly, 2 but for sizes that it leaves out, 1 by wildcards, 0 not at all. */
+const unqualified = (type: string): string => type.replace(/^(\w+|"[^"]*")\./, '');
+
+/** How closely a cast's source type fits: 3 exactly, 2 but for its sizes or schema, 1 by wildcards, 0 not at all. */
 export function closeness(sourceType: string, { native }: Column): number {
   const [given, type] = [plainType(sourceType), plainType(native)];
   if (given === type) return 3;
-  if (given === type.replace(/\(.*\)/s, '').replace(/ srid \d+$/, '')) return 2;
+  const unsized = type.replace(/\(.*\)/s, '').replace(/ srid \d+$/, '');
+  if ([type, unsized].map(unqualified).includes(unqualified(given))) return 2;
   return hasWildcard(given) && matchesWildcard(given, type) ? 1 : 0;
 }
 

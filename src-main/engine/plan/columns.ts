@@ -5,7 +5,7 @@ import type { Note } from '../../../src-shared/report.ts';
 import type { Column, LogicalType, Table } from '../../../src-shared/schema.ts';
 import { columnOf, nameList, shortened, shown } from '../../../src-shared/wording.ts';
 import type { Capabilities } from '../destination.ts';
-import { NameSpace, mentionOf } from '../names.ts';
+import { NameSpace, legalName, mentionOf } from '../names.ts';
 import { listed, lostCounter, partOf } from '../notes.ts';
 import { specialConverter } from '../values/casts.ts';
 import { converter } from '../values/convert.ts';
@@ -14,12 +14,13 @@ import { emptyOf, familyOf } from '../values/types.ts';
 import { castBetween, castRuleFor, parseTypeRule } from './casts.ts';
 import type { Chosen } from './scope.ts';
 import { columnShapes } from './shapes.ts';
-import type { ColumnPlan, TablePlan } from './types.ts';
+import type { ColumnPlan, Reading, TablePlan } from './types.ts';
 
 /** Tells whether SQL from the source may speak of a column that the destination lacks, or has under another name. */
-export function staleSql(source: Table, columns: ColumnPlan[]): (sql: string) => boolean {
-  const kept = new Set(columns.filter(({ from, to }) => from.name === to.name).map(({ from }) => from));
-  const patterns = source.columns.filter((column) => !kept.has(column)).map(({ name }) => mentionOf(name));
+export function staleSql({ source, columns, chosen }: Reading): (sql: string) => boolean {
+  const kept = new Set(columns.filter(({ isInSql }) => isInSql).map(({ from }) => from));
+  const stale = source.columns.filter((column) => !kept.has(column));
+  const patterns = stale.flatMap(({ name }) => [name, styledName(name, chosen.style)]).map(mentionOf);
   return (sql) => patterns.some((pattern) => pattern.test(sql));
 }
 
@@ -84,19 +85,23 @@ export function pairColumns(
     if (to.nullable !== from.nullable || nullable) delete to.notNull;
     const nullsZeroDates = Boolean(from.zeroDates) && !sameVendor && (type === undefined || to.type.kind !== 'text');
     const isRetyped = type !== undefined;
+    const isRespelt = sameVendor && chosen.style && capabilities.respelling;
+    const isInSql =
+      to.name === (isRespelt ? legalName(styledName(from.name, chosen.style), capabilities.names) : from.name);
     return {
       from,
       to,
       needs: needsOf(from),
       fixed: sameVendor || isRetyped,
       isRetyped,
+      isInSql,
       cast,
       onMisfit,
       nullsZeroDates,
     };
   });
 
-  const isStale = staleSql(source, columns);
+  const isStale = staleSql({ source, columns, chosen });
   // Rows need at least one value to travel.
   const isAllGenerated = columns.every(({ to }) => to.generatedSql !== undefined);
   for (const { to } of columns) {

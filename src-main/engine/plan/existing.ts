@@ -158,7 +158,11 @@ export function matchExisting(
     if (!found) {
       column.to = { ...plainColumn(to), nullable: true, generatedSql: undefined };
       add.push(column.to);
-      differences.push(`it has no column "${to.name}"`);
+      const ignoring = { option: 'ignore', table: plan.chosen.label, column: column.from.name } as const;
+      const choice = remedy(`ignore ${partOf(plan.chosen.label, column.from.name)}`, ignoring);
+      differences.push(
+        isOwnMaking ? `it has no column "${to.name}"` : advised`it has no column "${to.name}", so add one or ${choice}`,
+      );
       changes.push(`"${to.name}" is added`);
       continue;
     }

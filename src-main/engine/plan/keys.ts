@@ -82,7 +82,7 @@ function carriedIndex(
 /** Gives a new table its primary key, indexes and checks. */
 export function carryKeys(plan: TablePlan, sameVendor: boolean): Note[] {
   const { source, target } = plan;
-  const isStale = staleSql(source, plan.columns);
+  const isStale = staleSql(plan);
   const notes: Note[] = [];
   const { label } = plan.chosen;
   const lost = (heading: string, name?: string, detail = '', weight?: Note['weight']): [] => {

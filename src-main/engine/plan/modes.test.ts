@@ -211,6 +211,7 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite')).each(routes)('%s to %s',
     expect(kind).toBe('mismatch');
     expect(remedies).toMatchObject([
       { option: 'type', column: 'v' },
+      { option: 'ignore', column: 'at' },
       { option: 'restructure', value: true },
     ]);
     for (const difference of ['"v" is', 'no column "at"', '"needed" needs a value'])

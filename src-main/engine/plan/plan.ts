@@ -31,6 +31,7 @@ import { planObjects } from './objects/plan.ts';
 import { objectEffects } from './objects/types.ts';
 import type { Ownership, Written } from './ownership.ts';
 import { leftoverTables, planRemovals } from './removals.ts';
+import { respeltTables } from './respelling.ts';
 import type { Scope } from './scope.ts';
 import { refuseIdleRules } from './shapes.ts';
 import { planComparisons } from './sync.ts';
@@ -60,11 +61,14 @@ export interface Planning extends Ends {
 }
 
 /** Each chosen table with its names in the destination, as if that were empty. */
-export function draftTables({ source, scope, snapshot, destination, targets }: Ends): TablePlan[] {
+export function draftTables(
+  { source, scope, snapshot, destination, targets }: Ends,
+  tables = snapshot.tables,
+): TablePlan[] {
   const sameVendor = source.dialect === destination.dialect;
   refuseIdleRules(scope.chosen, snapshot.tables);
   return scope.chosen.map((chosen, at): TablePlan => {
-    const table = snapshot.tables[at] as Table;
+    const table = tables[at] as Table;
     const columns = pairColumns(chosen, table, destination.capabilities, sameVendor);
     const target: Table = {
       ...(targets[at] as TableRef),
@@ -124,8 +128,16 @@ function claimAfter({ existing, merge, isUnowned }: TablePlan, ownership: Owners
   return isUnowned && !merge.remove && !merge.key ? 'none' : 'rows';
 }
 
-function generalNotes(tables: TablePlan[], { scope, snapshot, source, destination }: Planning): Note[] {
-  const notes = [...(scope.whole && !snapshot.objects ? scope.listing.notes : []), ...snapshot.notes];
+function generalNotes(tables: TablePlan[], { scope, snapshot, source, destination, ownership }: Planning): Note[] {
+  // A table that someone else made has its own triggers and the like, so the source's are not missed there.
+  const others = tables.filter(({ merge, existing }) => merge && existing && ownership.claimOn(existing) !== 'table');
+  const labels = new Set(source.runsSql ? others.map(({ chosen }) => chosen.label) : []);
+  const isMoot = ({ kind, cause, table = '' }: Note): boolean =>
+    kind === 'not-carried' && Boolean(cause) && labels.has(table);
+  const notes = [
+    ...(scope.whole && !snapshot.objects ? scope.listing.notes : []),
+    ...snapshot.notes.filter((note) => !isMoot(note)),
+  ];
   notes.push(...idleOptions(scope.chosen), ...scope.notes, ...tables.flatMap(allowedColumnNotes));
   notes.push(...idleCasts(snapshot.tables, scope.chosen[0]?.casts));
   for (const plan of tables) {
@@ -161,7 +173,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   const { source, scope, snapshot, destination, inventory, ownership, transfer } = planning;
   const { capabilities } = destination;
   const sameVendor = source.dialect === destination.dialect;
-  let tables = draftTables(planning);
+  let tables = draftTables(planning, await respeltTables(planning));
   const { removals, notes: unseen } = planRemovals(tables, await findExisting(tables, planning), planning);
   keepSharedTablesApart(tables, ownership);
   const drops = removals.map(({ table }) => table);

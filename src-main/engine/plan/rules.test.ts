@@ -1,7 +1,15 @@
 import { describe, expect, test } from 'vitest';
 import { absentDatabase, missing } from '../../../test-support/index.ts';
 import { withLogin } from '../../../test-support/logins.ts';
-import { copy, databaseWith, engine, failureOf, tablesOf, transferOf } from '../../../test-support/transfers.ts';
+import {
+  copy,
+  databaseWith,
+  engine,
+  failureOf,
+  tablesOf,
+  transferOf,
+  vendors,
+} from '../../../test-support/transfers.ts';
 
 const TABLES = `SELECT schemaname || '.' || tablename FROM pg_tables
   WHERE schemaname NOT IN ('pg_catalog', 'information_schema') AND tablename <> '_dataportal' ORDER BY 1`;
@@ -99,6 +107,47 @@ describe.skipIf(missing('postgres', 'sqlite'))('rules for a whole database', () 
     expect(names.filter((name) => name !== name.toLowerCase())).toEqual([]);
     expect((await engine.verify(transferOf(from, to, options))).same).toBe(true);
   });
+
+  test.skipIf(missing('mysql')).each(vendors)(
+    'within %s, formulas, checks and indexes get the new names too',
+    async (vendor) => {
+      const quoted = (sql: string) => (vendor === 'mysql' ? sql.replaceAll('"', '`') : sql);
+      const partial = vendor === 'mysql' ? '' : 'WHERE "UnitPrice" > 1';
+      const from = await databaseWith(
+        vendor,
+        quoted(`CREATE TABLE "OrderLines" ("UnitPrice" int CHECK ("UnitPrice" > 0), "Note" varchar(20) DEFAULT 'UnitPrice',
+          "TwiceAsMuch" int GENERATED ALWAYS AS ("UnitPrice" * 2) STORED);
+        CREATE UNIQUE INDEX "OnePrice" ON "OrderLines" ("UnitPrice" DESC) ${partial}; INSERT INTO "OrderLines" ("UnitPrice") VALUES (2)`),
+      );
+      const to = absentDatabase(vendor);
+      for (let run = 0; run < 2; run++) expect((await copy(from, to, { names: 'snake' })).notes).toEqual([]);
+      const add = (price: number) => to.exec(`INSERT INTO order_lines (unit_price) VALUES (${price})`);
+      for (const price of [0, 2]) await expect(add(price)).rejects.toThrow(/check|constraint|duplicate/i);
+      await add(3);
+      expect(await to.query('SELECT * FROM order_lines ORDER BY 1')).toEqual(['2|UnitPrice|4', '3|UnitPrice|6']);
+    },
+  );
+
+  test.each([false, true])(
+    "types and sequences go into each source's schema, with tablesOnly %s",
+    async (tablesOnly) => {
+      const to = absentDatabase('postgres');
+      for (const [toSchema, start] of [
+        ['a', 10],
+        ['b', 20],
+      ] as const) {
+        const from = await databaseWith(
+          'postgres',
+          `CREATE EXTENSION citext; CREATE TYPE mood AS ENUM ('${toSchema}'); CREATE DOMAIN moods AS mood[]; CREATE SEQUENCE s START ${start};
+         CREATE TABLE t (id int DEFAULT nextval('s'), m mood DEFAULT '${toSchema}', ms moods, c citext); INSERT INTO t DEFAULT VALUES`,
+        );
+        for (let run = 0; run < 2; run++) await copy(from, to, { toSchema, tablesOnly });
+      }
+      const insert = (schema: string) =>
+        `INSERT INTO ${schema}.t DEFAULT VALUES RETURNING id, enum_range(m), pg_typeof(ms), pg_typeof(c);`;
+      expect(await to.query(insert('a') + insert('b'))).toEqual(['11|{a}|a.moods|citext', '21|{b}|b.moods|citext']);
+    },
+  );
 
   test('names that a style makes alike are both named', async () => {
     const from = await databaseWith(

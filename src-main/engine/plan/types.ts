@@ -19,6 +19,8 @@ export interface ColumnPlan {
   needs: LogicalType;
   /** The user, the source's vendor or an existing table settled its type. */
   fixed: boolean;
+  /** The table's SQL has the destination's name for it. */
+  isInSql?: boolean;
   /** The user's rule gave it its type. */
   isRetyped?: boolean;
   /** How that rule has the source's values read, where the two types do not say. */

@@ -1,4 +1,6 @@
 import type { Capabilities } from '../../../engine/destination.ts';
+import { withRenamedColumns } from '../../kit/sql/renamed-columns.ts';
+import { dialect } from './dialect.ts';
 import { NAME_LIMIT, mendName } from './dialect.ts';
 import { fitTables } from './fit.ts';
 import { limitOf } from './limits.ts';
@@ -23,6 +25,7 @@ export function capabilitiesOf(server: Server, collations: Set<string>): Capabil
       limitOf: (to, from) => limitOf(to, from, server.isMariaDb),
     },
     decimalDigits: MOST_DIGITS,
+    respelling: { columns: (table, renamed) => withRenamedColumns(table, renamed, dialect, false) },
     measuresKeys: true,
     isOwnColumn: ({ name, counter }) => server.wantsKeys && counter !== undefined && name.startsWith('my_row_id'),
     typeFor,

@@ -39,7 +39,10 @@ describe.skipIf(missing('postgres'))('a PostgreSQL server with logical replicati
       'UPDATE t SET id = 2; CREATE TABLE fresh (id integer PRIMARY KEY AUTOINCREMENT); INSERT INTO fresh VALUES (1)',
     );
     const { notes } = await copy(from, to, { load: { mode: 'replace-rows' } });
-    expect(notes.map((note) => note.message)).toEqual([expect.stringContaining('"fresh" are in a publication')]);
+    expect(notes.map((note) => note.message)).toEqual([
+      expect.stringMatching(/are created.*"fresh"/),
+      expect.stringContaining('"fresh" are in a publication'),
+    ]);
     expect(await to.query("SELECT relname FROM pg_class WHERE relpersistence = 'u'")).toEqual([]);
 
     await to.exec('INSERT INTO other VALUES (7)');

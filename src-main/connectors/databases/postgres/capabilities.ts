@@ -6,9 +6,11 @@ import type { Converter } from '../../../engine/values/convert.ts';
 import { toSingleKeys } from '../../../engine/values/json.ts';
 import { parseClock } from '../../../engine/values/times.ts';
 import { digitsOf } from '../../../engine/values/types.ts';
+import { withRenamedColumns } from '../../kit/sql/renamed-columns.ts';
 import type { SettingsRow } from './catalog-queries.ts';
-import { NAME_LIMIT } from './dialect.ts';
+import { NAME_LIMIT, dialectIn } from './dialect.ts';
 import { needPostGis, toPostGis } from './postgis.ts';
+import { withMovedObjects } from './qualified-names.ts';
 import type { SchemaRules } from './search-path.ts';
 import { inEncoding, logicalType, typeFor } from './types.ts';
 import { fitVersion } from './versions.ts';
@@ -86,6 +88,10 @@ export function capabilitiesOf(
       limitOf,
     },
     decimalDigits: Infinity,
+    respelling: {
+      columns: (table, renamed) => withRenamedColumns(table, renamed, dialectIn(schemas.defaultSchema), true),
+      schemas: withMovedObjects,
+    },
     suggestedTypes: { json: 'jsonb', shape: 'geometry', address: 'inet' },
     typeFor,
     logicalType,

@@ -68,3 +68,12 @@ export function mapTableSql<Some extends Table>(table: Some, change: (sql: strin
     },
   };
 }
+
+/** A table whose types, sequences and routines are in other schemas. */
+export function withMovedObjects(table: Table, schemaOf: (object: QualifiedName) => string): Table {
+  const move = (sql: string): string => respell(sql, (name) => ({ ...name, schema: schemaOf(name) }));
+  const needs = table.needs?.map((need) =>
+    need.kind === 'extension' ? need : { ...need, schema: schemaOf(need), sql: move(need.sql) },
+  );
+  return { ...mapTableSql(table, move), needs };
+}

@@ -12,6 +12,7 @@ import { type SwapContext, swapInTransaction } from '../../kit/sql/lifecycle/exe
 import { wholeTextTable } from '../../kit/sql/lifecycle/ledger-store.ts';
 import { countEach } from '../../kit/sql/reading.ts';
 import { isBookkeeping } from '../../kit/sql/staging.ts';
+import { withRenamedColumns } from '../../kit/sql/renamed-columns.ts';
 import { Catalog, type SchemaRow, isNamedAsTable } from './catalog.ts';
 import { STAGING, Swap } from './commit.ts';
 import { fileFingerprint, guarded, openDatabase } from './connection.ts';
@@ -45,6 +46,7 @@ const capabilities: Capabilities = {
   },
   values: { nulInText: true, nonFiniteNumbers: true, farDates: true, limitOf },
   decimalDigits: REAL_DIGITS,
+  respelling: { columns: (table, renamed) => withRenamedColumns(table, renamed, dialect, false) },
   typeFor,
   logicalType,
   fit: (tables) => tables.flatMap(fitTable),
