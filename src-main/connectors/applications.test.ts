@@ -82,7 +82,7 @@ describe.skipIf(missing('applications', 'postgres', 'mysql'))("an application's 
     expect(
       await to.query(`INSERT INTO users (username) VALUES ('next') RETURNING user_id;
         INSERT INTO contacts (user_id) VALUES (8) RETURNING contact_id`),
-    ).toEqual(['8', '2']);
+    ).toEqual(['8', '3']);
   });
 
   test("takes Zabbix's rows from MariaDB, and further ones", async () => {

@@ -10,6 +10,7 @@ import type { LedgerEntry } from '../ledger.ts';
 import { identity } from '../names.ts';
 import { listed } from '../notes.ts';
 import { defaultNames, nameTables } from './names.ts';
+import type { Ownership } from './ownership.ts';
 import type { Planning } from './plan.ts';
 import type { Chosen, Scope } from './scope.ts';
 import type { TablePlan } from './types.ts';
@@ -63,6 +64,11 @@ export function locateTables(
       tables: [chosen.label],
     });
   });
+}
+
+/** Whether the rows go into a table that no run of this owner made, such as an application's. */
+export function isIntoOthersTable({ merge, existing }: TablePlan, ownership: Ownership): boolean {
+  return merge !== undefined && existing !== undefined && ownership.claimOn(existing) !== 'table';
 }
 
 /** The other schema in which most of these tables have a namesake that no transfer wrote. */

@@ -8,6 +8,7 @@ import { tableRef } from '../../../src-shared/schema.ts';
 import { LIST_ITEM } from '../../../src-shared/wording.ts';
 import { listed } from '../notes.ts';
 import { Shaper } from '../rows/shaper.ts';
+import { isIntoOthersTable } from './locate.ts';
 import type { Planning } from './plan.ts';
 import { type TablePlan, conditionsOf, loadedColumns } from './types.ts';
 
@@ -17,7 +18,7 @@ export const SURVEY_MS = 10_000;
 function intoOthersTables(tables: TablePlan[], { ownership, snapshot }: Planning): TablePlan[] {
   // A source with separate inputs leaves out those that do not fit, and loads the others.
   if (snapshot.inputs) return [];
-  return tables.filter(({ merge, existing }) => merge && existing && ownership.claimOn(existing) !== 'table');
+  return tables.filter((plan) => isIntoOthersTable(plan, ownership));
 }
 
 /** One sentence for each such column. The smallest tables are read first, and the reading ends at the deadline. */

@@ -19,11 +19,12 @@ import { idleCasts } from './casts.ts';
 import { changesOf } from './changes.ts';
 import { chooseTypes, pairColumns, settleColumns } from './columns.ts';
 import { frozenCopy } from './frozen.ts';
+import { countersToMove } from './counters.ts';
 import { basisOf, checkCursorOrder } from './cursor.ts';
 import { listEffects } from './effects.ts';
 import { type Match, matchExisting, refuseMismatches } from './existing.ts';
 import { carryForeignKeys, carryKeys, matchKeyTypes, nameKeys } from './keys.ts';
-import { createdTableNotes } from './locate.ts';
+import { createdTableNotes, isIntoOthersTable } from './locate.ts';
 import { keepAddedColumns } from './lost-columns.ts';
 import { admitZeroDates, measure } from './measure.ts';
 import { idleOptions, mergeRule, planReading } from './modes.ts';
@@ -130,7 +131,7 @@ function claimAfter({ existing, merge, isUnowned }: TablePlan, ownership: Owners
 
 function generalNotes(tables: TablePlan[], { scope, snapshot, source, destination, ownership }: Planning): Note[] {
   // A table that someone else made has its own triggers and the like, so the source's are not missed there.
-  const others = tables.filter(({ merge, existing }) => merge && existing && ownership.claimOn(existing) !== 'table');
+  const others = tables.filter((plan) => isIntoOthersTable(plan, ownership));
   const labels = new Set(source.runsSql ? others.map(({ chosen }) => chosen.label) : []);
   const isMoot = ({ kind, cause, table = '' }: Note): boolean =>
     kind === 'not-carried' && Boolean(cause) && labels.has(table);
@@ -199,7 +200,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
     if (!plan.merge || !plan.existing) continue;
     const how = {
       restructure: Boolean(transfer.restructure),
-      isOwnMaking: ownership.claimOn(plan.existing) === 'table',
+      isOwnMaking: !isIntoOthersTable(plan, ownership),
     };
     matches.set(plan, matchExisting(plan, plan.existing, capabilities, how));
   }
@@ -210,6 +211,8 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
     if (match) {
       const { add, alter, notes: changes } = match;
       plan.merge = { add, alter, ...mergeRule(plan) };
+      if (plan.chosen.load.mode === 'replace-rows' && isIntoOthersTable(plan, ownership))
+        plan.merge.counters = countersToMove(plan, true);
       notes.push(...changes, ...(await checkOlderRows(plan, planning)));
       await reloadIfNeeded(plan, planning);
       keepAddedColumns(plan, planning);

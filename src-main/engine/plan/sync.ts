@@ -11,6 +11,7 @@ import type { Merge } from '../destination.ts';
 import type { Structure } from '../ledger.ts';
 import { partsOf } from '../parts.ts';
 import { holds } from '../values/types.ts';
+import { countersToMove } from './counters.ts';
 import { keepAdditions } from './additions.ts';
 import { changesOf } from './changes.ts';
 import { plainColumn } from './existing.ts';
@@ -47,18 +48,6 @@ function lacksOf(target: Table, existing: Table, { destination }: Planning): str
       : `column:${name}:${found.native}`;
   });
   return [...keysOf(target).filter((key) => !present.has(key)), ...retyped];
-}
-
-/** The source's counters that are ahead of the existing table's. */
-function countersToMove({ columns, existing }: TablePlan): NonNullable<Merge['counters']> {
-  return columns.flatMap(({ from: { counter }, to }) => {
-    // SQLite's plain row numbers follow the greatest that there is.
-    const theirs = existing?.columns.find(
-      ({ name, counterSql }) => name === to.name && counterSql !== 'ROWID',
-    )?.counter;
-    const isAhead = counter && theirs && (BigInt(counter.next) - BigInt(theirs.next)) * BigInt(theirs.step ?? 1) > 0n;
-    return isAhead && (counter.step ?? 1) * (theirs.step ?? 1) > 0 ? { column: to.name, next: counter.next } : [];
-  });
 }
 
 /** The destination's names of the key's columns, if the existing table makes sure that they tell its rows apart. */

@@ -8,7 +8,8 @@ import { parseClock } from '../../../engine/values/times.ts';
 import { digitsOf } from '../../../engine/values/types.ts';
 import { withRenamedColumns } from '../../kit/sql/renamed-columns.ts';
 import type { SettingsRow } from './catalog-queries.ts';
-import { NAME_LIMIT, dialectIn } from './dialect.ts';
+import { NAME_LIMIT, syntax } from './dialect.ts';
+import { catalogSpelling } from './keywords.ts';
 import { needPostGis, toPostGis } from './postgis.ts';
 import { withMovedObjects } from './qualified-names.ts';
 import type { SchemaRules } from './search-path.ts';
@@ -89,7 +90,7 @@ export function capabilitiesOf(
     },
     decimalDigits: Infinity,
     respelling: {
-      columns: (table, renamed) => withRenamedColumns(table, renamed, dialectIn(schemas.defaultSchema), true),
+      columns: (table, renamed) => withRenamedColumns(table, renamed, { syntax, name: catalogSpelling }, true),
       schemas: withMovedObjects,
     },
     suggestedTypes: { json: 'jsonb', shape: 'geometry', address: 'inet' },

@@ -6,6 +6,7 @@ import type { Table, TableRef } from '../../../../src-shared/schema.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { type Token, tokenize, unquoted } from '../../kit/sql/lexer.ts';
 import { syntax, textLiteral } from './dialect.ts';
+import { catalogSpelling } from './keywords.ts';
 
 export type QualifiedName = Required<TableRef>;
 
@@ -32,8 +33,8 @@ export function respell(sql: string, rename: Renamer): string {
     if (!isName(token) || next?.text !== '.' || !last || tokens[at - 1]?.text === '.') continue;
     const old = { schema: unquoted(token), name: unquoted(last) };
     const { schema, name } = rename(old, tokens[at + 3]?.text === '(') ?? old;
-    if (schema !== old.schema) texts[at] = doubleQuoted(schema);
-    if (name !== old.name) texts[at + 2] = doubleQuoted(name);
+    if (schema !== old.schema) texts[at] = catalogSpelling(schema);
+    if (name !== old.name) texts[at + 2] = catalogSpelling(name);
   }
   return texts.join('');
 }
