@@ -28,6 +28,8 @@ export interface DefinitionSummary {
   from: string;
   to: string;
   parameters: Parameter[];
+  /** Set if it syncs from its source's log. */
+  log?: 'once' | 'follow';
   updatedAt: string;
   lastRun?: Pick<RunSummary, 'id' | 'status' | 'rows' | 'queuedAt' | 'endedAt'>;
 }

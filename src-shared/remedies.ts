@@ -14,6 +14,8 @@ export type RemedyOption =
   | 'toSchema'
   | 'casts'
   | 'restructure'
+  | 'fromLog'
+  | 'follow'
   | 'fireTriggers'
   | 'withCode'
   | 'verify'

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Effect } from './effects.ts';
 import type { Advised, Remedy } from './remedies.ts';
+import type { Lag } from './log.ts';
 import type { Column } from './schema.ts';
 import type { LoadMode } from './transfer.ts';
 
@@ -86,7 +87,9 @@ export type ProgressEvent =
   | { type: 'status'; message: string }
   /** The tables that will be loaded. It comes again when a run starts over after a passing fault. */
   | { type: 'tables'; tables: TableProgress[] }
-  | ({ type: 'table' } & TableProgress);
+  | ({ type: 'table' } & TableProgress)
+  /** Once a second while a run follows a log. `tables` has the rows that it has read of each so far. */
+  | { type: 'lag'; lag: Lag; tables: Pick<TableProgress, 'table' | 'rows'>[] };
 
 /** How a run changed the destination's rows. Those of a table that it overwrote count as deleted. */
 export interface RowChanges {
@@ -119,6 +122,8 @@ export interface TransferResult extends RowChanges {
   effects: Effect[];
   dropped: string[];
   verified: boolean;
+  /** For a run from a log: how much of it the source kept for the copy, where it keeps any. */
+  heldBytes?: number;
   notes: Note[];
 }
 
@@ -151,6 +156,9 @@ export interface VerifyResult {
   same: boolean;
   tables: TableComparison[];
 }
+
+/** The verification, and the changes that came before it. */
+export interface CutoverResult extends VerifyResult, RowChanges, Pick<TransferResult, 'heldBytes'> {}
 
 export interface Preview {
   columns: Column[];

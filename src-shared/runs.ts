@@ -1,4 +1,5 @@
 import type { Failure } from './errors.ts';
+import type { Lag } from './log.ts';
 import type { RowChanges, TableProgress, TableResult, TransferResult } from './report.ts';
 
 /** `interrupted`: the process ended before the run did. */
@@ -10,7 +11,7 @@ export function isActive(status: RunStatus): boolean {
 
 /** Who or what started a run. */
 export interface Trigger {
-  kind: 'window' | 'command-line' | 'listener' | 'watch' | 'schedule';
+  kind: 'window' | 'command-line' | 'listener' | 'watch' | 'schedule' | 'follow';
   user?: string;
   /** The network address that the request came from. */
   address?: string;
@@ -32,6 +33,8 @@ export interface RunSummary extends Partial<RowChanges> {
   /** Rows moved so far. They stay in the destination only if the run succeeds. */
   rows: number;
   bytes: number;
+  /** While it follows its source's log. */
+  lag?: Lag;
   /** Why it ended, for every status but `succeeded`. */
   failure?: Failure;
   /** Whether Run Again can work: not when passwords came with a command or a URL, since those are not kept. */

@@ -121,6 +121,12 @@ export const transferSchema = z.strictObject({
   tablesOnly: z.boolean().optional(),
   /** Takes such objects from a Portal or an agent too. Their code runs with the rights of the destination's login. */
   withCode: z.boolean().optional(),
+  /** `sync` takes the changes from the source's log, rather than finding them by comparison. */
+  fromLog: z.boolean().optional(),
+  /** With `fromLog`: the run goes on applying changes until it is cancelled, and then succeeds. */
+  follow: z.boolean().optional(),
+  /** With `fromLog`: a replication slot that holds more of the source's log than this is given up. Default: 10. */
+  maxLogGigabytes: z.number().positive().optional(),
   /** Allows overwriting tables that are in the way, though this transfer did not write them. */
   replaceExisting: z.boolean().optional(),
   /** Also removes every other table from the schemas that the transfer writes. */

@@ -1,5 +1,7 @@
 import type { Endpoint, Role } from '../../src-shared/endpoint.ts';
+import type { LogReader } from '../../src-shared/log.ts';
 import type {
+  CutoverResult,
   PlanReport,
   Preview,
   ProgressEvent,
@@ -26,6 +28,11 @@ export interface VerifyOptions extends RunOptions {
   onDifference?: (difference: RowDifference & { table: string }) => void;
 }
 
+export interface CutoverOptions extends RunOptions {
+  /** For how long the source may still be written to. Default: 60. */
+  waitSeconds?: number;
+}
+
 /** A destination's table that a definition wrote. `origin` is the source table's label. */
 export interface OwnedTable {
   table: TableRef;
@@ -37,11 +44,17 @@ export interface OwnedTable {
 
 /** All that the engine does. Each call opens and closes its own connections, and rejects with a `DataPortalError`. */
 export interface Engine {
-  /** Changes everything or nothing. */
+  /** Changes everything or nothing. From a log it may commit several times, each after a whole source transaction. */
   transfer(transfer: Transfer, options?: RunOptions): Promise<TransferResult>;
   plan(transfer: Transfer, options?: RunOptions): Promise<PlanReport>;
   /** Compares the destination with what the transfer would put there. */
   verify(transfer: Transfer, options?: VerifyOptions): Promise<VerifyResult>;
+  /** Syncs until the source has stopped changing, moves the copy's counters, and verifies. */
+  cutOver(transfer: Transfer, options?: CutoverOptions): Promise<CutoverResult>;
+  /** What a source keeps for the copies that read its log. */
+  logReaders(from: Endpoint, options?: RunOptions): Promise<LogReader[]>;
+  /** Drops a reader's replication slot and publication, and says whether there was either. */
+  releaseLog(from: Endpoint, reader: string, options?: RunOptions): Promise<boolean>;
   listTables(from: Endpoint, options?: RunOptions): Promise<TableSummary[]>;
   /** The chosen tables, or the query's result, with their columns. No row is read. */
   describe(choice: Pick<Transfer, 'from' | 'tables' | 'query'>, options?: RunOptions): Promise<Table[]>;

@@ -3,31 +3,42 @@ import { validate } from '../../src-shared/validate.ts';
 import type { Connections } from './connector.ts';
 import type { Engine } from './engine.ts';
 import { describeTables, planTransfer, previewTable, tableSettings, testEndpoint } from './inspect.ts';
+import { cutOver } from './log/cutover.ts';
+import { checkLog, listReaders, releaseReader, refuseIdleLogOptions } from './log/readers.ts';
+import { runFromLog } from './log/run.ts';
 import { inSession } from './run/session.ts';
 import { runTransfer } from './run/transfer.ts';
 import { ownedTables, unloadTables } from './run/unload.ts';
 import { untriedCautions, withDefaultVerify } from './untried.ts';
 import { verifyTransfer } from './verify/verify.ts';
 
-const checked = (transfer: Transfer): Transfer => validate(transferSchema, transfer, 'The transfer');
+function checked(transfer: Transfer): Transfer {
+  const valid = validate(transferSchema, transfer, 'The transfer');
+  refuseIdleLogOptions(valid);
+  return valid;
+}
 
 export function createEngine(connections: Connections): Engine {
-  return {
+  const engine: Engine = {
     async transfer(transfer, options = {}) {
       const valid = checked(transfer);
       for (const { message } of untriedCautions(connections, valid)) options.onProgress?.({ type: 'status', message });
-      return runTransfer(connections, withDefaultVerify(connections, valid), options);
+      return (valid.fromLog ? runFromLog : runTransfer)(connections, withDefaultVerify(connections, valid), options);
     },
     plan: (transfer, options = {}) =>
       inSession(connections, options.signal, async (session) => {
         const valid = withDefaultVerify(connections, checked(transfer));
+        const logNotes = valid.fromLog ? await checkLog(session, connections, valid, options) : [];
         const plan = await planTransfer(session, valid, connections.address(transfer.from), options);
-        return { ...plan, notes: [...untriedCautions(connections, valid), ...plan.notes] };
+        return { ...plan, notes: [...untriedCautions(connections, valid), ...logNotes, ...plan.notes] };
       }),
     verify: (transfer, options = {}) =>
       inSession(connections, options.signal, (session) =>
         verifyTransfer(session, checked(transfer), connections.address(transfer.from), options),
       ),
+    cutOver: (transfer, options = {}) => cutOver(engine, transfer, options),
+    logReaders: (from, options) => listReaders(connections, from, options?.signal),
+    releaseLog: (from, reader, options) => releaseReader(connections, from, reader, options?.signal),
     listTables: (from, options) =>
       inSession(
         connections,
@@ -48,4 +59,5 @@ export function createEngine(connections: Connections): Engine {
         [await testEndpoint(session, endpoint, role), connections.untried?.(endpoint, role)].filter(Boolean).join(' '),
       ),
   };
+  return engine;
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import { tableRefSchema } from '../../src-shared/schema.ts';
+import { logPositionSchema } from './change-log.ts';
 import { objectRecordSchema } from './objects/records.ts';
 import { rowSummarySchema } from './source.ts';
 
@@ -43,6 +44,19 @@ export type PartRecord = z.infer<typeof partRecordSchema>;
 const structureSchema = z.object({ digest: z.string(), lacks: z.array(z.string()).optional() });
 export type Structure = z.infer<typeof structureSchema>;
 
+/** The place in the source's log up to which a table has every change. */
+const logRecordSchema = z.object({
+  /** The name under which the source keeps its log for this copy. */
+  reader: z.string(),
+  position: logPositionSchema,
+  /** As in the `LogSurvey` from before the table was last planned. */
+  server: z.string(),
+  listing: z.string(),
+  /** Stands for the source table's structure, and the settings that shape it. */
+  signature: z.string(),
+});
+export type LogRecord = z.infer<typeof logRecordSchema>;
+
 const entrySchema = z.object({
   table: tableRefSchema,
   /** The source's address, and the definition's name if a definition ran. */
@@ -67,6 +81,7 @@ const entrySchema = z.object({
   /** The source's own record. Only one of an owner's entries has it. */
   memory: z.string().optional(),
   proof: proofSchema.optional(),
+  log: logRecordSchema.optional(),
   /** Who copied the objects other than tables. Only one entry of the ledger has it. */
   objects: z.array(objectRecordSchema).optional(),
   run: z.string(),

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Note } from '../../src-shared/report.ts';
 import { type Table, type TableRef, type TableSummary, tableRefSchema } from '../../src-shared/schema.ts';
 import type { FeedInputs, FeedSource, Intake } from './feed.ts';
+import type { ChangeLogs, LogStart } from './change-log.ts';
 import type { ObjectScope, SourceObjects } from './objects/contract.ts';
 import type { RowDigests } from './compare/digests.ts';
 
@@ -23,7 +24,10 @@ const conditionSchema = z.object({
   /** Rows whose column is NULL pass too. */
   orNull: z.boolean().optional(),
 });
-export type Condition = z.infer<typeof conditionSchema>;
+export interface Condition extends z.infer<typeof conditionSchema> {
+  /** With `=`, in place of `value`: any of these. Only SQL databases that are reached directly know it. */
+  anyOf?: string[];
+}
 
 /** Holds no SQL, and the source checks each name in it against its snapshot. */
 export const readRequestSchema = z.object({
@@ -35,7 +39,9 @@ export const readRequestSchema = z.object({
   conditions: z.array(conditionSchema).optional(),
   limit: z.int().nonnegative().optional(),
 });
-export type ReadRequest = z.infer<typeof readRequestSchema>;
+export interface ReadRequest extends z.infer<typeof readRequestSchema> {
+  conditions?: Condition[];
+}
 
 /** A parameter's value at run time. An empty number or date is NULL. */
 export interface BoundValue {
@@ -63,6 +69,8 @@ export interface SnapshotRequest {
   intake?: Intake;
   /** The user asked to forget the watermarks. */
   reset?: boolean;
+  /** For a source with `changeLogs`: the snapshot must lie exactly at a position of the log, and say which. */
+  atLogPosition?: boolean;
   /** Others read this source too, so one that tidies up after a run, such as by archiving files, does not. */
   shared?: boolean;
 }
@@ -93,6 +101,7 @@ export interface Snapshot {
   readonly digests?: RowDigests;
   readonly objects?: SourceObjects;
   readonly inputs?: FeedInputs<ReadRequest>;
+  readonly logStart?: LogStart;
   /** Ends only after the last row: a stream cut short throws. A table can be read again, and left early. */
   read(request: ReadRequest): AsyncIterable<Batch>;
   /** The same rows in the vendor's own format, for columns of the very same types. Undefined if it has none for them. */
@@ -124,6 +133,7 @@ export interface Source {
   readonly fingerprint: string;
   readonly runsSql: boolean;
   readonly feed?: FeedSource;
+  readonly changeLogs?: ChangeLogs;
   list(): Promise<Listing>;
   /** Tests the connection and answers with a sentence, where `list` contacts nothing. */
   test?(): Promise<string>;

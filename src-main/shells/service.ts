@@ -4,6 +4,7 @@ import { LOOPBACK } from '../../src-shared/server.ts';
 import { hubRoutes } from '../features/agent/hub/routes.ts';
 import { watchFeeds } from '../features/feeds/watcher.ts';
 import { createListeners } from '../features/listeners/server.ts';
+import { LogKeeper } from '../features/logs/keeper.ts';
 import { createPortal } from '../features/portal/server.ts';
 import type { Core } from '../features/runs/core.ts';
 import { Runs } from '../features/runs/runs.ts';
@@ -56,6 +57,7 @@ export async function createService(options: ServiceOptions = {}): Promise<Servi
     return part;
   };
   let runs: Runs | undefined;
+  let keeper: LogKeeper | undefined;
   let closed: Promise<void> | undefined;
   const closeAll = async (graceMs?: number): Promise<void> => {
     // Runs end first, while whoever waits for one can still be told and the Portal can still free its snapshot.
@@ -74,7 +76,7 @@ export async function createService(options: ServiceOptions = {}): Promise<Servi
     join({ close: () => Promise.resolve(log.info('DataPortal has stopped.')) });
     runs = await Runs.open(store, engine, 'service');
     const core: Core<Store> = { store, engine, runs, log };
-    const probes = monitor(core);
+    const probes = monitor(core, () => keeper?.heldBytes ?? 0);
     const services: Services = {
       ...core,
       portal: join(
@@ -97,6 +99,7 @@ export async function createService(options: ServiceOptions = {}): Promise<Servi
         : join(await serveMonitor(probes, options.address ?? LOOPBACK, options.monitor)).url;
     // Last, since a run that is due now may read this process's own Portal.
     join(new Scheduler(core));
+    keeper = join(new LogKeeper(core));
     return { ...services, url, remoteWindow, monitorUrl, close };
   } catch (error) {
     await close();

@@ -36,12 +36,16 @@ export function Figures({ run }: { run: LiveRun }): ReactNode {
   const left = secondsLeft(run, now);
   const rates = throughput(run.samples, CHART.slices);
   const changes = changesOf(run);
+  const held = run.lag?.heldBytes ?? run.result?.heldBytes;
   const figures = {
     [active || run.result ? 'Rows' : 'Rows read']: formatNumber(run.rows),
     ...(changes && Object.fromEntries(changeLabels.map(([count, label]) => [label, formatNumber(changes[count])]))),
     'Rows a second': formatNumber(rate(run, now)),
     Elapsed: formatSeconds(elapsedSeconds(run, now)),
-    ...(active ? { 'Time left': left === undefined ? '–' : formatSeconds(left) } : { Size: formatBytes(run.bytes) }),
+    ...(!active && { Size: formatBytes(run.bytes) }),
+    ...(active && !run.lag && { 'Time left': left === undefined ? '–' : formatSeconds(left) }),
+    ...(run.lag && { Lag: formatSeconds(run.lag.seconds) }),
+    ...(held !== undefined && { 'Log held by the source': formatBytes(held) }),
   };
   return (
     <div className={classes.figures}>

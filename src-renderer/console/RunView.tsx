@@ -20,7 +20,7 @@ import { useRun } from './live.ts';
 import { Log } from './Log.tsx';
 import { TableBars } from './TableBars.tsx';
 
-function RunButton({ run: { id, status, repeatable, definition } }: { run: Run }): ReactNode {
+function RunButton({ run: { id, status, repeatable, definition, lag } }: { run: Run }): ReactNode {
   const cancel = useMutation(trpc.runs.cancel.mutationOptions({ onError: notifyProblem }));
   const again = useMutation({
     mutationFn: () => submitOnce(`repeat ${id}`, (submission) => client.runs.again.mutate({ id }, submission)),
@@ -37,7 +37,7 @@ function RunButton({ run: { id, status, repeatable, definition } }: { run: Run }
         disabled={cancel.isSuccess}
         onClick={onSingleClick(() => cancel.mutate({ id }))}
       >
-        {cancel.isSuccess ? 'Cancelling…' : 'Cancel'}
+        {cancel.isSuccess ? 'Cancelling…' : lag ? 'Stop' : 'Cancel'}
       </Button>
     );
   }
@@ -74,7 +74,7 @@ function Heading({ run }: { run: Run }): ReactNode {
             {runTitle(run)}
           </Title>
           <Badge role="status" color={color} flex="none">
-            {label}
+            {run.lag ? 'Following' : label}
           </Badge>
         </Group>
         <Clipped size="xs" c="dimmed">

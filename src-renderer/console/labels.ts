@@ -25,6 +25,7 @@ const triggers: Record<Trigger['kind'], string> = {
   listener: 'Listener',
   watch: 'Watched folder',
   schedule: 'Schedule',
+  follow: 'The service, to follow the log',
 };
 
 /** Who or what started a run: "Listener, ada, 10.0.0.7". */

@@ -10,7 +10,7 @@ import { formatCount } from '../parts/format.ts';
 import { Grid } from '../parts/Grid.tsx';
 import { IconButton } from '../parts/IconButton.tsx';
 import { Names } from '../parts/Names.tsx';
-import { notifyProblem } from '../parts/notify.ts';
+import { notifyLasting, notifyProblem } from '../parts/notify.ts';
 import { Problem } from '../parts/Problem.tsx';
 import { Search, searched } from '../parts/Search.tsx';
 import { Section } from '../parts/Section.tsx';
@@ -29,7 +29,8 @@ function load(name: string): void {
 function ConfirmDelete({ names, onClose }: { names: string[]; onClose: () => void }): ReactNode {
   const remove = useMutation(
     trpc.definitions.delete.mutationOptions({
-      async onSuccess() {
+      async onSuccess({ slots }) {
+        if (slots.length > 0) notifyLasting(slots.join(' '));
         if (names.includes(draft.get().stored?.name ?? '')) draft.change({ stored: undefined });
         await refresh(trpc.definitions.list, trpc.users);
         onClose();

@@ -17,3 +17,8 @@ export function notifyDone(message: string): void {
 export function notifyProblem(error: unknown): void {
   show({ message: withControls(failureOf(error)), color: 'red', autoClose: 12_000 });
 }
+
+/** For an outcome that the user may have to act on. It stays until it is closed. */
+export function notifyLasting(message: string): void {
+  show({ message, role: 'status', autoClose: false });
+}

@@ -8,6 +8,8 @@ export const optionLabels = {
   verify: 'Verify before the swap',
   fireTriggers: "Fire the destination's triggers",
   withCode: 'Take code from a Portal or an agent',
+  fromLog: "Read the source's log",
+  follow: 'Keep following',
   restructure: 'Restructure automatically',
   lockTimeoutSeconds: 'Lock Timeout (seconds)',
 };
@@ -34,6 +36,8 @@ const controls: Record<RemedyOption, string | ((remedy: Remedy) => string)> = {
   query: 'Tables › SQL Query',
   toSchema: 'Rules › Destination Schema',
   casts: 'Rules › Casts',
+  fromLog: ({ value }) => `${value === false ? 'turn off ' : ''}Load Mode › ${optionLabels.fromLog}`,
+  follow: `Load Mode › ${optionLabels.follow}`,
   restructure: `Options › ${optionLabels.restructure}`,
   fireTriggers: `Options › ${optionLabels.fireTriggers}`,
   withCode: `Options › ${optionLabels.withCode}`,

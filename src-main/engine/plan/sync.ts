@@ -51,7 +51,7 @@ function lacksOf(target: Table, existing: Table, { destination }: Planning): str
 }
 
 /** The destination's names of the key's columns, if the existing table makes sure that they tell its rows apart. */
-function enforcedKey(plan: TablePlan, existing: Table): string[] | undefined {
+export function enforcedKey(plan: TablePlan, existing: Table): string[] | undefined {
   const [key, loaded] = [keyOf(plan), loadedColumns(plan)];
   if (!key?.every((column) => loaded.includes(column) && !column.to.largeObject)) return undefined;
   const names = key.map(({ to }) => to.name);

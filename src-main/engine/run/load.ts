@@ -87,7 +87,8 @@ class TableLoad {
   keep(rows: number): void {
     this.meter.progress.rows = rows;
     this.meter.enter('done');
-    const message = `Table "${tableLabel(this.plan.target)}" is unchanged at both ends, and keeps its ${counted(rows, 'row')}.`;
+    const state = rows > 0 ? `is unchanged at both ends, and keeps its ${counted(rows, 'row')}` : 'needs no changes';
+    const message = `Table "${tableLabel(this.plan.target)}" ${state}.`;
     this.loading.emit({ type: 'status', message });
   }
 

@@ -18,6 +18,7 @@ interface Purpose {
   /** As in a snapshot's request. */
   refused?: RefusedInput[];
   trial?: boolean;
+  atLogPosition?: boolean;
 }
 
 function refuseSelf(source: Source, destination: Destination): void {
@@ -40,7 +41,7 @@ export async function inspectEnds(
   ends: Opened,
   transfer: Transfer,
   address: string,
-  { definition, definitionId, resetWatermarks, peek, refused, trial }: RunInput & Purpose,
+  { definition, definitionId, resetWatermarks, peek, refused, trial, atLogPosition }: RunInput & Purpose,
 ): Promise<Planning> {
   const { scope, inventory, toSchema } = await locateCopy(ends.scope, ends.destination, address);
   const { names } = ends.destination.capabilities;
@@ -56,6 +57,7 @@ export async function inspectEnds(
     ...objectRequest(ends, transfer),
     reset: resetWatermarks,
     peek,
+    atLogPosition,
     dialect,
     memory: own ?? inherited,
     intake: { appends: modes.every((mode) => mode === 'append'), inherited: own === undefined, refused, trial },

@@ -8,14 +8,17 @@ import { counted, nameList } from '../../../src-shared/wording.ts';
 import type { Connections } from '../connector.ts';
 import type { Destination } from '../destination.ts';
 import type { RunOptions } from '../engine.ts';
+import type { Ledger } from '../ledger.ts';
+import { releaseDisplaced } from '../log/readers.ts';
 import { gather } from '../notes.ts';
 import { requirePermissions } from '../plan/effects.ts';
 import { reportObjects, withObjectRecords } from '../plan/objects/types.ts';
 import { withOtherMisfits } from '../plan/misfits.ts';
-import { makePlan } from '../plan/plan.ts';
-import { type TablePlan, actionOf } from '../plan/types.ts';
+import { type Planning, makePlan } from '../plan/plan.ts';
+import { type Plan, type TablePlan, actionOf } from '../plan/types.ts';
 import type { Snapshot } from '../source.ts';
 import { compareTables, tablesToCopyWhole } from '../sync/compare-tables.ts';
+import type { TableChanges } from '../sync/find-changes.ts';
 import { loadTables } from './load.ts';
 import { lockTimeoutOf, takeLock } from './lock.ts';
 import { openEnds, inspectEnds } from './prepare.ts';
@@ -35,6 +38,14 @@ const UNCHANGED = {
   dropped: [],
   verified: false,
 };
+
+/** What makes a sync one step of a run from the log. Its snapshot lies exactly at a position of that. */
+export interface LogStep {
+  /** The changes of the tables that need no comparison. */
+  changes(plan: Plan, planning: Planning): Promise<Map<TablePlan, TableChanges>>;
+  /** Adds the position to the ledger. The commit follows at once. */
+  record(ledger: Ledger, plan: Plan, planning: Planning): Promise<Ledger>;
+}
 
 /** One transfer, through as many attempts as passing faults call for. */
 class Run {
@@ -57,6 +68,7 @@ class Run {
     private readonly connections: Connections,
     private readonly transfer: Transfer,
     private readonly options: RunOptions,
+    private readonly logStep?: LogStep,
   ) {
     this.lockTimeoutMs = lockTimeoutOf(transfer);
     this.emit = options.onProgress ?? ((): void => undefined);
@@ -72,7 +84,7 @@ class Run {
   }
 
   /** Where the source has separate inputs, those that the destination refuses are left out, and the others load. */
-  private async attemptWithoutRefused(): Promise<Outcome> {
+  async attemptWithoutRefused(): Promise<Outcome> {
     const { connections, transfer, options, refused } = this;
     for (;;) {
       try {
@@ -147,13 +159,16 @@ class Run {
     const planning = await inspectEnds(ends, transfer, connections.address(transfer.from), {
       ...options,
       refused: this.refused,
+      atLogPosition: this.logStep && true,
     });
     const planned = await makePlan(planning);
     requirePermissions(planned.effects, transfer, options);
     const loading = { ...planning, signal: session.signal, emit: this.emit, spool: session.spool };
-    const plan = await compareTables(planned, { ...loading, refusedChanges: this.refusedChanges });
-    this.changed = [...plan.changes.keys()];
     this.toSchema = planning.ownership.owner.toSchema;
+    const known = await this.logStep?.changes(planned, planning);
+    const plan = await compareTables(planned, { ...loading, refusedChanges: this.refusedChanges, known });
+    // Where a log's changes are refused, comparing comes before copying whole.
+    this.changed = known?.size ? [] : [...plan.changes.keys()];
     this.canRefuse = planning.snapshot.inputs?.refuse !== undefined;
 
     const created = plan.tables
@@ -169,7 +184,7 @@ class Run {
       return { ...UNCHANGED, notes: await afterCommit(planning.snapshot) };
     const written = await recordLoads(plan.written, loaded, planning);
     const memory = await planning.snapshot.inputs?.memory();
-    const ledger = planning.ownership.ledgerAfter(written, plan.drops, { id: this.id, whole: scope.whole, memory });
+    const entries = planning.ownership.ledgerAfter(written, plan.drops, { id: this.id, whole: scope.whole, memory });
     const overwritten = await countOverwritten(plan.tables, destination);
     const outcome = (commitNotes?: Note[]): Outcome => ({
       ...outcomeOf(plan, loaded, overwritten),
@@ -179,6 +194,7 @@ class Run {
     });
 
     await planning.snapshot.confirm?.();
+    const ledger = (await this.logStep?.record(entries, plan, planning)) ?? entries;
     await planning.snapshot.release?.();
     session.signal.throwIfAborted();
     const notes = await destination
@@ -200,7 +216,14 @@ class Run {
     const result = outcome(notes);
     if (result.dropped.length > 0) this.say(`Removed ${nameList(result.dropped)}.`);
     this.say(summaryOf(result));
-    return { ...result, notes: [...result.notes, ...gather(notes), ...(await afterCommit(planning.snapshot))] };
+    const slots = await releaseDisplaced(connections, transfer.from, {
+      before: planning.inventory.ledger,
+      after: ledger,
+    });
+    return {
+      ...result,
+      notes: [...result.notes, ...gather(notes), ...slots, ...(await afterCommit(planning.snapshot))],
+    };
   }
 }
 
@@ -220,4 +243,14 @@ export function runTransfer(
   options: RunOptions,
 ): Promise<TransferResult> {
   return new Run(connections, transfer, options).perform();
+}
+
+/** It is not tried again after a fault: the ledger tells the caller whether it was committed. */
+export function runLogStep(
+  connections: Connections,
+  transfer: Transfer,
+  options: RunOptions,
+  step: LogStep,
+): Promise<Outcome> {
+  return new Run(connections, transfer, options, step).attemptWithoutRefused();
 }

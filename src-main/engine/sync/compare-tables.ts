@@ -25,10 +25,15 @@ interface Verdict {
 export interface Comparisons extends Loading {
   /** The labels of the tables whose changes the destination has refused. */
   refusedChanges: Set<string>;
+  /** The changes that a log gives. Their tables are not compared. */
+  known?: Map<TablePlan, TableChanges>;
 }
 
 async function settleTable(plan: TablePlan, comparisons: Comparisons): Promise<Verdict> {
   const { chosen, merge, comparison } = plan;
+  const known = comparisons.known?.get(plan);
+  if (known)
+    return known.count > 0 || merge?.counters?.length ? { plan, changes: known } : { plan: { ...plan, keptRows: 0 } };
   let asked: Promise<Verdict | undefined> | undefined;
   const whole = (): Promise<Verdict | undefined> => (asked ??= wholeCopyOf(plan, comparisons));
   const refused = comparisons.refusedChanges.has(chosen.label) && (await whole());
@@ -73,7 +78,10 @@ export async function compareTables(plan: Planned, comparisons: Comparisons): Pr
   if (compared.length === 0) return { ...plan, changes: new Map() };
   const { snapshot, destination, emit } = comparisons;
   emit({ type: 'tables', tables: plan.tables.map((table) => new TableMeter(table, emit).progress) });
-  await checkReadable(compared, comparisons);
+  await checkReadable(
+    compared.filter((table) => !comparisons.known?.has(table)),
+    comparisons,
+  );
 
   const limit = pLimit(Math.min(snapshot.streams, destination.streams));
   const size = ({ source }: TablePlan): number => (source.estimatedRows ?? 0) * source.columns.length;

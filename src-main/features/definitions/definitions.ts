@@ -31,7 +31,7 @@ import { type Change, type DefinitionGuard, type Row, toView, writeChanges } fro
 import { fillSecrets, openTransfer, type SealedTransfer, sealTransfer } from './secrets.ts';
 
 type LastRun = Pick<RunSummary, 'status'> & { runId: number; run: string | null };
-type Summary = Pick<DefinitionSummary, 'from' | 'to' | 'parameters' | 'updatedAt'>;
+type Summary = Pick<DefinitionSummary, 'from' | 'to' | 'parameters' | 'log' | 'updatedAt'>;
 
 /** Throws `not-found` unless every name is in the table. */
 export async function requireAll(db: Knex, table: 'definitions' | 'users', names: string[]): Promise<void> {
@@ -235,6 +235,7 @@ export class Definitions {
       from: formatEndpoint(transfer.from),
       to: formatEndpoint(transfer.to),
       parameters: transfer.parameters ?? [],
+      log: transfer.fromLog ? (transfer.follow ? 'follow' : 'once') : undefined,
       updatedAt: new Date().toISOString(),
     };
     const sealed = await sealTransfer(

@@ -36,7 +36,14 @@ export function ended(run: Run, outcome: Outcome): Run {
     bytes: outcome.result.bytes,
     ...changesOf(outcome.result),
   };
-  return { ...run, ...outcome, ...totals, endedAt: new Date().toISOString(), tables: run.tables.map(settle) };
+  return {
+    ...run,
+    ...outcome,
+    ...totals,
+    lag: undefined,
+    endedAt: new Date().toISOString(),
+    tables: run.tables.map(settle),
+  };
 }
 
 export const cancelledEarly: Outcome = {

@@ -33,7 +33,7 @@ export interface Order extends RunInput {
 
 export interface NewRun {
   summary: Omit<RunSummary, 'id'>;
-  /** The destination's address. */
+  /** Runs with the same one take turns. It is the destination's address, unless the run follows a log. */
   destination: string;
   /** The process that has the run. Or its order, for the shared queue, which is kept until the run ends. */
   handler: string | Order;

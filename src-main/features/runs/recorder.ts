@@ -43,7 +43,13 @@ export class Recorder {
   progress(event: ProgressEvent): void {
     if (event.type === 'status') this.#say(event.message);
     else if (event.type === 'tables') this.#tables = new Map(event.tables.map((table) => [table.table, table]));
-    else {
+    else if (event.type === 'lag') {
+      this.#run = { ...this.#run, lag: event.lag };
+      for (const { table, rows } of event.tables) {
+        const { stage = 'done', bytes = 0 } = this.#tables.get(table) ?? {};
+        if (stage === 'done') this.#tables.set(table, { table, stage, rows, bytes });
+      }
+    } else {
       const { table, stage, rows, bytes, estimatedRows, error } = event;
       this.#tables.set(table, { table, stage, rows, bytes, estimatedRows, error });
     }

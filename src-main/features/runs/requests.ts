@@ -2,8 +2,9 @@ import { withoutPermissions } from '../../../src-shared/permissions.ts';
 import type { ProgressEvent } from '../../../src-shared/report.ts';
 import type { Run, RunSummary, Trigger } from '../../../src-shared/runs.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
-import { connections, describeConnector, findConnector, formatEndpoint } from '../../connectors/endpoints.ts';
+import { describeConnector, findConnector, formatEndpoint } from '../../connectors/endpoints.ts';
 import { secretNames } from '../definitions/index.ts';
+import { lineOf } from './following.ts';
 import type { NewRun, Order, Repeat } from './history.ts';
 import type { Resolved } from './resolve.ts';
 
@@ -54,7 +55,8 @@ function repeatOf({ transfer, definition, loadedFrom, shareTables, values, trigg
 }
 
 /** What the history records of a request. Throws `usage` for an incomplete endpoint. */
-export function toNewRun(request: RunRequest, { from, to }: Transfer, handler: NewRun['handler']): NewRun {
+export function toNewRun(request: RunRequest, order: Order, handler: NewRun['handler']): NewRun {
+  const { from, to } = order.transfer;
   const { definition, trigger } = request;
   const occasion = request.occasion ?? request.submission;
   const repeat = repeatOf(request);
@@ -69,5 +71,5 @@ export function toNewRun(request: RunRequest, { from, to }: Transfer, handler: N
     bytes: 0,
     repeatable: repeat !== undefined,
   };
-  return { summary, destination: connections.address(to), handler, repeat, occasion };
+  return { summary, destination: lineOf(order), handler, repeat, occasion };
 }

@@ -4,6 +4,7 @@ import type { ProgressEvent } from '../../../src-shared/report.ts';
 import type { Run, RunSummary } from '../../../src-shared/runs.ts';
 import type { Engine } from '../../engine/engine.ts';
 import { cancelledEarly, failedWith, type Outcome } from './ending.ts';
+import { isFollowing } from './following.ts';
 import type { Claim, History, Order } from './history.ts';
 import { Recorder } from './recorder.ts';
 
@@ -38,7 +39,8 @@ interface Job {
 function firstInLine(claims: Claim[]): Claim[] {
   const [destinations, definitions] = [new Set<string>(), new Set<string>()];
   const runningFirst = claims.toSorted((a, b) => Number(b.status === 'running') - Number(a.status === 'running'));
-  return runningFirst.filter(({ destination, definition }) => {
+  return runningFirst.filter((claim) => {
+    const [{ destination }, definition] = [claim, isFollowing(claim) ? null : claim.definition];
     const first = !destinations.has(destination) && (definition === null || !definitions.has(definition));
     destinations.add(destination);
     if (definition !== null) definitions.add(definition);
@@ -118,13 +120,13 @@ export class Runner {
 
   /** How many more runs it could start now. */
   get room(): number {
-    return this.#stopping ? 0 : RUNS_AT_ONCE - this.#running.size;
+    return this.#stopping ? 0 : RUNS_AT_ONCE - [...this.#running].filter(({ order }) => !order.transfer.follow).length;
   }
 
-  /** Cancels the waiting runs now and the running ones after `graceMs`. Those of the shared queue go back to it. */
+  /** Cancels the waiting and the following runs now, and the running ones after `graceMs`. Those of the shared queue go back to it. */
   async stop(graceMs: number): Promise<void> {
     this.#stopping = true;
-    for (const id of this.ids) if (this.isWaiting(id)) this.cancel(id);
+    for (const [id, { order }] of this.#jobs) if (this.isWaiting(id) || order.transfer.follow) this.cancel(id);
     const idle = (): Promise<unknown> => Promise.all([...this.#jobs.values()].flatMap(({ work }) => work ?? []));
     await Promise.race([idle(), setTimeout(graceMs, undefined, { ref: false })]);
     for (const job of this.#running) job.controller.abort();
@@ -150,7 +152,8 @@ export class Runner {
 
   async #end(job: Job, outcome: Outcome): Promise<void> {
     const { run, recorder } = job;
-    if (this.#stopping && outcome.status === 'cancelled') {
+    const wasStopped = outcome.status === 'cancelled' || (outcome.status === 'succeeded' && job.order.transfer.follow);
+    if (this.#stopping && wasStopped) {
       await recorder.flush();
       if (await this.#history.queue?.giveBack(run.id, this.#process, 'stopped').catch(() => false)) return;
     }

@@ -7,6 +7,7 @@ import { Loop } from '../../platform/loop.ts';
 import { type Announcement, isService, type ProcessKind } from '../../platform/store/presence.ts';
 import { withShares } from '../shares/index.ts';
 import { cancelledEarly, ended, failedWith } from './ending.ts';
+import { withoutSecondFollower } from './following.ts';
 import type { Claim, Order } from './history.ts';
 import type { RunStore } from './history.ts';
 import { endUnattended, Follower, markInterrupted, recover } from './other-processes.ts';
@@ -102,7 +103,8 @@ export class Runs {
   }
 
   async #start(request: RunRequest): Promise<Ticket> {
-    const order = toOrder(await resolveRequest(this.#store.definitions, request));
+    const wanted = toOrder(await resolveRequest(this.#store.definitions, request));
+    const order = await withoutSecondFollower(this.#store.history, wanted, request.trigger);
     const key = request.share && order.idempotent ? JSON.stringify([order, request.trigger]) : undefined;
     let checked: Accepted | undefined;
     // While one run is being checked, another request may start the next.
@@ -119,7 +121,8 @@ export class Runs {
   /** Records, as a failed run, a definition's request that could not start and that nobody is there to be told of. */
   async recordRefusal(request: RunRequest & { definition: string }, error: unknown): Promise<void> {
     const { definitions, history } = this.#store;
-    const id = await history.add(toNewRun(request, (await definitions.get(request.definition)).transfer, this.process));
+    const { transfer } = await definitions.get(request.definition);
+    const id = await history.add(toNewRun(request, { transfer, idempotent: false }, this.process));
     this.#tellOf([await endUnattended(history, { id, process: this.process }, failedWith(error))], true);
   }
 
@@ -178,7 +181,7 @@ export class Runs {
       throw new DataPortalError('interrupted', `The queue is full, with ${QUEUE_LIMIT} runs. Try again later.`);
     const { history } = this.#store;
     const anyNode = history.queue && isService(this.process) && !namesLocalFile(order.transfer);
-    const run = toNewRun(request, order.transfer, anyNode ? order : this.process);
+    const run = toNewRun(request, order, anyNode ? order : this.process);
     const id = history.add(run);
     const finished = id.then((id) => {
       const queued = { ...run.summary, id, tables: [], log: [] };

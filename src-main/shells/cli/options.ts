@@ -21,6 +21,11 @@ function seconds(text: string): number {
   throw new InvalidArgumentError('Give a number of seconds, above 0 and up to 3600.');
 }
 
+function gigabytes(text: string): number {
+  if (Number(text) > 0 && Number.isFinite(Number(text))) return Number(text);
+  throw new InvalidArgumentError('Give a number of gigabytes above 0, such as 10 or 0.5.');
+}
+
 /** The parser would hand a misspelt command to the group's default one, as an argument too many. */
 function refuseUnknownCommand(group: Command): void {
   const [word = '-'] = group.args;
@@ -77,6 +82,9 @@ export interface TransferOptions extends JsonOption, Permissions {
   period?: string;
   start?: string;
   end?: string;
+  fromLog?: boolean;
+  follow?: boolean;
+  maxLogSize?: number;
   restructure?: boolean;
   fireTriggers?: boolean;
   tablesOnly?: boolean;
@@ -167,6 +175,9 @@ export function transferOptions(target: Command): Command {
     .option('--period <SPAN>', 'period: a span such as "7 days"')
     .option('--start <VALUE>', 'date-range: the first value inside; incremental: the start date')
     .option('--end <VALUE>', 'date-range: the first value past the range')
+    .option('--from-log', "sync: take the changes from the source's log (PostgreSQL, MySQL, MariaDB)")
+    .option('--follow', 'with --from-log: keep applying changes until stopped')
+    .option('--max-log-size <GB>', 'with --from-log: give up a slot that holds more log (default: 10)', gigabytes)
     .option('--tables-only', 'carry no views, routines, triggers or other such objects')
     .option('--with-code', 'take such objects from a Portal or an agent too; their code runs as your login')
     .addHelpText('after', modes);

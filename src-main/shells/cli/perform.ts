@@ -34,7 +34,7 @@ interface Watch {
 /** Nothing else needs this thread, so the engine runs on it. */
 export const engine = createEngine(connections);
 
-async function watched<T>({ quiet }: RunOptions, work: (watch: Watch) => Promise<T>): Promise<T> {
+export async function watched<T>({ quiet }: RunOptions, work: (watch: Watch) => Promise<T>): Promise<T> {
   const progress = quiet ? undefined : new Progress(process.stderr);
   const signal = cancelSignal();
   signal.addEventListener('abort', () => progress?.show({ type: 'status', message: 'Cancelling…' }));
@@ -95,7 +95,7 @@ export async function transferOnce(options: RunOptions): Promise<void> {
 }
 
 /** A definition declares its own parameters, so here `--param` only gives values. */
-async function readStored(
+export async function readStored(
   store: Store,
   definition: string,
   options: RunOptions,

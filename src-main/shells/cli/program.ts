@@ -14,6 +14,7 @@ import { addSchedules } from './commands/schedules.ts';
 import { addServe } from './commands/serve.ts';
 import { addService } from './commands/service.ts';
 import { addShares } from './commands/shares.ts';
+import { addCutover, addSlots } from './commands/slots.ts';
 import { addStore } from './commands/store.ts';
 import { addRun, addTransfer, addVerify } from './commands/transfer.ts';
 import { addUsers } from './commands/users.ts';
@@ -26,6 +27,8 @@ import { refuseRepeats, usageFailure, withoutPasswords } from './usage.ts';
 const commands: ((program: Command) => void)[] = [
   addTransfer,
   addVerify,
+  addCutover,
+  addSlots,
   addDefinitions,
   addRun,
   addFeeds,

@@ -1,3 +1,4 @@
+import { describeLag } from '../../../src-shared/log.ts';
 import type { ProgressEvent, TableProgress } from '../../../src-shared/report.ts';
 import { grouped } from '../../../src-shared/wording.ts';
 import { printable } from './output.ts';
@@ -26,17 +27,30 @@ export class Progress {
   #tables = new Map<string, TableProgress>();
   #startedAt = performance.now();
   #drawnLines = 0;
+  /** The latest line about a log that is being followed. */
+  #following?: string;
 
   constructor(output: Output) {
     this.#output = output;
     this.#animated = output.isTTY && process.env.TERM !== 'dumb';
-    const tick = (): void => this.#draw(this.#animated || this.#tables.size === 0 ? '' : `${this.#total()}\n`);
+    const tick = (): void =>
+      this.#draw(
+        this.#animated
+          ? ''
+          : this.#summary()
+              .map((line) => `${line}\n`)
+              .join(''),
+      );
     this.#timer = setInterval(tick, this.#animated ? FRAME_MS : PLAIN_LINE_MS).unref();
   }
 
   readonly show = (event: ProgressEvent): void => {
     if (event.type === 'status') this.#draw(`${printable(event.message)}\n`);
-    else if (event.type === 'table') this.#tables.set(event.table, event);
+    else if (event.type === 'lag') {
+      const rows = event.tables.reduce((sum, table) => sum + table.rows, 0);
+      this.#following = `Following: ${describeLag(event.lag)}, ${grouped(rows)} rows so far`;
+      if (!this.#isBusy()) this.#tables.clear();
+    } else if (event.type === 'table') this.#tables.set(event.table, event);
     else {
       this.#tables = new Map(event.tables.map((table) => [table.table, table]));
       this.#startedAt = performance.now();
@@ -47,7 +61,16 @@ export class Progress {
   close(): void {
     clearInterval(this.#timer);
     this.#tables.clear();
+    this.#following = undefined;
     this.#draw('');
+  }
+
+  #isBusy(): boolean {
+    return [...this.#tables.values()].some(({ stage }) => stage !== 'done' && stage !== 'failed');
+  }
+
+  #summary(): string[] {
+    return [...(this.#tables.size > 0 ? [this.#total()] : []), ...(this.#following ? [this.#following] : [])];
   }
 
   #total(): string {
@@ -62,7 +85,7 @@ export class Progress {
     const erase = this.#drawnLines > 0 ? `\x1b[${this.#drawnLines}F\x1b[J` : '';
     const busy = [...this.#tables.values()].filter(({ stage }) => !['waiting', 'done', 'failed'].includes(stage));
     const bars = busy.slice(0, Math.min(MOST_BARS, Math.max((this.#output.rows || 24) - 3, 0))).map(bar);
-    const lines = this.#animated && this.#tables.size > 0 ? [...bars, this.#total()] : [];
+    const lines = this.#animated ? [...bars, ...this.#summary()] : [];
     this.#drawnLines = lines.length;
     // With wrapping off, each line takes one row, however narrow the terminal or wide the characters.
     const below = lines.length > 0 ? `\x1b[?7l${lines.join('\n')}\x1b[?7h\n` : '';

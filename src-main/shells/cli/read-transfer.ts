@@ -76,6 +76,8 @@ export function readTransfer(options: TransferOptions, stored?: Transfer): Trans
     load: Object.keys(load).length > 0 ? load : undefined,
     ...present({ tablesOnly: options.tablesOnly, withCode: options.withCode }),
     casts: readCasts(options, base.casts),
+    ...present({ fromLog: options.fromLog, follow: options.follow, maxLogGigabytes: options.maxLogSize }),
+    ...(options.fromLog === false && { follow: undefined, maxLogGigabytes: undefined }),
     shapes: readShapes(options, { ...selection, from, shapes: base.shapes }),
     ...present({ ...readPermissions(options), restructure, fireTriggers, verify, lockTimeoutSeconds: lockTimeout }),
   };

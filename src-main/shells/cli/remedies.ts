@@ -27,6 +27,8 @@ const flags: Record<RemedyOption, string | ((remedy: Partial<Remedy>) => string)
   query: '--query',
   toSchema: ({ value = 'NAME' }) => `--to-schema ${shellWord(String(value))}`,
   casts: ({ sourceType, value }) => `--cast ${shellWord(`${sourceType}=${value}`)}`,
+  fromLog: ({ value }) => (value === false ? 'without --from-log' : '--from-log'),
+  follow: '--follow',
   restructure: '--restructure',
   fireTriggers: '--fire-triggers',
   withCode: '--with-code',

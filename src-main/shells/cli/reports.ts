@@ -1,6 +1,7 @@
 import { describeObjects } from '../../../src-shared/database-objects.ts';
 import { type Permissions, unpermitted } from '../../../src-shared/effects.ts';
 import { groupNotes } from '../../../src-shared/note-groups.ts';
+import { megabytes } from '../../../src-shared/log.ts';
 import type { Note, PlanReport, VerifyResult } from '../../../src-shared/report.ts';
 import type { RecordedResult } from '../../../src-shared/runs.ts';
 import { counted, nameList, shortened } from '../../../src-shared/wording.ts';
@@ -75,7 +76,11 @@ export function detailLines({ tables, objects, effects, notes }: RecordedResult)
 }
 
 export function resultLines(result: RecordedResult): string[] {
-  return [...detailLines(result), `Copied ${describeSuccess(result)}`];
+  const held =
+    result.heldBytes === undefined
+      ? []
+      : [`The source's replication slot holds ${megabytes(result.heldBytes)} of log.`];
+  return [...detailLines(result), ...held, `Copied ${describeSuccess(result)}`];
 }
 
 export function planLines(plan: PlanReport, granted: Permissions): string[] {

@@ -18,7 +18,7 @@ const optionsSchema = transferSchema.omit({ load: true }).extend({
   ...runInputSchema.pick({ values: true, resetWatermarks: true, confirmed: true }).shape,
 });
 
-function endpointOf(location: Location | undefined, option: string): Endpoint {
+export function endpointOf(location: Location | undefined, option: string): Endpoint {
   if (!location) throw new DataPortalError('usage', `"${option}" is missing. Give a URL, or the path of a file.`);
   if (location instanceof URL)
     return parseEndpoint(location.protocol === 'file:' ? fileURLToPath(location) : location.href);

@@ -1,11 +1,20 @@
 /** What the package exports. The engine loads with the first call, and each driver with the first call that needs it. */
-import type { PlanReport, TransferResult, VerifyResult } from '../../../src-shared/report.ts';
-import type { TransferOptions } from './options.ts';
+import type { LogReader } from '../../../src-shared/log.ts';
+import type { CutoverResult, PlanReport, TransferResult, VerifyResult } from '../../../src-shared/report.ts';
+import type { Location, TransferOptions } from './options.ts';
 
 export { type Effect, describeEffect } from '../../../src-shared/effects.ts';
 export { DataPortalError, type ErrorKind } from '../../../src-shared/errors.ts';
 export type { Remedy } from '../../../src-shared/remedies.ts';
-export type { Note, PlanReport, ProgressEvent, TransferResult, VerifyResult } from '../../../src-shared/report.ts';
+export type { Lag, LogReader } from '../../../src-shared/log.ts';
+export type {
+  CutoverResult,
+  Note,
+  PlanReport,
+  ProgressEvent,
+  TransferResult,
+  VerifyResult,
+} from '../../../src-shared/report.ts';
 export type { LoadMode } from '../../../src-shared/transfer.ts';
 export * from '../client/index.ts';
 export type { Location, TransferOptions } from './options.ts';
@@ -34,4 +43,30 @@ export async function verify(options: TransferOptions): Promise<VerifyResult & {
   const { engine, readOptions } = await import('./calls.ts');
   const result = await engine.verify(...readOptions(options));
   return { success: result.same, ...result };
+}
+
+/**
+ * A migration's last step, for a transfer whose mode is `sync`. It syncs until the source has stopped changing, for up
+ * to `waitSeconds` (default: 60), moves the copy's counters, and verifies.
+ */
+export async function cutover({
+  waitSeconds,
+  ...options
+}: TransferOptions & { waitSeconds?: number }): Promise<CutoverResult & { success: boolean }> {
+  const { engine, readOptions } = await import('./calls.ts');
+  const [given, run] = readOptions(options);
+  const result = await engine.cutOver(given, { ...run, waitSeconds });
+  return { success: result.same, ...result };
+}
+
+/** The replication slots that transfers with `fromLog` have in a source, with the log that each holds. */
+export async function listSlots(from: Location): Promise<LogReader[]> {
+  const { engine, endpointOf } = await import('./calls.ts');
+  return engine.logReaders(endpointOf(from, 'from'));
+}
+
+/** Drops one of those slots and its publication, and says whether there was either. */
+export async function dropSlot(from: Location, name: string): Promise<boolean> {
+  const { engine, endpointOf } = await import('./calls.ts');
+  return engine.releaseLog(endpointOf(from, 'from'), name);
 }

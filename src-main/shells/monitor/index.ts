@@ -2,8 +2,10 @@ import { setTimeout } from 'node:timers/promises';
 import express, { type Router } from 'express';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { toFailure } from '../../../src-shared/errors.ts';
+import type { Lag } from '../../../src-shared/log.ts';
 import { changesOf, type Run } from '../../../src-shared/runs.ts';
 import type { Core } from '../../features/runs/core.ts';
+import { isFollowing } from '../../features/runs/following.ts';
 import { type RunningServer, startServer } from '../../platform/http/server.ts';
 
 const HEALTH_MS = 3000;
@@ -58,11 +60,36 @@ function countRuns({ runs, store }: Core, registry: Registry): void {
   });
 }
 
+/** The figures cover the runs of all nodes. `heldBytes` is what the slots of all definitions hold. */
+function measureLogs({ store: { history } }: Core, registry: Registry, heldBytes: () => number): void {
+  const lags = async (): Promise<Lag[]> => {
+    const following = (await history.claims()).filter(isFollowing);
+    const runs = await Promise.all(following.map(({ id }) => history.get(id, 2 ** 31 - 1)));
+    return runs.flatMap(({ lag }) => lag ?? []);
+  };
+  const gauge = (name: string, help: string, measure: (all: Lag[]) => number): Gauge =>
+    new Gauge({
+      ...{ name: `dataportal_${name}`, help, registers: [registry] },
+      async collect() {
+        this.set(await lags().then(measure, () => NaN));
+      },
+    });
+  gauge('following_runs', "Runs that are following a source's log.", (all) => all.length);
+  gauge('log_lag_seconds', 'The greatest lag among them.', (all) => Math.max(0, ...all.map(({ seconds }) => seconds)));
+  gauge('log_held_bytes', 'The log that sources keep for replication slots.', (all) =>
+    Math.max(
+      heldBytes(),
+      all.reduce((sum, lag) => sum + (lag.heldBytes ?? 0), 0),
+    ),
+  );
+}
+
 /** Logs and counts the runs. Gives `/healthz` and `/metrics`, which need no login and so name nothing. */
-export function monitor(core: Core): Router {
+export function monitor(core: Core, heldBytes: () => number): Router {
   const registry = new Registry();
   logRuns(core);
   countRuns(core, registry);
+  measureLogs(core, registry, heldBytes);
   let scraped = false;
   return express
     .Router()

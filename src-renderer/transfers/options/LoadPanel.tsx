@@ -2,6 +2,7 @@ import { Checkbox, Stack, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { draft, type PanelProps } from '../draft.ts';
 import { LoadFields } from './LoadFields.tsx';
+import { LogFields, WITHOUT_LOG } from './LogFields.tsx';
 import { useLoad } from './modes.ts';
 
 export function LoadPanel({ transfer, edit }: PanelProps): ReactNode {
@@ -12,7 +13,8 @@ export function LoadPanel({ transfer, edit }: PanelProps): ReactNode {
   );
   return (
     <Stack gap="xs" p="sm" maw={900}>
-      <LoadFields load={load} onChange={(next) => edit({ load: next })} />
+      <LoadFields load={load} onChange={(next) => edit({ load: next, ...(next.mode !== 'sync' && WITHOUT_LOG) })} />
+      {(load?.mode === 'sync' || transfer.fromLog) && <LogFields transfer={transfer} edit={edit} />}
       {incremental ? (
         <Checkbox
           label="Reset the watermarks in the next run, which then reads from the start date again"

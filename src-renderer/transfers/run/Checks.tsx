@@ -35,6 +35,13 @@ const checks: Check[] = [
   },
 ];
 
+const cutover: Check = {
+  label: 'Cut Over',
+  help: 'A migration’s last step: catches up with the source, moves the counters and compares.',
+  waiting: 'Waiting until the copy has caught up, then comparing every row…',
+  ask: async (request, signal) => <Comparison result={await client.transfer.cutOver.mutate(request, { signal })} />,
+};
+
 /** Closing it stops the work. */
 function CheckDialog({ check, onClose }: { check: Check; onClose: () => void }): ReactNode {
   const [round, setRound] = useState(0);
@@ -59,13 +66,14 @@ function CheckDialog({ check, onClose }: { check: Check; onClose: () => void }):
   );
 }
 
-/** The two ways to look without changing anything. */
+/** The two ways to look without changing anything, and the last step of a sync from the log. */
 export function Checks(): ReactNode {
   const [open, setOpen] = useState<Check>();
   const [askValues, question] = useAskValues();
+  const fromLog = draft.use(({ transfer }) => transfer.fromLog);
   return (
     <>
-      {checks.map((check) => (
+      {[...checks, ...(fromLog ? [cutover] : [])].map((check) => (
         <Tooltip key={check.label} label={check.help}>
           <Button variant="subtle" px={8} onClick={() => askValues(check.label, () => setOpen(check))}>
             {check.label}

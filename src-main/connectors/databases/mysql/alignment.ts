@@ -14,7 +14,7 @@ const TRIES = 8;
 const PAUSE_MS = 5;
 
 /** Starting a transaction ends the one before it. */
-const BEGIN = 'START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY';
+export const BEGIN = 'START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY';
 const ISOLATION = 'SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ';
 
 type Status = Record<string, string | undefined>;
@@ -56,9 +56,18 @@ async function readActivity(session: MySession, { isMariaDb }: Server): Promise<
   };
 }
 
+export async function isQuiet(session: MySession, server: Server): Promise<boolean> {
+  return (await readActivity(session, server)).isQuiet;
+}
+
+/** Where in MariaDB's binary log a session's snapshot lies. */
+export async function snapshotPlace(session: MySession): Promise<{ file: string; offset: number }> {
+  const status = await readStatus(session, 'SESSION', ['binlog_snapshot_file', 'binlog_snapshot_position']);
+  return { file: status.binlog_snapshot_file ?? '', offset: Number(status.binlog_snapshot_position) };
+}
+
 async function haveOnePosition(readers: MySession[]): Promise<boolean> {
-  const names = ['binlog_snapshot_file', 'binlog_snapshot_position'];
-  const positions = await Promise.all(readers.map((session) => readStatus(session, 'SESSION', names)));
+  const positions = await Promise.all(readers.map(snapshotPlace));
   return new Set(positions.map((position) => JSON.stringify(position))).size === 1;
 }
 

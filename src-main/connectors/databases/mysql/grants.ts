@@ -10,8 +10,8 @@ import { listTriggers } from './interim.ts';
 import type { Server } from './server.ts';
 import type { MySession } from './session.ts';
 
-/** Whether the login has a privilege, such as `TRIGGER`, on all of the database. */
-type Holds = (privilege: string) => boolean;
+/** Whether the login has a privilege, such as `TRIGGER`, on all of the database, or of the server. */
+type Holds = (privilege: string, scope?: 'server') => boolean;
 
 const GRANT = /^(GRANT|REVOKE) ([A-Z_ ,]+) ON (?:\*|`((?:[^`]|``)+)`)\.\* /;
 
@@ -28,10 +28,14 @@ function namesDatabase(pattern: string, database: string): boolean {
 export function parseGrants(lines: string[], database: string): Holds {
   const entries = lines.flatMap((line) => {
     const [, verb, list = '', pattern] = GRANT.exec(line) ?? [];
-    return verb && (pattern === undefined || namesDatabase(pattern, database)) ? { verb, list: list.split(', ') } : [];
+    return verb && (pattern === undefined || namesDatabase(pattern, database))
+      ? { verb, list: list.split(/, ?/), pattern }
+      : [];
   });
-  return (privilege) => {
-    const verbs = entries.filter(({ list }) => list.includes(privilege) || list.includes('ALL PRIVILEGES'));
+  return (privilege, scope) => {
+    const verbs = entries
+      .filter(({ pattern }) => !scope || pattern === undefined)
+      .filter(({ list }) => list.includes(privilege) || list.includes('ALL PRIVILEGES'));
     return verbs.length > 0 && verbs.every(({ verb }) => verb === 'GRANT');
   };
 }

@@ -169,6 +169,10 @@ export class MySession implements ServerSession {
     return this.busy && !this.awaitsRows && !socket.isPaused() ? socket : undefined;
   }
 
+  get socket(): Socket {
+    return socketOf(this.connection);
+  }
+
   get id(): number {
     return this.connection.threadId;
   }
@@ -259,6 +263,17 @@ export class MySession implements ServerSession {
       if (!isOver) await interrupt();
       await over;
     }
+  }
+
+  /** Gives the connection to a command that lasts until the session is closed, and tells `onClose` then. */
+  handOver(onClose: (error: Error) => void): Connection {
+    this.pending.add(onClose);
+    return this.connection;
+  }
+
+  /** One of the driver's errors as ours. */
+  explain(error: unknown): DataPortalError {
+    return translate(error, this.server);
   }
 
   close(cause = new Error('The session was closed.')): void {

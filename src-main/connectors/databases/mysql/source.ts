@@ -1,6 +1,7 @@
 import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
+import type { ChangeLogs } from '../../../engine/change-log.ts';
 import type { Batch, BoundValue, Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
 import { plainNumber } from '../../../engine/values/numbers.ts';
 import { plainMoment } from '../../../engine/values/times.ts';
@@ -93,6 +94,10 @@ class MySource implements Source {
   readonly dialect = 'mysql';
   readonly runsSql = true;
   readonly fingerprint: string;
+  readonly changeLogs: ChangeLogs = {
+    open: async (_, signal) => (await import('./log/index.ts')).openLog(this.settings, this.server, signal),
+    readers: () => Promise.resolve([]),
+  };
   private listed?: TableRow[];
 
   constructor(
@@ -132,7 +137,11 @@ class MySource implements Source {
     const rows = find(request, all);
     if (!seesAll) await refusePartlyHidden(first, rows);
     const guard = await safeguard(sessions, first, all, request, this.settings.withoutSnapshot);
-    const readers = await beginReaders(sessions, first, server, request.peek ? 1 : streamsFor(rows, all));
+    const isAlone = request.peek || (request.atLogPosition && !server.isMariaDb);
+    const readers = await beginReaders(sessions, first, server, isAlone ? 1 : streamsFor(rows, all));
+    const logStart = request.atLogPosition
+      ? await (await import('./log/index.ts')).findLogStart(sessions, first, server)
+      : undefined;
     await this.pin(rows.filter(({ name }) => !guard.locked.has(name)));
     // Counters are read after the snapshot, so that none is behind its rows.
     const current = rows.length > 0 ? find(request, await listTables(first)) : [];
@@ -166,7 +175,7 @@ class MySource implements Source {
       request,
       { tables, notes: [...guard.notes, ...notes] },
     );
-    return { ...snapshot, release: () => this.close() };
+    return { ...snapshot, logStart, release: () => this.close() };
   }
 
   close(): Promise<void> {

@@ -9,11 +9,13 @@ import type { Settings } from './index.ts';
 import { passwordOf, userOf } from './local-settings.ts';
 import { DEFAULT_PORT } from './port.ts';
 
-/** Opens a connection and logs in. `server` is how messages name it. */
-export function logIn(settings: Settings, database: string, server: string): Promise<pg.Client> {
-  return connectTo(settings, server, { database }).catch((error: unknown) => {
-    throw error instanceof DataPortalError ? error : loginError(error, server, userOf(settings), database);
-  });
+/** Opens a connection and logs in. `server` is how messages name it. One that `replicates` can also read the log. */
+export function logIn(settings: Settings, database: string, server: string, replicates = false): Promise<pg.Client> {
+  return connectTo(settings, server, { database, ...(replicates && { replication: 'database' }) }).catch(
+    (error: unknown) => {
+      throw error instanceof DataPortalError ? error : loginError(error, server, userOf(settings), database);
+    },
+  );
 }
 
 /** Connects by the network, a socket or a tunnel. `config` goes over what the settings say. Errors are the driver's. */
@@ -71,7 +73,7 @@ function loginError(error: unknown, server: string, user: string, database: stri
       `${server} is a pooler that has no database "${database}". Create it on the server first.`,
     );
   if (/^57P0[123]$/.test(code)) return new NotReady(server, message, error);
-  if (code === '42501')
+  if (code === '42501' && !/walsender|WAL sender/i.test(message))
     return fail('privilege', `The user "${user}" has no privilege to connect to "${database}" on ${server}.`);
   return code.startsWith('28')
     ? fail('login', `${server} refused the login: ${message}.`)

@@ -93,16 +93,20 @@ export class PgSession implements ServerSession {
   private copying?: Readable | Writable;
 
   private constructor(
-    private readonly client: pg.Client,
+    readonly client: pg.Client,
     readonly server: string,
     readonly account: string,
   ) {
     client.on('error', () => this.close());
   }
 
-  static async connect(settings: Settings, database: string): Promise<PgSession> {
+  static async connect(settings: Settings, database: string, replicates = false): Promise<PgSession> {
     const server = serverName('PostgreSQL', settings);
-    const session = new PgSession(await logIn(settings, database, server), server, `${server} as ${settings.user}`);
+    const session = new PgSession(
+      await logIn(settings, database, server, replicates),
+      server,
+      `${server} as ${settings.user}`,
+    );
     try {
       await unlessSilent(session.setUp());
       return session;

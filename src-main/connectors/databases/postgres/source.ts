@@ -1,4 +1,5 @@
 import { type Table, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
+import type { ChangeLogs } from '../../../engine/change-log.ts';
 import type { Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
 import { lostConnection } from '../../kit/network.ts';
 import { nameSequence } from '../../kit/sql/dialect.ts';
@@ -19,6 +20,7 @@ import { describeTables, refOf } from './catalog.ts';
 import { CATALOG_PATH, DEFAULT_SCHEMA, dialectIn, ownRows, selectList, syntax, textLiteral } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { findLargeObjects } from './large-objects.ts';
+import { exportSnapshot, listReaders, refuseRewritten } from './log/slots.ts';
 import { type PgSession, copyRows, openSessions, sqlState } from './session.ts';
 import { UserSql } from './user-sql.ts';
 import { sourceChangeDetector } from './change-detector.ts';
@@ -34,10 +36,15 @@ class PgSource implements Source {
   readonly dialect = 'postgres';
   readonly runsSql = true;
   readonly fingerprint: string;
+  readonly changeLogs: ChangeLogs = {
+    open: async (reader, signal) => (await import('./log/index.ts')).openLog(this.settings, reader, signal),
+    readers: () => listReaders(this.control),
+  };
 
   constructor(
     private readonly sessions: Sessions<PgSession>,
     private readonly control: PgSession,
+    private readonly settings: Settings,
   ) {
     this.fingerprint = control.fingerprint;
   }
@@ -73,10 +80,13 @@ class PgSource implements Source {
     const lockable = (await this.find(request)).filter((row) => isTable(row) && row.readable);
     const locks =
       lockable.length > 0 ? `LOCK ${lockable.map((row) => dialect.table(row)).join(', ')} IN ACCESS SHARE MODE;` : '';
+    const slot = request.atLogPosition ? await exportSnapshot(sessions, this.settings) : undefined;
+    const adopt = slot ? `SET TRANSACTION SNAPSHOT ${textLiteral(slot.id)};` : '';
     const [exported] = await control.rows<{ id: string }>(
-      `${begin}; ${locks} SELECT pg_catalog.pg_export_snapshot() AS id`,
+      `${begin}; ${adopt} ${locks} SELECT pg_catalog.pg_export_snapshot() AS id`,
     );
     const rows = await this.find(request);
+    if (slot) await refuseRewritten(control, rows);
 
     const userSql = new UserSql(control);
     const parts: Omit<Relation, 'table'>[] = [];
@@ -123,6 +133,7 @@ class PgSource implements Source {
       tables,
       notes,
       streams,
+      logStart: slot?.start,
       changeDetector:
         request.dialect === this.dialect
           ? await sourceChangeDetector(
@@ -169,5 +180,5 @@ class PgSource implements Source {
 
 export async function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
   const sessions = openSessions(settings, signal);
-  return new PgSource(sessions, await sessions.open());
+  return new PgSource(sessions, await sessions.open(), settings);
 }

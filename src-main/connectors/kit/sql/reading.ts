@@ -44,9 +44,10 @@ export function relationFinder<Each extends Relation>(relations: Each[]): (table
 
 /** ` WHERE …`, or nothing. */
 export function whereSql(dialect: Dialect, table: Table, conditions: Condition[] = [], filter?: string): string {
-  const tests = conditions.map(({ column: name, operator, value = '', orNull }) => {
+  const tests = conditions.map(({ column: name, operator, value = '', orNull, anyOf }) => {
     const column = columnNamed(table, name);
     const quoted = dialect.name(name);
+    if (anyOf) return `${quoted} IN (${anyOf.map((each) => dialect.literal(each, column.type)).join(', ')})`;
     const test = operator.startsWith('IS')
       ? `${quoted} ${operator}`
       : (dialect.compare?.(column, operator, value) ?? `${quoted} ${operator} ${dialect.literal(value, column.type)}`);

@@ -4,6 +4,8 @@ import { permissions } from '../../../../src-shared/effects.ts';
 import { endpointSchema } from '../../../../src-shared/endpoint.ts';
 import { nameSchema, namesSchema } from '../../../../src-shared/names.ts';
 import { addDefinition, editDefinition } from '../../../features/definitions/edit.ts';
+import { droppingSlots } from '../../../features/logs/slots.ts';
+import type { Core } from '../../../features/runs/core.ts';
 import { runCommand } from '../command-text.ts';
 import { procedure, router } from '../trpc.ts';
 
@@ -22,6 +24,16 @@ const storing = definitionSchema.extend({
   granted: grantedSchema.optional(),
 });
 
+async function changing<Result>(
+  { store, engine, log }: Core,
+  names: string[] | undefined,
+  change: () => Promise<Result>,
+): Promise<{ result: Result; slots: string[] }> {
+  const outcome = await droppingSlots(store, () => Promise.resolve(engine), names, change);
+  for (const sentence of outcome.slots) log.info(sentence);
+  return outcome;
+}
+
 export const definitionsRouter = router({
   list: procedure.query(({ ctx }) => ctx.store.definitions.list()),
 
@@ -38,12 +50,16 @@ export const definitionsRouter = router({
     const { definitions } = ctx.store;
     const loaded = loadedFrom === name && !replace ? await definitions.find(name) : undefined;
     if (loaded && (loadedId === undefined || loadedId === (loaded.id ?? null))) {
-      const { dropped } = await editDefinition(ctx, { name, transfer, passwordRequired }, granted);
+      const edit = (): ReturnType<typeof editDefinition> =>
+        editDefinition(ctx, { name, transfer, passwordRequired }, granted);
+      const { dropped } = (await changing(ctx, [name], edit)).result;
       return { ...(await definitions.get(name)), replaced: true, dropped };
     }
     const definition = { name, transfer, passwordRequired: passwordRequired ?? true };
-    const { replaced } = await addDefinition(ctx.store, definition, { replace, loadedFrom, granted });
-    return { ...(await definitions.get(name)), replaced, dropped: [] };
+    const { result } = await changing(ctx, [name], () =>
+      addDefinition(ctx.store, definition, { replace, loadedFrom, granted }),
+    );
+    return { ...(await definitions.get(name)), replaced: result.replaced, dropped: [] };
   }),
 
   /** "Allow this in later runs too". It is refused unless the definition still has this id and this destination. */
@@ -54,7 +70,10 @@ export const definitionsRouter = router({
       return ctx.store.definitions.get(name);
     }),
 
-  delete: procedure.input(byNames).mutation(({ ctx, input }) => ctx.store.definitions.remove(input.names)),
+  delete: procedure.input(byNames).mutation(async ({ ctx, input: { names } }) => {
+    const { slots } = await changing(ctx, names, () => ctx.store.definitions.remove(names));
+    return { slots };
+  }),
 
   setPasswordRequired: procedure
     .input(byNames.extend({ required: z.boolean() }))
@@ -66,7 +85,10 @@ export const definitionsRouter = router({
   /** `file` is an export, parsed. Definitions whose names are taken are skipped, unless `replace` is on. */
   import: procedure
     .input(z.object({ file: z.unknown(), replace: z.boolean().default(false) }))
-    .mutation(({ ctx, input }) => ctx.store.definitions.import(input.file, input.replace)),
+    .mutation(
+      async ({ ctx, input }) =>
+        (await changing(ctx, undefined, () => ctx.store.definitions.import(input.file, input.replace))).result,
+    ),
 
   /** The command that runs it, quoted for this machine's shell. */
   commandLine: procedure.input(byName).query(async ({ ctx, input }) => {

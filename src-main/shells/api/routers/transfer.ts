@@ -56,6 +56,11 @@ export const transferRouter = router({
     return ctx.engine.verify(transfer, { ...input, signal });
   }),
 
+  cutOver: procedure.input(fields).mutation(async ({ ctx, input: request, signal }) => {
+    const { transfer, input } = await resolveRequest(ctx.store.definitions, request);
+    return ctx.engine.cutOver(transfer, { ...input, signal });
+  }),
+
   /** Answers as soon as the run is queued. Without `transfer`, the stored definition runs as it is. */
   start: procedure.input(fields.partial({ transfer: true })).mutation(async ({ ctx, input }) => {
     const { id } = await ctx.runs.start({ ...input, trigger: { kind: 'window' }, submission: ctx.submission });

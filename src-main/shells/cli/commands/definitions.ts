@@ -4,6 +4,7 @@ import { permissionsOf } from '../../../../src-shared/permissions.ts';
 import { command, examples, type TransferOptions, transferOptions } from '../options.ts';
 import { columns, type JsonOption, printJson, report } from '../output.ts';
 import { flagOf } from '../remedies.ts';
+import type { Store } from '../../store.ts';
 import { withStore } from '../with-store.ts';
 
 interface SaveOptions extends TransferOptions {
@@ -17,36 +18,46 @@ const NO_PASSWORD = 'let anyone who reaches a listener run it';
 const load = (): Promise<typeof import('../../../features/definitions/edit.ts')> =>
   import('../../../features/definitions/edit.ts');
 
+/** Loads the engine only if there is a slot to drop. */
+async function changing<Result>(
+  store: Store,
+  names: string[] | undefined,
+  change: () => Promise<Result>,
+): Promise<{ result: Result; slots: string[] }> {
+  const { droppingSlots } = await import('../../../features/logs/slots.ts');
+  return droppingSlots(store, async () => (await import('../perform.ts')).engine, names, change);
+}
+
 async function add(name: string, options: SaveOptions & { replace?: boolean }): Promise<void> {
   const transfer = (await import('../read-transfer.ts')).readTransfer(options);
-  const { replaced } = await withStore(async (store) =>
-    (await load()).addDefinition(
-      store,
-      { name, transfer, passwordRequired: options.password },
-      { replace: options.replace },
-    ),
+  const { addDefinition } = await load();
+  const definition = { name, transfer, passwordRequired: options.password };
+  const { result, slots } = await withStore((store) =>
+    changing(store, [name], () => addDefinition(store, definition, { replace: options.replace })),
   );
+  const { replaced } = result;
   const line = replaced
     ? `Replaced the definition "${name}". The new one has none of its tables, passwords, users or schedule.`
     : `Stored the definition "${name}".`;
-  report(options, { name, replaced }, [line]);
+  report(options, { name, replaced }, [line, ...slots]);
 }
 
 async function edit(name: string, options: SaveOptions): Promise<void> {
   const { readTransfer } = await import('../read-transfer.ts');
   const [{ engine }, { droppedLines }] = await Promise.all([import('../perform.ts'), import('../reports.ts')]);
-  const { dropped, lostSecrets, lostPermissions } = await withStore(async (store) => {
+  const { editDefinition } = await load();
+  const { result, slots } = await withStore(async (store) => {
     const transfer = readTransfer(options, (await store.definitions.get(name)).transfer);
     const passwordRequired = options.passwordRequired ?? (options.password ? undefined : false);
-    return (await load()).editDefinition(
-      { store, engine },
-      { name, transfer, passwordRequired },
-      permissionsOf(options),
+    return changing(store, [name], () =>
+      editDefinition({ store, engine }, { name, transfer, passwordRequired }, permissionsOf(options)),
     );
   });
+  const { dropped, lostSecrets, lostPermissions } = result;
   report(options, { name }, [
     `Changed the definition "${name}".`,
     ...droppedLines(dropped),
+    ...slots,
     ...lostSecrets.map(
       ({ end, secret }) => `The stored ${secret} of --${end} was for another server or login, and is dropped.`,
     ),
@@ -87,9 +98,9 @@ async function show(name: string, options: JsonOption): Promise<void> {
 }
 
 async function remove(names: string[], options: JsonOption): Promise<void> {
-  await withStore(({ definitions }) => definitions.remove(names));
+  const { slots } = await withStore((store) => changing(store, names, () => store.definitions.remove(names)));
   const lines = names.map((name) => `Removed the definition "${name}".`);
-  report(options, { removed: names }, lines);
+  report(options, { removed: names, ...(slots.length > 0 && { slots }) }, [...lines, ...slots]);
 }
 
 async function exportAll(names: string[]): Promise<void> {
@@ -98,8 +109,11 @@ async function exportAll(names: string[]): Promise<void> {
 
 async function importAll(file: string, options: JsonOption & { replace?: boolean }): Promise<void> {
   const content = (await import('../read-transfer.ts')).readJsonFile(file);
-  const outcome = await withStore(({ definitions }) => definitions.import(content, options.replace ?? false));
+  const { result: outcome, slots } = await withStore((store) =>
+    changing(store, undefined, () => store.definitions.import(content, options.replace ?? false)),
+  );
   report(options, outcome, [
+    ...slots,
     ...outcome.added.map((name) => `Stored the definition "${name}".`),
     ...outcome.replaced.map((name) => `Replaced the definition "${name}".`),
     ...outcome.skipped.map((name) => `Skipped "${name}", which exists. --replace replaces it.`),
@@ -133,6 +147,8 @@ export function addDefinitions(program: Command): void {
     .option('--no-allow-empty', 'stop at a source whose tables are all empty')
     .option('--no-restructure', 'fail when columns do not match')
     .option('--no-fire-triggers', "keep the destination's triggers from changing loaded rows")
+    .option('--no-from-log', 'sync by comparison, and drop the replication slot')
+    .option('--no-follow', 'run only when asked to')
     .option('--no-tables-only', 'carry views, routines, triggers and other such objects')
     .option('--no-with-code', 'take no such objects from a Portal or an agent')
     .option('--password-required', 'let only its users run it through a listener')

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
+import { describeLag } from '../../../../src-shared/log.ts';
 import { isActive, type RunSummary, type Trigger } from '../../../../src-shared/runs.ts';
 import { counted } from '../../../../src-shared/wording.ts';
 import type { History } from '../../../features/runs/history.ts';
@@ -21,7 +22,7 @@ function runTable(runs: RunSummary[]): string[] {
   const rows = runs.map(({ id, queuedAt, status, rows, trigger, definition, from, to, ...run }) => [
     String(id),
     localTime(queuedAt),
-    status,
+    run.lag ? `following, ${describeLag(run.lag)}` : status,
     rows,
     run.inserted ?? '',
     run.updated ?? '',

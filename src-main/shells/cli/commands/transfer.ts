@@ -7,7 +7,7 @@ const load = (): Promise<typeof import('../perform.ts')> => import('../perform.t
 function runOptions(target: Command): Command {
   return target
     .option('--dry-run', 'print the plan, and change nothing')
-    .option('--reset-watermarks', 'incremental: forget how far earlier runs came')
+    .option('--reset-watermarks', 'incremental and --from-log: forget how far earlier runs came')
     .option('-q, --quiet', 'show no progress');
 }
 
@@ -42,6 +42,8 @@ export function addVerify(program: Command): void {
 export function addRun(program: Command): void {
   runOptions(safetyOptions(command(program, 'run <NAME>', 'run a stored definition')))
     .option('--param <NAME=VALUE>', "a parameter's value; repeatable", repeated)
+    .option('--follow', 'for a sync from the log: keep applying changes until stopped')
+    .option('--no-follow', 'end once the copy has caught up, though the definition follows')
     .addHelpText('after', examples('dataportal run nightly', 'dataportal run ledger --param Since=2025-01-01 --json'))
     .action(async (name: string, options: RunOptions) => (await load()).runDefinition(name, options));
 }

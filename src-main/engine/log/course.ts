@@ -1,0 +1,115 @@
+/** Where a copy stands in its source's log, and what the next batch needs. */
+import { DataPortalError } from '../../../src-shared/errors.ts';
+import { type TableRef, tableRef } from '../../../src-shared/schema.ts';
+import { type ChangeLog, LogGone, type LogPosition, type LogSurvey } from '../change-log.ts';
+import type { Ledger } from '../ledger.ts';
+import type { Planning } from '../plan/plan.ts';
+import { Collector, LogBatch } from './batch.ts';
+import { type Tracked, findTracking, recordOf } from './tracking.ts';
+
+/** Another run has written the copy since this one last looked. */
+export class Overtaken extends DataPortalError {
+  constructor() {
+    super('interrupted', 'Another run has changed the copy meanwhile.');
+  }
+}
+
+/** The tables that the log carries on, and the position that their copies have. */
+export interface Standing {
+  /** Its ends are closed. */
+  planning: Planning;
+  tables: Tracked[];
+  /** Absent if no table is carried on. */
+  position?: LogPosition;
+  /** Why other tables that were synced before must be compared, by their labels. */
+  reasons: Map<string, string>;
+  survey: LogSurvey;
+  /** The source has tables or other objects that the last plan did not know. */
+  isOutdated: boolean;
+}
+
+export function refsOf({ scope }: Pick<Planning, 'scope'>): TableRef[] {
+  return scope.request.tables.map(tableRef);
+}
+
+/** `survey` is from before the planning's snapshot. */
+export async function findStanding(
+  log: ChangeLog,
+  reader: string,
+  planning: Planning,
+  survey: LogSurvey,
+): Promise<Standing> {
+  const { record, tables, reasons } = await findTracking(planning, reader, survey);
+  const coverage = tables.length > 0 ? await log.cover(tables.map(({ logged }) => logged)) : [];
+  return {
+    ...{ planning, reasons, survey, position: record?.position },
+    tables: tables.map((table, at) => ({ ...table, coverage: coverage[at] as Tracked['coverage'] })),
+    isOutdated: record?.listing !== survey.listing || tables.length < planning.scope.chosen.length,
+  };
+}
+
+/** The same copy, of which the log can carry nothing on. */
+export function startingOver(standing: Standing, reason: string): Standing {
+  const reasons = new Map(standing.reasons);
+  for (const { plan } of standing.tables) reasons.set(plan.chosen.label, reason);
+  return { ...standing, tables: [], position: undefined, reasons, isOutdated: true };
+}
+
+/** Fails unless a ledger still has the tracked tables at a position. */
+export function requirePosition(ledger: Ledger, reader: string, tables: Tracked[], position: LogPosition): void {
+  for (const { plan, signature } of tables) {
+    const record = recordOf(ledger, reader, plan.chosen.label);
+    if (record?.position.at !== position.at || record.signature !== signature) throw new Overtaken();
+  }
+}
+
+/** A standing with its stream. */
+export class Course {
+  private constructor(
+    private readonly log: ChangeLog,
+    readonly standing: Standing,
+    readonly collector: Collector,
+    /** That of the copy. */
+    public position: LogPosition,
+  ) {}
+
+  /** Rejects with `LogGone` if the log cannot be read from the standing's position. */
+  static async open(log: ChangeLog, standing: Standing): Promise<Course> {
+    const { tables, position } = standing;
+    if (!position) throw new LogGone('the copy has no position');
+    const [logged, coverage] = [tables.map((each) => each.logged), tables.map((each) => each.coverage)];
+    return new Course(log, standing, new Collector(await log.read(logged, coverage, position)), position);
+  }
+
+  /** Some table may change without a trace in the log, so every step compares it. */
+  get hasUnloggedTables(): boolean {
+    return this.standing.tables.some(({ coverage }) => coverage.detail === 'nothing');
+  }
+
+  newBatch(position: LogPosition): LogBatch {
+    return new LogBatch(
+      this.standing.tables.map(({ coverage }) => coverage),
+      position,
+    );
+  }
+
+  /** Adds to a batch what has changed without an event in the log. It must be called after the batch has been gathered. */
+  async inspect(batch: LogBatch): Promise<LogSurvey> {
+    const { planning, survey: before, tables } = this.standing;
+    const survey = await this.log.survey(refsOf(planning));
+    if (survey.server !== before.server) throw new LogGone('the source is another server than before');
+    if (survey.listing !== before.listing) batch.isRestructured = true;
+    for (const [at, { place }] of tables.entries()) {
+      if (survey.marks[place] === before.marks[place]) continue;
+      batch.addGap(at, 'its structure changed');
+      batch.isRestructured = true;
+    }
+    return survey;
+  }
+
+  /** Notes that the copy has reached a position. */
+  advance(position: LogPosition): void {
+    this.position = position;
+    this.collector.stream.confirm(position);
+  }
+}

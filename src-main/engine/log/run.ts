@@ -1,0 +1,217 @@
+/** A sync that takes its changes from the source's log: once up to the log's present end, or following it. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.ts';
+import type { TransferResult } from '../../../src-shared/report.ts';
+import { tableLabel } from '../../../src-shared/schema.ts';
+import type { Transfer } from '../../../src-shared/transfer.ts';
+import { grouped } from '../../../src-shared/wording.ts';
+import { type ChangeLog, LogBusy, LogGone, type LogPosition } from '../change-log.ts';
+import type { Connections } from '../connector.ts';
+import type { RunOptions } from '../engine.ts';
+import { excessOf, readerName } from '../log-reader.ts';
+import { inspectEnds, openEnds } from '../run/prepare.ts';
+import { NO_CHANGES } from '../run/result.ts';
+import { withRetries } from '../run/retry.ts';
+import { inSession } from '../run/session.ts';
+import type { Source } from '../source.ts';
+import { type Goal, advance } from './advance.ts';
+import { LogBatch } from './batch.ts';
+import { Course, Overtaken, type Standing, findStanding, refsOf, startingOver } from './course.ts';
+import { refuseOtherModes, releaseReader, withLog } from './readers.ts';
+import { type Setting, mend, moveCounters, suspectsOf } from './steps.ts';
+import { Tally } from './tally.ts';
+
+const BUSY_PAUSE_MS = 500;
+const BUSY_WAIT_MS = 5 * 60_000;
+const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [250, 5000];
+
+class LogRun {
+  private readonly reader: string;
+  private readonly tally: Tally;
+  private readonly goal: Goal = { suspects: new Map() };
+  /** Why the log cannot be read from the copy's position, until a step has given the copy a new one. */
+  private loss?: string;
+  /** The source may keep something for a copy that has no position. */
+  private isUnrecorded = false;
+  /** The copy has had a position during this run. */
+  private isUnderWay = false;
+  private busySince?: number;
+
+  constructor(
+    private readonly connections: Connections,
+    private readonly transfer: Transfer,
+    private readonly options: RunOptions,
+  ) {
+    this.reader = readerName(connections, transfer, options);
+    this.tally = new Tally(options.onProgress ?? ((): void => undefined));
+    if (options.resetWatermarks) this.loss = 'that was asked for';
+  }
+
+  async perform(): Promise<TransferResult> {
+    const { connections, transfer, tally } = this;
+    try {
+      await this.persist();
+    } catch (error) {
+      if (this.isUnrecorded) await releaseReader(connections, transfer.from, this.reader).catch(() => false);
+      if (!isKind(error, 'cancelled') || !this.isUnderWay) throw error;
+      const partly = 'The run was cancelled. The copy has whole transactions, and the next run carries on after them.';
+      if (!transfer.follow) throw tally.steps > 0 ? new DataPortalError('cancelled', partly) : error;
+    } finally {
+      tally.stopReporting();
+    }
+    const result = tally.result();
+    const { inserted, updated, deleted } = result;
+    const changes = `${grouped(inserted)} inserted, ${grouped(updated)} updated and ${grouped(deleted)} deleted`;
+    tally.say(`${transfer.follow ? 'Stopped following' : 'Caught up with'} the log, with ${changes}.`);
+    return result;
+  }
+
+  /** Once it is under way, a run that follows outlasts any outage. */
+  private async persist(): Promise<void> {
+    const { tally, transfer, options } = this;
+    const say = (message: string): void => tally.say(message);
+    const isLasting = (): boolean => Boolean(transfer.follow) && this.isUnderWay;
+    let [pause, steps] = [FIRST_PAUSE_MS, 0];
+    const attempt = (): Promise<boolean> =>
+      this.attempt().then(
+        () => true,
+        (error: unknown) => {
+          if (!isLasting() || !isKind(error, 'interrupted', 'unreachable', 'locked')) throw error;
+          tally.behindSince ??= Date.now();
+          say(`${error.message} Trying again until it works.`);
+          return false;
+        },
+      );
+    while (!(await withRetries(attempt, say, options.signal))) {
+      pause = tally.steps > steps ? FIRST_PAUSE_MS : Math.min(2 * pause, LONGEST_PAUSE_MS);
+      steps = tally.steps;
+      await sleep(pause, undefined, { signal: options.signal }).catch(() => undefined);
+    }
+  }
+
+  private attempt(): Promise<void> {
+    const { connections, transfer, options, reader, tally } = this;
+    return inSession(connections, options.signal, async (session) => {
+      const { signal } = session;
+      let source: Source | undefined = await session.openSource(transfer.from);
+      await withLog(source, reader, signal, async (log) => {
+        const setting = { connections, transfer, options, reader, tally, log, signal };
+        for (; !(await this.proceed(setting, await this.findStanding(setting, source))); source = undefined);
+      });
+    });
+  }
+
+  /** Looks at both ends, and changes neither but to give up a slot that holds too much. It closes `opened`. */
+  private findStanding({ log, signal }: Setting, opened: Source | undefined): Promise<Standing> {
+    const { connections, transfer, options, reader, tally } = this;
+    return inSession(connections, signal, async (session) => {
+      const source = opened ?? (await session.openSource(transfer.from));
+      const ends = await openEnds(session, source, transfer, options).catch(async (error: unknown) => {
+        // The slot grows fastest when the destination is away.
+        await this.enforceBound(log, (await log.survey([])).heldBytes);
+        throw error;
+      });
+      refuseOtherModes(ends.scope);
+      tally.note(await log.check(refsOf(ends)));
+      const survey = await log.survey(refsOf(ends));
+      await this.enforceBound(log, survey.heldBytes);
+      const planning = await inspectEnds(ends, transfer, connections.address(transfer.from), {
+        ...options,
+        peek: true,
+      });
+      await source.close();
+      const standing = await findStanding(log, reader, planning, survey);
+      return this.loss === undefined ? standing : startingOver(standing, this.loss);
+    });
+  }
+
+  private async enforceBound(log: ChangeLog, heldBytes: number | undefined): Promise<void> {
+    const excess = excessOf(this.transfer, (this.tally.heldBytes = heldBytes));
+    if (excess === undefined) return;
+    await log.release();
+    [this.loss, this.tally.heldBytes] = [excess, undefined];
+    this.tally.say(`To spare the source's disk, ${excess}.`);
+  }
+
+  /** Moves the copy on from where it stands. Says whether the run is done. */
+  private async proceed(setting: Setting, standing: Standing): Promise<boolean> {
+    const { tally, goal, transfer } = this;
+    if (!standing.position) return this.startOver(setting, standing);
+    this.isUnderWay = true;
+    if (!transfer.follow) goal.end ??= await setting.log.end();
+    tally.noteCoverage(standing.tables);
+    tally.include(
+      standing.tables.map(({ plan: { chosen, target } }) => ({
+        ...{ source: chosen.label, destination: tableLabel(target), mode: chosen.load.mode },
+        ...{ ...NO_CHANGES, rows: 0, unchanged: true },
+      })),
+    );
+    let course: Course | undefined;
+    try {
+      course = await Course.open(setting.log, standing);
+      this.busySince = undefined;
+      if (transfer.follow) {
+        tally.say("Following the source's log.");
+        tally.startReporting();
+      }
+      return (await advance(setting, course, goal)) === 'reached';
+    } catch (error) {
+      if (error instanceof LogBusy) return await this.awaitOther(setting, standing, standing.position);
+      if (error instanceof LogGone) [this.loss, goal.end] = [error.message, undefined];
+      else if (!(error instanceof Overtaken)) this.suspect(error, standing);
+      return false;
+    } finally {
+      await course?.collector.stream.close();
+    }
+  }
+
+  private async startOver(setting: Setting, standing: Standing): Promise<boolean> {
+    this.isUnrecorded = true;
+    await mend(setting, standing, undefined, false);
+    [this.isUnrecorded, this.isUnderWay, this.loss] = [false, true, undefined];
+    this.goal.suspects.clear();
+    this.tally.caughtUp();
+    if (this.transfer.follow) return false;
+    this.tally.noteCoverage((await this.findStanding(setting, undefined)).tables);
+    return true;
+  }
+
+  /** Has the tables compared that a refused batch may be due to, and then all. What is refused after that is the run's error. */
+  private suspect(error: unknown, standing: Standing): void {
+    const { suspects } = this.goal;
+    const all = standing.tables.map(({ plan }) => plan.chosen.label);
+    const named = suspectsOf(error, standing);
+    const fresh = (suspects.size > 0 ? named && all : named)?.filter((label) => !suspects.has(label)) ?? [];
+    if (fresh.length === 0) throw error;
+    const detail = toFailure(error).message.replace(/\.$/, '');
+    const reason = isKind(error, 'constraint')
+      ? 'a change found no row, or did not fit the copy'
+      : 'the copy refused a change';
+    this.tally.say(`The copy does not take the log's changes as they are. ${detail}.`);
+    for (const label of fresh) suspects.set(label, reason);
+  }
+
+  /** Another process reads for the same copy. A single run is done once that one has taken the copy far enough. */
+  private async awaitOther(setting: Setting, standing: Standing, position: LogPosition): Promise<boolean> {
+    const { end } = this.goal;
+    if (end && position.at >= end.at) {
+      const empty = new LogBatch(
+        standing.tables.map(({ coverage }) => coverage),
+        position,
+      );
+      return moveCounters(setting, standing, empty).then(
+        () => true,
+        (error: unknown) => (error instanceof Overtaken ? false : Promise.reject(error as Error)),
+      );
+    }
+    if (end && Date.now() - (this.busySince ??= Date.now()) > BUSY_WAIT_MS)
+      throw new DataPortalError('locked', 'Another process reads the log for this copy, but does not catch up.');
+    this.tally.say('Another process is reading the log for this copy. Waiting for it.');
+    await sleep(BUSY_PAUSE_MS, undefined, { signal: setting.signal });
+    return false;
+  }
+}
+
+export function runFromLog(connections: Connections, transfer: Transfer, options: RunOptions): Promise<TransferResult> {
+  return new LogRun(connections, transfer, options).perform();
+}
