@@ -56,6 +56,12 @@ export const CANDIDATES: Candidate[] = [
     isDeclared: isFlagType,
   },
   {
+    holds: 'only numbers below 2^63',
+    type: { kind: 'integer', bytes: 8 },
+    suits: ({ type }) => type.kind === 'integer' && type.bytes === 8 && Boolean(type.unsigned),
+    isDeclared: () => true,
+  },
+  {
     holds: 'only words for true and false',
     type: { kind: 'boolean' },
     suits: ({ type }) => type.kind === 'text',
