@@ -7,7 +7,7 @@ import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { ensureBuilt, main, root } from './fresh.js';
+import { ensureBuilt, lockedPackages, main, root } from './fresh.js';
 
 const BESIDE_SCRIPTS =
   /^(package\.json|README\.md|LICENSE|assets\/icon\.png|dist\/(LICENSES\.txt|[\w-]+\.d\.ts|renderer\/.*(?<!\.map)))$/;
@@ -49,6 +49,24 @@ function checkContents() {
   assert(files.includes('assets/icon.png'), "The package lacks the logo of the listeners' pages.");
   const strays = files.filter((path) => !loaded.has(path) && !BESIDE_SCRIPTS.test(path));
   assert.deepEqual(strays, [], `The package holds files that do not run: ${strays.join(', ')}.`);
+}
+
+/** What is bundled must be in the lock as production code, or `npm audit --omit=dev` would pass over it. */
+function checkAudited() {
+  const read = (/** @type {string} */ path) => readFileSync(join(root, path), 'utf8');
+  const bundled = [
+    ...read('dist/LICENSES.txt').matchAll(/^Name: (\S+)\nVersion: (\S+)$/gm),
+    ...read('dist/renderer/LICENSES.md').matchAll(/^## (\S+) - (\S+) \(/gm),
+  ].map(([, name, version]) => `${name}@${version}`);
+  assert(
+    ['tedious@', 'react@'].every((name) => bundled.some((each) => each.startsWith(name))),
+    'The lists of licences cannot be read.',
+  );
+  const audited = Object.entries(lockedPackages('package-lock.json'))
+    .filter(([, { dev }]) => !dev)
+    .map(([path, { version }]) => `${path.split('node_modules/').at(-1)}@${version}`);
+  const unseen = bundled.filter((each) => !audited.includes(each));
+  assert.deepEqual(unseen, [], `npm audit would not see ${unseen.join(', ')}. Add them to bundled/package.json.`);
 }
 
 function checkTransfer() {
@@ -132,6 +150,7 @@ function checkLibrary() {
 await main(async () => {
   try {
     ensureBuilt(['main', 'types', 'renderer']);
+    checkAudited();
     install();
     checkContents();
     checkTransfer();

@@ -55,11 +55,12 @@ export function ensureBuilt(names = ['main', 'renderer']) {
  * The packages that a lock file lists, by their folder.
  * @param {string} path
  */
-function lockedPackages(path) {
+export function lockedPackages(path) {
   if (!existsSync(join(root, path))) return {};
   /** @type {unknown} */
   const lock = JSON.parse(readFileSync(join(root, path), 'utf8'));
-  return /** @type {{ packages: Record<string, { version: string, optional?: boolean }> }} */ (lock).packages;
+  return /** @type {{ packages: Record<string, { version: string, optional?: boolean, dev?: boolean }> }} */ (lock)
+    .packages;
 }
 
 export function ensurePackages() {

@@ -1,12 +1,11 @@
 import { closeSync, openSync, statSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { setTimeout } from 'node:timers/promises';
-import type BetterSqlite3 from 'better-sqlite3';
-import knex, { type Knex } from 'knex';
+import type { Knex } from 'knex';
 import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.ts';
 import { prepareHome, storeFile } from '../home.ts';
 import { sqliteDriver } from '../sqlite-driver.ts';
 import { damaged, readFormat, upgrade } from './database.ts';
+import { sqlitePool } from './internals.ts';
 
 const BUSY_MS = 5000;
 
@@ -17,28 +16,6 @@ function explain(cause: unknown, file: string): DataPortalError {
   if (code.startsWith('SQLITE_BUSY'))
     return new DataPortalError('locked', `Another program keeps the store ${file} locked. Try again.`, { cause });
   return new DataPortalError('failed', `The store ${file} cannot be used: ${toFailure(cause).message}.`, { cause });
-}
-
-/** knex's better-sqlite3 dialect, with the driver that suits this Node and with errors in our words. */
-function connect(file: string): Knex {
-  const Dialect = createRequire(import.meta.url)('knex/lib/dialects/better-sqlite3/index.js') as typeof Knex.Client;
-  class Client extends Dialect {
-    _driver(): typeof BetterSqlite3 {
-      return sqliteDriver();
-    }
-    override query(connection: unknown, query: unknown): Promise<unknown> {
-      return (super.query(connection, query) as Promise<unknown>).catch((error: unknown) => {
-        throw explain(error, file);
-      });
-    }
-  }
-  return knex({
-    client: Client,
-    connection: { filename: file },
-    useNullAsDefault: true,
-    compileSqlOnError: false,
-    pool: { min: 1, max: 1 },
-  });
 }
 
 /** Only reads, and throws unless this version may write to the file. */
@@ -76,7 +53,7 @@ export async function openSqlite(home: string): Promise<Knex> {
     if (!statSync(file, { throwIfNoEntry: false })) closeSync(openSync(file, 'a', 0o600));
     // knex would retry a file that cannot be opened for a minute, and log each attempt.
     new (sqliteDriver())(file).close();
-    db = connect(file);
+    db = sqlitePool(file, (error) => explain(error, file));
     await db.raw(`pragma busy_timeout = ${BUSY_MS}`);
     const format = await checkedFormat(db, file);
     await useWriteAheadLog(db);

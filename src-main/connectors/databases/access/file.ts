@@ -1,41 +1,10 @@
-/**
- * An Access file's pages. mdb-reader knows the formats, their encryption, usage maps and compressed text. Its tables are
- * not used: they need the whole file in memory, lack indexes, change the file's bytes as they read negative amounts and
- * GUIDs, and misread dates before 1900, calculated columns and code pages. Its parts have no entry of their own, so
- * they are loaded by path, and its version is pinned.
- */
+/** An Access file's pages. */
 import { type Stats, closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { basename } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import iconv from 'iconv-lite';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { fileError, sameVersion } from '../../kit/tabular/files.ts';
-
-interface Format {
-  pageSize: number;
-  dataPage: { recordCountOffset: number };
-}
-
-interface ReaderModules {
-  Database: new (
-    head: Buffer,
-    password: string,
-  ) => { format: Format; getPage(page: 0): Buffer; getPassword(): string | null };
-  createCodecHandler(header: Buffer, password: string): { decryptPage(bytes: Buffer, page: number): Buffer };
-  findMapPages(map: Buffer, file: { format: Format; getPage(page: number): Buffer }): number[];
-  uncompressText(bytes: Buffer, format: Format): string;
-  decodeAttachmentFileData(bytes: Buffer): Buffer;
-}
-
-async function loadModules(): Promise<ReaderModules> {
-  const root = pathToFileURL(createRequire(import.meta.url).resolve('mdb-reader/package.json'));
-  const names = ['Database', 'codec-handler/create', 'usage-map', 'unicodeCompression', 'data/complex/attachment'];
-  const modules = names.map(
-    (name) => import(new URL(`lib/node/${name}.js`, root).href) as Promise<Partial<ReaderModules>>,
-  );
-  return Object.assign({}, ...(await Promise.all(modules))) as ReaderModules;
-}
+import { type Format, loadModules, type ReaderModules } from './internals.ts';
 
 const [VERSION_AT, CODE_PAGE_AT, HEAD_BYTES] = [0x14, 0x3c, 4096];
 const OFFSET_MASK = 0x1fff;

@@ -2,10 +2,8 @@
  * Spells values straight from the wire. The driver would make a double of a small decimal, and of a time a Date in
  * this machine's zone with whole milliseconds.
  */
-import Const from 'node-firebird/lib/wire/const.js';
-import type { XdrReader } from 'node-firebird/lib/wire/serialize.js';
-import type { SQLVarBase } from 'node-firebird/lib/wire/xsqlvar.js';
 import { BYTE_ESCAPES } from '../../../engine/rows/codec.ts';
+import { Const, type SQLVarBase, type XdrReader } from './internals.ts';
 
 const [BACKSLASH, MINUS, POINT, ZERO, COLON, SPACE] = [92, 45, 46, 48, 58, 32];
 

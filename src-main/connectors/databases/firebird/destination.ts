@@ -7,8 +7,8 @@ import type { Capabilities, ColumnFacts, Destination } from '../../../engine/des
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { fitTables, leaveIndexesToForeignKeys } from '../../kit/sql/fit.ts';
 import type { Sessions } from '../../kit/sql/sessions.ts';
-import { StandardDestination } from '../../kit/sql/standard-destination.ts';
 import { LOCK_TABLE, STREAMS } from '../../kit/sql/staging.ts';
+import { StandardDestination } from '../../kit/sql/standard-destination.ts';
 import type { DdlCompiler, Locking, SqlVendor, VendorCatalog } from '../../kit/sql/vendor.ts';
 import { describeTables, listForeignKeys, listRelations, trimmed } from './catalog.ts';
 import { alterSql, columnSql, createIndexSql } from './ddl.ts';
@@ -16,11 +16,11 @@ import { dependents } from './dependents.ts';
 import { dialect } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { deleteSql, parkSql } from './merge.ts';
+import { NEW_PAGE_SIZE } from './internals.ts';
 import { reshape } from './reshape.ts';
 import { FbSession, openSessions } from './session.ts';
 import { liveTriggers, sequences } from './triggers.ts';
 import { MOST_DIGITS, ROW_BYTES, SECOND_DIGITS, logicalType, typeFor } from './types.ts';
-import { NEW_PAGE_SIZE } from './wire.ts';
 
 const KEY_NAMES = `SELECT ${trimmed('RDB$RELATION_NAME')}, ${trimmed('RDB$INDEX_NAME')} FROM RDB$INDICES WHERE COALESCE(RDB$SYSTEM_FLAG, 0) = 0
   UNION ALL SELECT ${trimmed('RDB$RELATION_NAME')}, ${trimmed('RDB$CONSTRAINT_NAME')} FROM RDB$RELATION_CONSTRAINTS`;
@@ -166,7 +166,7 @@ class Firebird implements SqlVendor<FbSession> {
     for (let tries = 1; ; tries++) {
       const { wire } = await FbSession.connect(this.settings);
       try {
-        return await wire.call((done) => wire.connection.dropDatabase(done));
+        return await wire.dropDatabase();
       } catch (error) {
         if (tries === 3) throw error;
         await sleep(100 * tries);

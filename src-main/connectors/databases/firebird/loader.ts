@@ -3,9 +3,6 @@
  * are written straight from the rows' bytes, since the driver's own would pass numbers and dates through JavaScript's.
  * The packet is `op_execute` of Firebird's wire protocol, versions 13 to 15.
  */
-import Const from 'node-firebird/lib/wire/const.js';
-import type Statement from 'node-firebird/lib/wire/statement.js';
-import type { Quad } from 'node-firebird/lib/wire/wire-types.js';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
 import { decodeField } from '../../../engine/rows/codec.ts';
@@ -13,8 +10,8 @@ import type { Batch } from '../../../engine/source.ts';
 import { nameSequence } from '../../kit/sql/dialect.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { dialect, syntax } from './dialect.ts';
+import { Const, type Quad, SEGMENT_BYTES, type Statement } from './internals.ts';
 import type { FbSession } from './session.ts';
-import { SEGMENT_BYTES } from './wire.ts';
 
 /** A statement can name 255 tables, and the driver can have about a thousand parameters described. */
 const BLOCK_ROWS = 100;
@@ -151,11 +148,10 @@ class Loader {
         for (let byte = data[at]; byte !== TAB && byte !== NEWLINE && byte !== undefined; byte = data[++at])
           if (byte === BACKSLASH) isEscaped = true;
         const long = this.put(field % kinds.length, data, start, at++, isEscaped);
-        if (long)
-          message.blob(await session.wire.call((done) => session.wire.connection.uploadBlob(transaction, long, done)));
+        if (long) message.blob(await session.wire.uploadBlob(transaction, long));
       }
       const packet = message.packet(statement.handle, transaction.handle);
-      const answer = session.wire.call((done) => session.wire.connection._queueEventBuffer(packet, done));
+      const answer = session.wire.send(packet);
       answer.catch(() => undefined);
       if (this.underWay.push(answer) > UNDER_WAY) await this.underWay.shift();
       left -= size;

@@ -1,6 +1,4 @@
 import { TextDecoder } from '@exodus/bytes/encoding.js';
-import Const from 'node-firebird/lib/wire/const.js';
-import type { SQLVarBase } from 'node-firebird/lib/wire/xsqlvar.js';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
 import { encodeField, wholeRows } from '../../../engine/rows/codec.ts';
@@ -8,6 +6,7 @@ import type { Batch } from '../../../engine/source.ts';
 import { plainNumber, shortestFloat32 } from '../../../engine/values/numbers.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { type Decoder, decoderOf, escaped } from './decoders.ts';
+import { Const, type SQLVarBase } from './internals.ts';
 import { type Cell, Reply } from './reply.ts';
 import type { FbSession } from './session.ts';
 import { LONGEST_VARCHAR } from './types.ts';

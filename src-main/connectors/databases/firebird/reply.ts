@@ -1,15 +1,8 @@
-/**
- * Decodes the reply to a fetch, which is `op_fetch_response` of Firebird's wire protocol, versions 13 to 15. The driver
- * would make an array of each row, and start again with each packet. So it is told that the reply has one column, whose
- * decoder takes all the rows that have arrived.
- */
-import Const from 'node-firebird/lib/wire/const.js';
-import type { XdrReader } from 'node-firebird/lib/wire/serialize.js';
-import type Statement from 'node-firebird/lib/wire/statement.js';
-import type { FetchResult, Quad } from 'node-firebird/lib/wire/wire-types.js';
+/** Decodes the reply to a fetch, which is `op_fetch_response` of Firebird's wire protocol, versions 13 to 15. */
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { NULL_FIELD } from '../../../engine/rows/codec.ts';
 import { type Decoder, Output } from './decoders.ts';
+import { Const, type Quad, type Statement, type XdrReader } from './internals.ts';
 import type { FbSession } from './session.ts';
 
 const [TAB, NEWLINE] = [9, 10];
@@ -42,15 +35,7 @@ export class Reply {
 
   static async fetch(session: FbSession, statement: Statement, cells: Cell[], count: number): Promise<Reply> {
     const [reply, transaction] = [new Reply(cells, statement.output.length), await session.transaction()];
-    const { fetched } = await session.wire.call<FetchResult>((done) => {
-      statement.fetch(transaction, count, done);
-      // In an older protocol no flags for NULL come first, so the driver leaves those to the column.
-      const connection = { accept: { protocolVersion: Const.PROTOCOL_VERSION10 }, db: { emit: (): void => undefined } };
-      done.statement = {
-        connection,
-        output: [{ decode: (data: XdrReader) => reply.take(data) }],
-      } as unknown as Statement;
-    });
+    const { fetched } = await session.wire.fetchRaw(statement, transaction, count, (data) => reply.take(data));
     if (reply.failure) throw reply.failure;
     return Object.assign(reply, { isLast: fetched });
   }

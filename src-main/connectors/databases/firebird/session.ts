@@ -1,9 +1,4 @@
 import type { Socket } from 'node:net';
-import Const from 'node-firebird/lib/wire/const.js';
-import { BlrReader } from 'node-firebird/lib/wire/serialize.js';
-import type Statement from 'node-firebird/lib/wire/statement.js';
-import type Transaction from 'node-firebird/lib/wire/transaction.js';
-import type { FetchResult, Quad } from 'node-firebird/lib/wire/wire-types.js';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
 import type { Batch } from '../../../engine/source.ts';
@@ -13,16 +8,23 @@ import { Sessions } from '../../kit/sql/sessions.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
 import { type SqlSession, countOf } from '../../kit/sql/vendor.ts';
 import type { Settings } from './index.ts';
+import {
+  Const,
+  type FetchResult,
+  littleEndian,
+  type Quad,
+  type Statement,
+  type Transaction,
+  Wire,
+} from './internals.ts';
 import { loadRows } from './loader.ts';
 import { readRows } from './reader.ts';
-import { Wire, littleEndian } from './wire.ts';
 
 const FACTS = `SELECT CURRENT_CONNECTION, RDB$GET_CONTEXT('SYSTEM', 'ENGINE_VERSION'), MON$PAGE_SIZE, MON$DATABASE_NAME,
   CAST(MON$CREATION_DATE AS VARCHAR(80)) FROM MON$DATABASE`;
 
 /** The most that a transaction's parameters can say. */
 const LONGEST_WAIT_SECONDS = 32_767;
-const END_OF_BLOB = 2;
 
 export class FbSession implements SqlSession {
   id = '';
@@ -79,13 +81,13 @@ export class FbSession implements SqlSession {
     ];
     const options = { isolation, readOnly: Boolean(snapshot), wait: waitSeconds > 0, autoUndo: false };
     return (this.current ??= this.wire
-      .call<Transaction>((done) => this.wire.connection.startTransaction(options, done))
+      .startTransaction(options)
       .catch((error: Error) => ((this.current = undefined), Promise.reject(error))));
   }
 
   async prepare(sql: string): Promise<Statement> {
     const transaction = await this.transaction();
-    return this.wire.call((done) => this.wire.connection.prepare(transaction, sql, false, done));
+    return this.wire.prepare(transaction, sql);
   }
 
   /** Prepares and executes a statement, which the caller must `free`. */
@@ -101,18 +103,7 @@ export class FbSession implements SqlSession {
   }
 
   async blob(id: Quad): Promise<Buffer> {
-    const [{ connection }, transaction] = [this.wire, await this.transaction()];
-    const blob = await this.wire.call((done) => connection.openBlob(id, transaction, done));
-    const chunks: Buffer[] = [];
-    for (let isDone = false; !isDone;) {
-      const part = await this.wire.call<{ buffer?: Buffer; handle: number }>((done) =>
-        connection.getSegment(blob, done),
-      );
-      if (part.buffer) chunks.push(new BlrReader(part.buffer).readSegment());
-      isDone = part.handle === END_OF_BLOB;
-    }
-    connection.closeBlob(blob);
-    return Buffer.concat(chunks);
+    return this.wire.readBlob(await this.transaction(), id);
   }
 
   /** Until it is freed, a statement keeps its tables and indexes from being dropped. */
@@ -170,7 +161,7 @@ export class FbSession implements SqlSession {
 
   private async end(how: 'commit' | 'rollback'): Promise<void> {
     const transaction = await this.current;
-    if (transaction) await this.wire.call((done) => this.wire.connection[how](transaction, done));
+    if (transaction) await this.wire.endTransaction(transaction, how);
     this.current = undefined;
   }
 }

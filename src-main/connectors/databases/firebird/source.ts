@@ -1,6 +1,4 @@
 import { normalizeEncoding } from '@exodus/bytes/encoding.js';
-import Const from 'node-firebird/lib/wire/const.js';
-import type { SQLVarBase } from 'node-firebird/lib/wire/xsqlvar.js';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import type { Column, Table } from '../../../../src-shared/schema.ts';
@@ -16,6 +14,7 @@ import { among, counterOf, describeTables, listForeignKeys, listRelations, recor
 import { listTriggers } from './dependents.ts';
 import { dialect } from './dialect.ts';
 import type { Settings } from './index.ts';
+import { Const, type SQLVarBase } from './internals.ts';
 import { readRows } from './reader.ts';
 import { type FbSession, openSessions } from './session.ts';
 import { numberedColumns } from './triggers.ts';

@@ -1,5 +1,4 @@
 /** Rows in the three TDS types that the driver does not change. See [MS-TDS] 2.2.6.1 and 2.2.5.2.3. */
-import { Transform } from 'node:stream';
 import { type BulkLoad, TYPES } from 'tedious';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
@@ -84,15 +83,4 @@ export function encodeBatch(batch: Batch, carriers: Carrier[]): Buffer {
       at = writeValue(out, at, carriers[index] as Carrier, row[index] ?? null);
   }
   return out.subarray(0, at);
-}
-
-/** Makes a bulk load take encoded batches as its rows. The driver's own way sends each value through three streams. */
-export function takeEncoded(load: BulkLoad): void {
-  const tokens = new Transform({
-    writableObjectMode: true,
-    transform: ([data]: [Buffer], _, done) => done(null, data),
-    flush: (done) => done(null, load.createDoneToken()),
-  });
-  tokens.push(load.getColMetaData());
-  Object.assign(load, { rowToPacketTransform: tokens });
 }

@@ -8,6 +8,7 @@ import { splitHost } from '../../kit/server-fields.ts';
 import { kindOf } from './errors.ts';
 import { DEFAULT_PORT, splitInstance } from './host.ts';
 import type { Settings } from './index.ts';
+import { insistOnEncryption } from './internals.ts';
 
 /** "Cannot open database" and "database does not exist". */
 const NO_DATABASE = [4060, 911];
@@ -29,16 +30,6 @@ export interface Link {
 export class Asleep extends DataPortalError {}
 
 export const serverOf = ({ host }: Settings): string => `SQL Server at ${host}`;
-
-/** The driver would send the password in the clear to a server that declines to encrypt. */
-function insistOnEncryption(connection: Connection, server: string): void {
-  const logIn = connection.sendLogin7Packet.bind(connection);
-  connection.sendLogin7Packet = (): void => {
-    if (connection.messageIo.tlsNegotiationComplete) return logIn();
-    const message = `${server} offers no encryption. Set TLS to "off" if the network between is safe.`;
-    throw new DataPortalError('unreachable', message);
-  };
-}
 
 function refusal(error: unknown, numbers: number[], settings: Settings, database: string): DataPortalError {
   const [server, { user }] = [serverOf(settings), settings];

@@ -3,9 +3,10 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
 import { shown } from '../../../../src-shared/wording.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { type Carrier, carrierOf, declareColumns, encodeBatch, takeEncoded } from './bulk.ts';
+import { type Carrier, carrierOf, declareColumns, encodeBatch } from './bulk.ts';
 import { checkedType, collateSql, countedInsertSql } from './ddl.ts';
 import { BINARY_COLLATION, quoted } from './dialect.ts';
+import { takeEncoded } from './internals.ts';
 import type { MsSession } from './session.ts';
 import { SHORT_BYTES, baseName, declaredLength } from './types.ts';
 

@@ -14,6 +14,7 @@ import { FACTS } from './catalog-queries.ts';
 import { Asleep, type Link, connect, serverOf } from './connect.ts';
 import { translate } from './errors.ts';
 import type { Settings } from './index.ts';
+import { socketOf } from './internals.ts';
 import { loadRows } from './loader.ts';
 import { Batcher, selectList } from './reader.ts';
 import type { ResultColumn } from './types.ts';
@@ -89,7 +90,7 @@ export class MsSession implements SqlSession {
   }
 
   get awaited(): Socket | undefined {
-    return this.calls > 0 ? this.link.connection.socket : undefined;
+    return this.calls > 0 ? socketOf(this.link.connection) : undefined;
   }
 
   get fingerprint(): string {

@@ -1,22 +1,12 @@
 /**
  * Rewrites the server's row packets straight into the canonical encoding, with no string or object for a value.
- * This is the only file that reaches into the driver's private parts, which is why its version is pinned.
  * https://dev.mysql.com/doc/dev/mysql-server/latest/page_protocol_com_query_response_text_resultset_row.html
  */
-import type { Query } from 'mysql2';
 import type { LogicalType } from '../../../../src-shared/schema.ts';
 import { BATCH_BYTES, BYTE_ESCAPES } from '../../../engine/rows/codec.ts';
 import { plainBytes, wordsOf } from '../../../engine/rows/words.ts';
 import type { Batch } from '../../../engine/source.ts';
-
-interface Packet {
-  buffer: Buffer;
-  offset: number;
-  end: number;
-  isEOF(): boolean;
-}
-
-type RowState = (this: unknown, packet: Packet, connection: unknown) => unknown;
+import type { Packet } from './internals.ts';
 
 const [TEXT, BINARY, INSTANT] = [0, 1, 2];
 const [TAB, NEWLINE, BACKSLASH, NULL_MARK] = [9, 10, 92, 0xfb];
@@ -43,25 +33,13 @@ export class RowEncoder {
     );
   }
 
-  /** Takes over a query's rows. It must be called before the first arrives. */
-  attach(query: Query): void {
-    const command = query as unknown as { row: RowState };
-    const original = command.row;
-    const add = (packet: Packet): void => this.add(packet);
-    command.row = function next(packet, connection) {
-      if (packet.isEOF()) return original.call(this, packet, connection);
-      add(packet);
-      return next;
-    };
-  }
-
   flush(): void {
     const batch = { data: this.out.bytes.subarray(0, this.size), rows: this.rows };
     [this.out, this.input, this.size, this.rows] = [NOTHING, NOTHING, 0, 0];
     if (batch.rows > 0) this.emit(batch);
   }
 
-  private add({ buffer, offset, end }: Packet): void {
+  add({ buffer, offset, end }: Packet): void {
     const { kinds } = this;
     const most = 2 * (end - offset) + 4 * kinds.length;
     if (this.size + most > this.out.bytes.length) {

@@ -18,6 +18,7 @@ import { type ServerSettings, splitHost } from '../../kit/server-fields.ts';
 import { unlessSilent } from '../../kit/silence.ts';
 import { type ServerSession, Sessions } from '../../kit/sql/sessions.ts';
 import { Refusal, refusalOf } from '../../kit/sql/vendor.ts';
+import { divertRows, encryptIfOffered, nameHostForTls, socketOf } from './internals.ts';
 import { DEFAULT_PORT } from './port.ts';
 import { RowEncoder } from './raw-rows.ts';
 import { isWorking, kill } from './threads.ts';
@@ -31,7 +32,6 @@ const SETUP = `SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1, sql_note
 const STATEMENTS_AT_ONCE = 200;
 const SHUTTING_DOWN = 1053;
 const TLS_REQUIRED = 3159;
-const CLIENT_SSL = 0x800;
 
 /** https://mariadb.com/kb/en/mariadb-error-code-reference/ */
 const kindLists: [ErrorKind, number[]][] = [
@@ -65,19 +65,6 @@ function translate(error: unknown, server: string): DataPortalError {
   const isRefusal = REFUSALS.includes(kind) && !FAULTS.includes(errno) && !/errno: 28\b/.test(message);
   return new (isRefusal ? Refusal : DataPortalError)(kind, `MySQL says: ${message.replace(/\.?$/, '.')}`, {
     cause: error,
-  });
-}
-
-function socketOf(connection: Connection): Socket {
-  return (connection as unknown as { stream: Socket }).stream;
-}
-
-/** The driver reads its `ssl` setting only after the server's greeting, which says whether the server has TLS. */
-function encryptIfOffered(connection: Connection): void {
-  const { ssl } = connection.config;
-  const greeted = connection as unknown as { serverCapabilityFlags: number };
-  Object.defineProperty(connection.config, 'ssl', {
-    get: () => (greeted.serverCapabilityFlags & CLIENT_SSL ? ssl : false),
   });
 }
 
@@ -134,8 +121,7 @@ export class MySession implements ServerSession {
       // Without TLS, MySQL's usual login needs the server's RSA key. That hides the password from whoever only listens.
       allowPublicKeyRetrieval: true,
     });
-    // For an IP address the driver gives TLS no name, and Node would check the certificate against "localhost".
-    Object.assign(socketOf(connection), { _host: connection.config.host });
+    nameHostForTls(connection);
     if (tls?.isOptional) encryptIfOffered(connection);
     const session = new MySession(connection, server, `${server} as ${user}`);
     try {
@@ -248,7 +234,7 @@ export class MySession implements ServerSession {
     let [isLeft, isOver] = [false, false];
     const batches = new Readable({ objectMode: true, highWaterMark: 2, read: () => stream.resume() });
     const encoder = new RowEncoder(types, (batch) => isLeft || batches.push(batch) || stream.pause());
-    const over = this.query({ sql }, (query) => encoder.attach(query))
+    const over = this.query({ sql }, (query) => divertRows(query, (packet) => encoder.add(packet)))
       .then(() => encoder.flush())
       .then(
         () => isLeft || batches.push(null),

@@ -3,9 +3,10 @@
  * than the rest of a transfer, so the driver's parser is set aside while they last.
  * https://www.postgresql.org/docs/current/protocol-flow.html#PROTOCOL-COPY
  */
-import { type Duplex, Readable } from 'node:stream';
+import { Readable } from 'node:stream';
 import type { Connection, Submittable } from 'pg';
 import { BATCH_BYTES } from '../../../engine/rows/codec.ts';
+import { type Diversion, divertReply } from './internals.ts';
 
 export type CopyFormat = 'text' | 'binary';
 
@@ -14,8 +15,7 @@ const HEADER_BYTES = 5;
 
 /** A stream of batches. */
 export class CopyOut extends Readable implements Submittable {
-  private socket?: Duplex;
-  private handBack?: (rest: Buffer) => void;
+  private diversion?: Diversion;
   private out = Buffer.alloc(0);
   private size = 0;
   private rows = 0;
@@ -33,20 +33,13 @@ export class CopyOut extends Readable implements Submittable {
   }
 
   submit(connection: Connection): void {
-    const socket = (this.socket = connection.stream);
-    const [parser] = socket.listeners('data') as [(chunk: Buffer) => void];
-    const take = (chunk: Buffer): void => this.parse(this.head ? Buffer.concat([this.head, chunk]) : chunk);
-    this.handBack = (rest) => {
-      this.socket = undefined;
-      socket.off('data', take).on('data', parser).resume();
-      parser(rest);
-    };
-    socket.on('data', take).off('data', parser);
-    connection.query(`COPY (${this.select}) TO STDOUT (FORMAT ${this.format})`);
+    this.diversion = divertReply(connection, `COPY (${this.select}) TO STDOUT (FORMAT ${this.format})`, (chunk) =>
+      this.parse(this.head ? Buffer.concat([this.head, chunk]) : chunk),
+    );
   }
 
   override _read(): void {
-    this.socket?.resume();
+    this.diversion?.socket.resume();
   }
 
   handleError(error: Error): void {
@@ -64,7 +57,8 @@ export class CopyOut extends Readable implements Submittable {
   }
 
   private flush(): void {
-    if (this.size > 0 && !this.push({ data: this.out.subarray(0, this.size), rows: this.rows })) this.socket?.pause();
+    if (this.size > 0 && !this.push({ data: this.out.subarray(0, this.size), rows: this.rows }))
+      this.diversion?.socket.pause();
     [this.out, this.size, this.rows] = [Buffer.alloc(0), 0, 0];
   }
 
@@ -78,7 +72,9 @@ export class CopyOut extends Readable implements Submittable {
         const code = chunk[at];
         if (code === COPY_DONE || code === ERROR) {
           keep();
-          return this.handBack?.(chunk.subarray(at));
+          const { diversion } = this;
+          this.diversion = undefined;
+          return diversion?.end(chunk.subarray(at));
         }
         if (at + HEADER_BYTES > chunk.length) {
           this.head = chunk.subarray(at);

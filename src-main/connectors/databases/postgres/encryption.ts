@@ -1,9 +1,8 @@
 /** TLS and channel binding with libpq's meanings, for which the driver has no options. */
 import pg from 'pg';
-import { DataPortalError } from '../../../../src-shared/errors.ts';
-import { capitalised } from '../../../../src-shared/wording.ts';
 import { clientCertificate, tlsOptions } from '../../kit/network.ts';
 import type { Settings } from './index.ts';
+import { requireChannelBinding } from './internals.ts';
 import { authoritiesOf } from './local-settings.ts';
 
 /** Whether the first connection with some settings was encrypted. Later ones do the same, and never fall back. */
@@ -13,26 +12,6 @@ const wasEncrypted = new WeakMap<Settings, boolean>();
 function declinesTls(error: unknown): boolean {
   const { code = '', message } = error as NodeJS.ErrnoException;
   return code === '28000' || /^(ERR_SSL_|EPROTO)/.test(code) || message.includes('does not support SSL');
-}
-
-/** Makes a login fail, before it sends a password, unless the server proves that it is the other end of the TLS channel. */
-function requireChannelBinding(client: pg.Client, server: string): void {
-  const { connection } = client;
-  const refuse = (): void => {
-    const message = `${capitalised(server)} offers no channel binding, which needs TLS and a SCRAM password. Set Channel Binding to "prefer" if the network between is safe.`;
-    connection.stream.destroy();
-    connection.emit('error', new DataPortalError('login', message));
-  };
-  let isProven = false;
-  connection
-    .on('authenticationCleartextPassword', refuse)
-    .on('authenticationMD5Password', refuse)
-    .on('authenticationSASL', ({ mechanisms }: { mechanisms: string[] }) => {
-      if (!client.ssl || !mechanisms.includes('SCRAM-SHA-256-PLUS')) refuse();
-    })
-    // The driver fails the login if this message holds the wrong proof.
-    .on('authenticationSASLFinal', () => (isProven = true))
-    .on('readyForQuery', () => isProven || refuse());
 }
 
 /** The part of a client's configuration that concerns encryption. */

@@ -6,6 +6,7 @@ import { tunnelTo } from '../../kit/reaching/tunnel.ts';
 import { splitHost } from '../../kit/server-fields.ts';
 import { clientClass, withEncryption } from './encryption.ts';
 import type { Settings } from './index.ts';
+import { socketOf } from './internals.ts';
 import { passwordOf, userOf } from './local-settings.ts';
 import { DEFAULT_PORT } from './port.ts';
 
@@ -54,7 +55,7 @@ async function connectClient(client: pg.Client): Promise<pg.Client> {
   try {
     return await client.on('error', () => undefined).connect();
   } catch (error) {
-    client.connection.stream.destroy();
+    socketOf(client).destroy();
     throw error;
   }
 }

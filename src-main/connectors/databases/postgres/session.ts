@@ -14,6 +14,7 @@ import { Refusal } from '../../kit/sql/vendor.ts';
 import { isWorking, terminate } from './backends.ts';
 import { type CopyFormat, CopyOut } from './copy-out.ts';
 import type { Settings } from './index.ts';
+import { announcedProcess, socketOf } from './internals.ts';
 import { logIn } from './login.ts';
 import { PooledTransactions } from './pooled.ts';
 import { BASE_CONFIGURATION, type Configuration, type SettingRow, configurationSql } from './setup.ts';
@@ -134,7 +135,7 @@ export class PgSession implements ServerSession {
   }
 
   get awaited(): Socket | undefined {
-    const socket = this.client.connection.stream as Socket;
+    const socket = socketOf(this.client);
     return this.busy && !this.awaitsRows && !socket.isPaused() ? socket : undefined;
   }
 
@@ -221,14 +222,14 @@ export class PgSession implements ServerSession {
     this.copying?.emit('error', cause ?? new Error('The session was closed.'));
     this.client.end().catch(() => undefined);
     // The driver would wait for the server to close its side, which a silent one never does.
-    const { stream } = this.client.connection;
+    const stream = socketOf(this.client);
     if (this.busy) stream.destroy();
     else stream.once('finish', () => stream.destroy());
   }
 
   /** A pooler answers a login itself, with a process id of its own making. That shows before anything is set. */
   private async setUp(): Promise<void> {
-    const announced = Number((this.client as pg.Client & { processID: number | null }).processID);
+    const announced = announcedProcess(this.client);
     const [settings, rows] = await this.rowSets<[SettingRow, Facts]>(
       configurationSql(BASE_CONFIGURATION, `pg_catalog.pg_backend_pid() <> ${announced}`),
       FACTS,

@@ -1,7 +1,7 @@
-import { createRequire } from 'node:module';
-import knex, { type Knex } from 'knex';
+import type { Knex } from 'knex';
 import type pg from 'pg';
 import type { DataPortalError } from '../../../../src-shared/errors.ts';
+import { postgresPool } from '../internals.ts';
 
 export const SCHEMA = 'dataportal';
 
@@ -30,36 +30,9 @@ export function connectOne(server: StoreServer, name: string = 'dataportal store
   return server.connect({ options: options.join(' '), application_name: name, query_timeout: 60_000 });
 }
 
-/** knex's PostgreSQL dialect, with errors in our words. */
 export function connectPool(server: StoreServer): Knex {
-  const Dialect = createRequire(import.meta.url)('knex/lib/dialects/postgres/index.js') as typeof Knex.Client;
-  const rethrow = (error: unknown): never => {
-    throw server.explain(error);
-  };
-  class Client extends Dialect {
-    /** The dialect opens each of the pool's connections with this. */
-    async _acquireOnlyConnection(): Promise<pg.Client> {
-      const client = await connectOne(server);
-      const dispose = (): unknown => Object.assign(client, { __knex__disposed: 'The connection ended.' });
-      return client.on('error', dispose).on('end', dispose);
-    }
-    override acquireConnection(): Promise<unknown> {
-      return (super.acquireConnection() as Promise<unknown>).catch(rethrow);
-    }
-    override query(connection: unknown, query: unknown): Promise<unknown> {
-      return (super.query(connection, query) as Promise<unknown>).catch(rethrow);
-    }
-    /** PostgreSQL's text cannot hold NUL, which a name in a request or a value in a log line may. */
-    override prepBindings(bindings: unknown[] | undefined): unknown {
-      return bindings?.map((value) => (typeof value === 'string' ? value.replaceAll('\0', '\ufffd') : value));
-    }
-  }
-  const silent = (): void => undefined;
-  return knex({
-    client: Client,
-    connection: {},
-    compileSqlOnError: false,
-    pool: { min: 0, max: 5 },
-    log: { warn: silent, error: silent },
-  });
+  return postgresPool(
+    () => connectOne(server),
+    (error) => server.explain(error),
+  );
 }
