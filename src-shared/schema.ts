@@ -149,6 +149,8 @@ const plainTableSchema = tableRefSchema.extend({
   needs: z.array(z.object({ kind: z.string(), schema: z.string(), name: z.string(), sql: z.string() })).optional(),
   /** For a destination's existing table: the name of its `implicit` column, which `columns` leaves out. */
   rowNumber: z.string().optional(),
+  /** For a destination's existing table: changes to its rows cannot be undone. */
+  lacksTransactions: z.boolean().optional(),
   optionsSql: z.string().optional(),
   comment: z.string().optional(),
   estimatedRows: z.number().optional(),

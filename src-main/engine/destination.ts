@@ -4,6 +4,7 @@ import type { Ledger } from './ledger.ts';
 import type { DestinationObjects, ObjectChanges } from './objects/contract.ts';
 import type { Batch, Condition, ChangeDetector } from './source.ts';
 import type { ChangeSetFacts } from './sync/change-set.ts';
+import type { EditWatcher } from './sync/edits.ts';
 import type { Converter } from './values/convert.ts';
 
 export interface NameRules {
@@ -249,6 +250,10 @@ export interface Destination {
   readonly takesNative?: boolean;
   /** It merges change sets. Elsewhere `sync` writes whole tables. */
   readonly takesChangeSets?: boolean;
+  /** New tables go live a moment after merged rows do, if a commit has both. */
+  readonly swapsAfterMerges?: boolean;
+  /** Absent where nobody can write to the destination during a run, or where it cannot tell. */
+  readonly editWatcher?: EditWatcher;
   readonly changeDetector?: DestinationChangeDetector;
   readonly objects?: DestinationObjects;
   /** Absent where users cannot add to a table's structure. */

@@ -37,7 +37,10 @@ function Bar({ table, color }: { table: TableProgress; color: string }): ReactNo
   if (error) return <Clipped c="red">{error}</Clipped>;
   const expected = expectedRows(table);
   // A table that has outrun its estimate must not look finished.
-  const unmeasured = stage === 'indexing' || stage === 'verifying' || (stage === 'loading' && rows >= (expected ?? 0));
+  const unmeasured =
+    stage === 'indexing' ||
+    stage === 'verifying' ||
+    (['loading', 'comparing'].includes(stage) && rows >= (expected ?? 0));
   const value = unmeasured || stage === 'done' ? 100 : expected ? Math.round((100 * rows) / expected) : 0;
   return (
     <Progress

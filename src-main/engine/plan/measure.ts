@@ -1,5 +1,6 @@
 import type { Note } from '../../../src-shared/report.ts';
 import { type LogicalType, tableRef } from '../../../src-shared/schema.ts';
+import { mirrorModes } from '../../../src-shared/transfer.ts';
 import type { Capabilities } from '../destination.ts';
 import { listed, partOf } from '../notes.ts';
 import { decodeRows } from '../rows/codec.ts';
@@ -82,7 +83,7 @@ function typeGauge(plan: TablePlan, column: ColumnPlan, capabilities: Capabiliti
   if (type.kind === 'integer') return [signedGauge(column)];
   if (type.kind !== 'decimal')
     return 'precision' in type ? [secondsGauge(column, type, capabilities.secondDigits)] : [];
-  const gauge = digitsGauge(column, capabilities.decimalDigits, plan.chosen.load.mode !== 'snapshot');
+  const gauge = digitsGauge(column, capabilities.decimalDigits, !mirrorModes.includes(plan.chosen.load.mode));
   if (fallback?.kind === 'value') gauge.add(fallback.value);
   return [gauge];
 }

@@ -58,17 +58,27 @@ export function enforcedKey(plan: TablePlan, existing: Table): string[] | undefi
   return isUniqueIn(existing, names) ? names : undefined;
 }
 
-function byKey(plan: TablePlan, existing: Table, key: string[]): TablePlan {
+/** The same rows, merged into the existing table. */
+function merging(plan: TablePlan, rule: Pick<Merge, 'key' | 'remove'>): TablePlan {
   const columns = loadedColumns(plan).map((column) => ({ ...column, to: plainColumn(column.to) }));
-  const target: Table = {
-    ...tableRef(existing),
-    columns: columns.map(({ to }) => to),
-    indexes: [],
-    foreignKeys: [],
-    checks: [],
+  const parts = { columns: columns.map(({ to }) => to), indexes: [], foreignKeys: [], checks: [] };
+  const merge = { add: [], alter: [], ...rule, counters: countersToMove(plan) };
+  return {
+    ...plan,
+    columns,
+    target: { ...tableRef(plan.existing ?? plan.target), ...parts },
+    merge,
+    additions: undefined,
   };
-  const merge = { add: [], alter: [], key, counters: countersToMove(plan) };
-  return { ...plan, columns, target, merge, comparison: { whole: plan.merge ? undefined : plan } };
+}
+
+function byKey(plan: TablePlan, key: string[]): TablePlan {
+  return { ...merging(plan, { key }), comparison: { whole: plan.merge ? undefined : plan } };
+}
+
+/** For a compared table: the plan that keeps the table and replaces all its rows. */
+export function replacingRows(plan: TablePlan): TablePlan {
+  return merging(plan, { remove: [] });
 }
 
 /** A source that hands each row over once, as a feed does, has nothing to compare. */
@@ -90,8 +100,8 @@ function forOwnTable(plan: TablePlan, planning: Planning): TablePlan {
       ({ name }) => name === existing.rowNumber || existing.columns.some((each) => each.name === name),
     );
   if (chosen.load.mode !== 'sync' || !isIntact || !canCompare(planning)) return { ...plan, structure };
-  const key = enforcedKey(plan, existing);
-  if (key) return byKey({ ...plan, structure }, existing, key);
+  const key = existing.lacksTransactions ? undefined : enforcedKey(plan, existing);
+  if (key) return byKey({ ...plan, structure }, key);
   return { ...plan, structure, comparison: countersToMove(plan).length === 0 ? {} : undefined };
 }
 
@@ -132,7 +142,7 @@ function forOtherTable(plan: TablePlan, existing: Table, merge: Merge, planning:
   const replacing = { ...plan, merge: { ...merge, counters } };
   if (merge.add.length + merge.alter.length > 0 || !canCompare(planning)) return replacing;
   const key = enforcedKey(plan, existing);
-  if (key) return byKey(plan, existing, key);
+  if (key) return byKey(plan, key);
   return counters.length === 0 ? { ...plan, comparison: {} } : replacing;
 }
 

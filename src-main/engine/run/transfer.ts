@@ -58,8 +58,8 @@ class Run {
   /** Chooses the ledger that an attempt writes. */
   private toSchema?: string;
   private readonly refused: Refusal[] = [];
-  /** The tables to which the last attempt had changes, and the labels of those whose changes did not fit. */
-  private changed: TablePlan[] = [];
+  /** The last attempt's tables once they were compared, and the labels of those whose changes did not fit. */
+  private settled: TablePlan[] = [];
   private readonly refusedChanges = new Set<string>();
   /** The result of an attempt that asked for a commit and never heard the answer. */
   private inDoubt?: Outcome;
@@ -91,7 +91,7 @@ class Run {
         const outcome = await inSession(connections, options.signal, (session) => this.attempt(session));
         return { ...outcome, notes: outcome.notes.map((note) => withRefusalRemedies(note, refused)) };
       } catch (error) {
-        const unfit = tablesToCopyWhole(error, this.changed.splice(0)).filter(
+        const unfit = tablesToCopyWhole(error, this.settled.splice(0)).filter(
           (label) => !this.refusedChanges.has(label),
         );
         for (const label of unfit) this.refusedChanges.add(label);

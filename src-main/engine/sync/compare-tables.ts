@@ -2,25 +2,22 @@
 import pLimit from 'p-limit';
 import type { Effect } from '../../../src-shared/effects.ts';
 import { type DataPortalError, isKind } from '../../../src-shared/errors.ts';
-import type { Note } from '../../../src-shared/report.ts';
-import { type Table, tableLabel } from '../../../src-shared/schema.ts';
+import { type Table, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import type { Written } from '../plan/ownership.ts';
 import { wholeCopyOf } from '../plan/sync.ts';
-import type { Plan, TablePlan } from '../plan/types.ts';
+import { type Plan, type TablePlan, actionOf } from '../plan/types.ts';
 import type { Loading } from '../run/load.ts';
 import { namingTable } from '../run/table-errors.ts';
 import { TableMeter } from '../run/progress.ts';
 import { type TableChanges, findChanges, isMostlyChanged } from './find-changes.ts';
+import { type Verdict, inOneStep, sizeOf } from './one-step.ts';
 
 /** A plan in which no table is left to compare. */
 export type Settled = Planned & { changes: Map<TablePlan, TableChanges> };
 type Planned = Plan & { written: Written[] };
 
-interface Verdict {
-  plan: TablePlan;
-  changes?: TableChanges;
-  notes?: Note[];
-}
+/** A copy that is edited all the time must not keep a run from ending. */
+const MOST_ROUNDS = 3;
 
 export interface Comparisons extends Loading {
   /** The labels of the tables whose changes the destination has refused. */
@@ -36,10 +33,10 @@ async function settleTable(plan: TablePlan, comparisons: Comparisons): Promise<V
     return known.count > 0 || merge?.counters?.length ? { plan, changes: known } : { plan: { ...plan, keptRows: 0 } };
   let asked: Promise<Verdict | undefined> | undefined;
   const whole = (): Promise<Verdict | undefined> => (asked ??= wholeCopyOf(plan, comparisons));
-  const refused = comparisons.refusedChanges.has(chosen.label) && (await whole());
+  const isKeyed = merge?.key !== undefined && merge.remove === undefined;
+  const refused = comparisons.refusedChanges.has(chosen.label) && (isKeyed ? await whole() : { plan });
   if (refused) return refused;
 
-  const isKeyed = merge?.key !== undefined && merge.remove === undefined;
   const changes = await findChanges(plan, comparisons, {
     key: isKeyed ? merge.key : undefined,
     keepsOthers: comparison?.keepsOthers,
@@ -50,7 +47,8 @@ async function settleTable(plan: TablePlan, comparisons: Comparisons): Promise<V
   });
   if (!changes) return isKeyed ? ((await whole()) as Verdict) : { plan };
   const isSame = changes.count === 0 && !merge?.counters?.length;
-  return isSame ? { plan: { ...plan, keptRows: changes.rows } } : { plan, changes };
+  const { rows: keptRows, copyRows } = changes;
+  return isSame ? { plan: { ...plan, keptRows }, copyRows } : { plan, changes, copyRows };
 }
 
 /** Fails as a commit would if a table is locked against readers, or hides rows from this login. */
@@ -64,7 +62,7 @@ async function checkReadable(tables: TablePlan[], { destination, lockTimeoutMs }
 
 /** What was planned for a table, as it turned out. */
 function effectsAfter(effects: Effect[], verdicts: Verdict[]): Effect[] {
-  const byLabel = new Map(verdicts.map(({ plan }) => [tableLabel(plan.existing as Table), plan]));
+  const byLabel = new Map(verdicts.flatMap(({ plan }) => (plan.existing ? [[tableLabel(plan.existing), plan]] : [])));
   return effects.flatMap((effect): Effect[] => {
     const plan = byLabel.get(effect.table);
     if (plan?.keptRows !== undefined && effect.kind !== 'update-rows') return [];
@@ -72,32 +70,47 @@ function effectsAfter(effects: Effect[], verdicts: Verdict[]): Effect[] {
   });
 }
 
+async function settleEach(tables: TablePlan[], comparisons: Comparisons): Promise<[TablePlan, Verdict][]> {
+  const limit = pLimit(Math.min(comparisons.snapshot.streams, comparisons.destination.streams));
+  return limit.map(
+    tables.toSorted((a, b) => sizeOf(b) - sizeOf(a)),
+    async (table): Promise<[TablePlan, Verdict]> => {
+      try {
+        return [table, await settleTable(table, comparisons)];
+      } catch (error) {
+        limit.clearQueue();
+        throw namingTable(error, table.chosen.label);
+      }
+    },
+  );
+}
+
+/** Compares tables, and then again those that someone has edited meanwhile. */
+async function settleAll(tables: TablePlan[], comparisons: Comparisons, round = 1): Promise<[TablePlan, Verdict][]> {
+  const wereEdited = round < MOST_ROUNDS ? await comparisons.destination.editWatcher?.watch() : undefined;
+  const verdicts = await settleEach(tables, comparisons);
+  const read = verdicts.flatMap(([plan, { copyRows }]) =>
+    copyRows === undefined ? [] : { plan, table: tableRef(plan.target), rows: copyRows },
+  );
+  const edits = read.length > 0 ? await wereEdited?.(read) : undefined;
+  const edited = read.flatMap(({ plan }, at) => (edits?.[at] ? plan : []));
+  return edited.length === 0 ? verdicts : [...verdicts, ...(await settleAll(edited, comparisons, round + 1))];
+}
+
 /** Each compared table is then kept as it is, gets its changes, or is copied whole. */
 export async function compareTables(plan: Planned, comparisons: Comparisons): Promise<Settled> {
   const compared = plan.tables.filter(({ comparison }) => comparison);
   if (compared.length === 0) return { ...plan, changes: new Map() };
-  const { snapshot, destination, emit } = comparisons;
+  const { emit, refusedChanges } = comparisons;
   emit({ type: 'tables', tables: plan.tables.map((table) => new TableMeter(table, emit).progress) });
   await checkReadable(
     compared.filter((table) => !comparisons.known?.has(table)),
     comparisons,
   );
 
-  const limit = pLimit(Math.min(snapshot.streams, destination.streams));
-  const size = ({ source }: TablePlan): number => (source.estimatedRows ?? 0) * source.columns.length;
-  const verdicts = new Map(
-    await limit.map(
-      compared.toSorted((a, b) => size(b) - size(a)),
-      async (table) => {
-        try {
-          return [table, await settleTable(table, comparisons)] as const;
-        } catch (error) {
-          limit.clearQueue();
-          throw namingTable(error, table.chosen.label);
-        }
-      },
-    ),
-  );
+  const asPlanned = plan.tables.map((table): [TablePlan, Verdict] => [table, { plan: table }]);
+  const found = new Map([...asPlanned, ...(await settleAll(compared, comparisons))]);
+  const verdicts = await inOneStep(found, comparisons, refusedChanges);
   const settled = (table: TablePlan): TablePlan => verdicts.get(table)?.plan ?? table;
   const all = [...verdicts.values()];
   return {
@@ -112,13 +125,14 @@ export async function compareTables(plan: Planned, comparisons: Comparisons): Pr
 
 /**
  * A new table takes rows that an existing one refuses, such as those whose parent the source lacks too. Gives the labels
- * of the changed tables that a failure may be due to.
+ * of the compared tables that a failure may be due to.
  */
-export function tablesToCopyWhole(error: unknown, changed: TablePlan[]): string[] {
+export function tablesToCopyWhole(error: unknown, settled: TablePlan[]): string[] {
   if (!isKind(error, 'constraint', 'value')) return [];
-  const named = (error as DataPortalError).tables ?? [];
-  const suspects = changed.filter(
-    ({ chosen, target }) => named.includes(chosen.label) || named.includes(tableLabel(target)),
-  );
-  return (suspects.length > 0 ? suspects : changed).map(({ chosen }) => chosen.label);
+  const named = (error as DataPortalError).tables;
+  const isSuspect = (plan: TablePlan): boolean =>
+    named ? named.includes(plan.chosen.label) || named.includes(tableLabel(plan.target)) : actionOf(plan) === 'load';
+  return settled
+    .filter((plan) => plan.comparison && actionOf(plan) !== 'replace' && isSuspect(plan))
+    .map(({ chosen }) => chosen.label);
 }

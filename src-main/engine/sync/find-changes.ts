@@ -14,6 +14,8 @@ export interface TableChanges extends ChangeSetFacts, AsyncIterable<RowChange> {
   rows: number;
   bytes: number;
   notes: Note[];
+  /** The rows that the copy had, if it was read. */
+  copyRows?: number;
 }
 
 interface Search {
@@ -75,6 +77,7 @@ export async function findChanges(
   return {
     count,
     rows: rows.source,
+    copyRows: rows.destination,
     bytes: meter.progress.bytes,
     notes: shaper.notes(),
     hasDeletes: piles.delete.rows > 0,

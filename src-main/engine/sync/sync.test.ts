@@ -11,6 +11,8 @@ import {
   type TransferOptions,
   vendors,
 } from '../../../test-support/transfers.ts';
+import { connections } from '../../connectors/endpoints.ts';
+import { createEngine } from '../index.ts';
 
 const routes = [
   ['mysql', 'postgres'],
@@ -81,7 +83,9 @@ describe.skipIf(missing(...vendors)).each(routes)('sync from %s to %s', (source,
     await from.exec(`ALTER TABLE p ADD age int; INSERT INTO p VALUES (4, 'd', 40); INSERT INTO c VALUES (3, 4); DROP TABLE old;
       CREATE TABLE fresh (id int PRIMARY KEY, c int, FOREIGN KEY (c) REFERENCES c (id)); INSERT INTO fresh VALUES (1, 3)`);
     await to.exec(`DROP INDEX by_v${destination === 'mysql' ? ' ON t' : ''}`);
-    expect(await sync()).toEqual({ c: '+1 ~0 -0', fresh: '+1 ~0 -0', p: 'whole', t: 'whole' });
+    // MySQL cannot replace one table and merge into another in one step.
+    const child = destination === 'mysql' ? 'whole' : '+1 ~0 -0';
+    expect(await sync()).toEqual({ c: child, fresh: '+1 ~0 -0', p: 'whole', t: 'whole' });
     expect(await tablesOf(to)).toEqual(['_dataportal', 'c', 'fresh', 'p', 't']);
     expect(new Set(Object.values(await sync()))).toEqual(new Set(['unchanged']));
   });
@@ -161,9 +165,32 @@ describe.skipIf(missing(...vendors)).each(routes)('sync from %s to %s', (source,
     await from.exec(
       `${source === 'mysql' ? 'SET foreign_key_checks = 0;' : ''} INSERT INTO c VALUES (3, 99); INSERT INTO p VALUES (4, 'd')`,
     );
-    expect(await sync()).toEqual({ c: 'whole', p: '+1 ~0 -0' });
+    expect(await sync()).toEqual({ c: 'whole', p: destination === 'mysql' ? 'whole' : '+1 ~0 -0' });
     await from.exec('UPDATE c SET p = 4 WHERE id = 1');
     expect(await sync()).toEqual({ c: '+0 ~1 -0', p: 'unchanged' });
+    await from.exec(`${source === 'mysql' ? 'SET foreign_key_checks = 0;' : ''} DELETE FROM p WHERE id = 2`);
+    expect(await sync()).toMatchObject({ c: 'whole' });
+  });
+
+  test.skipIf(destination === 'sqlite')('repairs an edit that is made behind the comparison', async () => {
+    const { from, to, transfer } = await ends(
+      'CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 1)',
+    );
+    let reads = 0;
+    const editing = createEngine({
+      ...connections,
+      async openDestination(...args) {
+        const opened = await connections.openDestination(...args);
+        const readRows = opened.readRows.bind(opened);
+        opened.readRows = async function* (...request) {
+          yield* readRows(...request);
+          if (reads++ === 0) await to.exec('UPDATE t SET v = 9');
+        };
+        return opened;
+      },
+    });
+    expect(await editing.transfer(transferOf(from, to, transfer))).toMatchObject({ updated: 1 });
+    expect(await to.query('SELECT v FROM t')).toEqual(['1']);
   });
 
   test('upsert lets rows trade unique values, and keeps the rows that the source has lost', async () => {

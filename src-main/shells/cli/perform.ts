@@ -10,6 +10,7 @@ import type { RunRequest } from '../../features/runs/runs.ts';
 import { homeFolder } from '../../platform/home.ts';
 import { serviceIsRunning } from '../../platform/store/presence.ts';
 import type { Store } from '../store.ts';
+import { withJsonLines } from './json-lines.ts';
 import type { TransferOptions } from './options.ts';
 import { report, reserveStandardOutput } from './output.ts';
 import { Progress } from './progress.ts';
@@ -125,13 +126,21 @@ export function runAgain(id: number, options: RunOptions): Promise<void> {
   });
 }
 
-export async function verify(name: string | undefined, options: RunOptions): Promise<void> {
+export interface VerifyOptions extends RunOptions {
+  maxDifferences?: number;
+  differences?: string;
+}
+
+export async function verify(name: string | undefined, options: VerifyOptions): Promise<void> {
   const { transfer, input } =
     name === undefined
       ? { transfer: readTransfer(options), input: {} }
       : await withStore((store) => readStored(store, name, options));
-  const result = await withLoginAdvice(transfer, () =>
-    watched(options, (watch) => engine.verify(transfer, { ...input, ...watch })),
+  const maxDifferences = options.json ? options.maxDifferences : 0;
+  const result = await withJsonLines(options.differences, (onDifference) =>
+    withLoginAdvice(transfer, () =>
+      watched(options, (watch) => engine.verify(transfer, { ...input, ...watch, maxDifferences, onDifference })),
+    ),
   );
   report(options, { success: result.same, ...result }, verificationLines(result));
   if (!result.same) process.exitCode = 1;

@@ -116,9 +116,13 @@ export function verificationLines({ same, tables }: VerifyResult): string[] {
     table.sourceRows,
     table.destinationRows,
     table.differences.length > 0 ? 'differs' : 'same',
+    ...(same ? [] : [table.missing, table.extra, table.changed]),
   ]);
   return [
-    ...columns([['TABLE', 'SOURCE ROWS', 'DESTINATION ROWS', 'CONTENT'], ...rows]),
+    ...columns([
+      ['TABLE', 'SOURCE ROWS', 'DESTINATION ROWS', 'CONTENT', ...(same ? [] : ['MISSING', 'EXTRA', 'CHANGED'])],
+      ...rows,
+    ]),
     ...different.flatMap(({ source, differences }) => ['', `${source}:`, ...indented(differences)]),
     '',
     same

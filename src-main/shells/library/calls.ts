@@ -1,5 +1,6 @@
 /** Turns a caller's options into what the engine takes. */
 import { fileURLToPath } from 'node:url';
+import { z } from 'zod';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError, toFailure } from '../../../src-shared/errors.ts';
 import { present } from '../../../src-shared/objects.ts';
@@ -9,7 +10,7 @@ import { validate } from '../../../src-shared/validate.ts';
 import { connections, parseEndpoint } from '../../connectors/endpoints.ts';
 import type { Engine, RunOptions } from '../../engine/engine.ts';
 import { createEngine } from '../../engine/index.ts';
-import type { Location, TransferOptions } from './options.ts';
+import type { Location, TransferOptions, VerifyOptions } from './options.ts';
 
 export const engine: Engine = createEngine(connections);
 
@@ -46,4 +47,15 @@ export function readOptions(given: TransferOptions): [Transfer, RunOptions] {
     { ...transfer, load },
     { values, resetWatermarks, confirmed, signal, onProgress: onProgress && isolated(onProgress) },
   ];
+}
+
+export function readVerifyOptions(given: VerifyOptions): Parameters<Engine['verify']> {
+  const { maxDifferences, onDifference, ...rest } = { ...given };
+  const [transfer, options] = readOptions(rest);
+  const limit = validate(
+    z.object({ maxDifferences: z.int().nonnegative().optional() }),
+    { maxDifferences },
+    'The transfer',
+  );
+  return [transfer, { ...options, ...limit, onDifference }];
 }

@@ -1,7 +1,7 @@
 /** What the package exports. The engine loads with the first call, and each driver with the first call that needs it. */
 import type { LogReader } from '../../../src-shared/log.ts';
 import type { CutoverResult, PlanReport, TransferResult, VerifyResult } from '../../../src-shared/report.ts';
-import type { Location, TransferOptions } from './options.ts';
+import type { Location, TransferOptions, VerifyOptions } from './options.ts';
 
 export { type Effect, describeEffect } from '../../../src-shared/effects.ts';
 export { DataPortalError, type ErrorKind } from '../../../src-shared/errors.ts';
@@ -12,12 +12,13 @@ export type {
   Note,
   PlanReport,
   ProgressEvent,
+  RowDifference,
   TransferResult,
   VerifyResult,
 } from '../../../src-shared/report.ts';
 export type { LoadMode } from '../../../src-shared/transfer.ts';
 export * from '../client/index.ts';
-export type { Location, TransferOptions } from './options.ts';
+export type { Location, TransferOptions, VerifyOptions } from './options.ts';
 
 /**
  * Copies a source into a destination, in this process. It changes everything or nothing, and rejects with a
@@ -39,9 +40,9 @@ export async function plan(options: TransferOptions): Promise<PlanReport & { suc
 }
 
 /** Compares the destination by content with what `transfer` would put there. A difference is a result, not an error. */
-export async function verify(options: TransferOptions): Promise<VerifyResult & { success: boolean }> {
-  const { engine, readOptions } = await import('./calls.ts');
-  const result = await engine.verify(...readOptions(options));
+export async function verify(options: VerifyOptions): Promise<VerifyResult & { success: boolean }> {
+  const { engine, readVerifyOptions } = await import('./calls.ts');
+  const result = await engine.verify(...readVerifyOptions(options));
   return { success: result.same, ...result };
 }
 

@@ -1,5 +1,5 @@
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
-import type { ProgressEvent } from '../../../src-shared/report.ts';
+import type { ProgressEvent, RowDifference } from '../../../src-shared/report.ts';
 import type { LoadOptions, RunInput, Transfer } from '../../../src-shared/transfer.ts';
 
 /** A URL, a file's path or a connection string, as `--from` and `--to` take it, or a connector's settings. */
@@ -17,4 +17,11 @@ export interface TransferOptions
   onProgress?: (event: ProgressEvent) => void;
   /** Aborting it stops the servers' queries, and rejects with the kind `cancelled`. */
   signal?: AbortSignal;
+}
+
+export interface VerifyOptions extends TransferOptions {
+  /** How many differing rows the result may list, over all tables. Default: 100,000. */
+  maxDifferences?: number;
+  /** Called with every row that differs, with its values in full. If it throws, the comparison fails. */
+  onDifference?: (difference: RowDifference & { table: string }) => void;
 }

@@ -1,11 +1,17 @@
 import { Badge, List, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
-import type { VerifyResult } from '../../../src-shared/report.ts';
+import type { TableComparison, VerifyResult } from '../../../src-shared/report.ts';
 import { formatCount, formatNumber } from '../../parts/format.ts';
 import { Grid } from '../../parts/Grid.tsx';
 import { Success } from '../../parts/Success.tsx';
 import { Route } from './Plan.tsx';
 import classes from './Reports.module.css';
+
+const KINDS = [
+  ['Missing', 'missing'],
+  ['Extra', 'extra'],
+  ['Changed', 'changed'],
+] as const;
 
 export function Comparison({ result: { same, tables } }: { result: VerifyResult }): ReactNode {
   const different = tables.filter(({ differences }) => differences.length > 0);
@@ -33,6 +39,12 @@ export function Comparison({ result: { same, tables } }: { result: VerifyResult 
               align: 'end',
               cell: (row) => formatNumber(row.destinationRows),
             },
+            ...(same ? [] : KINDS).map(([header, kind]) => ({
+              header,
+              width: '5rem',
+              align: 'end' as const,
+              cell: (row: TableComparison) => formatNumber(row[kind]),
+            })),
             {
               header: 'Content',
               width: '6rem',

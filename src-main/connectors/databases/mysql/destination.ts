@@ -4,6 +4,7 @@ import type { Note } from '../../../../src-shared/report.ts';
 import type { Column, Table, TableRef } from '../../../../src-shared/schema.ts';
 import type { Capabilities, Changes, Destination, StageRequest } from '../../../engine/destination.ts';
 import type { Batch } from '../../../engine/source.ts';
+import type { EditWatcher } from '../../../engine/sync/edits.ts';
 import type { ServerSettings } from '../../kit/server-fields.ts';
 import type { SqlRunner, TextTable } from '../../kit/sql/lifecycle/contracts.ts';
 import { type Names, SqlDestination, type StagedKey } from '../../kit/sql/lifecycle/destination.ts';
@@ -18,6 +19,7 @@ import { type TableRow, describeTables, hasTransactions, isTable, listForeignKey
 import { type Swapped, swapTables } from './commit.ts';
 import { dialect, quoted, textLiteral } from './dialect.ts';
 import { requireTriggerPrivilege } from './grants.ts';
+import { editWatcher } from './edit-watcher.ts';
 import { holders } from './holders.ts';
 import { settle } from './interim.ts';
 import { type Link, addForeignKeys } from './links.ts';
@@ -45,6 +47,8 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
   readonly dialect = 'mysql';
   readonly streams = STREAMS;
   readonly seeksOrphans = true;
+  readonly swapsAfterMerges = true;
+  readonly editWatcher: EditWatcher;
   readonly additions = { aliasOf, impliedParts };
   readonly product: string;
   fingerprint: string | undefined;
@@ -69,6 +73,7 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
   ) {
     super();
     this.product = server.product;
+    this.editWatcher = editWatcher(session);
     const pool = new Pool(STREAMS + 2, async () => {
       const worker = await sessions.open(connect);
       await trySettings(worker, LOOSE_KEYS, ...LOOSE_ROWS);
@@ -93,7 +98,10 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
       return row;
     });
     const { tables: found } = await describeTables(this.session, this.server, rows);
-    for (const table of found) this.described.set(table.name, table);
+    for (const table of found) {
+      if (!hasTransactions(this.tables.get(table.name)?.engine)) table.lacksTransactions = true;
+      this.described.set(table.name, table);
+    }
     return found;
   }
 

@@ -14,6 +14,7 @@ import type {
 } from '../../../engine/destination.ts';
 import { LEDGER_TABLE } from '../../../engine/ledger.ts';
 import type { Batch } from '../../../engine/source.ts';
+import type { EditWatcher } from '../../../engine/sync/edits.ts';
 import { splitHost } from '../../kit/server-fields.ts';
 import type { Dialect } from '../../kit/sql/dialect.ts';
 import { groupBy } from '../../kit/sql/group.ts';
@@ -31,6 +32,7 @@ import { describeTables, refOf } from './catalog.ts';
 import { swapTables } from './commit.ts';
 import { connectInitial, createDatabase, dropDatabase } from './database.ts';
 import { DEFAULT_SCHEMA, dialectIn, ownRows, selectList } from './dialect.ts';
+import { editWatcher } from './edit-watcher.ts';
 import type { Settings } from './index.ts';
 import { dropLeftovers } from './leftovers.ts';
 import { Needs } from './needs.ts';
@@ -78,6 +80,7 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   product = '';
   capabilities!: Capabilities;
   changeDetector!: DestinationChangeDetector;
+  editWatcher!: EditWatcher;
   protected sqlDialect!: Dialect;
   private readonly lock: RunLock;
   /** The control session. It is there once the database is. */
@@ -302,6 +305,7 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     const dialect = (this.sqlDialect = dialectIn(this.schema));
     const isHere = this.settings.ssh === undefined && isLoopback(splitHost(this.settings.host, DEFAULT_PORT).host);
     this.workers = { dialect, sessions, pool, cores: isHere ? availableParallelism() : undefined };
+    this.editWatcher = editWatcher(pool, (table) => this.ownRows(table));
     this.changeDetector = destinationChangeDetector(pool, dialect, (table) => this.staged.get(tableKey(table))?.sql);
   }
 }

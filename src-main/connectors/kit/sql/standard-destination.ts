@@ -50,6 +50,10 @@ export class StandardDestination extends SqlDestination<SqlSession, StagedTable>
     return this.vendor.product;
   }
 
+  get swapsAfterMerges(): boolean {
+    return this.vendor.swap.ddl === 'commits';
+  }
+
   async describe(tables: TableRef[]): Promise<Table[]> {
     return tables.length === 0 ? [] : this.look((session) => this.vendor.catalog.describe(session, tables));
   }

@@ -53,7 +53,7 @@ export const transferRouter = router({
 
   verify: procedure.input(fields).mutation(async ({ ctx, input: request, signal }) => {
     const { transfer, input } = await resolveRequest(ctx.store.definitions, request);
-    return ctx.engine.verify(transfer, { ...input, signal });
+    return ctx.engine.verify(transfer, { ...input, signal, maxDifferences: 0 });
   }),
 
   cutOver: procedure.input(fields).mutation(async ({ ctx, input: request, signal }) => {

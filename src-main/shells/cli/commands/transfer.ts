@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { command, examples, repeated, safetyOptions, selectionOptions, transferOptions } from '../options.ts';
-import type { RunOptions } from '../perform.ts';
+import { command, examples, repeated, safetyOptions, transferOptions, wholeNumber } from '../options.ts';
+import type { RunOptions, VerifyOptions } from '../perform.ts';
 
 const load = (): Promise<typeof import('../perform.ts')> => import('../perform.ts');
 
@@ -30,13 +30,19 @@ export function addTransfer(program: Command): void {
 }
 
 export function addVerify(program: Command): void {
-  selectionOptions(command(program, 'verify [DEFINITION]', 'compare a copy with its source; exits 1 if they differ'))
+  transferOptions(command(program, 'verify [DEFINITION]', 'compare a copy with its source; exits 1 if they differ'))
+    .option(
+      '--max-differences <COUNT>',
+      'how many differing rows --json lists (default: 100000)',
+      wholeNumber(0, 10_000_000),
+    )
+    .option('--differences <FILE>', 'write every differing row to a file, as a line of JSON')
     .option('-q, --quiet', 'show no progress')
     .addHelpText(
       'after',
       examples('dataportal verify --from mysql://reader@db1/shop --to shop.db', 'dataportal verify nightly'),
     )
-    .action(async (name: string | undefined, options: RunOptions) => (await load()).verify(name, options));
+    .action(async (name: string | undefined, options: VerifyOptions) => (await load()).verify(name, options));
 }
 
 export function addRun(program: Command): void {
