@@ -168,7 +168,7 @@ class Run {
     const known = await this.logStep?.changes(planned, planning);
     const plan = await compareTables(planned, { ...loading, refusedChanges: this.refusedChanges, known });
     // Where a log's changes are refused, comparing comes before copying whole.
-    this.changed = known?.size ? [] : [...plan.changes.keys()];
+    this.settled = known?.size ? [] : [...plan.tables];
     this.canRefuse = planning.snapshot.inputs?.refuse !== undefined;
 
     const created = plan.tables
