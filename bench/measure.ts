@@ -9,13 +9,17 @@ export interface Measurement {
 }
 
 /** Times a bash command line as a whole, start-up included. */
-export async function measure(command: string, env?: NodeJS.ProcessEnv): Promise<Measurement> {
+export async function measure(command: string, env?: NodeJS.ProcessEnv): Promise<Measurement & { cpuSeconds: number }> {
   const cwd = scratchFolder();
   try {
     const start = performance.now();
-    await runProgram('time', ['--format=%M', '--output=peak', 'bash', '-o', 'pipefail', '-c', command], { cwd, env });
+    await runProgram('time', ['--format=%M %U %S', '--output=peak', 'bash', '-o', 'pipefail', '-c', command], {
+      cwd,
+      env,
+    });
     const seconds = (performance.now() - start) / 1000;
-    return { seconds, megabytes: Number(readFileSync(join(cwd, 'peak'), 'utf8')) / 1024 };
+    const [peak = 0, user = 0, system = 0] = readFileSync(join(cwd, 'peak'), 'utf8').split(' ').map(Number);
+    return { seconds, megabytes: peak / 1024, cpuSeconds: user + system };
   } finally {
     rmSync(cwd, { recursive: true });
   }

@@ -1,6 +1,7 @@
 import type { Connector } from '../engine/connector.ts';
 import { access } from './databases/access/index.ts';
 import { db2 } from './databases/db2/index.ts';
+import { duckdb } from './databases/duckdb/index.ts';
 import { firebird } from './databases/firebird/index.ts';
 import { mssql } from './databases/mssql/index.ts';
 import { mysql } from './databases/mysql/index.ts';
@@ -25,6 +26,7 @@ export const connectors: Connector[] = [
   postgres,
   mysql,
   sqlite,
+  duckdb,
   mssql,
   oracle,
   firebird,

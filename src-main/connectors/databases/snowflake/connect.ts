@@ -2,6 +2,7 @@ import { createPrivateKey } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import type { Connection, ConnectionOptions } from 'snowflake-sdk';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
+import { optionalPackage } from '../../kit/optional-package.ts';
 import { qualified, resolved } from './dialect.ts';
 import { loginError } from './errors.ts';
 import type { Settings } from './index.ts';
@@ -10,16 +11,14 @@ import type { Settings } from './index.ts';
 export async function loadSdk(): Promise<typeof import('snowflake-sdk')> {
   // Otherwise it asks the metadata addresses of three clouds where it runs, as soon as it is imported.
   process.env.SNOWFLAKE_DISABLE_PLATFORM_DETECTION = 'true';
-  try {
-    const { default: sdk } = await import('snowflake-sdk');
-    // Otherwise it writes to the console, and to a file in the working directory.
-    sdk.configure({ logLevel: 'OFF' });
-    return sdk;
-  } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code !== 'ERR_MODULE_NOT_FOUND') throw cause;
-    const message = 'Snowflake needs its SDK. Install it beside DataPortal: npm install snowflake-sdk@3.5';
-    throw new DataPortalError('failed', message, { cause });
-  }
+  const { default: sdk } = await optionalPackage(
+    () => import('snowflake-sdk'),
+    'Snowflake needs its SDK',
+    'npm install snowflake-sdk@3.5',
+  );
+  // Otherwise it writes to the console, and to a file in the working directory.
+  sdk.configure({ logLevel: 'OFF' });
+  return sdk;
 }
 
 /** The driver takes a key only as unencrypted PKCS #8. */

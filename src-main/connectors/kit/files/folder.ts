@@ -12,9 +12,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, join } from 'node:path';
-import type { Database } from 'better-sqlite3';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
-import { sqliteDriver } from '../../../platform/sqlite-driver.ts';
+import { type FileLock, lockFile } from '../../../platform/file-lock.ts';
 import { fileError } from '../tabular/files.ts';
 import { type State, STATE_FORMAT, stateSchema } from './records.ts';
 
@@ -34,7 +33,7 @@ export class Folder {
   readonly staging: string;
   readonly #own: string;
   readonly #state: string;
-  #lock?: Database;
+  #lock?: FileLock;
 
   constructor(path: string) {
     this.path = path;
@@ -65,22 +64,15 @@ export class Folder {
     }
   }
 
-  /** False while another run has the folder. Node has no file locks, and SQLite's end with their process. */
+  /** False while another run has the folder. */
   lock(): boolean {
     try {
       mkdirSync(this.#own, { recursive: true });
     } catch (error) {
       throw fileError(error, this.path);
     }
-    const lock = new (sqliteDriver())(join(this.#own, 'lock'), { timeout: 0 });
-    try {
-      lock.exec('PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE');
-    } catch (error) {
-      lock.close();
-      if ((error as { code?: string }).code === 'SQLITE_BUSY') return false;
-      throw error;
-    }
-    this.#lock = lock;
+    this.#lock = lockFile(join(this.#own, 'lock'));
+    if (!this.#lock) return false;
     this.#finish(this.read());
     rmSync(this.staging, { recursive: true, force: true });
     mkdirSync(this.staging);
@@ -109,7 +101,7 @@ export class Folder {
     } catch {
       // The next run clears it.
     }
-    this.#lock?.close();
+    this.#lock?.release();
   }
 
   #write(state: State): void {

@@ -91,6 +91,7 @@ export class StagedTable implements Staged {
       const ddl = new Ddl(vendor);
       for (const key of this.isFutureTable ? keysOf(request.table) : []) {
         const constraint = this.holdsConstraints && key.constraint;
+        if (!constraint && vendor.compiler.indexesBlockChanges) continue;
         const isOwnName = !constraint && vendor.capabilities.names.indexScope === 'table';
         const interim = isOwnName ? key.name : this.names.next();
         const as = { table: this.ref, key: { ...key, name: interim, constraint } };

@@ -3,6 +3,7 @@ import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type Column, type Table, type TableRef, tableKey } from '../../../../src-shared/schema.ts';
 import type { Capabilities, CommitRequest, StageRequest } from '../../../engine/destination.ts';
+import { identity } from '../../../engine/names.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { Ddl } from './ddl.ts';
 import type { Dialect } from './dialect.ts';
@@ -58,6 +59,11 @@ export class StandardDestination extends SqlDestination<SqlSession, StagedTable>
     return tables.length === 0 ? [] : this.look((session) => this.vendor.catalog.describe(session, tables));
   }
 
+  override begin(lockTimeoutMs: number): Promise<boolean> {
+    this.vendor.database?.take?.(lockTimeoutMs);
+    return super.begin(lockTimeoutMs);
+  }
+
   override rehearse(request: CommitRequest): Promise<void> {
     this.catchUp();
     return super.rehearse(request);
@@ -71,6 +77,7 @@ export class StandardDestination extends SqlDestination<SqlSession, StagedTable>
   override async close(): Promise<void> {
     await super.close();
     await this.unlock();
+    await this.vendor.database?.close?.();
   }
 
   protected async control(): Promise<SqlSession> {
@@ -150,7 +157,9 @@ export class StandardDestination extends SqlDestination<SqlSession, StagedTable>
 
   protected override async provide(requests: StageRequest[]): Promise<void> {
     const tables = requests.map(({ table }) => table);
-    this.unprepare = await this.look(async (session) => (await this.vendor.database?.prepare?.(session, tables)) ?? []);
+    this.unprepare = await this.look(
+      async (session) => (await this.vendor.database?.prepare?.(session, tables)) ?? this.makeSchemas(session, tables),
+    );
   }
 
   protected override async takeBack(session: SqlSession): Promise<void> {
@@ -206,6 +215,21 @@ export class StandardDestination extends SqlDestination<SqlSession, StagedTable>
     });
     await this.unlock();
     if (isUnused) await this.vendor.database?.remove().catch(() => undefined);
+  }
+
+  /** Gives the statements that drop them again. */
+  private async makeSchemas(session: SqlSession, tables: Table[]): Promise<string[]> {
+    const idOf = (schema: string): string => identity({ schema, name: '' }, this.capabilities.names);
+    const wanted = new Map(tables.flatMap(({ schema }) => (schema === undefined ? [] : [[idOf(schema), schema]])));
+    const existing = wanted.size > 0 ? await this.vendor.catalog.schemas?.(session) : undefined;
+    if (!existing) return [];
+    for (const schema of existing) wanted.delete(idOf(schema));
+    const names = [...wanted.values()].map((schema) => this.sqlDialect.name(schema));
+    await runAll(
+      session,
+      names.map((name) => `CREATE SCHEMA ${name}`),
+    );
+    return names.map((name) => `DROP SCHEMA ${name}`);
   }
 
   private async unlock(): Promise<void> {

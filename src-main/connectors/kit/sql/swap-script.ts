@@ -72,7 +72,8 @@ export class SwapScript {
   async make({ dropViews, keep: kept = [] }: Pick<CommitRequest, 'dropViews' | 'keep'>): Promise<this> {
     const { vendor, session, ddl, plan } = this;
     const isAffecting = plan.old.length + plan.merged.length > 0;
-    const keys = plan.planKeys(isAffecting ? await vendor.catalog.foreignKeys(session) : []);
+    const planned = plan.planKeys(isAffecting ? await vendor.catalog.foreignKeys(session) : []);
+    const keys = vendor.compiler.hasFixedForeignKeys ? { ...planned, leaving: [], moved: [], suspended: [] } : planned;
     await this.chooseWays([...plan.created, ...keys.merges]);
     this.dropped = [
       ...plan.dropped.map((table) => ({ table })),
@@ -124,6 +125,7 @@ export class SwapScript {
       ...made.flatMap(({ table, staged: { linked } }) =>
         table.foreignKeys.filter((key) => !linked.has(key)).map((key) => ddl.foreignKey(table, key)),
       ),
+      ...this.taking('rename').flatMap(({ table }) => this.blockingIndexes(table).map((key) => ddl.key(table, key))),
       ...this.suspended.map((key) => ddl.foreignKey(key.table, key)),
       ...dependents.after,
     );
@@ -166,6 +168,10 @@ export class SwapScript {
   private get replacesInTurn(): boolean {
     const { renaming, ddl } = this.vendor.swap;
     return renaming !== undefined && (renaming.replaceSql !== undefined || ddl === 'commits');
+  }
+
+  private blockingIndexes({ indexes }: Table): Key[] {
+    return this.vendor.compiler.indexesBlockChanges ? indexes.filter(({ constraint }) => !constraint) : [];
   }
 
   private id(table: TableRef): string {
@@ -243,6 +249,9 @@ export class SwapScript {
     const { vendor } = this;
     const { add = [], alter = [] } = staged.request.merge ?? {};
     const name = vendor.dialect.table(table);
+    const indexes = live && alter.length > 0 ? this.blockingIndexes(live) : [];
+    const rebuilding = (key: Key): Step[] => [this.ddl.key(table, key)];
+    this.before.push(...indexes.map((key) => ({ sql: [this.ddl.dropKey(table, key)], undo: rebuilding(key) })));
     for (const column of add) {
       const undo = [undoColumn(vendor, table, column.name)];
       this.before.push({
@@ -258,6 +267,7 @@ export class SwapScript {
         sql: vendor.compiler.alterSql(name, column, columnNamed(live ?? table, column.name)),
         undo: [],
       });
+    this.before.push(...indexes.map((key) => ({ sql: [this.ddl.keySql(table, key)], undo: [] })));
     for (const column of live?.columns ?? []) {
       const admit = staged.request.columns.includes(column.name) && vendor.compiler.admitSql?.(name, column);
       if (!admit) continue;

@@ -102,6 +102,8 @@ export interface VendorCatalog<Session> {
   keyNames(session: Session): Promise<{ table: TableRef; name: string }[]>;
   foreignKeys(session: Session): Promise<LiveKey[]>;
   describe(session: Session, tables: TableRef[]): Promise<Table[]>;
+  /** With this, those that new tables need are made by `CREATE SCHEMA`, and dropped again if the run fails. */
+  schemas?(session: Session): Promise<string[]>;
   /** Absent where the vendor has none. */
   triggers?(session: Session, tables: TableRef[]): Promise<LiveTrigger[]>;
   /** Those that number these tables' columns without being their counters. */
@@ -145,6 +147,10 @@ export interface DdlCompiler {
   readonly commentBytes?: number;
   /** A foreign key comes with an index of its own. */
   readonly indexesForeignKeys?: boolean;
+  /** A table with an index other than a constraint's cannot be renamed or altered, so the swap builds those last. */
+  readonly indexesBlockChanges?: boolean;
+  /** Foreign keys cannot be dropped or added. They stay in force through a swap, and only order its merges. */
+  readonly hasFixedForeignKeys?: boolean;
   /** Keys are only declared, so nothing is built for them in staging. */
   readonly lacksIndexes?: boolean;
 }
@@ -161,6 +167,13 @@ export interface Locking<Session> {
   /** Runs before a swap is decided, and fails if a table that it must drop or load into is in use. */
   probeSql?(table: string): string;
 }
+
+/** For a database that a run has to itself once it has a session, so that no statement ever waits. */
+export const NO_LOCKING: Locking<unknown> = {
+  lock: () => Promise.resolve(true),
+  wait: () => undefined,
+  holders: () => Promise.resolve([]),
+};
 
 export interface Renaming {
   tableSql(from: TableRef, to: string): string;
@@ -199,6 +212,10 @@ export interface Database<Session> {
   create(): Promise<boolean>;
   /** Removes the database that `create` made, which is still empty. */
   remove(): Promise<void>;
+  /** For a file that a writer has to itself. Called before a run's first session, with how long to wait for it. */
+  take?(waitMs: number): void;
+  /** Lets go of such a file, after the last session. */
+  close?(): Promise<void>;
   /** Makes what new tables need, such as their schemas. Gives the statements that remove it, should the run fail. */
   prepare?(session: Session, tables: Table[]): Promise<string[]>;
 }

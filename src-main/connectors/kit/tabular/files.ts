@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync, realpathSync, type Stats } from 'node:fs';
 import { open, stat } from 'node:fs/promises';
-import { basename } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 
 const CHUNK_BYTES = 256 * 1024;
@@ -74,10 +74,14 @@ export async function* chunksOf(file: PinnedFile, signal: AbortSignal): AsyncGen
   }
 }
 
-/** The same for every path that leads to one file or folder. */
+/** The same for every path that leads to one file or folder, even before that is made. */
 export function fingerprintOf(path: string): string {
+  const real = (each: string): string => {
+    if (existsSync(each)) return realpathSync(each);
+    return dirname(each) === each ? each : join(real(dirname(each)), basename(each));
+  };
   return createHash('sha256')
-    .update(`file:${existsSync(path) ? realpathSync(path) : path}`)
+    .update(`file:${real(path)}`)
     .digest('hex');
 }
 

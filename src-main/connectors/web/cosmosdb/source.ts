@@ -5,6 +5,7 @@ import type { Source } from '../../../engine/source.ts';
 import { jsonSource } from '../../kit/json/source.ts';
 import { isJson } from '../../kit/json/text.ts';
 import { Web } from '../../kit/json/web.ts';
+import { optionalPackage } from '../../kit/optional-package.ts';
 import { accountOf, addressOf, type Settings } from './account.ts';
 import { documentText, markLongNumbers } from './long-numbers.ts';
 import { bindQuery } from './query.ts';
@@ -15,15 +16,8 @@ const retryOptions = { maxRetryAttemptCount: 100, maxWaitTimeInSeconds: 600 };
 
 type HttpClient = NonNullable<CosmosClientOptions['httpClient']>;
 
-async function loadSdk(): Promise<typeof import('@azure/cosmos')> {
-  try {
-    return await import('@azure/cosmos');
-  } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code !== 'ERR_MODULE_NOT_FOUND') throw cause;
-    const message = 'Cosmos DB needs its SDK. Install it beside DataPortal: npm install @azure/cosmos@4.9';
-    throw new DataPortalError('failed', message, { cause });
-  }
-}
+const loadSdk = (): Promise<typeof import('@azure/cosmos')> =>
+  optionalPackage(() => import('@azure/cosmos'), 'Cosmos DB needs its SDK', 'npm install @azure/cosmos@4.9');
 
 /** The SDK's transport, so that its requests follow our proxy, trust and size rules, and its numbers stay whole. */
 function transport(web: Web): HttpClient {
