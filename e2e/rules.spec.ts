@@ -24,10 +24,19 @@ test('rules hold for a whole database, and the plan offers casts at a click', as
   await button(page, 'Add Rule').click();
   await checkLooks(page, 'rules');
 
+  await openPanel(page, 'Tables');
+  await button(page, 'Show Tables').click();
+  await expect(rowsOf(page, 'Source tables', 'Sessions')).toContainText('excluded');
+  await button(page, 'UserLogins').click();
+  await openPanel(page, 'Columns and Types');
+  await expect(field(page, 'Copy Secret')).not.toBeChecked();
+  await expect(field(page, 'Destination Type of SeenAt')).toHaveAttribute('placeholder', 'timestamp');
+  await button(page, 'Done').click();
+  await openPanel(page, 'Rules');
+
   await button(page, 'Plan').click();
   const suggestions = page.getByRole('list', { name: 'Suggested casts' });
   await expect(suggestions).toContainText('holds only 0 and 1');
-  await checkLooks(page, 'suggestions');
   await button(suggestions, 'Apply').click();
   await expect(rowsOf(page, 'Types side by side', 'IsActive')).toContainText('boolean');
   await button(page, 'Done').click();

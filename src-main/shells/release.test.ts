@@ -41,6 +41,9 @@ test.skipIf(missing(...vendors)).each(vendors)('a definition of 0.1.0 goes on wi
   await to.exec(
     `${fixture(`${vendor}.sql`, cli.home).replaceAll('utf8mb4_nopad_bin', collation)} CREATE TABLE payroll (pay int)`,
   );
+  // 0.1.0 wrote to public whatever the login's search path.
+  if (vendor === 'postgres')
+    await to.exec(`CREATE SCHEMA app; ALTER DATABASE ${to.name} SET search_path = app, public`);
   await inFolder(
     'shop.db',
     `${fixture('source.sql', cli.home)} DROP TABLE gone; UPDATE customers SET name = 'uno';

@@ -91,16 +91,21 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite'))("rows for an application
   test('get every column whose values do not fit, from a run and from its plan', async () => {
     const from = await databaseWith(
       'sqlite',
-      `CREATE TABLE a (flag int, name text); CREATE TABLE b (n int);
-       INSERT INTO a VALUES (2, 'x'), (1, 'too long'), (3, 'y'); INSERT INTO b VALUES (NULL)`,
+      `CREATE TABLE a (flag int, name text); CREATE TABLE b (n int, at text);
+       INSERT INTO a VALUES (2, 'x'), (1, 'too long'), (3, 'y'); INSERT INTO b VALUES (NULL, '2024-01-01 10:00+02:00')`,
     );
     const to = await databaseWith(
       'postgres',
-      'CREATE TABLE a (flag bool, name varchar(3)); CREATE TABLE b (n int NOT NULL)',
+      'CREATE TABLE a (flag bool, name varchar(3)); CREATE TABLE b (n int NOT NULL, at timestamp)',
     );
     const { message } = await failureOf(copy(from, to, { load }));
     const { notes } = await engine.plan(transferOf(from, to, { load }), { survey: true });
-    for (const part of ['"a.flag" as boolean (2 values; 2 is neither', '"a.name" as character varying(3)', '"b.n"']) {
+    for (const part of [
+      '"a.flag" as boolean (2 values; 2 is neither',
+      '"a.name" as character varying(3)',
+      '"b.n"',
+      'has a time zone offset',
+    ]) {
       expect(message).toContain(part);
       expect(notes.map((note) => note.message).join()).toContain(part);
     }

@@ -156,7 +156,9 @@ export function carryForeignKeys(
     if (independentTables && [plan, parentPlan].some((each) => each?.chosen.load.mode !== 'snapshot'))
       return 'the two tables are loaded independently';
     const columns = targetNames(plan, key.columns);
-    const parentColumns = parentPlan ? targetNames(parentPlan, key.parentColumns) : key.parentColumns;
+    const parentColumns = parentPlan
+      ? targetNames(parentPlan, key.parentColumns)
+      : key.parentColumns.map((name) => styledName(name, plan.chosen.style));
     if (!columns || !parentColumns) return 'it uses a column that is ignored';
     if (key.unenforced && !sameVendor) return 'the source does not enforce it';
     if (key.period && !sameVendor) return 'it refers to a period';

@@ -106,6 +106,8 @@ describe.skipIf(missing('postgres', 'sqlite'))('rules for a whole database', () 
     expect(names).toEqual(expect.arrayContaining(['by_line_no', 'customers_pkey']));
     expect(names.filter((name) => name !== name.toLowerCase())).toEqual([]);
     expect((await engine.verify(transferOf(from, to, options))).same).toBe(true);
+    // The foreign key also finds the parent that only the earlier run copied.
+    expect((await copy(from, to, { ...options, tables: ['Order Lines'] })).notes).toEqual([]);
   });
 
   test.skipIf(missing('mysql')).each(vendors)(
@@ -190,6 +192,7 @@ describe.skipIf(missing('postgres', 'sqlite'))('rules for a whole database', () 
       a: { columns: { pw_hint: { ignore: false } } },
       '*': { columns: { 'pw_*': { ignore: true } } },
       'l?g': { filter: 'id > 1' },
+      'l*': { filter: 'id = 1' },
     };
     await copy(from, to, { shapes });
     expect(await to.query('SELECT * FROM a, log')).toEqual(['1|y|2']);

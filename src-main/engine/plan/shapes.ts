@@ -22,6 +22,16 @@ export interface Shaping {
   sweeping: SweepingRule[];
 }
 
+/** An order in which each name may override those before it. A stored definition keeps no order of its own. */
+function broadestFirst(a: string, b: string): number {
+  const literalLength = (name: string): number => name.replace(/[*?]/g, '').length;
+  return (
+    Number(hasWildcard(b)) - Number(hasWildcard(a)) ||
+    literalLength(a) - literalLength(b) ||
+    (a < b ? -1 : Number(a > b))
+  );
+}
+
 function laidOver(earlier: TableShape, shape: TableShape): TableShape {
   const load = earlier.load && shape.load && { load: { ...earlier.load, ...present(shape.load) } };
   const columns = new Map(Object.entries(earlier.columns ?? {}));
@@ -45,7 +55,7 @@ export function shapingByLabel(
     found.set(tableLabel(table), { shape: laidOver(earlier.shape, shape), sweeping: [...earlier.sweeping, ...rules] });
   };
   const exact: [TableRef, TableShape][] = [];
-  for (const [name, shape] of Object.entries(shapes ?? {})) {
+  for (const [name, shape] of Object.entries(shapes ?? {}).sort(([a], [b]) => broadestFirst(a, b))) {
     const table =
       name === ONLY_TABLE
         ? undefined
@@ -90,11 +100,10 @@ export function columnShapes({ shape, sweeping }: Shaping, source: Table): Map<C
     for (const column of columns.filter((one) => !(allowedColumns && shapes.get(one)?.ignore)))
       shapes.set(column, { ...shapes.get(column), ...each });
   };
-  const patternsFirst = (a: string, b: string): number => Number(hasWildcard(b)) - Number(hasWildcard(a));
-  for (const rule of sweeping.toSorted((a, b) => patternsFirst(a.column, b.column)))
+  for (const rule of sweeping.toSorted((a, b) => broadestFirst(a.column, b.column)))
     apply(columnsMatching(rule.column, source), rule.shape);
 
-  for (const [name, each] of Object.entries(shape.columns ?? {}).sort(([a], [b]) => patternsFirst(a, b))) {
+  for (const [name, each] of Object.entries(shape.columns ?? {}).sort(([a], [b]) => broadestFirst(a, b))) {
     const columns = hasWildcard(name) ? columnsMatching(name, source) : [];
     // Beside a list of allowed columns, a rule for a column that has left the source lets nothing through.
     if (columns.length === 0 && allowedColumns && !findNamed(source.columns, name, (column) => column.name)) continue;

@@ -114,6 +114,7 @@ interface Conversion {
   from: Column;
   to: Column;
   cast?: Cast;
+  isRetyped?: boolean;
 }
 
 /** The type of a column's values once its cast has read them. */
@@ -127,9 +128,18 @@ function withoutDashes({ from, to }: Conversion): Converter | undefined {
   return isCompact ? (value) => value.replaceAll('-', '') : undefined;
 }
 
+/** Text that has an offset would lose it in a column without a zone. Only a rule may ask for its time in UTC. */
+function withoutOffsets({ from, to, isRetyped }: Conversion, rules: ValueRules): Converter | undefined {
+  if (isRetyped || from.type.kind !== 'text' || !['timestamp', 'date'].includes(to.type.kind)) return undefined;
+  const convert = converter(from.type, to.type, rules);
+  return (value) =>
+    HAS_OFFSET.test(value) && !/(Z|[+-][0:]+)$/.test(value) ? { cause: 'has a time zone offset' } : convert(value);
+}
+
 /** The conversion of a column whose two types do not say it all, or undefined. */
 export function specialConverter(column: Conversion, rules: ValueRules): Converter | undefined {
-  if (!column.cast) return rules.converterOf?.(column.to, column.from) ?? withoutDashes(column);
+  if (!column.cast)
+    return rules.converterOf?.(column.to, column.from) ?? withoutDashes(column) ?? withoutOffsets(column, rules);
   const { type, convert } = castStep(column.from.type, column.cast);
   return chained(convert, converter(type, column.to.type, rules));
 }

@@ -22,6 +22,19 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite'))('a migration', () => {
     ]);
   });
 
+  test('keeps its rules in a definition, until an edit takes them back', async () => {
+    const [cli, from] = [createCli(), await databaseWith('sqlite', 'CREATE TABLE Aa (Bb int); CREATE TABLE c (d int)')];
+    const rules = ['--names', 'lower', '--exclude', 'c', '--cast', 'int=boolean', '--to-schema', 'app'];
+    await cli.run(['definitions', 'add', 'm', '--from', from.url, '--to', absentDatabase('postgres').url, ...rules]);
+    const planned = async () => {
+      const { tables } = JSON.parse((await cli.run(['run', 'm', '--dry-run', '--json'])).stdout) as PlanReport;
+      return tables.map(({ destination, columns }) => `${destination} ${columns[0]?.destinationType}`);
+    };
+    expect(await planned()).toEqual(['app.aa boolean']);
+    await cli.run(['definitions', 'edit', 'm', '--no-names', '--no-exclude', '--no-cast', '--no-to-schema']);
+    expect(await planned()).toEqual(['Aa bigint', 'c bigint']);
+  });
+
   test('is told the casts that all its rows would bear, in as few rules as say so', async () => {
     const from = await databaseWith(
       'mysql',

@@ -5,8 +5,8 @@ import { nameStyles } from '../../../src-shared/name-styles.ts';
 import type { JsonOption } from './output.ts';
 
 /** The parser of an option that may be given several times. */
-export function repeated(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
+export function repeated(value: string, earlier: string[] | false = []): string[] {
+  return [...(earlier || []), value];
 }
 
 export function wholeNumber(least: number, most: number): (text: string) => number {
@@ -63,10 +63,11 @@ export interface TransferOptions extends JsonOption, Permissions {
   to?: string;
   file?: string;
   table?: string[];
-  exclude?: string[];
-  toSchema?: string;
-  names?: string;
-  cast?: string[];
+  /** These four are false where an edit takes them back. */
+  exclude?: string[] | false;
+  toSchema?: string | false;
+  names?: string | false;
+  cast?: string[] | false;
   query?: string;
   filter?: string;
   as?: string;

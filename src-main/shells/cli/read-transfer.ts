@@ -58,6 +58,10 @@ export async function withLoginAdvice<T>(ends: { from?: Endpoint; to?: Endpoint 
   }
 }
 
+function edited<Value>(given: Value | false | undefined, earlier: Value | undefined): Value | undefined {
+  return given === false ? undefined : (given ?? earlier);
+}
+
 /** The transfer that the options describe, laid over that of `--file`, and that over `stored`. */
 export function readTransfer(options: TransferOptions, stored?: Transfer): Transfer {
   const { file, table, query, mode, key, cursor, lookBack, trustCursor, period, start, end } = options;
@@ -72,7 +76,9 @@ export function readTransfer(options: TransferOptions, stored?: Transfer): Trans
     from,
     to: readEndpoint(options.to ?? base.to, 'to'),
     ...selection,
-    ...present({ exclude: options.exclude, toSchema: options.toSchema, names: options.names }),
+    exclude: edited(options.exclude, base.exclude),
+    toSchema: edited(options.toSchema, base.toSchema),
+    names: edited(options.names, base.names),
     load: Object.keys(load).length > 0 ? load : undefined,
     ...present({ tablesOnly: options.tablesOnly, withCode: options.withCode }),
     casts: readCasts(options, base.casts),

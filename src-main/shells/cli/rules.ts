@@ -70,6 +70,7 @@ export function readShapes(options: TransferOptions, transfer: Partial<Transfer>
 
 /** The transfer's casts, with those of the options laid over them. An enum's label may hold an equals sign. */
 export function readCasts({ cast = [] }: TransferOptions, earlier: Transfer['casts']): Transfer['casts'] {
+  if (cast === false) return undefined;
   const given = cast.map((text): [string, string] => {
     const [, from = '', to = ''] = /^((?:[^=']|'[^']*')*)=(.*)$/s.exec(text) ?? [];
     if (!from.trim() || !to.trim()) throw wrong('--cast', text, 'SOURCE TYPE=DESTINATION TYPE');

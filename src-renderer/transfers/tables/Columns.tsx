@@ -10,6 +10,8 @@ import { Notes } from '../../parts/Notes.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { optionalText } from '../../parts/text.ts';
 import { editShape, shapeOf, type Draft } from '../draft.ts';
+import { matchesName } from '../../../src-shared/table-patterns.ts';
+import { wildcardRules } from '../rules/wildcard-rules.ts';
 import { respelt } from './choice.ts';
 import { useTablePlan } from './queries.ts';
 import classes from './Tables.module.css';
@@ -101,13 +103,15 @@ type ColumnChoice = Pick<TableShape, 'columns' | 'allowedColumns'>;
 interface ColumnGridProps {
   columns: Column[];
   given: ColumnChoice;
+  /** The patterns of the columns that rules with wildcards leave out of this table. */
+  ignoredByRules?: string[];
   /** Of this table alone. */
   plan: { data?: PlanReport; error: object | null };
   onChange: (choice: ColumnChoice) => void;
 }
 
 /** Source and destination types side by side. What the engine would choose stands in each empty input. */
-export function ColumnGrid({ columns, given, plan, onChange }: ColumnGridProps): ReactNode {
+export function ColumnGrid({ columns, given, ignoredByRules = [], plan, onChange }: ColumnGridProps): ReactNode {
   const planned = new Map(plan.data?.tables[0]?.columns.map((column) => [column.source, column]));
   const shapes = respelt(
     given.columns ?? {},
@@ -119,9 +123,14 @@ export function ColumnGrid({ columns, given, plan, onChange }: ColumnGridProps):
     // A share's table leaves out what is not on its list. Such a column's only live input is its tick.
     const isUnlisted = given.allowedColumns?.includes(name) === false;
     const allowedColumns = isUnlisted ? given.allowedColumns?.concat(name) : given.allowedColumns;
-    const set = (changes: ColumnShape): void =>
-      onChange({ columns: { ...shapes, [name]: { ...shape, ...changes } }, allowedColumns });
-    return { ...column, shape: isUnlisted ? { ...shape, ignore: true } : shape, set, planned: planned.get(name) };
+    const isIgnoredByRule = ignoredByRules.some((pattern) => matchesName(pattern, name));
+    const set = (changes: ColumnShape): void => {
+      // Only a rule of its own brings such a column back.
+      const overruling = isIgnoredByRule && 'ignore' in changes && !changes.ignore && { ignore: false };
+      onChange({ columns: { ...shapes, [name]: { ...shape, ...changes, ...overruling } }, allowedColumns });
+    };
+    const isIgnored = isUnlisted || (shape.ignore ?? isIgnoredByRule);
+    return { ...column, shape: isIgnored ? { ...shape, ignore: true } : shape, set, planned: planned.get(name) };
   });
   // Keys to the other tables are missing only from this plan of one table.
   const notes = plan.data?.notes.filter(({ kind }) => kind !== 'not-carried') ?? [];
@@ -139,7 +148,23 @@ export function ColumnGrid({ columns, given, plan, onChange }: ColumnGridProps):
 
 export function Columns({ fields, table, columns }: { fields: Draft; table: string; columns: Column[] }): ReactNode {
   const [settled] = useDebouncedValue(fields, 500);
-  const plan = useTablePlan(settled, table, shapeOf(settled.transfer, table));
+  const plan = useTablePlan(
+    settled,
+    table,
+    shapeOf(settled.transfer, table),
+    columns.map(({ name }) => name),
+  );
   const given = shapeOf(fields.transfer, table);
-  return <ColumnGrid columns={columns} given={given} plan={plan} onChange={(next) => editShape(table, next)} />;
+  const ignored = wildcardRules(fields.transfer.shapes).flatMap(({ tables, columns: pattern, setting, value }) =>
+    setting === 'ignore' && value === true && pattern && matchesName(tables, table) ? pattern : [],
+  );
+  return (
+    <ColumnGrid
+      ignoredByRules={ignored}
+      columns={columns}
+      given={given}
+      plan={plan}
+      onChange={(next) => editShape(table, next)}
+    />
+  );
 }
