@@ -27,6 +27,10 @@ export const databaseObjectSchema = objectRefSchema.extend({
   settings: z.record(z.string(), z.string()).optional(),
   /** What changes without a new definition, such as a sequence's position. Each run sets it anew. */
   state: z.string().optional(),
+  /** The account whose rights it runs with, where that is part of an object. A copy may have another. */
+  runsAs: z.string().optional(),
+  /** Its database, where SQL can name that. */
+  database: z.object({ name: z.string(), collation: z.string() }).optional(),
   /** The tables that it uses, with the one that it hangs on. Where no catalog lists them: all that its text names. */
   usesTables: z.array(usedTableSchema),
   /** The objects that it uses, with the view that it hangs on. */
@@ -45,6 +49,8 @@ export const objectListingSchema = z.object({
   hiddenKinds: z.array(z.string()),
 });
 export type ObjectListing = z.infer<typeof objectListingSchema>;
+
+export const NO_OBJECTS: ObjectListing = { objects: [], unreadable: [], hiddenKinds: [] };
 
 /** Such as `function "sales.total(integer)"`, or `trigger "audit" on "orders"`. */
 export function objectLabel(object: ObjectRef): string {

@@ -184,8 +184,28 @@ const layoutSchema = storageSchema.extend({
     .optional(),
 });
 
+/** A part of a table in the vendor's own words, where the table's description does not say it all. */
+const verbatimSchema = z.object({
+  /** `table` is the whole statement, and `column` the attributes that a column has beyond its description. */
+  of: z.enum(['table', 'column', 'primary-key', 'index', 'period', 'storage', 'partitions']),
+  /** The column's, index's or period's. */
+  name: z.string().optional(),
+  sql: z.string(),
+  /** What a table made without it lacks. It ends "Tables arrive without": `their partitions`. */
+  carries: z.string().optional(),
+  /** It holds only for a table of the source's name. */
+  namesTable: z.boolean().optional(),
+  /** Later runs could not load rows into a table that has it. */
+  blocksLoads: z.boolean().optional(),
+});
+export type Verbatim = z.infer<typeof verbatimSchema>;
+
 /** Fields whose names end in `Sql` or `sql`, and `native`, are used only between two ends of one vendor. */
-export const tableSchema = plainTableSchema.extend({ layout: layoutSchema.optional() });
+export const tableSchema = plainTableSchema.extend({
+  layout: layoutSchema.optional(),
+  /** Given only where objects are asked for, by a destination of the same vendor. */
+  verbatim: z.array(verbatimSchema).optional(),
+});
 export type Table = z.infer<typeof tableSchema>;
 
 export const tableSummarySchema = tableRefSchema.extend({
@@ -207,4 +227,8 @@ export function tableKey({ schema, name }: TableRef): string {
 
 export function tableRef({ schema, name }: TableRef): TableRef {
   return schema === undefined ? { name } : { schema, name };
+}
+
+export function verbatimSql({ verbatim }: Table, of: Verbatim['of'], name?: string): string | undefined {
+  return verbatim?.find((piece) => piece.of === of && piece.name === name)?.sql;
 }

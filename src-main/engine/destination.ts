@@ -182,6 +182,8 @@ export interface StageRequest {
   isNew?: boolean;
   /** The parts of `table` that users added to the one it replaces. The run stops rather than leave one out. */
   additions?: Addition[];
+  /** The storage and partitions that the replaced table got from the source. Users have set any others that it has. */
+  formerStorage?: string;
   /** Absent when the table is created, or replaced whole. */
   merge?: Merge;
 }
@@ -212,7 +214,7 @@ export class Downgrade extends Error {
 export interface Changes {
   created: TableRef[];
   /** A table that is not the transfer's own is replaced because the user allowed it. */
-  replaced: { table: TableRef; isOwn: boolean }[];
+  replaced: { table: TableRef; isOwn: boolean; formerStorage?: string }[];
   /** Tables that stay, and get rows. */
   loaded: TableRef[];
   dropped: TableRef[];

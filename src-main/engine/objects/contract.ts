@@ -45,6 +45,13 @@ export interface RefusedObject {
   reason: string;
 }
 
+/** Objects in the destination's SQL and names, and those that cannot be put so. */
+export interface Fitted {
+  objects: DatabaseObject[];
+  refused: RefusedObject[];
+  notes: Note[];
+}
+
 /**
  * The changes come with the `CommitRequest`, and go live with its tables. An object that the server refuses, as for
  * want of a privilege, does not fail the run. The commit passes each such object to `withoutRefused`, and writes the
@@ -60,6 +67,8 @@ export interface DestinationObjects {
   identity?(object: ObjectRef): string;
   /** The object for a copy whose schemas have other names. Without it, or where it gives undefined, it is left out. */
   relocate?(object: DatabaseObject, schemaOf: (schema?: string) => string | undefined): DatabaseObject | undefined;
+  /** The objects as this database will have them, such as with its own name in their SQL. It changes nothing. */
+  adapt?(objects: DatabaseObject[]): Promise<Fitted>;
   /** Called before the tables are announced. It provides those `beforeTables`, and `close` takes them back. */
   prepare?(changes: ObjectChanges): Promise<void>;
 }

@@ -9,6 +9,7 @@ import { type Part, partId, partsOf, recordOf, subjectOf } from '../parts.ts';
 import type { Planning } from './plan.ts';
 import { columnShapes } from './shapes.ts';
 import type { TablePlan } from './types.ts';
+import { narrowVerbatim, storageRecord } from './verbatim.ts';
 
 /** The parts that are known to have come from the source. Unless it `isComplete`, others may have too. */
 interface Origins {
@@ -115,7 +116,8 @@ export async function keepAdditions(tables: TablePlan[], dropped: TableRef[], pl
   const { destination, ownership } = planning;
   if (!destination.additions) return [];
   const created = tables.filter(({ merge }) => !merge);
-  for (const plan of created) plan.parts = recordOf(plannedParts(plan.target, planning));
+  for (const plan of created)
+    plan.parts = { ...recordOf(plannedParts(plan.target, planning)), ...storageRecord(plan.target) };
 
   const replaced = created.flatMap((plan) =>
     plan.existing && !plan.isUnowned ? { plan, existing: plan.existing } : [],
@@ -127,6 +129,7 @@ export async function keepAdditions(tables: TablePlan[], dropped: TableRef[], pl
     const written = ownership.writtenParts(existing);
     const original = new Set(written ? [] : evidence?.(existing).map(partId));
     const record = written ?? recordOf(partsOf(existing).filter((part) => original.has(partId(part))));
-    return keepParts(plan, existing, { record, isComplete: written !== undefined }, planning, drops);
+    const notes = keepParts(plan, existing, { record, isComplete: written !== undefined }, planning, drops);
+    return [...notes, ...narrowVerbatim(plan)];
   });
 }

@@ -7,7 +7,11 @@ export function changesOf(tables: TablePlan[], dropped: TableRef[]): Changes {
     tables.filter((plan) => actionOf(plan) === action);
   return {
     created: taking('create').map(({ target }) => tableRef(target)),
-    replaced: taking('replace').map((plan) => ({ table: tableRef(plan.target), isOwn: !plan.isUnowned })),
+    replaced: taking('replace').map((plan) => ({
+      table: tableRef(plan.target),
+      isOwn: !plan.isUnowned,
+      formerStorage: plan.formerStorage,
+    })),
     loaded: taking('load').map(({ target }) => tableRef(target)),
     dropped,
   };

@@ -7,6 +7,7 @@ import {
   tableKey,
   tableLabel,
   tableRef,
+  verbatimSql,
 } from '../../../src-shared/schema.ts';
 import { shortened } from '../../../src-shared/wording.ts';
 import type { Inventory, NameRules } from '../destination.ts';
@@ -128,7 +129,12 @@ export function carryKeys(plan: TablePlan, sameVendor: boolean): Note[] {
   const isWhole = sameVendor && sql !== undefined && !isStale(sql);
   target.primaryKey = { name, columns: key.map(({ to }) => to.name), sql: isWhole ? sql : undefined };
   if (!isWhole) for (const extra of extras) lost(`Primary keys arrive without ${extra}`);
-  if (key.some(({ to }) => to.nullable) && demotePrimaryKey(plan.target, true, plan.parts)) {
+  // A vendor whose own statement declares a key with NULL takes one.
+  const takesNull =
+    sameVendor &&
+    verbatimSql(source, 'table') !== undefined &&
+    key.every(({ from, to }) => from.nullable === to.nullable);
+  if (!takesNull && key.some(({ to }) => to.nullable) && demotePrimaryKey(plan.target, true, plan.parts)) {
     lost('Primary keys with a column that takes NULL arrive as unique indexes');
   }
   return notes;

@@ -38,6 +38,7 @@ import { refuseIdleRules } from './shapes.ts';
 import { planComparisons } from './sync.ts';
 import type { Plan, TablePlan } from './types.ts';
 import { keepUnchanged } from './unchanged.ts';
+import { takeVerbatim } from './verbatim.ts';
 
 export interface Ends {
   source: Source;
@@ -237,6 +238,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
     }),
     ...nameKeys(tables, inventory, [...drops, ...created], capabilities.names),
   );
+  if (sameVendor) notes.push(...tables.flatMap((plan) => takeVerbatim(plan, planning)));
   tables = planComparisons(tables, planning);
   notes.push(...(await keepAdditions(tables, drops, planning)));
   if (sameVendor) await keepUnchanged(tables, planning);

@@ -40,7 +40,7 @@ export function planRemovals(
 ): { removals: Removal[]; notes: Note[] } {
   const { scope, ownership, transfer, destination } = planning;
   const keyOf = (table: TableRef): string => identity(table, destination.capabilities.names);
-  const listed = new Set(scope.listing.tables.map(tableLabel));
+  const listed = new Set(scope.listing.tables.filter(({ kind }) => kind === 'table').map(tableLabel));
   const chosen = new Set(scope.chosen.map(({ label }) => label));
   // What a login cannot see is unknown, not absent. A table that is still chosen only goes by another name now.
   const isObsolete = (table: TableRef): boolean => {

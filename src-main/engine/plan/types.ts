@@ -56,6 +56,8 @@ export interface TablePlan {
   /** For a new table: the parts that it gets from the source, and those that users added to the existing one. */
   parts?: PartRecord;
   additions?: Addition[];
+  /** As in a `StageRequest`. */
+  formerStorage?: string;
   /** The user's filter, for a source that runs no SQL. */
   filter: Condition[];
   /** The range of the cursor that the load mode reads. */

@@ -48,7 +48,15 @@ export interface Loaded {
 
 function stageRequest(plan: TablePlan): StageRequest {
   const [columns = [], key] = [loadedColumns(plan), keyOf(plan)].map((some) => some?.map(({ to }) => to.name));
-  return { table: plan.target, columns, key, merge: plan.merge, additions: plan.additions, isNew: !plan.existing };
+  return {
+    table: plan.target,
+    columns,
+    key,
+    merge: plan.merge,
+    additions: plan.additions,
+    formerStorage: plan.formerStorage,
+    isNew: !plan.existing,
+  };
 }
 
 /** One table's way into staging. */

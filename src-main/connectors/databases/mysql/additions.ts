@@ -1,7 +1,7 @@
 /** What users may have added to a copy, where MySQL differs from other vendors. */
 import type { Note } from '../../../../src-shared/report.ts';
-import type { Table } from '../../../../src-shared/schema.ts';
-import type { Addition, Changes } from '../../../engine/destination.ts';
+import { type Table, verbatimSql } from '../../../../src-shared/schema.ts';
+import type { Addition, Changes, StageRequest } from '../../../engine/destination.ts';
 import { lostWithTable, wouldLoseError } from '../../kit/sql/views.ts';
 import type { TableRow } from './catalog.ts';
 import { counterIndex } from './ddl.ts';
@@ -34,20 +34,28 @@ export function impliedParts(table: Table): Addition[] {
   ];
 }
 
-/** Row history and partitions stay with the old table. That stops a refresh, and is said of a table that the user gave up. */
+/**
+ * Row history and partitions that users gave a table stay with the old one. That stops a refresh, and is said of a table
+ * that the user gave up.
+ */
 export function vetReplacements({ replaced }: Changes, existing: Map<string, TableRow>): Note[] {
-  return replaced.flatMap(({ table, isOwn }) => {
+  return replaced.flatMap(({ table, isOwn, formerStorage = '' }) => {
     const { kind, options } = existing.get(table.name) ?? {};
     const lost = [
-      kind === 'SYSTEM VERSIONED' && 'row history',
-      options?.includes('partitioned') && 'partitions',
+      kind === 'SYSTEM VERSIONED' && !formerStorage.includes('SYSTEM VERSIONING') && 'row history',
+      options?.includes('partitioned') && !formerStorage.includes('PARTITION BY') && 'partitions',
     ].filter((what) => typeof what === 'string');
     if (isOwn && lost.length > 0) throw wouldLoseError(lost.join(' and '), table);
     return lost.map((what) => lostWithTable(what, table));
   });
 }
 
-/** An InnoDB table's options that no run sets, such as compression, encryption and how its statistics are taken. */
-export function addedOptionsSql({ engine, options }: TableRow): string {
-  return engine === 'InnoDB' ? (options ?? '').replace(/\b(row_format=DYNAMIC|partitioned)\b/gi, '').trim() : '';
+/** The options that users gave an InnoDB table, such as compression, encryption and how its statistics are taken. */
+export function addedOptionsSql({ engine, options }: TableRow, { table, formerStorage = '' }: StageRequest): string {
+  const optionsIn = (sql: string): string[] => sql.match(/\S+=\S+/g) ?? [];
+  const plain = (option: string): string => option.replace(/[`'"]/g, '').toLowerCase();
+  const storage = verbatimSql(table, 'storage') ?? 'ENGINE=InnoDB';
+  const fromRuns = new Set(optionsIn(`row_format=DYNAMIC ${formerStorage} ${storage}`).map(plain));
+  const added = optionsIn(options ?? '').filter((option) => !fromRuns.has(plain(option)));
+  return engine === 'InnoDB' && storage.includes('ENGINE=InnoDB') ? added.join(' ') : '';
 }

@@ -35,5 +35,6 @@ function storedBytes({ columns }: Table, rowBytes: number): number {
  * outside its page, as one is from half a page on, the server can wait for ever for a checkpoint that it blocks itself.
  */
 export function suitsBulk(table: Table, firstRowBytes: number, pageBytes: number): boolean {
-  return !counterIndex(table) && storedBytes(table, firstRowBytes) < pageBytes / 2 - PAGE_OVERHEAD;
+  const isOrdinary = !table.verbatim?.some(({ of, carries }) => carries && of !== 'column');
+  return isOrdinary && !counterIndex(table) && storedBytes(table, firstRowBytes) < pageBytes / 2 - PAGE_OVERHEAD;
 }

@@ -8,9 +8,11 @@ import { expressionOf, readDefault } from './defaults.ts';
 import { type KeyActions, actionsIn, checksIn, definitionOf } from './definition.ts';
 import { codePageOf, digestedColumn, quoted, textLiteral } from './dialect.ts';
 import { recoverLossy } from './lossy.ts';
+import { localDefault } from './sequences.ts';
 import type { Server } from './server.ts';
 import type { MySession } from './session.ts';
 import { isOpaque, isSpatial, logicalType, repertoireOf } from './types.ts';
+import { addVerbatim } from './verbatim.ts';
 
 export interface TableRow {
   name: string;
@@ -35,6 +37,7 @@ interface ColumnRow {
   collation: string | null;
   comment: string;
   srid: string | null;
+  database: string;
 }
 
 interface IndexRow {
@@ -125,7 +128,7 @@ async function placeGroupedCounter(session: MySession, { name, columns, primaryK
   if (typeof next === 'string' && BigInt(next) > 1n) column.counter = { next };
 }
 
-function columnFrom(row: ColumnRow, table: TableRow, server: Server): Column {
+function columnFrom(row: ColumnRow, table: TableRow, server: Server, isExact: boolean): Column {
   const { name, native, extra, expression } = row;
   const type = logicalType(native);
   const column: Column = { name, native, type: type ?? { kind: 'text' }, nullable: row.nullable === 'YES' };
@@ -146,6 +149,7 @@ function columnFrom(row: ColumnRow, table: TableRow, server: Server): Column {
     const isExpression = server.isMariaDb || extra.includes('DEFAULT_GENERATED');
     const isBare = isExpression || (/^(b'[01]+'|0x[\dA-F]*)$/.test(row.default) && column.type.kind !== 'text');
     Object.assign(column, readDefault(isBare ? expressionOf(row.default, server) : textLiteral(row.default), column));
+    if (isExact && column.default?.kind === 'expression') column.defaultSql ??= localDefault(row.default, row.database);
   }
   return column;
 }
@@ -182,11 +186,19 @@ function indexFrom(parts: IndexRow[], table: Table, server: Server): Index {
   };
 }
 
-function remarksOn({ name, kind, options }: TableRow, columns: ColumnRow[], indexes: IndexRow[]): Note[] {
+/** `isExact` says that the table's `verbatim` will carry all but its history. */
+function remarksOn(
+  { name, kind, options }: TableRow,
+  columns: ColumnRow[],
+  indexes: IndexRow[],
+  isExact: boolean,
+): Note[] {
   const note = (applies: unknown, heading: string): Note[] =>
     applies ? [listed('not-carried', heading, `"${name}"`, name)] : [];
+  const history = note(kind === 'SYSTEM VERSIONED', 'The history of system-versioned tables is not carried');
+  if (isExact) return history;
   return [
-    ...note(kind === 'SYSTEM VERSIONED', 'The history of system-versioned tables is not carried'),
+    ...history,
     ...note(
       options?.includes('partitioned'),
       'Partitioned tables arrive with all their rows, but without their partitions',
@@ -203,12 +215,20 @@ function remarksOn({ name, kind, options }: TableRow, columns: ColumnRow[], inde
   ];
 }
 
-/** `seesChecks` is false for a login without a privilege on the whole database, which MariaDB lists no checks for. */
+interface Describing {
+  /** False for a login without a privilege on the whole database, which MariaDB lists no checks for. */
+  seesChecks?: boolean;
+  /** The tables are for a copy in the same vendor that takes objects too, so they get their `verbatim` and sequences. */
+  isExact?: boolean;
+  /** Triggers are given as objects, so no note names them. */
+  givesTriggers?: boolean;
+}
+
 export async function describeTables(
   session: MySession,
   server: Server,
   rows: TableRow[],
-  seesChecks = true,
+  { seesChecks = true, isExact = false, givesTriggers = false }: Describing = {},
 ): Promise<{ tables: Table[]; notes: Note[] }> {
   if (rows.length === 0) return { tables: [], notes: [] };
   // With one name, the server opens only that table.
@@ -220,7 +240,7 @@ export async function describeTables(
   const columnsOf = await byTable<ColumnRow>(`
     SELECT table_name AS \`table\`, column_name AS name, column_type AS native, is_nullable AS nullable, column_default AS \`default\`,
       extra AS extra, generation_expression AS expression, collation_name AS \`collation\`, column_comment AS comment,
-      ${server.isMariaDb ? 'NULL' : 'srs_id'} AS srid
+      ${server.isMariaDb ? 'NULL' : 'srs_id'} AS srid, table_schema AS \`database\`
     FROM information_schema.columns WHERE table_schema = database() ${only('table_name')} ORDER BY ordinal_position`);
   const indexesOf = await byTable<IndexRow>(`
     SELECT table_name AS \`table\`, index_name AS name, non_unique AS many, column_name AS \`column\`, sub_part AS prefix,
@@ -243,7 +263,7 @@ export async function describeTables(
   const tables = rows.map((row): Table => {
     const table = bareTable(
       { name: row.name },
-      columnsOf(row.name).map((column) => columnFrom(column, row, server)),
+      columnsOf(row.name).map((column) => columnFrom(column, row, server, isExact)),
     );
     // A system-versioned table's keys end in the time until which a row is current.
     const keyed = columnsOf(row.name).filter(({ expression }) => expression !== 'ROW END');
@@ -283,9 +303,17 @@ export async function describeTables(
     };
   });
   const notes = rows.flatMap((row) => [
-    ...remarksOn(row, columnsOf(row.name), indexesOf(row.name)),
-    ...notCarried(triggersOf(row.name), { name: row.name }),
+    ...remarksOn(row, columnsOf(row.name), indexesOf(row.name), isExact),
+    ...notCarried(givesTriggers ? [] : triggersOf(row.name), { name: row.name }),
   ]);
+  if (isExact)
+    notes.push(
+      ...(await addVerbatim(
+        session,
+        server,
+        tables.filter((_, at) => isTable(rows[at] as TableRow)),
+      )),
+    );
   for (const table of tables) {
     await placeGroupedCounter(session, table);
     const expressions = columnsOf(table.name).filter(({ extra }) => extra.includes('DEFAULT_GENERATED'));

@@ -1,6 +1,8 @@
 import { isKind } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import type { TableRef } from '../../../../src-shared/schema.ts';
+import type { CommitRequest } from '../../../engine/destination.ts';
+import type { RefusedObject } from '../../../engine/objects/contract.ts';
 import { rowsAtRisk } from '../../kit/sql/change-keys.ts';
 import { unfinishedError } from '../../kit/sql/journal.ts';
 import { orphansError } from '../../kit/sql/keys.ts';
@@ -15,19 +17,14 @@ import type { SwapPlan } from '../../kit/sql/lifecycle/swap-plan.ts';
 import type { LiveTrigger, Load } from '../../kit/sql/triggers.ts';
 import type { Preparation, Step } from '../../kit/sql/vendor.ts';
 import { listForeignKeys, listNames } from './catalog.ts';
-import {
-  carryDependents,
-  carryOptions,
-  checkLinksToMerged,
-  findOutsideKeys,
-  linkToLiveTables,
-  reviewViews,
-} from './dependents.ts';
+import { carryDependents, carryOptions, checkLinksToMerged, findOutsideKeys, linkToLiveTables } from './dependents.ts';
 import { dialect, quoted } from './dialect.ts';
 import { listTriggers } from './interim.ts';
 import { journalOf, renameStep, restructuring } from './journal.ts';
 import { orphans } from './links.ts';
 import { mergeTable } from './merge.ts';
+import { isRelation } from './objects/list.ts';
+import { ObjectSwap } from './objects/swap.ts';
 import { type OutsideKey, watchOrphans } from './outside-keys.ts';
 import { retiredName } from './retired.ts';
 import { advanceSequences, moveCounters } from './sequences.ts';
@@ -39,6 +36,11 @@ export interface Swapped {
   /** The tables that were taken away for good. */
   removed: string[];
   outsideKeys: OutsideKey[];
+  request: CommitRequest;
+  /** Tables were replaced or dropped, which a view may not outlive. */
+  tookTablesAway: boolean;
+  /** The objects that the server has refused so far. */
+  refused: RefusedObject[];
 }
 
 /** A swap with merges. With foreign_key_checks off no ON DELETE fires, and the keys are checked afterwards instead. */
@@ -79,10 +81,10 @@ class MergeSteps implements JournalledSteps<StagedTable> {
     this.orphansBefore = await this.countOrphans(({ name }) => name);
   }
 
-  /** Dropping a trigger would commit, and other sessions would write without it. So triggers fire, and rows are checked. */
+  /** Dropping a trigger would commit. So those that no run copied fire, and the rows are checked. */
   async triggers(): Promise<LiveTrigger[]> {
     return (await listTriggers(this.swap.session))
-      .filter(({ table }) => this.isMerged(table))
+      .filter(({ table, name }) => this.isMerged(table) && !this.swap.objects?.isSilenced(name))
       .map(({ table, name, body }) => ({ table: { name: table }, name, body: body || undefined }));
   }
 
@@ -146,7 +148,9 @@ export async function swapTables(
 ): Promise<Swapped> {
   const { session, server, names } = destination;
   const present = await listNames(session, 'SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1');
-  const plan = context.plan(present.map((name) => ({ name })));
+  const { request } = context;
+  const freed = new Set(request.objects?.dropped.flatMap((object) => (isRelation(object) ? object.name : [])));
+  const plan = context.plan(present.flatMap((name) => (freed.has(name) ? [] : { name })));
   const rows = present.length > context.staged.length ? await listForeignKeys(session) : [];
   const keys = rows.map((key) => ({ ...key, table: { name: key.table } }));
   const swap: Swap = { ...destination, context, plan, keys, keyPlan: plan.planKeys(keys) };
@@ -154,23 +158,29 @@ export async function swapTables(
   const outsideKeys = await findOutsideKeys(swap);
   await carryOptions(swap);
   const notes = await linkToLiveTables(swap);
+  const objects = (swap.objects = request.objects && new ObjectSwap(swap, request.objects));
+  const { first = [], last = [] } = (await objects?.prepare()) ?? {};
   if (plan.old.length > 0) await carryDependents(swap, outsideKeys);
   const renames = [
+    ...first,
     ...plan.old.map(({ name }): Rename => [name, retiredName(name, names, server)]),
-    ...plan.created.map(({ name, request }): Rename => [name, request.table.name]),
+    ...plan.created.map((staged): Rename => [staged.name, staged.request.table.name]),
+    ...last,
   ];
   if (plan.merged.length > 0) {
+    if (!request.fireTriggers) await objects?.silenceTriggers();
     const steps = new MergeSteps(swap, renames, outsideKeys);
     notes.push(...(await swapUnderJournal(context, journalOf(session, server), steps)));
     notes.push(...(await moveCounters(session, plan.merged)));
   } else {
     await swapByRename(context, plan, {
       renames,
-      ledger: context.request.ledger,
+      ledger: request.ledger,
       spareName: () => names.next(),
       renameSql: (all) => renameStep(all).sql,
     });
   }
-  if (plan.old.length > 0) notes.push(...(await reviewViews(swap)));
-  return { notes, removed: plan.dropped.map(({ name }) => name), outsideKeys };
+  const removed = plan.dropped.map(({ name }) => name);
+  const tookTablesAway = plan.old.length + freed.size > 0;
+  return { notes, removed, outsideKeys, request, tookTablesAway, refused: objects?.refused ?? [] };
 }

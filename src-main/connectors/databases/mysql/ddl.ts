@@ -1,9 +1,10 @@
-import type { Column, Index, Table } from '../../../../src-shared/schema.ts';
+import { type Column, type Index, type Table, verbatimSql } from '../../../../src-shared/schema.ts';
 import { NameSpace } from '../../../engine/names.ts';
 import { nameSequence } from '../../kit/sql/dialect.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { indexParts } from '../../kit/sql/keys.ts';
 import { NAME_LIMIT, dialect, quoted, syntax, textLiteral } from './dialect.ts';
+import { sequencesOf } from './sequences.ts';
 import type { Server } from './server.ts';
 
 const checked = (sql: string): string => fragment(sql, syntax);
@@ -32,9 +33,11 @@ function defaultSql({ default: value, defaultSql: sql, type, native }: Column): 
   return type.kind === 'text' ? '(UTC_TIMESTAMP())' : `CURRENT_TIMESTAMP(${precision})`;
 }
 
-export function columnSql(column: Column): string {
+/** `attributes` are those of a column's `verbatim`, such as INVISIBLE. */
+function definitionSql(column: Column, attributes = ''): string {
   const { name, native, collationSql, generatedSql, onUpdateSql, nullable, counter, comment } = column;
-  const fallback = counter ? undefined : defaultSql(column);
+  // A default that draws on a sequence is set in the swap, which brings the sequence.
+  const fallback = counter || sequencesOf(column).length > 0 ? undefined : defaultSql(column);
   const values = [
     nullable ? 'NULL' : 'NOT NULL',
     fallback && `DEFAULT ${fallback}`,
@@ -43,17 +46,26 @@ export function columnSql(column: Column): string {
   ];
   return [
     `${quoted(name)} ${checked(native)}`,
+    /COMPRESSED( = \w+)?/.exec(attributes)?.[0],
     collationSql && `COLLATE ${quoted(collationSql)}`,
     ...(generatedSql === undefined
       ? values
       : [`GENERATED ALWAYS AS ${checked(generatedSql)}`, !nullable && 'NOT NULL']),
+    ...(attributes.match(/INVISIBLE|WITHOUT SYSTEM VERSIONING/g) ?? []),
     comment && `COMMENT ${commentSql(comment, 1024)}`,
   ]
     .filter(Boolean)
     .join(' ');
 }
 
-export function indexSql(index: Index): string {
+export function columnSql(column: Column): string {
+  return definitionSql(column);
+}
+
+export function indexSql(index: Index, table: Table, { isMariaDb }: Server): string {
+  const verbatim = verbatimSql(table, 'index', index.name);
+  // Each vendor has its own word for an index that queries do not use.
+  if (verbatim) return checked(verbatim).replace(/ +(IGNORED|INVISIBLE)$/, isMariaDb ? ' IGNORED' : ' INVISIBLE');
   const [, kind = index.unique ? 'UNIQUE ' : '', parts] = /^([A-Z]+ )?(\([^]*)$/.exec(index.sql ?? '') ?? [];
   const list =
     parts === undefined
@@ -112,25 +124,45 @@ export function createTableSql(
 ): string {
   const { columns, primaryKey, checks, optionsSql, comment } = table;
   const index = counterIndex(table);
+  // MariaDB names a check after the column or the period that declares it.
+  const ownCheck = ({ name }: Column): Table['checks'][number] | undefined =>
+    server.isMariaDb && verbatimSql(table, 'column', name)?.includes('CHECK')
+      ? checks.find((check) => check.name === name)
+      : undefined;
+  const periods = table.verbatim?.filter(({ of }) => of === 'period') ?? [];
+  const declared = new Set([...columns.filter(ownCheck), ...periods].map(({ name }) => name));
+  const key =
+    primaryKey &&
+    (verbatimSql(table, 'primary-key') ??
+      `PRIMARY KEY ${checked(primaryKey.sql ?? `(${nameSequence(dialect, primaryKey.columns)})`)}`);
+  const built = index && !indexes.includes(index) ? [...indexes, index] : indexes;
   const parts = [
-    ...columns.map((column) =>
-      columnSql(column.collationSql === optionsSql ? { ...column, collationSql: undefined } : column),
-    ),
-    primaryKey
-      ? `PRIMARY KEY ${primaryKey.sql === undefined ? `(${nameSequence(dialect, primaryKey.columns)})` : checked(primaryKey.sql)}`
-      : server.wantsKeys && hiddenKeySql(table),
-    ...(index ? [index, ...indexes] : indexes).map(indexSql),
-    ...checks.map(({ name, sql, unvalidated }) => {
-      const enforcement = unvalidated && !server.isMariaDb ? ' NOT ENFORCED' : '';
-      return `${name === undefined ? '' : `CONSTRAINT ${quoted(name)} `}CHECK (${checked(sql)})${enforcement}`;
+    ...columns.map((column) => {
+      const plain = column.collationSql === optionsSql ? { ...column, collationSql: undefined } : column;
+      const check = ownCheck(column);
+      return `${definitionSql(plain, verbatimSql(table, 'column', column.name))}${check ? ` CHECK (${checked(check.sql)})` : ''}`;
     }),
+    ...periods.map(({ sql }) => checked(sql)),
+    key ? checked(key) : server.wantsKeys && hiddenKeySql(table),
+    ...built
+      .toSorted((a, b) => table.indexes.indexOf(a) - table.indexes.indexOf(b))
+      .map((each) => indexSql(each, table, server)),
+    ...checks
+      .filter(({ name }) => name === undefined || !declared.has(name))
+      .map(({ name, sql, unvalidated }) => {
+        const enforcement = unvalidated && !server.isMariaDb ? ' NOT ENFORCED' : '';
+        return `${name === undefined ? '' : `CONSTRAINT ${quoted(name)} `}CHECK (${checked(sql)})${enforcement}`;
+      }),
   ];
   const options = [
-    isWide ? `ENGINE = ${wideEngine(server)}` : 'ENGINE = InnoDB ROW_FORMAT = DYNAMIC',
+    isWide
+      ? `ENGINE = ${wideEngine(server)}`
+      : checked(verbatimSql(table, 'storage') ?? 'ENGINE = InnoDB ROW_FORMAT = DYNAMIC'),
     `COLLATE = ${quoted(optionsSql ?? exactCollation(server))}`,
     counterSql(table),
     holdsStatistics && 'STATS_AUTO_RECALC = 0',
     comment && `COMMENT = ${commentSql(comment, 2048)}`,
+    checked(verbatimSql(table, 'partitions') ?? ''),
   ];
   return `CREATE TABLE ${quoted(as)} (${parts.filter(Boolean).join(', ')}) ${options.filter(Boolean).join(' ')}`;
 }

@@ -37,7 +37,7 @@ export async function findOutsideKeys(swap: Swap): Promise<OutsideKey[]> {
 export function carryOptions({ session, plan, existing }: Swap): Promise<void> {
   const statements = plan.replaced.flatMap(({ live, staged }) => {
     const row = existing.get(live.name);
-    const options = row && !staged.isWide ? addedOptionsSql(row) : '';
+    const options = row && !staged.isWide ? addedOptionsSql(row, staged.request) : '';
     return options ? `ALTER TABLE ${staged.sql} ${options}` : [];
   });
   return session.run(statements);
@@ -104,7 +104,8 @@ export async function carryDependents(swap: Swap, outsideKeys: OutsideKey[]): Pr
   );
   for (const trigger of await listTriggers(session)) {
     const successor = plan.successorOf({ name: trigger.table });
-    if (successor) await copyTrigger(session, trigger, interimName(trigger.name), successor.name);
+    if (successor && !swap.objects?.handles(trigger.name))
+      await copyTrigger(session, trigger, interimName(trigger.name), successor.name);
   }
 }
 
@@ -120,7 +121,7 @@ async function checkOutsideKeys({ session, plan, names, context }: Swap, keys: O
 }
 
 /** Names the views that did not outlive the old tables. The swap has taken place, so nothing here may fail the run. */
-export async function reviewViews({ session, existing }: Swap): Promise<Note[]> {
+export async function reviewViews({ session, existing }: Pick<Swap, 'session' | 'existing'>): Promise<Note[]> {
   const views = [...existing.values()].filter(({ kind }) => kind === 'VIEW').map(({ name }) => name);
   const broken: string[] = [];
   for (const name of views) {

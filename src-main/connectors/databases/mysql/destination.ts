@@ -1,15 +1,18 @@
 import pLimit from 'p-limit';
-import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
+import { DataPortalError, isKind, toFailure } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import type { Column, Table, TableRef } from '../../../../src-shared/schema.ts';
 import type { Capabilities, Changes, Destination, StageRequest } from '../../../engine/destination.ts';
+import type { Ledger } from '../../../engine/ledger.ts';
+import type { DestinationObjects } from '../../../engine/objects/contract.ts';
+import { withoutRefused } from '../../../engine/objects/refused.ts';
 import type { Batch } from '../../../engine/source.ts';
 import type { EditWatcher } from '../../../engine/sync/edits.ts';
 import type { ServerSettings } from '../../kit/server-fields.ts';
 import type { SqlRunner, TextTable } from '../../kit/sql/lifecycle/contracts.ts';
 import { type Names, SqlDestination, type StagedKey } from '../../kit/sql/lifecycle/destination.ts';
 import type { SwapContext } from '../../kit/sql/lifecycle/executors.ts';
-import { wholeTextTable } from '../../kit/sql/lifecycle/ledger-store.ts';
+import { LedgerStore, wholeTextTable } from '../../kit/sql/lifecycle/ledger-store.ts';
 import { countEach, missingTable } from '../../kit/sql/reading.ts';
 import { Pool, type Sessions } from '../../kit/sql/sessions.ts';
 import { STREAMS } from '../../kit/sql/staging.ts';
@@ -17,12 +20,14 @@ import { aliasOf, impliedParts, vetReplacements } from './additions.ts';
 import { capabilitiesOf } from './capabilities.ts';
 import { type TableRow, describeTables, hasTransactions, isTable, listForeignKeys, listTables } from './catalog.ts';
 import { type Swapped, swapTables } from './commit.ts';
+import { reviewViews } from './dependents.ts';
 import { dialect, quoted, textLiteral } from './dialect.ts';
 import { requireTriggerPrivilege } from './grants.ts';
 import { editWatcher } from './edit-watcher.ts';
 import { holders } from './holders.ts';
 import { settle } from './interim.ts';
 import { type Link, addForeignKeys } from './links.ts';
+import { destinationObjects } from './objects/capability.ts';
 import { unseenKeyNote } from './outside-keys.ts';
 import { type Server, readServer } from './server.ts';
 import { MySession, errorNumber, openSessions } from './session.ts';
@@ -51,6 +56,7 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
   readonly editWatcher: EditWatcher;
   readonly additions = { aliasOf, impliedParts };
   readonly product: string;
+  readonly objects: DestinationObjects;
   fingerprint: string | undefined;
   protected readonly sqlDialect = dialect;
   private readonly workers: Workers;
@@ -74,6 +80,7 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
     super();
     this.product = server.product;
     this.editWatcher = editWatcher(session);
+    this.objects = destinationObjects(session, server, database);
     const pool = new Pool(STREAMS + 2, async () => {
       const worker = await sessions.open(connect);
       await trySettings(worker, LOOSE_KEYS, ...LOOSE_ROWS);
@@ -200,11 +207,26 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
   }
 
   protected async clearStaging(session: MySession, _prefix: string, waitMs: number): Promise<Note[]> {
-    const { removed = [], outsideKeys = [] } = this.swapped ?? {};
-    const referred = await settle(session, this.server, Math.ceil(waitMs / 1000) || 1, removed);
-    return referred
-      .filter((name) => !outsideKeys.some(({ parent }) => parent.name === name))
-      .map((name) => unseenKeyNote(name, removed.includes(name)));
+    const { swapped, server, tables: existing } = this;
+    this.swapped = undefined;
+    const settling = settle(session, server, Math.ceil(waitMs / 1000) || 1, swapped?.removed);
+    if (!swapped) return settling.then(() => []);
+    const { removed, outsideKeys, request } = swapped;
+    try {
+      const { referred, refused } = await settling;
+      const { ledger, notes } = withoutRefused(request, [...swapped.refused, ...refused]);
+      if (notes.length > 0) await this.rewriteLedger(session, ledger);
+      const unseen = referred.filter((name) => !outsideKeys.some(({ parent }) => parent.name === name));
+      return [
+        ...notes,
+        ...(swapped.tookTablesAway ? await reviewViews({ session, existing }) : []),
+        ...unseen.map((name) => unseenKeyNote(name, removed.includes(name))),
+      ];
+    } catch (error) {
+      if (!request.objects?.planned.length) throw error;
+      const message = `The tables are live, but the work on their views, routines and triggers was cut short. The next run finishes it. ${toFailure(error).message}`;
+      return [{ kind: 'caution', message }];
+    }
   }
 
   protected abandon(tidy: (session: MySession) => Promise<boolean>): Promise<void> {
@@ -214,6 +236,13 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
       await trySettings(session, LOOSE_KEYS);
       if (await tidy(session)) await session.run(`DROP DATABASE ${quoted(this.database)}`);
     });
+  }
+
+  /** Most objects are made after the ledger has gone live, so one that the server refuses is struck out afterwards. */
+  private async rewriteLedger(session: MySession, ledger: Ledger): Promise<void> {
+    await session.run('BEGIN');
+    await new LedgerStore((name) => this.ledgerTable(session, name)).write(ledger, false);
+    await session.run('COMMIT');
   }
 
   /** The keys that come while others are being added are all added in the next turn. */

@@ -109,9 +109,7 @@ describe.skipIf(missing(...vendors))('from MySQL', () => {
         a TIMESTAMP NULL ON UPDATE CURRENT_TIMESTAMP, b DATETIME(3) ON UPDATE CURRENT_TIMESTAMP(3), CONSTRAINT big CHECK (id > 1), KEY (twice));
       SET check_constraint_checks = 0; INSERT INTO t (id) VALUES (1)`);
       const same = await copied(from, 'mysql');
-      expect(await same.query('SHOW CREATE TABLE t')).toEqual([
-        (await from.query('SHOW CREATE TABLE t'))[0] + ' ROW_FORMAT=DYNAMIC',
-      ]);
+      expect(await same.query('SHOW CREATE TABLE t')).toEqual(await from.query('SHOW CREATE TABLE t'));
       expect(same.notes).toEqual([expect.stringMatching(/"big" of "t" is carried unvalidated/)]);
       const other = await copied(from, 'postgres');
       expect(await other.query('SELECT third, twice FROM t')).toEqual(['0.33|2']);
@@ -155,7 +153,11 @@ describe.skipIf(missing(...vendors))('from MySQL', () => {
       const to = await copied(from, vendor);
       const sql = 'SELECT count(*) FROM p; SELECT id FROM v; SELECT hidden FROM c; SELECT n FROM m ORDER BY kind, n';
       expect(await to.query(sql)).toEqual(['3', '1', '7', '1', '2', '1']);
-      expect(to.notes.join('\n')).toMatch(/^Invisible.*"c.hidden".\nPartitioned.*"p".\nThe history.*"v"/m);
+      expect(to.notes.join('\n')).toMatch(
+        vendor === 'mysql'
+          ? /^The history.*"v".\nSystem-versioned tables with columns for their times.*"v".$/
+          : /^Invisible.*"c.hidden".\nPartitioned.*"p".\nThe history.*"v"/m,
+      );
       expect(to.notes.join()).not.toMatch(/Foreign key/);
     }
   });

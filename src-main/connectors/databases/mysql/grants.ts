@@ -40,14 +40,34 @@ export function parseGrants(lines: string[], database: string): Holds {
   };
 }
 
-export async function readGrants(session: MySession): Promise<Holds> {
-  const [[database] = []] = await session.arrays('SELECT database()');
+export async function grantLines(session: MySession): Promise<string[]> {
   // A server that runs without its grant tables refuses the question, and allows everything.
   const rows = await session.arrays('SHOW GRANTS').catch((error: unknown) => {
     if (session.closed || !String(error).includes('skip-grant-tables')) throw error;
     return [['GRANT ALL PRIVILEGES ON *.* ']];
   });
-  return parseGrants(rows.flat().map(String), String(database));
+  return rows.flat().map(String);
+}
+
+export async function readGrants(session: MySession): Promise<Holds> {
+  const [[database] = []] = await session.arrays('SELECT database()');
+  return parseGrants(await grantLines(session), String(database));
+}
+
+/** Whether the login may make any account an object's definer, and so can act as any. */
+export function isAdministrator(lines: string[]): boolean {
+  const privileges =
+    /^GRANT (?:[A-Z_ ,]+, ?)?(ALL PRIVILEGES|SUPER|SET USER|SET_USER_ID|SET_ANY_DEFINER)\b[A-Z_ ,]* ON \*\.\* /;
+  return lines.some((line) => privileges.test(line));
+}
+
+/** Whether the login has no privilege on anything but one database. */
+export function isConfinedTo(lines: string[], database: string): boolean {
+  return lines.every((line) => {
+    const pattern = /^GRANT .+? ON (?:\w+ )?`((?:[^`]|``)+)`\./.exec(line)?.[1];
+    const isHarmless = !line.includes(' ON ') || line.startsWith('GRANT USAGE ON *.* ') || line.startsWith('REVOKE ');
+    return pattern === undefined ? isHarmless : !pattern.includes('%') && namesDatabase(pattern, database);
+  });
 }
 
 async function isShownWhole(session: MySession, row: TableRow): Promise<boolean> {

@@ -5,12 +5,15 @@
  */
 import type { ForeignKey, TableRef } from '../../../../src-shared/schema.ts';
 import { legalName } from '../../../engine/names.ts';
+import type { RefusedObject } from '../../../engine/objects/contract.ts';
 import { JOURNAL_TABLE } from '../../kit/sql/journal.ts';
 import { foreignKeySql } from '../../kit/sql/keys.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { listForeignKeys, listNames } from './catalog.ts';
 import { NAME_LIMIT, dialect, quoted, textLiteral } from './dialect.ts';
 import { playJournal } from './journal.ts';
+import { finishObjects, isPending, whileLocked } from './objects/pending.ts';
+import { accountSql } from './objects/text.ts';
 import { dropRetired, dropSql, isRetired } from './retired.ts';
 import type { Server } from './server.ts';
 import type { MySession } from './session.ts';
@@ -33,7 +36,17 @@ export function otherCheckName(name: string): string {
 
 /** The session has foreign_key_checks off, so the server changes its catalog and reads no rows. */
 export function addKeySql(key: ForeignKey, name: string, parent: TableRef): string {
-  return `ADD ${foreignKeySql(dialect, { ...key, name }, dialect.table(parent))}`;
+  // MariaDB lists a key without an action as RESTRICT, and MySQL as NO ACTION. So each is told only of the other.
+  const action = (event: string, what: ForeignKey['onDelete']): string => {
+    const only = { RESTRICT: '!80000', 'NO ACTION': 'M!' }[what as string];
+    return only ? `/*${only} ON ${event} ${what} */` : `ON ${event} ${what}`;
+  };
+  const plain = foreignKeySql(
+    dialect,
+    { ...key, name, onDelete: 'NO ACTION', onUpdate: 'NO ACTION' },
+    dialect.table(parent),
+  );
+  return `ADD ${plain} ${action('DELETE', key.onDelete)} ${action('UPDATE', key.onUpdate)}`;
 }
 
 export interface Trigger {
@@ -59,12 +72,10 @@ export async function copyTrigger(
   name: string,
   table: string,
 ): Promise<void> {
-  const at = definer.lastIndexOf('@');
-  const account = [definer.slice(0, at), definer.slice(at + 1)].filter(Boolean).map(quoted).join('@');
   await session.run(`SET @mode = @@sql_mode, sql_mode = ${textLiteral(mode)}`);
   try {
     await session.run(
-      `CREATE DEFINER = ${account} TRIGGER ${quoted(name)} ${timing} ON ${quoted(table)} FOR EACH ROW ${body}`,
+      `CREATE DEFINER = ${accountSql(definer)} TRIGGER ${quoted(name)} ${timing} ON ${quoted(table)} FOR EACH ROW ${body}`,
     );
   } finally {
     await session.run('SET sql_mode = @mode');
@@ -73,17 +84,18 @@ export async function copyTrigger(
 
 /**
  * Finishes or undoes an interrupted swap, drops all staging, and gives keys and triggers their own names. `removed` are
- * the tables that the swap took away for good. Gives the tables that other databases turned out to refer to.
+ * the tables that the swap took away for good. Gives the tables that other databases turned out to refer to, and the
+ * objects that the server refused. Without `removed`, the swap is another run's.
  */
 export async function settle(
   session: MySession,
   server: Server,
   waitSeconds: number,
-  removed: string[] = [],
-): Promise<string[]> {
+  removed?: string[],
+): Promise<{ referred: string[]; refused: RefusedObject[] }> {
   const isLeftover = (name: string): boolean => name.startsWith(STAGING_PREFIX);
   let leftovers = (await listNames(session, `SET lock_wait_timeout = ${waitSeconds}`)).filter(isLeftover);
-  if (leftovers.length === 0) return [];
+  if (leftovers.length === 0) return { referred: [], refused: [] };
   if (leftovers.includes(JOURNAL_TABLE)) {
     await playJournal(session, server);
     leftovers = (await listNames(session)).filter(isLeftover);
@@ -98,9 +110,10 @@ export async function settle(
   const marker = `${STAGING_PREFIX}end`;
   await session.run(
     `CREATE TABLE IF NOT EXISTS ${quoted(marker)} (id int PRIMARY KEY)`,
-    dropSql(leftovers.filter((name) => name !== marker && !isRetired(name))),
+    dropSql(leftovers.filter((name) => name !== marker && !isRetired(name) && !isPending(name))),
   );
-  const referred = await dropRetired(session, server, leftovers.filter(isRetired), allKeys, removed);
+  const referred = await dropRetired(session, server, leftovers.filter(isRetired), allKeys, removed ?? []);
+  const refused = await finishObjects(session, server, leftovers, removed === undefined);
 
   await session.attemptEach(
     keys
@@ -113,15 +126,11 @@ export async function settle(
   const triggers = await listTriggers(session);
   for (const trigger of triggers.filter(({ name }) => name.startsWith(INTERIM))) {
     const name = finalName(trigger.name);
-    // Under the lock, no write sees the trigger twice. Without the privilege for it, one may.
-    await session.run(`LOCK TABLES ${quoted(trigger.table)} WRITE`).catch(() => undefined);
-    try {
+    await whileLocked(session, trigger.table, async () => {
       if (!triggers.some((other) => other.name === name)) await copyTrigger(session, trigger, name, trigger.table);
       await session.run(`DROP TRIGGER ${quoted(trigger.name)}`);
-    } finally {
-      await session.run('UNLOCK TABLES');
-    }
+    });
   }
   await session.run(`DROP TABLE ${quoted(marker)}`);
-  return referred;
+  return { referred, refused };
 }

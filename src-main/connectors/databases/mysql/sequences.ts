@@ -1,5 +1,5 @@
 import type { Note } from '../../../../src-shared/report.ts';
-import type { Table } from '../../../../src-shared/schema.ts';
+import type { Column, Table } from '../../../../src-shared/schema.ts';
 import { leftOut } from '../../kit/sql/keys.ts';
 import { type FeedingSequence, sequenceMoves } from '../../kit/sql/sequences.ts';
 import type { Load } from '../../kit/sql/triggers.ts';
@@ -12,6 +12,20 @@ const NUMBERED = `
   SELECT table_name AS \`table\`, column_name AS \`column\`, column_default AS \`sql\` FROM information_schema.columns
   WHERE table_schema = database() AND column_default LIKE 'nextval(%'`;
 const CALL = /^nextval\(((?:`(?:[^`]|``)+`\.?){1,2})\)$/;
+
+const DRAW = /\b(nextval|lastval|setval)\(((?:`(?:[^`]|``)+`\.)?)`((?:[^`]|``)+)`/g;
+
+/** The sequences that a column's default draws on. */
+export function sequencesOf({ defaultSql = '' }: Column): string[] {
+  return [...defaultSql.matchAll(DRAW)].map(([, , , name = '']) => name.replaceAll('``', '`'));
+}
+
+/** A default that draws on sequences, for use in any database. Undefined if one of them is not in `database`. */
+export function localDefault(sql: string, database: string): string | undefined {
+  const draws = [...sql.matchAll(DRAW)];
+  const isLocal = draws.length > 0 && draws.every(([, , qualifier]) => qualifier === `${quoted(database)}.`);
+  return isLocal ? `(${sql.replace(DRAW, '$1(`$3`')})` : undefined;
+}
 
 /** Moves MariaDB's sequences past the loaded values. `live` describes the loaded tables. */
 export async function advanceSequences(session: MySession, loads: Load[], live: Table[]): Promise<void> {

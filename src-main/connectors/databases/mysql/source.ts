@@ -15,6 +15,7 @@ import { dialect, quoted, selected, textLiteral } from './dialect.ts';
 import { readGrants, refusePartlyHidden } from './grants.ts';
 import type { Settings } from './index.ts';
 import { safeguard } from './non-transactional.ts';
+import { sourceObjects } from './objects/source.ts';
 import { queryColumn } from './query-columns.ts';
 import { type Server, readServer } from './server.ts';
 import { MySession, openSessions } from './session.ts';
@@ -145,7 +146,13 @@ class MySource implements Source {
     await this.pin(rows.filter(({ name }) => !guard.locked.has(name)));
     // Counters are read after the snapshot, so that none is behind its rows.
     const current = rows.length > 0 ? find(request, await listTables(first)) : [];
-    const { tables, notes } = await describeTables(first, server, current, seesAll);
+    const { tables, notes } = await describeTables(first, server, current, {
+      seesChecks: seesAll,
+      isExact: request.objects !== undefined && request.dialect === this.dialect,
+      givesTriggers: request.objects === 'all',
+    });
+    const objects =
+      request.objects && (await sourceObjects(first, server, request.objects, all.filter(isTable), tables));
     const select = (name: string): string => (guard.locked.has(name) ? 'SELECT HIGH_PRIORITY' : 'SELECT');
 
     const filtered = request.tables.filter(({ filter }) => filter);
@@ -175,7 +182,12 @@ class MySource implements Source {
       request,
       { tables, notes: [...guard.notes, ...notes] },
     );
-    return { ...snapshot, logStart, release: () => this.close() };
+    return {
+      ...snapshot,
+      objects: objects && { list: () => Promise.resolve(objects) },
+      logStart,
+      release: () => this.close(),
+    };
   }
 
   close(): Promise<void> {

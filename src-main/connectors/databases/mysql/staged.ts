@@ -21,6 +21,7 @@ import { Insert, insertRows, loadFile } from './loader.ts';
 import type { Server } from './server.ts';
 import { type MySession, errorNumber } from './session.ts';
 import { readRows } from './source.ts';
+import { forgoneNotes } from './verbatim.ts';
 
 export interface Workers {
   server: Server;
@@ -122,11 +123,13 @@ export class StagedTable implements Staged {
       await checkMergeKey(dialect, this.request, this.sql, async (sql) => (await session.arrays(`${sql} LIMIT 1`))[0]);
 
       // InnoDB builds several ordinary indexes in one pass over the rows.
-      const ordinary = this.indexes.filter(({ columns }) => columns.length > 0);
-      const together = `${alter} ${ordinary.map((index) => `ADD ${indexSql(index)}`).join(', ')}`;
+      const ordinary = this.indexes.filter((index) => this.isOrdinary(index));
+      const together = `${alter} ${ordinary.map((index) => `ADD ${indexSql(index, this.table, this.workers.server)}`).join(', ')}`;
       const areBuilt = ordinary.length > 0 && !(await session.attempt(together));
       const others = this.indexes.filter((each) => !areBuilt || !ordinary.includes(each));
-      const refusals = await session.attemptEach(others.map((index) => `${alter} ADD ${indexSql(index)}`));
+      const refusals = await session.attemptEach(
+        others.map((index) => `${alter} ADD ${indexSql(index, this.table, this.workers.server)}`),
+      );
       for (const [at, { name }] of others.entries())
         if (refusals[at]) this.notes.push(leftOut(`Index "${name}"`, table, refusals[at]));
       await this.testChecks(session);
@@ -137,6 +140,11 @@ export class StagedTable implements Staged {
   read(names: string[]): AsyncIterable<Batch> {
     const { pool, sessions } = this.workers;
     return pool.stream((session) => readRows(sessions, session, this.columns(names), `FROM ${this.sql}`));
+  }
+
+  /** Such indexes are built together, which also keeps them in the source's order. Full-text ones are listed last anyway. */
+  private isOrdinary({ columns, sql = '' }: Index): boolean {
+    return columns.length > 0 || (this.table.verbatim !== undefined && !/^(FULLTEXT|VECTOR)/.test(sql));
   }
 
   private columns(names: string[]): Column[] {
@@ -158,7 +166,7 @@ export class StagedTable implements Staged {
 
   /** Makes the table with its indexes and rows in one round trip. Whatever goes amiss is left to the plain way. */
   private async loadAtOnce(session: MySession, setup: string, columns: Column[], batch: Batch): Promise<boolean> {
-    const indexes = this.indexes.filter((index) => index.columns.length > 0);
+    const indexes = this.indexes.filter((index) => this.isOrdinary(index));
     const statements = [setup, createTableSql(this.table, this.name, this.workers.server, { indexes })];
     const insert = batch.rows > 0 ? new Insert(this.sql, columns, batch) : undefined;
     const running = session.results<ResultSetHeader>(insert ? [...statements, insert.sql] : statements);
@@ -183,6 +191,8 @@ export class StagedTable implements Staged {
     const { table, sql } = this;
     const { server } = this.workers;
     const indexes = this.indexes.filter((index) => index.columns.length > 0 && !index.unique);
+    // A spatial index would come after the others, out of the source's order.
+    if (this.indexes.some((index) => this.isOrdinary(index) && index.columns.length === 0)) return false;
     const create = createTableSql(table, this.name, server, { indexes, holdsStatistics: true });
     if (await refusalOf(session.run(setup, create))) return false;
     this.rows = await loadFile(session, sql, columns, batches, 'SET STATEMENT unique_checks = 0 FOR ');
@@ -195,8 +205,11 @@ export class StagedTable implements Staged {
   private async create(session: MySession, setup: string): Promise<void> {
     const { table, isWide, notes } = this;
     const { server } = this.workers;
+    // A counter's index is there from the start, and so must those be that come before it.
+    const counted = table.verbatim ? table.indexes.indexOf(counterIndex(table) as Index) : -1;
+    const indexes = table.indexes.slice(0, counted + 1).filter((index) => this.isOrdinary(index));
     const attempt = (): Promise<unknown> =>
-      refusalOf(session.run(setup, createTableSql(table, this.name, server, { isWide })));
+      refusalOf(session.run(setup, createTableSql(table, this.name, server, { isWide, indexes })));
     let refusal = await attempt();
     if (isWide && table.primaryKey && errorNumber(refusal) === KEY_TOO_LONG) {
       notes.push(leftOut('The primary key', table, refusal));
@@ -211,6 +224,18 @@ export class StagedTable implements Staged {
         name: name && taken.includes(name) ? otherCheckName(name) : name,
       }));
       refusal = await attempt();
+    }
+    // The source's storage may be one that this server lacks, or that does not suit a column's new type.
+    for (const kinds of [['storage'], ['partitions'], ['storage', 'partitions', 'column', 'period', 'primary-key']]) {
+      const { verbatim } = table;
+      const forgone = verbatim?.filter(({ of }) => kinds.includes(of)) ?? [];
+      if (!refusal || forgone.length === 0) continue;
+      table.verbatim = verbatim?.filter((piece) => !forgone.includes(piece));
+      if (await attempt()) table.verbatim = verbatim;
+      else {
+        notes.push(...forgoneNotes(forgone, table, refusal));
+        refusal = undefined;
+      }
     }
     // MySQL and MariaDB each have functions that the other lacks.
     const { checks, columns } = table;
@@ -228,6 +253,7 @@ export class StagedTable implements Staged {
     ];
     notes.push(...lost.map((what) => leftOut(what, table, cause)));
     if (refusal) throw refusal as Error;
+    this.indexes = this.indexes.filter((index) => !indexes.includes(index));
     if (!isWide) return;
     const message = `The rows of "${table.name}" are too wide for InnoDB, so it arrives in the ${wideEngine(server)} engine, which has no transactions or foreign keys.`;
     notes.push({ kind: 'caution', message });

@@ -3,6 +3,7 @@ import type { SwapContext } from '../../kit/sql/lifecycle/executors.ts';
 import type { KeyPlan, SwapPlan } from '../../kit/sql/lifecycle/swap-plan.ts';
 import type { StagingNames } from '../../kit/sql/staging.ts';
 import type { TableRow } from './catalog.ts';
+import type { ObjectSwap } from './objects/swap.ts';
 import type { Server } from './server.ts';
 import type { MySession } from './session.ts';
 import type { StagedTable } from './staged.ts';
@@ -22,6 +23,7 @@ export interface Swap {
   /** The database's foreign keys, and what becomes of them. */
   keys: LiveKey[];
   keyPlan: KeyPlan<StagedTable, LiveKey>;
+  objects?: ObjectSwap;
 }
 
 /** The present name of the table that will have this one's name after the swap. */

@@ -107,7 +107,7 @@ describe.skipIf(missing(...vendors))('virtual tables', () => {
   test.each(vendors)('that hold the only copy reach %s', async (vendor) => {
     const to = await copied(await create(), vendor);
     expect(await to.query(ROWS)).toEqual(['42|hello|only here', '7|walking', '3|0.5|a']);
-    expect(to.notes).toContain('Virtual tables are not carried: "a_index".');
+    expect(to.notes.some((note) => /not carried.*"a_index"/i.test(note))).toBe(vendor !== 'sqlite');
     expect(to.notes.some((note) => note.includes('as plain tables'))).toBe(vendor !== 'sqlite');
   });
 

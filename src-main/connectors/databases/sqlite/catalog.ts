@@ -82,7 +82,10 @@ export function isNamedAsTable({ kind }: SchemaRow): boolean {
 }
 
 export class Catalog {
+  /** By name. */
   readonly rows: SchemaRow[];
+  /** As they were created. A table's triggers fire by that order. */
+  readonly inOrder: SchemaRow[];
   private readonly byName: Map<string, SchemaRow>;
   readonly partsOf: (lowerCaseTable: string) => SchemaRow[];
 
@@ -92,7 +95,7 @@ export class Catalog {
     );
     const rows = db
       .prepare<[], SchemaRow>(
-        `SELECT type AS kind, name, tbl_name AS "table", sql FROM main.sqlite_schema WHERE name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY name`,
+        `SELECT type AS kind, name, tbl_name AS "table", sql FROM main.sqlite_schema WHERE name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY rowid`,
       )
       .all();
     const kinds = new Map(
@@ -100,12 +103,13 @@ export class Catalog {
         ? special.all().map(({ name, type }) => [name, type])
         : [],
     );
-    this.rows = rows.map((row) => ({
+    this.inOrder = rows.map((row) => ({
       ...row,
       kind: moduleSql(row.sql ?? '') ? 'table' : (kinds.get(row.name) ?? row.kind),
     }));
+    this.rows = this.inOrder.toSorted((a, b) => Buffer.compare(Buffer.from(a.name), Buffer.from(b.name)));
     this.byName = new Map(this.rows.filter(({ kind }) => kind !== 'trigger').map((row) => [fold(row.name), row]));
-    this.partsOf = groupBy(this.rows, ({ table }) => table.toLowerCase());
+    this.partsOf = groupBy(this.inOrder, ({ table }) => table.toLowerCase());
   }
 
   find(name: string): SchemaRow | undefined {
@@ -186,14 +190,10 @@ export class Catalog {
     });
   }
 
-  /** What a copy of a table leaves out. */
+  /** What a table's description leaves out. */
   omissions(name: string): { kind: string; name: string }[] {
     const { kind, sql } = this.find(name) ?? {};
-    const triggers = this.partsOf(name.toLowerCase()).filter((part) => part.kind === 'trigger');
-    return [
-      ...triggers.map((trigger) => ({ kind: 'Triggers', name: trigger.name })),
-      ...readTableText(kind === 'table' && !moduleSql(sql ?? '') ? (sql ?? '') : '').omissions,
-    ];
+    return readTableText(kind === 'table' && !moduleSql(sql ?? '') ? (sql ?? '') : '').omissions;
   }
 
   private pragma<Row>(pragma: string, name: string): Row[] {

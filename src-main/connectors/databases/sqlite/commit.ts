@@ -1,8 +1,9 @@
 import type { Database } from 'better-sqlite3';
 import type { Note } from '../../../../src-shared/report.ts';
 import type { ForeignKey, Table, TableRef } from '../../../../src-shared/schema.ts';
-import { LEDGER_TABLE } from '../../../engine/ledger.ts';
+import { LEDGER_TABLE, type Ledger } from '../../../engine/ledger.ts';
 import { refuseLostAdditions } from '../../../engine/lost-additions.ts';
+import { withoutRefused } from '../../../engine/objects/refused.ts';
 import { hasClock } from '../../../engine/values/types.ts';
 import { rowsAtRisk } from '../../kit/sql/change-keys.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
@@ -14,9 +15,10 @@ import type { LiveTrigger } from '../../kit/sql/triggers.ts';
 import { brokenViews } from '../../kit/sql/views.ts';
 import { Catalog, type SchemaRow, isNamedAsTable } from './catalog.ts';
 import { resultCode, translate } from './connection.ts';
-import { columnSql, copiedColumns, createIndex, createTable, positionCounter } from './ddl.ts';
+import { columnSql, copiedColumns, createIndex, createNamedTable, positionCounter } from './ddl.ts';
 import { dialect } from './dialect.ts';
 import { mergeRows } from './merge.ts';
+import { ObjectSwap } from './objects/swap.ts';
 import { writeProperties } from './properties.ts';
 import type { StagedTable } from './staged.ts';
 import { adoptSpellings } from './time-keys.ts';
@@ -34,7 +36,9 @@ export class Swap implements SwapSteps<StagedTable> {
   readonly plan: SwapPlan<StagedTable>;
   readonly merges: StagedTable[];
   readonly notes: Note[] = [];
+  ledger?: Ledger;
   private readonly catalog: Catalog;
+  private readonly objects?: ObjectSwap;
   private readonly workingViews: string[];
   /** The foreign keys that outlive the run, of which it changes either end, with the orphans that each had. */
   private readonly watched: { key: LiveKey; rows: string; before: number }[];
@@ -45,6 +49,11 @@ export class Swap implements SwapSteps<StagedTable> {
     private readonly context: SwapContext<StagedTable>,
     private readonly isInPlace: boolean,
   ) {
+    const { objects } = context.request;
+    const views = isInPlace ? [] : new Catalog(db).rows.filter(({ kind }) => kind === 'view');
+    this.workingViews = views.flatMap(({ name }) => (this.works(name) ? name : []));
+    this.objects = objects && new ObjectSwap(db, objects);
+    this.objects?.setAside();
     const catalog = (this.catalog = new Catalog(db));
     const rows = isInPlace ? [] : catalog.rows;
     const plan = (this.plan = context.plan(rows.filter(isNamedAsTable).map(({ name }) => ({ name }))));
@@ -57,7 +66,6 @@ export class Swap implements SwapSteps<StagedTable> {
       const rows = this.rowsAtRisk(key);
       return { key, rows, before: this.orphans(rows, key) };
     });
-    this.workingViews = rows.flatMap(({ kind, name }) => (kind === 'view' && this.works(name) ? name : []));
   }
 
   /** New tables come first, since the triggers that merges fire may write to them. */
@@ -76,7 +84,8 @@ export class Swap implements SwapSteps<StagedTable> {
   }
 
   triggers(tables: TableRef[]): LiveTrigger[] {
-    return tables.flatMap((table) => listTriggers(this.catalog, table));
+    const copied = new Set(this.context.request.objects?.copied.flatMap(({ table, name }) => (table ? name : [])));
+    return tables.flatMap((table) => listTriggers(this.catalog, table, copied));
   }
 
   merge(): void {
@@ -98,7 +107,19 @@ export class Swap implements SwapSteps<StagedTable> {
     );
     for (const each of created) refuseLostAdditions(each.request, unmet);
     if (properties) notes.push(...writeProperties(db, properties, this.hasOtherTables()));
-    notes.push(...unmet, ...brokenViews(this.workingViews.filter((name) => !this.works(name))));
+    notes.push(...unmet, ...this.makeObjects());
+    const dropped = new Set(this.context.request.objects?.dropped.map(({ name }) => name));
+    notes.push(...brokenViews(this.workingViews.filter((name) => !dropped.has(name) && !this.works(name))));
+  }
+
+  private makeObjects(): Note[] {
+    const { objects, plan } = this;
+    if (!objects) return [];
+    const namesOf = (staged: StagedTable[]): Set<string> => new Set(staged.map(({ table }) => fold(table.name)));
+    objects.make({ replaced: namesOf(plan.created), merged: namesOf(plan.merged) });
+    const { ledger, notes } = withoutRefused(this.context.request, objects.refused);
+    this.ledger = ledger;
+    return notes;
   }
 
   private hasOtherTables(): boolean {
@@ -165,8 +186,7 @@ export class Swap implements SwapSteps<StagedTable> {
   private install(table: Table, from: string): void {
     const { db } = this;
     const live = dialect.table(table);
-    createTable(db, table, live);
-    for (const index of table.indexes) createIndex(db, 'main', table.name, index);
+    for (const index of createNamedTable(db, 'main', table)) createIndex(db, 'main', table, index);
     const list = copiedColumns(table);
     db.exec(`INSERT INTO ${live} ${list ? `(${list})` : ''} SELECT ${list ?? '*'} FROM ${from}`);
     for (const { kind, sql } of this.catalog.partsOf(fold(table.name))) if (kind === 'trigger' && sql) db.exec(sql);

@@ -1,10 +1,13 @@
 import type { Database } from 'better-sqlite3';
-import type { Column, Index, Table } from '../../../../src-shared/schema.ts';
+import { DataPortalError } from '../../../../src-shared/errors.ts';
+import { type Column, type Index, type Table, verbatimSql } from '../../../../src-shared/schema.ts';
+import { shortened } from '../../../../src-shared/wording.ts';
 import { trimFraction } from '../../../engine/values/times.ts';
 import { hasClock } from '../../../engine/values/types.ts';
 import { doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { foreignKeySql, indexParts } from '../../kit/sql/keys.ts';
+import { resultCode } from './connection.ts';
 import { dialect, syntax, textLiteral } from './dialect.ts';
 import { isKeyedByRowid } from './rowids.ts';
 import { affinityOf } from './types.ts';
@@ -48,6 +51,34 @@ function autoincremented({ columns }: Table): Column | undefined {
   return columns.find(({ counter, counterSql }) => counter && counterSql !== 'ROWID');
 }
 
+/** A statement from sqlite_schema, for one of the connection's databases. SQLite stores it without that name again. */
+export function inSchema(sql: string, schema: string): string {
+  const head = /^CREATE (?:(?:VIRTUAL )?TABLE|(?:UNIQUE )?INDEX|VIEW|TRIGGER) /.exec(sql)?.[0];
+  if (!head) throw new DataPortalError('usage', `The source gave "${shortened(sql, 80)}" as a definition.`);
+  return `${head}${schema}.${sql.slice(head.length)}`;
+}
+
+/** Makes a table, or one of its indexes, from the source's own statement. False if there is none that SQLite takes. */
+function createVerbatim(db: Database, schema: string, table: Table, index?: string): boolean {
+  const sql = verbatimSql(table, index === undefined ? 'table' : 'index', index);
+  if (sql === undefined) return false;
+  try {
+    db.prepare(inSchema(sql, schema)).run();
+    return true;
+  } catch (error) {
+    // An older file may have strings in double quotes, which the description has mended.
+    if (resultCode(error).startsWith('ERROR')) return false;
+    throw error;
+  }
+}
+
+/** Makes a table under its own name. Gives the indexes that are still to be made, since its statement may declare some. */
+export function createNamedTable(db: Database, schema: string, table: Table): Index[] {
+  if (createVerbatim(db, schema, table)) return table.indexes.filter(({ constraint }) => !constraint);
+  createTable(db, table, `${schema}.${doubleQuoted(table.name)}`);
+  return table.indexes;
+}
+
 /** Keys and checks can only be declared with the table. */
 export function createTable(db: Database, table: Table, as: string): void {
   const { columns, primaryKey, checks, foreignKeys, optionsSql = '' } = table;
@@ -84,10 +115,11 @@ export function copiedColumns(table: Table): string | undefined {
   );
 }
 
-export function createIndex(db: Database, schema: string, table: string, index: Index): void {
+export function createIndex(db: Database, schema: string, table: Table, index: Index): void {
+  if (createVerbatim(db, schema, table, index.name)) return;
   const parts = index.sql === undefined ? `(${indexParts(dialect, index)})` : checked(index.sql);
   db.prepare(
-    `CREATE ${index.unique ? 'UNIQUE ' : ''}INDEX ${schema}.${doubleQuoted(index.name)} ON ${doubleQuoted(table)} ${parts}`,
+    `CREATE ${index.unique ? 'UNIQUE ' : ''}INDEX ${schema}.${doubleQuoted(index.name)} ON ${doubleQuoted(table.name)} ${parts}`,
   ).run();
 }
 

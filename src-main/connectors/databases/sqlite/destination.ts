@@ -5,6 +5,7 @@ import { cancelled } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import type { Column, Table, TableRef } from '../../../../src-shared/schema.ts';
 import type { Capabilities, Destination, StageRequest } from '../../../engine/destination.ts';
+import type { DestinationObjects } from '../../../engine/objects/contract.ts';
 import type { Batch } from '../../../engine/source.ts';
 import type { SqlRunner, TextTable } from '../../kit/sql/lifecycle/contracts.ts';
 import { type Names, SqlDestination, type StagedKey } from '../../kit/sql/lifecycle/destination.ts';
@@ -19,6 +20,7 @@ import { fileFingerprint, guarded, openDatabase } from './connection.ts';
 import { dialect } from './dialect.ts';
 import { fitTable } from './fit.ts';
 import { execPatiently } from './locks.ts';
+import { listObjects, objectIdentity } from './objects/list.ts';
 import { readRows } from './reader.ts';
 import { StagedTable } from './staged.ts';
 import { REAL_DIGITS, limitOf, logicalType, typeFor } from './types.ts';
@@ -62,6 +64,10 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
   readonly streams = 1;
   readonly seeksOrphans = true;
   readonly additions = {};
+  readonly objects: DestinationObjects = {
+    list: () => this.using((db) => ({ objects: listObjects(new Catalog(db)), unreadable: [], hiddenKinds: [] })),
+    identity: objectIdentity,
+  };
   readonly product = 'SQLite';
   fingerprint: string | undefined;
   protected readonly sqlDialect = dialect;

@@ -126,7 +126,13 @@ describe.skipIf(missing(...vendors))('from SQLite', () => {
     await expect(to.exec("INSERT INTO t (k) VALUES ('A')")).rejects.toThrow(/UNIQUE/);
     await expect(to.exec("INSERT INTO t (k, a) VALUES ('c', 1)")).rejects.toThrow(/UNIQUE/);
     await expect(to.exec("INSERT INTO t (k) VALUES ('long')")).rejects.toThrow(/short/);
-    expect(to.notes).toContain('ON CONFLICT clauses of "odd" are not carried: "REPLACE".');
+    expect([to.notes, await to.query("INSERT INTO odd VALUES ('y', 1); SELECT id FROM odd WHERE s = '1'")]).toEqual([
+      [],
+      ['y'],
+    ]);
+    expect((await copied(from, 'sqlite', { tablesOnly: true })).notes).toContain(
+      'ON CONFLICT clauses of "odd" are not carried: "REPLACE".',
+    );
     expect((await copied(from, 'postgres')).notes).toContain('Primary keys arrive without their collation: "t".');
   });
 

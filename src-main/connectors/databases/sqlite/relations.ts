@@ -1,6 +1,6 @@
 import type { Database } from 'better-sqlite3';
 import type { Note } from '../../../../src-shared/report.ts';
-import type { Column, ForeignKey, Table } from '../../../../src-shared/schema.ts';
+import { type Column, type ForeignKey, type Table, verbatimSql } from '../../../../src-shared/schema.ts';
 import { listed } from '../../../engine/notes.ts';
 import type { BoundValue, SnapshotRequest } from '../../../engine/source.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
@@ -12,6 +12,7 @@ import { dropForeignFunctions, needsCollation, plainTwin } from './application.t
 import { Catalog, type SchemaRow } from './catalog.ts';
 import { syntax } from './dialect.ts';
 import { exposeRowid } from './rowids.ts';
+import { verbatimOf } from './verbatim.ts';
 import { isVirtual } from './virtual.ts';
 
 function bound({ type, value }: BoundValue): string | number | bigint | null {
@@ -81,7 +82,12 @@ export function relationsOf(db: Database, request: SnapshotRequest): { relations
     if (!row || !isReadable(row)) throw missingTable(ref);
     const from = needsCollation(db, row) ? `${plainTwin(row)} AS ${doubleQuoted(row.name)}` : catalog.rowsOf(row);
     const table: Table = { ...catalog.describe(row), estimatedRows: estimateRows(db, row, from) };
-    notes.push(...notCarried([...catalog.omissions(table.name), ...dropForeignFunctions(db, table)], table));
+    const omissions = [...catalog.omissions(table.name), ...dropForeignFunctions(db, table)];
+    if (request.objects && request.dialect === 'sqlite') table.verbatim = verbatimOf(catalog, table, omissions);
+    const triggers = catalog
+      .partsOf(table.name.toLowerCase())
+      .flatMap(({ kind, name }) => (kind === 'trigger' && request.objects !== 'all' ? { kind: 'Triggers', name } : []));
+    notes.push(...notCarried([...triggers, ...(verbatimSql(table, 'table') ? [] : omissions)], table));
     if (request.dialect !== 'sqlite') {
       notes.push(...exposeRowid(db, table, keysTo(table.name)));
       const heading = 'Full-text and R-tree tables arrive as plain tables, without their indexes';

@@ -1,4 +1,5 @@
 import type { Database } from 'better-sqlite3';
+import { NO_OBJECTS } from '../../../../src-shared/database-objects.ts';
 import { DataPortalError, cancelled } from '../../../../src-shared/errors.ts';
 import { gather } from '../../../engine/notes.ts';
 import type { Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
@@ -9,6 +10,7 @@ import { Catalog } from './catalog.ts';
 import { fileFingerprint, guarded, openDatabase } from './connection.ts';
 import { dialect } from './dialect.ts';
 import { PrivateCopy, blocksWriters, isWorthCopying, refuseCutShort, watchForWriter } from './file-state.ts';
+import { sourceObjects } from './objects/list.ts';
 import { profile } from './profile.ts';
 import { readProperties } from './properties.ts';
 import { readRows } from './reader.ts';
@@ -66,6 +68,9 @@ class SqliteSource implements Source {
       if (!this.copy && !request.peek && blocksWriters(db)) watchForWriter(db, signal, (why) => this.stop(why));
       const { relations, notes } = relationsOf(db, request);
       const properties = readProperties(db);
+      const tables = relations.map(({ table }) => table);
+      // A table of SQLite's needs no object.
+      const objects = request.objects === 'all' ? sourceObjects(db, new Catalog(db), tables, request.peek) : NO_OBJECTS;
       await profile(db, relations, scanner, request.dialect).catch((error: unknown) => {
         signal.throwIfAborted();
         throw error;
@@ -78,6 +83,7 @@ class SqliteSource implements Source {
         tables: relations.map(({ table }) => table),
         notes: gather(notes),
         properties,
+        objects: request.objects && { list: () => Promise.resolve({ ...objects, notes: [] }) },
         // One thread reads. A large table that has it to itself is done sooner, and is indexed while the rest are read.
         streams: relations.some(({ table }) => (table.estimatedRows ?? 0) > LARGE_ROWS) ? 1 : STREAMS,
         async *read(read) {

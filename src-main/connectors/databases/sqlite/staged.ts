@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
 import type { Note, RowChanges } from '../../../../src-shared/report.ts';
-import type { Table } from '../../../../src-shared/schema.ts';
+import type { Index, Table } from '../../../../src-shared/schema.ts';
 import type { StageRequest, Staged } from '../../../engine/destination.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
@@ -11,7 +11,7 @@ import { checkMergeKey } from '../../kit/sql/merging.ts';
 import { columnNamed } from '../../kit/sql/reading.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { guarded, resultCode, translate } from './connection.ts';
-import { createIndex, createTable } from './ddl.ts';
+import { createIndex, createNamedTable } from './ddl.ts';
 import { dialect, syntax } from './dialect.ts';
 import { readRows } from './reader.ts';
 import { ROWID_NAMES } from './rowids.ts';
@@ -28,6 +28,8 @@ export class StagedTable implements Staged {
   /** The names of the foreign keys that need no check. */
   readonly metKeys: string[] = [];
   private readonly notes: Note[] = [];
+  /** The indexes that the table's own statement does not declare. */
+  private unbuilt: Index[] = [];
 
   constructor(
     private readonly db: Database,
@@ -46,14 +48,14 @@ export class StagedTable implements Staged {
   private async fill(batches: AsyncIterable<Batch>): Promise<void> {
     const { db, table, sql } = this;
     db.exec(`DROP TABLE IF EXISTS ${sql}`);
-    const refusal =
-      isVirtual(table) && this.createVirtual() ? undefined : this.attempt(() => createTable(db, table, sql));
+    const refusal = isVirtual(table) && this.createVirtual() ? undefined : this.attempt(() => this.create());
     if (refusal) {
       this.notes.push(
         ...table.checks.map((check) => leftOut(`The check "${check.name ?? check.sql}"`, table, refusal)),
       );
       table.checks = [];
-      createTable(db, table, sql);
+      delete table.verbatim;
+      this.create();
     }
     const writer = new Writer(
       db,
@@ -81,7 +83,8 @@ export class StagedTable implements Staged {
       );
 
       table.indexes = table.indexes.filter((index) => {
-        const refusal = this.attempt(() => createIndex(db, schema, table.name, index));
+        if (!this.unbuilt.includes(index)) return true;
+        const refusal = this.attempt(() => createIndex(db, schema, table, index));
         if (refusal) this.notes.push(leftOut(`Index "${index.name}"`, table, refusal));
         return !refusal;
       });
@@ -102,11 +105,15 @@ export class StagedTable implements Staged {
     );
   }
 
+  private create(): void {
+    this.unbuilt = createNamedTable(this.db, this.schema, this.table);
+  }
+
   /** A virtual table's columns come from its module. Where those are not the planned ones, it becomes a plain table. */
   private createVirtual(): boolean {
     const { db, table, sql, request } = this;
     // Rows that wait to be merged need no module.
-    const refusal = request.merge ? true : this.attempt(() => createTable(db, table, sql));
+    const refusal = request.merge ? true : this.attempt(() => this.create());
     if (!refusal) {
       const shown = db.prepare(`SELECT * FROM ${sql}`).columns();
       const planned = showsRowid(table) ? table.columns : table.columns.slice(1);
@@ -121,6 +128,7 @@ export class StagedTable implements Staged {
     const what = `The module (${table.optionsSql?.split('(')[0]})`;
     if (!request.merge) this.notes.push(leftOut(what, table, refusal ?? new Error('Its columns are changed.')));
     delete table.optionsSql;
+    delete table.verbatim;
     return false;
   }
 

@@ -18,6 +18,8 @@ export interface TableText {
 
 export const BUILT_IN_COLLATION = /^(binary|nocase|rtrim)$/i;
 
+export const ON_CONFLICT = 'ON CONFLICT clauses';
+
 const TABLE_CONSTRAINTS = ['CONSTRAINT', 'PRIMARY', 'UNIQUE', 'CHECK', 'FOREIGN'];
 
 export function tokensOf(sql: string): Token[] {
@@ -66,7 +68,7 @@ export function readTableText(sql: string): TableText {
       else if (keyword === 'COLLATE')
         text.omissions.push({ kind: "Another program's collations", name: unquoted(next) });
       else if (keyword === 'ON' && keywordOf(next) === 'CONFLICT')
-        text.omissions.push({ kind: 'ON CONFLICT clauses', name: keywordOf(parts[at + 2]) });
+        text.omissions.push({ kind: ON_CONFLICT, name: keywordOf(parts[at + 2]) });
       else if (keyword === 'AS') column.generated = next.text;
       else if (key && keywordOf(next) === 'DEFERRED' && keywordOf(parts[at - 2]) !== 'NOT') key.deferrable = 'DEFERRED';
       if (['CHECK', 'REFERENCES', 'PRIMARY', 'UNIQUE', 'NULL'].includes(keyword)) name = undefined;

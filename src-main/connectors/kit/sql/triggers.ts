@@ -25,6 +25,8 @@ export interface LiveTrigger {
   body?: string;
   /** Absent where it cannot be turned off for one transaction. */
   suspension?: { off: string; on: string };
+  /** A run copied it from the source, where it has fired for these rows already. So suspending it needs no note. */
+  isCopied?: boolean;
 }
 
 /** Staged rows, and the existing table that they enter. `staging` and `live` are names in SQL. */
@@ -128,7 +130,8 @@ export async function guardLoads(
         throw changedRowsError(load.request, firing, fireTriggers);
     }
     await transaction.run(suspended.flatMap(({ suspension }) => suspension?.on ?? []));
-    const notes = triggers.map((trigger) => {
+    const noted = triggers.filter((trigger) => !trigger.isCopied || !suspended.includes(trigger));
+    const notes = noted.map((trigger) => {
       const outcome = suspended.includes(trigger) ? 'suspended' : isChecked ? 'checked' : 'unchecked';
       return [outcome, partOf(tableLabel(trigger.table), trigger.name)] as const;
     });

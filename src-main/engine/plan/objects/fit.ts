@@ -1,22 +1,13 @@
 /** An object's SQL is copied as it is, so it works only where the copy has the names that the SQL uses. */
 import { type DatabaseObject, type UsedTable, objectLabel } from '../../../../src-shared/database-objects.ts';
-import type { Note } from '../../../../src-shared/report.ts';
 import { type TableRef, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
 import { identity } from '../../names.ts';
 import { listed, partOf } from '../../notes.ts';
-import type { RefusedObject } from '../../objects/contract.ts';
+import type { Fitted } from '../../objects/contract.ts';
 import { placeOf } from '../names.ts';
 import type { Planning } from '../plan.ts';
 import type { TablePlan } from '../types.ts';
 import { withUsers } from '../../objects/graph.ts';
-
-/** The source's objects in the destination's SQL and names, and those that cannot be put so. */
-export interface Fitted {
-  objects: DatabaseObject[];
-  /** As the source has them. */
-  refused: RefusedObject[];
-  notes: Note[];
-}
 
 type SchemaOf = (schema?: string) => string | undefined;
 
@@ -60,7 +51,7 @@ function usesRetypedColumn(used: UsedTable, plan?: TablePlan): boolean {
 
 /** For two ends of one vendor. */
 export function fitToCopy(objects: DatabaseObject[], tables: TablePlan[], planning: Planning): Fitted {
-  const plans = new Map(tables.map((plan) => [tableKey(plan.source), plan]));
+  const plans = new Map(tables.map((plan) => [tableKey(plan.source), plan.comparison?.whole ?? plan]));
   const schemaOf = movedSchemas(objects, planning);
   const relocated = new Map(
     objects.map((object) => [object, schemaOf ? planning.destination.objects?.relocate?.(object, schemaOf) : object]),
@@ -77,4 +68,17 @@ export function fitToCopy(objects: DatabaseObject[], tables: TablePlan[], planni
     .filter(({ usesTables }) => usesTables.some((used) => usesRetypedColumn(used, plans.get(tableKey(used)))))
     .map((object) => listed('caution', 'Written for columns that have another type in the copy', objectLabel(object)));
   return { objects: fitting.flatMap((object) => relocated.get(object) ?? []), refused, notes };
+}
+
+/** Lets the destination make its own changes to the objects, and leaves out those that use one which it refuses. */
+export async function adaptToDestination(fitted: Fitted, { destination }: Planning): Promise<Fitted> {
+  const adapted = fitted.objects.length > 0 ? await destination.objects?.adapt?.(fitted.objects) : undefined;
+  if (!adapted) return fitted;
+  const refused = withUsers(adapted.refused, adapted.objects);
+  const leftOut = new Set(refused.map(({ object }) => object));
+  return {
+    objects: adapted.objects.filter((object) => !leftOut.has(object)),
+    refused: [...fitted.refused, ...refused],
+    notes: [...fitted.notes, ...adapted.notes],
+  };
 }

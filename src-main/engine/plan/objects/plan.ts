@@ -1,6 +1,7 @@
 /** Decides which objects other than tables a run makes, keeps, drops and leaves out. */
 import {
   type DatabaseObject,
+  NO_OBJECTS,
   type ObjectListing,
   type ObjectRef,
   objectKey,
@@ -15,12 +16,10 @@ import { leftOutNotes } from '../../objects/refused.ts';
 import type { Planning } from '../plan.ts';
 import { isExcludedFrom } from '../scope.ts';
 import type { TablePlan } from '../types.ts';
-import { fitToCopy } from './fit.ts';
+import { adaptToDestination, fitToCopy } from './fit.ts';
 import { withUsed, withUsers } from '../../objects/graph.ts';
 import { Standing } from './standing.ts';
 import type { ObjectPlan } from './types.ts';
-
-const NOTHING: ObjectListing = { objects: [], unreadable: [], hiddenKinds: [] };
 
 /** Sorts the source's objects. `carried` are all of them, or those that the run's new tables need, less the other two. */
 function chooseObjects(
@@ -107,10 +106,10 @@ export async function planObjects(
   const hasRecords = inventory.ledger.some(({ objects }) => objects?.length);
   if (!destination.objects || (!offered && !hasRecords)) return undefined;
 
-  const chosen = chooseObjects(offered ?? NOTHING, tables, planning);
-  const fitted = fitToCopy(chosen.carried, tables, planning);
+  const chosen = chooseObjects(offered ?? NO_OBJECTS, tables, planning);
+  const fitted = await adaptToDestination(fitToCopy(chosen.carried, tables, planning), planning);
   const looks = destination.fingerprint !== undefined && (hasRecords || fitted.objects.length > 0);
-  const standing = new Standing(looks ? await destination.objects.list() : NOTHING, tables, drops, planning);
+  const standing = new Standing(looks ? await destination.objects.list() : NO_OBJECTS, tables, drops, planning);
   const blocked = withUsers(
     fitted.objects.flatMap((object) => {
       const reason = standing.obstacleTo(object);

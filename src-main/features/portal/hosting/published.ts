@@ -3,6 +3,7 @@ import { DataPortalError, type ErrorKind, toFailure } from '../../../../src-shar
 import type { Note } from '../../../../src-shared/report.ts';
 import { type Table, type TableRef, tableKey, tableLabel, tableRef } from '../../../../src-shared/schema.ts';
 import type { Call } from '../../../connectors/web/portal/protocol.ts';
+import { mentionOf } from '../../../engine/names.ts';
 import { selectTables } from '../../../engine/selection.ts';
 import type { Listing, ReadRequest, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
 import { Refusal } from './host.ts';
@@ -52,6 +53,7 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
     const inside = (table: Table): Table => ({
       ...table,
       foreignKeys: table.foreignKeys.filter(({ parent }) => published.has(tableKey(parent))),
+      verbatim: table.verbatim?.filter(({ sql }) => !hidden.some((each) => mentionOf(each.name).test(sql))),
     });
     const notes = taken.notes.filter(
       ({ message }) => !hidden.some((table) => message.includes(`"${tableLabel(table)}"`)),
