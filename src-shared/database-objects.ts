@@ -52,6 +52,11 @@ export type ObjectListing = z.infer<typeof objectListingSchema>;
 
 export const NO_OBJECTS: ObjectListing = { objects: [], unreadable: [], hiddenKinds: [] };
 
+/** Whether its name is one of a schema's, and not of the database, of a table or of an extension's table. */
+export function liesInSchema({ kind, table }: ObjectRef): boolean {
+  return table ? kind === 'statistics' : !['schema', 'extension', 'cast', 'configuration row'].includes(kind);
+}
+
 /** Such as `function "sales.total(integer)"`, or `trigger "audit" on "orders"`. */
 export function objectLabel(object: ObjectRef): string {
   const { kind, name, signature, table } = object;

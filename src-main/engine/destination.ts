@@ -141,7 +141,17 @@ export interface Merge {
 }
 
 export type PartKind =
-  'primary-key' | 'index' | 'check' | 'foreign-key' | 'not-null' | 'default' | 'counter' | 'comment' | 'options';
+  | 'primary-key'
+  | 'index'
+  | 'check'
+  | 'foreign-key'
+  | 'not-null'
+  | 'default'
+  | 'counter'
+  | 'comment'
+  | 'options'
+  | 'partition'
+  | 'parent';
 
 /** A part of a table's structure, by its own name or its column's. */
 export interface Addition {

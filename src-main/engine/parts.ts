@@ -2,7 +2,15 @@
  * The parts of a table's structure beyond its columns and their types. The ledger records those that a run made from the
  * source, so that the next run can tell them from those that users have added since.
  */
-import type { Column, ForeignKey, Index, Table } from '../../src-shared/schema.ts';
+import {
+  type Column,
+  type ForeignKey,
+  type Index,
+  type Partition,
+  type Table,
+  tableKey,
+  tableLabel,
+} from '../../src-shared/schema.ts';
 import type { PartKind } from './destination.ts';
 import type { PartRecord } from './ledger.ts';
 
@@ -70,6 +78,23 @@ function columnParts(column: Column, { primaryKey }: Table): Part[] {
   ].filter((each) => typeof each === 'object');
 }
 
+/** A partition's own parts are named after it too. Its columns count as its table's. */
+function partitionParts(partition: Partition): Part[] {
+  const label = tableLabel(partition);
+  const own = partsOf(partition).filter(({ kind }) => ['index', 'check', 'foreign-key'].includes(kind));
+  return [
+    { kind: 'partition', name: label },
+    ...own.map((part): Part => ({
+      ...part,
+      name: `${label}.${part.name}`,
+      addTo(table) {
+        const successor = table.layout?.partitions?.find((each) => tableKey(each) === tableKey(partition));
+        if (successor) part.addTo?.(successor);
+      },
+    })),
+  ];
+}
+
 export function partsOf(table: Table): Part[] {
   const { primaryKey, comment, optionsSql } = table;
   const own: (Part | undefined | '')[] = [
@@ -85,12 +110,16 @@ export function partsOf(table: Table): Part[] {
   return [
     ...own.filter((each) => typeof each === 'object'),
     ...table.indexes.map(indexPart),
-    ...table.checks.map((check): Part => {
-      const { name = check.sql, sql, unvalidated } = check;
-      return { kind: 'check', name, sql, meaning: sql, unvalidated, addTo: (other) => other.checks.push(check) };
-    }),
+    ...table.checks
+      .filter(({ name = '' }) => !table.layout?.inherits?.checks.includes(name))
+      .map((check): Part => {
+        const { name = check.sql, sql, unvalidated } = check;
+        return { kind: 'check', name, sql, meaning: sql, unvalidated, addTo: (other) => other.checks.push(check) };
+      }),
     ...table.foreignKeys.map(foreignKeyPart),
     ...table.columns.flatMap((column) => columnParts(column, table)),
+    ...(table.layout?.partitions ?? []).flatMap(partitionParts),
+    ...(table.layout?.inherits?.parents ?? []).map((parent): Part => ({ kind: 'parent', name: tableLabel(parent) })),
   ];
 }
 
@@ -110,6 +139,8 @@ export function subjectOf({ kind, name }: Pick<Part, 'kind' | 'name'>): string {
     counter: `The counter of column "${name}"`,
     comment: name ? `The comment on column "${name}"` : 'The comment',
     options: 'The storage options',
+    partition: `The partition "${name}"`,
+    parent: `The inheritance from "${name}"`,
   };
   return subjects[kind];
 }

@@ -1,6 +1,7 @@
 /** What a snapshot and a destination offer in order to carry objects other than tables. */
 import type { DatabaseObject, ObjectListing, ObjectRef } from '../../../src-shared/database-objects.ts';
 import type { Note } from '../../../src-shared/report.ts';
+import type { TableRef } from '../../../src-shared/schema.ts';
 
 /**
  * - `all`: every object. The snapshot's notes then name none of them, and the engine shows no notes of the listing,
@@ -25,6 +26,8 @@ export interface PlannedObject {
   action: 'create' | 'replace' | 'keep';
   /** A table of the run needs it, directly or through another object, in order to be staged. */
   beforeTables?: boolean;
+  /** Users have changed the destination's object since a run made it. It keeps the comments that the source lacks. */
+  isEdited?: boolean;
   /** Its SQL was translated from another vendor's. */
   translated?: boolean;
 }
@@ -37,6 +40,16 @@ export interface ObjectChanges {
   dropped: ObjectRef[];
   /** Every object that a run has copied. Such a trigger neither fires on loaded rows nor stops a run. */
   copied: ObjectRef[];
+}
+
+/** For a copy whose schemas have other names. Here each schema is named, the default ones too. */
+export interface Move {
+  /** The source's tables, indexes and objects that go into a schema of another name. */
+  names: Required<TableRef>[];
+  /** The schema in the copy of one of those. Any other name keeps its schema. */
+  schemaOf(name: Required<TableRef>): string;
+  /** Where the tables of a schema go. */
+  target(schema: string): string;
 }
 
 /** An object that the destination did not make. `reason` ends a sentence. */
@@ -66,7 +79,7 @@ export interface DestinationObjects {
    */
   identity?(object: ObjectRef): string;
   /** The object for a copy whose schemas have other names. Without it, or where it gives undefined, it is left out. */
-  relocate?(object: DatabaseObject, schemaOf: (schema?: string) => string | undefined): DatabaseObject | undefined;
+  relocate?(object: DatabaseObject, move: Move): DatabaseObject | undefined;
   /** The objects as this database will have them, such as with its own name in their SQL. It changes nothing. */
   adapt?(objects: DatabaseObject[]): Promise<Fitted>;
   /** Called before the tables are announced. It provides those `beforeTables`, and `close` takes them back. */

@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { styledName } from '../../../src-shared/name-styles.ts';
 import type { Note } from '../../../src-shared/report.ts';
-import { type Table, type TableRef, tableLabel, tableRef } from '../../../src-shared/schema.ts';
+import { type Table, type TableRef, tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { nameList } from '../../../src-shared/wording.ts';
 import type { Destination, Inventory } from '../destination.ts';
@@ -25,6 +25,7 @@ import { listEffects } from './effects.ts';
 import { type Match, matchExisting, refuseMismatches } from './existing.ts';
 import { carryForeignKeys, carryKeys, matchKeyTypes, nameKeys } from './keys.ts';
 import { createdTableNotes, isIntoOthersTable } from './locate.ts';
+import { carryLayouts, partitionCopies } from './layout.ts';
 import { keepAddedColumns } from './lost-columns.ts';
 import { admitZeroDates, measure } from './measure.ts';
 import { idleOptions, mergeRule, planReading } from './modes.ts';
@@ -92,7 +93,8 @@ export function draftTables(
 function refuseTakenNames(tables: TablePlan[], freed: TableRef[], { inventory, destination }: Planning): void {
   const { names } = destination.capabilities;
   const taken = new Set(inventory.others.map((other) => identity(other, names)));
-  for (const object of freed) taken.delete(identity(object, names));
+  const partitions = tables.flatMap(({ existing, merge }) => (merge ? [] : (existing?.layout?.partitions ?? [])));
+  for (const object of [...freed, ...partitions]) taken.delete(identity(object, names));
   const blocked = tables
     .filter(({ target }) => taken.has(identity(target, names)))
     .map(({ target }) => tableLabel(target));
@@ -223,11 +225,13 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   }
 
   const dropped = new Set(drops.map((table) => identity(table, capabilities.names)));
+  const partitions = partitionCopies(tables, planning);
   const earlier = (parent: TableRef): TableRef | undefined => {
-    const copy = ownership.copyOf(parent);
+    const copy = partitions.get(tableKey(parent)) ?? ownership.copyOf(parent);
     return copy && !dropped.has(identity(copy, capabilities.names)) ? copy : undefined;
   };
   notes.push(...carryForeignKeys(tables, sameVendor, earlier, transfer.independentTables));
+  if (sameVendor) notes.push(...carryLayouts(tables, earlier, planning));
 
   const created = tables.filter(({ merge }) => !merge).map(({ target }) => target);
   const facts = new Map(tables.flatMap(({ columns }) => columns.map((column) => [column.to, column])));
@@ -241,8 +245,8 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   if (sameVendor) notes.push(...tables.flatMap((plan) => takeVerbatim(plan, planning)));
   tables = planComparisons(tables, planning);
   notes.push(...(await keepAdditions(tables, drops, planning)));
-  if (sameVendor) await keepUnchanged(tables, planning);
   const objects = await planObjects(tables, drops, planning);
+  if (sameVendor) await keepUnchanged(tables, objects, planning);
   refuseTakenNames(tables, objects?.changes.dropped ?? [], planning);
   notes.push(...(objects?.notes ?? []));
   notes.push(...((await destination.vet?.({ ...changesOf(tables, drops), objects: objects?.changes })) ?? []));

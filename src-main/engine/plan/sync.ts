@@ -22,7 +22,7 @@ import type { Planning } from './plan.ts';
 import { type TablePlan, loadedColumns } from './types.ts';
 
 /** What changes with the rows, and is no part of a table's structure. */
-const MOVING = ['estimatedRows', 'next'];
+const MOVING = ['estimatedRows', 'next', 'isUsed'];
 
 function digestOf(target: Table): string {
   const needs = target.needs?.filter(({ kind }) => kind !== 'sequence');

@@ -1,7 +1,8 @@
 /** Finds the tables that a snapshot need not copy again. Any doubt means that a table is copied. */
 import pLimit from 'p-limit';
-import { type Table, tableRef } from '../../../src-shared/schema.ts';
+import { type Table, tableKey, tableRef } from '../../../src-shared/schema.ts';
 import type { Proof } from '../ledger.ts';
+import { type ObjectPlan, tablesOfChangedObjects } from './objects/types.ts';
 import type { Planning } from './plan.ts';
 import type { TablePlan } from './types.ts';
 
@@ -29,12 +30,21 @@ function definitionOf(table: Table): string {
   return JSON.stringify([
     table.columns.map((column) => [
       ...[column.name, column.native, column.nullable, column.collationSql, column.comment],
-      ...[column.defaultSql, column.generatedSql, column.counterSql, column.counter?.next],
+      ...[column.defaultSql, column.generatedSql, column.counterSql, column.counter?.next, column.sequence?.name],
       ...[Boolean(column.virtual), column.notNull?.name, Boolean(column.notNull?.unvalidated)],
     ]),
     [table.primaryKey?.name, table.primaryKey?.sql, table.optionsSql, table.comment],
+    [Boolean(table.layout?.unlogged), table.layout?.inherits],
     sorted(table.indexes.map(({ name, unique, sql }) => [name, unique, sql])),
-    sorted(table.checks.map((check) => [check.name, check.sql, Boolean(check.unvalidated), Boolean(check.unenforced)])),
+    sorted(
+      table.checks.map((check) => [
+        check.name,
+        check.sql,
+        Boolean(check.unvalidated),
+        Boolean(check.unenforced),
+        Boolean(check.noInherit),
+      ]),
+    ),
     sorted(
       table.foreignKeys.map((key) => [
         ...[key.name, key.columns, tableRef(key.parent), key.parentColumns, key.onDelete, key.onDeleteColumns],
@@ -46,12 +56,20 @@ function definitionOf(table: Table): string {
 }
 
 /** Gives a proof to each table that is, in rows and definition, what the run would make of it. */
-export async function keepUnchanged(tables: TablePlan[], planning: Planning): Promise<void> {
+export async function keepUnchanged(
+  tables: TablePlan[],
+  objects: ObjectPlan | undefined,
+  planning: Planning,
+): Promise<void> {
   const { snapshot, destination, ownership, transfer } = planning;
   if (transfer.verify || planning.resetWatermarks) return;
+  const changing = tablesOfChangedObjects(objects);
+  // A parent's rows are not told apart from those of its heirs.
+  const parents = new Set(tables.flatMap(({ source }) => source.layout?.inherits?.parents ?? []).map(tableKey));
   await pLimit(snapshot.streams).map(tables, async (plan) => {
     const { existing, merge, isUnowned } = plan;
-    if (!existing || merge || isUnowned) return;
+    if (!existing || merge || isUnowned || changing.has(tableKey(plan.source)) || parents.has(tableKey(plan.source)))
+      return;
     const [then, now] = [ownership.entry(plan.target)?.proof, sourceProof(plan, planning)];
     if (!then || !now || JSON.stringify(then.columns) !== JSON.stringify(now.columns)) return;
     if (definitionOf(existing) !== definitionOf(plan.target)) return;

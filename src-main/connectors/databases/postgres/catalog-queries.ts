@@ -1,6 +1,11 @@
 /** Those that describe tables take the tables' ids as $1, and run with only pg_catalog on the search path. */
 import { FIRST_USER_OID } from './user-types.ts';
 
+/** Puts ids in the place of $1, for a query that is sent together with others. */
+export function withIds(sql: string, oids: number[]): string {
+  return sql.replaceAll(/\$1\b/g, `'{${oids.join()}}'::oid[]`);
+}
+
 const OWN_SCHEMA = "n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'";
 
 const inExtension = (catalog: string, id: string): string =>
@@ -17,12 +22,31 @@ const columnNames = (table: string, numbers: string): string =>
   `ARRAY(SELECT attname::text FROM unnest(${numbers}) WITH ORDINALITY k(number, place)
     JOIN pg_attribute ON attrelid = ${table} AND attnum = number ORDER BY place)`;
 
+/**
+ * Whether a sequence is one column's counter, and so a part of its table: the column owns it, draws on it plainly, and
+ * shares it with nothing but its own partitions. Any other sequence is an object of its own.
+ */
+export function isCounterSequence(id: string): string {
+  return `EXISTS (SELECT FROM pg_depend owner WHERE owner.classid = 'pg_class'::regclass AND owner.objid = ${id} AND owner.refclassid = owner.classid
+    AND (owner.deptype = 'i' OR owner.deptype = 'a' AND (
+      SELECT bool_or(ad.adrelid = owner.refobjid) AND bool_and(CASE
+          WHEN ad.adrelid <> owner.refobjid THEN pg_partition_root(ad.adrelid) IS NOT DISTINCT FROM owner.refobjid
+          WHEN ad.adnum <> owner.refobjsubid OR ad.adbin::text LIKE '%{VAR %' THEN false
+          ELSE pg_get_expr(ad.adbin, 0) = 'nextval(''' || replace(${id}::regclass::text, '''', '''''') || '''::regclass)' END)
+      FROM pg_depend draw JOIN pg_attrdef ad ON (ad.tableoid, ad.oid) = (draw.classid, draw.objid)
+      WHERE draw.refclassid = owner.classid AND draw.refobjid = ${id})))`;
+}
+
 export interface RelationRow {
   oid: number;
   schema: string;
   name: string;
   /** `pg_class.relkind`, or `x` for a partition, `e` for what belongs to an extension and `z` for a table without columns. */
   kind: string;
+  /** For a partition: the partitioned table at the top. */
+  root: number | null;
+  /** It inherits from a table, or one inherits from it. */
+  inherits: boolean;
   readable: boolean;
   rows: number;
   comment: string | null;
@@ -31,6 +55,8 @@ export interface RelationRow {
 
 export const RELATIONS = `
   SELECT c.oid, n.nspname AS schema, c.relname AS name, has_table_privilege(c.oid, 'SELECT') AS readable,
+    CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid END AS root,
+    c.relkind = 'r' AND NOT c.relispartition AND (c.relhassubclass OR c.oid IN (SELECT inhrelid FROM pg_inherits)) AS inherits,
     CASE WHEN ${inExtension('pg_class', 'c.oid')} THEN 'e' WHEN c.relispartition THEN 'x' WHEN ${HAS_NO_COLUMNS} THEN 'z' ELSE c.relkind::text END AS kind,
     CASE WHEN c.relkind = 'p' THEN (SELECT coalesce(sum(${rowsOf('p')}), 0) FROM pg_inherits JOIN pg_class p ON p.oid = inhrelid WHERE inhparent = c.oid)
       ELSE ${rowsOf('c')} END AS rows,
@@ -54,6 +80,13 @@ export interface NameRow {
   table: number | null;
 }
 
+export const TABLES_NOT_COPIED = `
+  SELECT 'Tables without columns' AS kind, relname AS name FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  WHERE relkind = 'r' AND ${OWN_SCHEMA} AND ${HAS_NO_COLUMNS}
+  UNION ALL
+  SELECT 'Relations of an unknown kind', relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+  WHERE relkind <> ALL('{r,i,S,t,v,m,c,f,p,I}') AND ${OWN_SCHEMA}`;
+
 export const LOOSE_OBJECTS = `
   SELECT DISTINCT 'Routines' AS kind, p.proname AS name FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace
   WHERE p.oid >= ${FIRST_USER_OID} AND ${OWN_SCHEMA}
@@ -63,12 +96,7 @@ export const LOOSE_OBJECTS = `
   WHERE relkind = 'S' AND ${OWN_SCHEMA}
     AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype IN ('e', 'i'))
     AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_attrdef'::regclass AND refobjid = c.oid)
-  UNION ALL
-  SELECT 'Tables without columns', relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-  WHERE relkind = 'r' AND ${OWN_SCHEMA} AND ${HAS_NO_COLUMNS}
-  UNION ALL
-  SELECT 'Relations of an unknown kind', relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-  WHERE relkind <> ALL('{r,i,S,t,v,m,c,f,p,I}') AND ${OWN_SCHEMA}
+  UNION ALL ${TABLES_NOT_COPIED}
   ORDER BY 1, 2`;
 
 /** Where a currency has cents, as the C locale's does, amounts in SQL are then spelt as the destination reads them. */
@@ -86,6 +114,10 @@ export interface ColumnRow {
   number: number;
   name: string;
   type: number;
+  /** For the type of a table's rows, or an array of them: that table. */
+  rowsOf: number | null;
+  /** The table declares it, and does not only inherit it. */
+  isLocal: boolean;
   native: string;
   nullable: boolean;
   expression: string | null;
@@ -101,6 +133,7 @@ export interface ColumnRow {
 
 export const COLUMNS = `
   SELECT attrelid AS table, attnum AS number, attname AS name, atttypid AS type, format_type(atttypid, atttypmod) AS native,
+    attislocal AS "isLocal", (SELECT nullif(typrelid, 0) FROM pg_type WHERE oid = coalesce(nullif(t.typelem, 0), t.oid)) AS "rowsOf",
     NOT attnotnull OR convalidated IS FALSE AS nullable, conname AS "notNull",
     pg_get_expr(adbin, adrelid) AS expression, attgenerated::text AS generated,
     attidentity::text AS identity, description AS comment,
@@ -139,6 +172,9 @@ export interface ConstraintRow {
   table: number;
   name: string;
   valid: boolean;
+  /** The table declares it, and does not only inherit it. */
+  isLocal: boolean;
+  noInherit: boolean;
   /** These two are null before version 18. */
   enforced: boolean | null;
   period: boolean | null;
@@ -156,7 +192,7 @@ export interface ConstraintRow {
 }
 
 export const CONSTRAINTS = `
-  SELECT conrelid AS table, conname AS name, convalidated AS valid, pg_get_expr(conbin, conrelid) AS expression,
+  SELECT conrelid AS table, conname AS name, convalidated AS valid, conislocal AS "isLocal", connoinherit AS "noInherit", pg_get_expr(conbin, conrelid) AS expression,
     (fields ->> 'conenforced')::boolean AS enforced, (fields ->> 'conperiod')::boolean AS period,
     ${columnNames('conrelid', 'conkey')} AS columns, ${columnNames('confrelid', 'confkey')} AS "parentColumns",
     ${columnNames('conrelid', "translate(fields ->> 'confdelsetcols', '[]', '{}')::int2[]")} AS "onDeleteColumns",
@@ -200,6 +236,8 @@ export interface SequenceRow {
   tableName: string | null;
   /** It serves this column alone. */
   owned: boolean;
+  type: string;
+  cache: string;
   step: string;
   start: string;
   /** Null before its first use. */
@@ -212,7 +250,8 @@ export const SEQUENCES = `
   SELECT uses.table, uses.column, nspname AS schema, relname AS name, seqrelid::regclass::text AS reference,
     CASE WHEN has_column_privilege(uses.table, uses.column::int2, 'SELECT') THEN uses.table::regclass::text END AS "tableName",
     EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = seqrelid AND refobjid = uses.table AND refobjsubid = uses.column)
-      AND count(*) OVER (PARTITION BY seqrelid) = 1 AS owned,
+      AND ${isCounterSequence('seqrelid')} AS owned,
+    seqtypid::regtype::text AS type, seqcache AS cache,
     seqincrement AS step, seqstart AS start, has_sequence_privilege(seqrelid, 'SELECT') AS readable,
     CASE WHEN has_sequence_privilege(seqrelid, 'SELECT, USAGE') THEN pg_sequence_last_value(seqrelid) END AS last,
     format('INCREMENT %s MINVALUE %s MAXVALUE %s %s', seqincrement, seqmin, seqmax, CASE WHEN seqcycle THEN 'CYCLE' ELSE 'NO CYCLE' END) AS options
@@ -222,28 +261,46 @@ export const SEQUENCES = `
   JOIN pg_sequence ON seqrelid = uses.sequence JOIN pg_class c ON c.oid = seqrelid JOIN pg_namespace n ON n.oid = relnamespace
   WHERE uses.table = ANY($1)`;
 
+export interface LayoutRow {
+  table: number;
+  unlogged: boolean;
+  partitionKey: string | null;
+  /** For a partition: which rows it takes. */
+  bound: string | null;
+  parents: number[];
+}
+
+export const LAYOUTS = `
+  SELECT oid AS table, relpersistence = 'u' AS unlogged, CASE relkind WHEN 'p' THEN pg_get_partkeydef(oid) END AS "partitionKey",
+    pg_get_expr(relpartbound, oid) AS bound, ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = oid ORDER BY inhseqno) AS parents
+  FROM pg_class WHERE oid = ANY($1) AND (relpersistence = 'u' OR relkind = 'p' OR oid IN (SELECT inhrelid FROM pg_inherits))`;
+
 export interface AttachedRow {
+  /** The narrowest request for objects with which it is carried. Null if it never is. */
+  carriedWith?: 'needed' | 'all' | null;
   table: number;
   kind: string;
   name: string;
 }
 
 export const ATTACHED = `
-  SELECT tgrelid AS table, 'Triggers' AS kind, tgname AS name FROM pg_trigger WHERE tgrelid = ANY($1) AND NOT tgisinternal
-  UNION ALL SELECT polrelid, 'Row security policies', polname FROM pg_policy WHERE polrelid = ANY($1)
-  UNION ALL SELECT ev_class, 'Rules', rulename FROM pg_rewrite WHERE ev_class = ANY($1) AND rulename <> '_RETURN'
-  UNION ALL SELECT inhparent, CASE WHEN relispartition THEN 'Partitions' ELSE 'Inheritance links' END, relname
+  SELECT tgrelid AS table, 'Triggers' AS kind, tgname AS name, 'all' AS "carriedWith" FROM pg_trigger WHERE tgrelid = ANY($1) AND NOT tgisinternal
+  UNION ALL SELECT polrelid, 'Row security policies', polname, 'all' FROM pg_policy WHERE polrelid = ANY($1)
+  UNION ALL SELECT ev_class, 'Rules', rulename, 'all' FROM pg_rewrite WHERE ev_class = ANY($1) AND rulename <> '_RETURN'
+  UNION ALL SELECT inhparent, CASE WHEN relispartition THEN 'Partitions' ELSE 'Inheritance links' END, relname,
+      CASE WHEN inhrelid = ANY($1) THEN 'needed' END
     FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid WHERE inhparent = ANY($1)
-  UNION ALL SELECT stxrelid, 'Extended statistics', stxname FROM pg_statistic_ext WHERE stxrelid = ANY($1)
-  UNION ALL SELECT conrelid, 'NO INHERIT clauses', conname FROM pg_constraint WHERE conrelid = ANY($1) AND connoinherit AND contype IN ('c', 'n')
-  UNION ALL SELECT indrelid, 'CLUSTER marks', relname FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = ANY($1) AND indisclustered
-  UNION ALL SELECT c.oid, 'Table settings', setting FROM pg_class c, unnest(ARRAY[
-      CASE WHEN relpersistence = 'u' THEN 'UNLOGGED' END, CASE WHEN relreplident <> 'd' THEN 'REPLICA IDENTITY' END,
-      CASE WHEN relrowsecurity THEN 'ROW LEVEL SECURITY' END, CASE WHEN reltablespace <> 0 THEN 'TABLESPACE' END,
-      CASE WHEN reloftype <> 0 THEN 'OF ' || reloftype::regtype END,
-      (SELECT 'USING ' || amname FROM pg_am WHERE oid = relam AND amname <> 'heap')]) setting
+  UNION ALL SELECT stxrelid, 'Extended statistics', stxname, 'all' FROM pg_statistic_ext WHERE stxrelid = ANY($1)
+  UNION ALL SELECT conrelid, 'NO INHERIT clauses', conname, CASE contype WHEN 'c' THEN 'needed' END
+    FROM pg_constraint WHERE conrelid = ANY($1) AND connoinherit AND contype IN ('c', 'n')
+  UNION ALL SELECT indrelid, 'CLUSTER marks', relname, 'all' FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE indrelid = ANY($1) AND indisclustered
+  UNION ALL SELECT c.oid, 'Table settings', setting, scope FROM pg_class c, LATERAL (VALUES
+      (CASE WHEN relpersistence = 'u' THEN 'UNLOGGED' END, 'needed'), (CASE WHEN relreplident <> 'd' THEN 'REPLICA IDENTITY' END, 'all'),
+      (CASE WHEN relrowsecurity THEN 'ROW LEVEL SECURITY' END, 'all'), (CASE WHEN reltablespace <> 0 THEN 'TABLESPACE' END, NULL),
+      (CASE WHEN reloftype <> 0 THEN 'OF ' || reloftype::regtype END, 'all'),
+      ((SELECT 'USING ' || amname FROM pg_am WHERE oid = relam AND amname <> 'heap'), NULL)) s(setting, scope)
     WHERE c.oid = ANY($1) AND relkind IN ('r', 'p') AND setting IS NOT NULL
-  UNION ALL SELECT attrelid, 'Storage and statistics settings for columns', attname FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
+  UNION ALL SELECT attrelid, 'Storage and statistics settings for columns', attname, 'all' FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
     WHERE attrelid = ANY($1) AND attnum > 0 AND (attstorage <> typstorage OR attstattarget >= 0 OR attoptions::text LIKE '%n_distinct%'
       OR CASE WHEN attlen < 0 THEN to_jsonb(a) ->> 'attcompression' <> '' END)
   ORDER BY 1, 2, 3`;

@@ -8,6 +8,7 @@ import {
   tableRef,
 } from '../../../../src-shared/schema.ts';
 import { gather, listed, partOf } from '../../../engine/notes.ts';
+import type { ObjectScope } from '../../../engine/objects/contract.ts';
 import { groupBy } from '../../kit/sql/group.ts';
 import { tokenize } from '../../kit/sql/lexer.ts';
 import { bareTable, notCarried } from '../../kit/sql/reading.ts';
@@ -15,6 +16,7 @@ import * as queries from './catalog-queries.ts';
 import { type Counter, readCounters } from './counters.ts';
 import { portableDefault } from './defaults.ts';
 import { syntax, textLiteral } from './dialect.ts';
+import { withLayouts } from './layouts.ts';
 import type { PgSession } from './session.ts';
 import { inEncoding } from './types.ts';
 import { type Flag, NEW_FLAGS, NEW_LETTERS, type UnknownRow, asNotCarried, usesOfFlags } from './unknown-features.ts';
@@ -27,6 +29,9 @@ const actions: Record<string, ForeignKey['onDelete']> = {
   n: 'SET NULL',
   d: 'SET DEFAULT',
 };
+
+/** What another vendor is offered as objects, and so needs no note here. */
+const CODE = ['Triggers', 'Rules', 'Row security policies'];
 
 const ROUTINES = ['pg_proc', 'pg_operator', 'pg_ts_config'];
 
@@ -46,8 +51,11 @@ function addCounter(column: Column, { row, next }: Counter, identity: string): N
   if (!isCounter || !row.owned)
     return [{ kind: 'sequence', schema: row.schema, name: row.name, sql: `${row.options} START ${next}` }];
   const kind = { a: 'ALWAYS', d: 'BY DEFAULT' }[identity] ?? 'SERIAL';
+  // An identity's sequence takes the type of its column.
+  const type = kind === 'SERIAL' && row.type !== 'bigint' ? ` AS ${row.type}` : '';
   Object.assign(column, {
-    counterSql: `${kind} ${row.options} START ${row.start}`,
+    counterSql: `${kind} ${row.options} START ${row.start}${type}${row.cache === '1' ? '' : ` CACHE ${row.cache}`}`,
+    sequence: { name: row.name, isUsed: row.last !== null },
     default: undefined,
     defaultSql: undefined,
   });
@@ -64,12 +72,13 @@ interface CatalogRows {
   constraintsOf: ByTable<queries.ConstraintRow>;
   usesOf: ByTable<queries.UseRow>;
   attachedTo: ByTable<queries.AttachedRow>;
+  layouts: queries.LayoutRow[];
 }
 
 async function readCatalog(session: PgSession, oids: number[]): Promise<CatalogRows> {
-  const of = (sql: string): string => sql.replaceAll('$1', `'{${oids.join()}}'::oid[]`);
+  const of = (sql: string): string => queries.withIds(sql, oids);
   const byTable = <Row extends { table: number }>(rows: Row[]): ByTable<Row> => groupBy(rows, ({ table }) => table);
-  const [[settings], sequences, columns, indexes, constraints, uses, attached, newLetters, newFlags] =
+  const [[settings], sequences, columns, indexes, constraints, uses, attached, layouts, newLetters, newFlags] =
     await session.rowSets<
       [
         queries.SettingsRow,
@@ -79,6 +88,7 @@ async function readCatalog(session: PgSession, oids: number[]): Promise<CatalogR
         queries.ConstraintRow,
         queries.UseRow,
         queries.AttachedRow,
+        queries.LayoutRow,
         UnknownRow,
         Flag,
       ]
@@ -90,6 +100,7 @@ async function readCatalog(session: PgSession, oids: number[]): Promise<CatalogR
       of(queries.CONSTRAINTS),
       of(queries.USES),
       of(queries.ATTACHED),
+      of(queries.LAYOUTS),
       of(NEW_LETTERS),
       NEW_FLAGS,
     );
@@ -99,6 +110,7 @@ async function readCatalog(session: PgSession, oids: number[]): Promise<CatalogR
   return {
     settings: settings as queries.SettingsRow,
     sequences,
+    layouts,
     columnsOf: byTable(columns),
     indexesOf: byTable(indexes.filter(isKnown)),
     constraintsOf: byTable(constraints.filter(isKnown)),
@@ -107,15 +119,29 @@ async function readCatalog(session: PgSession, oids: number[]): Promise<CatalogR
   };
 }
 
+/** For tables that are copied with objects. */
+export interface WithObjects {
+  scope: ObjectScope;
+  /** They then keep what uses routines, and their partitions and parents. */
+  isOwnVendor: boolean;
+  /** All of the database's. */
+  relations: queries.RelationRow[];
+}
+
 /** Describes tables. The session must have only pg_catalog on its search path, so that SQL comes with full names. */
 export async function describeTables(
   session: PgSession,
-  relations: queries.RelationRow[],
+  chosen: queries.RelationRow[],
   defaultSchema: string,
+  withObjects?: WithObjects,
 ): Promise<{ tables: Table[]; notes: Note[] }> {
-  if (relations.length === 0) return { tables: [], notes: [] };
+  if (chosen.length === 0) return { tables: [], notes: [] };
+  const objects = withObjects?.isOwnVendor ? withObjects : undefined;
+  const chosenOids = new Set(chosen.map(({ oid }) => oid));
+  const partitions = objects?.relations.filter(({ root }) => chosenOids.has(root ?? 0)) ?? [];
+  const relations = [...chosen, ...partitions];
   const oids = relations.map(({ oid }) => oid);
-  const { settings, sequences, columnsOf, indexesOf, constraintsOf, usesOf, attachedTo } = await readCatalog(
+  const { settings, sequences, columnsOf, indexesOf, constraintsOf, usesOf, attachedTo, layouts } = await readCatalog(
     session,
     oids,
   );
@@ -143,17 +169,17 @@ export async function describeTables(
       const lost = (heading: string, kind: Note['kind'] = 'not-carried'): number =>
         notes.push(listed(kind, heading, partOf(label, name), label));
       const column: Column = { name, native, nullable, ...types.meaning(row.type, native, settings.moneyDigits) };
+      if (objects && chosenOids.has(row.rowsOf ?? 0)) column.native = native;
       Object.assign(column, { collationSql: row.collation ?? undefined, comment: row.comment ?? undefined });
       if (row.notNull !== null) column.notNull = { name: row.notNull, unvalidated: nullable };
       column.type = inEncoding(column.type, settings.encoding);
       // A view's outer join gives NULL whatever the domain says.
       if ('rpx'.includes(relation.kind)) column.inherited = types.inherited(row.type, column);
-      if (types.isIncomplete(row.type))
+      if (!objects && types.isIncomplete(row.type))
         lost('Domains arrive without their defaults and checks that call routines or are NOT VALID');
 
-      const callsRoutine = uses.some(
-        (use) => use.column === row.number && ROUTINES.includes(use.catalog) && !use.extension,
-      );
+      const callsRoutine =
+        !objects && uses.some((use) => use.column === row.number && ROUTINES.includes(use.catalog) && !use.extension);
       if (column.native !== native)
         lost(
           "Columns of a table's row type, or that point at an object, are read as text, without their defaults",
@@ -181,7 +207,8 @@ export async function describeTables(
       const { name, expression, columns, parentColumns, matchFull } = row;
       // The catalog also calls a constraint that is not enforced not valid.
       const validity = row.enforced === false ? { unenforced: true } : { unvalidated: !row.valid };
-      if (expression !== null) table.checks.push({ name, sql: expression, ...validity });
+      if (expression !== null)
+        table.checks.push({ name, sql: expression, ...validity, ...(objects && row.noInherit && { noInherit: true }) });
       else {
         table.foreignKeys.push({
           name,
@@ -198,7 +225,11 @@ export async function describeTables(
         });
       }
     }
-    notes.push(...notCarried(attachedTo(oid), table));
+    const isLeft = ({ kind, carriedWith }: queries.AttachedRow): boolean =>
+      objects
+        ? carriedWith !== 'needed' && carriedWith !== objects.scope
+        : withObjects?.scope !== 'all' || !CODE.includes(kind);
+    notes.push(...notCarried(attachedTo(oid).filter(isLeft), table));
     return {
       ...table,
       needs,
@@ -207,5 +238,8 @@ export async function describeTables(
       estimatedRows: Math.round(rows),
     };
   });
-  return { tables, notes: gather(notes) };
+  const described = relations.map(({ oid }, at) => ({ oid, table: tables[at] as Table }));
+  const byOid = new Map(objects?.relations.map((row) => [row.oid, refOf(row, defaultSchema)]));
+  const rows = { layouts, columnsOf, constraintsOf, refOf: (oid: number): TableRef => byOid.get(oid) as TableRef };
+  return { tables: objects ? withLayouts(described, chosen.length, rows) : tables, notes: gather(notes) };
 }

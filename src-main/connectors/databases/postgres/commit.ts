@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Note } from '../../../../src-shared/report.ts';
-import { type TableRef, tableKey } from '../../../../src-shared/schema.ts';
-import { refuseLostAdditions } from '../../../engine/lost-additions.ts';
+import { type Table, type TableRef, tableKey } from '../../../../src-shared/schema.ts';
+import type { Ledger } from '../../../engine/ledger.ts';
+import { withoutRefused } from '../../../engine/objects/refused.ts';
 import { type Dialect, doubleQuoted } from '../../kit/sql/dialect.ts';
 import { orphansError, unvalidated } from '../../kit/sql/keys.ts';
 import { type SwapContext, type SwapSteps, swapInTransaction } from '../../kit/sql/lifecycle/executors.ts';
@@ -8,14 +10,21 @@ import type { SwapPlan } from '../../kit/sql/lifecycle/swap-plan.ts';
 import type { StagingNames } from '../../kit/sql/staging.ts';
 import type { LiveTrigger, Load } from '../../kit/sql/triggers.ts';
 import { lostWithTable } from '../../kit/sql/views.ts';
+import { type Attachment, SEQUENCE_OWNER } from './attachments.ts';
+import { attempt } from './attempts.ts';
 import { RELATIONS, type RelationRow } from './catalog-queries.ts';
 import { refOf } from './catalog.ts';
-import { Dependents, attemptIn } from './dependents.ts';
+import { Dependents } from './dependents.ts';
 import { USERS_PATH } from './dialect.ts';
-import { EnumSwap, type GrownEnum } from './enums.ts';
+import { Finishing } from './finishing.ts';
+import { untieInheritance } from './inheritance.ts';
 import { outOfLocksError } from './lock-table.ts';
 import { mergeTables, restructure } from './merge.ts';
+import type { Preparation } from './objects/destination.ts';
+import { isView } from './objects/kinds.ts';
+import { ObjectSwap } from './objects/swap.ts';
 import { renameTables } from './renaming.ts';
+import { restorable } from './restorable.ts';
 import { advanceSequences } from './sequences.ts';
 import { type PgSession, sqlState } from './session.ts';
 import type { StagedTable, Workers } from './staged.ts';
@@ -26,9 +35,7 @@ interface Commit {
   workers: Workers;
   defaultSchema: string;
   names: StagingNames;
-  /** Further statements for the transaction. */
-  also: string[];
-  enums: GrownEnum[];
+  preparation: Preparation;
 }
 
 interface KeyRow {
@@ -40,8 +47,11 @@ interface KeyRow {
 
 interface LiveKey {
   name: string;
+  /** Its child and its parent. A partition counts as its table. */
   table: TableRef;
   parent: TableRef;
+  /** The table or partition that has it. */
+  own: TableRef;
   definition: string;
 }
 
@@ -63,19 +73,22 @@ class Swap implements SwapSteps<StagedTable> {
   readonly plan: SwapPlan<StagedTable>;
   merges: StagedTable[] = [];
   readonly notes: Note[] = [];
-  /** Foreign keys between a kept table and a new one. Checking them waits for the commit, so that readers need not. */
-  readonly unchecked: { table: TableRef; key: string }[] = [];
+  readonly finishing: Finishing;
+  ledger?: Ledger;
   private readonly session: PgSession;
   private readonly dialect: Dialect;
   private readonly kept: Set<string>;
   private readonly byOid: Map<number, RelationRow>;
   private readonly byName: Map<string, RelationRow>;
+  /** The tables that are set aside, and their partitions. */
   private readonly old: number[];
-  private enums!: EnumSwap;
+  /** Those of them that a new table or partition takes the place of. */
+  private readonly replaced: [number, Table][];
+  private keys: LiveKey[] = [];
+  private objects!: ObjectSwap;
   private dependents!: Dependents;
   /** The foreign keys that are taken away, and must be put back. */
   private suspended: LiveKey[] = [];
-  private keys: LiveKey[] = [];
 
   constructor(
     private readonly context: SwapContext<StagedTable>,
@@ -85,22 +98,50 @@ class Swap implements SwapSteps<StagedTable> {
     [this.session, this.dialect] = [commit.session, commit.workers.dialect];
     this.byOid = new Map(relations.map((row) => [row.oid, row]));
     this.byName = new Map(relations.map((row) => [tableKey(this.ref(row.oid)), row]));
-    this.plan = context.plan(relations.map(({ oid }) => this.ref(oid)));
+    const created = context.staged.flatMap(({ request }) => (request.merge ? [] : request.table));
+    const leaving = new Set([...created, ...context.request.drop].map(tableKey));
+    const droppedViews = new Set(commit.preparation.goal.dropped.filter(isView).map(tableKey));
+    // A new table may take the name of a view that is dropped, or of a partition that goes with its table.
+    const givesWay = ({ oid, kind, root }: RelationRow): boolean =>
+      root === null
+        ? 'vm'.includes(kind) && droppedViews.has(tableKey(this.ref(oid)))
+        : leaving.has(tableKey(this.ref(root)));
+    this.plan = context.plan(relations.filter((row) => !givesWay(row)).map(({ oid }) => this.ref(oid)));
     this.kept = new Set(context.request.keep?.map(tableKey));
-    this.old = this.plan.old.map((table) => this.row(table).oid);
+    const roots = new Set(this.plan.old.map((table) => this.row(table).oid));
+    this.old = [...roots, ...relations.filter(({ root }) => roots.has(root ?? 0)).map(({ oid }) => oid)];
+    const successors = new Map(
+      this.plan.created.flatMap(({ members }) => members.map(({ table }) => [tableKey(table), table])),
+    );
+    this.replaced = this.old.flatMap((oid): [number, Table][] => {
+      const table = successors.get(tableKey(this.ref(oid)));
+      return table ? [[oid, table]] : [];
+    });
+    this.finishing = new Finishing(this.session, this.dialect, context.staged, commit.preparation.readiness);
   }
 
   async beforeMerges(): Promise<void> {
-    const { session, dialect, old, commit } = this;
-    const enums = (this.enums = await EnumSwap.plan(session, commit.enums, old));
-    const retyped = enums.tables.map(({ oid }) => oid);
-    this.dependents = await Dependents.lock(session, [
-      ...old.map((oid) => ({ oid, sql: dialect.table(this.ref(oid)) })),
-      ...enums.tables,
-    ]);
-    await this.suspendKeys(retyped);
-    await this.dependents.setViewsAside(retyped);
-    await enums.perform(() => commit.names.next());
+    const { session, dialect, old, commit, finishing } = this;
+    const objects = (this.objects = await ObjectSwap.plan({ ...commit, dialect }, old));
+    const doEarly = async (): Promise<boolean> => {
+      await objects.making.makeEarly();
+      return finishing.doEarly();
+    };
+    const locksFirst = objects.mustLockFirst;
+    const hasWorked = !locksFirst && (await doEarly());
+
+    const converted = [...objects.work.converted].map(({ oid }) => oid);
+    const tables = [...old, ...converted].map((oid) => ({ oid, sql: dialect.table(this.ref(oid)) }));
+    const lock = (): Promise<Dependents> => Dependents.lock(session, tables, objects.views());
+    this.dependents = await (hasWorked ? keepingWork(session, this.context.request.lockTimeoutMs, lock) : lock());
+    await this.suspendKeys(converted);
+    // A sequence that is no counter outlives the table that owns it.
+    const attachments = this.replaced.flatMap(([oid]) => this.dependents.attachmentsOf(oid));
+    await session.run(attachments.flatMap(({ name, undo }) => (name.startsWith(SEQUENCE_OWNER) && undo) || []));
+    await objects.retire();
+    if (locksFirst) await doEarly();
+    await objects.convertTables();
+    finishing.refuseUnbuilt(objects.making.refusalsSoFar(), ({ request }) => request.merge !== undefined);
     for (const { request } of this.plan.merged) await restructure(session, dialect, request);
   }
 
@@ -114,24 +155,39 @@ class Swap implements SwapSteps<StagedTable> {
   }
 
   async afterMerges(): Promise<void> {
-    const { session, plan, dependents, enums, old } = this;
-    const replaced = plan.replaced.map(({ live }) => this.row(live));
+    const { session, plan, dependents, objects, finishing, old, replaced } = this;
+    const { request } = this.context;
     await this.analyzeLoadedTables();
-    await this.linkToLiveTables();
-    await this.exchange();
-    const [moved, dropped] = [old.slice(0, replaced.length), old.slice(replaced.length)];
-    this.notes.push(...(await dependents.rebindViews(moved, dropped, this.context.request.dropViews)));
+    const inheritance = await untieInheritance(
+      session,
+      old.map((oid) => this.byOid.get(oid) as RelationRow),
+      request.ledger,
+      (oid) => this.ref(oid),
+    );
+    const named = await this.exchange(replaced);
+    await finishing.doLate(this.kept);
+    await dependents.restore('table that inherits', inheritance);
+    const { ledger, notes } = withoutRefused(request, await objects.complete());
+    this.ledger = ledger;
+    this.notes.push(...finishing.notes, ...notes, ...objects.notes);
+
+    await this.restoreAttachments(replaced, named);
+    const moved = replaced.map(([oid]) => oid);
+    const dropped = old.filter((oid) => !moved.includes(oid));
+    this.notes.push(...(await dependents.rebindViews(moved, dropped, request.dropViews)));
     for (const key of this.suspended) await this.resume(key);
+    await objects.dropRetired();
     await dependents.refuseLeftovers(old);
-    if (enums.oids.length > 0) enums.refuseIfBound(await dependents.stillBound(old, enums.oids));
-    for (const { oid, kind } of replaced) if (kind === 'p') this.notes.push(lostWithTable('partitions', this.ref(oid)));
+    for (const { live, staged } of plan.replaced) {
+      if (this.row(live).kind === 'p' && !staged.root.isPartitioned) this.notes.push(lostWithTable('partitions', live));
+    }
     // The old tables are dropped only after the commit, or by a later run. Until then their grants would still hold.
     const revokes = old.length > 0 ? await session.rows<{ sql: string }>(REVOKES, old) : [];
     // Only rows that were merged can have deferred checks and triggers waiting, or need the users' routines.
     const isDeferring = plan.merged.length + this.withAddedDefaults().length > 0;
     await session.run(
       revokes.map(({ sql }) => sql),
-      this.commit.also,
+      this.commit.preparation.advance,
       isDeferring ? [USERS_PATH, 'SET CONSTRAINTS ALL IMMEDIATE'] : [],
     );
   }
@@ -163,7 +219,8 @@ class Swap implements SwapSteps<StagedTable> {
     const rows = touched.length > 0 ? await session.rows<KeyRow>(FOREIGN_KEYS, touched) : [];
     const keys = rows.map(({ child, parent, ...key }) => ({
       ...key,
-      table: this.ref(child),
+      own: this.ref(child),
+      table: this.ref(this.byOid.get(child)?.root ?? child),
       parent: this.ref(parent),
     }));
     this.keys = keys;
@@ -172,7 +229,7 @@ class Swap implements SwapSteps<StagedTable> {
     const inTheWay = new Set([...leaving.filter(({ parent }) => !plan.isOld(parent)), ...moved, ...suspended]);
     const taken = keys.filter((key) => inTheWay.has(key) || retyped.includes(this.row(key.parent).oid));
     await session.run(
-      taken.map(({ table, name }) => `ALTER TABLE ${dialect.table(table)} DROP CONSTRAINT ${doubleQuoted(name)}`),
+      taken.map(({ own, name }) => `ALTER TABLE ${dialect.table(own)} DROP CONSTRAINT ${doubleQuoted(name)}`),
     );
     [this.merges, this.suspended] = [merges, taken.filter(({ table }) => !plan.isOld(table))];
   }
@@ -191,54 +248,92 @@ class Swap implements SwapSteps<StagedTable> {
     if (tables.length > 0) await this.session.run(`ANALYZE (SKIP_LOCKED) ${tables.join(', ')}`);
   }
 
-  private async resume({ name, table, parent, definition }: LiveKey): Promise<void> {
+  private async resume({ name, table, own, parent, definition }: LiveKey): Promise<void> {
     const canWait =
       this.kept.has(tableKey(table)) && this.plan.isOld(parent) && !/ NOT (VALID|ENFORCED)$/.test(definition);
-    if (canWait) this.unchecked.push({ table, key: name });
-    const sql = `ALTER TABLE ${this.dialect.table(table)} ADD CONSTRAINT ${doubleQuoted(name)} ${definition}${canWait ? ' NOT VALID' : ''}`;
-    const refusal = await attemptIn(this.session, sql);
+    if (canWait) this.finishing.unchecked.push({ table, key: name });
+    const sql = `ALTER TABLE ${this.dialect.table(own)} ADD CONSTRAINT ${doubleQuoted(name)} ${definition}${canWait ? ' NOT VALID' : ''}`;
+    const refusal = await attempt(this.session, sql);
     if (sqlState(refusal).startsWith('23')) throw orphansError(name, table, parent, refusal);
     if (refusal) await this.dependents.restore(`foreign key "${name}"`, [sql]);
   }
 
-  /** These keys wait until now because staging that a crash leaves behind must not restrict a live table. */
-  private async linkToLiveTables(): Promise<void> {
-    const { session, dialect, plan } = this;
-    const attempt = (sql: string): Promise<unknown> => attemptIn(session, sql);
-    for (const table of plan.created) {
-      for (const key of table.request.table.foreignKeys) {
-        if (plan.successorOf(key.parent)) continue;
-        const later = (): Promise<void> =>
-          Promise.resolve(void this.unchecked.push({ table: table.request.table, key: key.name }));
-        const isAdded = table.request.additions?.some(({ name }) => name === key.name);
-        const check = this.kept.has(tableKey(key.parent)) && !isAdded ? later : attempt;
-        const notes = await table.addForeignKey(key, dialect.table(key.parent), attempt, check);
-        refuseLostAdditions(table.request, notes);
-        this.notes.push(...notes);
-      }
+  /** Renames the tables, and makes the objects and tables that use them. Gives the keys of the parts that have their names. */
+  private async exchange(replaced: [number, Table][]): Promise<Set<string>> {
+    const { commit, dependents, objects, finishing } = this;
+    const made = objects.making.tasks.filter(({ action }) => action === 'create').map(({ object }) => object);
+    const needsParts = new Set([
+      ...replaced.flatMap(([oid, table]) =>
+        dependents.attachmentsOf(oid).some(({ part }) => part !== null) ? tableKey(table) : [],
+      ),
+      ...made.flatMap(({ table, usesTables }) => [table ?? [], usesTables].flat().map(tableKey)),
+    ]);
+    // A partition's defaults name its table's sequences.
+    const renamed = finishing.built().map((each) => ({
+      ...each,
+      isUrgent: each.staged.root.isPartitioned || needsParts.has(tableKey(each.member.table)),
+    }));
+    const claimed = [
+      ...finishing.laterNames(),
+      ...made.filter((object) => object.kind === 'sequence' || isView(object)),
+    ];
+    const named = await renameTables(commit, new Set(this.old), renamed, claimed);
+    for (;;) {
+      await objects.making.makeStandalone();
+      const built = await finishing.buildLate();
+      if (built.length === 0) break;
+      const more = finishing.built(built).map((each) => ({ ...each, isUrgent: true }));
+      for (const key of await renameTables(commit, new Set(), more, claimed)) named.add(key);
     }
+    finishing.refuseUnbuilt(objects.making.refusalsSoFar());
+    return named;
   }
 
-  /** Renames the tables, and gives the new ones what hung on the old. */
-  private async exchange(): Promise<void> {
-    const { dependents, plan } = this;
-    const replaced = plan.replaced.map(({ live, staged }): [number, StagedTable] => [this.row(live).oid, staged]);
-    const needsParts = ([oid]: [number, StagedTable]): boolean =>
-      dependents.attachmentsOf(oid).some(({ part }) => part !== null);
-    const urgent = new Set(replaced.filter(needsParts).map(([, staged]) => staged));
-    const named = await renameTables(this.commit, new Set(this.old), plan.created, urgent);
-    const statements = replaced.flatMap(([oid, { request }]) => {
-      const { schema, columns, checks, foreignKeys } = request.table;
+  /** Gives the new tables and views what others had hung on the old. */
+  private async restoreAttachments(replaced: [number, Table][], named: Set<string>): Promise<void> {
+    const { dependents, objects, finishing } = this;
+    const others = (oid: number): Attachment[] =>
+      dependents.attachmentsOf(oid).filter((each) => !objects.follows(each));
+    const ofTables = replaced.flatMap(([oid, table]) => {
+      const { schema, columns, checks, foreignKeys } = table;
       const hasPart = (name: string): boolean =>
-        named.has(tableKey({ schema, name })) || [...checks, ...foreignKeys].some((each) => each.name === name);
-      return dependents
-        .attachmentsOf(oid)
+        named.has(tableKey({ schema, name })) ||
+        finishing.hasIndex(table, name) ||
+        [...checks, ...foreignKeys].some((each) => each.name === name);
+      return others(oid)
         .filter(({ column }) => column === null || columns.some(({ name }) => name === column))
-        .filter(({ part, needsPart }) => part === null || needsPart || hasPart(part))
-        .map(({ sql }) => sql);
+        .filter(({ part, needsPart }) => part === null || needsPart || hasPart(part));
     });
+    const ofViews = objects
+      .remadeViews()
+      .flatMap(({ oid, hasColumn }) => others(oid).filter(({ column }) => column === null || hasColumn(column)));
+    const statements = [...ofTables, ...ofViews].map(({ sql }) => restorable(sql));
     await dependents.restore('grant, trigger, policy, statistics or other setting', statements);
   }
+}
+
+/** Takes locks without losing the transaction's work while they are busy. Between the tries, readers get through. */
+async function keepingWork<Result>(
+  session: PgSession,
+  timeoutMs: number,
+  lock: () => Promise<Result>,
+): Promise<Result> {
+  const deadline = Date.now() + timeoutMs;
+  await session.run('SAVEPOINT locking');
+  for (;;) {
+    try {
+      return await lock();
+    } catch (error) {
+      if (!isBusy(error) || Date.now() >= deadline) throw error;
+      await session.run('ROLLBACK TO locking');
+      await sleep(50);
+    }
+  }
+}
+
+/** A lock was not free in time, or the server broke a deadlock. */
+export function isBusy(error: unknown): boolean {
+  return ['55P03', '40P01'].includes(sqlState(error));
 }
 
 export async function swapTables(context: SwapContext<StagedTable>, commit: Commit): Promise<Note[]> {
@@ -249,11 +344,15 @@ export async function swapTables(context: SwapContext<StagedTable>, commit: Comm
     const wait = Math.ceil(Math.max(Math.min(patience, context.deadline - Date.now()), 50));
     patience *= 1.5;
     const begin = `BEGIN; SET LOCAL lock_timeout = ${wait}; SET LOCAL row_security = off`;
-    return (swap = new Swap(context, commit, await session.rows<RelationRow>(`${begin}; ${RELATIONS}`)));
+    return (swap = new Swap(
+      context,
+      commit,
+      await session.rows<RelationRow>([begin, ...ObjectSwap.opening(commit.preparation), RELATIONS].join('; ')),
+    ));
   }).catch((error: unknown) => {
     throw sqlState(error) === '53200' && /shared memory/.test(String(error)) ? outOfLocksError(error) : error;
   });
-  for (const { table, key } of swap?.unchecked ?? []) {
+  for (const { table, key } of swap?.finishing.unchecked ?? []) {
     const validate = `ALTER TABLE ${workers.dialect.table(table)} VALIDATE CONSTRAINT ${doubleQuoted(key)}`;
     await workers.pool
       .use((worker) => worker.run("SET LOCAL lock_timeout = '10s'", validate))

@@ -3,17 +3,18 @@ import { type Dialect, doubleQuoted, nameSequence } from '../../kit/sql/dialect.
 import { fragment } from '../../kit/sql/guard.ts';
 import { indexParts } from '../../kit/sql/keys.ts';
 import { syntax, textLiteral } from './dialect.ts';
+import { restorable } from './restorable.ts';
 import { TEMPORAL } from './versions.ts';
 
 const BIGINT_MAX = 2n ** 63n - 1n;
 
-const checked = (sql: string): string => fragment(sql, syntax);
+export const checked = (sql: string): string => restorable(fragment(sql, syntax));
 
 export function typeSql({ native, collationSql }: Column): string {
   return `${checked(native)}${collationSql === undefined ? '' : ` COLLATE ${checked(collationSql)}`}`;
 }
 
-function defaultSql(dialect: Dialect, column: Column): string | undefined {
+export function defaultSql(dialect: Dialect, column: Column): string | undefined {
   if (column.defaultSql !== undefined) return `(${checked(column.defaultSql)})`;
   if (column.default?.kind === 'value') return dialect.literal(column.default.value, column.type);
   if (column.default?.kind !== 'now') return undefined;
@@ -53,7 +54,8 @@ export function counterSql(dialect: Dialect, table: TableRef, column: Column, se
   const options = given ?? `INCREMENT ${step}${lowest}${step < 0 ? ` MAXVALUE ${next}` : ''}`;
   const most = BigInt(/MAXVALUE (-?\d+)/.exec(options)?.[1] ?? (canBeIdentity ? 2n ** (bits - 1n) - 1n : BIGINT_MAX));
   const least = BigInt(/MINVALUE (-?\d+)/.exec(options)?.[1] ?? -BIGINT_MAX);
-  const position = BigInt(next) > most ? `${most}, true` : BigInt(next) < least ? `${least}, true` : `${next}, false`;
+  const within = column.sequence?.isUsed ? `${BigInt(next) - BigInt(step)}, true` : `${next}, false`;
+  const position = BigInt(next) > most ? `${most}, true` : BigInt(next) < least ? `${least}, true` : within;
 
   const [name, alter] = [
     dialect.table(sequence),
@@ -64,22 +66,37 @@ export function counterSql(dialect: Dialect, table: TableRef, column: Column, se
       ? [`${alter} ADD GENERATED ${kind} AS IDENTITY (SEQUENCE NAME ${name} ${options})`]
       : [
           `CREATE SEQUENCE ${name} ${options} OWNED BY ${dialect.table(table)}.${doubleQuoted(column.name)}`,
-          `${alter} SET DEFAULT nextval(${textLiteral(name)})`,
+          `${alter.replace('TABLE', 'TABLE ONLY')} SET DEFAULT nextval(${textLiteral(name)})`,
         ];
   return [...make, `SELECT setval(${textLiteral(name)}, ${position})`];
 }
 
-/** Makes a table's columns and comments under another name. Rows that only pass through need no log. */
-export function createTableSql(
-  dialect: Dialect,
-  table: Table,
-  as: TableRef,
-  { isPassing, isUnlogged }: { isPassing: boolean; isUnlogged: boolean },
-): string[] {
+interface Creation {
+  /** Its rows only pass through, so it needs neither the log nor options. */
+  isPassing?: boolean;
+  isUnlogged?: boolean;
+  /** The names in SQL of the tables that it inherits from. */
+  parents?: string[];
+}
+
+/** Makes a table's columns and comments under another name. */
+export function createTableSql(dialect: Dialect, table: Table, as: TableRef, creation: Creation): string[] {
+  const { isPassing, isUnlogged, parents = [] } = creation;
+  const { partitionKeySql, unlogged, inherits } = table.layout ?? {};
   const name = dialect.table(as);
-  const options = table.optionsSql === undefined || isPassing ? '' : ` WITH ${checked(table.optionsSql)}`;
+  const isInherited = (column: Column): boolean => inherits?.columns.includes(column.name) ?? false;
+  const columns = table.columns.filter((column) => !isInherited(column)).map((column) => columnSql(dialect, column));
+  const create = [
+    `CREATE ${(isPassing || isUnlogged || unlogged) && !partitionKeySql ? 'UNLOGGED ' : ''}TABLE ${name} (${columns.join(', ')})`,
+    parents.length > 0 && `INHERITS (${parents.join(', ')})`,
+    partitionKeySql && `PARTITION BY ${checked(partitionKeySql)}`,
+    table.optionsSql && !isPassing && `WITH ${checked(table.optionsSql)}`,
+  ];
   return [
-    `CREATE ${isPassing || isUnlogged ? 'UNLOGGED ' : ''}TABLE ${name} (${table.columns.map((column) => columnSql(dialect, column)).join(', ')})${options}`,
+    create.filter(Boolean).join(' '),
+    ...table.columns
+      .filter((column) => isInherited(column) && !column.nullable)
+      .map((column) => `ALTER TABLE ${name} ALTER ${doubleQuoted(column.name)} SET NOT NULL`),
     ...(table.comment ? [`COMMENT ON TABLE ${name} IS ${textLiteral(table.comment.replaceAll('\0', ''))}`] : []),
     ...table.columns.flatMap(({ name: column, comment }) =>
       comment
@@ -100,8 +117,11 @@ export interface KeyJob {
   /** The index's name while it is staged, and afterwards. */
   names?: [string, string];
   unvalidated?: boolean;
+  /** The source's own SQL in it. */
+  sql?: string;
 }
 
+/** The jobs for a table that has the name `as` now. Once that is its own name, its indexes get theirs too. */
 export function keyJobs(dialect: Dialect, table: Table, as: TableRef): KeyJob[] {
   const on = dialect.table(as);
   const keys = [
@@ -125,17 +145,21 @@ export function keyJobs(dialect: Dialect, table: Table, as: TableRef): KeyJob[] 
   ];
   return [
     ...keys.map(({ name, sql, unique, constraint, what, parts }, at): KeyJob => {
-      const names: [string, string] = [`${as.name}_i${at}`, name];
+      const names: [string, string] = [as.name === table.name ? name : `${as.name}_i${at}`, name];
       const [staged, add] = [doubleQuoted(names[0]), `ALTER TABLE ${on} ADD CONSTRAINT ${doubleQuoted(names[0])}`];
       const isPlain =
         sql === undefined || (/^(PRIMARY KEY|UNIQUE) \([^()]*\)$/.test(sql) && !sql.endsWith(`${TEMPORAL})`));
-      if (constraint && !isPlain) return { what, names, attach: `${add} ${checked(sql)}` };
+      if (constraint && !isPlain) return { what, names, sql, attach: `${add} ${checked(sql)}` };
+      // A partitioned table cannot make a constraint of an index that is there already.
+      if (constraint && table.layout?.partitionKeySql)
+        return { what, names, sql, attach: `${add} ${constraint} (${parts})` };
       const build = `CREATE ${unique ? 'UNIQUE ' : ''}INDEX ${staged} ON ${on} ${isPlain ? `(${parts})` : checked(sql)}`;
-      return { what, names, build, attach: constraint && `${add} ${constraint} USING INDEX ${staged}` };
+      return { what, names, sql, build, attach: constraint && `${add} ${constraint} USING INDEX ${staged}` };
     }),
-    ...table.checks.map(({ name = `${table.name}_check`, sql, unvalidated, unenforced }) => ({
+    ...table.checks.map(({ name = `${table.name}_check`, sql, unvalidated, unenforced, noInherit }) => ({
+      sql,
       what: `The check "${name}"`,
-      attach: `ALTER TABLE ${on} ADD CONSTRAINT ${doubleQuoted(name)} CHECK (${checked(sql)})${unenforced ? ' NOT ENFORCED' : ''}${unvalidated ? ' NOT VALID' : ''}`,
+      attach: `ALTER TABLE ${on} ADD CONSTRAINT ${doubleQuoted(name)} CHECK (${checked(sql)})${noInherit ? ' NO INHERIT' : ''}${unenforced ? ' NOT ENFORCED' : ''}${unvalidated ? ' NOT VALID' : ''}`,
       unvalidated,
     })),
     ...table.columns.flatMap(({ name, notNull }): KeyJob[] => {

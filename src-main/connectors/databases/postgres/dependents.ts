@@ -7,7 +7,9 @@ import { groupBy } from '../../kit/sql/group.ts';
 import { refusalOf } from '../../kit/sql/vendor.ts';
 import { viewsInTheWay } from '../../kit/sql/views.ts';
 import { ATTACHMENTS, type Attachment } from './attachments.ts';
+import { attempt } from './attempts.ts';
 import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
+import { restorable } from './restorable.ts';
 import type { PgSession } from './session.ts';
 
 interface View {
@@ -21,14 +23,14 @@ interface View {
   uses: number[];
 }
 
-/** Each view comes after those that it uses. */
+/** The views on the tables $1, the views $2, and those on any of them. Each comes after those that it uses. */
 const VIEWS = `
   WITH RECURSIVE edge AS (
     SELECT DISTINCT ev_class AS view, refobjid AS used FROM pg_rewrite r
     JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid AND refclassid = 'pg_class'::regclass
     WHERE rulename = '_RETURN' AND ev_class <> refobjid
   ), found(oid, depth) AS (
-    SELECT unnest($1::oid[]), 0 UNION SELECT view, depth + 1 FROM found JOIN edge ON used = oid WHERE depth < 100
+    SELECT unnest($1::oid[]), 0 UNION SELECT unnest($2::oid[]), 1 UNION SELECT view, depth + 1 FROM found JOIN edge ON used = oid WHERE depth < 100
   )
   SELECT c.oid, c.oid::regclass::text AS name, relowner::regrole::text AS owner, relispopulated AS populated,
     CASE relkind WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE 'VIEW' END AS kind,
@@ -39,8 +41,7 @@ const VIEWS = `
 const STILL_BOUND = `
   WITH old AS (
     SELECT 'pg_class'::regclass AS class, unnest($1::oid[]) AS oid
-    UNION ALL SELECT 'pg_type'::regclass, reltype FROM pg_class WHERE oid = ANY($1)
-    UNION ALL SELECT 'pg_type'::regclass, unnest(ARRAY[oid, typarray]) FROM pg_type WHERE oid = ANY($2::oid[])
+    UNION ALL SELECT 'pg_type'::regclass, unnest(ARRAY[oid, typarray]) FROM pg_type WHERE typrelid = ANY($1)
     UNION ALL SELECT classid, objid FROM pg_depend WHERE refobjid = ANY($1) AND refclassid = 'pg_class'::regclass AND deptype IN ('a', 'i')
   )
   SELECT DISTINCT pg_describe_object(classid, objid, 0) AS name FROM pg_depend JOIN old ON class = refclassid AND oid = refobjid
@@ -50,57 +51,65 @@ const STILL_BOUND = `
 
 const KEEP_THE_TABLE = remedy('keep the table and replace only its rows', { option: 'mode', value: 'replace-rows' });
 
-export class Dependents {
-  /** The views that were dropped ahead of the others, and are to be made anew. */
-  private readonly aside = new Set<number>();
+/** The views that the swap deals with as objects. */
+export interface ObjectViews {
+  /** They are dropped before the tables change. */
+  dropped: number[];
+  /** They follow the source, and are not carried over. */
+  handled: number[];
+}
 
+export class Dependents {
   private constructor(
     private readonly session: PgSession,
     private readonly views: View[],
+    private readonly dropped: Set<number>,
     readonly attachmentsOf: (oid: number) => Attachment[],
   ) {}
 
   /** Locks the views on some tables, the outermost first as their readers do, and then the tables. */
-  static async lock(session: PgSession, tables: { oid: number; sql: string }[]): Promise<Dependents> {
-    if (tables.length === 0) return new Dependents(session, [], () => []);
+  static async lock(
+    session: PgSession,
+    tables: { oid: number; sql: string }[],
+    objects: ObjectViews,
+  ): Promise<Dependents> {
+    const dropped = new Set(objects.dropped);
+    if (tables.length + dropped.size === 0) return new Dependents(session, [], dropped, () => []);
     const oids = tables.map(({ oid }) => oid);
-    const views = await session.rows<View>(VIEWS, oids);
+    const views = await session.rows<View>(VIEWS, oids, objects.dropped);
     // LOCK on a view would lock every table in it. Giving a view its own owner locks only the view.
-    const direct = views.filter(({ uses }) => uses.some((oid) => oids.includes(oid)));
+    const direct = views.filter(({ oid, uses }) => dropped.has(oid) || uses.some((used) => oids.includes(used)));
     await session.run(
       direct.toReversed().map(({ kind, name, owner }) => `ALTER ${kind} ${name} OWNER TO ${owner}`),
-      `LOCK ${tables.map(({ sql }) => sql).join(', ')}`,
+      tables.length > 0 ? `LOCK ${tables.map(({ sql }) => `ONLY ${sql}`).join(', ')}` : [],
     );
     const attachments = await session.rows<Attachment>(ATTACHMENTS, [...oids, ...views.map(({ oid }) => oid)]);
+    const others = views.flatMap((view) =>
+      objects.handled.includes(view.oid) ? [] : { ...view, definition: restorable(view.definition) },
+    );
     return new Dependents(
       session,
-      views,
+      others,
+      dropped,
       groupBy(attachments, ({ oid }) => oid),
     );
-  }
-
-  /** Drops the views on tables whose columns are to change type. `rebindViews` makes them anew. */
-  async setViewsAside(tables: number[]): Promise<void> {
-    for (const { oid, uses } of this.views)
-      if (uses.some((used) => tables.includes(used) || this.aside.has(used))) this.aside.add(oid);
-    await this.dropViews((oid) => this.aside.has(oid));
   }
 
   /** Points views at the new tables. One whose columns change type, or that stores its rows, is made anew. */
   async rebindViews(replaced: number[], dropped: number[], mayDrop: boolean): Promise<Note[]> {
     const { session } = this;
-    const [moved, gone, remade] = [new Set(replaced), new Set(dropped), new Set(this.aside)];
+    const [moved, gone, remade] = [new Set(replaced), new Set(dropped), new Set(this.dropped)];
     for (const view of this.views) {
       const { oid, kind, name, definition, uses } = view;
       if (uses.some((used) => gone.has(used))) gone.add(oid);
       else if (remade.has(oid) || uses.some((used) => remade.has(used))) remade.add(oid);
       else if (!uses.some((used) => moved.has(used))) continue;
-      else if (kind !== 'VIEW' || (await attemptIn(session, `CREATE OR REPLACE VIEW ${name} ${definition}`)))
+      else if (kind !== 'VIEW' || (await attempt(session, `CREATE OR REPLACE VIEW ${name} ${definition}`)))
         remade.add(oid);
     }
     const lost = this.views.filter(({ oid }) => gone.has(oid)).map(({ name }) => name);
     const notes = viewsInTheWay(lost, mayDrop);
-    await this.dropViews((oid) => (gone.has(oid) || remade.has(oid)) && !this.aside.has(oid));
+    await this.dropViews((oid) => (gone.has(oid) || remade.has(oid)) && !this.dropped.has(oid));
     for (const { oid, kind, name, definition, populated, owner } of this.views.filter(
       (view) => remade.has(view.oid) && !gone.has(view.oid),
     )) {
@@ -122,13 +131,9 @@ export class Dependents {
     throw new DataPortalError('constraint', message, { cause: refusal });
   }
 
-  /** Describes what depends on some tables or types, and is no part of those tables. */
-  async stillBound(tables: number[], types: number[] = []): Promise<string[]> {
-    return (await this.session.rows<{ name: string }>(STILL_BOUND, tables, types)).map(({ name }) => name);
-  }
-
   async refuseLeftovers(oids: number[]): Promise<void> {
-    const names = oids.length > 0 ? await this.stillBound(oids) : [];
+    const rows = oids.length > 0 ? await this.session.rows<{ name: string }>(STILL_BOUND, oids) : [];
+    const names = rows.map(({ name }) => name);
     if (names.length === 0) return;
     const message = advised`In the destination, ${nameList(names)} would stay bound to a table that the run replaces, so nothing was changed. Remove that, or ${KEEP_THE_TABLE}.`;
     throw new DataPortalError('constraint', message);
@@ -138,11 +143,4 @@ export class Dependents {
     const chosen = this.views.filter(({ oid }) => isChosen(oid));
     return this.session.run(chosen.toReversed().map(({ kind, name }) => `DROP ${kind} ${name}`));
   }
-}
-
-/** Runs SQL inside a transaction, which goes on if the server refuses it. Gives the refusal. */
-export async function attemptIn(session: PgSession, sql: string): Promise<unknown> {
-  const refusal = await refusalOf(session.run('SAVEPOINT attempt', sql, 'RELEASE attempt'));
-  if (refusal) await session.run('ROLLBACK TO attempt', 'RELEASE attempt');
-  return refusal;
 }

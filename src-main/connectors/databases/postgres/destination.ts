@@ -29,13 +29,13 @@ import { refusalOf } from '../../kit/sql/vendor.ts';
 import { capabilitiesOf } from './capabilities.ts';
 import { NAMES, type NameRow, RELATIONS, type RelationRow, type SettingsRow } from './catalog-queries.ts';
 import { describeTables, refOf } from './catalog.ts';
-import { swapTables } from './commit.ts';
+import { isBusy, swapTables } from './commit.ts';
 import { connectInitial, createDatabase, dropDatabase } from './database.ts';
 import { DEFAULT_SCHEMA, dialectIn, ownRows, selectList } from './dialect.ts';
 import { editWatcher } from './edit-watcher.ts';
 import type { Settings } from './index.ts';
 import { dropLeftovers } from './leftovers.ts';
-import { Needs } from './needs.ts';
+import { PgObjects, type Preparation } from './objects/destination.ts';
 import { originalParts } from './original-parts.ts';
 import { DEFAULT_PORT } from './port.ts';
 import { Publications } from './publications.ts';
@@ -68,6 +68,18 @@ const FACTS = `SELECT ${SCHEMA_FACTS}, scale(0::money::numeric) AS "moneyDigits"
 
 type Facts = SettingsRow & SchemaFacts;
 
+function withoutCollations<Some extends Table>(table: Some, unknown: Set<string>): Some {
+  if (unknown.size === 0) return table;
+  const { columns, layout } = table;
+  return {
+    ...table,
+    columns: columns.map((column) =>
+      unknown.has(column.collationSql ?? '') ? { ...column, collationSql: undefined } : column,
+    ),
+    layout: layout && { ...layout, partitions: layout.partitions?.map((each) => withoutCollations(each, unknown)) },
+  };
+}
+
 class PgDestination extends SqlDestination<PgSession, StagedTable> {
   readonly dialect = 'postgres';
   streams = STREAMS;
@@ -76,6 +88,7 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     keepsOptions: true,
     originalParts: (tables) => originalParts(this.session, this.sqlDialect, this.ledgerRef, tables),
   };
+  readonly objects = new PgObjects(() => ({ session: this.session, defaultSchema: this.schema }), this.names);
   fingerprint: string | undefined;
   product = '';
   capabilities!: Capabilities;
@@ -89,7 +102,10 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   /** The schemas that the login may look into. */
   private usable: string[] = [];
   private workers!: Workers;
-  private needs?: Needs;
+  private preparation?: Preparation;
+  /** From then on, each try at the swap starts by giving new schemas their final names. */
+  private isSwapping = false;
+  private parents = new Set<string>();
   private relations = new Map<string, RelationRow>();
   private partsOf: (oid: number | null) => NameRow[] = () => [];
   private publications?: Publications;
@@ -122,7 +138,10 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
       if (!row) throw missingTable(table);
       return row;
     });
-    return this.fingerprint === undefined ? [] : (await describeTables(this.session, rows, this.schema)).tables;
+    const objects = { scope: 'all' as const, isOwnVendor: true, relations: [...this.relations.values()] };
+    return this.fingerprint === undefined
+      ? []
+      : (await describeTables(this.session, rows, this.schema, objects)).tables;
   }
 
   async vet(changes: Changes): Promise<Note[]> {
@@ -156,14 +175,16 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
         .filter(({ kind, name }) => 'rp'.includes(kind) && !isBookkeeping(name))
         .map((row) => [row.oid, ref(row)]),
     );
-    const others = names.filter(({ oid, table }) => !tables.has(oid) && !tables.has(table ?? 0));
+    // A partition's indexes go with its table, as the table's own do.
+    const owners = new Map(relations.map(({ oid, root }) => [oid, tables.get(root ?? oid)]));
+    const others = names.filter(({ oid, table }) => !tables.has(oid) && !owners.get(table ?? 0));
     return {
       objects: [
         ...[...tables.values()].map((table) => ({ ...table, isTable: true })),
         ...others.map((row) => ({ ...ref(row), isTable: false })),
       ],
       keyNames: names.flatMap(({ table, name }) =>
-        [tables.get(table ?? 0) ?? []].flat().map((owner) => ({ table: owner, name })),
+        [owners.get(table ?? 0) ?? []].flat().map((owner) => ({ table: owner, name })),
       ),
     };
   }
@@ -223,26 +244,31 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     );
   }
 
-  /** A lock was not free in time, or the server broke a deadlock. */
   protected override afterSwapError(error: unknown): 'retry' | 'fail' {
-    return ['55P03', '40P01'].includes(sqlState(error)) ? 'retry' : 'fail';
+    return isBusy(error) ? 'retry' : 'fail';
   }
 
   protected override async provide(requests: StageRequest[]): Promise<void> {
     await this.readPublications();
-    this.needs = new Needs(this.session, this.sqlDialect, this.names);
-    await this.needs.provide(requests, this.schema);
-  }
-
-  protected override async takeBack(session: PgSession): Promise<void> {
-    for (const statement of this.needs?.undo ?? [])
-      await session.run("SET LOCAL lock_timeout = '1s'", statement).catch(() => undefined);
+    const partitionsOf = groupBy([...this.relations.values()], ({ root }) => root);
+    this.preparation = await this.objects.provide(requests, (table) => {
+      const row = this.relations.get(tableKey(table));
+      return row ? [row, ...partitionsOf(row.oid)].map(({ oid }) => oid) : [];
+    });
+    this.parents = new Set(requests.flatMap(({ table }) => table.layout?.inherits?.parents ?? []).map(tableKey));
   }
 
   protected newStagedTable(request: StageRequest): StagedTable {
-    return new StagedTable(this.needs?.downgrade(request) ?? request, this.names.next(), this.workers, {
-      enums: this.needs?.enums ?? [],
-      isPublished: Boolean(this.publications?.covers(request.table)),
+    const { readiness, unknownCollations } = this.preparation as Preparation;
+    const table = request.merge
+      ? { ...request.table, layout: undefined }
+      : withoutCollations(request.table, unknownCollations);
+    return new StagedTable({ ...request, table }, this.names.next(), this.workers, {
+      readiness,
+      dialect: this.sqlDialect,
+      schemaOf: (schema) => (!this.isSwapping && readiness.interimSchemas.get(schema ?? this.schema)) || schema,
+      isPublished: [table, ...(table.layout?.partitions ?? [])].some((each) => this.publications?.covers(each)),
+      hasHeirs: this.parents.has(tableKey(table)),
     });
   }
 
@@ -250,15 +276,19 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     const check: Attempt = (sql) => refusalOf(this.workers.pool.use((session) => session.run(sql)));
     const add: Attempt = (sql) => this.oneAtATime(check, sql);
     const notes: Note[] = [];
-    for (const { key, parent } of keys) notes.push(...(await child.addForeignKey(key, parent.sql, add, check)));
+    for (const { key, parent } of keys) notes.push(...(await child.link(key, parent, add, check)));
     return notes;
   }
 
   protected async swap(session: PgSession, context: SwapContext<StagedTable>): Promise<Note[]> {
-    const { names, needs, workers, schema: defaultSchema } = this;
-    const [also, enums] = [needs?.advance ?? [], needs?.enums ?? []];
-    const notes = await swapTables(context, { session, workers, defaultSchema, names, also, enums });
-    return [...(needs?.notes ?? []), ...notes];
+    if (!this.preparation) await this.provide([]);
+    const { names, workers, schema: defaultSchema } = this;
+    const preparation = this.preparation as Preparation;
+    this.isSwapping = true;
+    return [
+      ...preparation.notes,
+      ...(await swapTables(context, { session, workers, defaultSchema, names, preparation })),
+    ];
   }
 
   protected clearStaging(session: PgSession, prefix: string): Promise<void> {
@@ -306,7 +336,11 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     const isHere = this.settings.ssh === undefined && isLoopback(splitHost(this.settings.host, DEFAULT_PORT).host);
     this.workers = { dialect, sessions, pool, cores: isHere ? availableParallelism() : undefined };
     this.editWatcher = editWatcher(pool, (table) => this.ownRows(table));
-    this.changeDetector = destinationChangeDetector(pool, dialect, (table) => this.staged.get(tableKey(table))?.sql);
+    this.changeDetector = destinationChangeDetector(
+      pool,
+      dialect,
+      (table) => this.staged.get(tableKey(table))?.loadedSql,
+    );
   }
 }
 

@@ -145,7 +145,7 @@ describe.skipIf(missing(...vendors))('from PostgreSQL', () => {
       CREATE FUNCTION one() RETURNS int IMMUTABLE RETURN 1; CREATE DOMAIN odd AS int CHECK (VALUE >= one());
       CREATE TABLE t (d int DEFAULT one(), g int GENERATED ALWAYS AS (one()) STORED, o odd, whole city CHECK (one() = 1), r regclass DEFAULT 't');
       CREATE INDEX called ON t ((d + one())); INSERT INTO t (o, whole) VALUES (2, '(x)')`);
-    const to = await copied(from, vendor);
+    const to = await copied(from, vendor, { tablesOnly: true });
     const sql = 'SELECT count(*) FROM sales; SELECT * FROM city; SELECT * FROM capital; SELECT * FROM t';
     expect(await to.query(sql)).toEqual(['2', 'a', 'b|c', expect.stringMatching(/^1\|1\|2\|\(x\)\|(public\.)?t$/)]);
     const notes = to.notes.join('\n');

@@ -10,12 +10,12 @@ import { type Column, type Table, tableLabel } from '../../../../src-shared/sche
 import type { StageRequest } from '../../../engine/destination.ts';
 import { listed, partOf } from '../../../engine/notes.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
-import { fragment } from '../../kit/sql/guard.ts';
 import type { Relation } from '../../kit/sql/reading.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
-import { typeSql } from './ddl.ts';
-import { CATALOG_PATH, USERS_PATH, syntax } from './dialect.ts';
+import { checked, typeSql } from './ddl.ts';
+import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
 import type { PgSession } from './session.ts';
+import { hasLateDefault } from './staged-member.ts';
 
 /** Ends the name of a table that lists the objects which runs have made. */
 export const OBJECT_LIST = '_objects';
@@ -92,7 +92,9 @@ export function storeObjectsSql(table: Table, staged: string, list: string, isUn
     ...columns.flatMap((column) => {
       const name = doubleQuoted(column.name);
       const fallback =
-        column.defaultSql === undefined ? '' : `, ALTER ${name} SET DEFAULT (${fragment(column.defaultSql, syntax)})`;
+        column.defaultSql === undefined || hasLateDefault(column, table)
+          ? ''
+          : `, ALTER ${name} SET DEFAULT (${checked(column.defaultSql)})`;
       return [
         `ALTER TABLE ${staged} ALTER ${name} TYPE ${typeSql(column)} USING pg_catalog.lo_from_bytea(0, ${name})${fallback}`,
         `INSERT INTO ${list} SELECT ${name} FROM ${staged} WHERE ${name} IS NOT NULL`,

@@ -4,17 +4,19 @@ import { STAGING_PREFIX, type StagingNames } from '../../kit/sql/staging.ts';
 import { refusalOf } from '../../kit/sql/vendor.ts';
 import { textLiteral } from './dialect.ts';
 import { OBJECT_LISTS, freeLargeObjects } from './large-objects.ts';
-import type { PgSession } from './session.ts';
+import { type PgSession, sqlState } from './session.ts';
 
 /** Dropping a table takes about ten of the server's lock slots, of which it has a few thousand. */
 const PER_TRANSACTION = 20;
 const PATIENTLY = "SET LOCAL lock_timeout = '10s'; SET LOCAL synchronous_commit = off";
 
+const STILL_USED = '2BP01';
+
 /** Ends the name of the table that `postponeSql` makes. */
 const RENAMES = 'renames';
 
 interface Leftover {
-  kind: 'table' | 'type' | 'objects';
+  kind: 'table' | 'objects' | 'TYPE' | 'COLLATION' | 'SCHEMA';
   name: string;
   keys: string[];
   /** The renames that `postponeSql` left. */
@@ -23,11 +25,17 @@ interface Leftover {
 
 const IS_OBJECT_LIST = `relname ~ '${OBJECT_LISTS}'`;
 
+/** The youngest come first, since they may use the others. */
 const LEFTOVERS = `
-  SELECT CASE WHEN ${IS_OBJECT_LIST} THEN 'objects' ELSE 'table' END AS kind, c.oid::regclass::text AS name, ARRAY(SELECT conname::text FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f' AND conparentid = 0) AS keys,
+  SELECT c.oid, CASE WHEN ${IS_OBJECT_LIST} THEN 'objects' ELSE 'table' END AS kind, c.oid::regclass::text AS name, ARRAY(SELECT conname::text FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f' AND conparentid = 0) AS keys,
     CASE WHEN relname LIKE '%${RENAMES}' THEN obj_description(c.oid, 'pg_class') END AS renames
   FROM pg_class c WHERE relkind IN ('r', 'p') AND (starts_with(relname, $1) OR ${IS_OBJECT_LIST}) AND pg_has_role(relowner, 'USAGE')
-  UNION ALL SELECT 'type', oid::regtype::text, '{}', NULL FROM pg_type WHERE typtype = 'e' AND starts_with(typname, $1) AND pg_has_role(typowner, 'USAGE')`;
+  UNION ALL SELECT oid, 'TYPE', oid::regtype::text, '{}', NULL FROM pg_type WHERE starts_with(typname, $1) AND pg_has_role(typowner, 'USAGE')
+    AND (typtype IN ('e', 'd') OR typrelid IN (SELECT oid FROM pg_class WHERE relkind = 'c'))
+  UNION ALL SELECT oid, 'COLLATION', format('%s.%I', collnamespace::regnamespace, collname), '{}', NULL FROM pg_collation
+    WHERE starts_with(collname, $1) AND pg_has_role(collowner, 'USAGE')
+  UNION ALL SELECT 0, 'SCHEMA', quote_ident(nspname), '{}', NULL FROM pg_namespace WHERE starts_with(nspname, $1) AND pg_has_role(nspowner, 'USAGE')
+  ORDER BY 1 DESC`;
 
 const renameSchema = z.object({ schema: z.string(), name: z.string(), to: z.string() });
 
@@ -60,7 +68,7 @@ async function finishRenames(session: PgSession, text: string): Promise<void> {
 }
 
 /**
- * Drops the staged and set-aside tables and types whose names start with a prefix, finishes postponed renames, and
+ * Drops the staged and set-aside tables, types and schemas whose names start with a prefix, finishes postponed renames, and
  * frees the large objects that went with dropped or deleted rows.
  */
 export async function dropLeftovers(session: PgSession, prefix: string): Promise<void> {
@@ -72,16 +80,22 @@ export async function dropLeftovers(session: PgSession, prefix: string): Promise
       group.flatMap(({ name, keys }) => keys.map((key) => `ALTER TABLE ${name} DROP CONSTRAINT ${doubleQuoted(key)}`)),
     );
   }
-  for (const group of groups) await session.run(PATIENTLY, `DROP TABLE ${group.map(({ name }) => name).join(', ')}`);
-  for (const { kind, name, renames } of leftovers) {
+  for (const group of groups)
+    await session.run(PATIENTLY, `DROP TABLE IF EXISTS ${group.map(({ name }) => name).join(', ')}`);
+  for (const { name, renames } of leftovers) {
     if (renames !== null) {
       await finishRenames(session, renames);
       await session.run(PATIENTLY, `DROP TABLE ${name}`);
-    } else if (kind === 'type') await refusalOf(session.run(PATIENTLY, `DROP TYPE ${name}`));
+    }
   }
   const lists = leftovers.flatMap(({ kind, name }) => (kind === 'objects' ? name : []));
   // Objects that cannot be shown to be unused stay listed, for a later run.
   await freeLargeObjects(session, lists).catch((error: unknown) =>
     session.closed ? Promise.reject(error as Error) : undefined,
   );
+  for (const { kind, name } of leftovers.filter((each) => each.kind !== 'table' && each.kind !== 'objects')) {
+    await session
+      .run(PATIENTLY, `DROP ${kind} ${name}`)
+      .catch((error: unknown) => (sqlState(error) === STILL_USED ? undefined : Promise.reject(error as Error)));
+  }
 }

@@ -1,157 +1,99 @@
+/**
+ * A table's `needs` name the types, sequences and extensions of its columns, without any code. They serve where the run
+ * does not plan those as objects: the source gave none, or the destination's are someone else's.
+ */
+import type { DatabaseObject } from '../../../../src-shared/database-objects.ts';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
-import type { Note } from '../../../../src-shared/report.ts';
-import type { Table } from '../../../../src-shared/schema.ts';
-import { nameList } from '../../../../src-shared/wording.ts';
 import type { StageRequest } from '../../../engine/destination.ts';
-import { type Dialect, doubleQuoted } from '../../kit/sql/dialect.ts';
+import type { PlannedObject } from '../../../engine/objects/contract.ts';
+import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { fragment } from '../../kit/sql/guard.ts';
-import { tokenize, unquoted } from '../../kit/sql/lexer.ts';
-import type { StagingNames } from '../../kit/sql/staging.ts';
+import { refOf } from './catalog.ts';
 import { syntax, textLiteral } from './dialect.ts';
-import { type GrownEnum, addLabelsSql, enumSql, isPartOfType, mergeLabels } from './enums.ts';
-import { type PgSession, sqlState } from './session.ts';
-import { type Need, UserTypes } from './user-types.ts';
+import { type GrownEnum, grownEnum } from './enums.ts';
+import { qualifiedSql } from './qualified-names.ts';
+import type { Need } from './user-types.ts';
 
-/** What follows CREATE and DROP, and what stands between the name and the definition. */
-const forms: Record<string, [string, string]> = {
-  enum: ['TYPE', 'AS ENUM'],
-  composite: ['TYPE', 'AS'],
-  range: ['TYPE', 'AS RANGE'],
-  domain: ['DOMAIN', 'AS'],
-  collation: ['COLLATION', ''],
-  sequence: ['SEQUENCE', ''],
+/** The kind of object, and what stands between its name and its definition. */
+const forms: Record<string, [kind: string, link: string]> = {
+  enum: ['type', 'AS ENUM'],
+  composite: ['type', 'AS'],
+  range: ['type', 'AS RANGE'],
+  domain: ['domain', 'AS'],
+  collation: ['collation', ''],
+  sequence: ['sequence', ''],
 };
 
-const ALREADY_EXISTS = ['42P07', '42710'];
-
-function labelsOf({ sql }: Need): string[] {
-  return tokenize(sql, syntax)
-    .filter(({ kind }) => kind === 'string')
-    .map(unquoted);
+export interface Provisions {
+  created: PlannedObject[];
+  grown: GrownEnum[];
+  /** Statements that move shared sequences on. */
+  advance: string[];
 }
 
-/** Makes the schemas, types, sequences and extensions that a run's tables need, and remembers how to take them back. */
-export class Needs {
-  /** Statements that drop what was made, the latest first. */
-  readonly undo: string[] = [];
-  /** Statements for the commit. */
-  readonly advance: string[] = [];
-  readonly enums: GrownEnum[] = [];
-  readonly notes: Note[] = [];
-  private unknownCollations: string[] = [];
+const formOf = ({ kind }: Need): [string, string] => (Object.hasOwn(forms, kind) && forms[kind]) || ['extension', ''];
 
-  constructor(
-    private readonly session: PgSession,
-    private readonly dialect: Dialect,
-    private readonly names: StagingNames,
-  ) {}
-
-  async provide(requests: StageRequest[], defaultSchema: string): Promise<void> {
-    const idOf = (need: Need): string => `${need.kind} ${this.dialect.table(need)}`;
-    const tables = requests.flatMap(({ table, merge }) => (merge ? [] : table));
-    const ofNewTables = new Set(tables.flatMap((table) => table.needs ?? []).map(idOf));
-    // An existing table keeps its own counters and types. It only gets the types and labels that it lacks.
-    const all = requests.flatMap(
-      ({ table, merge }) => table.needs?.filter(({ kind }) => !merge || kind !== 'sequence') ?? [],
-    );
-    const needs = [...new Map(all.map((need) => [idOf(need), need])).values()];
-    const schemas = new Set([...tables, ...needs].map(({ schema = defaultSchema }) => schema));
-    const sql = 'SELECT name FROM unnest($1::text[]) name WHERE name NOT IN (SELECT nspname FROM pg_namespace)';
-    for (const { name } of await this.session.rows<{ name: string }>(sql, [...schemas])) {
-      await this.make('SCHEMA', doubleQuoted(name), '');
+/** An existing table keeps its own counters and types. It only gets the types and labels that it lacks. */
+export function needsOf(requests: StageRequest[]): (Need & { mustMatch: boolean })[] {
+  const needs = new Map<string, Need & { mustMatch: boolean }>();
+  for (const { table, merge } of requests) {
+    for (const need of table.needs?.filter(({ kind }) => !merge || kind !== 'sequence') ?? []) {
+      const id = `${need.kind} ${qualifiedSql(need)}`;
+      needs.set(id, { ...need, mustMatch: !merge || Boolean(needs.get(id)?.mustMatch) });
     }
-    const existing = needs.length > 0 ? (await UserTypes.read(this.session)).needs() : [];
-    for (const need of needs) {
-      const found = existing.find(({ schema, name }) => schema === need.schema && name === need.name);
-      await this.provideOne(need, found, ofNewTables.has(idOf(need)));
-    }
-    await this.findUnknownCollations(tables);
   }
+  return [...needs.values()];
+}
 
-  /** The request without the collations that the destination lacks. */
-  downgrade(request: StageRequest): StageRequest {
-    if (request.merge || this.unknownCollations.length === 0) return request;
-    const columns = request.table.columns.map((column) =>
-      this.unknownCollations.includes(column.collationSql ?? '') ? { ...column, collationSql: undefined } : column,
-    );
-    return { ...request, table: { ...request.table, columns } };
+/** A sequence that several columns share outlives the tables, so it only ever moves forward. */
+function sequenceSql(need: Need): { options: string; advance: string } {
+  const [, options = '', step = '1', least = '1', most = '1', start = '1'] =
+    /^(INCREMENT (-?\d+) MINVALUE (-?\d+) MAXVALUE (-?\d+) [A-Z ]+) START (-?\d+)$/.exec(need.sql) ?? [];
+  const name = qualifiedSql(need);
+  const position = `greatest(least(${start}, ${most}), ${least})::bigint`;
+  const isBehind = `last_value ${step.startsWith('-') ? '>' : '<'} ${start}`;
+  const advance = `SELECT setval(${textLiteral(name)}, ${position}, ${position} <> ${start}) FROM ${name} WHERE ${isBehind}`;
+  return { options, advance };
+}
+
+function objectFor(need: Need, defaultSchema: string): DatabaseObject {
+  const [kind, link] = formOf(need);
+  const uses = { usesTables: [], usesObjects: [] };
+  if (kind === 'extension') {
+    const sql = `CREATE EXTENSION IF NOT EXISTS ${doubleQuoted(need.name)} SCHEMA ${doubleQuoted(need.schema)} CASCADE`;
+    return { kind, name: need.name, sql, ...uses };
   }
+  const definition = kind === 'sequence' ? sequenceSql(need).options : fragment(need.sql, syntax);
+  const sql = `CREATE ${kind.toUpperCase()} ${qualifiedSql(need)} ${link} ${definition}`;
+  return { kind, ...refOf(need, defaultSchema), sql, ...uses };
+}
 
-  private async make(what: string, name: string, definition: string): Promise<void> {
-    await this.session.run(`CREATE ${what} ${name} ${definition}`);
-    this.undo.unshift(`DROP ${what} ${name}`);
-  }
-
-  private async provideOne(need: Need, existing: Need | undefined, mustMatch: boolean): Promise<void> {
-    const name = this.dialect.table(need);
-    const [what, link] = (Object.hasOwn(forms, need.kind) && forms[need.kind]) || [];
-    if (what === undefined) {
-      await this.make('EXTENSION', doubleQuoted(need.name), `SCHEMA ${doubleQuoted(need.schema)} CASCADE`).catch(
-        (error: unknown) => {
-          if (sqlState(error) === '') throw error;
-          if (ALREADY_EXISTS.includes(sqlState(error))) return;
-          this.notes.push({
-            kind: 'not-carried',
-            message: `The extension "${need.name}" is not carried. ${(error as Error).message}`,
-          });
-        },
-      );
-    } else if (need.kind === 'sequence') await this.provideSequence(name, need);
-    else if (!existing) await this.make(what, name, `${link} ${fragment(need.sql, syntax)}`);
-    else if (existing.kind === 'enum' && need.kind === 'enum')
-      await this.growEnum(need, labelsOf(need), labelsOf(existing));
-    else if (mustMatch && existing.sql !== need.sql && need.kind !== 'collation') {
+/** What the destination must get. `present` are its own, spelt as needs, and `planned` the objects of the run. */
+export function provisionsFor(
+  needs: ReturnType<typeof needsOf>,
+  present: Need[],
+  planned: DatabaseObject[],
+  defaultSchema: string,
+): Provisions {
+  const provisions: Provisions = { created: [], grown: [], advance: [] };
+  const family = (kind: string): string => (kind === 'domain' ? 'type' : kind);
+  const idOf = (kind: string, { schema = defaultSchema, name }: { schema?: string; name: string }): string =>
+    JSON.stringify([family(kind), kind === 'extension' ? '' : schema, name]);
+  const plannedById = new Map(planned.map((object) => [idOf(object.kind, object), object]));
+  const presentById = new Map(present.map((need) => [idOf(formOf(need)[0], need), need]));
+  for (const need of needs) {
+    const id = idOf(formOf(need)[0], need);
+    const [object, existing] = [plannedById.get(id), presentById.get(id)];
+    if (need.kind === 'sequence' && object?.state === undefined) provisions.advance.push(sequenceSql(need).advance);
+    if (object) continue;
+    if (!existing) provisions.created.push({ object: objectFor(need, defaultSchema), action: 'create' });
+    else if (existing.kind === 'enum' && need.kind === 'enum') provisions.grown.push(...grownEnum(need, existing));
+    else if (need.mustMatch && existing.sql !== need.sql && family(formOf(need)[0]) === 'type') {
       throw new DataPortalError(
         'mismatch',
         `The type "${need.name}" is ${need.sql} in the source, but ${existing.sql} in the destination. Alter or rename the destination's, or give its columns another type.`,
       );
     }
   }
-
-  /** A sequence that several columns share outlives the tables, so it only ever moves forward. */
-  private async provideSequence(name: string, { sql }: Need): Promise<void> {
-    const [, options = '', step = '1', least = '1', most = '1', start = '1'] =
-      /^(INCREMENT (-?\d+) MINVALUE (-?\d+) MAXVALUE (-?\d+) [A-Z ]+) START (-?\d+)$/.exec(sql) ?? [];
-    await this.make('SEQUENCE', name, options).catch((error: unknown) => {
-      if (!ALREADY_EXISTS.includes(sqlState(error))) throw error;
-    });
-    const position = `greatest(least(${start}, ${most}), ${least})::bigint`;
-    const isBehind = `last_value ${step.startsWith('-') ? '>' : '<'} ${start}`;
-    this.advance.push(
-      `SELECT setval(${textLiteral(name)}, ${position}, ${position} <> ${start}) FROM ${name} WHERE ${isBehind}`,
-    );
-  }
-
-  /** The successor has a name of staging's, so it is cleared away with that unless the swap takes place. */
-  private async growEnum({ schema, name }: Need, wanted: string[], present: string[]): Promise<void> {
-    const added = wanted.filter((label) => !present.includes(label));
-    if (added.length === 0) return;
-    const grown = { schema, name, interim: this.names.next(), labels: mergeLabels(wanted, present), added };
-    if (await isPartOfType(this.session, grown)) {
-      for (const sql of addLabelsSql(grown)) await this.session.run(sql);
-      return;
-    }
-    await this.session.run(
-      `CREATE TYPE ${enumSql(grown, grown.interim)} AS ENUM (${grown.labels.map(textLiteral).join(', ')})`,
-    );
-    this.enums.push(grown);
-  }
-
-  private async findUnknownCollations(tables: Table[]): Promise<void> {
-    const columns = tables.flatMap((table) => table.columns).filter(({ collationSql }) => collationSql !== undefined);
-    if (columns.length === 0) return;
-    const sql = 'SELECT DISTINCT name FROM unnest($1::text[]) name WHERE to_regcollation(name) IS NULL';
-    const unknown = (
-      await this.session.rows<{ name: string }>(
-        sql,
-        columns.map(({ collationSql }) => collationSql),
-      )
-    ).map(({ name }) => name);
-    this.unknownCollations = unknown;
-    if (unknown.length > 0)
-      this.notes.push({
-        kind: 'not-carried',
-        message: `The destination lacks the collations ${nameList(unknown)}, so its default is used.`,
-      });
-  }
+  return provisions;
 }

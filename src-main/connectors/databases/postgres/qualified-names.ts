@@ -10,12 +10,14 @@ import { catalogSpelling } from './keywords.ts';
 
 export type QualifiedName = Required<TableRef>;
 
-/** Gives the name to use instead, or undefined to leave it. An operator's name is its first sign. */
+/** Gives the name to use instead, or undefined to leave it. */
 export type Renamer = (name: QualifiedName, isCall: boolean) => QualifiedName | undefined;
 
 export function qualifiedSql({ schema, name }: QualifiedName): string {
   return `${doubleQuoted(schema)}.${doubleQuoted(name)}`;
 }
+
+const OPERATOR = /^[-+*/<>=~!@#%^&|`?]+/;
 
 function isName(token: Token | undefined): token is Token {
   return token?.kind === 'name' || (token?.kind === 'word' && !/^\d/.test(token.text));
@@ -31,7 +33,8 @@ export function respell(sql: string, rename: Renamer): string {
     if (token.text.startsWith("'") && next?.text === '::' && /^reg[a-z]+$/.test(last?.text ?? ''))
       texts[at] = textLiteral(respell(unquoted(token), rename));
     if (!isName(token) || next?.text !== '.' || !last || tokens[at - 1]?.text === '.') continue;
-    const old = { schema: unquoted(token), name: unquoted(last) };
+    const signs = last.kind === 'symbol' ? OPERATOR.exec(texts.slice(at + 2, at + 65).join(''))?.[0] : undefined;
+    const old = { schema: unquoted(token), name: signs ?? unquoted(last) };
     const { schema, name } = rename(old, tokens[at + 3]?.text === '(') ?? old;
     if (schema !== old.schema) texts[at] = catalogSpelling(schema);
     if (name !== old.name) texts[at + 2] = catalogSpelling(name);

@@ -7,38 +7,47 @@ import { NAME_LIMIT } from './dialect.ts';
 import { type Rename, postponeSql, renameSql } from './leftovers.ts';
 import { hasRoomFor } from './lock-table.ts';
 import type { PgSession } from './session.ts';
-import type { StagedTable } from './staged.ts';
+import type { StagedMember } from './staged-member.ts';
+
+/** A new table or partition, with its indexes by their names in staging and their final ones. */
+export interface Renamed {
+  member: StagedMember;
+  indexes: [string, string][];
+  /** Its indexes and sequences must have their names within the transaction. */
+  isUrgent?: boolean;
+}
 
 /**
  * Sets old tables aside, which takes fewer locks than dropping them, and gives new ones their names. Where the server
- * has no room for a lock on each index and sequence too, those are named just after the commit, except the ones of
- * `urgent` tables. Gives the keys of the new indexes and sequences that have their names.
+ * has no room for a lock on each index and sequence too, those are named just after the commit, except urgent ones.
+ * `claimed` are names that something will take later in the transaction. Gives the keys of the new indexes and sequences that have their names.
  */
 export async function renameTables(
   { session, names, defaultSchema }: { session: PgSession; names: StagingNames; defaultSchema: string },
   old: Set<number>,
-  created: StagedTable[],
-  urgent: Set<StagedTable>,
+  created: Renamed[],
+  claimed: TableRef[],
 ): Promise<Set<string>> {
   if (old.size + created.length === 0) return new Set();
   const rows = await session.rows<NameRow>(NAMES);
   const isOld = ({ oid, table }: NameRow): boolean => old.has(table ?? oid);
   const taken = nameSpaces(NAME_LIMIT, true);
   for (const row of rows) if (!isOld(row)) taken(refOf(row, defaultSchema).schema).reserve(row.name);
-  for (const { request, indexes } of created) {
-    for (const name of [request.table.name, ...indexes.map(([, to]) => to)]) taken(request.table.schema).reserve(name);
+  for (const { schema, name } of claimed) taken(schema).reserve(name);
+  for (const { member, indexes } of created) {
+    for (const name of [member.table.name, ...indexes.map(([, to]) => to)]) taken(member.table.schema).reserve(name);
   }
 
-  const plans = created.map((staged) => {
-    const { ref, request, indexes, sequences } = staged;
-    const rename = (name: string, to: string): Rename => ({ schema: ref.schema ?? defaultSchema, name, to });
+  const plans = created.map(({ member: { table, name: staged, sequences }, indexes, isUrgent }) => {
+    const rename = (name: string, to: string): Rename => ({ schema: table.schema ?? defaultSchema, name, to });
     const parts = [
       ...indexes.map(([name, to]) => rename(name, to)),
-      ...sequences.map(({ name, column }) =>
-        rename(name, taken(ref.schema).take(`${request.table.name}_${column}_seq`)),
-      ),
+      ...sequences.map(({ name, column }) => {
+        const usual = `${table.name}_${column.name}_seq`;
+        return rename(name, taken(table.schema).take(column.sequence?.name ?? usual, usual));
+      }),
     ];
-    return { table: rename(ref.name, request.table.name), parts, isUrgent: urgent.has(staged) };
+    return { table: rename(staged, table.name), parts, isUrgent };
   });
   const oldRows = rows.filter(isOld);
   const hasRoom = await hasRoomFor(
@@ -50,7 +59,8 @@ export async function renameTables(
 
   const keyOf = ({ schema, name }: Required<TableRef>): string => tableKey(refOf({ schema, name }, defaultSchema));
   const given = new Set(now.map(({ schema, to }) => keyOf({ schema, name: to })));
-  const inTheWay = oldRows.filter((row) => hasRoom || old.has(row.oid) || given.has(keyOf(row)));
+  const wanted = new Set([...given, ...claimed.map(tableKey)]);
+  const inTheWay = oldRows.filter((row) => hasRoom || old.has(row.oid) || wanted.has(keyOf(row)));
   await session.run(
     inTheWay.map((row) => renameSql({ ...row, to: names.next() })),
     now.map(renameSql),

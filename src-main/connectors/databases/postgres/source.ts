@@ -21,6 +21,7 @@ import { CATALOG_PATH, DEFAULT_SCHEMA, dialectIn, ownRows, selectList, syntax, t
 import type { Settings } from './index.ts';
 import { findLargeObjects } from './large-objects.ts';
 import { exportSnapshot, listReaders, refuseRewritten } from './log/slots.ts';
+import { SURVEY, type Survey, listObjects, withCodeOnly } from './objects/source.ts';
 import { type PgSession, copyRows, openSessions, sqlState } from './session.ts';
 import { UserSql } from './user-sql.ts';
 import { sourceChangeDetector } from './change-detector.ts';
@@ -77,15 +78,20 @@ class PgSource implements Source {
     // A policy would hide rows in silence. With this it is an error instead, except in a user's own query.
     const begin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL lock_timeout = '30s'; SET LOCAL row_security = ${queries.length > 0}`;
     // TRUNCATE and some forms of ALTER TABLE ignore snapshots, so the tables are locked before it is taken.
-    const lockable = (await this.find(request)).filter((row) => isTable(row) && row.readable);
+    const lockable = findTables(
+      request,
+      request.tables.length > 0 ? await control.rows<RelationRow>(RELATIONS) : [],
+    ).filter((row) => isTable(row) && row.readable);
     const locks =
       lockable.length > 0 ? `LOCK ${lockable.map((row) => dialect.table(row)).join(', ')} IN ACCESS SHARE MODE;` : '';
     const slot = request.atLogPosition ? await exportSnapshot(sessions, this.settings) : undefined;
     const adopt = slot ? `SET TRANSACTION SNAPSHOT ${textLiteral(slot.id)};` : '';
-    const [exported] = await control.rows<{ id: string }>(
-      `${begin}; ${adopt} ${locks} SELECT pg_catalog.pg_export_snapshot() AS id`,
-    );
-    const rows = await this.find(request);
+    const opening = [begin, adopt, locks, 'SELECT pg_catalog.pg_export_snapshot() AS id', RELATIONS];
+    const [[exported], all] = (await control.rowSets<unknown[]>(...opening)).slice(-2) as [
+      { id: string }[],
+      RelationRow[],
+    ];
+    const rows = findTables(request, all);
     if (slot) await refuseRewritten(control, rows);
 
     const userSql = new UserSql(control);
@@ -105,8 +111,12 @@ class PgSource implements Source {
       results.push(await userSql.describe(name, from));
     }
 
-    await control.run(CATALOG_PATH);
-    const { tables, notes } = await describeTables(control, rows, DEFAULT_SCHEMA);
+    const scope = request.objects;
+    const [, ...survey] = await control.rowSets<unknown[]>(CATALOG_PATH, ...(scope ? SURVEY : []));
+    const objects = scope && (await listObjects(control, scope, rows, survey as Survey));
+    const isOwnVendor = request.dialect === this.dialect;
+    const withObjects = scope && { scope, relations: all, isOwnVendor };
+    const { tables, notes } = await describeTables(control, rows, DEFAULT_SCHEMA, withObjects);
     for (const result of results) tables.push(await result(control));
     const relations = parts.map((part, at) => ({ ...part, table: tables[at] as Table }));
     notes.push(...(await findLargeObjects(control, relations, request.dialect === this.dialect)));
@@ -134,6 +144,7 @@ class PgSource implements Source {
       notes,
       streams,
       logStart: slot?.start,
+      objects: objects && { list: () => Promise.resolve(isOwnVendor ? objects : withCodeOnly(objects)) },
       changeDetector:
         request.dialect === this.dialect
           ? await sourceChangeDetector(
@@ -166,16 +177,15 @@ class PgSource implements Source {
   close(): Promise<void> {
     return this.sessions.stop();
   }
+}
 
-  private async find({ tables }: SnapshotRequest): Promise<RelationRow[]> {
-    const relations = tables.length > 0 ? await this.control.rows<RelationRow>(RELATIONS) : [];
-    const byKey = new Map(relations.filter(isUsers).map((row) => [tableKey(refOf(row, DEFAULT_SCHEMA)), row]));
-    return tables.map((table) => {
-      const row = byKey.get(tableKey(table));
-      if (!row) throw missingTable(table);
-      return row;
-    });
-  }
+function findTables({ tables }: SnapshotRequest, relations: RelationRow[]): RelationRow[] {
+  const byKey = new Map(relations.filter(isUsers).map((row) => [tableKey(refOf(row, DEFAULT_SCHEMA)), row]));
+  return tables.map((table) => {
+    const row = byKey.get(tableKey(table));
+    if (!row) throw missingTable(table);
+    return row;
+  });
 }
 
 export async function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {

@@ -1,20 +1,21 @@
 import type { Note, RowChanges } from '../../../../src-shared/report.ts';
-import { type ForeignKey, type Table, type TableRef, tableRef } from '../../../../src-shared/schema.ts';
+import { type Column, type ForeignKey, type Partition, type Table, tableKey } from '../../../../src-shared/schema.ts';
 import type { StageRequest, Staged } from '../../../engine/destination.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { CHANGE_COLUMN } from '../../../engine/sync/change-set.ts';
 import { type Dialect, doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
-import { foreignKeySql, leftOut, unvalidated } from '../../kit/sql/keys.ts';
+import { leftOut, unvalidated } from '../../kit/sql/keys.ts';
 import { checkMergeKey } from '../../kit/sql/merging.ts';
-import { columnNamed } from '../../kit/sql/reading.ts';
+import { bareTable, columnNamed } from '../../kit/sql/reading.ts';
 import type { Pool, Sessions } from '../../kit/sql/sessions.ts';
 import { LARGE_ROWS } from '../../kit/sql/staging.ts';
 import { refusalOf } from '../../kit/sql/vendor.ts';
-import { type KeyJob, countedColumns, counterSql, createTableSql, keyJobs } from './ddl.ts';
+import { type KeyJob, checked, createTableSql, keyJobs } from './ddl.ts';
 import { selectList } from './dialect.ts';
-import { type GrownEnum, withSuccessors } from './enums.ts';
 import { OBJECT_LIST, storeObjectsSql, withContents } from './large-objects.ts';
+import { type Moment, type Readiness, latest } from './objects/readiness.ts';
 import { type PgSession, copyRows } from './session.ts';
+import { type Place, StagedMember } from './staged-member.ts';
 
 export interface Workers {
   dialect: Dialect;
@@ -24,64 +25,79 @@ export interface Workers {
   cores?: number;
 }
 
+interface Setting extends Place {
+  readiness: Readiness;
+  isPublished: boolean;
+  /** Other tables of the run inherit from it. */
+  hasHeirs: boolean;
+}
+
 /** Runs statements, and gives the error if the server refuses them as a key. */
 export type Attempt = (sql: string) => Promise<unknown>;
 
-/** A table in staging. It lies in the schema of its final name, since moving between schemas would cost more locks. */
+/**
+ * A table in staging. It lies in the schema of its final name, since moving between schemas would cost more locks.
+ * If it cannot be made before the swap, as when a column's type is not there yet, a plain table holds its rows.
+ */
 export class StagedTable implements Staged {
   rows = 0;
   changes?: RowChanges;
-  readonly ref: TableRef;
-  readonly sql: string;
-  /** The indexes that were built, by their names here and their final ones. */
-  readonly indexes: [string, string][] = [];
-  readonly sequences: { name: string; column: string }[];
-  /** The request's table, in the types that staging has. */
-  private readonly table: Table;
+  readonly root: StagedMember;
+  /** The table, and then its partitions. */
+  readonly members: StagedMember[];
+  /** When the table itself is made. */
+  readonly moment: Moment;
+  private readonly partitions: StagedMember<Partition>[];
+  /** The table that takes the rows. */
+  private readonly receiver: StagedMember;
 
   constructor(
     readonly request: StageRequest,
     name: string,
     private readonly workers: Workers,
-    private readonly setting: { enums: GrownEnum[]; isPublished: boolean },
+    private readonly setting: Setting,
   ) {
-    this.table = withSuccessors(request.table, setting.enums);
-    this.ref = tableRef({ schema: request.table.schema, name });
-    this.sql = workers.dialect.table(this.ref);
-    this.sequences = countedColumns(request.table).map((column, at) => ({
-      name: `${name}_s${at}`,
-      column: column.name,
-    }));
+    const { table } = request;
+    this.root = new StagedMember(table, name, setting);
+    this.partitions = (table.layout?.partitions ?? []).map(
+      (each, at) => new StagedMember(each, `${name}_p${at}`, setting),
+    );
+    this.members = [this.root, ...this.partitions];
+    const moment = latest(this.members.map((member) => this.momentOf(member.table)));
+    this.moment = request.merge && moment === 'late' ? 'early' : moment;
+    this.receiver = moment === 'staging' ? this.root : new StagedMember(this.holdingTable(), `${name}_rows`, setting);
+  }
+
+  get sql(): string {
+    return this.root.sql;
+  }
+
+  /** The name in SQL of the table that has the rows before the swap. */
+  get loadedSql(): string {
+    return this.receiver.sql;
   }
 
   async load(batches: AsyncIterable<Batch>): Promise<void> {
     const { dialect, sessions, pool } = this.workers;
-    const { table } = this;
-    const { columns, merge, isNative } = this.request;
-    const { isPublished } = this.setting;
+    const { receiver, request } = this;
+    const { readiness, isPublished } = this.setting;
+    const isHeld = receiver !== this.root;
+    const spell = (table: Table): Table => withContents(readiness.inStaging(table), request);
     await pool.use(async (session) => {
       try {
         // FREEZE needs the table to be made in the same transaction. It saves rewriting each page on its first read.
-        const list = columns.length > 0 ? `(${nameSequence(dialect, columns)})` : '';
+        const options = [`FREEZE ${!receiver.isPartitioned}`, ...(request.isNative ? ['FORMAT binary'] : [])];
+        const list = request.columns.length > 0 ? `(${nameSequence(dialect, request.columns)})` : '';
         const statements = [
-          ...createTableSql(dialect, withContents(table, this.request), this.ref, {
-            isPassing: merge !== undefined,
-            isUnlogged: isPublished,
-          }),
-          ...this.sequences.flatMap(({ name, column }) =>
-            counterSql(dialect, this.ref, columnNamed(table, column), { ...this.ref, name }),
-          ),
-          `COPY ${this.sql} ${list} FROM STDIN (FREEZE${isNative ? ', FORMAT binary' : ''})`,
+          ...(isHeld
+            ? createTableSql(dialect, spell(receiver.table), receiver.ref, { isPassing: true })
+            : this.createSql(spell, [])),
+          `COPY ${receiver.sql} ${list} FROM STDIN (${options.join(', ')})`,
         ];
         this.rows = await session.copyIn(statements, batches);
-        const objects = storeObjectsSql(
-          table,
-          this.sql,
-          dialect.table({ ...this.ref, name: this.ref.name + OBJECT_LIST }),
-          isPublished,
-        );
-        if (objects.length > 0) await session.run(objects);
-        if (isPublished && !merge) await session.run(`ALTER TABLE ${this.sql} SET LOGGED`);
+        const objectList = dialect.table({ ...receiver.ref, name: this.root.name + OBJECT_LIST });
+        await session.run(storeObjectsSql(readiness.inStaging(receiver.table), receiver.sql, objectList, isPublished));
+        if (!isHeld) await session.run(this.loggingSql());
       } catch (error) {
         sessions.end(session);
         throw error;
@@ -89,23 +105,136 @@ export class StagedTable implements Staged {
     });
   }
 
+  /** Makes the table in the swap, and moves the held rows into it. `parents` are those that it inherits from. */
+  buildSql(parents: string[]): string[] {
+    const { columns, table } = this.request;
+    const held = (name: string): Column => columnNamed(this.receiver.table, name);
+    const values = columns.map((name) => {
+      const { native } = columnNamed(table, name);
+      return held(name).native === native ? doubleQuoted(name) : `${doubleQuoted(name)}::${checked(native)}`;
+    });
+    return [
+      ...this.createSql((each) => each, parents),
+      `INSERT INTO ${this.sql} (${nameSequence(this.workers.dialect, columns)}) OVERRIDING SYSTEM VALUE
+        SELECT ${values.join(', ')} FROM ${this.receiver.sql}`,
+      ...this.loggingSql(),
+      ...(this.request.merge ? [`ANALYZE ${this.sql}`] : []),
+    ];
+  }
+
   async buildKeys(): Promise<Note[]> {
-    const { dialect, pool } = this.workers;
-    const { merge } = this.request;
-    const attempt: Attempt = (sql) => refusalOf(pool.use((session) => session.run(sql)));
-    if (merge) {
-      await pool.use(async (session) => {
-        const joined = merge.changeSet ? [...(merge.key ?? []), CHANGE_COLUMN] : merge.key;
-        await session.run(`ANALYZE ${this.sql}${joined ? ` (${nameSequence(dialect, joined)})` : ''}`);
-        await checkMergeKey(dialect, this.request, this.sql, async (sql) => {
-          const query = { text: `${sql} LIMIT 1`, rowMode: 'array', types: { getTypeParser: () => String } };
-          return (await session.query(query)).rows[0] as unknown[] | undefined;
-        });
-      });
+    if (this.request.merge) {
+      await this.checkMergeKey();
       return [];
     }
+    // A partitioned table's index takes in those of its partitions that are like it, so those are built first.
+    const notes = await this.buildKeysOf(this.members.filter(({ isPartitioned }) => !isPartitioned));
+    for (const member of this.members.filter(({ isPartitioned }) => isPartitioned).reverse())
+      notes.push(...(await this.buildKeysOf([member])));
+    return notes;
+  }
 
-    const jobs = keyJobs(dialect, this.table, this.ref);
+  /** Adds a foreign key in staging, unless it has to wait for the swap. */
+  async link(key: ForeignKey, parent: StagedTable, add: Attempt, check: Attempt): Promise<Note[]> {
+    const { root, request } = this;
+    const isComplete = parent.members.every(({ waiting }) => waiting.size === 0);
+    // A partition's own key must be there before its table's, which would take its place otherwise.
+    const hasOwnKeys = this.partitions.some(({ table }) => table.foreignKeys.length > 0);
+    if (this.moment !== 'staging' || parent.moment !== 'staging' || hasOwnKeys) return [];
+    const [what, sql] = [`Foreign key "${key.name}"`, root.foreignKeySql(key, this.sql, parent.sql)];
+    const refusal = await add(sql.add);
+    if (refusal && !isComplete) return [];
+    root.linked.add(key.name);
+    if (refusal) return [leftOut(what, request.table, refusal)];
+    const isBroken = key.unvalidated || (sql.check && (await check(sql.check)));
+    return isBroken ? [unvalidated(what, request.table)] : [];
+  }
+
+  read(columns: string[]): AsyncIterable<Batch> {
+    const list = selectList(columns.map((name) => columnNamed(this.request.table, name)));
+    return this.workers.pool.stream((session) =>
+      copyRows(this.workers.sessions, session, `SELECT ${list} FROM ${this.loadedSql}`),
+    );
+  }
+
+  private typeMoment(column: Column): Moment {
+    const needsExtension = this.request.table.needs?.some(({ kind }) => kind === 'extension') ?? false;
+    return this.setting.readiness.ofType(column, needsExtension);
+  }
+
+  private momentOf({ columns, layout }: Table): Moment {
+    const { readiness } = this.setting;
+    const hasObjects = this.partitions.length > 0 && columns.some(({ largeObject }) => largeObject);
+    return latest([
+      ...columns.flatMap((column) => [this.typeMoment(column), readiness.ofExpression(column.generatedSql)]),
+      readiness.ofExpression(layout?.partitionKeySql),
+      // Only a table that is made from its parent has columns that are not its own.
+      layout?.inherits || hasObjects ? 'early' : 'staging',
+    ]);
+  }
+
+  /** The loaded columns, as text where their types are not there yet. */
+  private holdingTable(): Table {
+    const { table, columns } = this.request;
+    const held = columns.map((name): Column => {
+      const column = columnNamed(table, name);
+      const { type, largeObject, nullable } = column;
+      const isReady = this.typeMoment({ ...column, collationSql: undefined }) === 'staging';
+      return { name, type, largeObject, nullable, native: largeObject ? 'oid' : isReady ? column.native : 'text' };
+    });
+    return { ...bareTable(table), columns: held };
+  }
+
+  private createSql(spell: (table: Table) => Table, parents: string[]): string[] {
+    const creation = { isPassing: this.request.merge !== undefined, isUnlogged: this.setting.isPublished };
+    const byName = new Map(this.members.map((member) => [tableKey(member.table), member]));
+    return [
+      ...this.root.createSql(spell, { ...creation, parents }),
+      ...this.partitions.flatMap((partition) => [
+        ...partition.createSql(spell, creation),
+        (byName.get(tableKey(partition.table.parent)) as StagedMember).attachSql(partition),
+      ]),
+      ...this.members.flatMap((member) => member.countersSql()),
+    ];
+  }
+
+  /** A published table takes its rows while it is not logged, so that they reach no subscriber. */
+  private loggingSql(): string[] {
+    if (!this.setting.isPublished || this.request.merge) return [];
+    const logged = this.members.filter(({ isPartitioned, table }) => !isPartitioned && !table.layout?.unlogged);
+    return logged.map(({ sql }) => `ALTER TABLE ${sql} SET LOGGED`);
+  }
+
+  private checkMergeKey(): Promise<void> {
+    const { dialect, pool } = this.workers;
+    const { key, changeSet } = this.request.merge ?? {};
+    return pool.use(async (session) => {
+      const joined = changeSet ? [...(key ?? []), CHANGE_COLUMN] : key;
+      await session.run(`ANALYZE ${this.loadedSql}${joined ? ` (${nameSequence(dialect, joined)})` : ''}`);
+      await checkMergeKey(dialect, this.request, this.loadedSql, async (sql) => {
+        const query = { text: `${sql} LIMIT 1`, rowMode: 'array', types: { getTypeParser: () => String } };
+        return (await session.query(query)).rows[0] as unknown[] | undefined;
+      });
+    });
+  }
+
+  /** The jobs that staging can do. The others are marked as waiting. */
+  private jobsOf(member: StagedMember): (KeyJob & { member: StagedMember })[] {
+    const { readiness, hasHeirs, dialect } = this.setting;
+    const spelt = keyJobs(dialect, readiness.inStaging(member.table), member.ref);
+    const isAfterWaiting = member.isPartitioned && this.partitions.some(({ waiting }) => waiting.size > 0);
+    return keyJobs(dialect, member.table, member.ref).flatMap(({ what, sql, unvalidated: isUnchecked }, at) => {
+      // An heir that is made later would get a check as valid, though its rows need not meet it.
+      const isReady = readiness.ofExpression(sql) === 'staging' && !(hasHeirs && isUnchecked) && !isAfterWaiting;
+      if (isReady && this.moment === 'staging') return { ...(spelt[at] as KeyJob), member };
+      member.waiting.add(what);
+      return [];
+    });
+  }
+
+  private async buildKeysOf(members: StagedMember[]): Promise<Note[]> {
+    const attempt: Attempt = (sql) => refusalOf(this.workers.pool.use((session) => session.run(sql)));
+    const jobs = members.flatMap((member) => this.jobsOf(member));
     const together = jobs
       .flatMap(({ build, attach }) => [build, attach])
       .filter(Boolean)
@@ -118,30 +247,12 @@ export class StagedTable implements Staged {
       refusals.push(...(await Promise.all(jobs.map(async ({ build }) => build && attempt(alone + build)))));
       for (const [at, { attach }] of jobs.entries()) if (attach) refusals[at] ||= await attempt(attach);
     }
-    return jobs.flatMap((job, at) => this.account(job, refusals[at]));
-  }
-
-  /** Adds a foreign key without checking it, which locks both tables but briefly, and then checks it. */
-  async addForeignKey(key: ForeignKey, parent: string, add: Attempt, check: Attempt): Promise<Note[]> {
-    const what = `Foreign key "${key.name}"`;
-    const alter = `ALTER TABLE ${this.sql}`;
-    const refusal = await add(`${alter} ADD ${foreignKeySql(this.workers.dialect, key, parent)} NOT VALID`);
-    if (refusal) return [leftOut(what, this.request.table, refusal)];
-    if (key.unenforced) return [];
-    const isBroken = key.unvalidated || (await check(`${alter} VALIDATE CONSTRAINT ${doubleQuoted(key.name)}`));
-    return isBroken ? [unvalidated(what, this.request.table)] : [];
-  }
-
-  read(columns: string[]): AsyncIterable<Batch> {
-    const list = selectList(columns.map((name) => columnNamed(this.request.table, name)));
-    return this.workers.pool.stream((session) =>
-      copyRows(this.workers.sessions, session, `SELECT ${list} FROM ${this.sql}`),
-    );
-  }
-
-  private account(job: KeyJob, refusal: unknown): Note[] {
-    if (refusal) return [leftOut(job.what, this.request.table, refusal)];
-    if (job.names) this.indexes.push(job.names);
-    return job.unvalidated ? [unvalidated(job.what, this.request.table)] : [];
+    return jobs.flatMap(({ member, what, names, unvalidated: isUnchecked }, at) => {
+      // It may lack something that it does not name, such as an extension's operator class.
+      if (refusals[at] && this.setting.readiness.hasNewCode) member.waiting.add(what);
+      else if (refusals[at]) return leftOut(what, member.table, refusals[at]);
+      else if (names) member.indexes.push(names);
+      return isUnchecked && !refusals[at] ? unvalidated(what, member.table) : [];
+    });
   }
 }

@@ -1,7 +1,6 @@
 import type { Note } from '../../../../src-shared/report.ts';
 import { type TableRef, tableKey } from '../../../../src-shared/schema.ts';
 import type { Changes } from '../../../engine/destination.ts';
-import { wouldLoseError } from '../../kit/sql/views.ts';
 import type { RelationRow } from './catalog-queries.ts';
 import { requireRoomFor } from './lock-table.ts';
 import type { Publications } from './publications.ts';
@@ -22,10 +21,9 @@ export async function vetChanges(
   publications: Publications,
   ledgerRef: TableRef,
 ): Promise<Note[]> {
-  for (const { table, isOwn } of changes.replaced) {
-    const { oid, kind } = relations.get(tableKey(table)) as RelationRow;
+  for (const { table } of changes.replaced) {
+    const { oid } = relations.get(tableKey(table)) as RelationRow;
     publications.refuseToReplace(table, oid);
-    if (isOwn && kind === 'p') throw wouldLoseError('partitions', table);
   }
   const ledger = relations.get(tableKey(ledgerRef));
   if (ledger) await publications.requireLedger(session, ledgerRef, ledger.oid);

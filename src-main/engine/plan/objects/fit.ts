@@ -1,24 +1,14 @@
 /** An object's SQL is copied as it is, so it works only where the copy has the names that the SQL uses. */
 import { type DatabaseObject, type UsedTable, objectLabel } from '../../../../src-shared/database-objects.ts';
-import { type TableRef, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
+import { tableKey, tableLabel } from '../../../../src-shared/schema.ts';
 import { identity } from '../../names.ts';
 import { listed, partOf } from '../../notes.ts';
 import type { Fitted } from '../../objects/contract.ts';
 import { placeOf } from '../names.ts';
 import type { Planning } from '../plan.ts';
+import { moveOf } from '../respelling.ts';
 import type { TablePlan } from '../types.ts';
 import { withUsers } from '../../objects/graph.ts';
-
-type SchemaOf = (schema?: string) => string | undefined;
-
-/** Where each of the source's schemas goes. Undefined if those of the objects and their tables all keep their names. */
-function movedSchemas(objects: DatabaseObject[], { scope, destination }: Planning): SchemaOf | undefined {
-  const { names } = destination.capabilities;
-  const schemaOf: SchemaOf = (schema) => placeOf({ schema, name: '' }, scope, names).schema;
-  const isMoved = ({ schema }: TableRef): boolean =>
-    (schema ?? scope.listing.defaultSchema) !== (schemaOf(schema) ?? names.defaultSchema);
-  return objects.some((object) => [object, ...object.usesTables].some(isMoved)) ? schemaOf : undefined;
-}
 
 /** Why an object cannot use the copy of a table, if it cannot. */
 function obstacleIn(used: UsedTable, plan: TablePlan | undefined, planning: Planning): string | undefined {
@@ -50,15 +40,17 @@ function usesRetypedColumn(used: UsedTable, plan?: TablePlan): boolean {
 }
 
 /** For two ends of one vendor. */
-export function fitToCopy(objects: DatabaseObject[], tables: TablePlan[], planning: Planning): Fitted {
+export async function fitToCopy(objects: DatabaseObject[], tables: TablePlan[], planning: Planning): Promise<Fitted> {
   const plans = new Map(tables.map((plan) => [tableKey(plan.source), plan.comparison?.whole ?? plan]));
-  const schemaOf = movedSchemas(objects, planning);
+  const move = await moveOf(planning);
   const relocated = new Map(
-    objects.map((object) => [object, schemaOf ? planning.destination.objects?.relocate?.(object, schemaOf) : object]),
+    objects.map((object) => [object, move ? planning.destination.objects?.relocate?.(object, move) : object]),
   );
   const unfit = objects.flatMap((object) => {
     const obstacles = object.usesTables.map((used) => obstacleIn(used, plans.get(tableKey(used)), planning));
-    const reason = relocated.get(object) ? obstacles.find(Boolean) : 'its schema has another name in the copy';
+    const reason = relocated.get(object)
+      ? obstacles.find(Boolean)
+      : 'its code names a schema that has another name in the copy';
     return reason === undefined ? [] : { object, reason };
   });
   const refused = withUsers(unfit, objects);

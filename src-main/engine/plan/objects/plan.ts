@@ -76,7 +76,14 @@ function plannedObjects(objects: DatabaseObject[], standing: Standing, translate
       // A server respells what it is given, so a translation is compared with the last one.
       const isSame = translated ? standing.owners.wrote(object) : standing.has(object);
       const action = !found || objectKey(found) !== objectKey(object) ? 'create' : isSame ? 'keep' : 'replace';
-      return { object, action, ...(early.has(object) && { beforeTables: true }), ...(translated && { translated }) };
+      const isEdited = action === 'replace' && found && 'sql' in found && !standing.owners.wrote(found);
+      return {
+        object,
+        action,
+        ...(isEdited && { isEdited }),
+        ...(early.has(object) && { beforeTables: true }),
+        ...(translated && { translated }),
+      };
     });
 }
 
@@ -107,7 +114,7 @@ export async function planObjects(
   if (!destination.objects || (!offered && !hasRecords)) return undefined;
 
   const chosen = chooseObjects(offered ?? NO_OBJECTS, tables, planning);
-  const fitted = await adaptToDestination(fitToCopy(chosen.carried, tables, planning), planning);
+  const fitted = await adaptToDestination(await fitToCopy(chosen.carried, tables, planning), planning);
   const looks = destination.fingerprint !== undefined && (hasRecords || fitted.objects.length > 0);
   const standing = new Standing(looks ? await destination.objects.list() : NO_OBJECTS, tables, drops, planning);
   const blocked = withUsers(

@@ -2,7 +2,7 @@
 import { type ObjectRef, objectLabel } from '../../../../src-shared/database-objects.ts';
 import type { Effect } from '../../../../src-shared/effects.ts';
 import type { Note, ObjectReport } from '../../../../src-shared/report.ts';
-import { tableLabel } from '../../../../src-shared/schema.ts';
+import { tableKey, tableLabel } from '../../../../src-shared/schema.ts';
 import type { Ledger } from '../../ledger.ts';
 import type { ObjectChanges, RefusedObject } from '../../objects/contract.ts';
 import type { ObjectRecord } from '../../objects/records.ts';
@@ -13,6 +13,12 @@ export interface ObjectPlan {
   records: ObjectRecord[];
   leftOut: RefusedObject[];
   notes: Note[];
+}
+
+/** The `tableKey` of each source table whose indexes, formulas or types use an object that gets a new definition. */
+export function tablesOfChangedObjects(plan?: ObjectPlan): Set<string> {
+  const changed = plan?.changes.planned.filter(({ action }) => action !== 'keep') ?? [];
+  return new Set(changed.flatMap(({ object }) => object.neededBy ?? []).map(tableKey));
 }
 
 export function objectEffects(plan?: ObjectPlan): Effect[] {
