@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Effect } from './effects.ts';
+import type { LeftOut } from './left-out.ts';
 import type { Advised, Remedy } from './remedies.ts';
 import type { Lag } from './log.ts';
 import type { Column } from './schema.ts';
@@ -62,6 +63,8 @@ export interface PlanReport {
   tables: PlannedTableReport[];
   /** Absent if there are none. */
   objects?: ObjectReport[];
+  /** What has no translation, or cannot be carried for another reason. A run may leave out more, which it cannot prove. */
+  leftOut?: LeftOut[];
   /** All that the run destroys. */
   effects: Effect[];
   notes: Note[];
@@ -114,6 +117,10 @@ export interface TransferResult extends RowChanges {
   tables: TableResult[];
   /** Absent if there are none. */
   objects?: ObjectReport[];
+  /** The labels of what was translated from another vendor's SQL, and proved. Absent if there is none. */
+  translated?: string[];
+  /** The source's SQL that was not carried, with the reasons. Absent if there is none. */
+  leftOut?: LeftOut[];
   rows: number;
   bytes: number;
   seconds: number;

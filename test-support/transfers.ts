@@ -11,6 +11,9 @@ export const engine = createEngine(connections);
 
 export const vendors: Vendor[] = ['postgres', 'mysql', 'sqlite'];
 
+/** Each vendor to each other one. */
+export const routes = vendors.flatMap((from) => vendors.flatMap((to) => (from === to ? [] : [{ from, to }])));
+
 export type TransferOptions = Omit<Transfer, 'from' | 'to'>;
 
 export interface End {

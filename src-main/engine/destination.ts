@@ -6,6 +6,7 @@ import type { Batch, Condition, ChangeDetector } from './source.ts';
 import type { ChangeSetFacts } from './sync/change-set.ts';
 import type { EditWatcher } from './sync/edits.ts';
 import type { Converter } from './values/convert.ts';
+import type { SqlWriter, Translation } from './translation/contract.ts';
 
 export interface NameRules {
   /** The longest name, in `unit`s. */
@@ -267,6 +268,7 @@ export interface Destination {
   /** Absent where nobody can write to the destination during a run, or where it cannot tell. */
   readonly editWatcher?: EditWatcher;
   readonly changeDetector?: DestinationChangeDetector;
+  readonly translation?: Translation<SqlWriter>;
   readonly objects?: DestinationObjects;
   /** Absent where users cannot add to a table's structure. */
   readonly additions?: AdditionRules;

@@ -5,6 +5,7 @@ import type { FeedInputs, FeedSource, Intake } from './feed.ts';
 import type { ChangeLogs, LogStart } from './change-log.ts';
 import type { ObjectScope, SourceObjects } from './objects/contract.ts';
 import type { RowDigests } from './compare/digests.ts';
+import type { SqlReader, Translation } from './translation/contract.ts';
 
 /** Whole rows in the canonical encoding (see `rows/codec.ts`). About 256 KB, or one row where that is larger. */
 export interface Batch {
@@ -97,6 +98,7 @@ export interface Snapshot {
   /** Numbers that belong to the database as a whole, such as the version of its schema, by the vendor's names. */
   readonly properties?: Record<string, number>;
   readonly changeDetector?: SourceChangeDetector;
+  readonly translation?: Translation<SqlReader>;
   /** Offered by a source on another machine, where reading rows costs more than digesting them. */
   readonly digests?: RowDigests;
   readonly objects?: SourceObjects;

@@ -144,8 +144,8 @@ function respeltDefault(column: ColumnPlan, { values }: Capabilities): Column['d
   return typeof value === 'string' ? { kind: 'value', value } : undefined;
 }
 
-/** Respells defaults for the columns' final types, and reports what a new table's columns lose. */
-export function settleColumns(plan: TablePlan, capabilities: Capabilities): Note[] {
+/** Respells defaults for the columns' final types, and reports what a new table's columns lose, but for what is `translated` later. */
+export function settleColumns(plan: TablePlan, capabilities: Capabilities, translated: boolean): Note[] {
   const { label } = plan.chosen;
   const shapes = columnShapes(plan.chosen, plan.source);
   const notes: Note[] = [];
@@ -172,7 +172,9 @@ export function settleColumns(plan: TablePlan, capabilities: Capabilities): Note
     } else if (to.default && to.defaultSql === undefined) {
       to.default = respeltDefault(column, capabilities);
       const sql = from.defaultSql ? ` DEFAULT ${shortened(from.defaultSql, 60)}` : '';
-      if (!to.default && !to.counter) note('not-carried', 'Defaults that have no equivalent are not carried', sql);
+      const isPending = translated && from.default?.kind === 'expression' && !from.counter;
+      if (!to.default && !to.counter && !isPending)
+        note('not-carried', 'Defaults that have no equivalent are not carried', sql);
     }
     if (
       capabilities.values.emptyIsNull &&
@@ -187,12 +189,12 @@ export function settleColumns(plan: TablePlan, capabilities: Capabilities): Note
       delete to.counter;
       notes.push(lostCounter(label, from.name));
     }
-    if (from.generatedSql !== undefined && to.generatedSql === undefined) {
+    if (from.generatedSql !== undefined && to.generatedSql === undefined && !translated) {
       note('not-carried', 'Generated columns arrive with their values, but without their formulas');
     }
     if (from.notNull?.unvalidated && !to.notNull && nullable === undefined)
       note('not-carried', 'NOT NULL constraints that existing rows need not meet are not carried');
-    if (from.onUpdateSql !== undefined && to.onUpdateSql === undefined)
+    if (from.onUpdateSql !== undefined && to.onUpdateSql === undefined && !translated)
       note('not-carried', 'ON UPDATE clauses are not carried');
     if (to.name !== (as ?? styledName(from.name, plan.chosen.style))) {
       note('renamed', 'Columns whose names are taken or not allowed are renamed', ` to "${to.name}"`);

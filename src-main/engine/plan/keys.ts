@@ -80,8 +80,8 @@ function carriedIndex(
   return { ...index, columns: parts, sql };
 }
 
-/** Gives a new table its primary key, indexes and checks. */
-export function carryKeys(plan: TablePlan, sameVendor: boolean): Note[] {
+/** Gives a new table its primary key, indexes and checks, but for those that are `translated` later. */
+export function carryKeys(plan: TablePlan, sameVendor: boolean, translated: boolean): Note[] {
   const { source, target } = plan;
   const isStale = staleSql(plan);
   const notes: Note[] = [];
@@ -94,6 +94,7 @@ export function carryKeys(plan: TablePlan, sameVendor: boolean): Note[] {
   const reshaped = 'that use an ignored or renamed column are not carried';
 
   const indexes = source.indexes.flatMap((index) => {
+    if (translated && index.columns.length === 0) return [];
     const carried = carriedIndex(plan, index, sameVendor, isStale);
     const isReshaped = sameVendor || index.columns.length > 0;
     const what = index.unique ? 'Unique indexes' : index.constraint ? 'Exclusion constraints' : 'Indexes';
@@ -112,6 +113,7 @@ export function carryKeys(plan: TablePlan, sameVendor: boolean): Note[] {
   target.indexes.unshift(...indexes);
   target.checks = source.checks.flatMap((check) => {
     if (sameVendor && !isStale(check.sql)) return [check];
+    if (translated) return [];
     return lost(
       `Checks ${sameVendor ? reshaped : "are in the source's own SQL, and are not carried"}`,
       check.name,

@@ -40,6 +40,9 @@ import { planComparisons } from './sync.ts';
 import type { Plan, TablePlan } from './types.ts';
 import { keepUnchanged } from './unchanged.ts';
 import { takeVerbatim } from './verbatim.ts';
+import { translateParts } from '../translation/plan-parts.ts';
+import { translates } from '../translation/translator.ts';
+import { leftOutObject, leftOutPart, refusalNote } from '../translation/types.ts';
 
 export interface Ends {
   source: Source;
@@ -177,6 +180,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   const { source, scope, snapshot, destination, inventory, ownership, transfer } = planning;
   const { capabilities } = destination;
   const sameVendor = source.dialect === destination.dialect;
+  const translated = translates(planning);
   let tables = draftTables(planning, await respeltTables(planning));
   const { removals, notes: unseen } = planRemovals(tables, await findExisting(tables, planning), planning);
   keepSharedTablesApart(tables, ownership);
@@ -220,7 +224,11 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
       await reloadIfNeeded(plan, planning);
       keepAddedColumns(plan, planning);
     } else {
-      notes.push(...(typeNotes.get(plan) ?? []), ...settleColumns(plan, capabilities), ...carryKeys(plan, sameVendor));
+      notes.push(
+        ...(typeNotes.get(plan) ?? []),
+        ...settleColumns(plan, capabilities, translated),
+        ...carryKeys(plan, sameVendor, translated),
+      );
     }
   }
 
@@ -232,6 +240,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   };
   notes.push(...carryForeignKeys(tables, sameVendor, earlier, transfer.independentTables));
   if (sameVendor) notes.push(...carryLayouts(tables, earlier, planning));
+  const refused = translated ? await translateParts(tables, planning) : [];
 
   const created = tables.filter(({ merge }) => !merge).map(({ target }) => target);
   const facts = new Map(tables.flatMap(({ columns }) => columns.map((column) => [column.to, column])));
@@ -248,9 +257,11 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   const objects = await planObjects(tables, drops, planning);
   if (sameVendor) await keepUnchanged(tables, objects, planning);
   refuseTakenNames(tables, objects?.changes.dropped ?? [], planning);
-  notes.push(...(objects?.notes ?? []));
+  refused.push(...(objects?.refusedParts ?? []));
+  notes.push(...refused.map(refusalNote), ...(objects?.notes ?? []));
+  const leftOut = [...refused.map(leftOutPart), ...(objects?.leftOut ?? []).map(leftOutObject)];
   notes.push(...((await destination.vet?.({ ...changesOf(tables, drops), objects: objects?.changes })) ?? []));
   const effects = [...(await listEffects(tables, removals, planning)), ...objectEffects(objects)];
   const written = tables.map((plan) => ({ plan, claim: claimAfter(plan, ownership) }));
-  return frozenCopy({ tables, drops, objects, effects, notes: gather(notes), written });
+  return frozenCopy({ tables, drops, objects, leftOut, effects, notes: gather(notes), written });
 }

@@ -3,7 +3,7 @@ import { tableLabel } from '../../../src-shared/schema.ts';
 import { reportObjects } from './objects/types.ts';
 import { type Plan, actionOf } from './types.ts';
 
-export function reportPlan({ tables, objects, effects, notes }: Plan, createsDatabase: boolean): PlanReport {
+export function reportPlan({ tables, objects, leftOut, effects, notes }: Plan, createsDatabase: boolean): PlanReport {
   return {
     createsDatabase,
     tables: tables.map((plan) => ({
@@ -22,6 +22,7 @@ export function reportPlan({ tables, objects, effects, notes }: Plan, createsDat
         })),
     })),
     ...reportObjects(objects),
+    ...(leftOut.length > 0 && { leftOut }),
     effects,
     notes,
   };

@@ -6,7 +6,7 @@ import { hash } from 'node:crypto';
 import { unpermitted } from '../../../src-shared/effects.ts';
 import { isKind } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
-import { type Table, tableRef } from '../../../src-shared/schema.ts';
+import { type Column, type Table, tableRef } from '../../../src-shared/schema.ts';
 import type { Merge } from '../destination.ts';
 import type { Structure } from '../ledger.ts';
 import { partsOf } from '../parts.ts';
@@ -69,6 +69,7 @@ function merging(plan: TablePlan, rule: Pick<Merge, 'key' | 'remove'>): TablePla
     target: { ...tableRef(plan.existing ?? plan.target), ...parts },
     merge,
     additions: undefined,
+    translations: undefined,
   };
 }
 
@@ -86,6 +87,11 @@ function canCompare({ snapshot, destination }: Planning): boolean {
   return Boolean(destination.takesChangeSets) && snapshot.inputs === undefined;
 }
 
+/** A column that was denied its formula needs values, which the plan does not load. */
+function isFilledAlike(existing: Column, planned: Column): boolean {
+  return existing.name === planned.name && (planned.generatedSql === undefined || existing.generatedSql !== undefined);
+}
+
 function forOwnTable(plan: TablePlan, planning: Planning): TablePlan {
   const { existing, target, chosen, isUnowned } = plan;
   const digest = digestOf(target);
@@ -97,7 +103,7 @@ function forOwnTable(plan: TablePlan, planning: Planning): TablePlan {
   const isIntact =
     lacks.every((lack) => earlier.lacks?.includes(lack)) &&
     target.columns.every(
-      ({ name }) => name === existing.rowNumber || existing.columns.some((each) => each.name === name),
+      (column) => column.name === existing.rowNumber || existing.columns.some((each) => isFilledAlike(each, column)),
     );
   if (chosen.load.mode !== 'sync' || !isIntact || !canCompare(planning)) return { ...plan, structure };
   const key = existing.lacksTransactions ? undefined : enforcedKey(plan, existing);

@@ -10,6 +10,8 @@ import type { Condition, ReadRequest } from '../source.ts';
 import type { ObjectPlan } from './objects/types.ts';
 import type { Cast } from '../values/casts.ts';
 import type { Chosen } from './scope.ts';
+import type { LeftOut } from '../../../src-shared/left-out.ts';
+import type { PartTranslation } from '../translation/types.ts';
 
 export interface ColumnPlan {
   from: Column;
@@ -58,6 +60,8 @@ export interface TablePlan {
   additions?: Addition[];
   /** As in a `StageRequest`. */
   formerStorage?: string;
+  /** For a new table: the parts that are translated from another vendor's SQL. The load takes out those that it cannot prove. */
+  translations?: PartTranslation[];
   /** The user's filter, for a source that runs no SQL. */
   filter: Condition[];
   /** The range of the cursor that the load mode reads. */
@@ -93,6 +97,8 @@ export interface Plan {
   tables: TablePlan[];
   drops: TableRef[];
   objects?: ObjectPlan;
+  /** What the plan leaves out of the source's own SQL. */
+  leftOut: LeftOut[];
   effects: Effect[];
   notes: Note[];
 }

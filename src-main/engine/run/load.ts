@@ -28,6 +28,15 @@ import { TableMeter } from './progress.ts';
 import { References } from './references.ts';
 import { namingTable } from './table-errors.ts';
 import { watchCursor } from './watermark.ts';
+import {
+  type Verdicts,
+  blameParts,
+  partsLeftOut,
+  proveParts,
+  refusedParts,
+  withoutTranslations,
+} from '../translation/prove-parts.ts';
+import { type RefusedPart, refusalNote } from '../translation/types.ts';
 
 export interface Loading extends Planning {
   signal: AbortSignal;
@@ -44,6 +53,8 @@ export interface Loaded {
   /** Absent for a table that is kept. */
   staged?: Staged;
   notes: Note[];
+  /** The translations that the load took out of the plan, or that the destination left out. */
+  refused: RefusedPart[];
 }
 
 function stageRequest(plan: TablePlan): StageRequest {
@@ -63,6 +74,9 @@ function stageRequest(plan: TablePlan): StageRequest {
 class TableLoad {
   readonly meter: TableMeter;
   private readonly notes: Note[] = [];
+  private readonly refused: RefusedPart[] = [];
+  /** Those of the last try at staging. */
+  private valueNotes: Note[] = [];
   private watermark?: string;
   private staged?: Staged;
   private onlyNewRows?: RowFilter;
@@ -82,13 +96,16 @@ class TableLoad {
 
   result(): Loaded {
     const { rows, bytes } = this.changes ?? this.meter.progress;
+    const lost = partsLeftOut(this.plan, this.notes);
+    const notes = [...this.valueNotes, ...this.notes, ...this.refused.map(refusalNote)];
     return {
-      plan: this.plan,
+      plan: lost.size > 0 ? withoutTranslations(this.plan, lost) : this.plan,
+      refused: [...this.refused, ...refusedParts(this.plan, lost)],
       rows,
       bytes,
       watermark: this.watermark,
       staged: this.staged,
-      notes: this.notes.map((note) => ({ table: this.plan.chosen.label, ...weighed(note, this.plan.target) })),
+      notes: notes.map((note) => ({ table: this.plan.chosen.label, ...weighed(note, this.plan.target) })),
     };
   }
 
@@ -113,7 +130,7 @@ class TableLoad {
       const message = `Skipped ${counted(count, 'row')} of "${label}" whose key is there with a later date.`;
       this.notes.push({ ...noteOn(this.plan, 'not-carried', message), count });
     }
-    const staged = (this.staged = await this.stage().catch((error: unknown) => this.recover(error)));
+    const staged = (this.staged = await this.stageAndProve());
     const { rows } = this.meter.progress;
     if (staged.rows !== this.sent) {
       const message = `${counted(this.sent, 'row')} of "${label}" were read, but the destination took ${staged.rows}.`;
@@ -202,7 +219,7 @@ class TableLoad {
         { ...this.typedRequest(), isNative: Boolean(native) },
         batches,
       );
-      this.notes.push(...shaper.notes());
+      this.valueNotes = shaper.notes();
       this.watermark = cursor.watermark();
       return staged;
     } finally {
@@ -235,7 +252,27 @@ class TableLoad {
     return staged;
   }
 
+  private async stageAndProve(): Promise<Staged> {
+    const started = performance.now();
+    const staged = await this.stage().catch((error: unknown) => this.recover(error));
+    if (!this.plan.translations?.length) return staged;
+    this.meter.enter('verifying');
+    const verdicts = await proveParts(this.plan, this.loading, (performance.now() - started) / 1000);
+    return verdicts.size > 0 ? this.stageWithout(verdicts) : staged;
+  }
+
+  private stageWithout(verdicts: Verdicts): Promise<Staged> {
+    this.refused.push(...refusedParts(this.plan, verdicts));
+    this.plan = withoutTranslations(this.plan, verdicts);
+    return this.stage().catch((again: unknown) => this.recover(again));
+  }
+
   private async recover(error: unknown): Promise<Staged> {
+    const isDuplicate = isKind(error, 'constraint') && this.plan.target.primaryKey !== undefined;
+    const stageEmpty = (plan: TablePlan): Promise<Staged> =>
+      this.loading.destination.stage(stageRequest(plan), Readable.from([]));
+    const blamed = isDuplicate ? undefined : await blameParts(this.plan, error, stageEmpty);
+    if (blamed?.size) return this.stageWithout(blamed);
     if (error instanceof Downgrade) {
       return this.downgrade(error.notes, ({ target }) => {
         for (const column of target.columns) if (error.plainColumns.includes(column.name)) delete column.generatedSql;

@@ -27,6 +27,8 @@ import { type Refusal, findRefusals, isRefusal, withRefusalRemedies, MOST_REFUSA
 import { NO_CHANGES, type Outcome, countOverwritten, outcomeOf, summaryOf } from './result.ts';
 import { withRetries } from './retry.ts';
 import { type Session, inSession } from './session.ts';
+import { proveViews } from '../translation/prove-views.ts';
+import { withTranslations } from '../translation/report.ts';
 
 const UNCHANGED = {
   ...NO_CHANGES,
@@ -182,13 +184,20 @@ class Run {
     const removes = plan.tables.some((table) => actionOf(table) === 'replace' || table.merge?.remove);
     if (removes && (await planning.snapshot.inputs?.nothingNew()))
       return { ...UNCHANGED, notes: await afterCommit(planning.snapshot) };
+    const views = await proveViews(
+      plan.objects,
+      loaded.map((each) => each.plan),
+      loading,
+      (message) => this.say(message),
+    );
+    const { objects } = views;
     const written = await recordLoads(plan.written, loaded, planning);
     const memory = await planning.snapshot.inputs?.memory();
     const entries = planning.ownership.ledgerAfter(written, plan.drops, { id: this.id, whole: scope.whole, memory });
     const overwritten = await countOverwritten(plan.tables, destination);
     const outcome = (commitNotes?: Note[]): Outcome => ({
-      ...outcomeOf(plan, loaded, overwritten),
-      ...reportObjects(plan.objects, commitNotes),
+      ...withTranslations(outcomeOf(plan, loaded, overwritten), plan, loaded, views, commitNotes),
+      ...reportObjects(objects, commitNotes),
       createdDatabase: this.createdDatabase,
       verified: Boolean(transfer.verify),
     });
@@ -203,8 +212,8 @@ class Run {
         drop: plan.drops,
         dropViews: plan.effects.some(({ withViews }) => withViews),
         properties: scope.whole && source.dialect === destination.dialect ? planning.snapshot.properties : undefined,
-        objects: plan.objects?.changes,
-        ledger: withObjectRecords(ledger, plan.objects),
+        objects: objects?.changes,
+        ledger: withObjectRecords(ledger, objects),
         lockTimeoutMs: this.lockTimeoutMs,
         fireTriggers: transfer.fireTriggers,
         verify: transfer.verify,

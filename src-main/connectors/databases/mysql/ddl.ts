@@ -10,7 +10,7 @@ import type { Server } from './server.ts';
 const checked = (sql: string): string => fragment(sql, syntax);
 
 /** Compares byte by byte and minds trailing spaces, so that keys that differed in the source still do. */
-function exactCollation({ isMariaDb }: Server): string {
+export function exactCollation({ isMariaDb }: Server): string {
   return isMariaDb ? 'utf8mb4_nopad_bin' : 'utf8mb4_0900_bin';
 }
 

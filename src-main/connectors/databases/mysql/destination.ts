@@ -55,6 +55,15 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
   readonly swapsAfterMerges = true;
   readonly editWatcher: EditWatcher;
   readonly additions = { aliasOf, impliedParts };
+  readonly translation: Destination['translation'] = {
+    open: async () =>
+      (await import('./translation/index.ts')).writerOf(
+        this.server,
+        (columns, rest, select) =>
+          this.workers.pool.stream((session) => readRows(this.sessions, session, columns, rest, undefined, select)),
+        (table) => this.stagedRows(table),
+      ),
+  };
   readonly product: string;
   readonly objects: DestinationObjects;
   fingerprint: string | undefined;

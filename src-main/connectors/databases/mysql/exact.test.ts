@@ -102,7 +102,7 @@ describe.skipIf(missing(...vendors))('from MySQL', () => {
   });
 
   test.skipIf(isMySql)(
-    'generated columns, checks that rows break and ON UPDATE are carried within the vendor, and reported otherwise',
+    'generated columns, checks that rows break and ON UPDATE are carried within the vendor, and translated otherwise',
     async () => {
       const from =
         await mysql(`CREATE TABLE t (id INT PRIMARY KEY, third DECIMAL(5,2) AS (id / 3) STORED, twice INT AS (id * 2) VIRTUAL,
@@ -113,11 +113,8 @@ describe.skipIf(missing(...vendors))('from MySQL', () => {
       expect(same.notes).toEqual([expect.stringMatching(/"big" of "t" is carried unvalidated/)]);
       const other = await copied(from, 'postgres');
       expect(await other.query('SELECT third, twice FROM t')).toEqual(['0.33|2']);
-      expect(other.notes).toEqual([
-        'Generated columns arrive with their values, but without their formulas: "t.third", "t.twice".',
-        'ON UPDATE clauses are not carried: "t.a", "t.b".',
-        `Checks are in the source's own SQL, and are not carried: "t.big".`,
-      ]);
+      expect(other.notes).toEqual([expect.stringMatching(/"big" of "t" is carried unvalidated/)]);
+      expect(await other.query('INSERT INTO t (id) VALUES (2) RETURNING third, twice')).toEqual(['0.67|4']);
     },
   );
 
@@ -135,10 +132,9 @@ describe.skipIf(missing(...vendors))('from MySQL', () => {
       bits BIT(8) DEFAULT b'101', s VARCHAR(9) DEFAULT 'a\\''b', word VARCHAR(9) DEFAULT 'NULL', y YEAR DEFAULT 1999,
       clock TIME DEFAULT (curtime()), today DATE DEFAULT (curdate()), f DOUBLE DEFAULT -1.5e-7, u CHAR(36) DEFAULT (uuid()))`);
     const to = await copied(from, vendor);
-    const sql = `INSERT INTO t (id) VALUES (1) RETURNING zero, bits, s, length(word), y, f, u,
+    const sql = `INSERT INTO t (id) VALUES (1) RETURNING zero, bits, s, length(word), y, f, length(u),
       CASE WHEN flag AND clock IS NOT NULL AND today > '2025-01-01' THEN 'yes' END`;
-    expect(await to.query(sql)).toEqual(["NULL|5|a\\'b|4|1999|-1.5e-07|NULL|yes"]);
-    expect(to.notes).toContainEqual(expect.stringMatching(/^Defaults that have no equivalent .*"t.u"/));
+    expect(await to.query(sql)).toEqual(["NULL|5|a\\'b|4|1999|-1.5e-07|36|yes"]);
   });
 
   test.skipIf(isMySql)('partitioned, versioned and MyISAM tables copy, and say what they lose', async () => {

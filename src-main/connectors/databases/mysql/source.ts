@@ -178,6 +178,25 @@ class MySource implements Source {
             yield* readRows(sessions, session, columns, rest + limitSql({ limit }), bound, select(name));
             await guard.afterRead(session, name);
           }),
+        translation: (rowsOf, valuesOf) => ({
+          open: async () =>
+            (await import('./translation/index.ts')).readerOf(
+              server,
+              this.settings.database,
+              (columns, rest, words, table) =>
+                pool.stream((session) =>
+                  readRows(
+                    sessions,
+                    session,
+                    columns,
+                    rest,
+                    table && hasUserSql.has(table.name) ? valuesOf(table) : undefined,
+                    words,
+                  ),
+                ),
+              rowsOf,
+            ),
+        }),
       },
       request,
       { tables, notes: [...guard.notes, ...notes] },

@@ -89,6 +89,14 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     originalParts: (tables) => originalParts(this.session, this.sqlDialect, this.ledgerRef, tables),
   };
   readonly objects = new PgObjects(() => ({ session: this.session, defaultSchema: this.schema }), this.names);
+  readonly translation: Destination['translation'] = {
+    open: async () =>
+      (await import('./translation/index.ts')).writerOf(
+        this.fingerprint === undefined ? undefined : this.session,
+        this.workers,
+        (table) => this.stagedRows(table),
+      ),
+  };
   fingerprint: string | undefined;
   product = '';
   capabilities!: Capabilities;

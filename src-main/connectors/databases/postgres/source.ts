@@ -163,6 +163,14 @@ class PgSource implements Source {
         summarizeOnServer(dialect, relationOf(read.table), read, (columns, rest) =>
           readers.stream((session) => copyRows(sessions, session, `SELECT ${selectList(columns)} ${rest}`)),
         ),
+      translation: {
+        open: async () =>
+          (await import('./translation/index.ts')).readerOf(
+            control,
+            { dialect, sessions, pool: readers },
+            (read) => readSql(dialect, relationOf(read.table), read).rest,
+          ),
+      },
       release: () => sessions.stop(),
       readNative(read) {
         const { columns, rest } = readSql(dialect, relationOf(read.table), read);

@@ -14,8 +14,10 @@ import { type KeyJob, checked, createTableSql, keyJobs } from './ddl.ts';
 import { selectList } from './dialect.ts';
 import { OBJECT_LIST, storeObjectsSql, withContents } from './large-objects.ts';
 import { type Moment, type Readiness, latest } from './objects/readiness.ts';
-import { type PgSession, copyRows } from './session.ts';
+import { type PgSession, copyRows, sqlState } from './session.ts';
 import { type Place, StagedMember } from './staged-member.ts';
+
+const CHECK_VIOLATION = '23514';
 
 export interface Workers {
   dialect: Dialect;
@@ -246,6 +248,11 @@ export class StagedTable implements Staged {
       const alone = isCrowded ? 'SET LOCAL max_parallel_maintenance_workers = 0; ' : '';
       refusals.push(...(await Promise.all(jobs.map(async ({ build }) => build && attempt(alone + build)))));
       for (const [at, { attach }] of jobs.entries()) if (attach) refusals[at] ||= await attempt(attach);
+      // A source that does not test old rows may have some that break a check.
+      for (const [at, job] of jobs.entries()) {
+        if (sqlState(refusals[at]) !== CHECK_VIOLATION) continue;
+        [refusals[at], job.unvalidated] = [await attempt(`${job.attach} NOT VALID`), true];
+      }
     }
     return jobs.flatMap(({ member, what, names, unvalidated: isUnchecked }, at) => {
       // It may lack something that it does not name, such as an extension's operator class.

@@ -65,6 +65,10 @@ export function openDatabase(path: string, options: Options): Database {
   const order = ordering({ kind: 'decimal' });
   db.function('dp_compare', pure, (a: string | null, b: string) => (a === null ? null : (order(a, b) ?? null)));
   db.function('dp_is_utf8', pure, (bytes: Buffer) => Number(isUtf8(bytes)));
+  db.function('dp_in_time', { directOnly: true, varargs: true }, (deadline: number) => {
+    if (Date.now() >= deadline) throw new DataPortalError('failed', 'The time is up.');
+    return 1;
+  });
   db.function('dp_set_aside', { directOnly: true }, setAside);
   return db;
 }

@@ -68,6 +68,14 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
     list: () => this.using((db) => ({ objects: listObjects(new Catalog(db)), unreadable: [], hiddenKinds: [] })),
     identity: objectIdentity,
   };
+  readonly translation: Destination['translation'] = {
+    open: async () =>
+      (await import('./translation/index.ts')).writerOf(
+        () => this.db as Database,
+        this.closing.signal,
+        (table) => this.stagedRows(table),
+      ),
+  };
   readonly product = 'SQLite';
   fingerprint: string | undefined;
   protected readonly sqlDialect = dialect;

@@ -95,6 +95,14 @@ class SqliteSource implements Source {
             ? readSpans(db, columns, relation.from, signal)
             : readRows(db, columns, rest + limitSql(read), signal);
         },
+        translation: {
+          open: async () =>
+            (await import('./translation/index.ts')).readerOf(
+              db,
+              signal,
+              (read) => readSql(dialect, relationOf(read.table), read).rest,
+            ),
+        },
         release: () => this.close(),
       };
     });

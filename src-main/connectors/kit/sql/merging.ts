@@ -43,6 +43,13 @@ export function deletesRows(merge: Merge | undefined): boolean {
   return merge?.remove !== undefined || Boolean(merge?.changeSet?.hasDeletes);
 }
 
+/** A query for the loaded columns of the rows that a merge by key leaves. */
+export function mergedRowsSql(dialect: Dialect, request: StageRequest, staging: string, live: string): string {
+  const { sameKey, written } = mergeParts(dialect, request, staging, live);
+  const list = nameSequence(dialect, valueColumns(request));
+  return `SELECT ${list} FROM ${live} t WHERE NOT EXISTS (SELECT 1 FROM ${staging} s WHERE ${sameKey}) UNION ALL SELECT ${list} FROM ${written}`;
+}
+
 /** The pieces of a merge, which vendors put together in slightly different words. `live` stands for the existing rows. */
 export function mergeParts(
   dialect: Dialect,

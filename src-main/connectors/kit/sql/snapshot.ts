@@ -1,6 +1,6 @@
 import type { Note } from '../../../../src-shared/report.ts';
-import type { Column, Table } from '../../../../src-shared/schema.ts';
-import type { Batch, BoundValue, Snapshot, SnapshotRequest } from '../../../engine/source.ts';
+import type { Column, Table, TableRef } from '../../../../src-shared/schema.ts';
+import type { Batch, BoundValue, ReadRequest, Snapshot, SnapshotRequest } from '../../../engine/source.ts';
 import type { Dialect } from './dialect.ts';
 import { filled, template } from './guard.ts';
 import { type Relation, readSql, relationFinder, summarizeOnServer } from './reading.ts';
@@ -17,6 +17,11 @@ export interface Reader {
   tryFilter?(rest: string, values: BoundValue[]): Promise<unknown>;
   /** `rest` is `FROM … WHERE …`. */
   read(table: Table, columns: Column[], rest: string, values: BoundValue[], limit?: number): AsyncIterable<Batch>;
+  /** `rowsOf` gives a request's `FROM … WHERE …`, and `valuesOf` what the placeholders of a table's filter are bound to. */
+  translation?(
+    rowsOf: (read: ReadRequest) => string,
+    valuesOf: (table: TableRef) => BoundValue[],
+  ): Snapshot['translation'];
 }
 
 /** A snapshot of the requested tables, which are already described, and of the request's queries. */
@@ -46,6 +51,10 @@ export async function snapshotOf(
     tables: relations.map(({ table }) => table),
     notes,
     streams: reader.streams,
+    translation: reader.translation?.(
+      (read) => readSql(dialect, relationOf(read.table), read).rest,
+      (table) => relationOf(table).values,
+    ),
     summarize:
       dialect.rowHash &&
       ((read) => {

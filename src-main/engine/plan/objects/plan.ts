@@ -20,6 +20,8 @@ import { adaptToDestination, fitToCopy } from './fit.ts';
 import { withUsed, withUsers } from '../../objects/graph.ts';
 import { Standing } from './standing.ts';
 import type { ObjectPlan } from './types.ts';
+import { hasOnUpdate, translateObjects } from '../../translation/plan-objects.ts';
+import { translates } from '../../translation/translator.ts';
 
 /** Sorts the source's objects. `carried` are all of them, or those that the run's new tables need, less the other two. */
 function chooseObjects(
@@ -111,10 +113,13 @@ export async function planObjects(
   const { source, scope, snapshot, destination, inventory } = planning;
   const offered = await snapshot.objects?.list();
   const hasRecords = inventory.ledger.some(({ objects }) => objects?.length);
-  if (!destination.objects || (!offered && !hasRecords)) return undefined;
+  const needsTriggers = translates(planning) && hasOnUpdate(tables);
+  if (!destination.objects || (!offered && !hasRecords && !needsTriggers)) return undefined;
 
   const chosen = chooseObjects(offered ?? NO_OBJECTS, tables, planning);
-  const fitted = await adaptToDestination(await fitToCopy(chosen.carried, tables, planning), planning);
+  const translated =
+    source.dialect === destination.dialect ? undefined : await translateObjects(chosen.carried, tables, planning);
+  const fitted = translated ?? (await adaptToDestination(await fitToCopy(chosen.carried, tables, planning), planning));
   const looks = destination.fingerprint !== undefined && (hasRecords || fitted.objects.length > 0);
   const standing = new Standing(looks ? await destination.objects.list() : NO_OBJECTS, tables, drops, planning);
   const blocked = withUsers(
@@ -148,6 +153,8 @@ export async function planObjects(
     changes: { planned, dropped: dropped.reverse(), copied: records.flatMap(({ objects }) => objects.map(objectRef)) },
     records,
     leftOut,
+    views: translated?.views,
+    refusedParts: translated?.refusedParts,
     notes: [
       ...(scope.whole ? (offered?.notes ?? []) : []),
       ...leftOutNotes(leftOut),

@@ -6,12 +6,16 @@ import { tableKey, tableLabel } from '../../../../src-shared/schema.ts';
 import type { Ledger } from '../../ledger.ts';
 import type { ObjectChanges, RefusedObject } from '../../objects/contract.ts';
 import type { ObjectRecord } from '../../objects/records.ts';
+import type { RefusedPart, ViewTranslation } from '../../translation/types.ts';
 
 export interface ObjectPlan {
   changes: ObjectChanges;
   /** Every owner's, as the ledger has them after the run. */
   records: ObjectRecord[];
   leftOut: RefusedObject[];
+  /** Across vendors: the views to prove before the commit, and the ON UPDATE clauses that get no trigger. */
+  views?: ViewTranslation[];
+  refusedParts?: RefusedPart[];
   notes: Note[];
 }
 

@@ -21,6 +21,7 @@ import type {
 import { LEDGER_TABLE, type Ledger } from '../../../../engine/ledger.ts';
 import type { Batch } from '../../../../engine/source.ts';
 import { type Dialect, firstRowSql } from '../dialect.ts';
+import { mergedRowsSql } from '../merging.ts';
 import { batchColumns, selectionSql } from '../reading.ts';
 import { LOCK_TABLE, STAGING_PREFIX, StagingNames, isBookkeeping, lockError } from '../staging.ts';
 import type { SqlRunner, StagedTable, TextTable } from './contracts.ts';
@@ -211,6 +212,13 @@ export abstract class SqlDestination<
   /** Runs work that is complete in itself on the control session. */
   protected async look<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
     return work(await this.control());
+  }
+
+  /** What stands, after FROM, for the rows that a table will have once the run is committed. */
+  protected stagedRows(table: TableRef): string {
+    const staged = this.staged.get(tableKey(table));
+    if (!staged?.request.merge?.key) return staged?.sql ?? this.ownRows(table);
+    return `(${mergedRowsSql(this.sqlDialect, staged.request, staged.sql, this.ownRows(table))})`;
   }
 
   /** What stands for a table's own rows after FROM. */
