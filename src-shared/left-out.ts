@@ -1,15 +1,16 @@
 /** What a run leaves out of the source's own SQL, and the file that users save it as. */
-import { z } from 'zod';
+import { counted } from './wording.ts';
 
-export const leftOutSchema = z.object({
+export interface LeftOut {
   /** Such as `view "sales"`, or `check "positive" of "orders"`. */
-  label: z.string(),
+  label: string;
   /** Follows "Not carried, because". */
-  reason: z.string(),
+  reason: string;
   /** As the source has it. Absent where the login could not read it. */
-  sql: z.string().optional(),
-});
-export type LeftOut = z.infer<typeof leftOutSchema>;
+  sql?: string;
+}
+
+export const LEFT_OUT_HEADING = "-- What DataPortal did not carry, in the source's own SQL";
 
 /** A name or a server's message may hold a line break, which would end the comment. */
 function comment(text: string): string {
@@ -18,11 +19,19 @@ function comment(text: string): string {
 
 /** Each item's SQL under a comment that says what it is, and why it is left out. */
 export function leftOutFile(items: LeftOut[] = []): string {
-  const heading = items.length > 0 ? "What was not carried, in the source's own SQL." : 'No SQL was left out.';
   const entries = items.map(({ label, reason, sql }) =>
     [comment(label), comment(`Not carried, because ${reason.replace(/\.$/, '')}.`), sql?.trim()]
       .filter(Boolean)
       .join('\n'),
   );
-  return `${[comment(heading), ...entries].join('\n\n')}\n`;
+  return `${[`${LEFT_OUT_HEADING}${items.length > 0 ? '.' : ': nothing.'}`, ...entries].join('\n\n')}\n`;
+}
+
+/** Such as "Translated and proved: 7 views, 2 checks." A label starts with its kind. */
+export function describeTranslated(labels: string[]): string {
+  const kinds = labels.map((label) => /^[^"]*?(?=( of)? ")/.exec(label)?.[0]?.replace('unique ', '') ?? '');
+  const counts = [...new Set(kinds)].map((kind) =>
+    counted(kinds.filter((each) => each === kind).length, kind, kind === 'index' ? 'indexes' : undefined),
+  );
+  return `Translated and proved: ${counts.join(', ')}.`;
 }

@@ -146,7 +146,7 @@ export const transferSchema = z.strictObject({
   /** How long the last step waits for readers to let go of a table. Default: 15. */
   lockTimeoutSeconds: z.number().positive().max(3600).optional(),
   /** How long the proof of one translation may take. Default: 30, or for a table's parts ten times its load if that is more. */
-  proofTimeoutSeconds: z.number().positive().max(86_400).optional(),
+  proofTimeoutSeconds: z.number().positive().max(3600).optional(),
 });
 export type Transfer = z.infer<typeof transferSchema>;
 

@@ -11,6 +11,7 @@ import { notifyProblem } from '../parts/notify.ts';
 import { Objects } from '../parts/Objects.tsx';
 import { Problem } from '../parts/Problem.tsx';
 import { onSingleClick, submitOnce } from '../parts/submit.ts';
+import { Translated } from '../parts/Translated.tsx';
 import { showRun } from '../shell/navigation.ts';
 import { RemedyButtons } from '../transfers/run/RemedyButtons.tsx';
 import classes from './Console.module.css';
@@ -103,10 +104,11 @@ export function RunView({ id, firstLine = 0 }: { id: number; firstLine?: number 
         <Problem error={run.failure}>{run.failure?.remedies && <RemedyButtons run={run} />}</Problem>
       </Stack>
       {run.tables.length > 0 && <TableBars run={run} />}
-      {(effects.length + notes.length > 0 || run.result?.objects) && (
+      {(effects.length + notes.length > 0 || run.result?.objects || run.result?.translated) && (
         <Stack component="section" gap={6} className={classes.notes} aria-label="Notes" tabIndex={0}>
           {run.failure && <Text fw={550}>The run would have done this:</Text>}
           <Objects objects={run.result?.objects} />
+          <Translated translated={run.result?.translated} leftOut={run.result?.leftOut} />
           <EffectsAndNotes effects={effects} notes={notes} />
         </Stack>
       )}

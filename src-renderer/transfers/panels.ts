@@ -44,6 +44,7 @@ export const panels: PanelTab[] = [
         transfer.withCode,
         transfer.verify,
         transfer.lockTimeoutSeconds,
+        transfer.proofTimeoutSeconds,
       ].some(Boolean),
   },
   { label: 'Schedule', Panel: SchedulePanel },

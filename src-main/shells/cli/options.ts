@@ -92,6 +92,7 @@ export interface TransferOptions extends JsonOption, Permissions {
   withCode?: boolean;
   verify?: boolean;
   lockTimeout?: number;
+  proofTimeout?: number;
 }
 
 const reference = `
@@ -161,6 +162,7 @@ export function safetyOptions(target: Command): Command {
       'check only the row counts (the default, but for a destination that is untested on its real system)',
     )
     .option('--lock-timeout <SECONDS>', "how long to wait for the destination's readers (default: 15)", seconds)
+    .option('--proof-timeout <SECONDS>', 'how long proving a translated view or check may take (default: 30)', seconds)
     .optionsGroup('Options:');
 }
 
@@ -179,7 +181,7 @@ export function transferOptions(target: Command): Command {
     .option('--from-log', "sync: take the changes from the source's log (PostgreSQL, MySQL, MariaDB)")
     .option('--follow', 'with --from-log: keep applying changes until stopped')
     .option('--max-log-size <GB>', 'with --from-log: give up a slot that holds more log (default: 10)', gigabytes)
-    .option('--tables-only', 'carry no views, routines, triggers or other such objects')
+    .option('--tables-only', 'carry no views, routines, triggers or other such objects, and translate no SQL')
     .option('--with-code', 'take such objects from a Portal or an agent too; their code runs as your login')
     .addHelpText('after', modes);
   return safetyOptions(target);

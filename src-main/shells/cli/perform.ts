@@ -11,6 +11,7 @@ import { homeFolder } from '../../platform/home.ts';
 import { serviceIsRunning } from '../../platform/store/presence.ts';
 import type { Store } from '../store.ts';
 import { withJsonLines } from './json-lines.ts';
+import { checkLeftOutPath, saveLeftOut } from './left-out-file.ts';
 import type { TransferOptions } from './options.ts';
 import { report, reserveStandardOutput } from './output.ts';
 import { Progress } from './progress.ts';
@@ -23,6 +24,7 @@ import { withStore } from './with-store.ts';
 
 export interface RunOptions extends TransferOptions {
   dryRun?: boolean;
+  saveLeftOut?: string;
   resetWatermarks?: boolean;
   quiet?: boolean;
 }
@@ -47,6 +49,7 @@ export async function watched<T>({ quiet }: RunOptions, work: (watch: Watch) => 
 }
 
 function reportResult(options: RunOptions, result: RecordedResult, run?: number): void {
+  saveLeftOut(options.saveLeftOut, result.leftOut);
   report(options, { run, ...result }, resultLines(result));
 }
 
@@ -75,12 +78,14 @@ export async function runRecorded(
 
 async function showPlan(transfer: Transfer, input: RunInput, options: RunOptions, planner = engine): Promise<void> {
   const plan = await planner.plan(transfer, { ...input, survey: true, signal: cancelSignal() });
+  saveLeftOut(options.saveLeftOut, plan.leftOut);
   report(options, { dryRun: true, ...plan }, planLines(plan, transfer));
 }
 
 /** It needs no store. It goes into the history only while a service is there to show it, and never with a stream. */
 export async function transferOnce(options: RunOptions): Promise<void> {
   if (namesStream(options.to ?? '')) reserveStandardOutput();
+  checkLeftOutPath(options.saveLeftOut);
   const transfer = readTransfer(options);
   const input = { resetWatermarks: options.resetWatermarks };
   const streams = StandardStreams.of(transfer, connections);
@@ -109,6 +114,7 @@ export async function readStored(
 }
 
 export function runDefinition(name: string, options: RunOptions): Promise<void> {
+  checkLeftOutPath(options.saveLeftOut);
   return withStore(async (store) => {
     const { transfer, input, changed } = await readStored(store, name, options);
     await withLoginAdvice(transfer, () =>

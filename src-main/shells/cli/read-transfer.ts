@@ -80,7 +80,11 @@ export function readTransfer(options: TransferOptions, stored?: Transfer): Trans
     toSchema: edited(options.toSchema, base.toSchema),
     names: edited(options.names, base.names),
     load: Object.keys(load).length > 0 ? load : undefined,
-    ...present({ tablesOnly: options.tablesOnly, withCode: options.withCode }),
+    ...present({
+      tablesOnly: options.tablesOnly,
+      withCode: options.withCode,
+      proofTimeoutSeconds: options.proofTimeout,
+    }),
     casts: readCasts(options, base.casts),
     ...present({ fromLog: options.fromLog, follow: options.follow, maxLogGigabytes: options.maxLogSize }),
     ...(options.fromLog === false && { follow: undefined, maxLogGigabytes: undefined }),

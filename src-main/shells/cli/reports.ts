@@ -1,5 +1,6 @@
 import { describeObjects } from '../../../src-shared/database-objects.ts';
 import { type Permissions, unpermitted } from '../../../src-shared/effects.ts';
+import { describeTranslated } from '../../../src-shared/left-out.ts';
 import { groupNotes } from '../../../src-shared/note-groups.ts';
 import { megabytes } from '../../../src-shared/log.ts';
 import type { Note, PlanReport, VerifyResult } from '../../../src-shared/report.ts';
@@ -65,13 +66,15 @@ export function droppedLines(dropped: string[]): string[] {
 }
 
 /** What a run did to each table, what it destroyed, and its notes. */
-export function detailLines({ tables, objects, effects, notes }: RecordedResult): string[] {
+export function detailLines({ tables, objects, translated, leftOut, effects, notes }: RecordedResult): string[] {
   const destroyed = effectLines('Overwritten or removed:', effects, [], () => true);
   return [
     ...tableLines(tables),
     ...(objects ? ['', describeObjects(objects)] : []),
+    ...(translated ? [...(objects ? [] : ['']), describeTranslated(translated)] : []),
     ...(destroyed.length > 0 ? ['', ...destroyed] : []),
     ...noteLines(notes),
+    ...(leftOut ? ["--save-left-out writes the source's SQL of what is not carried to a file."] : []),
   ];
 }
 

@@ -5,6 +5,7 @@ import type { Location, TransferOptions, VerifyOptions } from './options.ts';
 
 export { type Effect, describeEffect } from '../../../src-shared/effects.ts';
 export { DataPortalError, type ErrorKind } from '../../../src-shared/errors.ts';
+export { type LeftOut, leftOutFile } from '../../../src-shared/left-out.ts';
 export type { Remedy } from '../../../src-shared/remedies.ts';
 export type { Lag, LogReader } from '../../../src-shared/log.ts';
 export type {

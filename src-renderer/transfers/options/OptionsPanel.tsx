@@ -15,7 +15,7 @@ const switches = [
   {
     option: 'tablesOnly',
     label: 'Tables only',
-    description: 'Carries no views, routines, triggers or other such objects.',
+    description: 'Carries no views, routines, triggers or other such objects, and translates no SQL.',
   },
   {
     option: 'withCode',
@@ -81,6 +81,16 @@ export function OptionsPanel({ transfer, edit }: PanelProps): ReactNode {
         allowNegative={false}
         value={transfer.lockTimeoutSeconds ?? ''}
         onValueChange={({ floatValue }) => edit({ lockTimeoutSeconds: floatValue })}
+      />
+      <NumberInput
+        label="Proof Timeout (seconds)"
+        description="How long proving one translated view, check, formula or index may take."
+        placeholder="30"
+        min={1}
+        max={3600}
+        allowNegative={false}
+        value={transfer.proofTimeoutSeconds ?? ''}
+        onValueChange={({ floatValue }) => edit({ proofTimeoutSeconds: floatValue })}
       />
     </FieldGrid>
   );

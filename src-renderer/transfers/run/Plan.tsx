@@ -6,6 +6,7 @@ import { EffectsAndNotes } from '../../parts/Effects.tsx';
 import { formatCount, formatNumber } from '../../parts/format.ts';
 import { Grid } from '../../parts/Grid.tsx';
 import { Objects } from '../../parts/Objects.tsx';
+import { Translated } from '../../parts/Translated.tsx';
 import { modes } from '../options/modes.ts';
 import classes from './Reports.module.css';
 import { Suggestions } from './Suggestions.tsx';
@@ -79,6 +80,7 @@ export function Plan({ plan, onEdited }: { plan: PlanReport; onEdited: () => voi
         <Stack gap={6} className={classes.remarks} tabIndex={0}>
           {effects.some(({ needs }) => needs) && <Text fw={550}>What is marked red needs your permission.</Text>}
           <Objects objects={objects} isPlan />
+          <Translated leftOut={plan.leftOut} />
           <EffectsAndNotes effects={effects} notes={notes} />
         </Stack>
       )}

@@ -7,6 +7,7 @@ const load = (): Promise<typeof import('../perform.ts')> => import('../perform.t
 function runOptions(target: Command): Command {
   return target
     .option('--dry-run', 'print the plan, and change nothing')
+    .option('--save-left-out <FILE>', "write the source's SQL that is not carried to a file, with the reasons")
     .option('--reset-watermarks', 'incremental and --from-log: forget how far earlier runs came')
     .option('-q, --quiet', 'show no progress');
 }
