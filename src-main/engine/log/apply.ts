@@ -73,6 +73,6 @@ export async function commitBatch(
     fireTriggers: transfer.fireTriggers,
     verify: transfer.verify,
   });
-  const outcome = outcomeOf({ tables: plans, drops: [], effects: [], notes }, loaded, new Map());
+  const outcome = outcomeOf({ tables: plans, drops: [], leftOut: [], effects: [], notes }, loaded, new Map());
   return { ...outcome, createdDatabase: false, verified: Boolean(transfer.verify) };
 }
