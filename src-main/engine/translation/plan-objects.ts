@@ -3,10 +3,9 @@ import { type DatabaseObject, objectKey, objectRef } from '../../../src-shared/d
 import { styledName } from '../../../src-shared/name-styles.ts';
 import { type TableRef, tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import { NameSpace } from '../names.ts';
-import type { RefusedObject } from '../objects/contract.ts';
+import type { Fitted, RefusedObject } from '../objects/contract.ts';
 import { withUsed } from '../objects/graph.ts';
 import { defaultNames, placeOf } from '../plan/names.ts';
-import type { Fitted } from '../plan/objects/fit.ts';
 import { digestOf } from '../plan/objects/owners.ts';
 import type { Planning } from '../plan/plan.ts';
 import { type TablePlan, conditionsOf } from '../plan/types.ts';
