@@ -1,9 +1,11 @@
+import { join } from 'node:path';
 import iconv from 'iconv-lite';
+import { duck } from '../test-support/duckdb.ts';
 import { fileWith } from '../test-support/files.ts';
-import { absentDatabase, missing } from '../test-support/index.ts';
+import { absentDatabase, missing, scratchFolder } from '../test-support/index.ts';
 import { expect, test } from './fixtures.ts';
 import { checkLooks } from './looks.ts';
-import { button, field, fillEnds, transferNow } from './steps.ts';
+import { button, field, fillEnds, region, transferNow } from './steps.ts';
 
 test("a file's encoding is picked by sight", async ({ app: { page } }) => {
   test.skip(missing('sqlite'));
@@ -21,4 +23,22 @@ test("a file's encoding is picked by sight", async ({ app: { page } }) => {
   await button(dialog, 'Done').click();
   await transferNow(page, 1);
   expect(await to.query('SELECT town FROM towns')).toEqual(['Köln']);
+});
+
+test('a nested JSON file is previewed, and written as Parquet', async ({ app: { page } }) => {
+  const to = join(scratchFolder(), 'out.parquet');
+  const from = fileWith('{"data": [{"id": 9007199254740993, "tags": ["a"]}]}', 'orders.json');
+  await fillEnds(page, `${from}?records=data`, to);
+  await button(region(page, 'Destination'), 'Advanced').click();
+  const dialog = page.getByRole('dialog');
+  await field(dialog, 'Compression').selectOption('gzip');
+  await button(dialog, 'Done').click();
+  await button(page, 'Show Tables').click();
+  await button(page, 'orders').click();
+  await expect(dialog.getByRole('cell')).toHaveText(['9007199254740993', '["a"]']);
+  await button(dialog, 'Done').click();
+  await transferNow(page, 1);
+  expect(await duck(`SELECT DISTINCT id, tags, compression FROM '${to}', parquet_metadata('${to}')`)).toEqual([
+    '9007199254740993|["a"]|GZIP',
+  ]);
 });

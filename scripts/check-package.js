@@ -11,7 +11,7 @@ import { ensureBuilt, lockedPackages, main, root } from './fresh.js';
 
 const BESIDE_SCRIPTS =
   /^(package\.json|README\.md|LICENSE|assets\/icon\.png|dist\/(LICENSES\.txt|[\w-]+\.d\.ts|renderer\/.*(?<!\.map)))$/;
-const UNWANTED = /(?<=node_modules\/)(electron|@aws-sdk|@azure|snowflake|typescript|react)[^"]*/g;
+const UNWANTED = /(?<=node_modules\/)(electron|@aws-sdk|@azure|@duckdb|snowflake|typescript|react)[^"]*/g;
 
 const folder = mkdtempSync(join(tmpdir(), 'dataportal-package-'));
 const env = { ...process.env, DATAPORTAL_HOME: join(folder, 'home'), DATAPORTAL_KEY: 'a key for this check alone' };

@@ -18,6 +18,8 @@ export interface FieldMeta {
   secret?: boolean;
   /** A path on the machine that runs the transfer. */
   file?: boolean;
+  /** That path is a folder's, or it may be. */
+  folder?: 'only' | 'too';
   /** Folded away in forms. */
   advanced?: boolean;
   /** Shown in no connection form: it has an editor of its own. */

@@ -39,8 +39,20 @@ function describeFields(connector: Connector): FieldInfo[] {
   const { properties = {}, required = [] } = z.toJSONSchema(connector.fields, { io: 'input' });
   return Object.entries(properties).map(([name, property]) => {
     const json = property as unknown as FieldMeta & Pick<FieldInfo, 'type' | 'default'> & { enum?: string[] };
-    const { label, help, placeholder, secret, file, advanced, hidden, harmless, refersTo, role, type } = json;
-    const meta: FieldMeta = { label, help, placeholder, secret, file, advanced, hidden, harmless, refersTo, role };
+    const { label, help, placeholder, secret, file, folder, advanced, hidden, harmless, refersTo, role, type } = json;
+    const meta: FieldMeta = {
+      label,
+      help,
+      placeholder,
+      secret,
+      file,
+      folder,
+      advanced,
+      hidden,
+      harmless,
+      refersTo,
+      role,
+    };
     return { ...meta, name, type, required: required.includes(name), choices: json.enum, default: json.default };
   });
 }

@@ -1,6 +1,7 @@
 import { Checkbox, NativeSelect, TextInput, Tooltip } from '@mantine/core';
 import type { CSSProperties, ReactNode } from 'react';
-import type { Endpoint, FieldInfo, Role } from '../../src-shared/endpoint.ts';
+import type { PickFileOptions } from '../../src-shared/desktop.ts';
+import type { ConnectorInfo, Endpoint, FieldInfo, Role } from '../../src-shared/endpoint.ts';
 import { sameLogin } from '../../src-shared/secrets.ts';
 import { AgentField } from './AgentField.tsx';
 import { useConnector } from './connectors.ts';
@@ -34,6 +35,12 @@ const roleLabels: Record<Role, Record<string, string>> = {
   destination: { host: 'Destination Host', database: 'Destination DB' },
 };
 
+/** A dialog's filter goes by the last ending alone, so text that may be gzipped also offers `gz`. */
+function kindOfFile({ label, extensions, fields }: ConnectorInfo): PickFileOptions['kind'] {
+  const zipped = fields.some(({ name }) => name === 'gzip') ? ['.gz'] : [];
+  return { name: label, extensions: [...new Set([...extensions, ...zipped])].map((ending) => ending.slice(1)) };
+}
+
 /** The input for one declared field of an endpoint. */
 export function ConnectionField({
   name,
@@ -44,7 +51,8 @@ export function ConnectionField({
   closed,
   style,
 }: ConnectionFieldProps): ReactNode {
-  const fields = useConnector(endpoint.connector)?.fields ?? [];
+  const connector = useConnector(endpoint.connector);
+  const fields = connector?.fields ?? [];
   const field = fields.find((each) => each.name === name);
   if (!field) return null;
   if (field.refersTo) return <AgentField field={field} endpoint={endpoint} onChange={onChange} />;
@@ -88,7 +96,18 @@ export function ConnectionField({
     const placeholder = held ? 'Enter it again' : text.placeholder;
     return <SecretField {...text} placeholder={placeholder} stored={usable} onChange={edit} onForget={() => set('')} />;
   }
-  if (field.file) return <FileField {...text} save={role === 'destination' && field.required} onChange={edit} />;
+  if (field.file) {
+    const kind = name === 'path' && connector ? kindOfFile(connector) : undefined;
+    return (
+      <FileField
+        {...text}
+        save={role === 'destination' && field.required}
+        kind={kind}
+        folder={field.folder}
+        onChange={edit}
+      />
+    );
+  }
   return (
     <TextInput {...text} spellCheck={false} autoComplete="off" onChange={(event) => edit(event.currentTarget.value)} />
   );

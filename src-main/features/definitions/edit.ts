@@ -6,6 +6,7 @@ import { permissionsOf } from '../../../src-shared/permissions.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { findConnector, refuseRole } from '../../connectors/endpoints.ts';
+import { refuseStream } from '../../connectors/kit/files/connector.ts';
 import { checkOptions } from '../../engine/check.ts';
 import type { Engine } from '../../engine/engine.ts';
 import type { Definitions, DefinitionStore } from './definitions.ts';
@@ -24,6 +25,7 @@ async function check(given: Definition): Promise<void> {
   const [from, to] = [findConnector(transfer.from.connector), findConnector(transfer.to.connector)];
   if (!from.openSource) refuseRole(from, 'source');
   if (!to.openDestination) refuseRole(to, 'destination');
+  for (const { settings } of [transfer.from, transfer.to]) refuseStream(settings.path);
   if (from.noSql && transfer.query !== undefined)
     throw new DataPortalError('usage', `${from.label} runs no SQL. Choose tables and filter them instead.`);
   await checkOptions(transfer);

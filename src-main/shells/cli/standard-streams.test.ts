@@ -13,6 +13,9 @@ test('standard output has the rows alone, or nothing', async () => {
   expect(failed).toMatchObject({ status: 1, stdout: '' });
   expect(failed.stderr).toContain('may be cut short');
   expect(readdirSync(temporary)).toEqual([]);
+  expect((await cli.run(['definitions', 'add', 'd', '--from', '-', '--to', 'a.db'])).stderr).toContain(
+    'can be used only',
+  );
 });
 
 test.skipIf(missing('sqlite'))('standard input refreshes its own table, and no other', async () => {

@@ -102,6 +102,15 @@ describe('the built desktop app, on a stand-in for Electron', () => {
     expect(await desktop.pickFile({ save: true })).toBe('/data/new.db');
     dialog.showSaveDialog.mockResolvedValueOnce({ canceled: true, filePath: '' });
     expect(await desktop.pickFile({ save: true })).toBeUndefined();
+    const kind = { name: 'Parquet', extensions: ['parquet'] };
+    dialog.showOpenDialog.mockResolvedValue({ canceled: false, filePaths: ['/data'] });
+    for (const [options, shown] of [
+      [{ kind }, { filters: [kind, { name: 'All Files', extensions: ['*'] }] }],
+      [{ folder: true }, { properties: ['openDirectory', 'createDirectory'] }],
+    ] as const) {
+      expect(await desktop.pickFile(options)).toBe('/data');
+      expect(dialog.showOpenDialog).toHaveBeenLastCalledWith(window, expect.objectContaining(shown));
+    }
 
     senderFrame.url = 'https://example.invalid/';
     await expect(desktop.pickFile({})).rejects.toThrow('own page');

@@ -17,7 +17,7 @@ const inFeedTab: typeof option = (schema, meta) => option(schema, { ...meta, hid
 export const logLevels = ['error', 'warning', 'info', 'debug'] as const;
 
 export const feedFields = z.object({
-  folder: option(z.string(), { label: 'Drop Folder', file: true, advanced: false }),
+  folder: option(z.string(), { label: 'Drop Folder', file: true, folder: 'only', advanced: false }),
   table: plain({ label: 'Table', placeholder: "the folder's name" }),
   pattern: plain({
     label: 'File Name Pattern',

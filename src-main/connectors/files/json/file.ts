@@ -1,5 +1,6 @@
 import type { DataPortalError } from '../../../../src-shared/errors.ts';
 import { shown } from '../../../../src-shared/wording.ts';
+import { STRING_OR_NUMBER } from '../../../engine/values/json.ts';
 import type { PinnedFile } from '../../kit/tabular/files.ts';
 import { badFile } from '../../kit/tabular/grid.ts';
 import { ENCODING_ADVICE, TextFile } from '../csv/text.ts';
@@ -9,6 +10,15 @@ import { Splitter, type Splitting } from './splitter.ts';
 export const JSON_ENDINGS = /\.(jsonl?|ndjson)(\.gz)?$/i;
 const MOST_RECORD_MB = 16;
 const BYTE_ORDER_MARK = Buffer.from('\ufeff');
+
+/** What people and programs write that JSON forbids, as it shows outside the strings. */
+const SLIPS: [RegExp, string][] = [
+  [/^```/, 'a Markdown fence'],
+  [/\/[/*]|#/, 'a comment'],
+  [/'/, 'single quotes'],
+  [/,\s*[}\]]/, 'a comma before a closing bracket'],
+  [/NaN|Infinity/, 'NaN or Infinity within a list or an object'],
+];
 
 export type JsonSettings = Pick<Settings, 'records' | 'columns' | 'encoding'>;
 
@@ -43,7 +53,9 @@ export class JsonFile {
   /** The error for a record that starts on this line. */
   invalid(line: number, text: string): DataPortalError {
     const what = text.includes('\n') ? 'starts a record that is not valid JSON' : 'is not valid JSON';
-    return badFile(`${this.name}, line ${line} ${what}: ${shown(text)}.`);
+    const bare = text.replace(STRING_OR_NUMBER, '0');
+    const [, cause] = SLIPS.find(([pattern]) => pattern.test(bare)) ?? [];
+    return badFile(`${this.name}, line ${line} ${what}${cause ? `, since it has ${cause}` : ''}: ${shown(text)}.`);
   }
 
   async *records(): AsyncGenerator<Records> {
@@ -79,6 +91,8 @@ export class JsonFile {
     const path = this.settings.records?.replace(/^\$\.?|\[\*?\]$/g, '').split('.') ?? [];
     const problems = {
       'is not valid JSON': 'is not valid JSON',
+      'has a stray mark': 'is not valid JSON, since a comma, a colon or a bracket is missing or out of place',
+      'has an open string': 'is not valid JSON, since a string is not closed on it',
       'is cut short': 'starts a value that is never closed. The file may be cut short',
       'is too long': `starts a record of more than ${MOST_RECORD_MB} MB. If the records lie within it, give their path in the setting records`,
     };

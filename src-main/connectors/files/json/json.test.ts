@@ -75,7 +75,11 @@ test.each<[string, string | Buffer, string?]>([
 
 test.each([
   ['{"a":1}\n{"a":01}\n', 'line 2 is not valid JSON'],
-  ['{"a":1}\n{"a":NaN}\n', 'line 2 is not valid JSON'],
+  ['{"a":1}\n{"a":[NaN]}\n', 'line 2 is not valid JSON, since it has NaN or Infinity within a list'],
+  ['{"a":"//",}', 'since it has a comma before a closing bracket'],
+  ['// orders\n{"a":1}', 'since it has a comment'],
+  ['```json\n{"a":1}\n```', 'since it has a Markdown fence'],
+  ["{'a':1}", 'since it has single quotes'],
   ['{"a":1}\n{"a":2\n{"a":3}\n', 'line 2 starts a value that is never closed'],
   ['{"a":1},\n{"a":2}', 'line 1 is not valid JSON'],
   ['[{"a":1},\n{"a":2}', 'The file may be cut short'],
@@ -88,6 +92,15 @@ test.each([
   [`{"a":"${'x'.repeat(2 ** 24)}"}`, 'give their path in the setting records'],
 ])('bad JSON is refused with its place (%#)', async (content, message) => {
   expect((await failureOf(read(content))).message).toContain(message);
+});
+
+test("Python's words for NaN and the infinities are numbers", async () => {
+  const text =
+    '{"a": NaN, "b": 1E2, "c": "NaN"}\n{"a": 1E2, "b": -Infinity, "c": ""}\n{"b": 0.12345678901234567890123}';
+  expect(await read(text)).toMatchObject({
+    columns: ['a float', 'b decimal', 'c text'],
+    rows: ['NaN|100|NaN', '1e2|-Infinity|', 'NULL|0.12345678901234567890123|NULL'],
+  });
 });
 
 test('what may surprise is said', async () => {

@@ -34,7 +34,10 @@ export interface Splitting {
   mostBytes: number;
   onRecord(bytes: Buffer, start: number, end: number, line: number): void;
   /** The error for a line. `problem` follows "line 3". */
-  fault(line: number, problem: 'is not valid JSON' | 'is cut short' | 'is too long'): Error;
+  fault(
+    line: number,
+    problem: 'is not valid JSON' | 'has a stray mark' | 'has an open string' | 'is cut short' | 'is too long',
+  ): Error;
 }
 
 /** Takes arrays, values on a line each, and values of several lines that follow each other. */
@@ -82,7 +85,7 @@ export class Splitter {
       [within.expects, within.isEmpty] = ['colon', false];
       return 'key';
     } else if ((!within || within.expects === 'value') && !isPunctuation) return this.#startValue(byte, within);
-    else throw this.splitting.fault(this.#line, 'is not valid JSON');
+    else throw this.splitting.fault(this.#line, 'has a stray mark');
     return undefined;
   }
 
@@ -137,7 +140,7 @@ export class Splitter {
       if (inString) {
         if (isEscaped) isEscaped = false;
         else if (byte === BACKSLASH) isEscaped = true;
-        else if (byte === LINE_FEED) throw this.splitting.fault(this.#line, 'is not valid JSON');
+        else if (byte === LINE_FEED) throw this.splitting.fault(this.#line, 'has an open string');
         else if (byte === QUOTE) {
           if (depth === 0) return at + 1;
           inString = false;

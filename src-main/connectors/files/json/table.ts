@@ -2,15 +2,19 @@ import type { Note } from '../../../../src-shared/report.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
 import { batchOf } from '../../../engine/rows/codec.ts';
 import { type JsonValues, RecordColumns } from '../../kit/json/records.ts';
-import { isJson, JSON_NUMBER, membersOf } from '../../kit/json/text.ts';
+import { isJson, JSON_NUMBER, membersOf, outsideStrings } from '../../kit/json/text.ts';
 import type { StatedTable } from '../../kit/tabular/stated.ts';
 import type { JsonFile } from './file.ts';
 
 /** Any value but an array, an object, or a string with a `\u` escape. */
-const SCALAR = String.raw`"[^"\\\0-\x1f]*(?:\\["\\/bfnrt][^"\\\0-\x1f]*)*"|${JSON_NUMBER}|true|false`;
+const SCALAR = String.raw`"[^"\\\0-\x1f]*(?:\\["\\/bfnrt][^"\\\0-\x1f]*)*"|${JSON_NUMBER}|true|false|NaN|-?Infinity`;
 const BLANK = String.raw`[ \t\r\n]*`;
 /** Past these, making or running a pattern costs more than it saves. */
 const [MOST_PATTERNS, MOST_KEYS, LONGEST_RECORD] = [8, 200, 20_000];
+
+/** Python writes NaN and the infinities as words, which JSON lacks. They are taken as a record's own values. */
+const withoutNonFinite = (json: string): string =>
+  outsideStrings(json, (text) => text.replace(/(?<=[:,[\s])(NaN|-?Infinity)(?=[,}\]\s])/g, '0'));
 
 /** Most files repeat a few lists of keys. One pattern for each list checks a flat record and takes it apart at once. */
 class RecordParser {
@@ -30,8 +34,11 @@ class RecordParser {
       for (let at = 0; at < positions.length; at++) values[positions[at]!] = match[at + 1];
       return values;
     }
-    if (!isJson(record)) throw this.file.invalid(line, record);
+    const isStrict = isJson(record);
+    if (!isStrict && !isJson(withoutNonFinite(record))) throw this.file.invalid(line, record);
     const values = this.columns.valuesOf(record, row);
+    const nested = isStrict ? undefined : values.find((json) => json && /^[[{]/.test(json) && !isJson(json));
+    if (nested) throw this.file.invalid(line, nested);
     const isFlat = (): boolean => record.startsWith('{') && !values.some((json) => json && /^[[{]|\\u/.test(json));
     if (isShort && this.#shapes.length < MOST_PATTERNS && isFlat()) this.#learn(record);
     return values;

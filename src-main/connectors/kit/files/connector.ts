@@ -14,6 +14,7 @@ export const pathField = (placeholder: string): z.ZodString =>
     placeholder,
     help: 'A folder has one file for each table.',
     file: true,
+    folder: 'too',
   });
 
 export const gzipField = option(z.boolean().default(false), {
@@ -31,11 +32,15 @@ export const SWAP_NOTE =
 const OWN_STREAM = /^\/(dev\/(std(in|out|err)$|fd\/)|proc\/[^/]+\/fd\/)/;
 
 /** The command line puts a file in the place of a standard stream. No connector ever touches the process's own. */
-function located<Settings extends { path: string }>(settings: Settings): Settings {
-  const path = resolve(settings.path);
-  if (settings.path !== STANDARD_STREAM && !OWN_STREAM.test(path)) return { ...settings, path };
+export function refuseStream(path: unknown): void {
+  if (typeof path !== 'string' || (path !== STANDARD_STREAM && !OWN_STREAM.test(resolve(path)))) return;
   const only = 'Standard input and output can be used only as "-" in the command "dataportal transfer"';
   throw new DataPortalError('usage', `${only}. Give the path of a file.`);
+}
+
+function located<Settings extends { path: string }>(settings: Settings): Settings {
+  refuseStream(settings.path);
+  return { ...settings, path: resolve(settings.path) };
 }
 
 type Fields = z.ZodObject & z.ZodType<{ path: string }>;

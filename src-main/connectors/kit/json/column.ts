@@ -1,6 +1,6 @@
 import type { LogicalType } from '../../../../src-shared/schema.ts';
 import { encodeField } from '../../../engine/rows/codec.ts';
-import { parseDigits, plainNumber } from '../../../engine/values/numbers.ts';
+import { isNonFinite, parseDigits, plainNumber } from '../../../engine/values/numbers.ts';
 import { unquoted } from './text.ts';
 
 /** The most digits of a decimal in most vendors. */
@@ -25,6 +25,7 @@ export class JsonColumn {
   readonly #kinds = new Set<Kind>();
   #allBigints = true;
   #allDoubles = true;
+  #allFinite = true;
   #whole = 0;
   #scale = 0;
 
@@ -47,6 +48,7 @@ export class JsonColumn {
     this.#kinds.add(kind);
     if (kind !== 'number') return;
     this.#allBigints &&= isBigint(json);
+    this.#allFinite &&= !isNonFinite(json);
     // A double holds any 15 digits, and a bigint's do not make a decimal too wide.
     if (json.length <= 15 && !/e/i.test(json)) return;
     const digits = parseDigits(json);
@@ -62,7 +64,7 @@ export class JsonColumn {
     if (only !== 'number') return { kind: only === 'boolean' ? 'boolean' : 'text' };
     if (this.#allBigints) return { kind: 'integer', bytes: 8 };
     const digits = this.#whole + this.#scale;
-    if (digits > DECIMAL_DIGITS && this.#allDoubles) return { kind: 'float', bytes: 8 };
+    if ((digits > DECIMAL_DIGITS || !this.#allFinite) && this.#allDoubles) return { kind: 'float', bytes: 8 };
     return { kind: digits > MOST_DIGITS ? 'text' : 'decimal' };
   }
 }
@@ -72,6 +74,6 @@ export function speller({ kind }: LogicalType): (json: string) => string {
   if (kind === 'boolean') return (json) => json.charAt(0);
   if (kind === 'json') return encodeField;
   if (kind === 'text') return (json) => (json.startsWith('"') ? encodeField(unquoted(json)) : json);
-  if (kind === 'float') return (json) => json.toLowerCase();
+  if (kind === 'float') return (json) => json.replace('E', 'e');
   return (json) => (/e|^-0$/i.test(json) ? plainNumber(json) : json);
 }

@@ -5,6 +5,7 @@ export const JSON_NUMBER = String.raw`-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)
 /** The index just past the string whose opening quote is at `start`. */
 function endOfString(text: string, start: number): number {
   for (let quote = text.indexOf('"', start + 1); ; quote = text.indexOf('"', quote + 1)) {
+    if (quote < 0) return text.length;
     let before = quote - 1;
     while (text[before] === '\\') before--;
     if ((quote - before) % 2 === 1) return quote + 1;
