@@ -34,7 +34,7 @@ const batchEscapes: Record<string, string> = { n: '\n', t: '\t', '0': '\0', '\\'
 export const clients: Record<Vendor, (url: string, input: string | Buffer) => Promise<string[]>> = {
   async postgres(url, input) {
     const args = ['-XqAt0', '--pset=null=NULL', '--set=ON_ERROR_STOP=1', url];
-    const env = { PGTZ: 'UTC', PGCLIENTENCODING: 'UTF8', PGDATESTYLE: 'ISO' };
+    const env = { PGTZ: 'UTC', PGCLIENTENCODING: 'UTF8', PGDATESTYLE: 'ISO', PGGSSENCMODE: 'disable' };
     return (await runProgram('psql', args, { input, env })).split('\0').slice(0, -1);
   },
   async mysql(url, input) {

@@ -1,13 +1,22 @@
 import { randomBytes } from 'node:crypto';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
 import { findProgram } from '../scripts/programs.js';
 import { freePort, runProgram } from './programs.ts';
-import { supervised } from './servers.ts';
+import { supervised, untilReady } from './servers.ts';
 
 const PASSWORD = 'test-server-secret';
+const USUAL = 'PAGE_SIZE 16384 DEFAULT CHARACTER SET UTF8';
 
 /** Debian keeps Firebird's parts in /usr/lib/<architecture>/firebird/<version>. */
 function installation(): string {
@@ -61,7 +70,7 @@ export async function startFirebird() {
       /** Runs statements through isql up to the first error, and commits. Gives rows as `a|b|NULL`, right-trimmed. */
       query,
       exists: () => existsSync(path),
-      create: (options = 'PAGE_SIZE 16384 DEFAULT CHARACTER SET UTF8') =>
+      create: (options = USUAL) =>
         runProgram('isql-fb', ['-b', ...login], { input: `CREATE DATABASE '${address}' ${options};` }),
       /** Every table, bookkeeping and staging included, in order. */
       tables: () =>
@@ -71,15 +80,10 @@ export async function startFirebird() {
     };
   };
 
-  const deadline = Date.now() + 60_000;
-  while (
-    (await absentDatabase()
-      .create()
-      .catch(() => undefined)) === undefined
-  ) {
-    if (server.hasEnded() || Date.now() > deadline) throw new Error(`Firebird did not start:\n${await server.stop()}`);
-    await setTimeout(100);
-  }
+  // Copying an empty database takes a fraction of the time of making one. This one is made without the server, so it is closed.
+  const template = join(data, 'template.fdb');
+  await runProgram('isql-fb', ['-b', ...login], { env, input: `CREATE DATABASE '${template}' ${USUAL};` });
+  await untilReady(server, 'Firebird', () => runProgram('isql-fb', ['-b', ...login, `127.0.0.1/${port}:security`]));
   return {
     absentDatabase,
     /** Runs statements in the database that holds the users. */
@@ -88,7 +92,8 @@ export async function startFirebird() {
     /** A new database, after some SQL. */
     async createDatabase(sql?: string, options?: string) {
       const database = absentDatabase();
-      await database.create(options);
+      if (options === undefined) copyFileSync(template, database.path);
+      else await database.create(options);
       if (sql) await database.query(sql);
       return database;
     },

@@ -15,9 +15,10 @@ export async function openRelay({ url }: { url: string }, roundTripMs = 0) {
   const sockets = new Set<Socket>();
   const stalled = new WeakSet<Socket>();
   const stallAll = () => sockets.forEach((socket) => stalled.add(socket));
-  const relay = { url: '', stallAll, tap: undefined as Tap | undefined, isDown: false };
+  const relay = { url: '', stallAll, tap: undefined as Tap | undefined, isDown: false, connections: 0 };
   const server = createServer({ noDelay: true, allowHalfOpen: true }, (client) => {
     if (relay.isDown) return void client.destroy();
+    relay.connections++;
     const upstream = connect({ host: target.hostname, port: Number(target.port), noDelay: true });
     const isStalled = () => stalled.has(client);
     for (const [from, to, direction] of [

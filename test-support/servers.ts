@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { createHash, createHmac, pbkdf2Sync, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -58,12 +59,23 @@ const INNODB_FAST = {
   max_connections: '300',
 };
 
+/** The password as PostgreSQL stores it (RFC 5803), with one round instead of the 4,096 that every login would repeat. */
+function quickVerifier(): string {
+  const salt = randomBytes(16);
+  const key = (name: string) =>
+    createHmac('sha256', pbkdf2Sync(PASSWORD, salt, 1, 32, 'sha256'))
+      .update(name)
+      .digest();
+  const stored = createHash('sha256').update(key('Client Key')).digest('base64');
+  return `SCRAM-SHA-256$1:${salt.toString('base64')}$${stored}:${key('Server Key').toString('base64')}`;
+}
+
 /** `mysql` is MariaDB. MySQL's own server is there only under `npm run test:newer`. */
 type Product = ServerVendor | 'mysql-itself';
 
 const recipes: Record<Product, (folder: string, port: number) => Recipe> = {
   postgres: (folder, port) => ({
-    files: { password: PASSWORD },
+    files: { password: quickVerifier() },
     init: [
       'initdb',
       '-Ddata',

@@ -1,8 +1,8 @@
-import { setTimeout } from 'node:timers/promises';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { absentDatabase, missing, type TestDatabase, type Vendor } from '../../test-support/index.ts';
 import { otherUser } from '../../test-support/other-user.ts';
 import { copy, databaseWith, failureOf, tablesOf, vendors } from '../../test-support/transfers.ts';
+import { sqliteDriver } from '../platform/sqlite-driver.ts';
 
 const family = `
   CREATE TABLE parent (id int PRIMARY KEY, name varchar(5));
@@ -15,6 +15,21 @@ async function copied(vendor: Vendor) {
   await copy(from, to);
   await from.exec("UPDATE parent SET name = 'uno' WHERE id = 1");
   return { from, to };
+}
+
+/** Gives a test of whether a run in this process is waiting for a lock. SQLite has no list of waiters, but refuses their attempts. */
+function watchForWaiter(to: TestDatabase): () => Promise<boolean> | boolean {
+  const { vendor } = to;
+  if (vendor === 'sqlite') {
+    const exec = vi.spyOn(sqliteDriver().prototype, 'exec');
+    onTestFinished(() => exec.mockRestore());
+    return () => exec.mock.results.some(({ type }) => type === 'throw');
+  }
+  const waiters = {
+    postgres: "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'",
+    mysql: "SELECT id FROM information_schema.processlist WHERE db = database() AND state LIKE 'Waiting for%lock'",
+  };
+  return async () => (await to.query(waiters[vendor])).length > 0;
 }
 
 /** Each foreign key as `child|parent`, with its name where the catalog has it. */
@@ -127,8 +142,9 @@ describe.skipIf(missing(...vendors)).each(vendors)('refreshing a %s destination'
     );
     expect(await to.query('SELECT name FROM parent WHERE id = 1')).toEqual(['one']);
 
+    const isWaiting = watchForWaiter(to);
     const waiting = copy(from, to);
-    await setTimeout(700);
+    await expect.poll(isWaiting, { timeout: 60_000, interval: 10 }).toBe(true);
     await holder.query('COMMIT');
     await waiting;
     expect([await to.query('SELECT name FROM parent WHERE id = 1'), await tablesOf(to)]).toEqual([

@@ -1,4 +1,3 @@
-import { setTimeout } from 'node:timers/promises';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import type { Vendor } from '../../../test-support/clients.ts';
 import { absentDatabase, createCli, missing, type TestDatabase } from '../../../test-support/index.ts';
@@ -67,8 +66,10 @@ describe.for(['postgres', 'mysql', 'pgbouncer'] as const)('%s', (kind) => {
     const [from, to] = [await filled(vendor), absentDatabase('sqlite')];
     const holder = otherUser(from);
     await holder.query(vendor === 'mysql' ? 'LOCK TABLES t WRITE' : 'BEGIN; LOCK t');
-    const run = narrated(await reach(from), to);
-    await setTimeout(LIMIT_SECONDS * 2000);
+    const relay = await startRelay(await reach(from));
+    const run = narrated(relay, to);
+    // Each question about a quiet session takes a connection, and three bad answers would end the session.
+    await expect.poll(() => relay.connections, { timeout: 60_000 }).toBeGreaterThan(7);
     await holder.query(vendor === 'mysql' ? 'UNLOCK TABLES' : 'COMMIT');
     expect(await run).not.toContain('Trying again');
   });

@@ -1,4 +1,4 @@
-import { setImmediate, setTimeout } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import { pino } from 'pino';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import type { ScheduleView } from '../../../src-shared/schedules.ts';
@@ -38,7 +38,13 @@ async function withClock(catchUp: boolean) {
   // The history is pruned every few seconds, and must keep its runs while the clock is years ahead.
   await store.settings.update(retention, { days: 36_500 });
   await saveSchedule(store, 'daily', { when: 'every day at 02:00', timeZone: 'UTC', catchUp });
+  // Each tick of the scheduler ends with this call.
+  let ticks = 0;
+  const takeUnreported = store.history.takeUnreported.bind(store.history);
+  store.history.takeUnreported = () => (ticks++, takeUnreported());
   return {
+    /** Waits for a tick that starts after now to end. */
+    wholeTick: () => expect.poll(() => ticks, patiently).toBeGreaterThan(ticks + 1),
     start: async () => {
       const engine = createWorkerEngine();
       const runs = await Runs.open(store, engine, 'service');
@@ -66,7 +72,7 @@ describe.skipIf(missing('sqlite'))('a schedule', () => {
   });
 
   test('neither skips nor doubles a run when the clock is set', async () => {
-    const { start, runsOnceDue } = await withClock(false);
+    const { start, runsOnceDue, wholeTick } = await withClock(false);
     await start();
     // The first tick has read the clock by then.
     await setImmediate();
@@ -74,7 +80,7 @@ describe.skipIf(missing('sqlite'))('a schedule', () => {
     expect(await runsOnceDue('2030-01-03')).toBe(1);
     for (const time of ['2030-01-02T01:59Z', '2030-01-02T02:00:01Z']) {
       vi.setSystemTime(time);
-      await setTimeout(700);
+      await wholeTick();
     }
     expect(await runsOnceDue('2030-01-03')).toBe(1);
 
@@ -158,9 +164,13 @@ test.skipIf(missing('postgres'))('a run never overlaps itself, and only one wait
   await cli.run(['definitions', 'add', 'slow', ...gate.args, '--to', 'copy.db']);
   const { api, ended } = await serve(cli);
   await cli.run(['schedules', 'set', 'slow', EVERY_SECOND]);
-  const statuses = async () => (await api.runs.history.query({})).runs.map(({ status }) => status);
+  const statuses = async () => (await api.runs.history.query({ definition: 'slow' })).runs.map(({ status }) => status);
   await expect.poll(statuses, patiently).toEqual(['queued', 'running']);
-  await setTimeout(2000);
+  // Another schedule shows that more of its times have come and gone.
+  await cli.run(['definitions', 'add', 'clock', '--from', 'absent.db', '--to', 'clock.db']);
+  await cli.run(['schedules', 'set', 'clock', EVERY_SECOND]);
+  const struck = async () => (await api.runs.history.query({ definition: 'clock' })).runs.length;
+  await expect.poll(struck, patiently).toBeGreaterThan(1);
   expect(await statuses()).toEqual(['queued', 'running']);
   await gate.open();
   const [first, second] = [await ended(1), await ended(2)];

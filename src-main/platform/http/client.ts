@@ -1,5 +1,6 @@
+import { createRequire } from 'node:module';
 import type { ConnectionOptions } from 'node:tls';
-import { Agent, type Dispatcher, EnvHttpProxyAgent } from 'undici';
+import type * as Undici from 'undici';
 import { isLocal, CONNECT_TIMEOUT_MS } from '../../../src-shared/server.ts';
 
 export interface ClientOptions {
@@ -12,7 +13,9 @@ export interface ClientOptions {
 }
 
 /** Connections for outgoing requests. They verify every certificate, and follow no redirect. */
-export function httpClient({ tls, silenceMs, proxy = 'remote' }: ClientOptions): Dispatcher {
+export function httpClient({ tls, silenceMs, proxy = 'remote' }: ClientOptions): Undici.Dispatcher {
+  // It takes a tenth of a second to load, and many a service never makes a request.
+  const { Agent, EnvHttpProxyAgent } = createRequire(import.meta.url)('undici') as typeof Undici;
   // Spelt out, so that NODE_TLS_REJECT_UNAUTHORIZED cannot turn the check off.
   const connect = { ...tls, rejectUnauthorized: true, timeout: CONNECT_TIMEOUT_MS };
   const options = { connect, headersTimeout: silenceMs, bodyTimeout: silenceMs };

@@ -17,4 +17,4 @@ serveTasks<EngineTasks>({
   },
 });
 
-await preload();
+await preload(['source', 'destination']);

@@ -11,4 +11,4 @@ hostSources<PortalTask>(({ dataSource }, { signal }) => ({
   conceal: (error, call) => concealed(error, `the DataSource "${dataSource.name}"`, call),
 }));
 
-await preload();
+await preload(['source']);
