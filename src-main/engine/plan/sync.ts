@@ -10,7 +10,7 @@ import { type Column, type Table, tableRef } from '../../../src-shared/schema.ts
 import type { Merge } from '../destination.ts';
 import type { Structure } from '../ledger.ts';
 import { partsOf } from '../parts.ts';
-import { holds } from '../values/types.ts';
+import { familyOf, holds } from '../values/types.ts';
 import { countersToMove } from './counters.ts';
 import { keepAdditions } from './additions.ts';
 import { changesOf } from './changes.ts';
@@ -42,10 +42,11 @@ function lacksOf(target: Table, existing: Table, { destination }: Planning): str
   const present = new Set(keysOf(existing));
   const retyped = target.columns.flatMap(({ name, native, type }) => {
     const found = existing.columns.find((column) => column.name === name);
-    const isAlike = !found || found.native.toLowerCase() === native.toLowerCase();
-    return isAlike || (found.type.kind === type.kind && holds(found.type, type))
-      ? []
-      : `column:${name}:${found.native}`;
+    if (!found || found.native.toLowerCase() === native.toLowerCase()) return [];
+    // A catalog may list a type by another name, and a boolean as the integer that stands for it.
+    const isAlike =
+      type.kind === 'boolean' ? familyOf(found.type) === 'number' : found.type.kind === type.kind && holds(found.type, type);
+    return isAlike ? [] : `column:${name}:${found.native}`;
   });
   return [...keysOf(target).filter((key) => !present.has(key)), ...retyped];
 }

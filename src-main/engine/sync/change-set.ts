@@ -23,6 +23,8 @@ export interface RowChange {
   kind: ChangeKind;
   /** All loaded columns. For `delete`, only those of the merge's key, in the key's order. */
   rows: Batch;
+  /** These deletions have all loaded columns too, for the sake of a type that refuses NULL even in staging. */
+  areWhole?: boolean;
 }
 
 export interface ChangeSetFacts {
@@ -58,9 +60,9 @@ export function stageableChanges(
   };
 
   async function* batches(): AsyncGenerator<Batch> {
-    for await (const { kind, rows } of changes) {
+    for await (const { kind, rows, areWhole } of changes) {
       if (rows.rows === 0) continue;
-      const lines = linesOf(rows, 'latin1').map((line) => (kind === 'delete' ? widened(line) : line));
+      const lines = linesOf(rows, 'latin1').map((line) => (kind === 'delete' && !areWhole ? widened(line) : line));
       yield batchOf(
         lines.map((line) => `${line}\t${CHANGE_LETTERS[kind]}`),
         'latin1',

@@ -48,6 +48,7 @@ export async function findChanges(
   const key = keyNames.map((name) => names.indexOf(name));
   const [shaper, meter] = [new Shaper(plan, destination.capabilities.values, 'load'), new TableMeter(plan, emit)];
   const piles = { delete: spool.pile(), upsert: spool.pile(), insert: spool.pile() };
+  const areWhole = plan.existing?.columns.some(({ inherited }) => inherited?.notNull);
   let count = 0;
 
   function report(ours?: string, theirs?: string): void {
@@ -56,7 +57,7 @@ export async function findChanges(
     if (key.length === 0) return;
     if (ours !== undefined) return piles[theirs === undefined && !keepsOthers ? 'insert' : 'upsert'].add(ours);
     const fields = theirs?.split('\t') ?? [];
-    piles.delete.add(key.map((at) => fields[at]).join('\t'));
+    piles.delete.add((areWhole ? fields : key.map((at) => fields[at])).join('\t'));
   }
 
   meter.enter('comparing');
@@ -84,7 +85,7 @@ export async function findChanges(
     expected: keepsOthers ? undefined : { inserted: piles.insert.rows, deleted: piles.delete.rows },
     async *[Symbol.asyncIterator]() {
       for (const [kind, pile] of Object.entries(piles)) {
-        for await (const batch of pile) yield { kind: kind as ChangeKind, rows: batch };
+        for await (const batch of pile) yield { kind: kind as ChangeKind, rows: batch, areWhole };
       }
     },
   };

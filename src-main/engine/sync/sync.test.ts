@@ -204,3 +204,67 @@ describe.skipIf(missing(...vendors)).each(routes)('sync from %s to %s', (source,
     ]);
   });
 });
+
+test.skipIf(missing('sqlite')).each(['sync', 'incremental'] as const)(
+  '%s keeps text that is not UTF-8',
+  async (mode) => {
+    const text = (hex: string) => `CAST(x'${hex}' AS text)`;
+    const from = await databaseWith(
+      'sqlite',
+      `CREATE TABLE t (n int, v text${mode === 'sync' ? ' PRIMARY KEY' : ''}); INSERT INTO t VALUES (1, ${text('ff')}), (1, ${text('fe')})`,
+    );
+    const to = absentDatabase('sqlite');
+    const run = () => copy(from, to, { load: { mode, cursor: mode === 'sync' ? undefined : 'n' } });
+    await run();
+    await from.exec(`INSERT INTO t VALUES (1, ${text('fd')}), (2, ${text('61e9')}); DELETE FROM t WHERE hex(v) = 'FE'`);
+    expect(await run()).toMatchObject({ inserted: 2, updated: 0, deleted: mode === 'sync' ? 1 : 0 });
+    expect(await to.query('SELECT hex(v) FROM t ORDER BY 1')).toEqual([
+      '61E9',
+      'FD',
+      ...(mode === 'sync' ? [] : ['FE']),
+      'FF',
+    ]);
+  },
+);
+
+describe.skipIf(missing('postgres'))('sync within PostgreSQL', () => {
+  const SYNC = { load: { mode: 'sync' as const } };
+
+  test('needs only SELECT at the source, and leaves foreign keys and unchanged rows untouched', async () => {
+    const [from, to] = [await databaseWith('postgres', FAMILY), await databaseWith('postgres', FAMILY)];
+    const name = `syncer_${to.name}`;
+    await from.exec(`CREATE ROLE ${name} LOGIN PASSWORD 'secret'; GRANT SELECT ON p, c TO ${name}`);
+    await to.exec(`GRANT SELECT, INSERT, UPDATE, DELETE ON p, c TO ${name}; GRANT CREATE ON SCHEMA public TO ${name}`);
+    const as = ({ url }: { url: string }) => ({
+      url: Object.assign(new URL(url), { username: name, password: 'secret' }).href,
+    });
+    const versions = () =>
+      to.query("SELECT xmin FROM c WHERE id = 2 UNION ALL SELECT xmin FROM pg_constraint WHERE contype = 'f'");
+    const before = await versions();
+    await from.exec(`DELETE FROM p WHERE id = 1; INSERT INTO p VALUES (4, 'a'); ${TRADE}`);
+    expect(await copy(as(from), as(to), { ...SYNC, replaceExisting: true })).toMatchObject({
+      inserted: 1,
+      updated: 2,
+      deleted: 2,
+    });
+    expect(await versions()).toEqual(before);
+  });
+
+  test('carries what only the spelling shows, past domains, identities, formulas, partitions and cycles', async () => {
+    const from = await databaseWith(
+      'postgres',
+      `CREATE DOMAIN required AS int NOT NULL;
+      CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, n numeric, j json, r required, twice int GENERATED ALWAYS AS (r * 2) STORED,
+        up int REFERENCES t ON DELETE SET NULL, place int NOT NULL UNIQUE CHECK (place > 0));
+      CREATE TABLE parts (id int PRIMARY KEY, t int REFERENCES t) PARTITION BY RANGE (id); CREATE TABLE part PARTITION OF parts DEFAULT;
+      INSERT INTO t (n, j, r, up, place) VALUES (1.5, '[1]', 1, 2, 1), (2, '[2]', 2, 1, 2), (3, '[3]', 3, NULL, 3); INSERT INTO parts VALUES (1, 3)`,
+    );
+    const to = absentDatabase('postgres');
+    await copy(from, to, SYNC);
+    await from.exec(`UPDATE t SET n = 1.50, place = 9 WHERE id = 1; UPDATE t SET j = '[ 2 ]', r = 7, place = 1 WHERE id = 2;
+      UPDATE t SET place = 2 WHERE id = 1; UPDATE parts SET t = 1; DELETE FROM t WHERE id = 3`);
+    expect(await copy(from, to, SYNC)).toMatchObject({ inserted: 0, updated: 3, deleted: 1 });
+    const rows = 'SELECT t::text FROM t UNION ALL SELECT parts::text FROM parts ORDER BY 1';
+    expect(await to.query(rows)).toEqual(await from.query(rows));
+  });
+});

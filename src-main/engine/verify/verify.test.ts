@@ -1,5 +1,8 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { missing } from '../../../test-support/index.ts';
+import type { VerifyResult } from '../../../src-shared/report.ts';
+import { createCli, missing, scratchFolder } from '../../../test-support/index.ts';
 import { databaseWith, numbers, vendors } from '../../../test-support/transfers.ts';
 import { copied, differences, shaped } from '../../connectors/kit/conformance/harness.ts';
 
@@ -39,6 +42,37 @@ describe.skipIf(missing(...vendors))('verify', () => {
   ])('finds %s %s unchanged as %s', async (type, value, chosen, stored) => {
     const to = await copied(await holding(type, value), 'postgres', shaped('v', { type: chosen }));
     expect(await to.query('SELECT v FROM t')).toEqual([stored]);
+  });
+
+  test('gives the differences as data: up to a limit in the result, and all of them to a file', async () => {
+    const from = await databaseWith(
+      'sqlite',
+      "CREATE TABLE t (id int PRIMARY KEY, a text, b text); INSERT INTO t VALUES (1, 'a', 'b'), (2, 'a', NULL)",
+    );
+    const to = await copied(from, 'sqlite');
+    await to.exec("UPDATE t SET b = printf('%.1500c', 'x') WHERE id = 1; UPDATE t SET id = 10 WHERE id = 2");
+    const [cli, file] = [createCli(), join(scratchFolder(), 'differences.jsonl')];
+    const verify = (...options: string[]) =>
+      cli.run(['verify', '--from', from.url, '--to', to.url, '--mode', 'sync', '--verify', ...options]);
+    const tableOf = ({ stdout }: { stdout: string }) => (JSON.parse(stdout) as VerifyResult).tables[0];
+    expect(tableOf(await verify('--json'))).toMatchObject({
+      ...{ missing: 1, extra: 1, changed: 1, unlisted: 0 },
+      rows: [
+        { kind: 'changed', key: { id: '1' }, source: { b: 'b' }, destination: { b: `${'x'.repeat(1000)}…` } },
+        { kind: 'missing', key: { id: '2' }, source: { id: '2', a: 'a', b: null } },
+        { kind: 'extra', key: { id: '10' }, destination: { id: '10', a: 'a', b: null } },
+      ],
+    });
+    expect(tableOf(await verify('--json', '--max-differences', '1', '--differences', file))).toMatchObject({
+      unlisted: 2,
+    });
+    const lines = readFileSync(file, 'utf8').trim().split('\n');
+    expect([lines.length, lines[0]]).toEqual([
+      3,
+      expect.stringMatching(/^{"table":"t","kind":"changed".*"x{1500}"}}$/),
+    ]);
+    expect((await verify('--differences', file)).stderr).toMatch(/exists already/);
+    expect((await verify()).stdout).toMatch(/MISSING +EXTRA +CHANGED\nt +2 +2 +differs +1 +1 +1/);
   });
 
   test('counts the copies of a row, and finds one row among many', async () => {
