@@ -45,7 +45,9 @@ function lacksOf(target: Table, existing: Table, { destination }: Planning): str
     if (!found || found.native.toLowerCase() === native.toLowerCase()) return [];
     // A catalog may list a type by another name, and a boolean as the integer that stands for it.
     const isAlike =
-      type.kind === 'boolean' ? familyOf(found.type) === 'number' : found.type.kind === type.kind && holds(found.type, type);
+      type.kind === 'boolean'
+        ? familyOf(found.type) === 'number'
+        : found.type.kind === type.kind && holds(found.type, type);
     return isAlike ? [] : `column:${name}:${found.native}`;
   });
   return [...keysOf(target).filter((key) => !present.has(key)), ...retyped];
