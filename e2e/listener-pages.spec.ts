@@ -16,7 +16,7 @@ import {
 
 const test = base.extend<object, { served: Served }>({
   served: [
-    // oxlint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern
+    // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern
     async ({}, use) => {
       const cli = createCli();
       const { url } = await smallSource();

@@ -50,7 +50,7 @@ export function Grid<Row>(props: GridProps<Row>): ReactNode {
   if (only !== undefined && only !== place.only) setPlace({ only, key: only, anchor: only });
   const current = indexOf(place.key);
   const headerRows = columns.some(({ header }) => header !== undefined) ? 1 : 0;
-  // oxlint-disable-next-line react/incompatible-library -- nothing that it returns is memoised
+  // eslint-disable-next-line react-hooks/incompatible-library -- nothing that it returns is memoised
   const virtual = useVirtualizer({
     count: rows.length,
     getScrollElement: () => scroller.current,

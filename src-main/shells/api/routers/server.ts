@@ -4,7 +4,7 @@ import type { Services } from '../context.ts';
 import { procedure, router } from '../trpc.ts';
 
 /** What a `ServerCard` calls, for one of the Portal's or the listeners' servers. */
-// oxlint-disable-next-line typescript/explicit-function-return-type -- the window's types are inferred from it
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the window's types are inferred from it
 export function serverRouter(pick: (services: Services) => ServerSwitch) {
   return router({
     view: procedure.query(({ ctx }) => pick(ctx).view()),
