@@ -85,7 +85,13 @@ test.skipIf(missing('sqlite'))('errors and notes have their flags as text, as JS
   await cli.run(['definitions', 'add', 'd', '--from', from.url, '--to', to.url, '--mode', 'append']);
   await to.exec('CREATE TABLE t (other int)');
   const flagged = 'or restructure it automatically (--restructure).';
-  const failure = { message: expect.stringContaining(flagged), remedies: [{ option: 'restructure', value: true }] };
+  const failure = {
+    message: expect.stringContaining(flagged),
+    remedies: [
+      { option: 'ignore', column: 'n' },
+      { option: 'restructure', value: true },
+    ],
+  };
 
   const { stdout, stderr } = await cli.run(['run', 'd', '--json']);
   expect(stderr).toContain(flagged);
