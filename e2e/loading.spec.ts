@@ -1,7 +1,7 @@
 import { createDatabase, missing } from '../test-support/index.ts';
 import { expect, test } from './fixtures.ts';
 import { checkLooks } from './looks.ts';
-import { field, fillEnds, openPanel, transferNow } from './steps.ts';
+import { button, field, fillEnds, openPanel, transferNow } from './steps.ts';
 
 test.skip(missing('postgres', 'sqlite'), 'needs PostgreSQL');
 
@@ -40,4 +40,25 @@ test("the destination's triggers fire only when that is ticked", async ({ app: {
   await field(page, "Fire the destination's triggers").check();
   await transferNow(page, 2);
   expect(await to.query('SELECT v FROM t')).toEqual(['A']);
+});
+
+test('the Plan and the result name the views, unless only tables are wanted', async ({ app: { page } }) => {
+  const [from, to] = [await createDatabase('sqlite'), await createDatabase('sqlite')];
+  await from.exec("CREATE TABLE t (v TEXT); INSERT INTO t VALUES ('a'); CREATE VIEW loud AS SELECT upper(v) FROM t");
+  await fillEnds(page, from.url, to.url);
+  await openPanel(page, 'Options');
+  await field(page, 'Tables only').check();
+  await transferNow(page, 1);
+  await expect(to.query('SELECT * FROM loud')).rejects.toThrow('no such table');
+
+  await field(page, 'Tables only').uncheck();
+  await button(page, 'Plan').click();
+  const dialog = page.getByRole('dialog');
+  await dialog.getByText('Other objects: 1 view to create.').click();
+  await expect(dialog.getByRole('list', { name: 'Other objects' })).toHaveText('view "loud": create');
+  await checkLooks(page, 'plan-objects');
+  await button(dialog, 'Done').click();
+  await transferNow(page, 2);
+  await expect(page.getByText('Other objects: 1 view created.')).toBeVisible();
+  expect(await to.query('SELECT * FROM loud')).toEqual(['A']);
 });

@@ -23,7 +23,7 @@ describe.skipIf(missing('mysql', 'sqlite')).each(['mysql', 'sqlite'] as const)('
   const shop = () =>
     databaseWith(
       vendor,
-      `CREATE TABLE t (id INT PRIMARY KEY, secret INT); CREATE TABLE audit (what INT); ${trigger('logs', 'new.id')}
+      `CREATE TABLE t (id INT PRIMARY KEY, secret INT); CREATE TABLE audit (what INT NOT NULL); ${trigger('logs', 'new.id')}
       CREATE VIEW ids AS SELECT id FROM t; CREATE VIEW secrets AS SELECT secret FROM t; CREATE VIEW atop AS SELECT secret FROM secrets;
       INSERT INTO t VALUES (1, 7)`,
     );
@@ -71,6 +71,7 @@ describe.skipIf(missing('mysql', 'sqlite')).each(['mysql', 'sqlite'] as const)('
 
   test.each<[TransferOptions, string[], RegExp]>([
     [{ tablesOnly: true }, [], /Views are not carried/],
+    [{ shapes: { t: { allowedColumns: ['id', 'secret'] } } }, [], /Views are not carried/],
     [{ tables: ['t', 'audit'] }, [], /Triggers of "t" are not carried/],
     [{ exclude: ['audit', 'secrets'] }, ['ids'], /"audit", which is excluded: trigger "logs"/],
     [{ shapes: { t: { columns: { secret: { ignore: true } } } } }, ['ids', 'logs'], /"t.secret", which is not copied/],
@@ -99,7 +100,9 @@ describe.skipIf(missing('mysql', 'sqlite')).each(['mysql', 'sqlite'] as const)('
 
   test('follow a sync, which fires none of them', async () => {
     const [from, to] = [await shop(), absentDatabase(vendor)];
-    await from.exec('ALTER TABLE t ADD twice INT AS (id * 2); CREATE VIEW doubled AS SELECT twice FROM t');
+    await from.exec(
+      'ALTER TABLE t ADD twice INT AS (id * 2); CREATE VIEW doubled AS SELECT twice FROM t; CREATE UNIQUE INDEX once ON audit (what)',
+    );
     await from.exec('INSERT INTO t (id) VALUES (2), (3), (4), (5), (6)');
     await copy(from, to, { load: { mode: 'sync' } });
     await from.exec(`INSERT INTO t (id) VALUES (7); DROP VIEW atop; DROP TRIGGER logs; ${trigger('logs', '-new.id')}`);

@@ -54,7 +54,7 @@ export async function inspectEnds(
   const { dialect } = ends.destination;
   const snapshot = await ends.source.snapshot({
     ...ends.scope.request,
-    ...objectRequest(ends, transfer),
+    ...objectRequest(ends, transfer, inventory.ledger),
     reset: resetWatermarks,
     peek,
     atLogPosition,

@@ -45,6 +45,33 @@ const tablesIn = (database: { query(sql: string): Promise<string[]> }) =>
     `SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename NOT LIKE '%dataportal%' ORDER BY 1`,
   );
 
+test.skipIf(missing('sqlite'))(
+  'a Portal gives code only when asked, and none about tables that it keeps back',
+  async () => {
+    const [{ publish, client, url }, from] = await Promise.all([startPortal(), createDatabase('sqlite')]);
+    await from.exec(`CREATE TABLE wages (n); CREATE TABLE t (a, b /* paid from wages */); CREATE VIEW v AS SELECT a FROM t;
+    CREATE TRIGGER own AFTER INSERT ON t BEGIN UPDATE t SET b = 1; END;
+    CREATE TRIGGER pays AFTER INSERT ON t BEGIN INSERT INTO wages VALUES (1); END`);
+    await publish('All', from.url, '--public');
+    await publish('Some', from.url, '--public', '--table', 't');
+    const taken = async (name: string, ...flags: string[]) => {
+      const to = absentDatabase('sqlite');
+      const { stdout } = await client.run(['transfer', '--from', url(name), '--to', to.url, ...flags]);
+      const objects = await to.query("SELECT name FROM sqlite_schema WHERE type IN ('view', 'trigger') ORDER BY 1");
+      return { objects, text: stdout + (await to.query('SELECT sql FROM sqlite_schema')).join() };
+    };
+    const [plain, all, some] = [
+      await taken('All'),
+      await taken('All', '--with-code'),
+      await taken('Some', '--with-code'),
+    ];
+    expect([plain.objects, all.objects, some.objects]).toEqual([[], ['own', 'pays', 'v'], ['own']]);
+    expect(plain.text).toContain('(--with-code)');
+    expect(all.text).toContain('Other objects: 1 view and 2 triggers created.');
+    expect(some.text).not.toMatch(/wages|pays/);
+  },
+);
+
 describe.skipIf(missing('postgres'))('a Portal', () => {
   test('gives a whole database, chosen tables or a query', async () => {
     const [{ publish, client, url }, shop] = await Promise.all([startPortal(), smallShop()]);

@@ -75,9 +75,13 @@ export function indexSql(index: Index, table: Table, { isMariaDb }: Server): str
 }
 
 /** The index that a counter needs from the start, where the primary key does not begin with it. */
-export function counterIndex({ columns, primaryKey, indexes }: Table): Index | undefined {
+export function counterIndex(table: Table): Index | undefined {
+  const { columns, primaryKey, indexes } = table;
   const name = columns.find(({ counter }) => counter)?.name;
   if (name === undefined || primaryKey?.columns[0] === name) return undefined;
+  // These engines count a key's later column within each group of rows.
+  if (primaryKey?.columns.includes(name) && /ENGINE=(MyISAM|Aria)/.test(verbatimSql(table, 'storage') ?? ''))
+    return undefined;
   return (
     indexes.find((index) => index.columns[0]?.name === name) ?? {
       name: `${name.slice(0, 50)}_counter`,

@@ -33,7 +33,7 @@ export const mysql: Connector<typeof fields> = {
     "Without TLS, MySQL's usual login encrypts the password with a key that the server sends. Only verified TLS protects it from someone who poses as the server.",
     'Loading is fastest when the server has local_infile on, and faster still in a MariaDB without a binary log, from 10.11.15, 11.4.9, 11.8.4 and 12.1.2 on.',
     'The swap is one RENAME, and loaded rows are one transaction. MySQL cannot join the two, so a run with both commits the rows an instant before the RENAME, and restructures a table before the rows. If it is cut off in between, the next run finishes the RENAME or undoes the restructuring.',
-    'Triggers cannot be suspended, so a load checks its rows after they have fired. Checking a foreign key from another database takes SELECT on its table.',
+    'Triggers that no run copied cannot be suspended, so a load checks its rows after they have fired. Checking a foreign key from another database takes SELECT on its table.',
   ],
   testedAgainst: 'Real servers (MariaDB 10.11 and MySQL 9.7; by hand, MariaDB 11.8)',
   parse: (location) => parseServerUrl(location, fields),

@@ -70,7 +70,7 @@ class SqliteSource implements Source {
       const properties = readProperties(db);
       const tables = relations.map(({ table }) => table);
       // A table of SQLite's needs no object.
-      const objects = request.objects === 'all' ? sourceObjects(db, new Catalog(db), tables, request.peek) : NO_OBJECTS;
+      const objects = request.objects === 'all' ? sourceObjects(db, new Catalog(db), tables, request) : NO_OBJECTS;
       await profile(db, relations, scanner, request.dialect).catch((error: unknown) => {
         signal.throwIfAborted();
         throw error;

@@ -35,6 +35,14 @@ async function sourceOn(answers: Partial<Record<Call['call'], Buffer[]>>) {
 describe("a Portal's reply is not believed", () => {
   const request = { tables: [{ name: 't' }] };
 
+  test('when it sends code that was not asked for', async () => {
+    const view = { kind: 'view', name: 'v', sql: 'CREATE VIEW v AS SELECT 1', usesTables: [], usesObjects: [] };
+    const objects = { objects: [view], unreadable: [], hiddenKinds: [], notes: [] };
+    const reply = frames.value({ tables: [table], notes: [], streams: 1, dialect: 'x', objects });
+    const source = await sourceOn({ snapshot: [reply, frames.end()] });
+    expect((await source.snapshot({ ...request, objects: 'all' })).objects).toBeUndefined();
+  });
+
   test('when it describes other tables, or a schema that breaks the rules', async () => {
     const other = await sourceOn({ snapshot: described([{ ...table, name: 'payroll' }]) });
     await expect(other.snapshot(request)).rejects.toThrow('other tables than those asked for');

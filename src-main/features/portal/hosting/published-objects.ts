@@ -31,3 +31,9 @@ export function publishedObjects(
   const related = open.filter(({ usesTables, neededBy = [] }) => usesTables.length + neededBy.length > 0);
   return { objects: withUsed(related, open), unreadable: [], hiddenKinds };
 }
+
+/** Keeps back the names of the publisher's accounts, and that of its database unless the code itself has it. */
+export function withoutOrigin({ runsAs, database, ...object }: DatabaseObject): DatabaseObject {
+  const isNamed = database && mentionOf(database.name).test(object.sql);
+  return { ...object, runsAs: runsAs && 'publisher@portal.invalid', database: isNamed ? database : undefined };
+}

@@ -7,7 +7,7 @@ import { mentionOf } from '../../../engine/names.ts';
 import { selectTables } from '../../../engine/selection.ts';
 import type { Listing, ReadRequest, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
 import { Refusal } from './host.ts';
-import { publishedObjects } from './published-objects.ts';
+import { publishedObjects, withoutOrigin } from './published-objects.ts';
 import { redactor } from './redact.ts';
 
 type Published = Pick<DataSource, 'name' | 'endpoint' | 'tables' | 'query'>;
@@ -59,10 +59,9 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
       ({ message }) => !hidden.some((table) => message.includes(`"${tableLabel(table)}"`)),
     );
     const offered = query === undefined ? await taken.objects?.list() : undefined;
-    const objects =
-      offered && patterns?.length
-        ? { ...publishedObjects(offered, published, hidden), notes: [] }
-        : offered && { ...offered, notes: offered.notes.map(discreet) };
+    const shown =
+      offered && patterns?.length ? { ...publishedObjects(offered, published, hidden), notes: [] } : offered;
+    const objects = shown && { ...shown, objects: shown.objects.map(withoutOrigin), notes: shown.notes.map(discreet) };
     return {
       tables: taken.tables.map(inside),
       notes: notes.map(discreet),

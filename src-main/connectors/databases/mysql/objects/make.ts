@@ -4,11 +4,11 @@ import { isKind, toFailure } from '../../../../../src-shared/errors.ts';
 import { Refusal } from '../../../kit/sql/vendor.ts';
 import { quoted, textLiteral } from '../dialect.ts';
 import type { Server } from '../server.ts';
-import type { MySession } from '../session.ts';
+import { type MySession, errorNumber } from '../session.ts';
 import { createSql } from './text.ts';
 
 const SESSION_SETTINGS = ['sql_mode', 'time_zone', 'collation_connection'];
-const NOT_A_MODE = /sql_mode' can't be set to the value of '(\w+)'/;
+const UNKNOWN_COLLATION = 1273;
 
 export async function refusalIn(work: Promise<unknown>): Promise<string | undefined> {
   try {
@@ -18,6 +18,17 @@ export async function refusalIn(work: Promise<unknown>): Promise<string | undefi
     if (!(error instanceof Refusal) && !isKind(error, 'privilege')) throw error;
     return toFailure(error).message;
   }
+}
+
+/**
+ * The settings without the one that the server has refused, if the object can do without it. MySQL and MariaDB each have
+ * collations of their own, and MySQL has given up a mode that only restricts GRANT.
+ */
+function withoutUnknown(settings: Record<string, string>, error: unknown): Record<string, string> | undefined {
+  const { collation_connection: collation, sql_mode: mode = '', ...others } = settings;
+  if (errorNumber(error) === UNKNOWN_COLLATION && collation) return { ...others, sql_mode: mode };
+  const modes = mode.split(',').filter((each) => each !== 'NO_AUTO_CREATE_USER');
+  return modes.join() === mode ? undefined : { ...settings, sql_mode: modes.join() };
 }
 
 /** Runs statements under an object's own settings. */
@@ -31,10 +42,9 @@ async function runAs(
   try {
     await session.run(`SET ${[...SESSION_SETTINGS.map((name) => `@${name} = @@${name}`), ...values].join(', ')}`);
   } catch (error) {
-    // MySQL has given up modes that only restrict account statements, such as NO_AUTO_CREATE_USER.
-    if (NOT_A_MODE.exec(String(error))?.[1] !== 'NO_AUTO_CREATE_USER') throw error;
-    const mode = settings.sql_mode?.split(',').filter((each) => each !== 'NO_AUTO_CREATE_USER');
-    return runAs(session, { settings: { ...settings, sql_mode: mode?.join() ?? '' } }, statements);
+    const usable = withoutUnknown(settings, error);
+    if (!usable) throw error;
+    return runAs(session, { settings: usable }, statements);
   }
   try {
     await session.run(statements);

@@ -60,7 +60,8 @@ export class ObjectSwap {
   /** Does all that can be done out of sight. Gives the renames that must come before and after those of the tables. */
   async prepare(): Promise<{ first: Rename[]; last: Rename[] }> {
     const [{ session, server, names }, { changes, created, merged }] = [this.swap, this];
-    const touched = new Set([...created.map(({ table }) => table), ...merged].map(({ name }) => name));
+    const triggered = changes.planned.flatMap(({ object }) => object.table ?? []);
+    const touched = new Set([...created.map(({ table }) => table), ...merged, ...triggered].map(({ name }) => name));
     const changed = new Set(
       changes.planned.flatMap(({ object, action }) => (action === 'replace' || object.state ? objectKey(object) : [])),
     );

@@ -126,6 +126,12 @@ export function retargeted(
   // Where a table or an alias has the database's name too, `name.x` may be a column.
   const isAlsoTable = parts.some((token, at) => isDatabase(token) && keywordOf(parts[at + 1]) !== '.');
   const known = new Set([...object.usesTables, ...object.usesObjects].map(({ name }) => name.toLowerCase()));
+  // Even a reserved word is a name where a dot and a bare name follow it at once.
+  const isBare = (token: Token, next: Token): boolean =>
+    /^[a-z_]\w*$/i.test(to) &&
+    token.kind === 'word' &&
+    next.kind === 'word' &&
+    tokens[tokens.indexOf(token) + 2] === next;
   for (const [at, token] of parts.entries()) {
     const next = parts[at + 2];
     if (!next || !isDatabase(token) || keywordOf(parts[at + 1]) !== '.' || /^[.@]$/.test(keywordOf(parts[at - 1])))
@@ -133,7 +139,7 @@ export function retargeted(
     const before = parts.slice(Math.max(at - 9, 0), at).findLast((each) => keywordOf(each) !== '(');
     const isCertain =
       !isAlsoTable || /^[.(]$|^FOR$/.test(keywordOf(parts[at + 3])) || BEFORE_A_NAME.test(keywordOf(before));
-    if (isCertain) token.text = token.kind === 'word' && /^[a-z]\w*[\d_]\w*$/i.test(to) ? to : quoted(to);
+    if (isCertain) token.text = isBare(token, next) ? to : quoted(to);
     else if (known.has(unquoted(next).toLowerCase())) return undefined;
   }
   return joined(tokens);

@@ -2,6 +2,7 @@
 import type { Database } from 'better-sqlite3';
 import type { DatabaseObject, ObjectListing, ObjectRef } from '../../../../../src-shared/database-objects.ts';
 import type { Table } from '../../../../../src-shared/schema.ts';
+import type { SnapshotRequest } from '../../../../engine/source.ts';
 import { type Token, unquoted } from '../../../kit/sql/lexer.ts';
 import { isBookkeeping } from '../../../kit/sql/staging.ts';
 import { solid, useFinder } from '../../../kit/sql/uses.ts';
@@ -49,15 +50,34 @@ export function listObjects(catalog: Catalog, described: Table[] = []): Database
   });
 }
 
-/** A contentless full-text index cannot be built again, so its storage travels as its state, unless the run only peeks. */
-export function sourceObjects(db: Database, catalog: Catalog, described: Table[], peek?: boolean): ObjectListing {
+/**
+ * A contentless full-text index cannot be built again, so its storage travels as its state, unless the run only peeks.
+ * It may hold the words of any row and column, so it is given only for a copy of them all.
+ */
+export function sourceObjects(
+  db: Database,
+  catalog: Catalog,
+  described: Table[],
+  request: SnapshotRequest,
+): ObjectListing {
   const listing: ObjectListing = { objects: [], unreadable: [], hiddenKinds: [] };
+  const usesTables = catalog.rows.flatMap(({ kind, name }) =>
+    kind === 'table' && !isBookkeeping(name) ? { name } : [],
+  );
+  const isFiltered = request.tables.some(({ filter }) => filter);
   for (const object of listObjects(catalog, described)) {
     const { kind, name, sql } = object;
-    const state = contentOf(sql) === '' && !peek ? readIndex(db, catalog, name) : '';
-    const reason = `it is a contentless full-text index of over ${MOST_INDEX_MEGABYTES} MB`;
-    if (state === undefined) listing.unreadable.push({ kind, name, reason });
-    else listing.objects.push(state ? { ...object, state } : object);
+    if (contentOf(sql) !== '') {
+      listing.objects.push(object);
+      continue;
+    }
+    const state = isFiltered ? undefined : request.peek ? '' : readIndex(db, catalog, name);
+    const which = isFiltered
+      ? 'that may hold the words of rows which are filtered out'
+      : `of over ${MOST_INDEX_MEGABYTES} MB`;
+    if (state === undefined)
+      listing.unreadable.push({ kind, name, reason: `it is a contentless full-text index ${which}` });
+    else listing.objects.push({ ...object, state, usesTables });
   }
   return listing;
 }

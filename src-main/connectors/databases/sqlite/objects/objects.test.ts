@@ -62,6 +62,18 @@ describe.skipIf(missing('sqlite'))('a SQLite copy', () => {
     }
   });
 
+  test.each([{ filter: 'n > 1' }, { columns: { secret: { ignore: true } } }])(
+    'under %j has no contentless index',
+    async (shape) => {
+      const from = await databaseWith(
+        'sqlite',
+        "CREATE TABLE t (n, secret); CREATE VIRTUAL TABLE words USING fts5(secret, content='')",
+      );
+      const { objects, notes } = await copy(from, absentDatabase('sqlite'), { shapes: { t: shape } });
+      expect([objects, notes.at(-1)?.message]).toEqual([undefined, expect.stringContaining('virtual table "words"')]);
+    },
+  );
+
   test("keeps someone's trigger on a view that is replaced", async () => {
     const from = await databaseWith('sqlite', 'CREATE TABLE t (a, b); CREATE VIEW v AS SELECT a FROM t');
     const to = absentDatabase('sqlite');
