@@ -52,6 +52,9 @@ export type ObjectListing = z.infer<typeof objectListingSchema>;
 
 export const NO_OBJECTS: ObjectListing = { objects: [], unreadable: [], hiddenKinds: [] };
 
+/** The kind of the switch that makes a table show only the rows that its policies admit. */
+export const ROW_SECURITY = 'row security';
+
 /** Whether its name is one of a schema's, and not of the database, of a table or of an extension's table. */
 export function liesInSchema({ kind, table }: ObjectRef): boolean {
   return table ? kind === 'statistics' : !['schema', 'extension', 'cast', 'configuration row'].includes(kind);
@@ -86,7 +89,10 @@ export function describeObjects(objects: ObjectReport[], isPlan = false): string
   const parts = Object.entries(OUTCOMES).flatMap(([action, outcome]) => {
     const kinds = objects.flatMap((object) => (object.action === action ? object.kind : []));
     const counts = [...new Set(kinds)].map((kind) => {
-      const plural = kind.replace(/y$/, 'ie').replace(/s?$/, 's');
+      const plural = kind
+        .replace(/y$/, 'ie')
+        .replace(/(x|ss)$/, '$1e')
+        .replace(/s?$/, 's');
       return counted(kinds.filter((each) => each === kind).length, kind, plural);
     });
     return counts.length > 0

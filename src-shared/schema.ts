@@ -151,6 +151,8 @@ const plainTableSchema = tableRefSchema.extend({
   rowNumber: z.string().optional(),
   /** For a destination's existing table: changes to its rows cannot be undone. */
   lacksTransactions: z.boolean().optional(),
+  /** The login that it was described for sees only some of its rows. */
+  hidesRows: z.boolean().optional(),
   optionsSql: z.string().optional(),
   comment: z.string().optional(),
   estimatedRows: z.number().optional(),

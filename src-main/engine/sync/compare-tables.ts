@@ -2,7 +2,8 @@
 import pLimit from 'p-limit';
 import type { Effect } from '../../../src-shared/effects.ts';
 import { type DataPortalError, isKind } from '../../../src-shared/errors.ts';
-import { type Table, tableLabel, tableRef } from '../../../src-shared/schema.ts';
+import { type Table, tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
+import { tablesOfChangedObjects } from '../plan/objects/types.ts';
 import type { Written } from '../plan/ownership.ts';
 import { wholeCopyOf } from '../plan/sync.ts';
 import { type Plan, type TablePlan, actionOf } from '../plan/types.ts';
@@ -103,8 +104,14 @@ export async function compareTables(plan: Planned, comparisons: Comparisons): Pr
   if (compared.length === 0) return { ...plan, changes: new Map() };
   const { emit, refusedChanges } = comparisons;
   emit({ type: 'tables', tables: plan.tables.map((table) => new TableMeter(table, emit).progress) });
+  // Stored formulas must follow a changed routine, and rows that a copy's own policies hide cannot be compared.
+  const changing = tablesOfChangedObjects(plan.objects);
+  const isHidden = ({ existing, comparison, merge }: TablePlan): boolean =>
+    Boolean(existing?.hidesRows) && !(comparison?.whole ?? { merge }).merge;
+  for (const table of compared)
+    if (isHidden(table) || changing.has(tableKey(table.source))) refusedChanges.add(table.chosen.label);
   await checkReadable(
-    compared.filter((table) => !comparisons.known?.has(table)),
+    compared.filter((table) => !comparisons.known?.has(table) && !isHidden(table)),
     comparisons,
   );
 

@@ -14,6 +14,9 @@ const inExtension = (catalog: string, id: string): string =>
 const HAS_NO_COLUMNS =
   'NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)';
 
+/** The table `c` has no columns, and neither partitions nor a parent. */
+export const IS_BARE_TABLE = `relkind = 'r' AND ${HAS_NO_COLUMNS} AND c.oid NOT IN (SELECT inhrelid FROM pg_inherits)`;
+
 const rowsOf = (table: string): string =>
   `CASE WHEN ${table}.reltuples > 0 THEN ${table}.reltuples::float8
     ELSE coalesce(nullif(pg_stat_get_live_tuples(${table}.oid), 0), greatest(${table}.relpages, 0) * 50.0)::float8 END`;
@@ -47,6 +50,8 @@ export interface RelationRow {
   root: number | null;
   /** It inherits from a table, or one inherits from it. */
   inherits: boolean;
+  /** Row security applies to this login. */
+  hidesRows: boolean;
   readable: boolean;
   rows: number;
   comment: string | null;
@@ -57,6 +62,7 @@ export const RELATIONS = `
   SELECT c.oid, n.nspname AS schema, c.relname AS name, has_table_privilege(c.oid, 'SELECT') AS readable,
     CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid END AS root,
     c.relkind = 'r' AND NOT c.relispartition AND (c.relhassubclass OR c.oid IN (SELECT inhrelid FROM pg_inherits)) AS inherits,
+    c.relrowsecurity AND row_security_active(c.oid) AS "hidesRows",
     CASE WHEN ${inExtension('pg_class', 'c.oid')} THEN 'e' WHEN c.relispartition THEN 'x' WHEN ${HAS_NO_COLUMNS} THEN 'z' ELSE c.relkind::text END AS kind,
     CASE WHEN c.relkind = 'p' THEN (SELECT coalesce(sum(${rowsOf('p')}), 0) FROM pg_inherits JOIN pg_class p ON p.oid = inhrelid WHERE inhparent = c.oid)
       ELSE ${rowsOf('c')} END AS rows,
@@ -80,9 +86,10 @@ export interface NameRow {
   table: number | null;
 }
 
-export const TABLES_NOT_COPIED = `
+/** `more` is a further condition on the tables without columns. */
+export const tablesNotCopied = (more = 'true'): string => `
   SELECT 'Tables without columns' AS kind, relname AS name FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-  WHERE relkind = 'r' AND ${OWN_SCHEMA} AND ${HAS_NO_COLUMNS}
+  WHERE relkind = 'r' AND ${OWN_SCHEMA} AND ${HAS_NO_COLUMNS} AND ${more}
   UNION ALL
   SELECT 'Relations of an unknown kind', relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE relkind <> ALL('{r,i,S,t,v,m,c,f,p,I}') AND ${OWN_SCHEMA}`;
@@ -96,7 +103,7 @@ export const LOOSE_OBJECTS = `
   WHERE relkind = 'S' AND ${OWN_SCHEMA}
     AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype IN ('e', 'i'))
     AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_attrdef'::regclass AND refobjid = c.oid)
-  UNION ALL ${TABLES_NOT_COPIED}
+  UNION ALL ${tablesNotCopied()}
   ORDER BY 1, 2`;
 
 /** Where a currency has cents, as the C locale's does, amounts in SQL are then spelt as the destination reads them. */

@@ -233,6 +233,7 @@ export async function describeTables(
     return {
       ...table,
       needs,
+      ...(relation.hidesRows && { hidesRows: true }),
       comment: comment ?? undefined,
       optionsSql: options ?? undefined,
       estimatedRows: Math.round(rows),

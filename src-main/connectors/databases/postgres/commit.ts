@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ROW_SECURITY } from '../../../../src-shared/database-objects.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type Table, type TableRef, tableKey } from '../../../../src-shared/schema.ts';
 import type { Ledger } from '../../../engine/ledger.ts';
@@ -21,7 +22,7 @@ import { untieInheritance } from './inheritance.ts';
 import { outOfLocksError } from './lock-table.ts';
 import { mergeTables, restructure } from './merge.ts';
 import type { Preparation } from './objects/destination.ts';
-import { isView } from './objects/kinds.ts';
+import { BARE_TABLE, isView } from './objects/kinds.ts';
 import { ObjectSwap } from './objects/swap.ts';
 import { renameTables } from './renaming.ts';
 import { restorable } from './restorable.ts';
@@ -100,11 +101,13 @@ class Swap implements SwapSteps<StagedTable> {
     this.byName = new Map(relations.map((row) => [tableKey(this.ref(row.oid)), row]));
     const created = context.staged.flatMap(({ request }) => (request.merge ? [] : request.table));
     const leaving = new Set([...created, ...context.request.drop].map(tableKey));
-    const droppedViews = new Set(commit.preparation.goal.dropped.filter(isView).map(tableKey));
+    const droppedViews = new Set(
+      commit.preparation.goal.dropped.filter((each) => isView(each) || each.kind === BARE_TABLE).map(tableKey),
+    );
     // A new table may take the name of a view that is dropped, or of a partition that goes with its table.
     const givesWay = ({ oid, kind, root }: RelationRow): boolean =>
       root === null
-        ? 'vm'.includes(kind) && droppedViews.has(tableKey(this.ref(oid)))
+        ? 'vmz'.includes(kind) && droppedViews.has(tableKey(this.ref(oid)))
         : leaving.has(tableKey(this.ref(root)));
     this.plan = context.plan(relations.filter((row) => !givesWay(row)).map(({ oid }) => this.ref(oid)));
     this.kept = new Set(context.request.keep?.map(tableKey));
@@ -142,12 +145,13 @@ class Swap implements SwapSteps<StagedTable> {
     if (locksFirst) await doEarly();
     await objects.convertTables();
     finishing.refuseUnbuilt(objects.making.refusalsSoFar(), ({ request }) => request.merge !== undefined);
+    await session.run(this.forcingSql('NO FORCE'));
     for (const { request } of this.plan.merged) await restructure(session, dialect, request);
   }
 
   triggers(tables: TableRef[]): Promise<LiveTrigger[]> {
     const oids = tables.map((table) => this.row(table).oid);
-    return listTriggers(this.session, oids, (oid) => this.ref(oid));
+    return listTriggers(this.session, oids, (oid) => this.ref(oid), this.context.request.objects?.copied ?? []);
   }
 
   merge(): Promise<void> {
@@ -192,12 +196,26 @@ class Swap implements SwapSteps<StagedTable> {
     );
   }
 
-  last(loads: Load[]): Promise<void> {
+  async last(loads: Load[]): Promise<void> {
     const added = this.withAddedDefaults().map(({ request }) => ({
       request,
       staging: this.dialect.table(request.table),
     }));
-    return advanceSequences(this.session, this.dialect, [...loads, ...added]);
+    await advanceSequences(this.session, this.dialect, [...loads, ...added]);
+    await this.session.run(this.forcingSql('FORCE'));
+  }
+
+  /** Policies that came from the source must not hide a table's rows from the load. No other session sees them lifted. */
+  private forcingSql(state: 'FORCE' | 'NO FORCE'): string[] {
+    const { plan, keys, context } = this;
+    const linked = plan.merged.length > 0 ? keys.flatMap(({ table, parent }) => [table, parent]) : [];
+    const read = new Set([...plan.merged.map(({ request }) => request.table), ...linked].map(tableKey));
+    return (context.request.objects?.copied ?? []).flatMap(({ kind, name, table }) => {
+      const isForced = kind === ROW_SECURITY && name === 'forced' && table && read.has(tableKey(table));
+      return isForced && this.row(table).hidesRows && !plan.isOld(table)
+        ? `ALTER TABLE ${this.dialect.table(table)} ${state} ROW LEVEL SECURITY`
+        : [];
+    });
   }
 
   private ref(oid: number): TableRef {

@@ -1,6 +1,11 @@
 /** An object's SQL is copied as it is, so it works only where the copy has the names that the SQL uses. */
-import { type DatabaseObject, type UsedTable, objectLabel } from '../../../../src-shared/database-objects.ts';
-import { tableKey, tableLabel } from '../../../../src-shared/schema.ts';
+import {
+  type DatabaseObject,
+  ROW_SECURITY,
+  type UsedTable,
+  objectLabel,
+} from '../../../../src-shared/database-objects.ts';
+import { tableKey, tableLabel, tableRef } from '../../../../src-shared/schema.ts';
 import { identity } from '../../names.ts';
 import { listed, partOf } from '../../notes.ts';
 import type { Fitted } from '../../objects/contract.ts';
@@ -39,14 +44,32 @@ function usesRetypedColumn(used: UsedTable, plan?: TablePlan): boolean {
   );
 }
 
+/** A table that has row security keeps it under any name. Without its policies it then shows no rows, rather than all. */
+function securedTable({ kind, table }: DatabaseObject, plans: Map<string, TablePlan>): TablePlan | undefined {
+  return kind === ROW_SECURITY && table ? plans.get(tableKey(table)) : undefined;
+}
+
 /** For two ends of one vendor. */
 export async function fitToCopy(objects: DatabaseObject[], tables: TablePlan[], planning: Planning): Promise<Fitted> {
   const plans = new Map(tables.map((plan) => [tableKey(plan.source), plan.comparison?.whole ?? plan]));
   const move = await moveOf(planning);
-  const relocated = new Map(
-    objects.map((object) => [object, move ? planning.destination.objects?.relocate?.(object, move) : object]),
+  const placed = (object: DatabaseObject): DatabaseObject | undefined => {
+    const moved = move ? planning.destination.objects?.relocate?.(object, move) : object;
+    const plan = securedTable(object, plans);
+    return moved && plan ? { ...moved, table: tableRef(plan.target) } : moved;
+  };
+  const relocated = new Map(objects.map((object) => [object, placed(object)]));
+  const lostPartitions = new Set(
+    [...plans.values()]
+      .flatMap(({ source, target, merge }) =>
+        merge || target.layout?.partitions ? [] : (source.layout?.partitions ?? []),
+      )
+      .map(tableKey),
   );
   const unfit = objects.flatMap((object) => {
+    if (securedTable(object, plans)) return [];
+    if (object.table && lostPartitions.has(tableKey(object.table)))
+      return { object, reason: 'its partition is not carried' };
     const obstacles = object.usesTables.map((used) => obstacleIn(used, plans.get(tableKey(used)), planning));
     const reason = relocated.get(object)
       ? obstacles.find(Boolean)

@@ -21,7 +21,10 @@ export interface ObjectPlan {
 
 /** The `tableKey` of each source table whose indexes, formulas or types use an object that gets a new definition. */
 export function tablesOfChangedObjects(plan?: ObjectPlan): Set<string> {
-  const changed = plan?.changes.planned.filter(({ action }) => action !== 'keep') ?? [];
+  const changed =
+    plan?.changes.planned.filter(
+      ({ action, object: { kind } }) => action !== 'keep' && kind !== 'schema' && kind !== 'sequence',
+    ) ?? [];
   return new Set(changed.flatMap(({ object }) => object.neededBy ?? []).map(tableKey));
 }
 

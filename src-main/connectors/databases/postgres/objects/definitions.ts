@@ -2,6 +2,7 @@
  * For each kind of object, a query that spells its definition from the catalog. Each runs with
  * only pg_catalog on the search path. https://www.postgresql.org/docs/current/sql-commands.html
  */
+import { BARE_TABLE } from './kinds.ts';
 import { ROUTINE_DEFINITIONS } from './routine-definitions.ts';
 import { type DefinitionQuery, collationName, fullName, options } from './spelling.ts';
 import { TYPE_DEFINITIONS } from './type-definitions.ts';
@@ -14,6 +15,9 @@ export interface DefinitionRow {
   shape: string | null;
   state: string | null;
 }
+
+/** Stands for a state that only a query on the object itself can tell. */
+export const READABLE = 'readable';
 
 const VIEW_QUERY =
   "concat(' WITH (' || array_to_string(reloptions, ', ') || ')', ' AS', E'\\n', rtrim(pg_get_viewdef(o.oid), ';'))";
@@ -35,7 +39,7 @@ const DEFINITIONS: DefinitionQuery[] = [
       CASE relpersistence WHEN 'u' THEN 'UNLOGGED ' END, o.oid::regclass, seqtypid::regtype, seqincrement, seqmin, seqmax, seqstart, seqcache,
       CASE WHEN NOT seqcycle THEN 'NO ' END)`,
     shape: 'relpersistence',
-    state: `CASE WHEN has_sequence_privilege(o.oid, 'SELECT') THEN 'readable'
+    state: `CASE WHEN has_sequence_privilege(o.oid, 'SELECT') THEN '${READABLE}'
       WHEN has_sequence_privilege(o.oid, 'USAGE') THEN pg_sequence_last_value(o.oid) || ' true' END`,
   },
   {
@@ -51,6 +55,12 @@ const DEFINITIONS: DefinitionQuery[] = [
     from: 'pg_class o',
     sql: `'CREATE MATERIALIZED VIEW ' || o.oid::regclass || ${VIEW_QUERY} || E'\\nWITH NO DATA'`,
     state: "CASE WHEN relispopulated THEN 'WITH DATA' ELSE 'WITH NO DATA' END",
+  },
+  {
+    kinds: [BARE_TABLE],
+    from: 'pg_class o',
+    sql: "format('CREATE TABLE %s ()', o.oid::regclass)",
+    state: `CASE WHEN has_table_privilege(o.oid, 'SELECT') AND NOT row_security_active(o.oid) THEN '${READABLE}' END`,
   },
   {
     kinds: ['conversion'],

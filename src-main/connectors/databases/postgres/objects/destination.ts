@@ -23,7 +23,7 @@ import { namesIn, qualifiedSql } from '../qualified-names.ts';
 import type { PgSession } from '../session.ts';
 import { type Need, UserTypes } from '../user-types.ts';
 import { GRAPH, Graph, type GraphRow } from './graph.ts';
-import { CONFIGURATION_ROW, isType, isView } from './kinds.ts';
+import { BARE_TABLE, CONFIGURATION_ROW, isType, isView } from './kinds.ts';
 import { type ListedObject, ObjectReader } from './listing.ts';
 import { Readiness } from './readiness.ts';
 import { Relocation } from './relocation.ts';
@@ -75,7 +75,7 @@ export class PgObjects implements DestinationObjects {
   /** Tables, views and sequences share their names, as do types and domains, and routines with the same arguments. */
   identity(object: ObjectRef): string {
     const { kind } = object;
-    if (isView(object) || kind === 'sequence') return objectKey({ ...object, kind: 'table' });
+    if (isView(object) || kind === 'sequence' || kind === BARE_TABLE) return objectKey({ ...object, kind: 'table' });
     if (kind === 'procedure' || kind === 'aggregate') return objectKey({ ...object, kind: 'function' });
     return objectKey(isType(object) ? { ...object, kind: 'type' } : object);
   }

@@ -85,6 +85,7 @@ CREATE INDEX by_words ON lib.visits USING gin (to_tsvector('lib.search', note));
 CREATE INDEX sad_ones ON lib.visits (id) WHERE mood::lib.mood = 'sad';
 CREATE TABLE history (at span, was people);
 CREATE TABLE pairs OF pair;
+CREATE TABLE marks ();
 CREATE UNLOGGED TABLE scratch (n int);
 ALTER TABLE scratch REPLICA IDENTITY FULL;
 
@@ -98,7 +99,7 @@ COMMENT ON TRIGGER bump ON people IS 'counts edits';
 CREATE RULE keep AS ON DELETE TO scratch DO INSTEAD NOTHING;
 ALTER TABLE scratch ENABLE ALWAYS RULE keep;
 COMMENT ON RULE keep ON scratch IS 'never deleted';
-ALTER TABLE lib.visits ENABLE ROW LEVEL SECURITY;
+ALTER TABLE lib.visits ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 CREATE POLICY known ON lib.visits USING (person IN (SELECT id FROM people));
 CREATE POLICY recent ON lib.visits AS RESTRICTIVE FOR UPDATE USING (id > 0) WITH CHECK (plain(note) <> '');
 COMMENT ON POLICY known ON lib.visits IS 'only ours';
@@ -134,6 +135,8 @@ CREATE VIEW old_sales AS SELECT id FROM sales_old;
 CREATE VIEW circle AS SELECT 1 AS n;
 CREATE FUNCTION in_circle(circle_row public.circle) RETURNS int LANGUAGE sql AS 'SELECT 2';
 CREATE OR REPLACE VIEW circle AS SELECT in_circle(NULL) AS n;
+CREATE VIEW endless AS SELECT 1 AS n;
+CREATE OR REPLACE VIEW endless AS SELECT n FROM endless;
 COMMENT ON VIEW names IS 'folded';
 COMMENT ON COLUMN names.name IS 'lower case';
 
@@ -141,6 +144,7 @@ INSERT INTO people (name, email) VALUES ('Ann', 'ANN@example.com'), ('Bob', NULL
 INSERT INTO lib.visits (person, moods, place, note, during) VALUES (1, '{sad}', '(1.5,sad,here)', 'the words', '[1,2)');
 INSERT INTO history SELECT '[1,2)', people FROM people;
 INSERT INTO pairs VALUES (1, 2);
+INSERT INTO marks DEFAULT VALUES;
 INSERT INTO scratch VALUES (1);
 INSERT INTO sales (day, person, amount) VALUES ('2019-01-01', 1, 1), ('2020-02-02', 1, 2), ('2020-03-03', 2, 3), ('2030-01-01', 2, 2);
 INSERT INTO refunds VALUES (2, '2020-02-02', 1);

@@ -4,8 +4,9 @@
  * https://www.postgresql.org/docs/current/catalog-pg-depend.html
  */
 import { groupBy } from '../../../kit/sql/group.ts';
-import { isCounterSequence } from '../catalog-queries.ts';
+import { IS_BARE_TABLE, isCounterSequence } from '../catalog-queries.ts';
 import { FIRST_USER_OID } from '../user-types.ts';
+import { BARE_TABLE } from './kinds.ts';
 
 /** An object in the catalog. Tables and partitions are among them, with the kind `table`. */
 export interface CatalogObject {
@@ -39,7 +40,7 @@ const method = (column: string): string => `(SELECT amname::text FROM pg_am a WH
 
 const CANDIDATES = [
   `SELECT tableoid, oid, CASE relkind WHEN 'v' THEN 'view' WHEN 'm' THEN 'materialized view' WHEN 'S' THEN 'sequence'
-      WHEN 'f' THEN 'foreign table' ELSE 'table' END, relnamespace, relname::text, NULL::text, CASE WHEN relispartition THEN pg_partition_root(oid)::oid END
+      WHEN 'f' THEN 'foreign table' ELSE CASE WHEN ${IS_BARE_TABLE} THEN '${BARE_TABLE}' ELSE 'table' END END, relnamespace, relname::text, NULL::text, CASE WHEN relispartition THEN pg_partition_root(oid)::oid END
     FROM pg_class c WHERE relkind IN ('r', 'p', 'v', 'm', 'f') OR relkind = 'S' AND NOT ${isCounterSequence('c.oid')}`,
   `SELECT i.tableoid, i.oid, 'index', 0, i.relname, NULL, indrelid FROM pg_index JOIN pg_class i ON i.oid = indexrelid
     JOIN pg_class c ON c.oid = indrelid WHERE c.relkind = 'm' AND indisvalid`,

@@ -6,6 +6,9 @@ export const isRoutine = ({ kind }: HasKind): boolean => ['function', 'procedure
 export const isView = ({ kind }: HasKind): boolean => kind === 'view' || kind === 'materialized view';
 export const isType = ({ kind }: HasKind): boolean => kind === 'type' || kind === 'domain';
 
+/** It has no values to copy, so it is carried as an object, whose state is the number of its rows. */
+export const BARE_TABLE = 'columnless table';
+
 /** A row that users added to a table of an extension, such as a coordinate system in PostGIS. */
 export const CONFIGURATION_ROW = 'configuration row';
 

@@ -20,13 +20,14 @@ import {
 import {
   type SettingRow,
   type DefinitionRow,
+  READABLE,
   SHAPE,
   settingsSql,
   definitionsSql,
   hasDefinition,
 } from './definitions.ts';
 import { type CatalogObject, type Graph, isTable } from './graph.ts';
-import { CONFIGURATION_ROW, isRestrictive, isView } from './kinds.ts';
+import { BARE_TABLE, CONFIGURATION_ROW, isRestrictive, isView } from './kinds.ts';
 
 export interface ListedObject {
   object: DatabaseObject;
@@ -66,7 +67,7 @@ export class ObjectReader {
   /** Reads some objects, and all that hangs on the tables and views among them. `setup` is a statement to run first. */
   async read(entries: CatalogObject[], setup = CATALOG_PATH): Promise<Listed> {
     if (entries.length === 0) return { objects: [], unreadConfiguration: [] };
-    const relations = entries.filter((entry) => isTable(entry) || isView(entry));
+    const relations = entries.filter((entry) => isTable(entry) || isView(entry) || entry.kind === BARE_TABLE);
     const extensions = entries.filter(({ kind }) => kind === 'extension');
     const defined = entries.filter(hasDefinition);
     const about = (sql: string, some: CatalogObject[]): string =>
@@ -160,20 +161,20 @@ export class ObjectReader {
     return listed;
   }
 
-  /** Gives sequences their positions, and reads the extensions' configuration rows. */
+  /** Gives sequences their positions and tables without columns their sizes, and reads the extensions' configuration rows. */
   private async readContents(objects: ListedObject[], configured: ConfiguredRelation[]): Promise<ListedObject[]> {
-    const sequences = objects.filter(({ object }) => object.kind === 'sequence' && object.state === 'readable');
-    if (sequences.length + configured.length === 0) return [];
-    const results = await this.session.rowSets<Partial<ConfigurationRow & { position: string }>[]>(
-      ...sequences.map(
+    const stateful = objects.filter(({ object }) => object.state === READABLE);
+    if (stateful.length + configured.length === 0) return [];
+    const results = await this.session.rowSets<Partial<ConfigurationRow & { state: string }>[]>(
+      ...stateful.map(
         ({ object }) =>
-          `SELECT last_value || ' ' || is_called AS position FROM ${dialectIn(this.defaultSchema).table(object)}`,
+          `SELECT ${object.kind === 'sequence' ? "last_value || ' ' || is_called" : 'count(*)::text'} AS state FROM ${dialectIn(this.defaultSchema).table(object)}`,
       ),
       ...configured.map(configurationRowsSql),
     );
-    for (const [at, { object }] of sequences.entries()) object.state = results[at]?.[0]?.position;
+    for (const [at, { object }] of stateful.entries()) object.state = results[at]?.[0]?.state;
     return configured.flatMap((relation, at) =>
-      (results[sequences.length + at] as ConfigurationRow[]).map(({ key, sql, undo }) => ({
+      (results[stateful.length + at] as ConfigurationRow[]).map(({ key, sql, undo }) => ({
         undo: undo ?? undefined,
         object: {
           kind: CONFIGURATION_ROW,

@@ -1,15 +1,29 @@
 /** Makes and changes objects inside the swap's transaction. What the server refuses is left out, with its reason. */
-import { type DatabaseObject, objectKey, objectLabel } from '../../../../../src-shared/database-objects.ts';
+import {
+  type DatabaseObject,
+  ROW_SECURITY,
+  objectKey,
+  objectLabel,
+} from '../../../../../src-shared/database-objects.ts';
 import { DataPortalError } from '../../../../../src-shared/errors.ts';
 import type { RefusedObject } from '../../../../engine/objects/contract.ts';
 import { withUsed } from '../../../../engine/objects/graph.ts';
 import { type Dialect, doubleQuoted } from '../../../kit/sql/dialect.ts';
 import { attempt, attemptEach } from '../attempts.ts';
 import { CATALOG_PATH } from '../dialect.ts';
+import { namesIn, qualifiedSql } from '../qualified-names.ts';
 import type { PgSession } from '../session.ts';
 import type { Preparation } from './destination.ts';
 import { isRestrictive } from './kinds.ts';
-import { changeSql, createSql, dropSql, standInSql, targetOf, unvalidatedChecksSql } from './statements.ts';
+import {
+  changeSql,
+  createSql,
+  dropSql,
+  rowSecuritySql,
+  standInSql,
+  targetOf,
+  unvalidatedChecksSql,
+} from './statements.ts';
 import { lateObjects, withTheirUsers } from './timing.ts';
 import type { Task } from './work.ts';
 
@@ -61,7 +75,7 @@ export class Making {
     const isPermissive = ({ object }: Task): boolean => object.kind === 'policy' && !isRestrictive(object);
     await this.make(() => true);
     const failed = [...this.pending];
-    const vital = failed.find(({ object, isRestored }) => isRestored || object.kind === 'row security');
+    const vital = failed.find(({ object, isRestored }) => isRestored || object.kind === ROW_SECURITY);
     if (vital) {
       const cause = this.errors.get(vital);
       const message = `The ${objectLabel(vital.object)} cannot be given to the new tables, so nothing was changed. ${cause?.message}`;
@@ -113,14 +127,15 @@ export class Making {
     return this.pending.size < before;
   }
 
-  /** A view may call a function that takes the view's own rows. Says whether it made a stand-in for one. */
+  /** A view may use itself, or a function that takes its rows. Says whether it made a stand-in for one. */
   private async breakCycles(stuck: Task[]): Promise<boolean> {
     const objects = stuck.map(({ object }) => object);
     const isInCycle = (view: DatabaseObject): boolean => {
       const users = objects.filter(({ usesObjects }) =>
         usesObjects.some((used) => objectKey(used) === objectKey(view)),
       );
-      return withTheirUsers(users, objects).has(view);
+      const ownNames = namesIn(view.sql).filter((name) => qualifiedSql(name) === this.dialect.table(view));
+      return ownNames.length > 1 || withTheirUsers(users, objects).has(view);
     };
     const count = this.standIns.size;
     for (const task of stuck) {
@@ -136,6 +151,7 @@ export class Making {
     const { dialect } = this;
     const { readiness, schemas } = this.preparation;
     if (action === 'none') return present ? unvalidatedChecksSql(dialect, present.object, 'DROP') : [];
+    if (object.kind === ROW_SECURITY) return [rowSecuritySql(dialect, object)];
     if (object.kind === 'schema' && schemas.has(object.name)) return [];
     if (action === 'change' && !present?.entry)
       return [...(task.isChanged && present?.undo ? [present.undo] : []), createSql(object)];

@@ -236,6 +236,41 @@ describe.skipIf(missing('postgres'))("PostgreSQL's objects", () => {
     ).toEqual(['ann|annbobcy|3|1|2', '2', '3']);
   });
 
+  test("later loads are not disturbed by the source's own triggers, rules and policies", async () => {
+    const from = await postgres(`${FOLDING}; ALTER TABLE t ADD id serial PRIMARY KEY;
+      CREATE TABLE secret (id int PRIMARY KEY); INSERT INTO secret SELECT generate_series(1, 9);
+      ALTER TABLE secret ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+      CREATE TABLE kept (id int PRIMARY KEY); INSERT INTO kept SELECT generate_series(1, 9); CREATE RULE keep AS ON DELETE TO kept DO INSTEAD NOTHING;
+      CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+      CREATE TRIGGER skip BEFORE INSERT ON kept FOR EACH ROW EXECUTE FUNCTION skip()`);
+    const target = await createDatabase('postgres');
+    const to = await withLogin(target, MAY_CREATE);
+    await copy(from, to, { load: { mode: 'sync' } });
+    await from.exec(LOWER);
+    for (const [mode, id] of [
+      ['sync', 1],
+      ['replace-rows', 2],
+    ] as const) {
+      await from.exec(`SET session_replication_role = replica; UPDATE t SET e = e;
+        DELETE FROM kept WHERE id = ${id}; INSERT INTO kept VALUES (-${id}); DELETE FROM secret WHERE id = ${id}`);
+      expect((await messagesOf(from, to, { load: { mode } })).join()).not.toMatch(/suspended|fire/);
+      expect((await dump(target)).sort()).toEqual((await dump(from)).sort());
+    }
+  });
+
+  test('a renamed table keeps its row security, and a reshaped one arrives without its partitions', async () => {
+    const from = await postgres(`CREATE TABLE "Notes" (n int); CREATE POLICY open ON "Notes" USING (n > 0);
+      CREATE TABLE t (a int, b int) PARTITION BY LIST (a); CREATE TABLE rest PARTITION OF t DEFAULT; INSERT INTO t VALUES (1, 2);
+      ALTER TABLE "Notes" ENABLE ROW LEVEL SECURITY; ALTER TABLE rest ENABLE ROW LEVEL SECURITY`);
+    const to = await createDatabase('postgres');
+    const notes = await messagesOf(from, to, { names: 'lower', shapes: { t: { columns: { b: { ignore: true } } } } });
+    expect(notes.join()).toMatch(/Partitioned tables arrive as plain ones, because they are renamed or reshaped: "t"/);
+    expect(await to.query("SELECT relrowsecurity FROM pg_class WHERE relname = 'notes'; SELECT * FROM t")).toEqual([
+      't',
+      '1',
+    ]);
+  });
+
   test('what reaches beyond the database is named', async () => {
     const from = await postgres(`CREATE TABLE t (n int); CREATE PUBLICATION news; CREATE FOREIGN DATA WRAPPER none;
       CREATE SERVER far FOREIGN DATA WRAPPER none; CREATE FOREIGN TABLE remote (n int) SERVER far; CREATE VIEW seen AS TABLE remote;

@@ -23,7 +23,7 @@ export class Relocation {
   of(object: DatabaseObject): DatabaseObject | undefined {
     const ref = this.ref(object);
     if (object.kind === 'schema' && ref.name !== object.name)
-      return { ...object, ...ref, sql: `CREATE SCHEMA ${catalogSpelling(ref.name)}`, settings: {} };
+      return { ...object, ...ref, sql: `CREATE SCHEMA ${catalogSpelling(ref.name)}`, settings: undefined };
     const sql = isRoutine(object) ? this.routineSql(object) : this.definitionSql(object);
     const settings = Object.entries(object.settings ?? {}).map(([key, value]): [string, string] => [
       key,

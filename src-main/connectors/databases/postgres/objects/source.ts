@@ -6,12 +6,12 @@ import { listed } from '../../../../engine/notes.ts';
 import type { ObjectScope } from '../../../../engine/objects/contract.ts';
 import { groupBy } from '../../../kit/sql/group.ts';
 import { isBookkeeping } from '../../../kit/sql/staging.ts';
-import { TABLES_NOT_COPIED } from '../catalog-queries.ts';
+import { IS_BARE_TABLE, tablesNotCopied } from '../catalog-queries.ts';
 import { DEFAULT_SCHEMA, textLiteral } from '../dialect.ts';
 import type { PgSession } from '../session.ts';
 import { FIRST_USER_OID } from '../user-types.ts';
 import { type CatalogObject, GRAPH, Graph, type GraphRow, closureOf, isTable } from './graph.ts';
-import { CONFIGURATION_ROW, isRoutine, isType, isView } from './kinds.ts';
+import { BARE_TABLE, CONFIGURATION_ROW, isRoutine, isType, isView } from './kinds.ts';
 import { type Listed, type ListedObject, ObjectReader } from './listing.ts';
 import { mentionsOf } from './mentions.ts';
 
@@ -24,7 +24,7 @@ const SERVER_CODE = "are not carried, since they belong to the server's installa
 
 /** Each row has a note's heading, and a name. */
 const LEFT_BEHIND = `
-  SELECT kind || ' are not carried' AS heading, name FROM (${TABLES_NOT_COPIED}) t
+  SELECT kind || ' are not carried' AS heading, name FROM (${tablesNotCopied(`NOT (${IS_BARE_TABLE})`)}) t
   UNION ALL ${[
     notInExtension(
       'pg_event_trigger',
@@ -168,7 +168,7 @@ export function withCodeOnly<Listing extends ObjectListing>(listing: Listing): L
       isView(object) ||
       isRoutine(object) ||
       isFreeSequence(object) ||
-      ['trigger', 'rule', 'policy'].includes(object.kind),
+      ['trigger', 'rule', 'policy', BARE_TABLE].includes(object.kind),
   );
   const keys = new Set([...objects, ...listing.unreadable].map(objectKey));
   return {

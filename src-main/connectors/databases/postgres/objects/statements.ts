@@ -1,15 +1,20 @@
 /** The statements that make, change and drop an object. */
 import type { DatabaseObject, ObjectRef } from '../../../../../src-shared/database-objects.ts';
+import type { TableRef } from '../../../../../src-shared/schema.ts';
 import { type Dialect, doubleQuoted } from '../../../kit/sql/dialect.ts';
 import { textLiteral } from '../dialect.ts';
 import { restorable } from '../restorable.ts';
 import { COLUMN_COMMENT, COMMENT, CONSTRAINT_COMMENT, SHAPE, UNVALIDATED_CHECK } from './definitions.ts';
-import { isRoutine } from './kinds.ts';
+import { BARE_TABLE, isRoutine } from './kinds.ts';
+
+function keywordOf(object: ObjectRef): string {
+  return isRoutine(object) ? 'ROUTINE' : object.kind === BARE_TABLE ? 'TABLE' : object.kind.toUpperCase();
+}
 
 /** What follows DROP, ALTER and COMMENT ON, such as `ROUTINE "public"."total"(integer)`. */
 export function targetOf(dialect: Dialect, object: ObjectRef): string {
   const { kind, schema, name, signature = '', table } = object;
-  const keyword = kind.toUpperCase();
+  const keyword = keywordOf(object);
   if (isRoutine(object)) return `ROUTINE ${dialect.table(object)}(${signature})`;
   if (kind === 'operator') return `OPERATOR ${dialect.table({ schema, name: '' }).slice(0, -2)}${name} (${signature})`;
   if (kind.startsWith('operator ')) return `${keyword} ${dialect.table(object)} USING ${doubleQuoted(signature)}`;
@@ -22,12 +27,23 @@ export function targetOf(dialect: Dialect, object: ObjectRef): string {
 
 /** It takes along all that uses the object, which the caller must have checked. */
 export function dropSql(dialect: Dialect, object: ObjectRef): string {
-  const keywords = isRoutine(object) ? 'ROUTINE' : object.kind.toUpperCase();
+  const keywords = keywordOf(object);
   return `DROP ${keywords} IF EXISTS${targetOf(dialect, object).slice(keywords.length)} CASCADE`;
 }
 
 export function createSql({ sql }: DatabaseObject): string {
   return restorable(sql);
+}
+
+/** The statement names the table itself, so that one which has another name in the copy is closed too. */
+export function rowSecuritySql(dialect: Dialect, { name, table }: ObjectRef): string {
+  return `ALTER TABLE ${dialect.table(table as TableRef)} ${name === 'forced' ? 'FORCE' : 'ENABLE'} ROW LEVEL SECURITY`;
+}
+
+export function bareRowsSql(dialect: Dialect, table: DatabaseObject): string[] {
+  if (!/^\d+$/.test(table.state ?? '')) return [];
+  const name = dialect.table(table);
+  return [`DELETE FROM ONLY ${name}`, `INSERT INTO ${name} SELECT FROM generate_series(1, ${table.state})`];
 }
 
 export function canChangeInPlace(from: DatabaseObject, to: DatabaseObject): boolean {
@@ -69,8 +85,9 @@ export function unvalidatedChecksSql(dialect: Dialect, domain: DatabaseObject, a
 /** Gives an object its comments. `present` is the object as it stands, unless it was just made. */
 export function commentsSql(dialect: Dialect, object: DatabaseObject, present?: DatabaseObject): string[] {
   const wanted = object.settings ?? {};
-  // An extension comes with a comment of its own.
-  const had = present?.settings ?? (object.kind === 'extension' ? { [COMMENT]: '' } : {});
+  // An extension comes with a comment of its own, as does the schema that every database has.
+  const hasOwn = object.kind === 'extension' || (object.kind === 'schema' && object.name === 'public');
+  const had = present?.settings ?? (hasOwn ? { [COMMENT]: '' } : {});
   return Object.keys({ ...had, ...wanted }).flatMap((key) => {
     const [text, name] = [wanted[key], dialect.table(object)];
     const isCheck = key.startsWith(CONSTRAINT_COMMENT);

@@ -13,11 +13,11 @@ import { type PgSession, sqlState } from '../session.ts';
 import { SHAPE } from './definitions.ts';
 import type { Preparation } from './destination.ts';
 import { GRAPH, Graph, type GraphRow } from './graph.ts';
-import { isRoutine, isView } from './kinds.ts';
+import { BARE_TABLE, isRoutine, isView } from './kinds.ts';
 import { Making, reasonOf } from './making.ts';
 import { Retirement } from './retirement.ts';
 import { PRIVILEGED } from './routine-definitions.ts';
-import { commentsSql, positionSql, targetOf, unvalidatedChecksSql } from './statements.ts';
+import { bareRowsSql, commentsSql, positionSql, targetOf, unvalidatedChecksSql } from './statements.ts';
 import { lateObjects, withTheirUsers } from './timing.ts';
 import { type Task, Work } from './work.ts';
 
@@ -118,6 +118,9 @@ export class ObjectSwap {
     ]);
     await this.attemptAll(tasks, 'Sequences arrive without their positions', (task) =>
       task.object.kind === 'sequence' ? positionSql(dialect, task.object, this.isShared(task)) : [],
+    );
+    await this.attemptAll(tasks, 'Tables without columns arrive empty', ({ object }) =>
+      object.kind === BARE_TABLE ? bareRowsSql(dialect, object) : [],
     );
     await this.reindex(tasks);
     // As in the source, the view's query sees what policies let its owner see.
