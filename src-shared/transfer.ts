@@ -143,6 +143,10 @@ export const transferSchema = z.strictObject({
   independentTables: z.boolean().optional(),
   /** Compares the staged rows with the source by content before they go live. Default: only for an untried connector. */
   verify: z.boolean().optional(),
+  /** The most connections that read, and that load, at once. Default: by the machine and the servers' free connections. */
+  streams: z.int().min(1).max(8).optional(),
+  /** Slows the reading of the source's rows to this rate. */
+  maxBytesPerSecond: z.number().min(10_000).optional(),
   /** How long the last step waits for readers to let go of a table. Default: 15. */
   lockTimeoutSeconds: z.number().positive().max(3600).optional(),
   /** How long the proof of one translation may take. Default: 30, or for a table's parts ten times its load if that is more. */

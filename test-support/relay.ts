@@ -8,8 +8,8 @@ import { onTestFinished } from 'vitest';
  */
 export type Tap = (chunk: Buffer, direction: 'up' | 'down') => 'cut' | 'cut-after' | 'stall' | undefined;
 
-/** A loopback relay to one of the test's own servers, whose connections can be cut. */
-export async function openRelay({ url }: { url: string }, roundTripMs = 0) {
+/** A loopback relay to one of the test's own servers, whose connections can be cut, or each held to a rate. */
+export async function openRelay({ url }: { url: string }, roundTripMs = 0, bytesPerSecond = Infinity) {
   const later = (work: () => void) => (roundTripMs > 0 ? void setTimeout(work, roundTripMs / 2) : work());
   const target = new URL(url);
   const sockets = new Set<Socket>();
@@ -30,12 +30,19 @@ export async function openRelay({ url }: { url: string }, roundTripMs = 0) {
         .on('error', () => {})
         .on('close', () => (sockets.delete(from), isStalled() || later(() => to.destroySoon())));
       from.on('end', () => isStalled() || from.end());
-      to.on('drain', () => from.resume());
+      let paidUntil = 0;
+      const resume = () => to.writableNeedDrain || performance.now() < paidUntil - 2 || from.resume();
+      to.on('drain', resume);
       from.on('data', (chunk: Buffer) => {
         const verdict = relay.tap?.(chunk, direction);
         if (verdict === 'stall') stalled.add(client);
         if (isStalled()) return void from.pause();
         if (verdict !== 'cut') later(() => to.write(chunk) || from.pause());
+        if (bytesPerSecond < Infinity) {
+          paidUntil = Math.max(paidUntil, performance.now() - 20) + (chunk.length / bytesPerSecond) * 1000;
+          from.pause();
+          setTimeout(resume, paidUntil - performance.now());
+        }
         if (!verdict) return;
         for (const socket of sockets) if (verdict === 'cut' || socket !== to) socket.destroy();
       });

@@ -118,6 +118,8 @@ export interface Staged {
   readonly rows: number;
   /** For a merge: what it does to the existing table. It is known by the time that the commit is asked for. */
   readonly changes?: RowChanges;
+  /** Loads a further chunk of rows. Several calls may run at once, and all come before `buildKeys`. */
+  append?(batches: AsyncIterable<Batch>): Promise<void>;
   /** Builds the primary key, indexes, checks and counter. What the rows or the vendor refuse is left out and noted. */
   buildKeys(): Promise<Note[]>;
   /** The rows as they were stored, spelt for the request's types. */
@@ -221,6 +223,12 @@ export class Downgrade extends Error {
   }
 }
 
+/** The capability of a destination that takes a table's rows in any order. */
+export interface Chunks {
+  /** Whether to load the rest of a table by `Staged.append`, over several connections, where one moves at this rate. */
+  areWorthIt(request: StageRequest, bytesPerSecond: number): boolean;
+}
+
 /** What a plan does to the destination's tables. */
 export interface Changes {
   created: TableRef[];
@@ -267,6 +275,7 @@ export interface Destination {
   readonly swapsAfterMerges?: boolean;
   /** Absent where nobody can write to the destination during a run, or where it cannot tell. */
   readonly editWatcher?: EditWatcher;
+  readonly chunks?: Chunks;
   readonly changeDetector?: DestinationChangeDetector;
   readonly translation?: Translation<SqlWriter>;
   readonly objects?: DestinationObjects;

@@ -30,6 +30,12 @@ export interface Condition extends z.infer<typeof conditionSchema> {
   anyOf?: string[];
 }
 
+/** One of `count` parts of a table, which the source cuts as it likes. Together they have each row once. */
+const sliceSchema = z
+  .object({ index: z.int().nonnegative(), count: z.int().positive().max(64) })
+  .refine(({ index, count }) => index < count);
+export type Slice = z.infer<typeof sliceSchema>;
+
 /** Holds no SQL, and the source checks each name in it against its snapshot. */
 export const readRequestSchema = z.object({
   table: tableRefSchema,
@@ -39,6 +45,8 @@ export const readRequestSchema = z.object({
   /** All must hold. */
   conditions: z.array(conditionSchema).optional(),
   limit: z.int().nonnegative().optional(),
+  /** Only for a table that is `sliceable`. */
+  slice: sliceSchema.optional(),
 });
 export interface ReadRequest extends z.infer<typeof readRequestSchema> {
   conditions?: Condition[];
@@ -68,6 +76,8 @@ export interface SnapshotRequest {
   /** What `FeedInputs.memory` gave in this owner's last successful run into the destination. */
   memory?: string;
   intake?: Intake;
+  /** No more reads than this will run at once. */
+  streams?: number;
   /** The user asked to forget the watermarks. */
   reset?: boolean;
   /** For a source with `changeLogs`: the snapshot must lie exactly at a position of the log, and say which. */
@@ -97,6 +107,8 @@ export interface Snapshot {
   readonly streams: number;
   /** Numbers that belong to the database as a whole, such as the version of its schema, by the vendor's names. */
   readonly properties?: Record<string, number>;
+  /** The tables that can be read in slices. */
+  readonly sliceable?: TableRef[];
   readonly changeDetector?: SourceChangeDetector;
   readonly translation?: Translation<SqlReader>;
   /** Offered by a source on another machine, where reading rows costs more than digesting them. */

@@ -45,6 +45,8 @@ export const panels: PanelTab[] = [
         transfer.verify,
         transfer.lockTimeoutSeconds,
         transfer.proofTimeoutSeconds,
+        transfer.streams,
+        transfer.maxBytesPerSecond,
       ].some(Boolean),
   },
   { label: 'Schedule', Panel: SchedulePanel },

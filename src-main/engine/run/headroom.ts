@@ -3,12 +3,12 @@ import pLimit from 'p-limit';
 import type { Table } from '../../../src-shared/schema.ts';
 
 const LARGE_ROWS = 50_000;
-const SAMPLE_MS = 250;
+export const SAMPLE_MS = 250;
 /** With less of a core than this to spare, a further table would only slow the others. */
 const SPARE_CORES = 0.35;
 
 /** The time that all cores together have been idle. */
-function idleMs(): number {
+export function idleMs(): number {
   return cpus().reduce((sum, { times }) => sum + times.idle, 0);
 }
 

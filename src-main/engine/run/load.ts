@@ -18,14 +18,16 @@ import { keyOf } from '../plan/key.ts';
 import type { Planning } from '../plan/plan.ts';
 import { type TablePlan, actionOf, keptRowsOf, loadedColumns, noteOn, readRequestOf } from '../plan/types.ts';
 import { Shaper, retypingAdvice } from '../rows/shaper.ts';
-import type { Batch, ReadRequest } from '../source.ts';
+import type { Batch, ReadRequest, Slice } from '../source.ts';
 import { stageableChanges } from '../sync/change-set.ts';
 import type { TableChanges } from '../sync/find-changes.ts';
 import { verifyStaged } from '../verify/staged.ts';
 import { isSmall, readAhead } from './ahead.ts';
 import { Headroom } from './headroom.ts';
+import { type Slots, sliceCount, stageLargeTable } from './large-table.ts';
 import { TableMeter } from './progress.ts';
 import { References } from './references.ts';
+import { SlicedRead } from './sliced-read.ts';
 import { namingTable } from './table-errors.ts';
 import { watchCursor } from './watermark.ts';
 import {
@@ -88,6 +90,7 @@ class TableLoad {
     public plan: TablePlan,
     private readonly loading: Loading,
     private readonly references: References,
+    private readonly slots: Slots,
     /** Takes the place of the source's rows. */
     private readonly changes?: TableChanges,
   ) {
@@ -187,11 +190,11 @@ class TableLoad {
   }
 
   /** Two ends of one vendor can skip the canonical spelling, where nothing has to look at the values. */
-  private readNative(shaper: Shaper): AsyncIterable<Batch> | undefined {
+  private readNative(shaper: Shaper, request: ReadRequest): AsyncIterable<Batch> | undefined {
     const { source, snapshot, destination } = this.loading;
     const isUntouched = shaper.isIdle && loadedColumns(this.plan).every(({ from, to }) => from.native === to.native);
     return isUntouched && destination.takesNative && source.dialect === destination.dialect
-      ? snapshot.readNative?.(this.request())
+      ? snapshot.readNative?.(request)
       : undefined;
   }
 
@@ -207,18 +210,28 @@ class TableLoad {
     const seeKeys = this.references.watch(this.plan);
     const early = await this.ahead;
     this.ahead = undefined;
-    const native = early || this.plan.cursor || seeKeys ? undefined : this.readNative(shaper);
-    const read = this.read(early ?? native, (batch) => {
+    const native = early || this.plan.cursor || seeKeys ? undefined : this.readNative(shaper, this.request());
+    const count = early ? undefined : sliceCount(this.plan, this.loading);
+    const readSlice = (slice: Slice): AsyncIterable<Batch> => {
+      const part = { ...this.request(), slice };
+      return (native && this.readNative(shaper, part)) || this.loading.snapshot.read(part);
+    };
+    const sliced = count === undefined ? undefined : new SlicedRead(readSlice, count);
+    const read = this.read(early ?? sliced?.batches() ?? native, (batch) => {
       this.meter.count(batch);
       cursor.see(batch);
       seeKeys?.(batch);
     });
     const batches = this.send(native ? read : this.shaped(shaper, read));
     try {
-      const staged = await this.loading.destination.stage(
+      const { destination, transfer } = this.loading;
+      const [request, isEager] = [
         { ...this.typedRequest(), isNative: Boolean(native) },
-        batches,
-      );
+        transfer.streams !== undefined,
+      ];
+      const staged = await (sliced
+        ? stageLargeTable({ ...this.slots, destination, request, read: sliced, batches, isEager })
+        : destination.stage(request, batches));
       this.valueNotes = shaper.notes();
       this.watermark = cursor.watermark();
       return staged;
@@ -318,16 +331,17 @@ export async function loadTables(
 ): Promise<Loaded[]> {
   const { snapshot, destination, emit, signal } = loading;
   const references = new References(destination.seeksOrphans ? plans.filter((plan) => actionOf(plan) !== 'keep') : []);
-  const all = plans.map((plan) => new TableLoad(plan, loading, references, changes.get(plan)));
+  const loaders = Math.min(destination.streams, loading.transfer.streams ?? Infinity);
+  const [reading, headroom, writing] = [pLimit(snapshot.streams), new Headroom(), pLimit(loaders)];
+  const all = plans.map((plan) => new TableLoad(plan, loading, references, { reading, writing }, changes.get(plan)));
   emit({ type: 'tables', tables: all.map(({ meter }) => ({ ...meter.progress })) });
   await destination.prepare(plans.map(stageRequest));
   const loads = all.filter(({ plan }) => actionOf(plan) !== 'keep');
   for (const load of all) if (actionOf(load.plan) === 'keep') load.keep(keptRowsOf(load.plan) ?? 0);
 
-  const [reading, headroom, writing] = [pLimit(snapshot.streams), new Headroom(), pLimit(destination.streams)];
   const fill = (load: TableLoad): Promise<Staged> =>
     reading(() => {
-      if (snapshot.streams > destination.streams && writing.activeCount + writing.pendingCount > 0) load.readAhead();
+      if (snapshot.streams > loaders && writing.activeCount + writing.pendingCount > 0) load.readAhead();
       return headroom.admit(load.plan.source, () => writing(() => load.fill()));
     });
   const size = ({ plan: { source } }: TableLoad): number => (source.estimatedRows ?? 0) * source.columns.length;

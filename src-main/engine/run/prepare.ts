@@ -10,6 +10,7 @@ import type { RefusedInput } from '../feed.ts';
 import type { Source } from '../source.ts';
 import { lockTimeoutOf } from './lock.ts';
 import type { Session } from './session.ts';
+import { spared } from './sparing.ts';
 
 type Opened = Omit<Ends, 'snapshot' | 'targets'>;
 
@@ -33,7 +34,7 @@ export async function openEnds(session: Session, source: Source, transfer: Trans
   const scope = await findScope(transfer, source, input.values);
   const destination = await opening;
   refuseSelf(source, destination);
-  return { source, scope, destination };
+  return { source: spared(source, transfer, session.signal), scope, destination };
 }
 
 /** Looks at the destination as it stands, and only then fixes the view of the source, which lies at `address`. */

@@ -26,6 +26,18 @@ function gigabytes(text: string): number {
   throw new InvalidArgumentError('Give a number of gigabytes above 0, such as 10 or 0.5.');
 }
 
+function streams(text: string): number {
+  if (/^[1-8]$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a whole number from 1 to 8.');
+}
+
+function rate(text: string): number {
+  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?) ?([KMG]?)B?(?:\/s)?$/i.exec(text) ?? [];
+  const bytes = Number(amount) * 1000 ** ['', 'K', 'M', 'G'].indexOf(unit.toUpperCase());
+  if (bytes >= 10_000) return bytes;
+  throw new InvalidArgumentError('Give bytes a second, such as 500KB or 5MB, and at least 10KB.');
+}
+
 /** The parser would hand a misspelt command to the group's default one, as an argument too many. */
 function refuseUnknownCommand(group: Command): void {
   const [word = '-'] = group.args;
@@ -93,6 +105,8 @@ export interface TransferOptions extends JsonOption, Permissions {
   verify?: boolean;
   lockTimeout?: number;
   proofTimeout?: number;
+  streams?: number;
+  maxRate?: number;
 }
 
 const reference = `
@@ -163,6 +177,8 @@ export function safetyOptions(target: Command): Command {
     )
     .option('--lock-timeout <SECONDS>', "how long to wait for the destination's readers (default: 15)", seconds)
     .option('--proof-timeout <SECONDS>', 'how long proving a translated view or check may take (default: 30)', seconds)
+    .option('--streams <N>', 'read and load over this many connections at most, from 1 to 8', streams)
+    .option('--max-rate <BYTES>', "read the source's rows no faster than this a second, such as 5MB", rate)
     .optionsGroup('Options:');
 }
 

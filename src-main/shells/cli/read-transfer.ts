@@ -90,6 +90,7 @@ export function readTransfer(options: TransferOptions, stored?: Transfer): Trans
     ...(options.fromLog === false && { follow: undefined, maxLogGigabytes: undefined }),
     shapes: readShapes(options, { ...selection, from, shapes: base.shapes }),
     ...present({ ...readPermissions(options), restructure, fireTriggers, verify, lockTimeoutSeconds: lockTimeout }),
+    ...present({ streams: options.streams, maxBytesPerSecond: options.maxRate }),
   };
   const parameters = readParameters(options, transfer as ParameterUses);
   return validate(transferSchema, present({ ...transfer, parameters }), 'The transfer');

@@ -92,6 +92,26 @@ export function OptionsPanel({ transfer, edit }: PanelProps): ReactNode {
         value={transfer.proofTimeoutSeconds ?? ''}
         onValueChange={({ floatValue }) => edit({ proofTimeoutSeconds: floatValue })}
       />
+      <NumberInput
+        label="Streams"
+        description="The most connections that read, and that load, at once."
+        placeholder="Automatic"
+        min={1}
+        max={8}
+        allowDecimal={false}
+        allowNegative={false}
+        value={transfer.streams ?? ''}
+        onValueChange={({ floatValue }) => edit({ streams: floatValue })}
+      />
+      <NumberInput
+        label="Rate Limit (MB a second)"
+        description="Slows the reading, to spare a busy source or its link."
+        placeholder="None"
+        min={0.01}
+        allowNegative={false}
+        value={transfer.maxBytesPerSecond === undefined ? '' : transfer.maxBytesPerSecond / 1e6}
+        onValueChange={({ floatValue }) => edit({ maxBytesPerSecond: floatValue && floatValue * 1e6 })}
+      />
     </FieldGrid>
   );
 }

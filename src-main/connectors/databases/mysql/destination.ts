@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { DataPortalError, isKind, toFailure } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import type { Column, Table, TableRef } from '../../../../src-shared/schema.ts';
-import type { Capabilities, Changes, Destination, StageRequest } from '../../../engine/destination.ts';
+import type { Capabilities, Changes, Chunks, Destination, StageRequest } from '../../../engine/destination.ts';
 import type { Ledger } from '../../../engine/ledger.ts';
 import type { DestinationObjects } from '../../../engine/objects/contract.ts';
 import { withoutRefused } from '../../../engine/objects/refused.ts';
@@ -35,6 +35,8 @@ import { readRows } from './source.ts';
 import { StagedTable, type Workers } from './staged.ts';
 
 const DATABASE_EXISTS = 1007;
+/** Above this, the network is not what holds a load up, and MariaDB's bulk load into one empty table is the quicker. */
+const SLOW_BYTES_PER_SECOND = 15e6;
 
 /** From 8.4 on, MySQL otherwise neither adds nor renames a foreign key to columns that are not unique. */
 const LOOSE_KEYS = 'SET sql_notes = 1 /*!80400 , restrict_fk_on_non_standard_key = 0 */';
@@ -54,6 +56,9 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
   readonly seeksOrphans = true;
   readonly swapsAfterMerges = true;
   readonly editWatcher: EditWatcher;
+  override readonly chunks: Chunks = {
+    areWorthIt: (_, rate) => !this.server.loadsInBulk || rate < SLOW_BYTES_PER_SECOND,
+  };
   readonly additions = { aliasOf, impliedParts };
   readonly translation: Destination['translation'] = {
     open: async () =>

@@ -9,6 +9,8 @@ export interface Server {
   caseSensitiveTables: boolean;
   takesFiles: boolean;
   loadsInBulk: boolean;
+  /** A LOAD DATA into a table with a counter keeps other loads out. */
+  locksCounters: boolean;
   pageBytes: number;
   packetBytes: number;
   /** It refuses a table without a primary key, or gives it one. */
@@ -18,12 +20,12 @@ export interface Server {
 }
 
 export async function readServer(session: MySession, database: string): Promise<Server> {
-  type Fact = 'version' | 'folding' | 'files' | 'packet' | 'keyed' | 'logs' | 'page' | 'identity';
+  type Fact = 'version' | 'folding' | 'files' | 'packet' | 'keyed' | 'logs' | 'page' | 'counting' | 'identity';
   const [row] = await session.rows<Record<Fact, string>>(`
     SELECT @@version AS version, @@lower_case_table_names AS folding, @@local_infile AS files, @@max_allowed_packet AS packet,
       0 /*M! + @@innodb_force_primary_key */ /*!80013 + @@sql_require_primary_key */ /*!80030 + @@sql_generate_invisible_primary_key */ AS keyed,
-      @@log_bin AS logs, @@innodb_page_size AS page, concat_ws(' ', @@hostname, @@port, @@datadir, @@server_id) AS identity`);
-  const { version = '', folding, files, packet, keyed, logs, page, identity } = row ?? {};
+      @@log_bin AS logs, @@innodb_page_size AS page, @@innodb_autoinc_lock_mode AS counting, concat_ws(' ', @@hostname, @@port, @@datadir, @@server_id) AS identity`);
+  const { version = '', folding, files, packet, keyed, logs, page, counting, identity } = row ?? {};
   const [release = ''] = version.split('-');
   const [major = 0, minor = 0] = version.split('.').map(Number);
   const isMariaDb = version.includes('MariaDB');
@@ -35,6 +37,7 @@ export async function readServer(session: MySession, database: string): Promise<
     takesFiles: Number(files) === 1,
     // A replica would repeat the load in the same way, and may be older.
     loadsInBulk: isMariaDb && Number(files) === 1 && Number(logs) === 0 && hasSoundBulk(release),
+    locksCounters: Number(counting) < 2,
     pageBytes: Number(page),
     packetBytes: Number(packet),
     wantsKeys: Number(keyed) > 0,

@@ -8,7 +8,7 @@ import { plainMoment } from '../../../engine/values/times.ts';
 import { limitSql, missingTable, notCarried, resultTable } from '../../kit/sql/reading.ts';
 import { Pool, type Sessions } from '../../kit/sql/sessions.ts';
 import { snapshotOf } from '../../kit/sql/snapshot.ts';
-import { STAGING_PREFIX, STREAMS, isBookkeeping } from '../../kit/sql/staging.ts';
+import { STAGING_PREFIX, isBookkeeping, streamsWithin } from '../../kit/sql/staging.ts';
 import { beginReaders } from './alignment.ts';
 import { type TableRow, describeTables, isTable, listTables } from './catalog.ts';
 import { dialect, quoted, selected, textLiteral } from './dialect.ts';
@@ -19,6 +19,7 @@ import { sourceObjects } from './objects/source.ts';
 import { queryColumn } from './query-columns.ts';
 import { type Server, readServer } from './server.ts';
 import { MySession, openSessions } from './session.ts';
+import { keySlices } from './slices.ts';
 
 /** Smaller sources are read over one connection. */
 const SMALL_BYTES = 2 ** 20;
@@ -86,9 +87,12 @@ function find({ tables }: SnapshotRequest, all: TableRow[]): TableRow[] {
 }
 
 /** How many connections are worth opening. Only InnoDB's snapshots can be shown to agree. */
-function streamsFor(rows: TableRow[], all: TableRow[]): number {
+async function streamsFor(session: MySession, rows: TableRow[], all: TableRow[]): Promise<number> {
   const isLarge = rows.reduce((sum, { bytes }) => sum + Number(bytes), 0) > SMALL_BYTES;
-  return isLarge && !all.some(({ engine }) => /^RocksDB$/i.test(engine ?? '')) ? Math.min(STREAMS, rows.length) : 1;
+  if (!isLarge || all.some(({ engine }) => /^RocksDB$/i.test(engine ?? ''))) return 1;
+  const [[most] = []] = await session.arrays('SELECT @@max_connections');
+  const [[, used] = []] = await session.arrays("SHOW GLOBAL STATUS LIKE 'Threads_connected'");
+  return streamsWithin(Number(most) - Number(used ?? 0));
 }
 
 class MySource implements Source {
@@ -139,7 +143,8 @@ class MySource implements Source {
     if (!seesAll) await refusePartlyHidden(first, rows);
     const guard = await safeguard(sessions, first, all, request, this.settings.withoutSnapshot);
     const isAlone = request.peek || (request.atLogPosition && !server.isMariaDb);
-    const readers = await beginReaders(sessions, first, server, isAlone ? 1 : streamsFor(rows, all));
+    const wanted = isAlone ? 1 : Math.min(await streamsFor(first, rows, all), request.streams ?? Infinity);
+    const readers = await beginReaders(sessions, first, server, wanted);
     const logStart = request.atLogPosition
       ? await (await import('./log/index.ts')).findLogStart(sessions, first, server)
       : undefined;
@@ -157,6 +162,7 @@ class MySource implements Source {
 
     const filtered = request.tables.filter(({ filter }) => filter);
     const hasUserSql = new Set([...filtered, ...(request.queries ?? [])].map(({ name }) => name));
+    const innoDb = new Set(current.flatMap(({ name, engine }) => (engine === 'InnoDB' ? name : [])));
     const lost = new DataPortalError('interrupted', 'The connection to the source was lost.');
     const pool = new Pool(readers.length, () => Promise.reject(lost), [...readers]);
     const snapshot = await snapshotOf(
@@ -164,6 +170,10 @@ class MySource implements Source {
         dialect,
         streams: readers.length,
         placeholder: () => '?',
+        slices: keySlices(
+          ({ name }) => readers.length > 1 && innoDb.has(name),
+          (columns, rest) => pool.stream((session) => readRows(sessions, session, columns, rest)),
+        ),
         tryFilter: (rest, values) => prepared(first, `SELECT 1 ${rest}`, values),
         async describeQuery(name, sql, values) {
           const from = `(${sql}) AS result`;

@@ -1,4 +1,5 @@
 import type { ResultSetHeader } from 'mysql2';
+import pLimit from 'p-limit';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../../src-shared/remedies.ts';
 import type { Note, RowChanges } from '../../../../src-shared/report.ts';
@@ -68,6 +69,7 @@ export class StagedTable implements Staged {
   /** Its rows break a check, which MySQL, unlike MariaDB, cannot overlook for one session. */
   private breaksCheck: boolean;
   private readonly notes: Note[] = [];
+  private readonly inTurn = pLimit(1);
   readonly sql: string;
   /** As it is made, which may be with less than was asked for. */
   private table: Table;
@@ -115,6 +117,12 @@ export class StagedTable implements Staged {
     });
   }
 
+  async append(batches: AsyncIterable<Batch>): Promise<void> {
+    // The engines for wide rows lock the whole table, so their chunks take turns.
+    const rows = await (this.isWide ? this.inTurn(() => this.loadChunk(batches)) : this.loadChunk(batches));
+    this.rows += rows;
+  }
+
   buildKeys(): Promise<Note[]> {
     const { table, merge } = this.request;
     const alter = `ALTER TABLE ${this.sql}`;
@@ -145,6 +153,22 @@ export class StagedTable implements Staged {
   /** Such indexes are built together, which also keeps them in the source's order. Full-text ones are listed last anyway. */
   private isOrdinary({ columns, sql = '' }: Index): boolean {
     return columns.length > 0 || (this.table.verbatim !== undefined && !/^(FULLTEXT|VECTOR)/.test(sql));
+  }
+
+  private loadChunk(batches: AsyncIterable<Batch>): Promise<number> {
+    const { server, sessions, pool } = this.workers;
+    const columns = this.columns(this.request.columns);
+    const wouldLock = server.locksCounters && this.table.columns.some(({ counter }) => counter);
+    return pool.use(async (session) => {
+      try {
+        await session.run(`SET sql_notes = ${Number(columns.length === this.table.columns.length)}`);
+        if (server.takesFiles && !wouldLock) return await loadFile(session, this.sql, columns, batches);
+        return await insertRows(session, server, this.sql, columns, batches);
+      } catch (error) {
+        sessions.end(session);
+        throw this.afterFailure(error);
+      }
+    });
   }
 
   private columns(names: string[]): Column[] {

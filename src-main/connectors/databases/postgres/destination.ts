@@ -8,6 +8,7 @@ import type {
   AdditionRules,
   Capabilities,
   Changes,
+  Chunks,
   Destination,
   DestinationChangeDetector,
   StageRequest,
@@ -24,7 +25,7 @@ import type { SwapContext } from '../../kit/sql/lifecycle/executors.ts';
 import { wholeTextTable } from '../../kit/sql/lifecycle/ledger-store.ts';
 import { countEach, missingTable } from '../../kit/sql/reading.ts';
 import { Pool, type Sessions } from '../../kit/sql/sessions.ts';
-import { STAGING_PREFIX, STREAMS, isBookkeeping } from '../../kit/sql/staging.ts';
+import { STAGING_PREFIX, STREAMS, isBookkeeping, streamsWithin } from '../../kit/sql/staging.ts';
 import { refusalOf } from '../../kit/sql/vendor.ts';
 import { capabilitiesOf } from './capabilities.ts';
 import { NAMES, type NameRow, RELATIONS, type RelationRow, type SettingsRow } from './catalog-queries.ts';
@@ -84,6 +85,11 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   readonly dialect = 'postgres';
   streams = STREAMS;
   readonly takesNative = true;
+  /** The first chunk ends by storing large objects and by logging a published table, so those come in one. */
+  override readonly chunks: Chunks = {
+    areWorthIt: ({ table }) =>
+      !table.columns.some(({ largeObject }) => largeObject) && !this.publications?.covers(table),
+  };
   readonly additions: AdditionRules = {
     keepsOptions: true,
     originalParts: (tables) => originalParts(this.session, this.sqlDialect, this.ledgerRef, tables),
@@ -327,15 +333,15 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     [this.session, this.fingerprint] = [control, control.fingerprint];
   }
 
-  private adopt({ version, isPooled }: PgSession, facts: Facts): void {
+  private adopt({ version, isPooled, freeConnections }: PgSession, facts: Facts): void {
     const { sessions } = this;
     this.product = `PostgreSQL ${version}`;
     const schemas = schemaRulesOf(facts);
     [this.schema, this.usable] = [schemas.defaultSchema, facts.usable];
     this.capabilities = capabilitiesOf(schemas, facts, parseInt(version));
     // A pool is small and shared, so a run takes few of its backends.
-    if (isPooled) this.streams = 1;
-    const pool = new Pool(isPooled ? 2 : STREAMS + 2, async () => {
+    this.streams = isPooled ? 1 : streamsWithin(freeConnections);
+    const pool = new Pool(isPooled ? 2 : this.streams + 2, async () => {
       const session = await sessions.open();
       await session.configure(WORKER_CONFIGURATION);
       return session;

@@ -22,13 +22,15 @@ import { BASE_CONFIGURATION, type Configuration, type SettingRow, configurationS
 const FACTS = `
   SELECT pg_catalog.pg_backend_pid() AS pid, pg_catalog.current_setting('server_version') AS version,
     (SELECT backend_start::text FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid())) AS started,
-    pg_catalog.pg_postmaster_start_time()::text || pg_catalog.current_database() AS identity`;
+    pg_catalog.pg_postmaster_start_time()::text || pg_catalog.current_database() AS identity,
+    pg_catalog.current_setting('max_connections')::int - (SELECT pg_catalog.count(*)::int FROM pg_catalog.pg_stat_get_backend_idset()) AS free`;
 
 interface Facts {
   pid: number;
   version: string;
   started: string;
   identity: string;
+  free: number;
 }
 
 /** The driver hands a statement's rows to whatever sent it, and a COPY stream expects none. */
@@ -87,6 +89,8 @@ export class PgSession implements ServerSession {
   started = '';
   version = '';
   fingerprint = '';
+  /** About as many more as the server took when this one was made. */
+  freeConnections = 0;
   private pooled?: PooledTransactions;
   private closedBy?: Error;
   private pending = 0;
@@ -234,7 +238,8 @@ export class PgSession implements ServerSession {
       configurationSql(BASE_CONFIGURATION, `pg_catalog.pg_backend_pid() <> ${announced}`),
       FACTS,
     );
-    const { pid, started, version, identity } = rows[0] as Facts;
+    const { pid, started, version, identity, free } = rows[0] as Facts;
+    this.freeConnections = free;
     Object.assign(this, { pid, started, version: version.split(' ')[0], fingerprint: fingerprintOf(identity) });
     if (pid === announced) return;
     this.pooled = new PooledTransactions(this.client);

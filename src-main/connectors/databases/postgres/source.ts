@@ -1,6 +1,6 @@
 import { type Table, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
 import type { ChangeLogs } from '../../../engine/change-log.ts';
-import type { Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
+import type { Batch, Listing, ReadRequest, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
 import { lostConnection } from '../../kit/network.ts';
 import { nameSequence } from '../../kit/sql/dialect.ts';
 import { template } from '../../kit/sql/guard.ts';
@@ -11,18 +11,22 @@ import {
   notCarried,
   readSql,
   relationFinder,
+  sliceOf,
   summarizeOnServer,
 } from '../../kit/sql/reading.ts';
 import { Pool, type Sessions } from '../../kit/sql/sessions.ts';
-import { STREAMS, isBookkeeping } from '../../kit/sql/staging.ts';
+import { isBookkeeping, streamsWithin } from '../../kit/sql/staging.ts';
+import { unframed } from './binary-copy.ts';
 import { LOOSE_OBJECTS, RELATIONS, type RelationRow } from './catalog-queries.ts';
 import { describeTables, refOf } from './catalog.ts';
+import type { CopyFormat } from './copy-out.ts';
 import { CATALOG_PATH, DEFAULT_SCHEMA, dialectIn, ownRows, selectList, syntax, textLiteral } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { findLargeObjects } from './large-objects.ts';
 import { exportSnapshot, listReaders, refuseRewritten } from './log/slots.ts';
 import { SURVEY, type Survey, listObjects, withCodeOnly } from './objects/source.ts';
 import { type PgSession, copyRows, openSessions, sqlState } from './session.ts';
+import { isSliceable, pageSlices } from './slices.ts';
 import { UserSql } from './user-sql.ts';
 import { sourceChangeDetector } from './change-detector.ts';
 
@@ -123,7 +127,7 @@ class PgSource implements Source {
     const relationOf = relationFinder(relations);
 
     // Each reader keeps a backend to the end, and a pool is small and shared.
-    const streams = control.isPooled ? 1 : STREAMS;
+    const streams = control.isPooled ? 1 : streamsWithin(control.freeConnections);
     const readers = new Pool(streams, async () => {
       const session = await sessions.open();
       await session
@@ -139,12 +143,25 @@ class PgSource implements Source {
       await userSql.share(session);
       return session;
     });
+    const [conditionOf, oids] = [pageSlices(readers), new Map(rows.map(({ oid }, at) => [tables[at], oid]))];
+    async function* copy(read: ReadRequest, format: CopyFormat): AsyncGenerator<Batch> {
+      const whole = relationOf(read.table);
+      const relation = await sliceOf(whole, read, (slice) => conditionOf(oids.get(whole.table) ?? 0, slice));
+      const { columns, rest } = readSql(dialect, relation, read);
+      const list = format === 'text' ? selectList(columns) : nameSequence(dialect, read.columns);
+      yield* readers.stream((session) =>
+        copyRows(sessions, session, `SELECT ${list} ${rest}${limitSql(read)}`, format),
+      );
+    }
     return {
       tables,
       notes,
       streams,
       logStart: slot?.start,
       objects: objects && { list: () => Promise.resolve(isOwnVendor ? objects : withCodeOnly(objects)) },
+      sliceable: rows
+        .filter((row, at) => streams > 1 && !parts[at]?.filter && isSliceable(row, control))
+        .map((row) => refOf(row, DEFAULT_SCHEMA)),
       changeDetector:
         request.dialect === this.dialect
           ? await sourceChangeDetector(
@@ -154,11 +171,7 @@ class PgSource implements Source {
               rows.map((row, at) => [row, tables[at] as Table]),
             )
           : undefined,
-      read: (read) =>
-        readers.stream((session) => {
-          const { columns, rest } = readSql(dialect, relationOf(read.table), read);
-          return copyRows(sessions, session, `SELECT ${selectList(columns)} ${rest}${limitSql(read)}`);
-        }),
+      read: (read) => copy(read, 'text'),
       summarize: (read) =>
         summarizeOnServer(dialect, relationOf(read.table), read, (columns, rest) =>
           readers.stream((session) => copyRows(sessions, session, `SELECT ${selectList(columns)} ${rest}`)),
@@ -173,11 +186,9 @@ class PgSource implements Source {
       },
       release: () => sessions.stop(),
       readNative(read) {
-        const { columns, rest } = readSql(dialect, relationOf(read.table), read);
+        const { columns } = readSql(dialect, relationOf(read.table), read);
         // The binary form of other types may hold ids that mean something else in another database.
-        if (columns.some(({ opaque }) => opaque)) return undefined;
-        const select = `SELECT ${nameSequence(dialect, read.columns)} ${rest}${limitSql(read)}`;
-        return readers.stream((session) => copyRows(sessions, session, select, 'binary'));
+        return columns.some(({ opaque }) => opaque) ? undefined : unframed(copy(read, 'binary'));
       },
     };
   }

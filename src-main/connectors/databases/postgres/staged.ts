@@ -10,6 +10,7 @@ import { bareTable, columnNamed } from '../../kit/sql/reading.ts';
 import type { Pool, Sessions } from '../../kit/sql/sessions.ts';
 import { LARGE_ROWS } from '../../kit/sql/staging.ts';
 import { refusalOf } from '../../kit/sql/vendor.ts';
+import { framed } from './binary-copy.ts';
 import { type KeyJob, checked, createTableSql, keyJobs } from './ddl.ts';
 import { selectList } from './dialect.ts';
 import { OBJECT_LIST, storeObjectsSql, withContents } from './large-objects.ts';
@@ -96,7 +97,7 @@ export class StagedTable implements Staged {
             : this.createSql(spell, [])),
           `COPY ${receiver.sql} ${list} FROM STDIN (${options.join(', ')})`,
         ];
-        this.rows = await session.copyIn(statements, batches);
+        this.rows = await session.copyIn(statements, request.isNative ? framed(batches) : batches);
         const objectList = dialect.table({ ...receiver.ref, name: this.root.name + OBJECT_LIST });
         await session.run(storeObjectsSql(readiness.inStaging(receiver.table), receiver.sql, objectList, isPublished));
         if (!isHeld) await session.run(this.loggingSql());
@@ -105,6 +106,19 @@ export class StagedTable implements Staged {
         throw error;
       }
     });
+  }
+
+  async append(batches: AsyncIterable<Batch>): Promise<void> {
+    const { dialect, sessions, pool } = this.workers;
+    const { columns, isNative } = this.request;
+    const sql = `COPY ${this.receiver.sql} (${nameSequence(dialect, columns)}) FROM STDIN${isNative ? ' (FORMAT binary)' : ''}`;
+    const rows = await pool.use((session) =>
+      session.copyIn([sql], isNative ? framed(batches) : batches).catch((error: unknown) => {
+        sessions.end(session);
+        throw error;
+      }),
+    );
+    this.rows += rows;
   }
 
   /** Makes the table in the swap, and moves the held rows into it. `parents` are those that it inherits from. */

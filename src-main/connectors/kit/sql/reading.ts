@@ -4,7 +4,7 @@ import { type Column, type Table, type TableRef, tableKey, tableLabel } from '..
 import { nameList } from '../../../../src-shared/wording.ts';
 import type { RowSelection } from '../../../engine/destination.ts';
 import { decodeRows } from '../../../engine/rows/codec.ts';
-import type { Batch, Condition, ReadRequest, RowSummary } from '../../../engine/source.ts';
+import type { Batch, Condition, ReadRequest, RowSummary, Slice } from '../../../engine/source.ts';
 import type { Dialect } from './dialect.ts';
 
 /** A table of a snapshot, and the SQL that stands for its rows. */
@@ -65,6 +65,15 @@ export function readSql(
 ): { columns: Column[]; rest: string } {
   const columns = batchColumns(table, request.columns, request.asBytes);
   return { columns, rest: `FROM ${from}${whereSql(dialect, table, request.conditions, filter)}` };
+}
+
+/** A relation that has only a slice's rows, if the request is for one. `conditionOf` gives the slice in SQL. */
+export async function sliceOf<Each extends Relation>(
+  relation: Each,
+  { slice }: ReadRequest,
+  conditionOf: (slice: Slice) => Promise<string>,
+): Promise<Each> {
+  return slice ? { ...relation, filter: await conditionOf(slice) } : relation;
 }
 
 /** The `FROM … WHERE …` of some of a destination's rows. `from` stands for the table. */

@@ -1,9 +1,9 @@
 import type { Note } from '../../../../src-shared/report.ts';
-import type { Column, Table, TableRef } from '../../../../src-shared/schema.ts';
-import type { Batch, BoundValue, ReadRequest, Snapshot, SnapshotRequest } from '../../../engine/source.ts';
+import { type Column, type Table, type TableRef, tableRef } from '../../../../src-shared/schema.ts';
+import type { Batch, BoundValue, ReadRequest, Slice, Snapshot, SnapshotRequest } from '../../../engine/source.ts';
 import type { Dialect } from './dialect.ts';
 import { filled, template } from './guard.ts';
-import { type Relation, readSql, relationFinder, summarizeOnServer } from './reading.ts';
+import { type Relation, readSql, relationFinder, sliceOf, summarizeOnServer } from './reading.ts';
 
 /** What a source does within the one transaction that its snapshot is. */
 export interface Reader {
@@ -15,6 +15,8 @@ export interface Reader {
   describeQuery(name: string, sql: string, values: BoundValue[]): Promise<Relation>;
   /** Refuses a table's filter before anything is read. `rest` is `FROM … WHERE …`. */
   tryFilter?(rest: string, values: BoundValue[]): Promise<unknown>;
+  /** For a vendor that can read tables in slices. A table with a filter is read whole. */
+  slices?: { fit(table: Table): boolean; conditionOf(table: Table, slice: Slice): Promise<string> };
   /** `rest` is `FROM … WHERE …`. */
   read(table: Table, columns: Column[], rest: string, values: BoundValue[], limit?: number): AsyncIterable<Batch>;
   /** `rowsOf` gives a request's `FROM … WHERE …`, and `valuesOf` what the placeholders of a table's filter are bound to. */
@@ -30,7 +32,7 @@ export async function snapshotOf(
   request: SnapshotRequest,
   { tables, notes }: { tables: Table[]; notes: Note[] },
 ): Promise<Snapshot> {
-  const { dialect } = reader;
+  const { dialect, slices } = reader;
   const bound = (sql: string, what: 'query' | 'filter'): { sql: string; values: BoundValue[] } => {
     const parts = template(sql, dialect.syntax, what, request.values);
     return { sql: filled(parts, (value, at) => reader.placeholder(value, at)), values: parts.values };
@@ -55,6 +57,7 @@ export async function snapshotOf(
       (read) => readSql(dialect, relationOf(read.table), read).rest,
       (table) => relationOf(table).values,
     ),
+    sliceable: tables.filter((table, at) => !request.tables[at]?.filter && slices?.fit(table)).map(tableRef),
     summarize:
       dialect.rowHash &&
       ((read) => {
@@ -64,7 +67,8 @@ export async function snapshotOf(
         );
       }),
     async *read(read) {
-      const relation = relationOf(read.table);
+      const whole = relationOf(read.table);
+      const relation = slices ? await sliceOf(whole, read, (slice) => slices.conditionOf(whole.table, slice)) : whole;
       const { columns, rest } = readSql(dialect, relation, read);
       yield* reader.read(relation.table, columns, rest, relation.values, read.limit);
     },

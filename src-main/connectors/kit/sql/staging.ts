@@ -1,4 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto';
+import { availableParallelism } from 'node:os';
 import { DataPortalError, type ErrorKind } from '../../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../../src-shared/remedies.ts';
 import { type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
@@ -6,8 +7,13 @@ import { nameList } from '../../../../src-shared/wording.ts';
 import type { StageRequest } from '../../../engine/destination.ts';
 import { LEDGER_TABLE } from '../../../engine/ledger.ts';
 
-/** How many tables a database server reads or loads at once. */
-export const STREAMS = 4;
+/** How many tables, or slices of one, a database server reads or loads at once. */
+export const STREAMS = Math.min(Math.max(availableParallelism(), 4), 8);
+
+/** A run takes at most a quarter of a server's free connections for its streams. */
+export function streamsWithin(freeConnections: number): number {
+  return Math.min(Math.max(Math.floor(freeConnections / 4), 1), STREAMS);
+}
 
 /** From this size on, the rows of a table cost more than the round trips for it. */
 export const LARGE_ROWS = 50_000;

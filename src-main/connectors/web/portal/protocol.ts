@@ -86,6 +86,8 @@ export const snapshotSchema = z.object({
   remembers: z.boolean().optional(),
   /** It answers the call `refuse`. */
   refuses: z.boolean().optional(),
+  /** The tables for which a `read` may have a `slice`. */
+  sliceable: z.array(tableRefSchema).optional(),
   /** It answers the call `summarize`. */
   summarizes: z.boolean().optional(),
   /** It answers the calls `digest` and `readBuckets`. */

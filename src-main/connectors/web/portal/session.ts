@@ -139,6 +139,7 @@ export async function openSession(
       tables,
       notes,
       streams: Math.min(streams, MAX_STREAMS),
+      sliceable: reply.sliceable,
       read: (wanted) => rowsOf({ call: 'read', request: wanted }),
       digests: reply.digests ? digests : undefined,
       summarize: summarizes ? summarize : undefined,

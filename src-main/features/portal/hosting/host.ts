@@ -39,7 +39,9 @@ function greetingOf(source: Source): object {
   return { dialect, fingerprint, runsSql, defaultMode, idles, takesIntake: idles, offersObjects: true };
 }
 
-function checkNames({ tables }: Snapshot, { table, columns, conditions = [] }: ReadRequest): void {
+function checkNames({ tables, sliceable }: Snapshot, { table, columns, conditions = [], slice }: ReadRequest): void {
+  if (slice && !sliceable?.some((each) => tableKey(each) === tableKey(table)))
+    throw new Refusal('usage', `"${tableLabel(table)}" cannot be read in slices.`);
   const found = tables.find((each) => tableKey(each) === tableKey(table));
   if (!found) throw new Refusal('not-found', `The snapshot has no table "${tableLabel(table)}".`);
   const known = new Set(found.columns.map(({ name }) => name));
@@ -134,6 +136,7 @@ class Host {
           tables,
           notes,
           streams,
+          sliceable: snapshot.sliceable,
           dialect: source.dialect,
           remembers: snapshot.inputs !== undefined,
           refuses: snapshot.inputs?.refuse !== undefined,

@@ -66,6 +66,7 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
       tables: taken.tables.map(inside),
       notes: notes.map(discreet),
       streams: taken.streams,
+      sliceable: taken.sliceable,
       read: (request) => taken.read(request),
       digests: taken.digests,
       summarize: taken.summarize?.bind(taken),

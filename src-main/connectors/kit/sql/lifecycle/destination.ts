@@ -11,6 +11,7 @@ import {
 } from '../../../../../src-shared/schema.ts';
 import type {
   Capabilities,
+  Chunks,
   CommitRequest,
   Destination,
   Inventory,
@@ -58,6 +59,7 @@ export abstract class SqlDestination<
   abstract readonly capabilities: Capabilities;
   abstract readonly streams: number;
   readonly takesChangeSets = true;
+  readonly chunks: Chunks = { areWorthIt: () => false };
   protected abstract readonly sqlDialect: Dialect;
   protected abstract readonly sessions: { shield(): void; stop(): Promise<void> };
   protected readonly names = new StagingNames();
