@@ -27,21 +27,21 @@ async function assemble(config: AgentConfig): Promise<Omit<AgentContext, 'log'>>
 
 /** One instance of an agent. */
 class Instance {
-  readonly #parts: AgentContext;
+  readonly #context: AgentContext;
   readonly #signal: AbortSignal;
   readonly jobs: Jobs;
   #health?: Health;
   #failures = 0;
 
-  constructor(parts: AgentContext, signal: AbortSignal) {
-    this.#parts = parts;
+  constructor(context: AgentContext, signal: AbortSignal) {
+    this.#context = context;
     this.#signal = signal;
-    this.jobs = new Jobs(parts);
+    this.jobs = new Jobs(context);
   }
 
   /** Stays in touch with the hub until the signal aborts. A fault is logged when it is new. */
   async stayConnected(): Promise<void> {
-    const { hub, log } = this.#parts;
+    const { hub, log } = this.#context;
     for (let logged = ''; !this.#signal.aborted; this.#failures++) {
       const error: unknown = await hub.connect((link) => this.#poll(link)).catch((cause: unknown) => cause);
       if (this.#signal.aborted) return;
@@ -53,10 +53,10 @@ class Instance {
   }
 
   async watchHealth(): Promise<void> {
-    const { config, hub, log } = this.#parts;
+    const { config, hub, log } = this.#context;
     for (; !this.#signal.aborted; await this.#pause(config.HealthInterval * 60_000)) {
       try {
-        const { report, health } = await checkHealth(this.#parts);
+        const { report, health } = await checkHealth(this.#context);
         if (this.#signal.aborted) return;
         const body = { instance: hub.keys.id, health: (this.#health = health) };
         for (const { healthy, line } of healthLines(report)) log[healthy ? 'info' : 'error'](`Health check. ${line}`);
@@ -70,7 +70,7 @@ class Instance {
   }
 
   async #poll(link: HubLink): Promise<void> {
-    const { config, hub, log } = this.#parts;
+    const { config, hub, log } = this.#context;
     const polls = config.ListenUrl === undefined;
     for (let first = true; !this.#signal.aborted; first = false) {
       const wantsJob = polls && this.jobs.hasRoom;
@@ -98,11 +98,11 @@ class Instance {
 /** Serves the hub's jobs until the signal aborts. It rejects only when it cannot start. */
 export async function runAgent(config: AgentConfig, log: AgentLog, signal: AbortSignal): Promise<void> {
   setMaxListeners(0, signal);
-  const parts = { ...(await assemble(config)), log };
-  const { hub, threads } = parts;
-  const instance = new Instance(parts, signal);
+  const context = { ...(await assemble(config)), log };
+  const { hub, threads } = context;
+  const instance = new Instance(context, signal);
   const url = config.ListenUrl === undefined ? undefined : new URL(config.ListenUrl);
-  const server = url && (await (await import('./listen.ts')).listenForJobs(url, parts, instance.jobs));
+  const server = url && (await (await import('./listen.ts')).listenForJobs(url, context, instance.jobs));
   await removeAbandonedFolders();
   log.info(`DataPortal agent ${version} has started. ${server ? `It listens on ${server.url}` : 'It polls for jobs.'}`);
   const connected = instance.stayConnected();
@@ -118,8 +118,8 @@ export async function runAgent(config: AgentConfig, log: AgentLog, signal: Abort
 
 /** Runs the health check once. The hub does not count this as the agent being online. */
 export async function checkAgent(config: AgentConfig): Promise<HealthReport> {
-  const parts = await assemble(config);
-  const { report } = await checkHealth(parts).finally(() => parts.threads.close());
+  const context = await assemble(config);
+  const { report } = await checkHealth(context).finally(() => context.threads.close());
   await writeHealthFile(config.HealthFile, report);
   return report;
 }

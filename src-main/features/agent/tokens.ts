@@ -1,6 +1,6 @@
 import { decodeJwt, errors, type JWTPayload, jwtVerify, SignJWT } from 'jose';
 import { DataPortalError } from '../../../src-shared/errors.ts';
-import { bearerOf } from '../../platform/http/tokens.ts';
+import { bearerOf } from '../../platform/tokens.ts';
 
 const LIFE_SECONDS = 120;
 const CLOCK_TOLERANCE_SECONDS = 180;

@@ -21,8 +21,8 @@ function refuse(error: unknown, request: Request, response: Response, _next: Nex
 }
 
 /** What both listeners serve. */
-export function createApp(parts: ListenerContext): Express {
-  const transfer = new TransferRoute(parts);
+export function createApp(context: ListenerContext): Express {
+  const transfer = new TransferRoute(context);
   const headers = helmet({
     contentSecurityPolicy,
     // Under "no-referrer" a browser hides the Origin of our own form.
@@ -40,7 +40,7 @@ export function createApp(parts: ListenerContext): Express {
       next();
     })
     .all(`${TRANSFER_PATH}{/:held}`, (request, response) => transfer.handle(request, response))
-    .use(RUNS_PATH, runRoutes(parts))
+    .use(RUNS_PATH, runRoutes(context))
     .get(OPENAPI_PATH, (_, response) => response.json(openApiDocument()))
     .use((request, response) => {
       // A script with a wrong path must not get a redirect, which "curl --fail" takes for a success.

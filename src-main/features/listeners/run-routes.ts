@@ -12,7 +12,7 @@ const CANCEL_WAIT_SECONDS = 30;
 const SHARED = 'Other requests share this run, so it goes on.';
 
 /** Whoever has a run's URL may follow it and cancel it. */
-export function runRoutes({ desk, submitted }: ListenerContext): Router {
+export function runRoutes({ requested, submitted }: ListenerContext): Router {
   async function waitOf(request: Request): Promise<number | undefined> {
     const parameters = await readParameters(queryOf(request), Buffer.alloc(0));
     refuseUnknown(parameters, () => false);
@@ -22,7 +22,7 @@ export function runRoutes({ desk, submitted }: ListenerContext): Router {
   function follow(token: string, seconds: number, response: Response): Promise<Run> {
     const gone = new AbortController();
     response.once('close', () => gone.abort());
-    return desk.follow(token, seconds, gone.signal);
+    return requested.follow(token, seconds, gone.signal);
   }
 
   return Router()
@@ -36,7 +36,7 @@ export function runRoutes({ desk, submitted }: ListenerContext): Router {
     .delete('/:token', async (request, response) => {
       const { token } = request.params;
       const wait = await waitOf(request);
-      const stopping = await desk.cancel(token);
+      const stopping = await requested.cancel(token);
       const run = await follow(token, wait ?? (stopping ? CANCEL_WAIT_SECONDS : 0), response);
       const status = isActive(run.status) ? 202 : run.status === 'cancelled' ? 200 : 409;
       const shared = status === 202 && !stopping && { message: SHARED };
@@ -47,7 +47,7 @@ export function runRoutes({ desk, submitted }: ListenerContext): Router {
       if (initiator(request.headers) === 'another-site')
         throw new DataPortalError('privilege', 'A page of another site cannot cancel a run.');
       const shown = submitted.get(token);
-      if (!(await desk.cancel(token)) && shown) shown.remark = SHARED;
+      if (!(await requested.cancel(token)) && shown) shown.remark = SHARED;
       response.redirect(303, `${RUNS_PATH}/${token}`);
     });
 }

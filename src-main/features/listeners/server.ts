@@ -1,9 +1,9 @@
-import { Keepsakes } from '../../platform/http/keepsakes.ts';
+import { ExpiringMap } from '../../platform/http/expiring-map.ts';
 import { startServer } from '../../platform/http/server.ts';
 import type { Core } from '../runs/index.ts';
 import { createApp } from './app.ts';
-import { Desk } from './desk.ts';
 import { RecentRequests } from './recent.ts';
+import { RequestedRuns } from './requested-runs.ts';
 import { listenerSwitches, type Switches } from './switches.ts';
 import { RunTokens } from './tokens.ts';
 import type { ListenerStore } from './users.ts';
@@ -20,8 +20,8 @@ export async function createListeners(
   address?: string,
 ): Promise<Listeners> {
   const recent = new RecentRequests(log);
-  const desk = new Desk(runs, await RunTokens.open(store.settings));
-  const app = createApp({ store, desk, recent, submitted: new Keepsakes({ most: 1000, minutes: 24 * 60 }) });
+  const requested = new RequestedRuns(runs, await RunTokens.open(store.settings));
+  const app = createApp({ store, requested, recent, submitted: new ExpiringMap({ most: 1000, minutes: 24 * 60 }) });
   const { http, ssl } = listenerSwitches(store, (config) => startServer(config, app));
   await http.launch(httpPort, address);
   await ssl.launch();

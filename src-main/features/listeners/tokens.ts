@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { DataPortalError } from '../../../src-shared/errors.ts';
-import { randomToken, signedText, signToken } from '../../platform/http/tokens.ts';
 import type { Settings } from '../../platform/store/settings.ts';
+import { randomToken, signedText, signToken } from '../../platform/tokens.ts';
 
 /** Not encrypted: it guards nothing but the history, which is in the same file. */
 const setting = { name: 'listeners.tokens', schema: z.object({ key: z.string().default('') }) };

@@ -2,13 +2,12 @@ import type { Request, Response } from 'express';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Run } from '../../../src-shared/runs.ts';
 import { readBody } from '../../platform/http/body.ts';
-import { Keepsakes } from '../../platform/http/keepsakes.ts';
+import { ExpiringMap } from '../../platform/http/expiring-map.ts';
 import { addressOf, BASIC_CHALLENGE, parseBasicAuth } from '../../platform/http/login.ts';
 import { HttpError, replyFor } from '../../platform/http/status.ts';
 import { submissionKey, Submissions } from '../../platform/http/submissions.ts';
-import { randomToken } from '../../platform/http/tokens.ts';
+import { randomToken } from '../../platform/tokens.ts';
 import { initiator, isPrefetch, wantsPage } from './caller.ts';
-import type { Desk } from './desk.ts';
 import { Gate } from './gate.ts';
 import { formPage, type Refill } from './pages/form.ts';
 import { describeSubmitted, runPage, type Submitted } from './pages/run.ts';
@@ -17,14 +16,15 @@ import { readPolicy } from './policy.ts';
 import { commonSchema, MAX_BODY_BYTES, RUNS_PATH, SUBMISSION_FIELD, TRANSFER_PATH } from './protocol.ts';
 import type { RecentRequests } from './recent.ts';
 import { refusalReply, replyOf, statusOfRun } from './reply.ts';
+import type { RequestedRuns } from './requested-runs.ts';
 import type { ListenerStore } from './users.ts';
 
 export interface ListenerContext {
   store: ListenerStore;
-  desk: Desk;
+  requested: RequestedRuns;
   recent: RecentRequests;
   /** What a run's page lists, by the run's token. */
-  submitted: Keepsakes<Submitted>;
+  submitted: ExpiringMap<Submitted>;
 }
 
 export function queryOf({ originalUrl }: Request): string {
@@ -68,15 +68,15 @@ interface Refused {
 
 /** The form, and every request for a transfer. */
 export class TransferRoute {
-  readonly #parts: ListenerContext;
+  readonly #context: ListenerContext;
   readonly #gate: Gate;
   /** The passwords of a form that was sent back filled in. They wait here, since no reply may hold them. */
-  readonly #held = new Keepsakes<Parameters>({ most: 500, minutes: 15 });
+  readonly #held = new ExpiringMap<Parameters>({ most: 500, minutes: 15 });
   readonly #submissions = new Submissions<Started | Refused>();
 
-  constructor(parts: ListenerContext) {
-    this.#parts = parts;
-    this.#gate = new Gate(parts.store);
+  constructor(context: ListenerContext) {
+    this.#context = context;
+    this.#gate = new Gate(context.store);
   }
 
   async handle(request: Request, response: Response): Promise<void> {
@@ -106,7 +106,7 @@ export class TransferRoute {
   }
 
   async #start(request: Request, given: Parameters, submissionId?: string): Promise<Started | Refused> {
-    const { desk, recent, submitted, store } = this.#parts;
+    const { requested, recent, submitted, store } = this.#context;
     const address = addressOf(request);
     let parameters = given;
     try {
@@ -118,7 +118,7 @@ export class TransferRoute {
       const { user } = wanted.trigger;
       // This key is stored with the run, so no password goes into it.
       const submission = submissionId ? submissionKey(submissionId, user, [...withoutSecrets(parameters)]) : undefined;
-      const { id, token, finished } = await desk.start({ ...wanted, submission });
+      const { id, token, finished } = await requested.start({ ...wanted, submission });
       const run = await store.history.get(id);
       recent.add({ secure: request.secure, address, user }, parameters, replyOf(run));
       void finished.then((ended) => recent.update(ended));
@@ -131,7 +131,7 @@ export class TransferRoute {
 
   #recordRefusal(request: Request, refused: Refused): Refused {
     const from = { secure: request.secure, address: addressOf(request) };
-    this.#parts.recent.add(from, refused.parameters, refusalReply(refused.error));
+    this.#context.recent.add(from, refused.parameters, refusalReply(refused.error));
     return refused;
   }
 
@@ -140,7 +140,7 @@ export class TransferRoute {
       // The redirect is why reloading starts nothing, and it takes any password out of the address bar.
       const path = `${RUNS_PATH}/${token}`;
       response.status(303).location(path);
-      response.send(runPage(run, path, this.#parts.submitted.get(token)));
+      response.send(runPage(run, path, this.#context.submitted.get(token)));
     } else if (wait) {
       const ended = await finished;
       response.status(statusOfRun(ended)).json(replyOf(ended));
@@ -187,7 +187,7 @@ export class TransferRoute {
   }
 
   async #form(refill?: Refill): Promise<string> {
-    const { store } = this.#parts;
+    const { store } = this.#context;
     return formPage(await store.definitions.list(), await readPolicy(store), refill);
   }
 }

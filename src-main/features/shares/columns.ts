@@ -87,14 +87,14 @@ function tracedByRules({ transfer }: Share, shown: Map<string, string[]>): Share
  * Where the source is `optional`, a table can be withdrawn while the source is out of reach.
  */
 export async function listColumnsOnce(
-  parts: ShareContext,
+  context: ShareContext,
   share: Share,
   source: 'required' | 'optional',
 ): Promise<Share> {
   const { name, transfer: before } = share;
   if (tablesOf(before).every(({ allowedColumns }) => allowedColumns)) return share;
-  const shown = await columnsInWorkspace(parts, share);
-  const transfer = await tracedToSource(parts, share, shown).then(
+  const shown = await columnsInWorkspace(context, share);
+  const transfer = await tracedToSource(context, share, shown).then(
     (tables) => withTables({ ...before, shapes: undefined }, tables),
     (error: unknown) => {
       if (source === 'required') throw error;
@@ -108,9 +108,9 @@ export async function listColumnsOnce(
       (entry) => share.loaded.get(entry) === earlier.get(entry),
     );
   const loaded = new Map([...settingsByTable(transfer)].filter(([table]) => shown.has(table) && isCurrent(table)));
-  await parts.store.definitions.saveShare(name, transfer, before);
-  await parts.store.shares.setLoaded(name, loaded);
-  if ([...shown.keys()].some((table) => !loaded.has(table))) await reconcile(parts, name);
+  await context.store.definitions.saveShare(name, transfer, before);
+  await context.store.shares.setLoaded(name, loaded);
+  if ([...shown.keys()].some((table) => !loaded.has(table))) await reconcile(context, name);
   return { ...share, transfer, loaded };
 }
 

@@ -22,10 +22,10 @@ async function spelledOut(
  * the workspace now: `dropped` names those tables. Any other definition comes back as it is.
  */
 export async function prepareDefinition(
-  parts: ShareContext,
+  context: ShareContext,
   definition: Definition,
 ): Promise<{ definition: Definition; dropped: string[] }> {
-  const { store } = parts;
+  const { store } = context;
   const name = definition.name.trim();
   if (!(await store.shares.find(name))) return { definition, dropped: [] };
   const opened = await openShare(store, name);
@@ -36,9 +36,9 @@ export async function prepareDefinition(
   // Another destination, or a query, is refused before anything is read.
   refuseWidening(name, opened.transfer, { ...edited, tables: [], shapes: {} });
 
-  const share = await listColumnsOnce(parts, opened, 'optional');
+  const share = await listColumnsOnce(context, opened, 'optional');
   const stored = new Map(tablesOf(share.transfer).map((table) => [table.source, table]));
-  const tables = (await spelledOut(parts, edited, stored)).map((table) => {
+  const tables = (await spelledOut(context, edited, stored)).map((table) => {
     const before = stored.get(table.source);
     const listed = { allowedColumns: before?.allowedColumns, ...table };
     return before && !differ(listed, before) ? before : asCopyIfEdited(listed);
@@ -47,9 +47,9 @@ export async function prepareDefinition(
   refuseWidening(name, share.transfer, withOnly(tables));
 
   const changed = tables.filter((table) => table !== stored.get(table.source));
-  const checked = await checkTables(parts, { ...share.transfer, from: edited.from }, changed);
+  const checked = await checkTables(context, { ...share.transfer, from: edited.from }, changed);
   const transfer = withOnly(tables.map((table) => checked[changed.indexOf(table)] ?? table));
   await refuseClashes(store, share, tablesOf(transfer));
-  const dropped = await dropOutdated(parts, share, settingsByTable(transfer));
+  const dropped = await dropOutdated(context, share, settingsByTable(transfer));
   return { definition: { ...definition, transfer }, dropped };
 }

@@ -46,17 +46,17 @@ const caution = (heading: string, tables: string[]): Note[] =>
 
 /** Runs a share, and opens what it has loaded to the reader. */
 export async function fill(
-  parts: ShareContext,
+  context: ShareContext,
   name: string,
   requested: Transfer,
   options?: RunOptions,
 ): Promise<TransferResult> {
-  const { store, engine } = parts;
+  const { store, engine } = context;
   const opened = await openShare(store, name);
   refuseOtherSettings(opened, requested, options?.values);
   await guardReader(store, opened);
-  const share = await listColumnsOnce(parts, opened, 'required');
-  await dropOutdated(parts, share, settingsByTable(share.transfer), options);
+  const share = await listColumnsOnce(context, opened, 'required');
+  await dropOutdated(context, share, settingsByTable(share.transfer), options);
 
   const omitted = opened.transfer.tables?.filter((table) => !requested.tables?.includes(table)) ?? [];
   const tables = tablesOf(share.transfer).filter(
@@ -74,7 +74,7 @@ export async function fill(
   await store.shares.setLoaded(name, new Map([...share.loaded, ...settingsByTable(transfer)]));
 
   const result = await engine.transfer(transfer, options);
-  const withdrawn = await reconcile(parts, name).catch((error: unknown) => {
+  const withdrawn = await reconcile(context, name).catch((error: unknown) => {
     const failure = toFailure(error);
     throw fromFailure({
       ...failure,

@@ -55,15 +55,15 @@ async function grantOwned({ store }: ShareContext, { workspace, provider }: Shar
 
 /** Drops the share's tables but for its copies of the source tables in `keep`, and gives the names of those that went. */
 export async function unload(
-  parts: ShareContext,
+  context: ShareContext,
   share: Share,
   keep: string[],
   options?: RunOptions,
 ): Promise<string[]> {
   const to = share.provider.destination(share.workspace);
-  const { id: definitionId } = await parts.store.definitions.get(share.name);
-  const dropped = await parts.engine.unload(to, keep, { ...options, definition: share.name, definitionId });
-  await grantOwned(parts, share, await parts.engine.owned(to));
+  const { id: definitionId } = await context.store.definitions.get(share.name);
+  const dropped = await context.engine.unload(to, keep, { ...options, definition: share.name, definitionId });
+  await grantOwned(context, share, await context.engine.owned(to));
   return dropped;
 }
 
@@ -72,7 +72,7 @@ export async function unload(
  * that is now ignored, or rows that are now filtered out.
  */
 export async function dropOutdated(
-  parts: ShareContext,
+  context: ShareContext,
   share: Share,
   wanted: Settings,
   options?: RunOptions,
@@ -82,8 +82,8 @@ export async function dropOutdated(
     .map(([table]) => table);
   if (outdated.length === 0) return [];
   for (const table of outdated) share.loaded.delete(table);
-  const dropped = await unload(parts, share, [...share.loaded.keys()], options);
-  await parts.store.shares.setLoaded(share.name, share.loaded);
+  const dropped = await unload(context, share, [...share.loaded.keys()], options);
+  await context.store.shares.setLoaded(share.name, share.loaded);
   return dropped;
 }
 
@@ -91,15 +91,15 @@ export async function dropOutdated(
  * Makes the workspace show what the share says now, by the workspace's own ledger. So a table also leaves if it was
  * unshared while a run was loading it. Gives the names of the tables that went.
  */
-export async function reconcile(parts: ShareContext, name: string): Promise<string[]> {
-  const share = await openShare(parts.store, name);
+export async function reconcile(context: ShareContext, name: string): Promise<string[]> {
+  const share = await openShare(context.store, name);
   const keep = [...settingsByTable(share.transfer)].flatMap(([table, settings]) =>
     share.loaded.get(table) === settings ? table : [],
   );
-  const owned = await parts.engine.owned(share.provider.destination(share.workspace));
+  const owned = await context.engine.owned(share.provider.destination(share.workspace));
   if (owned.some(({ definition, origin }) => definition === name && !keep.includes(origin)))
-    return unload(parts, share, keep);
-  await grantOwned(parts, share, owned);
+    return unload(context, share, keep);
+  await grantOwned(context, share, owned);
   return [];
 }
 

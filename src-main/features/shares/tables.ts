@@ -42,25 +42,25 @@ export function asCopyIfEdited(table: ShareTable): ShareTable {
 
 /** Tries the tables' settings on the share's source, and gives each table its list of allowed columns. */
 export async function checkTables(
-  parts: ShareContext,
+  context: ShareContext,
   transfer: Transfer,
   tables: ShareTable[],
 ): Promise<ShareTable[]> {
   tables.forEach(check);
-  const listed = await withAllowedColumns(parts, transfer, tables);
+  const listed = await withAllowedColumns(context, transfer, tables);
   const { from, parameters = [] } = transfer;
   // Only a run has the value of a parameter without a default.
   if (parameters.some((each) => each.default === undefined)) return listed;
   // Found only by the next run, a faulty filter would have cost the reader the table meanwhile.
   for (const { source, filter } of listed)
     if (filter !== undefined)
-      await parts.engine.preview({ from, parameters, shapes: { [source]: { filter } } }, source);
+      await context.engine.preview({ from, parameters, shapes: { [source]: { filter } } }, source);
   return listed;
 }
 
 /** The share, ready for a change to its tables. */
-export async function openToChange(parts: ShareContext, name: string): Promise<Share> {
-  return listColumnsOnce(parts, await openShare(parts.store, name), 'optional');
+export async function openToChange(context: ShareContext, name: string): Promise<Share> {
+  return listColumnsOnce(context, await openShare(context.store, name), 'optional');
 }
 
 /** A table in the workspace has one owner. */
@@ -80,39 +80,39 @@ export async function refuseClashes(store: ShareStore, share: Share, tables: Sha
     }
 }
 
-async function save(parts: ShareContext, share: Share, tables: ShareTable[]): Promise<Change> {
-  await refuseClashes(parts.store, share, tables);
+async function save(context: ShareContext, share: Share, tables: ShareTable[]): Promise<Change> {
+  await refuseClashes(context.store, share, tables);
   const transfer = withTables(share.transfer, tables);
-  const dropped = await dropOutdated(parts, share, settingsByTable(transfer));
-  await parts.store.definitions.saveShare(share.name, transfer, share.transfer);
+  const dropped = await dropOutdated(context, share, settingsByTable(transfer));
+  await context.store.definitions.saveShare(share.name, transfer, share.transfer);
   return { tables, dropped };
 }
 
 /** Adds tables, and replaces the settings of those that the share has. One that comes without a list keeps its own. */
-export async function putTables(parts: ShareContext, share: Share, tables: ShareTable[]): Promise<Change> {
-  const checked = await checkTables(parts, share.transfer, tables);
+export async function putTables(context: ShareContext, share: Share, tables: ShareTable[]): Promise<Change> {
+  const checked = await checkTables(context, share.transfer, tables);
   const bySource = new Map([...tablesOf(share.transfer), ...checked].map((table) => [table.source, table]));
-  return save(parts, share, [...bySource.values()]);
+  return save(context, share, [...bySource.values()]);
 }
 
 /** Stores a table that was edited from `before`, or added, unless it was changed elsewhere meanwhile. */
 export async function editTable(
-  parts: ShareContext,
+  context: ShareContext,
   name: string,
   table: ShareTable,
   before?: ShareTable,
 ): Promise<Change> {
-  const share = await openToChange(parts, name);
+  const share = await openToChange(context, name);
   const stored = tablesOf(share.transfer).find(({ source }) => source === table.source);
   if (differ(stored, before)) throw staleError(`The table "${table.source}"`);
-  return putTables(parts, share, [table]);
+  return putTables(context, share, [table]);
 }
 
-export async function removeTables(parts: ShareContext, name: string, tables: string[]): Promise<Change> {
-  const share = await openToChange(parts, name);
+export async function removeTables(context: ShareContext, name: string, tables: string[]): Promise<Change> {
+  const share = await openToChange(context, name);
   const going = findTables(share, tables);
   return save(
-    parts,
+    context,
     share,
     tablesOf(share.transfer).filter(({ source }) => !going.includes(source)),
   );
@@ -132,9 +132,9 @@ function keepingHidden(before: ShareTable, imported: ShareTable): ShareTable {
 }
 
 /** Takes all of a definition's tables with their settings. A share without tables takes its source too. */
-export async function importTables(parts: ShareContext, name: string, definition: string): Promise<Change> {
-  const share = await openToChange(parts, name);
-  const other = await parts.store.definitions.open(definition);
+export async function importTables(context: ShareContext, name: string, definition: string): Promise<Change> {
+  const share = await openToChange(context, name);
+  const other = await context.store.definitions.open(definition);
   if (other.query !== undefined)
     throw new DataPortalError('usage', `"${definition}" copies a query, so it has no tables to import.`);
   if (!share.transfer.tables?.length) share.transfer.from = other.from;
@@ -147,7 +147,7 @@ export async function importTables(parts: ShareContext, name: string, definition
   share.transfer.parameters = [...new Map(parameters.map((each) => [each.name.toLowerCase(), each])).values()];
 
   const stored = new Map(tablesOf(share.transfer).map((table) => [table.source, table]));
-  const tables = (await parts.engine.settings(other)).map((table) => {
+  const tables = (await context.engine.settings(other)).map((table) => {
     const before = stored.get(table.source);
     if (!before) return asCopyIfEdited(table);
     const merged = asCopyIfEdited(keepingHidden(before, table));
@@ -155,5 +155,5 @@ export async function importTables(parts: ShareContext, name: string, definition
     if (widened !== undefined) throw wideningError(name, widened);
     return merged;
   });
-  return putTables(parts, share, tables);
+  return putTables(context, share, tables);
 }

@@ -136,14 +136,14 @@ export async function changeLogin(
 }
 
 /** Removes the configuration's tables, and with them their watermarks. */
-export async function cleanUp(parts: ShareContext, name: string): Promise<string[]> {
-  return unload(parts, await openToChange(parts, name), []);
+export async function cleanUp(context: ShareContext, name: string): Promise<string[]> {
+  return unload(context, await openToChange(context, name), []);
 }
 
 /** Removes one configuration and its tables. The workspace and its reader stay. */
-export async function deleteShare(parts: ShareContext, name: string): Promise<void> {
-  await unload(parts, await openShare(parts.store, name), []);
-  await parts.store.shares.remove(name);
+export async function deleteShare(context: ShareContext, name: string): Promise<void> {
+  await unload(context, await openShare(context.store, name), []);
+  await context.store.shares.remove(name);
 }
 
 /** Removes the database, the reader and every configuration. `forget` leaves the server alone, which may be gone. */

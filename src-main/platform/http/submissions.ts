@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { Keepsakes } from './keepsakes.ts';
+import { ExpiringMap } from './expiring-map.ts';
 
 /** One key for all that identifies a submission. It does not give those parts away. */
 export function submissionKey(...parts: unknown[]): string {
@@ -8,7 +8,7 @@ export function submissionKey(...parts: unknown[]): string {
 
 /** Makes one submission one action, however often it arrives: a double click sends it twice. */
 export class Submissions<Answer> {
-  readonly #answers = new Keepsakes<Promise<Answer>>({ most: 1000, minutes: 5 });
+  readonly #answers = new ExpiringMap<Promise<Answer>>({ most: 1000, minutes: 5 });
 
   /**
    * Acts for the first request with this key, and gives its answer to each repeat. An action that rejected is

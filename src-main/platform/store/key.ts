@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type * as Keytar from '@github/keytar';
 import type { Knex } from 'knex';
 import { DataPortalError } from '../../../src-shared/errors.ts';
-import { randomToken } from '../http/tokens.ts';
+import { randomToken } from '../tokens.ts';
 import { readMeta, write } from './database.ts';
 import { stretch } from './passwords.ts';
 import { decrypt, encrypt } from './vault.ts';

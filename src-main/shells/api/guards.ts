@@ -1,7 +1,7 @@
 import type { NextFunction, Request, RequestHandler, Response } from 'express';
 import { TOKEN_NAME } from '../../../src-shared/api.ts';
 import type { Failure } from '../../../src-shared/errors.ts';
-import { bearerOf } from '../../platform/http/tokens.ts';
+import { bearerOf } from '../../platform/tokens.ts';
 
 /** In tRPC's own error shape, so that the page shows it as it shows any other. */
 function refuse(response: Response, status: 401 | 403, message: string): void {

@@ -4,9 +4,9 @@ import { loginSchema } from '../../../src-shared/users.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import type { Login } from '../../platform/http/login.ts';
 import { ServerSwitch, type SwitchOptions } from '../../platform/http/switch.ts';
-import { randomToken, signedText, signToken } from '../../platform/http/tokens.ts';
 import { checkPassword, hashLogins } from '../../platform/store/passwords.ts';
 import type { Settings } from '../../platform/store/settings.ts';
+import { randomToken, signedText, signToken } from '../../platform/tokens.ts';
 
 const SESSION_MS = 12 * 3_600_000;
 

@@ -7,7 +7,7 @@ import { LOOPBACK } from '../../../src-shared/server.ts';
 import { builtFile } from '../../platform/built.ts';
 import { type RunningServer, startServer } from '../../platform/http/server.ts';
 import { submissionKey } from '../../platform/http/submissions.ts';
-import { randomToken, sameToken } from '../../platform/http/tokens.ts';
+import { randomToken, sameToken } from '../../platform/tokens.ts';
 import type { Services } from './context.ts';
 import { loopbackNamesOnly, ownPagesOnly, requireToken } from './guards.ts';
 import { appRouter } from './router.ts';

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { cliPath } from '../../../test-support/cli.ts';
 import { absentDatabase, createCli, createDatabase, missing, scratchFolder } from '../../../test-support/index.ts';
 import { startProgram } from '../../../test-support/programs.ts';
@@ -77,6 +77,9 @@ test('a definition says when a change costs it a stored password', async () => {
   expect(await edit('mysql://me@db1/other')).not.toContain('dropped');
   expect(await edit('mysql://me@db2/other')).toMatch(/stored password of --from .* is dropped/);
 });
+
+// These tests are about the process itself, so each command gets a new one.
+vi.stubEnv('DATAPORTAL_TEST_RESIDENT', '');
 
 describe.skipIf(missing('sqlite'))('on SQLite files', () => {
   test('transfer plans, copies and verifies, and leaves no state behind', async () => {

@@ -41,7 +41,7 @@ interface SecretOptions extends JsonOption {
   secretFile?: string;
 }
 
-const withContext = (work: (parts: ShareContext) => Promise<void>): Promise<void> =>
+const withContext = (work: (context: ShareContext) => Promise<void>): Promise<void> =>
   withStore((store) => work({ store, engine }));
 
 async function workspaceOf({ store }: ShareContext, name: string): Promise<WorkspaceView> {
@@ -73,7 +73,7 @@ function reportChange(options: JsonOption, change: Change): void {
 
 /** The file is made first, so that no secret is issued that could not be handed over. */
 async function issue(
-  parts: ShareContext,
+  context: ShareContext,
   name: string,
   options: SecretOptions,
   work: () => Promise<Credentials>,
@@ -93,7 +93,7 @@ async function issue(
       throw error;
     });
     await file?.writeFile(secret);
-    const { name: workspace, details } = await workspaceOf(parts, name);
+    const { name: workspace, details } = await workspaceOf(context, name);
     const noun = proof.kind === 'password' ? 'password' : 'private key';
     const told = file
       ? [`The reader's ${noun} is in ${path}, and nowhere else.`]
@@ -130,10 +130,10 @@ export function list(options: JsonOption): Promise<void> {
 }
 
 export function show(name: string, options: JsonOption): Promise<void> {
-  return withContext(async (parts) => {
-    const { name: workspace, details } = await workspaceOf(parts, name);
-    const tables = tablesOf((await parts.store.definitions.get(name)).transfer);
-    const newColumns = await newColumnsOf(parts.store, name);
+  return withContext(async (context) => {
+    const { name: workspace, details } = await workspaceOf(context, name);
+    const tables = tablesOf((await context.store.definitions.get(name)).transfer);
+    const newColumns = await newColumnsOf(context.store, name);
     report(options, { workspace, details, tables, newColumns }, [
       ...columns(Object.entries(details)),
       '',
@@ -154,16 +154,16 @@ export async function create(
       'usage',
       'A SQLite snapshot is kept by DataPortal and downloaded from its Portal. Leave --to out.',
     );
-  return withContext(async (parts) => {
+  return withContext(async (context) => {
     if (options.workspace === undefined)
-      return issue(parts, name, options, async () => {
+      return issue(context, name, options, async () => {
         const credentials = await workspaces.credentialsFor(to.connector);
         await withLoginAdvice({ from, to }, () =>
-          workspaces.createShare(parts, { name, from, to, proof: credentials.proof }),
+          workspaces.createShare(context, { name, from, to, proof: credentials.proof }),
         );
         return credentials;
       });
-    await workspaces.addShare(parts.store, name, from, options.workspace);
+    await workspaces.addShare(context.store, name, from, options.workspace);
     report(options, { name }, [`Added "${name}" to the workspace "${options.workspace}".`]);
   });
 }
@@ -189,8 +189,8 @@ function allowing(table: ShareTable, source: Table, names: string[]): ShareTable
 }
 
 export function add(name: string, patterns: string[], options: AddOptions): Promise<void> {
-  return withContext(async (parts) => {
-    const share = await openToChange(parts, name);
+  return withContext(async (context) => {
+    const share = await openToChange(context, name);
     const chosen = (await engine.settings({ from: share.transfer.from, tables: patterns })).map(({ source }) => source);
     const shapes = readShapes(options, { tables: chosen, shapes: share.transfer.shapes });
     const settled = await engine.settings({ from: share.transfer.from, tables: chosen, shapes });
@@ -216,16 +216,16 @@ export function add(name: string, patterns: string[], options: AddOptions): Prom
     );
     if (stray !== undefined)
       throw new DataPortalError('usage', `There is a rule for "${stray}", which is not among ${nameList(chosen)}.`);
-    reportChange(options, await putTables(parts, share, tables));
+    reportChange(options, await putTables(context, share, tables));
   });
 }
 
 export function importFrom(name: string, definition: string, options: JsonOption): Promise<void> {
-  return withContext(async (parts) => reportChange(options, await importTables(parts, name, definition)));
+  return withContext(async (context) => reportChange(options, await importTables(context, name, definition)));
 }
 
 export function remove(name: string, tables: string[], options: JsonOption): Promise<void> {
-  return withContext(async (parts) => reportChange(options, await removeTables(parts, name, tables)));
+  return withContext(async (context) => reportChange(options, await removeTables(context, name, tables)));
 }
 
 export function run(name: string, tables: string[], options: RunOptions): Promise<void> {
@@ -235,8 +235,8 @@ export function run(name: string, tables: string[], options: RunOptions): Promis
 }
 
 export function clean(name: string, options: JsonOption): Promise<void> {
-  return withContext(async (parts) => {
-    const dropped = await workspaces.cleanUp(parts, name);
+  return withContext(async (context) => {
+    const dropped = await workspaces.cleanUp(context, name);
     report(options, { dropped }, [`Removed ${counted(dropped.length, 'table')}. The next run loads everything again.`]);
   });
 }
@@ -252,26 +252,26 @@ export function copy(name: string, second: string, options: JsonOption): Promise
 }
 
 export function reset(name: string, options: SecretOptions): Promise<void> {
-  return withContext((parts) =>
-    issue(parts, name, options, async () =>
-      workspaces.resetCredentials(parts.store, (await workspaceOf(parts, name)).name),
+  return withContext((context) =>
+    issue(context, name, options, async () =>
+      workspaces.resetCredentials(context.store, (await workspaceOf(context, name)).name),
     ),
   );
 }
 
 export function login(name: string, options: TransferOptions): Promise<void> {
-  return withContext(async (parts) => {
-    const { name: workspace } = await workspaceOf(parts, name);
+  return withContext(async (context) => {
+    const { name: workspace } = await workspaceOf(context, name);
     const to = readEndpoint(options.to, 'to');
-    await withLoginAdvice({ to }, () => workspaces.changeLogin(parts, workspace, to));
+    await withLoginAdvice({ to }, () => workspaces.changeLogin(context, workspace, to));
     report(options, { workspace }, [`Every configuration of "${workspace}" now uses that login.`]);
   });
 }
 
 export function deleteOne(name: string, options: JsonOption): Promise<void> {
-  return withContext(async (parts) => {
-    const { name: workspace, shares } = await workspaceOf(parts, name);
-    await workspaces.deleteShare(parts, name);
+  return withContext(async (context) => {
+    const { name: workspace, shares } = await workspaceOf(context, name);
+    await workspaces.deleteShare(context, name);
     const last = shares.length === 1;
     const offer = `It was the workspace's last. To remove that and its login too: dataportal shares remove-workspace ${workspace}`;
     report(options, { workspace, last }, [`Deleted "${name}" and its tables.`, ...(last ? [offer] : [])]);

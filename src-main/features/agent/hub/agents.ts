@@ -6,9 +6,9 @@ import { type AgentEdit, agentSchema, type AgentView } from '../../../../src-sha
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { sameName } from '../../../../src-shared/names.ts';
 import { validate } from '../../../../src-shared/validate.ts';
-import { randomToken } from '../../../platform/http/tokens.ts';
 import { write } from '../../../platform/store/database.ts';
 import type { Sealed, Vault } from '../../../platform/store/vault.ts';
+import { randomToken } from '../../../platform/tokens.ts';
 import { AgentInstances } from './agent-instances.ts';
 import { AgentJobs } from './agent-jobs.ts';
 

@@ -8,13 +8,13 @@ import { validate } from '../../../../src-shared/validate.ts';
 import { PORTAL_PATH } from '../../../connectors/web/portal/protocol.ts';
 import { readBody } from '../../../platform/http/body.ts';
 import { readJson } from '../../../platform/http/json.ts';
-import { bearerOf } from '../../../platform/http/tokens.ts';
+import { bearerOf } from '../../../platform/tokens.ts';
 import { sendFrames, type Sessions } from '../../portal/index.ts';
 import { encrypt, instanceId } from '../envelopes.ts';
 import * as protocol from '../protocol.ts';
 import { claimedCode, NOT_ACCEPTED, verifyToken } from '../tokens.ts';
 import type { Agent, Agents } from './agents.ts';
-import { Lookout } from './lookout.ts';
+import { JobWatcher } from './job-watcher.ts';
 import { hashOfTicket, linkToNode, nodeOf } from './nodes.ts';
 import { Relay } from './relay.ts';
 
@@ -32,7 +32,7 @@ const gone = (): DataPortalError => new DataPortalError('not-found', 'There is n
 
 /** What agents ask of their hub, and the request by which a run collects a job. Any node can answer any agent. */
 export function hubRoutes(agents: Agents, sessions: Sessions): Router {
-  const lookout = new Lookout(agents.jobs);
+  const jobWatcher = new JobWatcher(agents.jobs);
   const relays = new Map<string, Relay>();
 
   async function signedIn({ headers }: Request): Promise<Agent> {
@@ -54,7 +54,7 @@ export function hubRoutes(agents: Agents, sessions: Sessions): Router {
     );
     const validMs = (waitSeconds + pauseSeconds + LATE_SECONDS) * 1000;
     const setOffline = await agents.instances.seen(code, { ...who, id: await instanceId(who.publicKey), validMs });
-    const job = wantsJob ? await lookout.next(code, waitSeconds * 1000, hungUp.signal) : undefined;
+    const job = wantsJob ? await jobWatcher.next(code, waitSeconds * 1000, hungUp.signal) : undefined;
     if (hungUp.signal.aborted) await setOffline();
     else response.json({ version, job });
   }

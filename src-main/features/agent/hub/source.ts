@@ -7,7 +7,7 @@ import { Link, trusting } from '../../../connectors/web/portal/link.ts';
 import { PORTAL_PATH } from '../../../connectors/web/portal/protocol.ts';
 import { openSession } from '../../../connectors/web/portal/session.ts';
 import type { Source } from '../../../engine/source.ts';
-import { randomToken } from '../../../platform/http/tokens.ts';
+import { randomToken } from '../../../platform/tokens.ts';
 import type { Settings } from '../connector.ts';
 import { type Credentials, signIn } from '../tokens.ts';
 import type { HubNode } from './agent-jobs.ts';

@@ -4,7 +4,7 @@ import type { Permissions } from '../../../../src-shared/effects.ts';
 import type { AdHocPolicy } from '../../../../src-shared/listeners.ts';
 import type { Parameter } from '../../../../src-shared/transfer.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
-import { randomToken } from '../../../platform/http/tokens.ts';
+import { randomToken } from '../../../platform/tokens.ts';
 import { namesDefinition } from '../gate.ts';
 import type { Parameters } from '../parameters.ts';
 import {

@@ -3,7 +3,7 @@ import type { Readable } from 'node:stream';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { FRAMES_TYPE } from '../../../connectors/web/portal/frames.ts';
 import { type Call, PING_MS, SESSION_HEADER } from '../../../connectors/web/portal/protocol.ts';
-import { randomToken } from '../../../platform/http/tokens.ts';
+import { randomToken } from '../../../platform/tokens.ts';
 import type { Session } from './session.ts';
 
 const REVIEW_MS = 2000;

@@ -4,7 +4,7 @@ import type { AgentJobs } from './agent-jobs.ts';
 const LOOK_MS = 100;
 
 /** Watches the store for jobs, which any process may queue, with one query however many agents wait. */
-export class Lookout {
+export class JobWatcher {
   readonly #jobs: AgentJobs;
   readonly #waiters = new Map<(job?: string) => void, string>();
   #looking = false;

@@ -8,7 +8,7 @@ import type { RunTokens } from './tokens.ts';
 const MAX_OPEN_REQUESTS = 10_000;
 
 /** Starts the requests' runs, and lets each requester follow or cancel its own. */
-export class Desk {
+export class RequestedRuns {
   readonly #runs: Runs;
   readonly #tokens: RunTokens;
   readonly #open = new Map<string, Ticket>();

@@ -1,5 +1,5 @@
 /** Values that are kept for a while. Past `most`, the oldest goes early. */
-export class Keepsakes<Value> {
+export class ExpiringMap<Value> {
   readonly #entries = new Map<string, { value: Value; timer: NodeJS.Timeout }>();
   readonly #most: number;
   readonly #minutes: number;
