@@ -24,7 +24,7 @@ type Sample = Pick<TestDatabase, 'vendor' | 'url' | 'query'>;
 const catalogs: Record<Vendor, { columns: string; foreignKeys: string }> = {
   postgres: {
     columns: `SELECT table_name, column_name, data_type, (is_nullable = 'NO')::int FROM information_schema.columns
-      WHERE table_schema = 'public' ORDER BY ordinal_position`,
+      WHERE table_schema = 'public' AND table_name NOT IN (SELECT viewname FROM pg_views WHERE schemaname = 'public') ORDER BY ordinal_position`,
     foreignKeys: `SELECT c.table_name, c.column_name, p.table_name, p.column_name, delete_rule, update_rule FROM information_schema.referential_constraints r
       JOIN information_schema.key_column_usage c USING (constraint_name)
       JOIN information_schema.key_column_usage p ON p.constraint_name = unique_constraint_name AND p.ordinal_position = c.position_in_unique_constraint`,
@@ -126,12 +126,15 @@ describe.skipIf(missing(...vendors, 'samples'))('the public sample databases', (
 
     test.each(vendors)('reaches %s', async (vendor) => {
       const to = absentDatabase(vendor);
-      const { notes } = await copy(original, to);
+      const { notes, translated = [] } = await copy(original, to);
       const lost = ['address|0|location', 'film_text|0|title,description'].filter((index) =>
         expected.indexes.includes(index),
       );
       await expectCopy(to, original, expected, vendor === 'mysql' ? [] : lost);
-      expect(notes.filter(({ message }) => message.includes('ON UPDATE'))).toHaveLength(vendor === 'mysql' ? 0 : 1);
+      expect(notes.filter(({ message }) => message.includes('ON UPDATE'))).toEqual([]);
+      expect(translated.filter((label) => label.startsWith('view'))).toHaveLength(
+        { postgres: 7, mysql: 0, sqlite: 6 }[vendor],
+      );
     });
   });
 

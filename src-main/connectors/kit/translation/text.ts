@@ -75,7 +75,7 @@ export function length(value: Expression): Expression {
 
 export function byteLength(value: Expression): Expression {
   const { encoding } = asText(value).type;
-  if (encoding === 1 || !is(value, 'text')) return length(value);
+  if (encoding === 1 || isAscii(valueOf(value) ?? '\x80') || !is(value, 'text')) return length(value);
   return encoding === 8 ? call('utf8Length', INTEGER, value) : refuse('it counts the bytes of text that is not UTF-8');
 }
 
@@ -120,8 +120,8 @@ export const padEnd = (value: Expression, count: Expression, fill: Expression = 
 
 export function replace(value: Expression, from: Expression, to: Expression): Expression {
   const replaced = onText('replace', asText(value), asText(from), asText(to));
-  // SQLite does not look at the replacement of an empty text.
-  return valueOf(from) || valueOf(to) !== undefined ? replaced : cases(isNull(to), NULL, replaced);
+  // MariaDB and SQLite do not look at a replacement that they have no use for.
+  return valueOf(to) !== undefined ? replaced : cases(isNull(to), NULL, replaced);
 }
 
 export const repeat = (value: Expression, count: Expression): Expression =>

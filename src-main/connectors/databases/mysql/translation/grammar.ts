@@ -13,6 +13,7 @@ import { matches } from '../../../kit/translation/patterns.ts';
 import * as texts from '../../../kit/translation/text.ts';
 import type { Server } from '../server.ts';
 import { labelsOf } from '../types.ts';
+import { arithmetic, divide, shown } from './numbers.ts';
 import { respell } from './respell.ts';
 
 export interface Setting extends Pick<Server, 'isMariaDb' | 'caseSensitiveTables'> {
@@ -31,8 +32,6 @@ export const FORMAT_CODES: Required<dates.FormatCodes> = {
   shortMonthName: '%b',
   dayName: '%W',
 };
-/** The default of `div_precision_increment`. */
-const QUOTIENT_DIGITS = 4;
 /** What `to_days` gives for the start of 1970. */
 const EPOCH_DAY = 719_528;
 const PARTS = ['year', 'month', 'day', 'hour', 'minute', 'second', 'microsecond'];
@@ -48,24 +47,6 @@ function collationNamed(name: string): Collation {
     ignoresCase: 'all',
     ignoresAccents: !/_as_|^ascii|^latin1_general/.test(name),
   };
-}
-
-/** A decimal as it is shown, rather than with the further digits that it is computed with. */
-function shown(value: Expression): Expression {
-  const { scale = Infinity, shownScale = Infinity } = value.type;
-  return shownScale < scale ? numbers.round(value, b.integer(shownScale)) : value;
-}
-
-/** A quotient is computed in groups of nine digits and cut there. It shows four more than its dividend. */
-function divide(x: Expression, y: Expression): Expression {
-  const quotient = numbers.divide(x, y);
-  if (b.is(quotient, 'float')) return quotient;
-  const [over, under] = [x, y].map((each) => b.asNumber(each).type);
-  const [a = 0, c = 0] = [over?.scale, under?.scale];
-  const grouped = (digits: number): number => Math.ceil(digits / 9) * 9;
-  const scale = Math.max(grouped(a) + grouped(c), grouped(a + c + QUOTIENT_DIGITS));
-  const cut = numbers.truncate(quotient, b.integer(scale));
-  return { ...cut, type: { ...cut.type, shownScale: (over?.shownScale ?? a) + QUOTIENT_DIGITS } };
 }
 
 /** A position of 0, or one before the start, gives the empty text. A negative one counts from the end. */
@@ -93,7 +74,16 @@ function cast(value: Expression, type: string, [size, scale = 0]: number[]): Exp
   return size === undefined ? text : texts.left(text, b.integer(size));
 }
 
-function functionsOf(grammar: Grammar): Record<string, Builder> {
+/** Where MariaDB compares bytes, it gives NULL for a replacement that is NULL only if there is something to replace. */
+function replaceInMariaDb(value: Expression, from: Expression, to: Expression): Expression {
+  const { collation, encoding } = b.commonType([value, from, to]);
+  const comparesBytes = encoding === 1 || (collation !== undefined && !collation.ignoresCase);
+  if (b.valueOf(to) === undefined && (comparesBytes || !b.valueOf(from)))
+    refuse('its replacement text is not a constant');
+  return texts.replace(value, from, to);
+}
+
+function functionsOf(grammar: Grammar, isMariaDb: boolean): Record<string, Builder> {
   const collationOf = (...values: Expression[]): Collation => grammar.collationOf(values);
   const like = (value: Expression, pattern: Expression, escape = b.text('\\')): Expression =>
     texts.like(value, pattern, b.constantText(escape, 'escape character'), collationOf(value, pattern));
@@ -114,25 +104,7 @@ function functionsOf(grammar: Grammar): Record<string, Builder> {
   const upper = (value: Expression): Expression => texts.upper(value);
   const lower = (value: Expression): Expression => texts.lower(value);
   return {
-    '+': (x, y) => (b.is(y, 'interval') ? dates.plusInterval(x, y, 1) : numbers.add(x, y)),
-    '-': [
-      [1, 2],
-      (x, y?: Expression) =>
-        !y ? numbers.negate(x) : b.is(y, 'interval') ? dates.plusInterval(x, y, -1) : numbers.subtract(x, y),
-    ],
-    '*': numbers.multiply,
-    '/': divide,
-    div: numbers.divideWhole,
-    '%': numbers.remainder,
-    mod: numbers.remainder,
-    pow: (x, y) => numbers.power(numbers.toFloat(x), y),
-    sqrt: numbers.squareRoot,
-    abs: numbers.abs,
-    sign: numbers.sign,
-    floor: numbers.floor,
-    ceiling: numbers.ceiling,
-    round: [[1, 2], numbers.roundByType],
-    truncate: [[2], numbers.truncate],
+    ...arithmetic(isMariaDb),
     greatest: ['many', (...values) => extreme(grammar, 'greatest', values)],
     least: ['many', (...values) => extreme(grammar, 'least', values)],
 
@@ -161,7 +133,7 @@ function functionsOf(grammar: Grammar): Record<string, Builder> {
     rtrim: [[1, 2], texts.trimEnd],
     lpad: [[2, 3], texts.padStart],
     rpad: [[2, 3], texts.padEnd],
-    replace: texts.replace,
+    replace: isMariaDb ? replaceInMariaDb : texts.replace,
     repeat: texts.repeat,
     reverse: texts.reverse,
     locate: (sought, value) => texts.position(value, sought, collationOf(value, sought)),
@@ -233,6 +205,8 @@ export function grammarOf({ isMariaDb, caseSensitiveTables, database }: Setting)
     foldTableName: (name) => (caseSensitiveTables ? name : name.toLowerCase()),
     defaultSchema: database,
     columnType({ native, collationSql: name }, type) {
+      if (type.kind === 'float')
+        return { ...type, shownScale: /,\d+\)/.test(native) ? Number(/,(\d+)/.exec(native)?.[1]) : undefined };
       const isEnum = /^enum\b/i.test(native);
       if (name === undefined || (type.kind !== 'text' && !isEnum && !/^set\b/i.test(native))) return type;
       const collation = { ...collationNamed(name), ...(isEnum && { order: labelsOf(native) }) };
@@ -264,6 +238,6 @@ export function grammarOf({ isMariaDb, caseSensitiveTables, database }: Setting)
     nullsFirst: true,
     qualifiesColumns: true,
   };
-  grammar.functions = functionsOf(grammar);
+  grammar.functions = functionsOf(grammar, isMariaDb);
   return grammar;
 }

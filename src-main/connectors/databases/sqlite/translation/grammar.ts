@@ -108,9 +108,12 @@ function operands(operator: Comparison, x: Expression, y: Expression): [Comparis
   if (!dates.isMoment(x) && !dates.isMoment(y)) {
     // Integers and decimals compare exactly, also with a number that is written with a point.
     const exact = (value: Expression, other: Expression): Expression =>
-      b.is(value, 'float') && b.is(other, 'decimal') && b.valueOf(value)
-        ? numbers.numeral(b.valueOf(value) ?? '')
-        : value;
+      // A column of text turns the number that it is compared with into text.
+      b.is(value, 'integer') && b.valueOf(value) && b.is(other, 'text') && other.type.origin
+        ? b.text(b.valueOf(value) ?? '')
+        : b.is(value, 'float') && b.is(other, 'decimal') && b.valueOf(value)
+          ? numbers.numeral(b.valueOf(value) ?? '')
+          : value;
     return [operator, exact(x, y), exact(y, x)];
   }
   const [first, second] = [x, y].map(dates.asMoment) as [Expression, Expression];
