@@ -4,7 +4,7 @@ import type { Written } from '../plan/ownership.ts';
 import type { Planning } from '../plan/plan.ts';
 import { type TablePlan, loadedColumns } from '../plan/types.ts';
 import { sourceProof } from '../plan/unchanged.ts';
-import type { Loaded } from './load.ts';
+import type { Loaded } from './loading.ts';
 
 async function watermarkOf(
   plan: TablePlan,

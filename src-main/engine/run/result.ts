@@ -6,7 +6,7 @@ import { mirrorModes } from '../../../src-shared/transfer.ts';
 import { counted, grouped } from '../../../src-shared/wording.ts';
 import type { Destination } from '../destination.ts';
 import { type Plan, type TablePlan, actionOf } from '../plan/types.ts';
-import type { Loaded } from './load.ts';
+import type { Loaded } from './loading.ts';
 
 /** Counting must not wait out a lock that the commit then waits for again. */
 const COUNT_WAIT_MS = 1000;

@@ -7,7 +7,7 @@ import { tablesOfChangedObjects } from '../plan/objects/types.ts';
 import type { Written } from '../plan/ownership.ts';
 import { wholeCopyOf } from '../plan/sync.ts';
 import { type Plan, type TablePlan, actionOf } from '../plan/types.ts';
-import type { Loading } from '../run/load.ts';
+import type { Loading } from '../run/loading.ts';
 import { namingTable } from '../run/table-errors.ts';
 import { TableMeter } from '../run/progress.ts';
 import { type TableChanges, findChanges, isMostlyChanged } from './find-changes.ts';

@@ -2,7 +2,7 @@ import type { Note } from '../../../src-shared/report.ts';
 import { compareWithCopy } from '../compare/compare.ts';
 import { type TablePlan, loadedColumns, readRequestOf } from '../plan/types.ts';
 import { Shaper } from '../rows/shaper.ts';
-import type { Loading } from '../run/load.ts';
+import type { Loading } from '../run/loading.ts';
 import { TableMeter } from '../run/progress.ts';
 import type { ChangeKind, ChangeSetFacts, RowChange } from './change-set.ts';
 

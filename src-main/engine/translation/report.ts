@@ -3,7 +3,7 @@ import type { LeftOut } from '../../../src-shared/left-out.ts';
 import type { Note, TransferResult } from '../../../src-shared/report.ts';
 import { gather } from '../notes.ts';
 import type { Plan } from '../plan/types.ts';
-import type { Loaded } from '../run/load.ts';
+import type { Loaded } from '../run/loading.ts';
 import type { ProvedViews } from './prove-views.ts';
 import { cautionNotes, leftOutPart, partLabel } from './types.ts';
 

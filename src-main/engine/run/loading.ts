@@ -1,0 +1,25 @@
+import type { Note, ProgressEvent } from '../../../src-shared/report.ts';
+import type { Spool } from '../compare/spool.ts';
+import type { Staged } from '../destination.ts';
+import type { Planning } from '../plan/plan.ts';
+import type { TablePlan } from '../plan/types.ts';
+import type { RefusedPart } from '../translation/types.ts';
+
+export interface Loading extends Planning {
+  signal: AbortSignal;
+  emit: (event: ProgressEvent) => void;
+  spool: Spool;
+}
+
+export interface Loaded {
+  /** The table's plan, after any downgrade. */
+  plan: TablePlan;
+  rows: number;
+  bytes: number;
+  watermark?: string;
+  /** Absent for a table that is kept. */
+  staged?: Staged;
+  notes: Note[];
+  /** The translations that the load took out of the plan, or that the destination left out. */
+  refused: RefusedPart[];
+}

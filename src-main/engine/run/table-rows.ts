@@ -1,0 +1,181 @@
+import { Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
+import type { Note } from '../../../src-shared/report.ts';
+import type { StageRequest, Staged } from '../destination.ts';
+import type { RowFilter } from '../incremental/new-rows.ts';
+import { keyOf } from '../plan/key.ts';
+import { type TablePlan, loadedColumns, readRequestOf } from '../plan/types.ts';
+import { Shaper } from '../rows/shaper.ts';
+import type { Batch, ReadRequest, Slice } from '../source.ts';
+import { stageableChanges } from '../sync/change-set.ts';
+import type { TableChanges } from '../sync/find-changes.ts';
+import { verifyStaged } from '../verify/staged.ts';
+import { isSmall, readAhead } from './ahead.ts';
+import { type Slots, sliceCount, stageLargeTable } from './large-table.ts';
+import type { TableMeter } from './progress.ts';
+import type { References } from './references.ts';
+import { SlicedRead } from './sliced-read.ts';
+import { watchCursor } from './watermark.ts';
+
+import type { Loading } from './loading.ts';
+
+export function stageRequest(plan: TablePlan): StageRequest {
+  const [columns = [], key] = [loadedColumns(plan), keyOf(plan)].map((some) => some?.map(({ to }) => to.name));
+  return {
+    table: plan.target,
+    columns,
+    key,
+    merge: plan.merge,
+    additions: plan.additions,
+    formerStorage: plan.formerStorage,
+    isNew: !plan.existing,
+  };
+}
+
+/** One table's rows, from the source into staging. */
+export class TableRows {
+  /** These three are of the last try at staging. `sent` counts the rows that were handed to the destination. */
+  sent = 0;
+  valueNotes: Note[] = [];
+  watermark?: string;
+  onlyNewRows?: RowFilter;
+  private ahead?: Promise<Batch[] | undefined>;
+
+  constructor(
+    /** Its plan may be downgraded between two tries. */
+    private readonly table: { readonly plan: TablePlan; readonly meter: TableMeter },
+    private readonly loading: Loading,
+    private readonly references: References,
+    private readonly slots: Slots,
+    /** Takes the place of the source's rows. */
+    private readonly changes?: TableChanges,
+  ) {}
+
+  private get plan(): TablePlan {
+    return this.table.plan;
+  }
+
+  readAhead(): void {
+    if (!this.changes && isSmall(this.plan.source)) this.ahead = readAhead(this.loading.snapshot.read(this.request()));
+  }
+
+  /** Reads the rows again and checks each value, so that it fails with the first that the destination cannot hold. */
+  diagnose(): Promise<void> {
+    return finished(Readable.from(this.shaper('diagnose').shape(this.read()), { highWaterMark: 1 }).resume());
+  }
+
+  verify(staged: Staged): Promise<void> {
+    this.table.meter.enter('verifying');
+    const { plan, changes, loading } = this;
+    const { request, batches } = changes
+      ? this.stageable(changes)
+      : { request: stageRequest(plan), batches: this.shaped(this.shaper('load'), this.read()) };
+    return verifyStaged(plan, request, { source: batches, destination: staged.read(request.columns) }, loading);
+  }
+
+  private request(): ReadRequest {
+    return readRequestOf(this.plan, this.shaper('load').asBytes('from'));
+  }
+
+  /** The rows to load, of those that were read. */
+  private shaped(shaper: Shaper, batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
+    const rows = shaper.shape(batches);
+    return this.onlyNewRows?.(rows) ?? rows;
+  }
+
+  private async *send(batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
+    this.sent = 0;
+    for await (const batch of batches) {
+      this.sent += batch.rows;
+      yield batch;
+    }
+  }
+
+  private async *read(
+    batches: AsyncIterable<Batch> | Batch[] = this.loading.snapshot.read(this.request()),
+    see?: (batch: Batch) => void,
+  ): AsyncGenerator<Batch> {
+    for await (const batch of batches) {
+      this.loading.signal.throwIfAborted();
+      see?.(batch);
+      if (batch.data.length > 0) yield batch;
+    }
+  }
+
+  /** Two ends of one vendor can skip the canonical spelling, where nothing has to look at the values. */
+  private readNative(shaper: Shaper, request: ReadRequest): AsyncIterable<Batch> | undefined {
+    const { source, snapshot, destination } = this.loading;
+    const isUntouched = shaper.isIdle && loadedColumns(this.plan).every(({ from, to }) => from.native === to.native);
+    return isUntouched && destination.takesNative && source.dialect === destination.dialect
+      ? snapshot.readNative?.(request)
+      : undefined;
+  }
+
+  private shaper(purpose: 'load' | 'diagnose'): Shaper {
+    return new Shaper(this.plan, this.loading.destination.capabilities.values, purpose);
+  }
+
+  /** Reads the table and stages it by its present plan. */
+  async stage(): Promise<Staged> {
+    this.loading.signal.throwIfAborted();
+    this.table.meter.enter('loading');
+    if (this.changes) return this.stageChanges(this.changes);
+    const [shaper, cursor] = [this.shaper('load'), watchCursor(this.plan)];
+    const seeKeys = this.references.watch(this.plan);
+    const early = await this.ahead;
+    this.ahead = undefined;
+    const native = early || this.plan.cursor || seeKeys ? undefined : this.readNative(shaper, this.request());
+    const count = early ? undefined : sliceCount(this.plan, this.loading);
+    const readSlice = (slice: Slice): AsyncIterable<Batch> => {
+      const part = { ...this.request(), slice };
+      return (native && this.readNative(shaper, part)) || this.loading.snapshot.read(part);
+    };
+    const sliced = count === undefined ? undefined : new SlicedRead(readSlice, count);
+    const read = this.read(early ?? sliced?.batches() ?? native, (batch) => {
+      this.table.meter.count(batch);
+      cursor.see(batch);
+      seeKeys?.(batch);
+    });
+    const batches = this.send(native ? read : this.shaped(shaper, read));
+    try {
+      const { destination, transfer } = this.loading;
+      const [request, isEager] = [
+        { ...this.typedRequest(), isNative: Boolean(native) },
+        transfer.streams !== undefined,
+      ];
+      const staged = await (sliced
+        ? stageLargeTable({ ...this.slots, destination, request, read: sliced, batches, isEager })
+        : destination.stage(request, batches));
+      this.valueNotes = shaper.notes();
+      this.watermark = cursor.watermark();
+      return staged;
+    } finally {
+      // A read that the destination left unfinished must free its stream.
+      await batches.return(undefined);
+    }
+  }
+
+  private typedRequest(): StageRequest {
+    const isForeign = this.loading.source.dialect !== this.loading.destination.dialect;
+    const sourceTypes = isForeign ? loadedColumns(this.plan).map(({ from }) => from.type) : undefined;
+    return { ...stageRequest(this.plan), asBytes: this.shaper('load').asBytes('to'), sourceTypes };
+  }
+
+  private stageable(changes: TableChanges): ReturnType<typeof stageableChanges> {
+    const { hasDeletes, expected } = changes;
+    return stageableChanges(
+      this.typedRequest(),
+      changes,
+      { hasDeletes, expected },
+      this.loading.destination.capabilities,
+    );
+  }
+
+  private async stageChanges(changes: TableChanges): Promise<Staged> {
+    const { request, batches } = this.stageable(changes);
+    const staged = await this.loading.destination.stage(request, this.send(batches));
+    this.valueNotes = changes.notes;
+    Object.assign(this.table.meter.progress, { rows: changes.rows, bytes: changes.bytes });
+    return staged;
+  }
+}
