@@ -27,8 +27,11 @@ const SECTIONS: { title: string; ranks: (Note['kind'] | Note['weight'])[] }[] = 
 const MOST_CHARACTERS = 500;
 /** Of a long list only the start is of use, while a short one is worth reading whole. */
 const ITEMS_OF_A_LONG_LIST = 5;
+const MOST_ALIKE = 8;
 
-function groupOf(notes: [Note, ...Note[]]): NoteGroup {
+type Notes = [Note, ...Note[]];
+
+function groupOf(notes: Notes): NoteGroup {
   const [first] = notes;
   const { kind, cause, message } = first;
   const items = notes.flatMap((note) => note.items ?? []);
@@ -41,17 +44,39 @@ function groupOf(notes: [Note, ...Note[]]): NoteGroup {
   return { kind, summary, ...(isLong && { allItems: items }) };
 }
 
-export function groupNotes(notes: Note[]): NoteSection[] {
-  const byCause = new Map<string, [Note, ...Note[]]>();
+function groupedBy(notes: Note[], textOf: (note: Note) => string): Notes[] {
+  const groups = new Map<string, Notes>();
   for (const note of notes) {
-    const key = JSON.stringify([note.kind, note.weight, note.cause ?? note.message]);
-    const group = byCause.get(key);
+    const key = JSON.stringify([note.kind, note.weight, textOf(note)]);
+    const group = groups.get(key);
     if (group) group.push(note);
-    else byCause.set(key, [note]);
+    else groups.set(key, [note]);
   }
-  const all = [...byCause.values()];
+  return [...groups.values()];
+}
+
+const causeOf = ({ cause, message }: Note): string => cause ?? message;
+
+/** What is left of a cause without the names and counts in it. */
+const wordingOf = (note: Note): string => causeOf(note).replace(/"[^"]*"|(?<= )\d[\d,]*(?= )/g, '…');
+
+/** A cause that names a table, and a note that gives no cause, can come once for each table. Many such count as one. */
+function groupsOfOneWording(notes: Notes): NoteGroup[] {
+  const byCause = groupedBy(notes, causeOf);
+  if (byCause.length <= MOST_ALIKE) return byCause.map(groupOf);
+  const [first] = notes;
+  if (first.cause !== undefined) return [groupOf([{ ...first, cause: wordingOf(first) }, ...notes.slice(1)])];
+  const message = `${first.message} There are ${grouped(byCause.length - 1)} more notes like this one.`;
+  const allItems = byCause.map(([note]) => note.message);
+  return [{ kind: first.kind, summary: { message, remedies: first.remedies }, allItems }];
+}
+
+export function groupNotes(notes: Note[]): NoteSection[] {
+  const all = groupedBy(notes, wordingOf);
   return SECTIONS.map(({ title, ranks }) => ({
     title,
-    groups: ranks.flatMap((rank) => all.filter(([{ kind, weight }]) => (weight ?? kind) === rank).map(groupOf)),
+    groups: ranks.flatMap((rank) =>
+      all.filter(([{ kind, weight }]) => (weight ?? kind) === rank).flatMap(groupsOfOneWording),
+    ),
   })).filter(({ groups }) => groups.length > 0);
 }

@@ -53,5 +53,11 @@ export function weighed(note: Note, table: Table): Note {
   const isAbout = (subject: string): boolean => note.message.startsWith(`${subject} of "`);
   const index = table.indexes.find(({ name }) => isAbout(subjectOf({ kind: 'index', name })));
   if (note.kind !== 'not-carried' || !(index ?? isAbout(subjectOf({ kind: 'primary-key', name: '' })))) return note;
-  return { ...note, weight: index && !index.unique && !index.constraint ? 'low' : 'high' };
+  const isPlain = index && !index.unique && !index.constraint;
+  const what = isPlain ? 'Indexes' : index?.unique === false ? 'Exclusion constraints' : 'Unique keys';
+  return {
+    ...note,
+    weight: isPlain ? 'low' : 'high',
+    cause: note.cause?.replace(/^Not carried/, `${what} are not carried`),
+  };
 }
