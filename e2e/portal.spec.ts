@@ -178,4 +178,10 @@ test('a DataSource shows the tables that it comes to, and is not saved over a ch
   await expect(dialog.getByRole('alert')).toContainText('was changed elsewhere');
   await press('Reload');
   await expect(dialog.getByLabel('User 2')).toHaveValue('bo');
+
+  await dialog.getByLabel('Host').first().fill(`127.0.0.1:${await freePort()}`);
+  await press('Save');
+  await expect(dialog.getByRole('alert')).toContainText('Cannot reach');
+  await press('Save Without Checking');
+  await expect(dialog).toBeHidden();
 });
