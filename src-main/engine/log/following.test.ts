@@ -42,7 +42,15 @@ describe.skipIf(skip).each(logVendors)('following the log of %s', (vendor) => {
 test.skipIf(skip)('the command follows until a signal, and then succeeds', async () => {
   const [from, to] = [await loggedDatabase('mysql', TABLE), absentDatabase('postgres')];
   const ends = ['--from', from.url, '--to', to.url];
-  const { waitFor, stop } = createCli().start(['transfer', ...ends, '--mode', 'sync', '--from-log', '--follow', '--json']);
+  const { waitFor, stop } = createCli().start([
+    'transfer',
+    ...ends,
+    '--mode',
+    'sync',
+    '--from-log',
+    '--follow',
+    '--json',
+  ]);
   await waitFor(/Following the source's log/);
   await from.exec('INSERT INTO t VALUES (2)');
   await waitFor(/Following: lag [\d.]+ s, 2 rows so far/);
@@ -55,11 +63,17 @@ test.skipIf(skip)('a definition follows while the service runs, with its lag in 
   const { api, ended, waitFor } = await serve(createCli({ DATAPORTAL_MONITOR: '0' }));
   const transfer = transferOf(from, to, { ...FROM_LOG, follow: true });
   await api.definitions.store.mutate({ name: 'replica', transfer });
-  const lagOf = (id: number) => api.runs.get.query({ id }).then(({ lag }) => lag, () => undefined);
+  const lagOf = (id: number) =>
+    api.runs.get.query({ id }).then(
+      ({ lag }) => lag,
+      () => undefined,
+    );
   await eventually(() => lagOf(1)).toMatchObject({ heldBytes: expect.any(Number) as number });
   const [, url] = await waitFor(/metrics are at (\S+)/);
   const metrics = await (await request(`${url}/metrics`)).body.text();
-  expect(metrics).toMatch(/^dataportal_following_runs 1$[^]*^dataportal_log_lag_seconds \d[^]*^dataportal_log_held_bytes \d/m);
+  expect(metrics).toMatch(
+    /^dataportal_following_runs 1$[^]*^dataportal_log_lag_seconds \d[^]*^dataportal_log_held_bytes \d/m,
+  );
 
   // Neither another transfer into the destination nor a request for this one waits for the end.
   const beside = transferOf(await databaseWith('sqlite', 'CREATE TABLE beside (n INT)'), to, { tables: ['beside'] });
@@ -68,10 +82,16 @@ test.skipIf(skip)('a definition follows while the service runs, with its lag in 
     expect(await ended((await api.transfer.start.mutate(asked)).id)).toMatchObject({ status: 'succeeded' });
   expect(await to.query('SELECT count(*) FROM t')).toEqual(['2']);
 
-  await api.definitions.store.mutate({ name: 'replica', loadedFrom: 'replica', transfer: { ...transfer, maxLogGigabytes: 5 } });
+  await api.definitions.store.mutate({
+    name: 'replica',
+    loadedFrom: 'replica',
+    transfer: { ...transfer, maxLogGigabytes: 5 },
+  });
   expect(await ended(1)).toMatchObject({ status: 'succeeded', trigger: { kind: 'follow' } });
   await eventually(() => lagOf(4)).toBeDefined();
-  expect((await api.definitions.delete.mutate({ names: ['replica'] })).slots).toEqual([expect.stringMatching(/^Dropped/)]);
+  expect((await api.definitions.delete.mutate({ names: ['replica'] })).slots).toEqual([
+    expect.stringMatching(/^Dropped/),
+  ]);
   await ended(4);
   expect(await engine.logReaders(transfer.from)).toEqual([]);
 });

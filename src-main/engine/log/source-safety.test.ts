@@ -95,7 +95,10 @@ describe.skipIf(skip)("PostgreSQL's slot and publication", () => {
   test('are given up past the bound, even while the destination is away', async () => {
     const [from, to] = [await loggedDatabase('postgres', TABLE), absentDatabase('postgres')];
     const options = { maxLogGigabytes: 0.001 };
-    const grow = () => from.exec("INSERT INTO t SELECT max(id) + 1 FROM t; SELECT pg_logical_emit_message(true, 'x', repeat('x', 2000000))");
+    const grow = () =>
+      from.exec(
+        "INSERT INTO t SELECT max(id) + 1 FROM t; SELECT pg_logical_emit_message(true, 'x', repeat('x', 2000000))",
+      );
     await syncFromLog(from, to, options);
     await grow();
     expect(await catchUp(from, to, options)).toEqual([expect.stringContaining('held more than 0.001 GB')]);
