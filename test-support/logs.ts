@@ -4,15 +4,10 @@ import type { RunOptions } from '../src-main/engine/engine.ts';
 import type { ProgressEvent, TransferResult } from '../src-shared/report.ts';
 import type { ServerVendor } from './clients.ts';
 import type { TestDatabase } from './databases.ts';
-import { type TestServer, startServer } from './servers.ts';
+import { LOG_SETTINGS, type TestServer, startServer } from './servers.ts';
 import { type End, type TransferOptions, copy, databaseWith, engine, isMySqlItself, transferOf } from './transfers.ts';
 
 export const logVendors: ServerVendor[] = ['postgres', 'mysql'];
-
-export const LOG_SETTINGS = {
-  postgres: { wal_level: 'logical', max_replication_slots: '100', max_wal_senders: '30' },
-  mysql: { log_bin: 'binlog', binlog_format: 'ROW', server_id: '1' },
-};
 
 export const FROM_LOG = { load: { mode: 'sync' }, fromLog: true } as const;
 
@@ -46,7 +41,7 @@ export function mended({ notes }: TransferResult): string[] {
 }
 
 export async function expectEqual(from: End, to: End, options?: TransferOptions): Promise<void> {
-  const { tables } = await engine.verify(transferOf(from, to, options));
+  const { tables } = await engine.verify(transferOf(from, to, { ...FROM_LOG, ...options }));
   expect(tables.flatMap(({ differences }) => differences)).toEqual([]);
 }
 

@@ -35,6 +35,12 @@ export interface TestServer {
   stop(): Promise<void>;
 }
 
+/** The settings that turn a server's log on. */
+export const LOG_SETTINGS = {
+  postgres: { wal_level: 'logical', max_replication_slots: '100', max_wal_senders: '30' },
+  mysql: { log_bin: 'binlog', binlog_format: 'ROW', server_id: '1' },
+};
+
 const USER = 'tester';
 const PASSWORD = 'test-server-secret';
 

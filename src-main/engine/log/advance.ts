@@ -64,7 +64,7 @@ export async function advance(setting: Setting, course: Course, goal: Goal): Pro
         [isApplying, dueAt] = [true, startedAt + STEP_MS];
         if (!isAtEnd()) next = gather(batch.position);
       };
-      const mustMend = batch.gaps.size > 0 || batch.isRestructured;
+      const mustMend = batch.gaps.size > 0 || batch.isRestructured || (isAtEnd() && course.hasSequences);
       const movesCounters = end ? isAtEnd() : isFirst;
       const way = mustMend ? 'mend' : await applyBatch(setting, course, batch, { movesCounters, onSettled });
       if (way === 'mend') await mend(setting, standing, { course, batch }, !end && !batch.isRestructured);

@@ -1,8 +1,16 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { absentDatabase, missing } from '../../../test-support/index.ts';
-import { FROM_LOG, catchUp, logVendors, loggedDatabase, mended, syncFromLog } from '../../../test-support/logs.ts';
-import { copy, engine, isMySqlItself, numbers, transferOf, vendors } from '../../../test-support/transfers.ts';
+import { FROM_LOG, catchUp, logServer, logVendors, loggedDatabase, mended, syncFromLog } from '../../../test-support/logs.ts';
+import {
+  copy,
+  engine,
+  failureOf,
+  isMySqlItself,
+  numbers,
+  transferOf,
+  vendors,
+} from '../../../test-support/transfers.ts';
 import { Spool } from '../compare/spool.ts';
 import { NetChanges } from './net-changes.ts';
 
@@ -146,14 +154,45 @@ describe.skipIf(skip).each(logVendors)('from the log of %s', (vendor) => {
     );
     const to = absentDatabase('postgres');
     await syncFromLog(from, to);
-    await from.exec('INSERT INTO t (n) VALUES (2);');
+    await from.exec('INSERT INTO t (n) VALUES (2); INSERT INTO t (n) VALUES (3); DELETE FROM t WHERE n = 3');
     expect(await engine.cutOver(transferOf(from, to, FROM_LOG))).toMatchObject({ same: true, inserted: 1 });
-    expect(await to.query('INSERT INTO t (n) VALUES (4) RETURNING id')).toEqual(['3']);
+    expect(await to.query('INSERT INTO t (n) VALUES (4) RETURNING id')).toEqual(['4']);
     expect(await engine.cutOver(transferOf(from, to, FROM_LOG))).toMatchObject({ same: false });
   });
 });
 
 describe.skipIf(skip)("PostgreSQL's log", () => {
+  test('many changes have their foreign keys checked as sets, and as strictly', async () => {
+    const from = await loggedDatabase(
+      'postgres',
+      `CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE c (id int PRIMARY KEY, p int REFERENCES p);
+       INSERT INTO p SELECT generate_series(1, 9)`,
+    );
+    // On one server, a new slot must not wait for the run's own transactions.
+    const to = absentDatabase('postgres', (await logServer('postgres')).url);
+    await syncFromLog(from, to);
+    const add = (first: number) =>
+      `INSERT INTO c SELECT n, nullif(n % 8, 0) FROM generate_series(${first}, ${first + 2500}) n;`;
+    await from.exec(`${add(1)} DELETE FROM p WHERE id = 9`);
+    expect(await catchUp(from, to)).toEqual([]);
+
+    await to.exec('DELETE FROM c WHERE p = 7; DELETE FROM p WHERE id = 7');
+    await from.exec(add(3000));
+    expect(await catchUp(from, to)).toEqual([expect.stringContaining('did not fit')]);
+    await to.exec('CREATE TABLE theirs (p int REFERENCES p); INSERT INTO theirs VALUES (8)');
+    await from.exec(`${add(6000)} DELETE FROM p WHERE id = 8`);
+    expect((await failureOf(syncFromLog(from, to))).message).toContain('theirs');
+  });
+
+  test('a sequence that no table owns moves too', async () => {
+    const from = await loggedDatabase('postgres', 'CREATE TABLE t (id int PRIMARY KEY); CREATE SEQUENCE tickets');
+    const to = absentDatabase('postgres');
+    await syncFromLog(from, to);
+    await from.exec("SELECT setval('tickets', 41); INSERT INTO t VALUES (1)");
+    expect(await catchUp(from, to)).toEqual([]);
+    expect(await to.query("SELECT nextval('tickets')")).toEqual(['42']);
+  });
+
   test('large values that an update leaves unchanged stay, also under a new key', async () => {
     const large = `(SELECT string_agg(md5(n::text), E'\\t') FROM generate_series(1, 400) n)`;
     const from = await loggedDatabase(

@@ -86,6 +86,13 @@ export class Course {
     return this.standing.tables.some(({ coverage }) => coverage.detail === 'nothing');
   }
 
+  /** The copy has sequences of their own. The log does not have their values, and only a plan moves them. */
+  get hasSequences(): boolean {
+    const { inventory, ownership } = this.standing.planning;
+    const records = inventory.ledger.flatMap(({ objects = [] }) => objects).filter((each) => ownership.isOwn(each));
+    return records.some(({ objects }) => objects.some(({ kind }) => kind === 'sequence'));
+  }
+
   newBatch(position: LogPosition): LogBatch {
     return new LogBatch(
       this.standing.tables.map(({ coverage }) => coverage),

@@ -13,7 +13,7 @@ import type { LogStep } from '../run/transfer.ts';
 import type { TableChanges } from '../sync/find-changes.ts';
 import type { LogBatch } from './batch.ts';
 import { changeSetOf } from './changes.ts';
-import { type Course, type Standing, refsOf, requirePosition } from './course.ts';
+import { type Course, Overtaken, type Standing, refsOf, requirePosition } from './course.ts';
 import { completeFromCopy } from './lookups.ts';
 import type { NetChanges } from './net-changes.ts';
 import { loggedTableOf, signatureOf } from './tracking.ts';
@@ -23,13 +23,19 @@ export function logStartOf({ snapshot }: Pick<Planning, 'snapshot'>): LogStart {
   throw new DataPortalError('failed', 'The source did not say where in its log the snapshot lies.');
 }
 
+/** The changes since the copy's position. Without a course, another process reads the log, and the position stays. */
+export interface Carried {
+  course?: Course;
+  batch: LogBatch;
+}
+
 export class Mend implements LogStep {
   private constructor(
     private readonly reader: string,
     private readonly standing: Standing,
     /** From before the snapshot, so that whatever changes later is noticed by the next step. */
     private readonly survey: LogSurvey,
-    private readonly carried: { course: Course; batch: LogBatch } | undefined,
+    private readonly carried: Carried | undefined,
     private readonly onGaps: (batch: LogBatch) => void,
   ) {}
 
@@ -51,9 +57,9 @@ export class Mend implements LogStep {
     const { course, batch } = this.carried;
     const { tables } = this.standing;
     const { destination, snapshot, inventory } = planning;
-    requirePosition(inventory.ledger, this.reader, tables, course.position);
-    await course.collector.gather(batch, { until: logStartOf(planning).position });
-    await course.inspect(batch);
+    requirePosition(inventory.ledger, this.reader, tables, (course ?? batch).position);
+    await course?.collector.gather(batch, { until: logStartOf(planning).position });
+    await course?.inspect(batch);
 
     const rules = destination.capabilities.values;
     const byLabel = new Map(plans.map((plan) => [plan.chosen.label, plan]));
@@ -67,6 +73,7 @@ export class Mend implements LogStep {
       batch.addGap(at, plan ? 'its structure changed' : 'it is gone');
       batch.isRestructured = true;
     }
+    if (!course && batch.gaps.size > 0) throw new Overtaken();
     await completeFromCopy(destination, tables, batch);
     this.onGaps(batch);
     for (const [at, table] of tables.entries()) {
@@ -81,9 +88,9 @@ export class Mend implements LogStep {
   async record(ledger: Ledger, { tables: plans }: Plan, planning: Planning): Promise<Ledger> {
     const { reader, survey } = this;
     const start = logStartOf(planning);
-    const { position } = start;
     if (!this.carried) await start.keepFor(reader);
-    else this.carried.batch.position = position;
+    else if (this.carried.course) this.carried.batch.position = start.position;
+    const { position } = this.carried?.batch ?? start;
     const signatures = new Map(plans.map((plan) => [tableKey(plan.target), this.signatureOf(plan, planning)]));
     return ledger.map((entry) => {
       const signature = planning.ownership.isOwn(entry) ? signatures.get(tableKey(entry.table)) : undefined;

@@ -18,7 +18,7 @@ import { type Goal, advance } from './advance.ts';
 import { LogBatch } from './batch.ts';
 import { Course, Overtaken, type Standing, findStanding, refsOf, startingOver } from './course.ts';
 import { refuseOtherModes, releaseReader, withLog } from './readers.ts';
-import { type Setting, mend, moveCounters, suspectsOf } from './steps.ts';
+import { type Setting, mend, suspectsOf } from './steps.ts';
 import { Tally } from './tally.ts';
 
 const BUSY_PAUSE_MS = 500;
@@ -149,6 +149,7 @@ class LogRun {
     let course: Course | undefined;
     try {
       course = await Course.open(setting.log, standing);
+      tally.say(`Connected to the source's log, and to ${standing.planning.destination.product}.`);
       this.busySince = undefined;
       if (transfer.follow) {
         tally.say("Following the source's log.");
@@ -194,12 +195,13 @@ class LogRun {
   /** Another process reads for the same copy. A single run is done once that one has taken the copy far enough. */
   private async awaitOther(setting: Setting, standing: Standing, position: LogPosition): Promise<boolean> {
     const { end } = this.goal;
-    if (end && position.at >= end.at) {
+    if (end && position.at >= end.at && !standing.isOutdated) {
       const empty = new LogBatch(
         standing.tables.map(({ coverage }) => coverage),
         position,
       );
-      return moveCounters(setting, standing, empty).then(
+      // Only the counters are left to move.
+      return mend(setting, standing, { batch: empty }, true).then(
         () => true,
         (error: unknown) => (error instanceof Overtaken ? false : Promise.reject(error as Error)),
       );

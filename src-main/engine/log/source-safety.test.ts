@@ -47,12 +47,13 @@ describe.skipIf(skip)('before anything is changed', () => {
 
   test('what cannot come from a log is refused', async () => {
     const [from, to] = [await loggedDatabase('postgres', TABLE), absentDatabase('sqlite')];
+    const file = await databaseWith('sqlite', TABLE);
     const refusals = await Promise.all(
       [
         copy(from, to, { fromLog: true }),
         copy(from, to, { load: { mode: 'sync' }, follow: true }),
         syncFromLog(from, to, { query: 'SELECT 1' }),
-        syncFromLog(await databaseWith('sqlite', TABLE), to),
+        syncFromLog(file, to),
       ].map(failureOf),
     );
     expect(refusals.map(({ kind }) => kind)).toEqual(['usage', 'usage', 'usage', 'usage']);

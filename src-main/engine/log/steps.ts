@@ -13,7 +13,7 @@ import { type Locked, commitBatch, planBatch } from './apply.ts';
 import type { LogBatch } from './batch.ts';
 import { type Course, type Standing, requirePosition } from './course.ts';
 import { completeFromCopy } from './lookups.ts';
-import { Mend, logStartOf } from './mend.ts';
+import { type Carried, Mend, logStartOf } from './mend.ts';
 import type { Tally } from './tally.ts';
 
 /** What stays the same through one connection to the log. */
@@ -93,21 +93,11 @@ export function applyBatch(
   });
 }
 
-/** Moves the counters of a copy that another process keeps up to date. */
-export async function moveCounters(setting: Setting, standing: Standing, empty: LogBatch): Promise<void> {
-  const { position } = empty;
-  const changes = await planBatch(standing, empty, { movesCounters: true });
-  if (changes.size === 0) return;
-  await whileLocked(setting, standing, position, async (locked) =>
-    setting.tally.add(await commitBatch(locked, standing, changes, { reader: setting.reader, position })),
-  );
-}
-
 /** Compares what the batch cannot account for, or without one every table. A quiet step reports no progress. */
 export async function mend(
   setting: Setting,
   standing: Standing,
-  carried: { course: Course; batch: LogBatch } | undefined,
+  carried: Carried | undefined,
   isQuiet: boolean,
 ): Promise<void> {
   const { connections, transfer, options, reader, tally, log, signal } = setting;
@@ -123,5 +113,5 @@ export async function mend(
   const step = await Mend.prepare(log, reader, standing, carried, sayGaps);
   const onProgress = isQuiet ? undefined : options.onProgress;
   tally.add(await runLogStep(connections, transfer, { ...options, signal, onProgress }, step));
-  carried?.course.advance(carried.batch.position);
+  carried?.course?.advance(carried.batch.position);
 }

@@ -65,7 +65,7 @@ const tablesSql = (list: string): string => `
     ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attidentity = 'a') AS "alwaysNumbered"
   FROM unnest(${list}) WITH ORDINALITY list(id, place) JOIN pg_class c ON c.oid = id ORDER BY place`;
 
-const namesSql = (table: string, numbers: string): string => `
+export const namesSql = (table: string, numbers: string): string => `
   ARRAY(SELECT attname::text FROM unnest(${numbers}) WITH ORDINALITY list(number, place)
     JOIN pg_attribute ON attrelid = ${table} AND attnum = number ORDER BY place)`;
 

@@ -9,6 +9,7 @@ import { columnSql, typeSql } from './ddl.ts';
 import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
 import { refuseActions } from './merge-actions.ts';
 import { type MergeStatement, type Merging, type ReferringKey, changesByKey, describeMerges } from './merge-catalog.ts';
+import { checkingKeysAsSets } from './merge-checks.ts';
 import { makeRoomForTrades } from './merge-trades.ts';
 import { type PgSession, sqlState } from './session.ts';
 import type { StagedTable } from './staged.ts';
@@ -169,10 +170,12 @@ function groupsOf(merges: Merging[], keys: ReferringKey[]): Merging[][] {
 export async function mergeTables(session: PgSession, dialect: Dialect, tables: StagedTable[]): Promise<void> {
   if (tables.length === 0) return;
   const { merges, keys } = await describeMerges(session, dialect, tables);
-  for (const group of groupsOf(merges, keys)) {
-    const own = keys.filter(({ parentMerge }) => group.includes(parentMerge));
-    await new GroupMerge(session, group, own).perform();
-  }
+  await checkingKeysAsSets(session, merges, async () => {
+    for (const group of groupsOf(merges, keys)) {
+      const own = keys.filter(({ parentMerge }) => group.includes(parentMerge));
+      await new GroupMerge(session, group, own).perform();
+    }
+  });
   for (const { request, changes } of tables) {
     try {
       if (changes) checkedChanges(request, changes);

@@ -45,6 +45,7 @@ class PgSource implements Source {
     open: async (reader, signal) => (await import('./log/index.ts')).openLog(this.settings, reader, signal),
     readers: () => listReaders(this.control),
   };
+  private say?: (message: string) => void;
 
   constructor(
     private readonly sessions: Sessions<PgSession>,
@@ -88,7 +89,7 @@ class PgSource implements Source {
     ).filter((row) => isTable(row) && row.readable);
     const locks =
       lockable.length > 0 ? `LOCK ${lockable.map((row) => dialect.table(row)).join(', ')} IN ACCESS SHARE MODE;` : '';
-    const slot = request.atLogPosition ? await exportSnapshot(sessions, this.settings) : undefined;
+    const slot = request.atLogPosition ? await exportSnapshot(sessions, this.settings, this.say) : undefined;
     const adopt = slot ? `SET TRANSACTION SNAPSHOT ${textLiteral(slot.id)};` : '';
     const opening = [begin, adopt, locks, 'SELECT pg_catalog.pg_export_snapshot() AS id', RELATIONS];
     const [[exported], all] = (await control.rowSets<unknown[]>(...opening)).slice(-2) as [
@@ -191,6 +192,10 @@ class PgSource implements Source {
         return columns.some(({ opaque }) => opaque) ? undefined : unframed(copy(read, 'binary'));
       },
     };
+  }
+
+  onLog(listener: (message: string) => void): void {
+    this.say = listener;
   }
 
   close(): Promise<void> {

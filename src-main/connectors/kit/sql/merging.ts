@@ -30,7 +30,7 @@ export interface MergeParts {
 }
 
 /** Tests what a staged row of a change set does. */
-export function isChangeSql(dialect: Dialect, kind: ChangeKind, operator: '=' | '<>' = '='): string {
+export function isChangeSql(dialect: Pick<Dialect, 'name'>, kind: ChangeKind, operator: '=' | '<>' = '='): string {
   return `s.${dialect.name(CHANGE_COLUMN)} ${operator} '${CHANGE_LETTERS[kind]}'`;
 }
 

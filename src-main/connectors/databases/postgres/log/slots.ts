@@ -11,6 +11,9 @@ import { PgSession, sqlState } from '../session.ts';
 
 export const SLOT_IN_USE = '55006';
 const DROP_TRIES = 100;
+const PATIENCE_MS = 3000;
+const WAITING =
+  "Waiting for the transactions that are writing on the source's server to end, so that a snapshot can be taken.";
 
 /** `lsn` is as the server prints it: `16/B374D848`. */
 export function positionOf(lsn: string): LogPosition {
@@ -58,12 +61,14 @@ export async function dropSlot(session: PgSession, name: string): Promise<boolea
 export async function exportSnapshot(
   sessions: Sessions<PgSession>,
   settings: Settings,
+  say?: (message: string) => void,
 ): Promise<{ id: string; start: LogStart }> {
   const replication = await openReplication(sessions, settings);
   const temporary = `${READER_PREFIX}snapshot_${randomBytes(8).toString('hex')}`;
-  const { rows } = await replication.query(
-    `CREATE_REPLICATION_SLOT ${temporary} TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT`,
-  );
+  const timer = setTimeout(() => say?.(WAITING), PATIENCE_MS);
+  const { rows } = await replication
+    .query(`CREATE_REPLICATION_SLOT ${temporary} TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT`)
+    .finally(() => clearTimeout(timer));
   const { consistent_point: lsn, snapshot_name: id } = rows[0] as Record<'consistent_point' | 'snapshot_name', string>;
   const keepFor = async (reader: string): Promise<void> => {
     const session = await sessions.open();
