@@ -11,8 +11,8 @@ import { openRunFolder } from '../test-support/scratch.ts';
 import { LOG_SETTINGS } from '../test-support/servers.ts';
 import { measure, type Measurement, median, peakMegabytes } from './measure.ts';
 import { words } from './routes.ts';
-import { orderOf, shopChange, shopChanges } from './shop-changes.ts';
-import { loadShop } from './shop.ts';
+import { shopChanges } from './shop-changes.ts';
+import { loadShop, shopTables } from './shop.ts';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -48,11 +48,15 @@ const shown = ({ seconds: time, megabytes }: Measurement) => `${time.toFixed(2)}
 const route = (from: TestDatabase, to: TestDatabase) =>
   [from, to].map(({ vendor }) => names[vendor as ServerVendor]).join(' → ');
 
+/** The order that a transaction adds. */
+const orderOf = (transaction: number) =>
+  Math.ceil((shopTables.find(({ name }) => name === 'orders')?.rows ?? 0) * scale) + transaction;
+
 const written = new Map<TestDatabase, number>();
 async function write(shop: TestDatabase, count: number): Promise<void> {
   const first = (written.get(shop) ?? 0) + 1;
   written.set(shop, first + count - 1);
-  await shop.exec(shopChanges(first, count, scale));
+  await shop.exec(shopChanges(count, first, scale));
 }
 
 /** What a server does by itself soon after a load. */
@@ -140,7 +144,7 @@ async function timeBacklog(shop: TestDatabase, copy: TestDatabase): Promise<stri
   await settle(copy);
   const start = performance.now();
   await replica.exec(peer.start);
-  await watch(replica, orderOf(written.get(shop) ?? 0, scale));
+  await watch(replica, orderOf(written.get(shop) ?? 0));
   const theirs = (performance.now() - start) / 1000;
   await replica.exec(peer.end);
   const count = backlog.toLocaleString('en-US');
@@ -153,15 +157,15 @@ async function timeFollowing(shop: TestDatabase, copy: TestDatabase): Promise<st
   const [writer, first, count] = [await connect(shop), (written.get(shop) ?? 0) + 1, RATE * seconds];
   written.set(shop, first + count - 1);
   const [committed, lags]: [number[], number[]] = [[], []];
-  const watching = watch(copy, orderOf(first + count - 1, scale), (newest) => {
-    while (orderOf(first + lags.length, scale) <= newest)
+  const watching = watch(copy, orderOf(first + count - 1), (newest) => {
+    while (orderOf(first + lags.length) <= newest)
       lags.push(performance.now() - (committed[lags.length] ?? performance.now()));
   });
   const start = performance.now();
   for (let at = 0; at < count; at++) {
     const early = start + (at * 1000) / RATE - performance.now();
     if (early > 1) await setTimeout(early);
-    await writer.query(shopChange(first + at, scale));
+    await writer.query(shopChanges(1, first + at, scale));
     committed.push(performance.now());
   }
   const rate = (count * 1000) / (performance.now() - start);

@@ -13,6 +13,8 @@ export interface Soak {
   seed: number;
   /** Further options of `transfer --mode sync`. */
   flags?: string[];
+  /** The runs that are killed or lose their server follow the log. */
+  follows?: boolean;
   /** The servers that may be restarted, so none that other tests use. */
   servers?: TestServer[];
   rounds?: number;
@@ -93,7 +95,7 @@ function repeating(step: () => Promise<unknown>) {
   return () => ((state.isOver = true), done);
 }
 
-export async function soak({ from, to, seed, flags = [], servers = [], rounds = 6 }: Soak): Promise<void> {
+export async function soak({ from, to, seed, flags = [], follows, servers = [], rounds = 6 }: Soak): Promise<void> {
   const [random, cli] = [randomFrom(seed), createCli()];
   const writers = Array.from({ length: WRITERS }, (_, at) => writer(at, seed + at + 1));
   const args = ['transfer', '--from', from.url, '--to', to.url, '--mode', 'sync', ...flags];
@@ -113,7 +115,8 @@ export async function soak({ from, to, seed, flags = [], servers = [], rounds = 
       () => undefined,
     ),
   );
-  const changes = schemaChanges(from);
+  // Until it has a key, that table is compared beside the log.
+  const changes = [...(follows ? ['ALTER TABLE closed ADD id serial PRIMARY KEY'] : []), ...schemaChanges(from)];
   try {
     for (let round = 0; round < rounds; round++) {
       const stops = writers.map(({ transactions }) => repeating(() => from.exec(setup + transactions(8))));
@@ -121,14 +124,22 @@ export async function soak({ from, to, seed, flags = [], servers = [], rounds = 
       try {
         if (round % 3 === 0) await sync();
         else {
-          const run = cli.start(args);
+          const run = cli.start(follows ? [...args, '--follow'] : args);
           await Promise.race([
-            run.waitFor([/Connected to/, /to change in table|added to the new/][random(2)] as RegExp),
+            run.waitFor(
+              follows ? /Following/ : ([/Connected to/, /to change in table|added to the new/][random(2)] as RegExp),
+            ),
             run.done,
           ]).catch(() => undefined);
-          await setTimeout(random(60));
+          await setTimeout(random(follows ? 900 : 60));
           const server = round % 3 === 2 ? servers[Math.floor(round / 3) % (servers.length || 1)] : undefined;
           if (server) await stopWriting().then(() => server.restart());
+          if (server && follows) {
+            await from.exec(writers.map(({ transactions }) => transactions(8)).join('\n'));
+            const newest = 'SELECT count(*), sum(id) FROM entries';
+            await expect.poll(() => to.query(newest), { timeout: 60_000 }).toEqual(await from.query(newest));
+            expect((await run.stop()).status).toBe(0);
+          }
           await (server ? run.done : run.stop('SIGKILL'));
         }
       } finally {

@@ -4,6 +4,7 @@ import { sameName } from '../../src-shared/names.ts';
 import { present } from '../../src-shared/objects.ts';
 import { type LoadOptions, modeOptions, QUERY_TABLE, type Transfer } from '../../src-shared/transfer.ts';
 import { hasWildcard } from '../../src-shared/wildcards.ts';
+import { checkLogOptions } from './log-reader.ts';
 import { checkedValue, substitute, type Values } from './parameters.ts';
 import { prepareTypeRules } from './plan/casts.ts';
 import { checkQuery, lacksOption, reversedRange } from './plan/options.ts';
@@ -52,6 +53,7 @@ export async function checkOptions(transfer: Transfer): Promise<void> {
   const { load = {}, shapes = {} } = transfer;
   checkQuery(transfer, shapes[QUERY_TABLE]?.filter);
   checkParameters(transfer);
+  checkLogOptions(transfer);
   await prepareTypeRules(transfer);
 
   const rules = Object.entries(shapes).flatMap(([label, shape]) => (shape.load ? { label, own: shape.load } : []));

@@ -15,6 +15,8 @@ export interface Connector<Fields extends z.ZodObject = z.ZodObject> extends Omi
   signature?: string;
   /** Its tables are a workbook's sheets, which an agent lets a job query as `[Sheet1$]`. */
   sheets?: boolean;
+  /** Its sources have `changeLogs`. */
+  keepsLog?: boolean;
   /** Settings from a URL of one of its schemes, or from the path of a file with one of its extensions. */
   parse(location: string): Endpoint['settings'];
   /** Fills in what settings leave out from this machine's files and variables, as the vendor's own client does. */

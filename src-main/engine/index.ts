@@ -3,8 +3,9 @@ import { validate } from '../../src-shared/validate.ts';
 import type { Connections } from './connector.ts';
 import type { Engine } from './engine.ts';
 import { describeTables, planTransfer, previewTable, tableSettings, testEndpoint } from './inspect.ts';
+import { checkLogOptions } from './log-reader.ts';
 import { cutOver } from './log/cutover.ts';
-import { checkLog, listReaders, releaseReader, refuseIdleLogOptions } from './log/readers.ts';
+import { checkLog, listReaders, releaseReader } from './log/readers.ts';
 import { runFromLog } from './log/run.ts';
 import { inSession } from './run/session.ts';
 import { runTransfer } from './run/transfer.ts';
@@ -14,7 +15,7 @@ import { verifyTransfer } from './verify/verify.ts';
 
 function checked(transfer: Transfer): Transfer {
   const valid = validate(transferSchema, transfer, 'The transfer');
-  refuseIdleLogOptions(valid);
+  checkLogOptions(valid);
   return valid;
 }
 

@@ -1,7 +1,15 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { absentDatabase, missing } from '../../../test-support/index.ts';
-import { FROM_LOG, catchUp, logServer, logVendors, loggedDatabase, mended, syncFromLog } from '../../../test-support/logs.ts';
+import {
+  FROM_LOG,
+  catchUp,
+  logServer,
+  logVendors,
+  loggedDatabase,
+  mended,
+  syncFromLog,
+} from '../../../test-support/logs.ts';
 import {
   copy,
   engine,

@@ -2,24 +2,19 @@
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { type LogReader, READER_NAME } from '../../../src-shared/log.ts';
-import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import type { ChangeLog, ChangeLogs } from '../change-log.ts';
 import type { Connections } from '../connector.ts';
 import type { Ledger } from '../ledger.ts';
-import { readerName } from '../log-reader.ts';
-import { type Scope, findScope } from '../plan/scope.ts';
+import { noLog, readerName } from '../log-reader.ts';
+import { findScope } from '../plan/scope.ts';
 import { type Session, inSession } from '../run/session.ts';
 import type { Source } from '../source.ts';
 
 function changeLogsOf({ changeLogs }: Source): ChangeLogs {
   if (changeLogs) return changeLogs;
-  const otherwise = remedy('Sync by comparison', { option: 'fromLog', value: false });
-  throw new DataPortalError(
-    'usage',
-    advised`This source has no log to read: that takes a direct connection to PostgreSQL, MySQL or MariaDB. ${otherwise}.`,
-  );
+  throw noLog();
 }
 
 /** Works with one reader's access to the log, and closes that. */
@@ -54,26 +49,6 @@ export async function releaseReader(
   );
 }
 
-export function refuseIdleLogOptions({ fromLog, follow, maxLogGigabytes }: Transfer): void {
-  if (fromLog || (!follow && maxLogGigabytes === undefined)) return;
-  const what = follow ? 'Following' : 'A limit on the log that is kept';
-  throw new DataPortalError('usage', advised`${what} needs ${remedy('a sync from the log', { option: 'fromLog' })}.`);
-}
-
-export function refuseOtherModes({ chosen, request }: Scope): void {
-  if (request.queries?.length) {
-    const tables = remedy('Choose tables', { option: 'tables' });
-    throw new DataPortalError('usage', advised`The log has the changes of tables, not of a query. ${tables}.`);
-  }
-  const other = chosen.find(({ load }) => load.mode !== 'sync');
-  if (!other) return;
-  const sync = remedy('Sync every table', { option: 'mode', value: 'sync' });
-  throw new DataPortalError(
-    'usage',
-    advised`Only a sync can read the log, and the mode of "${other.label}" is ${other.load.mode}. ${sync}.`,
-  );
-}
-
 /** For a dry run: fails as a run would if the log cannot be read, and makes no slot. */
 export async function checkLog(
   session: Session,
@@ -83,7 +58,6 @@ export async function checkLog(
 ): Promise<Note[]> {
   const source = await session.openSource(transfer.from);
   const scope = await findScope(transfer, source, input.values);
-  refuseOtherModes(scope);
   const reader = readerName(connections, transfer, input);
   const notes = await withLog(source, reader, session.signal, (log) => log.check(scope.request.tables));
   const message = 'The tables that the log accounts for take their changes from it, and are not compared.';

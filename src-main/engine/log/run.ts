@@ -17,7 +17,7 @@ import type { Source } from '../source.ts';
 import { type Goal, advance } from './advance.ts';
 import { LogBatch } from './batch.ts';
 import { Course, Overtaken, type Standing, findStanding, refsOf, startingOver } from './course.ts';
-import { refuseOtherModes, releaseReader, withLog } from './readers.ts';
+import { releaseReader, withLog } from './readers.ts';
 import { type Setting, mend, suspectsOf } from './steps.ts';
 import { Tally } from './tally.ts';
 
@@ -111,7 +111,6 @@ class LogRun {
         await this.enforceBound(log, (await log.survey([])).heldBytes);
         throw error;
       });
-      refuseOtherModes(ends.scope);
       tally.note(await log.check(refsOf(ends)));
       const survey = await log.survey(refsOf(ends));
       await this.enforceBound(log, survey.heldBytes);

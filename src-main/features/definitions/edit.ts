@@ -7,6 +7,7 @@ import type { Transfer } from '../../../src-shared/transfer.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { findConnector, refuseRole } from '../../connectors/endpoints.ts';
 import { refuseStream } from '../../connectors/kit/files/connector.ts';
+import { noLog } from '../../engine/log-reader.ts';
 import { checkOptions } from '../../engine/check.ts';
 import type { Engine } from '../../engine/engine.ts';
 import type { Definitions, DefinitionStore } from './definitions.ts';
@@ -28,6 +29,7 @@ async function check(given: Definition): Promise<void> {
   for (const { settings } of [transfer.from, transfer.to]) refuseStream(settings.path);
   if (from.noSql && transfer.query !== undefined)
     throw new DataPortalError('usage', `${from.label} runs no SQL. Choose tables and filter them instead.`);
+  if (transfer.fromLog && !from.keepsLog) throw noLog();
   await checkOptions(transfer);
 }
 

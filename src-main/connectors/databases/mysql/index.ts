@@ -40,6 +40,7 @@ export const mysql: Connector<typeof fields> = {
   complete: (settings) => withLocalSettings(settings, fields),
   format: (settings) => formatServerUrl('mysql', settings, 'prefer'),
   address: (settings) => `mysql://${placeOf(settings, DEFAULT_PORT, USUAL_SOCKETS)}/${settings.database}`,
+  keepsLog: true,
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),
   workspaces: async () => (await import('./workspaces.ts')).mysqlWorkspaces,

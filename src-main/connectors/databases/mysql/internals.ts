@@ -41,3 +41,19 @@ export function divertRows(query: Query, take: (packet: Packet) => void): void {
     return next;
   };
 }
+
+/** What the driver hands each packet of a reply to, until `execute` gives true. */
+export interface Command {
+  execute(packet: Packet | undefined, connection: unknown): boolean;
+  onResult?(error: Error): void;
+}
+
+/** Lets `see` alter each command that is queued on a connection from now on. */
+export function watchCommands(connection: Connection, see: (command: Command) => void): void {
+  const driver = connection as unknown as { addCommand(command: Command): unknown };
+  const addCommand = driver.addCommand.bind(driver);
+  driver.addCommand = (command): unknown => {
+    see(command);
+    return addCommand(command);
+  };
+}

@@ -65,6 +65,7 @@ export const postgres: Connector<typeof fields> = {
   complete: (settings) => withLocalSettings(settings, fields),
   format: (settings) => formatServerUrl('postgres', settings, 'prefer'),
   address: (settings) => `postgres://${placeOf(settings, DEFAULT_PORT, SOCKET_FOLDERS)}/${settings.database}`,
+  keepsLog: true,
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),
   workspaces: async () => (await import('./workspaces.ts')).postgresWorkspaces,

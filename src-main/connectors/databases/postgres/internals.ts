@@ -49,3 +49,25 @@ export function requireChannelBinding(client: pg.Client, server: string): void {
     .on('authenticationSASLFinal', () => (isProven = true))
     .on('readyForQuery', () => isProven || refuse());
 }
+
+/** The two-way stream that START_REPLICATION opens. */
+export interface CopyBoth {
+  /** Resolves once the server has begun it. */
+  started: Promise<void>;
+  send(message: Buffer): void;
+  end(): void;
+}
+
+/** To be called before the command is sent. A message that `take` gets lies in a buffer that the driver uses again. */
+export function expectCopyBoth(client: pg.Client, take: (message: Buffer) => void): CopyBoth {
+  const connection = client.connection as pg.Connection & {
+    sendCopyFromChunk(chunk: Buffer): void;
+    endCopyFrom(): void;
+  };
+  connection.on('copyData', ({ chunk }: { chunk: Buffer }) => take(chunk));
+  return {
+    started: new Promise((resolve) => connection.once('replicationStart', () => resolve())),
+    send: (message) => connection.sendCopyFromChunk(message),
+    end: () => connection.endCopyFrom(),
+  };
+}

@@ -1,7 +1,7 @@
 /** Follows the binary log's events through their transactions, and gives the engine's. */
 import { type Coverage, type LogEvent, LogGone, type LoggedTable } from '../../../../engine/change-log.ts';
 import type { Reach } from './cascades.ts';
-import type { ParsedEvent } from './dump.ts';
+import type { ParsedEvent } from './internals.ts';
 import { type Place, positionOf } from './positions.ts';
 import { ROWS_FORMATS, type RowsFormat, RowsReader, Unreadable } from './rows.ts';
 import { mayName, meaningOf } from './statements.ts';

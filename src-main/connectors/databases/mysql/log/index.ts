@@ -25,7 +25,7 @@ import { MySession, openSessions } from '../session.ts';
 import { type Cascades, findCascades, hasAction } from './cascades.ts';
 import { checkServer } from './check.ts';
 import { BinlogDecoder, FORMAT_DESCRIPTION } from './decoder.ts';
-import { ChecksumChanged, dump } from './dump.ts';
+import { ChecksumChanged, dump } from './internals.ts';
 import { type Place, placeOf, placeSnapshot, positionOf, readLogStatus } from './positions.ts';
 
 const CANNOT_READ_LOG = 1236;

@@ -1,17 +1,12 @@
-/**
- * The streaming replication protocol, on a connection that we logged in ourselves. It reaches into the private parts
- * of pg and pg-logical-replication, whose own service would confirm changes before they are applied.
- * https://www.postgresql.org/docs/current/protocol-replication.html
- */
-import type { Socket } from 'node:net';
+/** The streaming replication protocol: https://www.postgresql.org/docs/current/protocol-replication.html */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Connection } from 'pg';
-import { PgoutputPlugin } from 'pg-logical-replication/dist/output-plugins/pgoutput/pgoutput-plugin.js';
 import { DataPortalError } from '../../../../../src-shared/errors.ts';
 import { LogBusy, LogGone, type LogPosition, type LogStream } from '../../../../engine/change-log.ts';
 import { LogQueue } from '../../../kit/log-queue.ts';
+import { expectCopyBoth, socketOf } from '../internals.ts';
 import { type PgSession, sqlState } from '../session.ts';
 import { PgoutputDecoder } from './decoder.ts';
+import { messageParser } from './internals.ts';
 import { SLOT_IN_USE } from './slots.ts';
 
 const [DATA, KEEPALIVE, STATUS] = [...'wkr'].map((letter) => letter.charCodeAt(0)) as [number, number, number];
@@ -23,8 +18,6 @@ const GOODBYE_MS = 2000;
 
 /** The slot or the publication is missing, the slot was invalidated, or a file of the log was removed. */
 const GONE = ['42704', '55000', '58P01'];
-
-type CopyConnection = Connection & { sendCopyFromChunk(chunk: Buffer): void; endCopyFrom(): void };
 
 function positionAt(chunk: Buffer, offset: number): LogPosition {
   return { at: `${chunk.toString('hex', offset, offset + 4)}/${chunk.toString('hex', offset + 4, offset + 8)}` };
@@ -43,10 +36,8 @@ export async function startStream(
   from: LogPosition,
   tables: ConstructorParameters<typeof PgoutputDecoder>[1],
 ): Promise<LogStream> {
-  const connection = session.client.connection as CopyConnection;
-  const queue = new LogQueue(connection.stream as Socket);
-  const plugin = new PgoutputPlugin({ protoVersion: 1, publicationNames: [name] });
-  const decoder = new PgoutputDecoder((message) => plugin.parse(message), tables, queue.push);
+  const queue = new LogQueue(socketOf(session.client));
+  const decoder = new PgoutputDecoder(messageParser(), tables, queue.push);
   let received = from;
 
   /**
@@ -61,15 +52,11 @@ export async function startStream(
     status.writeBigInt64BE(BigInt(Date.now() - EPOCH_MS) * 1000n, 25);
     // The answer shows that the connection is alive.
     status[33] = Number(isSilent);
-    if (!session.closed && !isClosing) connection.sendCopyFromChunk(status);
+    if (!session.closed && !isClosing) channel.send(status);
   };
   let [isSilent, isClosing] = [false, false];
-  const timer = setInterval(() => {
-    report();
-    isSilent = true;
-  }, STATUS_INTERVAL_MS).unref();
 
-  connection.on('copyData', ({ chunk }: { chunk: Buffer }) => {
+  const channel = expectCopyBoth(session.client, (chunk) => {
     isSilent = false;
     if (isClosing) return;
     try {
@@ -89,7 +76,10 @@ export async function startStream(
   const { rows } = await session.query(`SET wal_sender_timeout = '60s';
     SELECT (extract(epoch FROM pg_catalog.clock_timestamp()) * 1000)::float8 AS now`);
   decoder.clockOffset = Date.now() - (rows[0] as { now: number }).now;
-  const started = new Promise((resolve) => connection.once('replicationStart', resolve));
+  const timer = setInterval(() => {
+    report();
+    isSilent = true;
+  }, STATUS_INTERVAL_MS).unref();
   const ended = session
     .query(`START_REPLICATION SLOT ${name} LOGICAL ${from.at} (proto_version '1', publication_names '${name}')`)
     .then(() => new DataPortalError('interrupted', `${session.server} stopped sending its log.`), streamError)
@@ -98,7 +88,7 @@ export async function startStream(
       queue.fail(error);
       return error;
     });
-  const refusal = await Promise.race([started.then(() => undefined), ended]);
+  const refusal = await Promise.race([channel.started, ended]);
   if (refusal) {
     session.close();
     throw refusal;
@@ -115,7 +105,7 @@ export async function startStream(
       if (isClosing) return;
       isClosing = true;
       queue.fail(new Error('The stream was closed.'));
-      if (!session.closed) connection.endCopyFrom();
+      if (!session.closed) channel.end();
       await Promise.race([ended, sleep(GOODBYE_MS, undefined, { ref: false })]);
       session.close();
     },

@@ -7,17 +7,10 @@
 import { randomInt } from 'node:crypto';
 import ZongJi from '@vlasky/zongji';
 import type { Connection } from 'mysql2';
+import { type Command, type Packet, watchCommands } from '../internals.ts';
 import type { WireType } from './fields.ts';
 
-interface Packet {
-  buffer: Buffer;
-  offset: number;
-  end: number;
-}
-
-interface DumpCommand {
-  execute(packet: Packet | undefined, connection: unknown): boolean;
-  onResult(error: Error): void;
+interface DumpCommand extends Command {
   _callback(error: Error | undefined, event: unknown): void;
 }
 
@@ -50,8 +43,6 @@ export class ChecksumChanged extends Error {}
 export function dump(connection: Connection, file: string, offset: number, listener: DumpListener): void {
   const zongji = new ZongJi({});
   const internals = zongji as unknown as { useChecksum: boolean };
-  const driver = connection as unknown as { addCommand(command: DumpCommand): unknown };
-  const addCommand = driver.addCommand.bind(driver);
 
   const intercept = (command: DumpCommand): void => {
     const execute = command.execute.bind(command);
@@ -85,10 +76,7 @@ export function dump(connection: Connection, file: string, offset: number, liste
     };
   };
 
-  driver.addCommand = (command): unknown => {
-    if ('_callback' in command) intercept(command);
-    return addCommand(command);
-  };
+  watchCommands(connection, (command) => '_callback' in command && intercept(command as DumpCommand));
   // The library runs its few queries before the request, so one connection serves for both.
   Object.assign(zongji, { connection, ctrlConnection: connection, _warnUnsupportedEvent: () => undefined });
   zongji.on('error', (error: Error) => listener.onEnd(error));
