@@ -43,7 +43,7 @@ function randomFrom(seed: number) {
 }
 
 /** Makes transactions on accounts of its own, so that no two writers wait for each other. */
-function writer(number: number, seed: number) {
+function writer(number: number, seed: number, hasGapLocks: boolean) {
   const random = randomFrom(seed);
   const ids = Array.from({ length: ACCOUNTS / WRITERS }, (_, at) => at * WRITERS + number);
   const emails = ids.map((id) => `${id}@example.com`);
@@ -68,9 +68,14 @@ function writer(number: number, seed: number) {
     ids[a] = newId();
     return `INSERT INTO closed (amount) SELECT balance FROM accounts WHERE id = ${old}; DELETE FROM accounts WHERE id = ${old}; ${open(a)}`;
   }
+  // InnoDB locks the gaps of a unique index too, so there two changes of addresses could deadlock.
+  const transaction = (sql: string) =>
+    hasGapLocks && sql.includes('email')
+      ? `DO get_lock(database(), 60); BEGIN; ${sql} COMMIT; DO release_lock(database());`
+      : `BEGIN; ${sql} COMMIT;`;
   return {
     opening: ids.map((_, at) => open(at)).join('\n'),
-    transactions: (count: number) => Array.from({ length: count }, () => `BEGIN; ${change()} COMMIT;`).join('\n'),
+    transactions: (count: number) => Array.from({ length: count }, () => transaction(change())).join('\n'),
   };
 }
 
@@ -97,7 +102,7 @@ function repeating(step: () => Promise<unknown>) {
 
 export async function soak({ from, to, seed, flags = [], follows, servers = [], rounds = 6 }: Soak): Promise<void> {
   const [random, cli] = [randomFrom(seed), createCli()];
-  const writers = Array.from({ length: WRITERS }, (_, at) => writer(at, seed + at + 1));
+  const writers = Array.from({ length: WRITERS }, (_, at) => writer(at, seed + at + 1, from.vendor === 'mysql'));
   const args = ['transfer', '--from', from.url, '--to', to.url, '--mode', 'sync', ...flags];
   const setup = from.vendor === 'sqlite' ? 'PRAGMA busy_timeout = 20000; PRAGMA foreign_keys = ON;' : '';
   const sync = async () => {
