@@ -17,6 +17,9 @@ import type { Standing } from './course.ts';
 import type { NetChanges } from './net-changes.ts';
 import { withoutRows } from './tracking.ts';
 
+/** Up to this, staging the tables in turn takes less time than opening a connection for each. */
+const SMALL_BYTES = 1 << 20;
+
 /** A destination whose lock is held, and its ledger as it is under that lock. */
 export interface Locked {
   session: Session;
@@ -52,9 +55,11 @@ export async function commitBatch(
 ): Promise<Outcome> {
   const { transfer, lockTimeoutMs } = planning;
   const plans = [...changes.keys()];
+  const isSmall = [...changes.values()].reduce((sum, { bytes }) => sum + bytes, 0) < SMALL_BYTES;
+  const snapshot = { ...withoutRows(planning.snapshot), ...(isSmall && { streams: 1 }) };
   const loaded = await loadTables(
     plans,
-    { ...planning, ...session, destination, snapshot: withoutRows(planning.snapshot), emit: () => undefined },
+    { ...planning, ...session, destination, snapshot, emit: () => undefined },
     changes,
   );
   const [run, labels] = [randomUUID(), new Set(tables.map(({ plan }) => plan.chosen.label))];

@@ -127,7 +127,8 @@ export class StagedTable implements Staged {
     const { table, merge } = this.request;
     const alter = `ALTER TABLE ${this.sql}`;
     return this.workers.pool.use(async (session) => {
-      if (merge?.key) await session.attempt(`${alter} ADD INDEX (${nameSequence(dialect, merge.key)})`);
+      // A change set is only ever scanned.
+      if (merge?.key && !merge.changeSet) await session.attempt(`${alter} ADD INDEX (${nameSequence(dialect, merge.key)})`);
       await checkMergeKey(dialect, this.request, this.sql, async (sql) => (await session.arrays(`${sql} LIMIT 1`))[0]);
 
       // InnoDB builds several ordinary indexes in one pass over the rows.
