@@ -19,7 +19,10 @@ export async function cutover(
 ): Promise<void> {
   const { transfer, input } =
     name === undefined
-      ? { transfer: readTransfer({ ...options, mode: 'sync', fromLog: true }), input: {} }
+      ? {
+          transfer: readTransfer({ ...(options.mode === undefined && { mode: 'sync', fromLog: true }), ...options }),
+          input: {},
+        }
       : await withStore((store) => readStored(store, name, options));
   const result = await withLoginAdvice(transfer, () =>
     watched(options, (watch) => engine.cutOver(transfer, { ...input, ...watch, waitSeconds: options.wait })),

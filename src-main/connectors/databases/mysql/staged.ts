@@ -128,7 +128,8 @@ export class StagedTable implements Staged {
     const alter = `ALTER TABLE ${this.sql}`;
     return this.workers.pool.use(async (session) => {
       // A change set is only ever scanned.
-      if (merge?.key && !merge.changeSet) await session.attempt(`${alter} ADD INDEX (${nameSequence(dialect, merge.key)})`);
+      if (merge?.key && !merge.changeSet)
+        await session.attempt(`${alter} ADD INDEX (${nameSequence(dialect, merge.key)})`);
       await checkMergeKey(dialect, this.request, this.sql, async (sql) => (await session.arrays(`${sql} LIMIT 1`))[0]);
 
       // InnoDB builds several ordinary indexes in one pass over the rows.

@@ -1,14 +1,13 @@
 import type { Command } from 'commander';
-import { command, examples, lazyActions, selectionOptions, wholeNumber } from '../options.ts';
+import { command, examples, lazyActions, transferOptions, wholeNumber } from '../options.ts';
 
 const action = lazyActions(() => import('../logs.ts'));
 
 export function addCutover(program: Command): void {
   const description = "a migration's last step: catch up, move the counters and verify; exits 1 on a difference";
-  selectionOptions(command(program, 'cutover [DEFINITION]', description))
+  transferOptions(command(program, 'cutover [DEFINITION]', description))
     .option('--wait <SECONDS>', 'how long the source may still be written to (default: 60)', wholeNumber(0, 86_400))
     .option('--drop-slot', 'afterwards drop the replication slot and the publication, if the copy is the same')
-    .option('--tables-only', 'carry no views, routines, triggers or other such objects')
     .option('-q, --quiet', 'show no progress')
     .addHelpText(
       'after',

@@ -24,9 +24,9 @@ import { type Member, coverageOf, listMembers } from './tables.ts';
 
 const RELATIONS = `pg_class c WHERE c.oid >= ${FIRST_USER_OID} AND relpersistence <> 't' AND NOT starts_with(relname, '${STAGING_PREFIX}')`;
 
-/** The relations by name, and the versions of the catalog rows that define other objects and parts. */
+/** The relations by name, each refresh of a materialized view, and the versions of the catalog rows that define other objects and parts. */
 const LISTING = [
-  `SELECT concat(relnamespace, '.', relname) FROM ${RELATIONS} AND relkind IN ('r', 'p', 'v', 'm', 'f', 'S')`,
+  `SELECT concat(relnamespace, '.', relname, CASE relkind WHEN 'm' THEN relfilenode END) FROM ${RELATIONS} AND relkind IN ('r', 'p', 'v', 'm', 'f', 'S')`,
   `SELECT concat(oid, ':', xmin) FROM pg_proc WHERE oid >= ${FIRST_USER_OID}`,
   ...Object.entries({
     pg_rewrite: 'ev_class',
