@@ -1,7 +1,6 @@
-import { rmSync } from 'node:fs';
+import { appendFileSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { isMainThread } from 'node:worker_threads';
 import { sqliteDriver } from './sqlite-driver.ts';
 
 export interface FileLock {
@@ -24,14 +23,19 @@ export function lockFile(path: string): FileLock | undefined {
   }
 }
 
-const madeByMainThread = new Set<string>();
-
 /** Keeps this process's runs apart, on whichever thread they are. `name` is part of a file's name. */
 export function lockInProcess(name: string): FileLock | undefined {
   const path = join(tmpdir(), `dataportal-${process.pid}-${name}.lock`);
-  // A lock's file can go only once nobody could be about to take it.
-  if (isMainThread && madeByMainThread.size === 0)
-    process.once('exit', () => madeByMainThread.forEach((each) => rmSync(each, { force: true })));
-  if (isMainThread) madeByMainThread.add(path);
-  return lockFile(path);
+  const fileNow = (): bigint | undefined => statSync(path, { bigint: true, throwIfNoEntry: false })?.ino;
+  appendFileSync(path, '', { mode: 0o600 });
+  const [before, lock] = [fileNow(), lockFile(path)];
+  // Its last holder may have deleted the file meanwhile, and then the lock keeps nobody out.
+  if (!lock || before === undefined || fileNow() !== before) return void lock?.release();
+  return {
+    release() {
+      // Windows deletes no file that is open, so there it stays.
+      if (process.platform !== 'win32') rmSync(path, { force: true });
+      lock.release();
+    },
+  };
 }

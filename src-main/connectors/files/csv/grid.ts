@@ -15,13 +15,13 @@ const LINE_END = Buffer.from('\n');
 const PREAMBLE = /^(?:\xef\xbb\xbf)?(?:"?sep=([\t -~])"?(?=[\r\n]))?/i;
 /** How a file starts that DataPortal wrote with its guard against formulas: a byte order mark, and CRLF. */
 const GUARDED = /^\xef\xbb\xbf[^\r\n]*\r\n/;
-const OTHER_FORMATS: [RegExp, string][] = [
+const OTHER_FORMATS: [RegExp, string, scheme?: string][] = [
   [/^PK[^\s -\xff]{2}/, 'a ZIP archive or an Excel workbook'],
-  [/^PAR1[^\s -\xff]/, 'a Parquet file'],
+  [/^PAR1[^\s -\xff]/, 'a Parquet file', 'parquet'],
   [/^%PDF-/, 'a PDF file'],
   [/^SQLite format 3/, 'a SQLite database'],
   [/^\s*(<(!doctype html|html|\?xml)|MIME-Version:)/i, 'a web page or XML'],
-  [/^(\[\s*)?\{\s*"[^"\n]*"\s*:/, 'JSON'],
+  [/^(\[\s*)?\{\s*"[^"\n]*"\s*:/, 'JSON', 'json'],
 ];
 const OTHER_GZIPPED = /\.(jsonl?|ndjson|xml|html?|sql|tar|parquet|xls[xm]?)\.gz$/i;
 
@@ -106,7 +106,8 @@ class CsvGrid implements Grid {
     if (this.given)
       return { preamble: first.startsWith('\xef\xbb\xbf') ? 3 : 0, dialect: this.given, isQuoting: false };
     const other = OTHER_FORMATS.find(([signature]) => signature.test(rest));
-    if (other) throw badFile(`${this.label} is ${other[1]}, not CSV.`);
+    const advice = other?.[2] ? ` Put ${other[2]}:// in front to read it as that.` : '';
+    if (other) throw badFile(`${this.label} is ${other[1]}, not CSV.${advice}`);
     if (/^[^\r\n]*\0/.test(rest))
       throw badFile(`${this.label} is not text in the encoding ${this.#text.encoding}. ${ENCODING_ADVICE}.`);
 

@@ -4,6 +4,7 @@ import type { Note } from '../../../../src-shared/report.ts';
 import type { Column, LogicalType } from '../../../../src-shared/schema.ts';
 import { columnOf, counted, grouped } from '../../../../src-shared/wording.ts';
 import type { TypeChoice } from '../../../engine/destination.ts';
+import { oneOf, partOf } from '../../../engine/notes.ts';
 import type { Batch } from '../../../engine/source.ts';
 import type { Converter } from '../../../engine/values/convert.ts';
 import { familyOf } from '../../../engine/values/types.ts';
@@ -52,10 +53,13 @@ async function write(
   await writeBook(path, [{ name, columns, add }]);
   const notes = tally.asText.flatMap((count, at): Note => {
     const column = columns[at]!;
-    const limit = familyOf(column.type) === 'number' ? '15 digits' : 'milliseconds, and begin in March 1900';
-    const reason = `Excel's ${familyOf(column.type) === 'number' ? 'numbers' : 'times'} have ${limit}`;
+    const reason =
+      familyOf(column.type) === 'number'
+        ? "Excel's numbers are finite, and have 15 digits"
+        : "Excel's times have only milliseconds, and begin in March 1900";
     const message = `In ${columnOf(name, column.name)}, ${counted(count, 'value')} became text in order to stay exact. ${reason}.`;
-    return { kind: 'type-changed', count, message };
+    const item = `${partOf(name, column.name)} (${counted(count, 'value')})`;
+    return { kind: 'type-changed', count, message, ...oneOf(`${reason}, so these are text`, item) };
   });
   return { rows: tally.rows, notes };
 }

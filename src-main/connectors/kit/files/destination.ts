@@ -73,6 +73,8 @@ export class FileDestination implements Destination {
   #present = new Map<string, Present>();
   readonly #staged = new Map<string, { table: string; file: Written }>();
   readonly #requests: StageRequest[] = [];
+  /** The ids of the run's tables, in the order in which new sheets get them. */
+  #order: string[] = [];
   #stagedFiles = 0;
 
   constructor(format: FileFormat, path: string, signal: AbortSignal) {
@@ -146,7 +148,8 @@ export class FileDestination implements Destination {
     return Promise.resolve(this.#folder.lock());
   }
 
-  prepare(): Promise<void> {
+  prepare(requests: StageRequest[]): Promise<void> {
+    this.#order = requests.map(({ table }) => tableId(table.name));
     return Promise.resolve();
   }
 
@@ -202,8 +205,9 @@ export class FileDestination implements Destination {
     const kept = [...this.#present].flatMap(([id, { table, file, record }]) => {
       return record ? [[id, { table, file: { ...record, path: file.path } }] as const] : [];
     });
+    const staged = [...this.#staged].sort(([a], [b]) => this.#order.indexOf(a) - this.#order.indexOf(b));
     // A table that is replaced keeps its place among a workbook's sheets.
-    const tables = [...new Map<string, { table: string; file: Written }>([...kept, ...this.#staged])].filter(
+    const tables = [...new Map<string, { table: string; file: Written }>([...kept, ...staged])].filter(
       ([id]) => !dropped.has(id),
     );
     const newFiles = await this.#newFiles(tables.map(([, { file }]) => file));
