@@ -37,6 +37,8 @@ export interface NewRun {
   destination: string;
   /** The process that has the run. Or its order, for the shared queue, which is kept until the run ends. */
   handler: string | Order;
+  /** For a process's run: its order, if another may start it should that process die first. */
+  standby?: Order;
   repeat?: Repeat;
   /** No two runs have the same. */
   occasion?: string;
@@ -114,11 +116,12 @@ export class History {
   }
 
   /** Records a new run as its definition's last, and returns its id. Throws `locked` if its occasion has had a run. */
-  async add({ summary, destination, handler, repeat, occasion }: NewRun): Promise<number> {
+  async add({ summary, destination, handler, standby, repeat, occasion }: NewRun): Promise<number> {
     const { definition, status, trigger } = summary;
     const row = {
       ...{ definition, status, destination, occasion },
       ...(typeof handler === 'string' ? { process: handler } : { request: await this.#seal(handler) }),
+      ...(standby && { request: await this.#seal(standby) }),
       summary: JSON.stringify(summary),
       repeat: repeat && (await this.#seal(repeat)),
       tables: '[]',
@@ -218,6 +221,12 @@ export class History {
     return status === 'queued' && process === null && !cancel_requested;
   }
 
+  /** Hands a run that has not begun from one process, or from none, to another. False if it may not change hands. */
+  async handOver(id: number, from: string | null, to: string | null): Promise<boolean> {
+    const run = this.#db('runs').where({ id, process: from, status: 'queued', job: null, cancel_requested: false });
+    return (await run.whereNotNull('request').update({ process: to }).increment('version')) > 0;
+  }
+
   /** Asks whichever process has the run to cancel it. */
   async requestCancel(id: number): Promise<void> {
     await this.#require(id);
@@ -231,7 +240,7 @@ export class History {
     throw new DataPortalError('usage', `Run ${id} cannot be repeated: the passwords that came with it were not kept.`);
   }
 
-  /** The order of a run that was taken from the shared queue, with secrets. */
+  /** The order of a run that this process has taken on, with secrets. */
   async orderOf(id: number): Promise<Order> {
     const { request } = await this.#require(id);
     if (request !== null) return this.#open(request);

@@ -24,9 +24,10 @@ export async function endUnattended(
   return (await history.update({ ...run, log: [line] }, process)) ? { ...run, log: [...run.log, line] } : undefined;
 }
 
-/** Puts a run that has lost its process back into the shared queue if it may start over, else ends it as interrupted. */
+/** Puts a run that has lost its process back into the queue if it has not begun, or may start over. Else it is interrupted. */
 export async function recover(history: History, claim: Claim): Promise<Run | undefined> {
   if (claim.process !== null && (await history.queue?.giveBack(claim.id, claim.process, 'died'))) return undefined;
+  if (!history.queue && (await history.handOver(claim.id, claim.process, null))) return undefined;
   return endUnattended(history, claim, interruption);
 }
 

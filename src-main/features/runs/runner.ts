@@ -143,6 +143,8 @@ export class Runner {
     this.#running.add(job);
     recorder.begin();
     this.#events.emit('began', run);
+    // A run that the store has as waiting starts again after a crash, so one that appends must not commit before that.
+    if (!idempotent) await recorder.flush();
     const outcome = await this.#engine
       .transfer(transfer, { ...input, signal: controller.signal, onProgress })
       .then((result): Outcome => ({ status: 'succeeded', result }), failedWith);

@@ -40,9 +40,9 @@ describe.skipIf(missing('postgres'))('a run', () => {
     await gate.holds(0);
   });
 
-  test('shows as interrupted after a crash, and can be run again', async () => {
+  test('shows as interrupted after a crash and can be run again, while one that only waited starts', async () => {
     const { cli, gate, copy, start, stop } = await setUp();
-    const id = await start();
+    const [id, waiting] = [await start(), await start()];
     await gate.holds(1);
     await stop('SIGKILL');
     await gate.open();
@@ -52,6 +52,7 @@ describe.skipIf(missing('postgres'))('a run', () => {
       'interrupted',
       expect.stringMatching(/^FINISHED with fail/),
     ]);
+    expect((await ended(waiting)).status).toBe('succeeded');
     expect((await ended((await api.runs.again.mutate({ id })).id)).status).toBe('succeeded');
     expect(await copy.query('SELECT n FROM held')).toEqual(['1']);
   });

@@ -182,7 +182,9 @@ export class Runs {
     const { history } = this.#store;
     const anyNode = history.queue && isService(this.process) && !namesLocalFile(order.transfer);
     const run = toNewRun(request, order, anyNode ? order : this.process);
-    const id = history.add(run);
+    // Passwords that came with a request are not stored, so only a run that can be repeated outlives the service.
+    const mayOutlive = !history.queue && isService(this.process) && run.repeat && !order.transfer.follow;
+    const id = history.add({ ...run, standby: mayOutlive ? order : undefined });
     const finished = id.then((id) => {
       const queued = { ...run.summary, id, tables: [], log: [] };
       const end = new Promise<Run>((resolve) => this.#awaited.set(id, { queued, resolve }));
@@ -281,13 +283,16 @@ export class Runs {
     this.#resolve(run);
   }
 
-  /** Offers the shared runs whose turn has come to all nodes, and takes as many as this one has room for. */
+  /** Offers the runs that no process has, and whose turn has come, to all nodes. Takes as many as this one has room for. */
   async #draw(ready: Claim[]): Promise<void> {
     const { history } = this.#store;
     const fresh = ready.filter(({ job }) => job === null).map(({ id }) => id);
     if (fresh.length > 0) await history.queue?.offer(fresh);
     const { room } = this.#runner;
-    for (const id of (room > 0 && (await history.queue?.take(this.process, room))) || []) {
+    const taken = (room > 0 && (await history.queue?.take(this.process, room))) || [];
+    for (const { id } of history.queue ? [] : ready.slice(0, room))
+      if (await history.handOver(id, null, this.process)) taken.push(id);
+    for (const id of taken) {
       this.#follower.forget(id);
       this.#runner.add(await history.get(id), await history.orderOf(id));
       this.#rounds.wake();
