@@ -5,7 +5,9 @@ import { button, field, fillEnds, openPanel, transferNow } from './steps.ts';
 
 test.skip(missing('postgres', 'sqlite'), 'needs PostgreSQL');
 
-test('an incremental load finds a backdated row, unless it trusts the cursor', async ({ app: { page } }) => {
+test('an incremental load finds a backdated row, unless it trusts the cursor, and a sync carries a deletion', async ({
+  app: { page },
+}) => {
   const [from, to] = [await createDatabase('sqlite'), await createDatabase('postgres')];
   await from.exec("CREATE TABLE t (id INT PRIMARY KEY, day DATE); INSERT INTO t VALUES (1, '2025-03-01')");
   await fillEnds(page, from.url, to.url);
@@ -22,6 +24,11 @@ test('an incremental load finds a backdated row, unless it trusts the cursor', a
   await field(page, 'Trust the Cursor').uncheck();
   await transferNow(page, 3);
   expect(await to.query('SELECT id FROM t ORDER BY id')).toEqual(['1', '2']);
+
+  await from.exec('DELETE FROM t WHERE id = 1');
+  await field(page, 'Load Mode').selectOption('sync');
+  await transferNow(page, 4);
+  expect(await to.query('SELECT id FROM t')).toEqual(['2']);
 });
 
 test("the destination's triggers fire only when that is ticked", async ({ app: { page } }) => {

@@ -7,6 +7,14 @@ import { type Matching, fieldSpellings, formsOf } from './spelling.ts';
 
 const [TAB, NEWLINE] = [9, 10];
 
+interface Row {
+  line: string;
+  identity: string;
+  /** Where it starts, and where the row after it does. */
+  start: number;
+  next: number;
+}
+
 /** A place in one side's rows. */
 export class Cursor {
   data: Buffer = Buffer.alloc(0);
@@ -16,6 +24,7 @@ export class Cursor {
   /** How many rows have arrived. */
   rows = 0;
   isDone = false;
+  private row?: Row;
   private readonly batches: AsyncIterator<Batch>;
 
   constructor(batches: AsyncIterable<Batch>) {
@@ -32,19 +41,20 @@ export class Cursor {
       const next = await this.batches.next();
       if (next.done) this.isDone = true;
       else {
-        [this.data, this.at] = [exactBatch(next.value).data, 0];
+        [this.data, this.at, this.row] = [exactBatch(next.value).data, 0, undefined];
         this.words = wordsOf(this.data);
         this.rows += next.value.rows;
       }
     }
   }
 
-  peek(): string {
-    return this.data.toString('utf8', this.at, this.data.indexOf(NEWLINE, this.at));
-  }
-
-  skip(): void {
-    this.at = this.data.indexOf(NEWLINE, this.at) + 1;
+  /** The next row, which is decoded only once however often it is looked at. */
+  peek(identify: (line: string) => string): Row {
+    const { data, at } = this;
+    if (this.row?.start === at) return this.row;
+    const end = data.indexOf(NEWLINE, at);
+    const line = data.toString('utf8', at, end);
+    return (this.row = { line, identity: identify(line), start: at, next: end + 1 });
   }
 
   /** A read that is left unfinished must free its stream. */

@@ -55,30 +55,30 @@ class Walk {
 
   private step(): void {
     const { source, copy, identities, unmatched } = this;
-    const [ours, theirs] = [source.peek(), copy.peek()];
-    const [ourIdentity, theirIdentity] = [identities.of.source(ours), identities.of.destination(theirs)];
-    this.isInStep = ourIdentity === theirIdentity;
-    if (this.isInStep) unmatched.pair(ours, theirs);
+    const ours = source.peek(identities.of.source);
+    const theirs = copy.peek(identities.of.destination);
+    this.isInStep = ours.identity === theirs.identity;
+    if (this.isInStep) unmatched.pair(ours.line, theirs.line);
     // A side whose row was waited for is behind, and moves on alone.
-    let movesSource = this.isInStep || unmatched.claim('source', ourIdentity, ours);
-    let movesCopy = this.isInStep || unmatched.claim('destination', theirIdentity, theirs);
+    let movesSource = this.isInStep || unmatched.claim('source', ours.identity, ours.line);
+    let movesCopy = this.isInStep || unmatched.claim('destination', theirs.identity, theirs.line);
     if (movesSource || movesCopy) this.misses = 0;
     else {
       const movesBoth = ++this.misses < LONG_RUN || this.misses % CREEP === 0;
-      movesSource = movesBoth || comesFirst(ourIdentity, theirIdentity);
+      movesSource = movesBoth || comesFirst(ours.identity, theirs.identity);
       movesCopy = movesBoth || !movesSource;
-      if (movesSource) unmatched.add('source', ourIdentity, ours);
-      if (movesCopy) unmatched.add('destination', theirIdentity, theirs);
+      if (movesSource) unmatched.add('source', ours.identity, ours.line);
+      if (movesCopy) unmatched.add('destination', theirs.identity, theirs.line);
     }
-    if (movesSource) source.skip();
-    if (movesCopy) copy.skip();
+    if (movesSource) source.at = ours.next;
+    if (movesCopy) copy.at = theirs.next;
   }
 
   private drain(side: Side, cursor: Cursor): void {
-    for (; cursor.hasRow; cursor.skip()) {
-      const line = cursor.peek();
-      const identity = this.identities.of[side](line);
+    while (cursor.hasRow) {
+      const { line, identity, next } = cursor.peek(this.identities.of[side]);
       if (!this.unmatched.claim(side, identity, line)) this.unmatched.add(side, identity, line, true);
+      cursor.at = next;
     }
   }
 }

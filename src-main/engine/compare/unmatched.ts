@@ -1,6 +1,5 @@
 /** Rows that wait for their counterpart from the other side. Those that memory cannot hold wait in a spool. */
 import { randomInt } from 'node:crypto';
-import { linesOf } from '../rows/codec.ts';
 import { type Matching, type Side, fieldSpellings, mayRound, rowSpelling } from './spelling.ts';
 import type { Pile, Spool } from './spool.ts';
 
@@ -17,10 +16,10 @@ export interface Surroundings {
   memory?: number;
 }
 
-const MEMORY = 6 * 1024 * 1024;
+const MEMORY = 2 * 1024 * 1024;
 /** What holding a row costs beside its text. */
 const ROW_COST = 120;
-const BUCKET_BITS = 7;
+const BUCKET_BITS = 8;
 const MARKS: Record<Side, string> = { source: 's', destination: 'd' };
 
 interface Waiting {
@@ -41,8 +40,14 @@ export class Identities {
     const keyOf = (side: Side): ((line: string) => string) => {
       const [spellings, reach] = [fieldSpellings(columns, side, isStrict), Math.max(...key) + 1];
       return (line) => {
-        const fields = line.split('\t', reach);
-        return key.map((at) => spellings[at]?.(fields[at] ?? '')).join('\t');
+        let identity = '';
+        for (let column = 0, start = 0; column < reach; column++) {
+          const tab = line.indexOf('\t', start);
+          const end = tab < 0 ? line.length : tab;
+          if (key.includes(column)) identity += `${spellings[column]?.(line.slice(start, end))}\t`;
+          start = end + 1;
+        }
+        return identity;
       };
     };
     this.hasKey = key.length > 0;
@@ -121,13 +126,12 @@ export class Unmatched {
 
   private async matchWithin(bucket: Pile): Promise<boolean> {
     const inner = new Unmatched(this.identities, this.surroundings);
-    for await (const batch of bucket) {
-      for (const marked of linesOf(batch)) {
-        // A copy, since a slice would keep its whole batch in memory.
-        const [side, line] = [
-          marked.startsWith(MARKS.source) ? 'source' : 'destination',
-          Buffer.from(marked).toString('utf8', 1),
-        ] as const;
+    for await (const { data } of bucket) {
+      // Each line is a string of its own, since a slice would keep its whole batch in memory.
+      for (let at = 0, end; at < data.length; at = end + 1) {
+        end = data.indexOf(10, at);
+        const side = data[at] === MARKS.source.charCodeAt(0) ? 'source' : 'destination';
+        const line = data.toString('utf8', at + 1, end);
         const identity = this.identities.of[side](line);
         if (!inner.claim(side, identity, line)) inner.add(side, identity, line);
       }

@@ -202,6 +202,9 @@ describe.skipIf(missing(...vendors)).each(routes)('sync from %s to %s', (source,
       '2|c|2',
       '3|b|NULL',
     ]);
+    await from.exec("INSERT INTO p VALUES (4, 'a')");
+    expect(await failureOf(run())).toMatchObject({ kind: 'constraint', remedies: [{ option: 'mode', value: 'sync' }] });
+    expect(await run({ load: { mode: 'sync' } })).toMatchObject({ inserted: 1, deleted: 2 });
   });
 });
 
@@ -250,6 +253,24 @@ describe.skipIf(missing('postgres'))('sync within PostgreSQL', () => {
     expect(await versions()).toEqual(before);
   });
 
+  test('checks a key anew rather than have a child without an index scanned for each of many deleted parents', async () => {
+    const from = await databaseWith(
+      'postgres',
+      `CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE c (id int PRIMARY KEY, p int REFERENCES p ON DELETE CASCADE);
+      INSERT INTO p SELECT generate_series(1, 3000); INSERT INTO c SELECT n, 1 FROM generate_series(1, 5000) n`,
+    );
+    const to = absentDatabase('postgres');
+    const key = async () => (await to.query("SELECT oid FROM pg_constraint WHERE contype = 'f' AND convalidated"))[0];
+    await copy(from, to, SYNC);
+    const first = await key();
+    await from.exec('DELETE FROM p WHERE id = 2');
+    await copy(from, to, SYNC);
+    expect(await key()).toBe(first);
+    await from.exec('ALTER TABLE p DISABLE TRIGGER ALL; DELETE FROM p WHERE id > 1; ALTER TABLE p ENABLE TRIGGER ALL');
+    expect(await copy(from, to, SYNC)).toMatchObject({ inserted: 0, deleted: 2998 });
+    expect([first, undefined]).not.toContain(await key());
+  });
+
   test('carries what only the spelling shows, past domains, identities, formulas, partitions and cycles', async () => {
     const from = await databaseWith(
       'postgres',
@@ -267,4 +288,41 @@ describe.skipIf(missing('postgres'))('sync within PostgreSQL', () => {
     const rows = 'SELECT t::text FROM t UNION ALL SELECT parts::text FROM parts ORDER BY 1';
     expect(await to.query(rows)).toEqual(await from.query(rows));
   });
+});
+
+const AUDITING = {
+  postgres: `CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN INSERT INTO audit VALUES (NEW.id); RETURN NEW; END$$;
+    CREATE TRIGGER audited AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION audit()`,
+  mysql: 'CREATE TRIGGER audited AFTER INSERT ON t FOR EACH ROW INSERT INTO audit VALUES (NEW.id)',
+  sqlite: 'CREATE TRIGGER audited AFTER INSERT ON t BEGIN INSERT INTO audit VALUES (NEW.id); END',
+};
+
+test.skipIf(missing(...vendors)).each(vendors)(
+  "within %s, the source's triggers and views outlast a sync, and none fires",
+  async (vendor) => {
+    const from = await databaseWith(
+      vendor,
+      `CREATE TABLE t (id int PRIMARY KEY, v int); CREATE TABLE audit (id int);
+    INSERT INTO t SELECT n, 0 FROM ${numbers(vendor, 11_000)}; ANALYZE ${vendor === 'mysql' ? 'TABLE ' : ''}t;
+    CREATE VIEW latest AS SELECT max(id) AS id FROM t; ${AUDITING[vendor]}`,
+    );
+    const to = absentDatabase(vendor);
+    const state = 'SELECT id, (SELECT count(*) FROM audit), (SELECT sum(v) FROM t) FROM latest';
+    for (const change of ['SELECT 1', 'INSERT INTO t VALUES (20000, 0)', 'UPDATE t SET v = 1', 'SELECT 1']) {
+      await from.exec(change);
+      await copy(from, to, { load: { mode: 'sync' } });
+      expect(await to.query(state)).toEqual(await from.query(state));
+    }
+    await to.exec('INSERT INTO t VALUES (30000, 0)');
+    expect(await to.query('SELECT id FROM audit ORDER BY id')).toEqual(['20000', '30000']);
+  },
+);
+
+test.skipIf(missing('mysql'))('a copy in an engine without transactions is copied whole', async () => {
+  const from = await databaseWith('mysql', 'CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)');
+  const to = absentDatabase('mysql');
+  await copy(from, to, { load: { mode: 'sync' } });
+  await to.exec('ALTER TABLE t ENGINE = MyISAM');
+  await from.exec('INSERT INTO t VALUES (2)');
+  expect(await copy(from, to, { load: { mode: 'sync' } })).toMatchObject({ inserted: 2, deleted: 1 });
 });

@@ -20,6 +20,7 @@ import { USERS_PATH } from './dialect.ts';
 import { Finishing } from './finishing.ts';
 import { untieInheritance } from './inheritance.ts';
 import { outOfLocksError } from './lock-table.ts';
+import { SCANNED_BYTES, isSlowToEnforce } from './merge-actions.ts';
 import { mergeTables, restructure } from './merge.ts';
 import type { Preparation } from './objects/destination.ts';
 import { BARE_TABLE, isView } from './objects/kinds.ts';
@@ -44,6 +45,7 @@ interface KeyRow {
   child: number;
   parent: number;
   definition: string;
+  scannedBytes: number | null;
 }
 
 interface LiveKey {
@@ -58,7 +60,7 @@ interface LiveKey {
 
 /** A key to a partition counts as one to its table, whose deletions it would follow. */
 const FOREIGN_KEYS = `
-  SELECT conname AS name, conrelid AS child, parent, pg_get_constraintdef(oid) AS definition
+  SELECT conname AS name, conrelid AS child, parent, pg_get_constraintdef(oid) AS definition, ${SCANNED_BYTES} AS "scannedBytes"
   FROM pg_constraint, coalesce(pg_partition_root(confrelid)::oid, confrelid) parent
   WHERE contype = 'f' AND conparentid = 0 AND (conrelid = ANY($1) OR parent = ANY($1)) ORDER BY oid`;
 
@@ -242,9 +244,10 @@ class Swap implements SwapSteps<StagedTable> {
       parent: this.ref(parent),
     }));
     this.keys = keys;
-    const { merges, leaving, moved, suspended } = plan.planKeys(keys, true);
+    const { merges, leaving, moved, suspended, enforced } = plan.planKeys(keys, true);
     // A key between two old tables can go with them. Any other would restrict its parent until then.
     const inTheWay = new Set([...leaving.filter(({ parent }) => !plan.isOld(parent)), ...moved, ...suspended]);
+    for (const key of enforced) if (isSlowToEnforce(key.scannedBytes, plan.stagedFor(key.parent))) inTheWay.add(key);
     const taken = keys.filter((key) => inTheWay.has(key) || retyped.includes(this.row(key.parent).oid));
     await session.run(
       taken.map(({ own, name }) => `ALTER TABLE ${dialect.table(own)} DROP CONSTRAINT ${doubleQuoted(name)}`),

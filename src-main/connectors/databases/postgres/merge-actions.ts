@@ -7,6 +7,7 @@ import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
 import { type ReferringKey, differSql } from './merge-catalog.ts';
 import type { PgSession } from './session.ts';
+import type { StagedTable } from './staged.ts';
 
 const changesRows = (action: string): boolean => action !== 'a' && action !== 'r';
 
@@ -58,4 +59,25 @@ export async function refuseActions(session: PgSession, keys: ReferringKey[]): P
   });
   const key = await firstReferring(session, checks);
   if (key) throw orphansError(key.name, key.childTable, key.parentMerge.staged.request.table);
+}
+
+/**
+ * For a row of `pg_constraint`: the bytes that the server reads for each deleted parent, since the child has no index on
+ * the key. NULL where it has one, or where this login could not put the key back as it is.
+ */
+export const SCANNED_BYTES = `(
+  SELECT (pg_relation_size(conrelid) + coalesce((SELECT sum(pg_relation_size(relid)) FROM pg_partition_tree(conrelid) WHERE level > 0), 0))::float8
+  WHERE convalidated
+    AND NOT EXISTS (SELECT FROM pg_class WHERE pg_class.oid IN (conrelid, confrelid) AND NOT pg_has_role(relowner, 'USAGE'))
+    AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = conrelid AND indkey[0] = ANY(conkey) AND indpred IS NULL))`;
+
+/** Checking a key anew costs about as much as this many scans of its child, and it keeps readers waiting. */
+const FEW_SCANS = 10;
+const TOLERABLE_BYTES = 256 * 1024 * 1024;
+
+/** Whether it is quicker to take a key away and check it anew, than to have its child scanned for each deleted parent. */
+export function isSlowToEnforce(scannedBytes: number | null, parent: StagedTable | undefined): boolean {
+  const changeSet = parent?.request.merge?.changeSet;
+  const scans = changeSet?.hasDeletes ? (changeSet.expected?.deleted ?? parent?.rows ?? 0) : 0;
+  return scans > FEW_SCANS && scans * (scannedBytes ?? 0) > TOLERABLE_BYTES;
 }
