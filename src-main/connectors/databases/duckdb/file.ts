@@ -4,7 +4,7 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { optionalPackage } from '../../kit/optional-package.ts';
 import { DatabaseFile, type Embedded } from '../../kit/sql/database-file.ts';
 import { chunksOf, pin } from '../../kit/tabular/files.ts';
-import { INSTALL_COMMAND } from './index.ts';
+import { INSTALL_COMMAND } from './package.ts';
 import { DuckSession, translated } from './session.ts';
 
 /** A query can reach nothing but the database: no other file, no network and no extension. */

@@ -2,12 +2,11 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { Connector } from '../../../engine/connector.ts';
 import { field } from '../../kit/server-fields.ts';
+import { INSTALL_COMMAND } from './package.ts';
 
 const fields = z.object({
   path: field(z.string(), { label: 'Database File', placeholder: 'copy.duckdb', file: true }),
 });
-
-export const INSTALL_COMMAND = 'npm install @duckdb/node-api@2.0.0-r.1';
 
 export const duckdb: Connector<typeof fields> = {
   id: 'duckdb',

@@ -7,6 +7,9 @@ import { fileWith, readTables } from '../../../../test-support/files.ts';
 import { missing, scratchFolder } from '../../../../test-support/index.ts';
 import { copy, databaseWith, failureOf } from '../../../../test-support/transfers.ts';
 import { encodeRows } from '../../../engine/rows/codec.ts';
+import { FileDestination } from '../../kit/files/destination.ts';
+import { fileColumn, fileTable } from '../../kit/tabular/source.ts';
+import { excelFormat } from './destination.ts';
 import { sheetXml } from './sheet-xml.ts';
 
 const newBook = () => ({ url: join(scratchFolder(), 'book.xlsx') });
@@ -91,6 +94,16 @@ describe("Excel's limits", () => {
     );
     await copy(csv('n'.repeat(31), `a\n${'x'.repeat(32_767)}\n`), newBook(), { verify: true });
     expect(await refusal(csv('t'), { url: join(scratchFolder(), 'old.xls') })).toContain('written as .xlsx');
+  });
+
+  test('columns', () => {
+    const { capabilities } = new FileDestination(excelFormat('b.xlsx'), newBook().url, new AbortController().signal);
+    const fit = (length: number) => {
+      const columns = Array.from({ length }, (_, at) => fileColumn({ name: `c${at}`, type: { kind: 'text' } }));
+      return capabilities.fit([fileTable('t', columns)], { isFixed: () => false, longest: () => undefined });
+    };
+    expect(fit(16_384)).toEqual([]);
+    expect(() => fit(16_385)).toThrow('can have 16,384 columns');
   });
 
   test('rows', async () => {
