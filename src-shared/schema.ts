@@ -180,7 +180,7 @@ export type Partition = z.infer<typeof partitionSchema>;
 const layoutSchema = storageSchema.extend({
   /** At every level, each after its parent. Their rows are read and loaded through the table itself. */
   partitions: z.array(partitionSchema).optional(),
-  /** The tables that it inherits from, with the columns and checks that it has only from those. */
+  /** The tables that it inherits from, with the columns and the named checks and NOT NULLs that it has only from those. */
   inherits: z
     .object({ parents: z.array(tableRefSchema), columns: z.array(z.string()), checks: z.array(z.string()) })
     .optional(),

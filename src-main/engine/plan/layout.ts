@@ -51,7 +51,7 @@ export function carryLayouts(
 
   const partitionsOf = (plan: TablePlan, partitions: Partition[]): Partition[] =>
     partitions.map((partition) => ({
-      ...partition,
+      ...structuredClone(partition),
       schema: copies.get(tableKey(partition))?.schema,
       parent: copies.get(tableKey(partition.parent)) ?? tableRef(plan.target),
       foreignKeys: partition.foreignKeys.flatMap((key) => {

@@ -1,4 +1,5 @@
 /** Those that describe tables take the tables' ids as $1, and run with only pg_catalog on the search path. */
+import { collationName } from './objects/spelling.ts';
 import { FIRST_USER_OID } from './user-types.ts';
 
 /** Puts ids in the place of $1, for a query that is sent together with others. */
@@ -132,6 +133,7 @@ export interface ColumnRow {
   generated: string;
   /** The name of its NOT NULL constraint, from version 18 on. */
   notNull: string | null;
+  inheritsNotNull: boolean;
   /** `a` for always, `d` for by default, or empty. */
   identity: string;
   collation: string | null;
@@ -141,10 +143,10 @@ export interface ColumnRow {
 export const COLUMNS = `
   SELECT attrelid AS table, attnum AS number, attname AS name, atttypid AS type, format_type(atttypid, atttypmod) AS native,
     attislocal AS "isLocal", (SELECT nullif(typrelid, 0) FROM pg_type WHERE oid = coalesce(nullif(t.typelem, 0), t.oid)) AS "rowsOf",
-    NOT attnotnull OR convalidated IS FALSE AS nullable, conname AS "notNull",
+    NOT attnotnull OR convalidated IS FALSE AS nullable, conname AS "notNull", conislocal IS FALSE AS "inheritsNotNull",
     pg_get_expr(adbin, adrelid) AS expression, attgenerated::text AS generated,
     attidentity::text AS identity, description AS comment,
-    CASE WHEN attcollation <> t.typcollation THEN attcollation::regcollation::text END AS collation
+    CASE WHEN attcollation <> t.typcollation THEN ${collationName('attcollation')} END AS collation
   FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
   LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
   LEFT JOIN pg_constraint ON conrelid = attrelid AND contype = 'n' AND conkey[1] = attnum

@@ -85,7 +85,14 @@ export function createTableSql(dialect: Dialect, table: Table, as: TableRef, cre
   const { partitionKeySql, unlogged, inherits } = table.layout ?? {};
   const name = dialect.table(as);
   const isInherited = (column: Column): boolean => inherits?.columns.includes(column.name) ?? false;
-  const columns = table.columns.filter((column) => !isInherited(column)).map((column) => columnSql(dialect, column));
+  const withOwnNotNull = table.columns.map((column) =>
+    inherits?.checks.includes(column.notNull?.name ?? '') ? { ...column, nullable: true } : column,
+  );
+  const columns = withOwnNotNull.filter((column) => !isInherited(column)).map((column) => columnSql(dialect, column));
+  const requiring = ({ name: column, notNull }: Column): string =>
+    notNull
+      ? `ADD CONSTRAINT ${doubleQuoted(notNull.name)} NOT NULL ${doubleQuoted(column)}`
+      : `ALTER ${doubleQuoted(column)} SET NOT NULL`;
   const create = [
     `CREATE ${(isPassing || isUnlogged || unlogged) && !partitionKeySql ? 'UNLOGGED ' : ''}TABLE ${name} (${columns.join(', ')})`,
     parents.length > 0 && `INHERITS (${parents.join(', ')})`,
@@ -94,9 +101,9 @@ export function createTableSql(dialect: Dialect, table: Table, as: TableRef, cre
   ];
   return [
     create.filter(Boolean).join(' '),
-    ...table.columns
+    ...withOwnNotNull
       .filter((column) => isInherited(column) && !column.nullable)
-      .map((column) => `ALTER TABLE ${name} ALTER ${doubleQuoted(column.name)} SET NOT NULL`),
+      .map((column) => `ALTER TABLE ${name} ${requiring(column)}`),
     ...(table.comment ? [`COMMENT ON TABLE ${name} IS ${textLiteral(table.comment.replaceAll('\0', ''))}`] : []),
     ...table.columns.flatMap(({ name: column, comment }) =>
       comment

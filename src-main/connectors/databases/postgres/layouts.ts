@@ -44,9 +44,14 @@ export function withLayouts(described: { oid: number; table: Table }[], count: n
     // A partition that is chosen by its own name is a plain table.
     if (!row || row.bound !== null) return table;
     const parents = row.parents.map(rows.refOf);
+    const notNulls = rows.columnsOf(oid).flatMap(({ notNull, inheritsNotNull }) => (inheritsNotNull && notNull) || []);
     const inherits =
       parents.length > 0
-        ? { parents, columns: inheritedNames(rows.columnsOf(oid)), checks: inheritedNames(rows.constraintsOf(oid)) }
+        ? {
+            parents,
+            columns: inheritedNames(rows.columnsOf(oid)),
+            checks: [...inheritedNames(rows.constraintsOf(oid)), ...notNulls],
+          }
         : undefined;
     const partitions = row.partitionKey === null ? undefined : partitionsOf(oid);
     return { ...table, layout: { ...storageOf(row), partitions, inherits } };

@@ -75,10 +75,10 @@ export async function dropLeftovers(session: PgSession, prefix: string): Promise
   const leftovers = await session.rows<Leftover>(LEFTOVERS, prefix);
   const groups = inGroups(leftovers.filter(({ kind, renames }) => kind === 'table' && renames === null));
   for (const group of groups.slice(1)) {
-    await session.run(
-      PATIENTLY,
-      group.flatMap(({ name, keys }) => keys.map((key) => `ALTER TABLE ${name} DROP CONSTRAINT ${doubleQuoted(key)}`)),
+    const drops = group.flatMap(({ name, keys }) =>
+      keys.map((key) => `ALTER TABLE ${name} DROP CONSTRAINT ${doubleQuoted(key)}`),
     );
+    if (drops.length > 0) await session.run(PATIENTLY, drops);
   }
   for (const group of groups)
     await session.run(PATIENTLY, `DROP TABLE IF EXISTS ${group.map(({ name }) => name).join(', ')}`);

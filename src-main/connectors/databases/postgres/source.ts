@@ -47,6 +47,9 @@ class PgSource implements Source {
   };
   private say?: (message: string) => void;
 
+  /** What `list` found last, which spares the snapshot a round trip. */
+  private listed?: RelationRow[];
+
   constructor(
     private readonly sessions: Sessions<PgSession>,
     private readonly control: PgSession,
@@ -60,7 +63,7 @@ class PgSource implements Source {
       RELATIONS,
       LOOSE_OBJECTS,
     );
-    const relations = all.filter(isUsers);
+    const relations = (this.listed = all.filter(isUsers));
     const views = relations
       .filter(({ kind }) => 'vmf'.includes(kind))
       .map((view) => ({ kind: 'Views', name: tableLabel(refOf(view, DEFAULT_SCHEMA)) }));
@@ -85,7 +88,7 @@ class PgSource implements Source {
     // TRUNCATE and some forms of ALTER TABLE ignore snapshots, so the tables are locked before it is taken.
     const lockable = findTables(
       request,
-      request.tables.length > 0 ? await control.rows<RelationRow>(RELATIONS) : [],
+      this.listed ?? (request.tables.length > 0 ? await control.rows<RelationRow>(RELATIONS) : []),
     ).filter((row) => isTable(row) && row.readable);
     const locks =
       lockable.length > 0 ? `LOCK ${lockable.map((row) => dialect.table(row)).join(', ')} IN ACCESS SHARE MODE;` : '';

@@ -1,5 +1,6 @@
 import type { Column, Table } from '../../../../src-shared/schema.ts';
 import { portableDefault } from './defaults.ts';
+import { collationName } from './objects/spelling.ts';
 import type { PgSession } from './session.ts';
 import { logicalType } from './types.ts';
 
@@ -43,7 +44,7 @@ const TYPES = `
       WHEN t.typtype = 'e' THEN (SELECT '(' || coalesce(string_agg('''' || replace(enumlabel, '''', '''''') || '''', ', ' ORDER BY enumsortorder), '') || ')'
         FROM pg_enum WHERE enumtypid = t.oid)
       WHEN t.typtype = 'd' THEN concat_ws(' ', format_type(t.typbasetype, t.typtypmod),
-        (SELECT 'COLLATE ' || t.typcollation::regcollation FROM pg_type b WHERE b.oid = t.typbasetype AND b.typcollation <> t.typcollation),
+        (SELECT 'COLLATE ' || ${collationName('t.typcollation')} FROM pg_type b WHERE b.oid = t.typbasetype AND b.typcollation <> t.typcollation),
         (SELECT 'DEFAULT ' || pg_get_expr(t.typdefaultbin, 0) WHERE NOT ${HAS_OWN_DEFAULT}),
         CASE WHEN t.typnotnull THEN 'NOT NULL' END,
         (SELECT string_agg(format('CONSTRAINT %I %s', conname, pg_get_constraintdef(k.oid)), ' ' ORDER BY conname)

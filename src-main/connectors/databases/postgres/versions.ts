@@ -12,7 +12,10 @@ function nameNotNulls(table: Table): void {
   const names = new NameSpace(NAME_LIMIT, true);
   for (const { name } of [...table.checks, ...table.foreignKeys, ...table.indexes]) if (name) names.reserve(name);
   for (const { notNull } of table.columns) if (notNull) names.reserve(notNull.name);
-  for (const column of table.columns.filter(({ nullable }) => !nullable))
+  // An inherited column has its parent's.
+  for (const column of table.columns.filter(
+    ({ name, nullable }) => !nullable && !table.layout?.inherits?.columns.includes(name),
+  ))
     column.notNull ??= { name: names.take(`${table.name}_${column.name}_not_null`) };
 }
 
@@ -50,7 +53,8 @@ function removeNewerFeatures(table: Table): Note[] {
 }
 
 export function fitVersion(table: Table, majorVersion: number): Note[] {
-  if (majorVersion < 18) return removeNewerFeatures(table);
-  nameNotNulls(table);
+  const tables = [table, ...(table.layout?.partitions ?? [])];
+  if (majorVersion < 18) return tables.flatMap(removeNewerFeatures);
+  tables.forEach(nameNotNulls);
   return [];
 }

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { type DatabaseObject, type ObjectRef, objectKey, objectRef } from '../../../../src-shared/database-objects.ts';
+import { tableKey } from '../../../../src-shared/schema.ts';
 import type { ObjectRecord } from '../../objects/records.ts';
 import type { Planning } from '../plan.ts';
 import type { TablePlan } from '../types.ts';
@@ -10,6 +11,24 @@ export function digestOf({ kind, table, sql, settings = {} }: DatabaseObject): s
   return createHash('sha256').update(definition).digest('base64url').slice(0, 22);
 }
 
+const NEEDED_KINDS = ['type', 'domain', 'collation', 'sequence'];
+
+/**
+ * A ledger of 0.1.0, which lists no parts, also lists none of the types and sequences that were made for its tables.
+ * Those that are still as such a run would make them count as the owner's.
+ */
+function unrecordedNeeds(tables: TablePlan[], { ownership }: Planning): Set<string> {
+  const needs = tables.flatMap(({ source, existing }) => {
+    if (!existing || ownership.claimOn(existing) !== 'table' || ownership.writtenParts(existing)) return [];
+    return (existing.needs ?? []).filter((need) =>
+      source.needs?.some(
+        (each) => tableKey(each) === tableKey(need) && (need.kind === 'sequence' || each.sql === need.sql),
+      ),
+    );
+  });
+  return new Set(needs.map(tableKey));
+}
+
 type Copied = ObjectRecord['objects'][number];
 
 /** Reads the ledger's records of the objects that are present, on behalf of the run's owner. */
@@ -17,6 +36,7 @@ export class ObjectOwners {
   private readonly records: ObjectRecord[];
   private readonly own = new Map<string, Copied>();
   private readonly inheritable = new Set<string>();
+  private readonly unrecorded: Set<string>;
 
   constructor(
     private readonly planning: Planning,
@@ -25,6 +45,7 @@ export class ObjectOwners {
   ) {
     const { inventory, ownership } = planning;
     const overwritten = tables.flatMap(({ existing, merge }) => (existing && !merge ? existing : []));
+    this.unrecorded = unrecordedNeeds(tables, planning);
     this.records = inventory.ledger
       .flatMap(({ objects = [] }) => objects)
       .map((record) => ({ ...record, objects: record.objects.filter(isPresent) }));
@@ -42,7 +63,16 @@ export class ObjectOwners {
 
   /** It is this owner's, or was copied by one whose every table this run overwrites. */
   mayReplace(object: ObjectRef): boolean {
-    return this.own.has(objectKey(object)) || this.inheritable.has(objectKey(object));
+    const key = objectKey(object);
+    if (this.own.has(key) || this.inheritable.has(key)) return true;
+    const schema = object.schema ?? this.planning.destination.capabilities.names.defaultSchema;
+    const isRecorded = (): boolean =>
+      this.records.some(({ objects }) => objects.some((each) => objectKey(each) === key));
+    return (
+      NEEDED_KINDS.includes(object.kind) &&
+      this.unrecorded.has(tableKey({ schema, name: object.name })) &&
+      !isRecorded()
+    );
   }
 
   /** Whether this owner last gave the object this very definition. */

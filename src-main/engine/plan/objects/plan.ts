@@ -56,7 +56,7 @@ function chooseObjects(
 /** Names the objects that stay someone else's though they differ from the source's, and ours that will use those. */
 function namesakeNotes(objects: DatabaseObject[], standing: Standing): Note[] {
   const differing = objects.filter((object) => standing.othersNamesake(object) && !standing.has(object));
-  const keys = new Set(differing.map(objectKey));
+  const keys = new Set(differing.filter(({ kind }) => kind !== 'schema').map(objectKey));
   const users = objects.filter(
     (object) => !standing.othersNamesake(object) && object.usesObjects.some((used) => keys.has(objectKey(used))),
   );

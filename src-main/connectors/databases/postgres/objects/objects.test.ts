@@ -9,6 +9,7 @@ import {
 } from '../../../../../test-support/index.ts';
 import { withLogin } from '../../../../../test-support/logins.ts';
 import { otherUser } from '../../../../../test-support/other-user.ts';
+import { startPooler } from '../../../../../test-support/pooler.ts';
 import { type TransferOptions, copy, databaseWith, failureOf } from '../../../../../test-support/transfers.ts';
 
 const EVERY_KIND = readFileSync(new URL('every-kind.sql', import.meta.url), 'utf8');
@@ -103,8 +104,9 @@ describe.skipIf(missing('postgres'))("PostgreSQL's objects", () => {
 
   const FOLDING = `CREATE TYPE state AS ENUM ('new'); CREATE DOMAIN known AS state; CREATE TYPE step AS (s state);
     CREATE FUNCTION inner_fold(t text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN t; END';
-    CREATE FUNCTION fold(t text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN inner_fold(t); END';
-    CREATE TABLE t (e text, folded text GENERATED ALWAYS AS (fold(e)) STORED, k known, s step); INSERT INTO t (e) VALUES ('A');
+    CREATE FUNCTION fold(t text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN public.inner_fold(t); END';
+    CREATE FUNCTION by_path(t text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN fold(t); END';
+    CREATE TABLE t (e text, folded text GENERATED ALWAYS AS (by_path(e)) STORED, k known, s step); INSERT INTO t (e) VALUES ('A');
     CREATE TABLE still (e text); CREATE UNIQUE INDEX ON still (fold(e)); INSERT INTO still VALUES ('A')`;
   const LOWER = `CREATE OR REPLACE FUNCTION inner_fold(t text) RETURNS text IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN lower(t); END';
     ALTER TYPE state ADD VALUE 'old'`;
@@ -269,6 +271,26 @@ describe.skipIf(missing('postgres'))("PostgreSQL's objects", () => {
       't',
       '1',
     ]);
+  });
+
+  test('the types that 0.1.0 made for a copy become its own', async () => {
+    const from =
+      await postgres(`CREATE FUNCTION small(n int) RETURNS boolean IMMUTABLE RETURN n < 9; CREATE SEQUENCE shared AS int;
+      CREATE DOMAIN digit AS int CHECK (small(VALUE)); CREATE TABLE t (d digit DEFAULT nextval('shared')); INSERT INTO t DEFAULT VALUES`);
+    const to = await createDatabase('postgres');
+    await copy(from, to, { tablesOnly: true });
+    await to.exec("UPDATE _dataportal SET entry = entry::jsonb - 'parts'");
+    expect(await messagesOf(from, to)).toEqual([]);
+    expect(await dump(to)).toEqual(await dump(from));
+  });
+
+  test.skipIf(missing('pgbouncer'))('objects go live through a pooler', async () => {
+    const [from, to] = [await postgres(FOLDING), await createDatabase('postgres')];
+    const [pooledFrom, pooledTo] = [await startPooler(from), await startPooler(to)];
+    await copy(pooledFrom, pooledTo);
+    await from.exec(`${LOWER}; UPDATE t SET e = e`);
+    await copy(pooledFrom, pooledTo);
+    expect(await dump(to)).toEqual(await dump(from));
   });
 
   test('what reaches beyond the database is named', async () => {

@@ -28,8 +28,10 @@ export function operatorName(column: string): string {
   return `(SELECT format('%s.%s', x.oprnamespace::regnamespace, x.oprname) FROM pg_operator x WHERE x.oid = ${column})`;
 }
 
+/** As `regcollation` spells it, which version 12 lacks. */
 export function collationName(column: string): string {
-  return `(SELECT ${fullName('x.collnamespace', 'x.collname')} FROM pg_collation x WHERE x.oid = ${column})`;
+  const schema = "nullif(x.collnamespace, 'pg_catalog'::regnamespace)::regnamespace";
+  return `(SELECT concat_ws('.', ${schema}, quote_ident(x.collname)) FROM pg_collation x WHERE x.oid = ${column})`;
 }
 
 export function familyName(column: string): string {
