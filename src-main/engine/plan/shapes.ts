@@ -24,6 +24,8 @@ export interface Shaping {
 
 /** An order in which each name may override those before it. A stored definition keeps no order of its own. */
 function broadestFirst(a: string, b: string): number {
+  // Of two spellings of one name, the later is an edit of the earlier.
+  if (!hasWildcard(a + b)) return 0;
   const literalLength = (name: string): number => name.replace(/[*?]/g, '').length;
   return (
     Number(hasWildcard(b)) - Number(hasWildcard(a)) ||
