@@ -32,7 +32,8 @@ export default defineConfig([
     // Electron provides its own module. Other devDependencies are bundled, which spares an install what they would
     // bring along: Azure's SDK with mssql and tedious, and TypeScript with tRPC.
     deps: {
-      neverBundle: ['electron'],
+      // debug uses supports-color only if that happens to be installed.
+      neverBundle: ['electron', 'supports-color'],
       // The library's types need zod installed, but bundling it spares each start the reading of 100 files.
       // tedious keeps its own version of iconv-lite, which is older than ours.
       alwaysBundle: (id, importer) =>
