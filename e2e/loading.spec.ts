@@ -66,6 +66,7 @@ test('the Plan and the result name the views, unless only tables are wanted', as
   await checkLooks(page, 'plan-objects');
   await button(dialog, 'Done').click();
   await transferNow(page, 2);
+  await openPanel(page, 'Console');
   await expect(page.getByText('Other objects: 1 view created.')).toBeVisible();
   expect(await to.query('SELECT * FROM loud')).toEqual(['A']);
 });

@@ -105,6 +105,8 @@ export async function recoverLossy(
       else notes.push(...(await forgoLabels(session, table.name, column)));
     }
     if (fallback?.kind !== 'value' || expressions.includes(column.name)) continue;
+    // MariaDB keeps a blob's default as it was written, so one in plain ASCII is listed in full.
+    if (server.isMariaDb && native.includes('blob') && /^'[ ->@-~]*'$/.test(column.defaultSql ?? '')) continue;
     if (type.kind === 'binary' || /\?|^0x/.test(fallback.value)) await recoverDefault(session, table.name, column);
   }
   const sql = [

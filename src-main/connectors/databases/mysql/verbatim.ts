@@ -45,8 +45,9 @@ function pieceOf(tokens: Token[]): Verbatim[] {
     return name && !words.includes('SYSTEM_TIME') ? [{ of: 'period', name, sql, carries: 'their periods' }] : [];
   if (words.startsWith('CONSTRAINT')) return [];
   // The destination finds its own way to keep long values unique.
-  const options = textOf(tokens.slice(parenthesised(tokens).end)).replace(/^USING HASH$/, '');
-  if (options === '' && !words.includes('WITHOUT OVERLAPS')) return [];
+  const options = textOf(tokens.slice(parenthesised(tokens).end));
+  const isPlain = options === '' || (options === 'USING HASH' && words.startsWith('UNIQUE'));
+  if (isPlain && !words.includes('WITHOUT OVERLAPS')) return [];
   const carries = 'the options of their keys';
   return [words.startsWith('PRIMARY') ? { of: 'primary-key', sql, carries } : { of: 'index', name, sql, carries }];
 }

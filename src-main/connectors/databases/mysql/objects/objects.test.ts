@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import type { Note } from '../../../../../src-shared/report.ts';
 import { mariadbLogin } from '../../../../../test-support/clients.ts';
 import {
@@ -8,6 +8,7 @@ import {
   createDatabase,
   missing,
   samplePath,
+  startServer,
 } from '../../../../../test-support/index.ts';
 import { withLogin } from '../../../../../test-support/logins.ts';
 import { runProgram } from '../../../../../test-support/programs.ts';
@@ -62,7 +63,7 @@ const COMMON = `
 
 const MARIADB = `
   CREATE SEQUENCE numbers START 500 NOCACHE; CREATE SEQUENCE spare INCREMENT -2 MAXVALUE 9 START 9 NOCACHE; DO nextval(spare);
-  CREATE TABLE tickets (id INT DEFAULT nextval(numbers) PRIMARY KEY, n INT CHECK (n > 0), big TEXT COMPRESSED, note TEXT UNIQUE,
+  CREATE TABLE tickets (id INT DEFAULT nextval(numbers) PRIMARY KEY, n INT CHECK (n > 0), big TEXT COMPRESSED, raw BLOB DEFAULT '', KEY hashed (ends) USING HASH, note TEXT UNIQUE,
     starts DATE, ends DATE, PERIOD FOR stay (starts, ends), UNIQUE one (n, stay WITHOUT OVERLAPS), KEY unused (n) IGNORED,
     CONSTRAINT sane CHECK (id <> n));
   CREATE TABLE prices (id INT PRIMARY KEY, seen INT WITHOUT SYSTEM VERSIONING, ticket INT REFERENCES tickets (id)) WITH SYSTEM VERSIONING;
@@ -104,6 +105,18 @@ describe.skipIf(missing('mysql'))('a MySQL copy', () => {
       await dumpOf(from),
       ['_dataportal'],
     ]);
+  });
+
+  test.skipIf(!isMySql)('works in MariaDB, and in MySQL again from there', async () => {
+    const mariadb = await startServer('mysql');
+    onTestFinished(() => mariadb.stop());
+    let from = await mysql(`SET NAMES utf8mb4 COLLATE utf8mb4_0900_ai_ci; ${COMMON}`);
+    for (const to of [absentDatabase('mysql', mariadb.url), absentDatabase('mysql')]) {
+      expect(said(await copy(from, to))).not.toMatch(/not carried|without/i);
+      const use = "INSERT INTO t (code, n) VALUES (left(rand(), 9), 0); CALL note('x'); SELECT * FROM a_top";
+      expect(await to.query(use)).toEqual(['a|1|😀']);
+      from = to;
+    }
   });
 
   test.skipIf(missing('samples'))('of Sakila has its dump', async () => {
