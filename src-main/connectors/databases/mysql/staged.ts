@@ -22,7 +22,7 @@ import { Insert, insertRows, loadFile } from './loader.ts';
 import type { Server } from './server.ts';
 import { type MySession, errorNumber } from './session.ts';
 import { readRows } from './source.ts';
-import { forgoneNotes } from './verbatim.ts';
+import { forgoVerbatim } from './verbatim.ts';
 
 export interface Workers {
   server: Server;
@@ -251,18 +251,9 @@ export class StagedTable implements Staged {
       }));
       refusal = await attempt();
     }
-    // The source's storage may be one that this server lacks, or that does not suit a column's new type.
-    for (const kinds of [['storage'], ['partitions'], ['storage', 'partitions', 'column', 'period', 'primary-key']]) {
-      const { verbatim } = table;
-      const forgone = verbatim?.filter(({ of }) => kinds.includes(of)) ?? [];
-      if (!refusal || forgone.length === 0) continue;
-      table.verbatim = verbatim?.filter((piece) => !forgone.includes(piece));
-      if (await attempt()) table.verbatim = verbatim;
-      else {
-        notes.push(...forgoneNotes(forgone, table, refusal));
-        refusal = undefined;
-      }
-    }
+    const forgone = refusal ? await forgoVerbatim(table, refusal, attempt) : undefined;
+    if (forgone) refusal = undefined;
+    notes.push(...(forgone ?? []));
     // MySQL and MariaDB each have functions that the other lacks.
     const { checks, columns } = table;
     const computed = columns.filter((column) => column.default?.kind === 'expression' && column.defaultSql);

@@ -106,11 +106,27 @@ export async function addVerbatim(session: MySession, server: Server, tables: Ta
   });
 }
 
-/** Says what a table lacks because the destination refused these pieces. */
-export function forgoneNotes(pieces: Verbatim[], { name }: Table, refusal: unknown): Note[] {
-  const lacked = new Set(pieces.flatMap(({ carries }) => carries ?? []));
-  const cause = toFailure(refusal).message.replace(/\.$/, '');
-  return [...lacked].map((what) =>
-    listed('not-carried', `Tables arrive without ${what}, since ${cause}`, `"${name}"`, name),
-  );
+/**
+ * The source's storage may be one that this server lacks, or that does not suit a column's new type. This takes pieces
+ * from a refused table until an `attempt` to create it is not refused, and says what it lacks then. Undefined if none helps.
+ */
+export async function forgoVerbatim(
+  table: Table,
+  refusal: unknown,
+  attempt: () => Promise<unknown>,
+): Promise<Note[] | undefined> {
+  const { name, verbatim } = table;
+  for (const kinds of [['storage'], ['partitions'], ['storage', 'partitions', 'column', 'period', 'primary-key']]) {
+    const forgone = verbatim?.filter(({ of }) => kinds.includes(of)) ?? [];
+    if (forgone.length === 0) continue;
+    table.verbatim = verbatim?.filter((piece) => !forgone.includes(piece));
+    if (await attempt()) continue;
+    const cause = toFailure(refusal).message.replace(/\.$/, '');
+    const lacked = new Set(forgone.flatMap(({ carries }) => carries ?? []));
+    return [...lacked].map((what) =>
+      listed('not-carried', `Tables arrive without ${what}, since ${cause}`, `"${name}"`, name),
+    );
+  }
+  table.verbatim = verbatim;
+  return undefined;
 }

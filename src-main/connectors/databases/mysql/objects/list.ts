@@ -76,7 +76,7 @@ function statementIn(shown?: Shown): Buffer | undefined {
 }
 
 /** A sequence's one row, whose first value is the next that no session has cached. Undefined without the privilege. */
-export async function sequenceState(session: MySession, name: string): Promise<string | undefined> {
+async function sequenceState(session: MySession, name: string): Promise<string | undefined> {
   const rows = await session
     .arrays(`SELECT * FROM ${quoted(name)}`)
     .catch((error: unknown) => (isKind(error, 'privilege') ? [] : Promise.reject(error as Error)));

@@ -11,9 +11,17 @@ import {
   startServer,
 } from '../../../../../test-support/index.ts';
 import { withLogin } from '../../../../../test-support/logins.ts';
+import { eventually, follow, loggedDatabase } from '../../../../../test-support/logs.ts';
 import { runProgram } from '../../../../../test-support/programs.ts';
 import { startRelay } from '../../../../../test-support/relay.ts';
-import { copy, databaseWith, failureOf, isMySqlItself, tablesOf } from '../../../../../test-support/transfers.ts';
+import {
+  copy,
+  databaseWith,
+  failureOf,
+  isMySqlItself,
+  numbers,
+  tablesOf,
+} from '../../../../../test-support/transfers.ts';
 
 const isMySql = !missing('mysql') && (await isMySqlItself());
 const said = ({ notes }: { notes: Note[] }) => notes.map(({ message }) => message).join('\n');
@@ -117,6 +125,23 @@ describe.skipIf(missing('mysql'))('a MySQL copy', () => {
       expect(await to.query(use)).toEqual(['a|1|😀']);
       from = to;
     }
+  });
+
+  test('of larger tables has their storage and their order of indexes too', async () => {
+    const shapes = [
+      'PRIMARY KEY (id), KEY z (n), UNIQUE u (s), KEY a (s, n))',
+      'KEY z (n), KEY (id), KEY a (s)) ENGINE = MyISAM',
+      'PRIMARY KEY (id), KEY z (n), KEY a (s)) STATS_AUTO_RECALC = 0 PARTITION BY HASH (id) PARTITIONS 2',
+    ];
+    const tables = shapes.map(
+      (shape, at) => `CREATE TABLE t${at} (id INT AUTO_INCREMENT, n INT, s CHAR(32), ${shape};
+        INSERT INTO t${at} SELECT n, n, md5(n) FROM ${numbers('mysql', 2000)}`,
+    );
+    const [from, to] = [await mysql(tables.join(';')), absentDatabase('mysql')];
+    expect([said(await copy(from, to)), await dumpOf(to)]).toEqual(['', await dumpOf(from)]);
+
+    const shaped = await copy(from, to, { shapes: { t2: { columns: { id: { type: 'double' } } } } });
+    expect(said(shaped)).toMatch(/without their partitions, since .*: "t2"/);
   });
 
   test.skipIf(missing('samples'))('of Sakila has its dump', async () => {
@@ -223,6 +248,22 @@ describe.skipIf(missing('mysql'))('a MySQL copy', () => {
     await to.exec(`CREATE VIEW v AS SELECT 5 AS id; GRANT ALL ON ${to.name}.* TO ${to.name}_u`);
     await copy(from, to);
     expect(await to.query('SELECT id FROM v; CALL p()')).toEqual(['5', '1']);
+  });
+
+  test('keeps its triggers in a refresh by a login that may not name their definer', async () => {
+    const [from, to] = [await databaseWith('mysql', SMALL), absentDatabase('mysql')];
+    await copy(from, to);
+    expect(said(await copy(from, await withLogin(to, 'GRANT ALL ON {database}.* TO {login}')))).toBe('');
+    expect(await to.query('INSERT INTO t VALUES (2, 0); SELECT n FROM t WHERE id = 2')).toEqual(['7']);
+  });
+
+  test('fires no copied trigger on the changes that it follows', async () => {
+    const [from, to] = [await loggedDatabase('mysql', SMALL), absentDatabase('mysql')];
+    const following = await follow(from, to);
+    await from.exec('INSERT INTO t VALUES (2, 0); UPDATE t SET n = 3 WHERE id = 2');
+    await eventually(() => to.query('SELECT n FROM t WHERE id = 2')).toEqual(['3']);
+    await following.stop();
+    expect(await dumpOf(to)).toBe(await dumpOf(from));
   });
 
   test.each([/RENAME TABLE/, /PROCEDURE `p`/, /DROP TRIGGER/, /dataportal_load AS/, /INSERT INTO `t`/])(

@@ -220,7 +220,7 @@ export class ObjectSwap {
 
   /** A table's triggers are made together, since the order of their making is that of their firing. */
   private async bringTriggers(): Promise<void> {
-    const [{ session, server, names }, { changes, created }] = [this.swap, this];
+    const { changes, created } = this;
     const planned = changes.planned.filter(({ object }) => object.table && !this.isRefused(object));
     const decided = new Set([...changes.planned.map(({ object }) => object), ...changes.dropped].map(objectKey));
     const staying = this.present
@@ -237,17 +237,23 @@ export class ObjectSwap {
           .filter((key) => keys.includes(key))
           .join() === keys.join();
       if (staged === undefined && isInOrder && on(table).every(({ action }) => action === 'keep')) continue;
-      for (const { object, action } of on(table)) {
-        const previous = this.previous(object);
-        // An unchanged trigger keeps the definer that it has in the copy.
-        const trigger = action === 'keep' && previous ? previous : object;
-        const interim = staged === undefined ? undefined : names.next();
-        const reason = staged && interim && (await create(session, server, triggerLike(trigger, interim, staged)));
-        if (reason) this.refuse(object, reason);
-        else
-          this.steps.push({ action: action === 'create' ? 'create' : 'replace', object: trigger, previous, interim });
-      }
+      for (const each of on(table)) await this.bringTrigger(each, staged);
     }
+  }
+
+  /** `staged` is the name of the table that replaces the trigger's, if one does. */
+  private async bringTrigger({ object, action }: PlannedObject, staged?: string): Promise<void> {
+    const { session, server, names } = this.swap;
+    const [previous, interim] = [this.previous(object), staged && names.next()];
+    let reason: string | undefined;
+    // An unchanged trigger keeps the definer that it has in the copy, if the login may name that.
+    for (const trigger of action === 'keep' && previous ? [previous, object] : [object]) {
+      reason = staged && interim && (await create(session, server, triggerLike(trigger, interim, staged)));
+      if (reason) continue;
+      this.steps.push({ action: action === 'create' ? 'create' : 'replace', object: trigger, previous, interim });
+      return;
+    }
+    this.refuse(object, reason ?? '');
   }
 
   /** Gives each object the database collation that it was made under. A database of our own is left with the source's. */
