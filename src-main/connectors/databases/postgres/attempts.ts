@@ -1,4 +1,5 @@
 /** Statements that the server may refuse without ending the transaction. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { DataPortalError } from '../../../../src-shared/errors.ts';
 import { type PgSession, sqlState } from './session.ts';
 
@@ -36,4 +37,28 @@ export async function attemptEach<Some extends Step>(
   const half = Math.ceil(steps.length / 2);
   const first = await attemptEach(session, steps.slice(0, half));
   return new Map([...first, ...(await attemptEach(session, steps.slice(half)))]);
+}
+
+/** Takes locks without losing the transaction's work while they are busy. Between the tries, readers get through. */
+export async function keepingWork<Result>(
+  session: PgSession,
+  timeoutMs: number,
+  lock: () => Promise<Result>,
+): Promise<Result> {
+  const deadline = Date.now() + timeoutMs;
+  await session.run('SAVEPOINT locking');
+  for (;;) {
+    try {
+      return await lock();
+    } catch (error) {
+      if (!isBusy(error) || Date.now() >= deadline) throw error;
+      await session.run('ROLLBACK TO locking');
+      await sleep(50);
+    }
+  }
+}
+
+/** A lock was not free in time, or the server broke a deadlock. */
+export function isBusy(error: unknown): boolean {
+  return ['55P03', '40P01'].includes(sqlState(error));
 }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { ROW_SECURITY } from '../../../../src-shared/database-objects.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type Table, type TableRef, tableKey } from '../../../../src-shared/schema.ts';
@@ -11,12 +10,13 @@ import type { SwapPlan } from '../../kit/sql/lifecycle/swap-plan.ts';
 import type { StagingNames } from '../../kit/sql/staging.ts';
 import type { LiveTrigger, Load } from '../../kit/sql/triggers.ts';
 import { lostWithTable } from '../../kit/sql/views.ts';
-import { type Attachment, SEQUENCE_OWNER } from './attachments.ts';
-import { attempt } from './attempts.ts';
+import { SEQUENCE_OWNER } from './attachments.ts';
+import { attempt, keepingWork } from './attempts.ts';
 import { RELATIONS, type RelationRow } from './catalog-queries.ts';
 import { refOf } from './catalog.ts';
 import { Dependents } from './dependents.ts';
 import { USERS_PATH } from './dialect.ts';
+import { exchangeTables, restoreAttachments } from './exchange.ts';
 import { Finishing } from './finishing.ts';
 import { untieInheritance } from './inheritance.ts';
 import { outOfLocksError } from './lock-table.ts';
@@ -25,8 +25,6 @@ import { mergeTables, restructure } from './merge.ts';
 import type { Preparation } from './objects/destination.ts';
 import { BARE_TABLE, isView } from './objects/kinds.ts';
 import { ObjectSwap } from './objects/swap.ts';
-import { renameTables } from './renaming.ts';
-import { restorable } from './restorable.ts';
 import { advanceSequences } from './sequences.ts';
 import { type PgSession, sqlState } from './session.ts';
 import type { StagedTable, Workers } from './staged.ts';
@@ -170,14 +168,15 @@ class Swap implements SwapSteps<StagedTable> {
       request.ledger,
       (oid) => this.ref(oid),
     );
-    const named = await this.exchange(replaced);
+    const exchange = { commit: this.commit, old, replaced, dependents, objects, finishing };
+    const named = await exchangeTables(exchange);
     await finishing.doLate(this.kept);
     await dependents.restore('table that inherits', inheritance);
     const { ledger, notes } = withoutRefused(request, await objects.complete());
     this.ledger = ledger;
     this.notes.push(...finishing.notes, ...notes, ...objects.notes);
 
-    await this.restoreAttachments(replaced, named);
+    await restoreAttachments(exchange, named);
     const moved = replaced.map(([oid]) => oid);
     const dropped = old.filter((oid) => !moved.includes(oid));
     this.notes.push(...(await dependents.rebindViews(moved, dropped, request.dropViews)));
@@ -278,83 +277,6 @@ class Swap implements SwapSteps<StagedTable> {
     if (sqlState(refusal).startsWith('23')) throw orphansError(name, table, parent, refusal);
     if (refusal) await this.dependents.restore(`foreign key "${name}"`, [sql]);
   }
-
-  /** Renames the tables, and makes the objects and tables that use them. Gives the keys of the parts that have their names. */
-  private async exchange(replaced: [number, Table][]): Promise<Set<string>> {
-    const { commit, dependents, objects, finishing } = this;
-    const made = objects.making.tasks.filter(({ action }) => action === 'create').map(({ object }) => object);
-    const needsParts = new Set([
-      ...replaced.flatMap(([oid, table]) =>
-        dependents.attachmentsOf(oid).some(({ part }) => part !== null) ? tableKey(table) : [],
-      ),
-      ...made.flatMap(({ table, usesTables }) => [table ?? [], usesTables].flat().map(tableKey)),
-    ]);
-    // A partition's defaults name its table's sequences.
-    const renamed = finishing.built().map((each) => ({
-      ...each,
-      isUrgent: each.staged.root.isPartitioned || needsParts.has(tableKey(each.member.table)),
-    }));
-    const claimed = [
-      ...finishing.laterNames(),
-      ...made.filter((object) => object.kind === 'sequence' || isView(object)),
-    ];
-    const named = await renameTables(commit, new Set(this.old), renamed, claimed);
-    for (;;) {
-      await objects.making.makeStandalone();
-      const built = await finishing.buildLate();
-      if (built.length === 0) break;
-      const more = finishing.built(built).map((each) => ({ ...each, isUrgent: true }));
-      for (const key of await renameTables(commit, new Set(), more, claimed)) named.add(key);
-    }
-    finishing.refuseUnbuilt(objects.making.refusalsSoFar());
-    return named;
-  }
-
-  /** Gives the new tables and views what others had hung on the old. */
-  private async restoreAttachments(replaced: [number, Table][], named: Set<string>): Promise<void> {
-    const { dependents, objects, finishing } = this;
-    const others = (oid: number): Attachment[] =>
-      dependents.attachmentsOf(oid).filter((each) => !objects.follows(each));
-    const ofTables = replaced.flatMap(([oid, table]) => {
-      const { schema, columns, checks, foreignKeys } = table;
-      const hasPart = (name: string): boolean =>
-        named.has(tableKey({ schema, name })) ||
-        finishing.hasIndex(table, name) ||
-        [...checks, ...foreignKeys].some((each) => each.name === name);
-      return others(oid)
-        .filter(({ column }) => column === null || columns.some(({ name }) => name === column))
-        .filter(({ part, needsPart }) => part === null || needsPart || hasPart(part));
-    });
-    const ofViews = objects
-      .remadeViews()
-      .flatMap(({ oid, hasColumn }) => others(oid).filter(({ column }) => column === null || hasColumn(column)));
-    const statements = [...ofTables, ...ofViews].map(({ sql }) => restorable(sql));
-    await dependents.restore('grant, trigger, policy, statistics or other setting', statements);
-  }
-}
-
-/** Takes locks without losing the transaction's work while they are busy. Between the tries, readers get through. */
-async function keepingWork<Result>(
-  session: PgSession,
-  timeoutMs: number,
-  lock: () => Promise<Result>,
-): Promise<Result> {
-  const deadline = Date.now() + timeoutMs;
-  await session.run('SAVEPOINT locking');
-  for (;;) {
-    try {
-      return await lock();
-    } catch (error) {
-      if (!isBusy(error) || Date.now() >= deadline) throw error;
-      await session.run('ROLLBACK TO locking');
-      await sleep(50);
-    }
-  }
-}
-
-/** A lock was not free in time, or the server broke a deadlock. */
-export function isBusy(error: unknown): boolean {
-  return ['55P03', '40P01'].includes(sqlState(error));
 }
 
 export async function swapTables(context: SwapContext<StagedTable>, commit: Commit): Promise<Note[]> {

@@ -6,6 +6,8 @@ import { syntax, textLiteral } from './dialect.ts';
 import { restorable } from './restorable.ts';
 import { TEMPORAL } from './versions.ts';
 
+export const CHECK_VIOLATION = '23514';
+
 const BIGINT_MAX = 2n ** 63n - 1n;
 
 export const checked = (sql: string): string => restorable(fragment(sql, syntax));

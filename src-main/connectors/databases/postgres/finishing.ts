@@ -11,11 +11,11 @@ import { type Dialect, doubleQuoted } from '../../kit/sql/dialect.ts';
 import { leftOut, parentsFirst, unvalidated } from '../../kit/sql/keys.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { type Step, attempt, attemptEach } from './attempts.ts';
-import { defaultSql, keyJobs } from './ddl.ts';
+import { CHECK_VIOLATION, defaultSql, keyJobs } from './ddl.ts';
 import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
 import type { Readiness } from './objects/readiness.ts';
 import type { Renamed } from './renaming.ts';
-import type { PgSession } from './session.ts';
+import { type PgSession, sqlState } from './session.ts';
 import { type StagedMember, hasLateDefault } from './staged-member.ts';
 import type { StagedTable } from './staged.ts';
 
@@ -177,11 +177,13 @@ export class Finishing {
     });
     const errors = await attemptEach(this.session, steps);
     for (const step of steps) {
-      const [{ member, what, names }, error] = [step, errors.get(step)];
-      if (error && !this.isRenamed) continue;
+      const { member, what, names, attach } = step;
+      if (errors.has(step) && !this.isRenamed) continue;
+      const isBroken = sqlState(errors.get(step)) === CHECK_VIOLATION;
+      const error = isBroken ? await attempt(this.session, asUser(`${attach} NOT VALID`)) : errors.get(step);
       this.waiting.get(member)?.delete(what);
       if (error) this.notes.push(leftOut(what, member.table, error));
-      else if (step.unvalidated) this.notes.push(unvalidated(what, member.table));
+      else if (step.unvalidated || isBroken) this.notes.push(unvalidated(what, member.table));
       if (!error && names) this.indexes.get(member)?.push(names);
     }
     return steps.length;

@@ -11,14 +11,12 @@ import type { Pool, Sessions } from '../../kit/sql/sessions.ts';
 import { LARGE_ROWS } from '../../kit/sql/staging.ts';
 import { refusalOf } from '../../kit/sql/vendor.ts';
 import { framed } from './binary-copy.ts';
-import { type KeyJob, checked, createTableSql, keyJobs } from './ddl.ts';
+import { CHECK_VIOLATION, type KeyJob, checked, createTableSql, keyJobs } from './ddl.ts';
 import { selectList } from './dialect.ts';
 import { OBJECT_LIST, storeObjectsSql, withContents } from './large-objects.ts';
 import { type Moment, type Readiness, latest } from './objects/readiness.ts';
 import { type PgSession, copyRows, sqlState } from './session.ts';
 import { type Place, StagedMember } from './staged-member.ts';
-
-const CHECK_VIOLATION = '23514';
 
 export interface Workers {
   dialect: Dialect;

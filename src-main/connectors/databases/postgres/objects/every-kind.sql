@@ -131,6 +131,7 @@ ALTER VIEW names ALTER edits SET DEFAULT 5;
 CREATE TRIGGER instead INSTEAD OF DELETE ON names FOR EACH ROW EXECUTE FUNCTION nothing();
 CREATE FUNCTION first_name() RETURNS names LANGUAGE sql AS 'SELECT * FROM public.names ORDER BY id LIMIT 1';
 CREATE VIEW lib.summary AS SELECT (first_name()).name, joined(name), tally(*) FROM names;
+CREATE VIEW last_number AS SELECT last_value FROM person_numbers;
 CREATE VIEW old_sales AS SELECT id FROM sales_old;
 CREATE VIEW circle AS SELECT 1 AS n;
 CREATE FUNCTION in_circle(circle_row public.circle) RETURNS int LANGUAGE sql AS 'SELECT 2';

@@ -97,7 +97,7 @@ export const GRAPH = `
     SELECT coalesce(a.id, pg_describe_object(classid, objid, 0)) AS user, b.id AS used, bool_or(refclassid = 'pg_type'::regclass) AS "isByType",
       array_agg(DISTINCT attname) FILTER (WHERE attname IS NOT NULL) AS columns
     FROM pg_depend JOIN part b ON (b.class, b.oid) = (refclassid, refobjid) LEFT JOIN part a ON (a.class, a.oid) = (classid, objid)
-    LEFT JOIN pg_attribute ON refobjsubid > 0 AND attrelid = refobjid AND attnum = refobjsubid
+    LEFT JOIN pg_attribute ON refobjsubid > 0 AND b.id = refclassid::oid || ':' || refobjid AND attrelid = refobjid AND attnum = refobjsubid
     WHERE deptype IN ('n', 'a') AND a.id IS DISTINCT FROM b.id
       AND (refclassid = 'pg_type'::regclass OR (a.kind, b.kind) IS DISTINCT FROM ('table', 'table'))
       AND (a.kind, b.kind) IS DISTINCT FROM ('sequence', 'table')

@@ -293,6 +293,19 @@ describe.skipIf(missing('postgres'))("PostgreSQL's objects", () => {
     expect(await dump(to)).toEqual(await dump(from));
   });
 
+  test('a check that reads another table is tested on the new one, and kept for new rows if old ones break it', async () => {
+    const from = await postgres(`CREATE TABLE limits AS SELECT 5 AS most;
+      CREATE FUNCTION allowed() RETURNS int STABLE LANGUAGE sql AS 'SELECT most FROM limits';
+      CREATE TABLE t (n int CHECK (n < allowed()))`);
+    const to = await createDatabase('postgres');
+    await copy(from, to);
+    await from.exec('UPDATE limits SET most = 100; INSERT INTO t VALUES (50)');
+    expect(await messagesOf(from, to)).toEqual([]);
+    await from.exec('UPDATE t SET n = 60; UPDATE limits SET most = 1');
+    expect(await messagesOf(from, to)).toEqual([expect.stringContaining('carried unvalidated')]);
+    await expect(to.exec('INSERT INTO t VALUES (2)')).rejects.toThrow('t_n_check');
+  });
+
   test('what reaches beyond the database is named', async () => {
     const from = await postgres(`CREATE TABLE t (n int); CREATE PUBLICATION news; CREATE FOREIGN DATA WRAPPER none;
       CREATE SERVER far FOREIGN DATA WRAPPER none; CREATE FOREIGN TABLE remote (n int) SERVER far; CREATE VIEW seen AS TABLE remote;

@@ -104,7 +104,7 @@ export function commentsSql(dialect: Dialect, object: DatabaseObject, present?: 
 }
 
 /**
- * Puts a sequence at the source's position. With `onlyForward`, one that is further along stays. RESTART gives the
+ * Puts a sequence at the source's position. With `onlyForward`, one that is further along stays. The ALTER gives the
  * sequence new storage, and only because of that does a rollback undo the `setval`.
  */
 export function positionSql(dialect: Dialect, sequence: DatabaseObject, onlyForward: boolean): string[] {
@@ -114,5 +114,9 @@ export function positionSql(dialect: Dialect, sequence: DatabaseObject, onlyForw
   const set = `SELECT setval(${textLiteral(name)}, ${last}, ${isCalled})`;
   if (!onlyForward) return [`ALTER SEQUENCE ${name} RESTART`, set];
   const sign = sequence.sql.includes(' INCREMENT -') ? '-' : '';
-  return [`${set} FROM ${name} WHERE (${sign}last_value::numeric, is_called) < (${sign}(${last}), ${isCalled})`];
+  const keepsPosition = `ALTER SEQUENCE ${name} ${sequence.sql.endsWith('NO CYCLE') ? 'NO ' : ''}CYCLE`;
+  return [
+    keepsPosition,
+    `${set} FROM ${name} WHERE (${sign}last_value::numeric, is_called) < (${sign}(${last}), ${isCalled})`,
+  ];
 }
