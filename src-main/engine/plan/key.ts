@@ -6,7 +6,7 @@ import { modeOptions } from '../../../src-shared/transfer.ts';
 import { type ColumnPlan, type Reading, type TablePlan, copied } from './types.ts';
 
 /** The columns of the primary key and of each unique index. */
-export function uniqueKeysOf({ primaryKey, indexes }: Table): string[][] {
+function uniqueKeysOf({ primaryKey, indexes }: Table): string[][] {
   const unique = indexes.filter(({ unique, columns }) => unique && columns.length > 0);
   return [...(primaryKey ? [primaryKey.columns] : []), ...unique.map(({ columns }) => columns.map(({ name }) => name))];
 }

@@ -137,7 +137,7 @@ Modes:
   date-range    replace the rows whose --cursor is from --start up to --end`;
 
 /** The options that say what is read, and what it becomes. */
-export function selectionOptions(target: Command): Command {
+function selectionOptions(target: Command): Command {
   return target
     .optionsGroup('Source and destination:')
     .option('--from <URL>', 'the source; - or jsonl://- is standard input')
