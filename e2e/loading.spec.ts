@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { createDatabase, missing } from '../test-support/index.ts';
 import { expect, test } from './fixtures.ts';
 import { checkLooks } from './looks.ts';
@@ -50,13 +51,14 @@ test("the destination's triggers fire only when that is ticked", async ({ app: {
 });
 
 test('the Plan and the result name the views, unless only tables are wanted', async ({ app: { page } }) => {
-  const [from, to] = [await createDatabase('sqlite'), await createDatabase('sqlite')];
+  const [from, to] = [await createDatabase('sqlite'), await createDatabase('postgres')];
   await from.exec("CREATE TABLE t (v TEXT); INSERT INTO t VALUES ('a'); CREATE VIEW loud AS SELECT upper(v) FROM t");
+  await from.exec('CREATE VIEW odd AS SELECT typeof(v) FROM t');
   await fillEnds(page, from.url, to.url);
   await openPanel(page, 'Options');
   await field(page, 'Tables only').check();
   await transferNow(page, 1);
-  await expect(to.query('SELECT * FROM loud')).rejects.toThrow('no such table');
+  await expect(to.query('SELECT * FROM loud')).rejects.toThrow('does not exist');
 
   await field(page, 'Tables only').uncheck();
   await button(page, 'Plan').click();
@@ -69,4 +71,12 @@ test('the Plan and the result name the views, unless only tables are wanted', as
   await openPanel(page, 'Console');
   await expect(page.getByText('Other objects: 1 view created.')).toBeVisible();
   expect(await to.query('SELECT * FROM loud')).toEqual(['A']);
+  await expect(page.getByText('Translated and proved: 1 view.')).toBeVisible();
+  const [download] = await Promise.all([
+    page.waitForEvent('download'),
+    button(page, 'Save the SQL that is left out').click(),
+  ]);
+  expect(readFileSync(await download.path(), 'utf8')).toContain(
+    'no translation.\nCREATE VIEW odd AS SELECT typeof(v) FROM t',
+  );
 });

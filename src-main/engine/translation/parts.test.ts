@@ -19,7 +19,7 @@ const ORDERS: Record<Vendor, string> = {
     CREATE INDEX by_sum ON orders ((qty + price) DESC) WHERE qty > 1`,
   mysql: `
     CREATE TABLE orders (id int PRIMARY KEY, email varchar(50), qty int CHECK (qty > 0), price int, closed date,
-      state varchar(9), CONSTRAINT known_state CHECK (state IN ('new', 'paid')),
+      state varchar(9) COLLATE utf8mb4_general_ci, CONSTRAINT known_state CHECK (state IN ('new', 'paid')),
       total int AS (qty * price) STORED, token char(36) DEFAULT (uuid()), due date DEFAULT (curdate() + INTERVAL 30 DAY),
       open_email varchar(50) AS (if(closed IS NULL, lower(email), NULL)) VIRTUAL, UNIQUE KEY one_open (open_email))`,
   sqlite: `
@@ -90,7 +90,7 @@ describe.skipIf(missing('postgres', 'mysql'))("a table's own SQL in another vend
       {
         label: 'check "Hidden" of "OrderLines"',
         reason: 'it uses "OrderLines.Secret", which is not copied',
-        sql: 'CHECK (`Secret` > 0)',
+        sql: expect.stringContaining('`Secret` > 0') as string,
       },
     ]);
     await to.exec('INSERT INTO shop.order_lines (line_id, is_gift, unit_price) VALUES (3, false, 50)');

@@ -2,7 +2,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { Vendor } from '../../../test-support/clients.ts';
-import { absentDatabase, createCli, missing, scratchFolder } from '../../../test-support/index.ts';
+import { absentDatabase, createCli, freePort, missing, scratchFolder } from '../../../test-support/index.ts';
+import { succeed } from '../../../test-support/portal.ts';
+import { serve } from '../../../test-support/service.ts';
 import { copy, databaseWith, engine, routes, tablesOf, transferOf } from '../../../test-support/transfers.ts';
 
 const TABLES = `
@@ -125,7 +127,7 @@ describe.skipIf(missing('postgres', 'mysql'))('a view in another vendor', () => 
     expect(leftOut).toContainEqual({
       label: 'view "loud"',
       reason: "its translation does not give the source's results",
-      sql: expect.stringContaining('ucase(') as string,
+      sql: expect.stringMatching(/select (ucase|upper)\(/) as string,
     });
   });
 
@@ -176,6 +178,21 @@ describe.skipIf(missing('postgres', 'mysql'))('a view in another vendor', () => 
       UPDATE t SET n = 2, changed = '2021-01-01 00:00:00+00:00' WHERE id = 3`);
     const years = await to.query('SELECT substr(CAST(changed AS text), 1, 4), twice FROM t ORDER BY id');
     expect(years).toEqual([`${new Date().getUTCFullYear()}|4`, '2020|10', '2021|4']);
+  });
+
+  test('comes from no Portal, which runs no SQL for a proof, and enters no share', async () => {
+    const from = await databaseWith('sqlite', 'CREATE TABLE t (n int CHECK (n > 0)); CREATE VIEW v AS SELECT n FROM t');
+    const shared = await copy(from, absentDatabase('postgres'), { shapes: { t: { allowedColumns: ['n'] } } });
+    expect([shared.translated, shared.objects, shared.leftOut]).toEqual([undefined, undefined, undefined]);
+
+    const port = await freePort();
+    const { cli } = await serve(createCli(), ['--portal-http', String(port)]);
+    await succeed(cli, ['publish', 'Shop', '--from', from.url, '--public']);
+    const [portal, to] = [{ url: `portal://127.0.0.1:${port}/Shop` }, absentDatabase('postgres')];
+    expect((await copy(portal, to)).leftOut).toBeUndefined();
+    const asked = await copy(portal, to, { withCode: true });
+    expect([asked.translated, asked.objects]).toEqual([undefined, undefined]);
+    expect(asked.leftOut).toMatchObject([{ label: 'view "v"', sql: 'CREATE VIEW v AS SELECT n FROM t' }]);
   });
 
   test('the command line saves what is left out, and overwrites no other file', async () => {

@@ -1,5 +1,5 @@
 /** Turns the parser's queries into trees. */
-import type { CommonTableExpr, JoinExpr, Node, RangeVar, ResTarget, SelectStmt } from 'libpg-query';
+import type { CommonTableExpr, Node, RangeVar, ResTarget, SelectStmt } from 'libpg-query';
 import { tableKey, tableRef } from '../../../../src-shared/schema.ts';
 import {
   type Compound,
@@ -11,14 +11,14 @@ import {
   refuse,
   selectOf,
 } from '../../../engine/translation/tree.ts';
-import { BOOLEAN, and, asCondition, call, commonType, constantInteger, derived, integer, retyped } from './build.ts';
-import { compare, firstKnown, groupKey, united } from './comparing.ts';
+import { BOOLEAN, asCondition, call, commonType, constantInteger, derived, integer, retyped } from './build.ts';
+import { compare, groupKey, united } from './comparing.ts';
 import { isGrouped, strictlyGrouped } from './grouping.ts';
 import { namesIn, onlyKnown } from './parser.ts';
 import { readAggregate, readOrder } from './read-aggregate.ts';
 import { type Context, readExpression } from './read-expression.ts';
+import { type Joined, crossed, readJoin } from './read-join.ts';
 import {
-  type Item,
   type Named,
   Scope,
   type Statement,
@@ -28,13 +28,6 @@ import {
   unknownColumn,
   valuesOf,
 } from './scope.ts';
-
-/** Part of a FROM clause. */
-interface Joined {
-  from: From;
-  items: Item[];
-  columns: Named[];
-}
 
 /** A query that WITH names. It is read anew for each use. */
 interface Definition {
@@ -46,7 +39,6 @@ const CLAUSES = [
   ...['targetList', 'fromClause', 'whereClause', 'groupClause', 'havingClause', 'sortClause', 'distinctClause'],
   ...['limitCount', 'limitOffset', 'limitOption', 'withClause', 'op', 'all', 'larg', 'rarg'],
 ];
-const JOINS = { JOIN_INNER: 'inner', JOIN_LEFT: 'left', JOIN_RIGHT: 'right', JOIN_FULL: 'full' } as const;
 
 const selectIn = (node?: Node): SelectStmt =>
   node && 'SelectStmt' in node ? node.SelectStmt : refuse('it is not one query');
@@ -250,7 +242,13 @@ export class QueryReader {
   }
 
   private joined(node: Node | undefined): Joined {
-    if (node && 'JoinExpr' in node) return this.join(node.JoinExpr);
+    if (node && 'JoinExpr' in node) {
+      const { grammar } = this.statement;
+      const sides = [this.joined(node.JoinExpr.larg), this.joined(node.JoinExpr.rarg)] as const;
+      return readJoin(node.JoinExpr, ...sides, ({ items, columns }) =>
+        this.context(new Scope(grammar, items, columns, this.outer)),
+      );
+    }
     if (node && 'RangeVar' in node) return this.relation(node.RangeVar);
     if (!node || !('RangeSubselect' in node)) return refuse('it selects from a function');
     const { subquery, alias, lateral } = node.RangeSubselect;
@@ -285,45 +283,6 @@ export class QueryReader {
         : { node: 'view', alias, view: found.view };
     return { from, items: [{ name, columns }], columns };
   }
-
-  private join({ jointype, larg, rarg, quals, usingClause, isNatural, alias }: JoinExpr): Joined {
-    const { grammar } = this.statement;
-    const kind = JOINS[jointype as keyof typeof JOINS];
-    if (alias) refuse('it gives a join a name');
-    const [left, right] = [this.joined(larg), this.joined(rarg)];
-    const { items, columns } = crossed(left, right);
-    const shared = isNatural
-      ? left.columns.map(({ name }) => name).filter((name) => findNamed(grammar, right.columns, name))
-      : namesIn(usingClause).map((name) => name ?? '');
-    const pairs = shared.map((name) => {
-      const [a, b] = [left, right].map((side) => findNamed(grammar, side.columns, name) ?? unknownColumn([name])) as [
-        Expression,
-        Expression,
-      ];
-      return { name, a, b, value: kind === 'full' ? firstKnown(grammar, a, b) : kind === 'right' ? b : a };
-    });
-    const context = this.context(new Scope(grammar, items, columns, this.outer));
-    const tests = [
-      ...pairs.map(({ a, b }) => compare(grammar, '=', a, b)),
-      ...(quals ? [readExpression(quals, context)] : []),
-    ];
-    const on = tests.length > 0 || kind !== 'inner' ? and(...tests) : undefined;
-    // Only SQLite leaves a star for us to expand, and it keeps a shared column in the left table's place.
-    const merged = columns.flatMap((column) =>
-      pairs.some(({ b }) => b === column.value)
-        ? []
-        : { ...column, value: pairs.find(({ a }) => a === column.value)?.value ?? column.value },
-    );
-    return { from: { node: 'join', kind, left: left.from, right: right.from, on }, items, columns: merged };
-  }
-}
-
-function crossed(left: Joined, right: Joined): Joined {
-  return {
-    from: { node: 'join', kind: 'inner', left: left.from, right: right.from },
-    items: [...left.items, ...right.items],
-    columns: [...left.columns, ...right.columns],
-  };
 }
 
 function targetOf({ name, val }: ResTarget, scope: Scope, context: Context): Named[] {

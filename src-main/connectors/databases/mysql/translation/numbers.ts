@@ -1,5 +1,5 @@
 /** MySQL's arithmetic. https://dev.mysql.com/doc/refman/8.4/en/precision-math.html */
-import type { Expression } from '../../../../engine/translation/tree.ts';
+import { type Expression, partsIn, refuse } from '../../../../engine/translation/tree.ts';
 import * as b from '../../../kit/translation/build.ts';
 import { plusInterval } from '../../../kit/translation/dates.ts';
 import type { Builder } from '../../../kit/translation/grammar.ts';
@@ -54,7 +54,11 @@ export function arithmetic(isMariaDb: boolean): Record<string, Builder> {
     '+': sum(numbers.add, 1),
     '-': [[1, 2], (x, y?: Expression) => (y ? sum(numbers.subtract, -1)(x, y) : numbers.negate(x))],
     '*': binary(numbers.multiply),
-    '/': divide,
+    '/'(x, y) {
+      // MySQL may keep a constant quotient with only the digits that it shows.
+      const isConstant = [x, y].flatMap(partsIn).every(({ node }) => node === 'constant' || node === 'call');
+      return isConstant && !isMariaDb ? refuse('it divides two constants') : divide(x, y);
+    },
     div: numbers.divideWhole,
     '%': numbers.remainder,
     mod: numbers.remainder,
