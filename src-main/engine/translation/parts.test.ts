@@ -124,6 +124,22 @@ describe.skipIf(missing('postgres', 'mysql'))("a table's own SQL in another vend
     expect(await to.query('SELECT loud, twice FROM t WHERE id = 4')).toEqual(['NULL|8']);
   });
 
+  test("reads PostgreSQL's domains, enums, JSON and regular expressions", async () => {
+    const from = await databaseWith(
+      'postgres',
+      `CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE DOMAIN amount AS int; CREATE DOMAIN address AS text;
+       CREATE TABLE t (n amount CHECK (n < 100), m mood CHECK (m <> 'sad'), email address CHECK (email ~* '^[a-z.]+@[a-z]+$'),
+         doc jsonb, name text GENERATED ALWAYS AS (doc -> 'who' ->> 'name') STORED);
+       INSERT INTO t VALUES (1, 'glad', 'Ann@x', '{"who": {"name": null}}')`,
+    );
+    const to = absentDatabase('mysql');
+    expect((await copy(from, to)).translated).toHaveLength(4);
+    for (const row of ['(n) VALUES (100)', "(m) VALUES ('sad')", "(email) VALUES ('ann@x\\n')"])
+      expect(await takes(to, `INSERT INTO t ${row}`), row).toBe(false);
+    await to.exec(`INSERT INTO t (n, email, doc) VALUES (2, 'BO@X', '{"who": {"name": "Bo"}}')`);
+    expect(await to.query('SELECT name FROM t ORDER BY n')).toEqual(['NULL', 'Bo']);
+  });
+
   test('is left out alone where the destination refuses it', async () => {
     const from = await databaseWith(
       'mysql',

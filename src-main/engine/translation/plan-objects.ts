@@ -9,7 +9,7 @@ import { defaultNames, placeOf } from '../plan/names.ts';
 import { digestOf } from '../plan/objects/owners.ts';
 import type { Planning } from '../plan/plan.ts';
 import { type TablePlan, conditionsOf } from '../plan/types.ts';
-import type { Relations } from './contract.ts';
+import type { Relations, SqlWriter } from './contract.ts';
 import { PlannedCopies } from './copies.ts';
 import { type Translator, reasonAgainst, translates, translatorOf } from './translator.ts';
 import { type Query, partsIn, refuse } from './tree.ts';
@@ -114,15 +114,16 @@ async function onUpdateTriggers(
   planning: Planning,
 ): Promise<Pick<TranslatedObjects, 'objects' | 'refusedParts'>> {
   const result = { objects: [] as DatabaseObject[], refusedParts: [] as RefusedPart[] };
+  let writer: SqlWriter | undefined;
   for (const plan of tables) {
     const stamped = plan.columns.filter(({ from }) => from.onUpdateSql !== undefined);
     if (stamped.length === 0) continue;
-    const { writer } = await translatorOf(planning);
+    writer ??= await planning.destination.translation?.open();
     const table = plan.merge && plan.existing ? plan.existing : plan.target;
     const fitting = stamped.filter(({ to }) => to.type.kind === 'timestamp' || to.type.kind === 'instant');
     const made =
       (fitting.length > 0 &&
-        writer.onUpdate?.(
+        writer?.onUpdate?.(
           table,
           fitting.map(({ to }) => to),
         )) ||

@@ -2,12 +2,13 @@ import { objectLabel } from '../../../src-shared/database-objects.ts';
 import type { LeftOut } from '../../../src-shared/left-out.ts';
 import type { Note, TransferResult } from '../../../src-shared/report.ts';
 import { gather } from '../notes.ts';
+import { objectEffects } from '../plan/objects/types.ts';
 import type { Plan } from '../plan/types.ts';
 import type { Loaded } from '../run/loading.ts';
 import type { ProvedViews } from './prove-views.ts';
 import { cautionNotes, leftOutPart, partLabel } from './types.ts';
 
-type Told = Pick<TransferResult, 'notes' | 'translated' | 'leftOut'>;
+type Told = Pick<TransferResult, 'notes' | 'effects' | 'translated' | 'leftOut'>;
 
 /** Adds to a result what was translated, and what was left out. `commitNotes` name the objects that the destination refused. */
 export function withTranslations<Result extends Told>(
@@ -42,6 +43,8 @@ export function withTranslations<Result extends Told>(
   const notes = [...parts.flatMap((each) => cautionNotes(each, partLabel(each.part))), ...views.notes];
   return {
     ...result,
+    // An earlier copy of a view goes when the view fails its proof.
+    effects: [...result.effects.filter(({ object }) => object === undefined), ...objectEffects(views.objects)],
     notes: [...result.notes, ...gather(notes)],
     ...(translated.length > 0 && { translated }),
     ...(leftOut.length > 0 && { leftOut }),

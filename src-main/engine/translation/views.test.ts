@@ -122,8 +122,9 @@ describe.skipIf(missing('postgres', 'mysql'))('a view in another vendor', () => 
     );
 
     await from.exec("INSERT INTO t VALUES (2, 'émile', 2)");
-    const { leftOut } = await copy(from, to);
+    const { leftOut, effects } = await copy(from, to);
     expect(await views()).toEqual(['plain']);
+    expect(effects).toContainEqual(expect.objectContaining({ kind: 'remove-object', object: 'view "loud"' }));
     expect(leftOut).toContainEqual({
       label: 'view "loud"',
       reason: "its translation does not give the source's results",

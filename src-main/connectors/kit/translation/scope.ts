@@ -26,7 +26,8 @@ export interface Item {
 }
 
 function plainType({ type, opaque }: Column): ValueType {
-  if (opaque) return { kind: 'other' };
+  // Other types that are opaque, such as a domain over an integer, compute as their base does.
+  if (opaque && type.kind === 'text') return { kind: 'other' };
   switch (type.kind) {
     case 'integer':
       if (type.bytes === 8 && type.unsigned) return { kind: 'decimal', scale: 0 };

@@ -68,6 +68,15 @@ const STANDARD: Partial<Record<Operation, Template>> = {
   substring: 'substr($*)',
 };
 
+/** Of the operations that some vendor lacks. */
+const PURPOSES: Partial<Record<Operation, string>> = {
+  matches: 'for regular expressions',
+  squareRoot: 'for square roots',
+  reverse: 'that reverses text',
+  isJson: 'that tests text for being JSON',
+  jsonAt: 'that spells JSON as the source does',
+};
+
 const AGGREGATES: Partial<Record<Aggregation, string>> = { rowNumber: 'row_number', denseRank: 'dense_rank' };
 
 /** What is written for tables, views and the clock, where that is not what the live copy has. */
@@ -209,7 +218,7 @@ export class TreeWriter implements Writing {
   private fill(value: Call, args: string[]): string {
     const template = this.spelling.operations[value.operation] ?? STANDARD[value.operation];
     if (template === undefined)
-      return refuse(`the destination has no function for ${value.operation.replace(/[A-Z]/g, ' $&').toLowerCase()}`);
+      return refuse(`the destination has no function ${PURPOSES[value.operation] ?? 'for one of its operations'}`);
     if (typeof template !== 'string') return template(args, value, this);
     return template.replace(/\$([1-9*])/g, (_, at: string) =>
       at === '*' ? args.join(', ') : (args[Number(at) - 1] ?? ''),

@@ -21,6 +21,7 @@ export interface Locale {
   isUtf8: boolean;
   /** The labels of each enum, by its name as the catalog prints it. */
   enums: Record<string, string[]>;
+  textDomains: string[];
   /** Collations that take different texts for equal. */
   loose: string[];
 }
@@ -220,7 +221,7 @@ function functionsOf(grammar: Grammar, letters: 'ascii' | 'all'): Record<string,
   };
 }
 
-export function grammarOf({ order, letters, isUtf8, enums, loose }: Locale): Grammar {
+export function grammarOf({ order, letters, isUtf8, enums, textDomains, loose }: Locale): Grammar {
   const collation = (name: string): Collation => {
     if (loose.includes(name)) refuse(`it uses the collation ${name}`);
     return { order: BY_CODE.test(name === 'default' ? order : name) ? 'code' : 'language' };
@@ -239,7 +240,8 @@ export function grammarOf({ order, letters, isUtf8, enums, loose }: Locale): Gra
       if (labels) return { kind: 'text', collation: { order: labels } };
       const name = /"?([^"]*?)"?$/.exec(collationSql?.replace(/^\w+\./, '') ?? 'default')?.[1] ?? '';
       if (native === 'money' || loose.includes(name)) return { kind: 'other' };
-      return type.kind === 'text' ? { ...type, collation: collation(name), encoding: isUtf8 ? 8 : undefined } : type;
+      if (type.kind !== 'text' && !textDomains.includes(native)) return type;
+      return { ...type, kind: 'text', collation: collation(name), encoding: isUtf8 ? 8 : undefined };
     },
     number: (digits) =>
       b.retyped(numbers.numeral(digits), {

@@ -26,6 +26,7 @@ const LOCALE = `
     getdatabaseencoding() = 'UTF8' AS "isUtf8",
     (SELECT coalesce(json_object_agg(name, labels), '{}') FROM (
       SELECT enumtypid::regtype::text AS name, json_agg(enumlabel ORDER BY enumsortorder) AS labels FROM pg_enum GROUP BY enumtypid) e) AS enums,
+    ARRAY(SELECT oid::regtype::text FROM pg_type WHERE typbasetype IN ('text'::regtype, 'varchar'::regtype)) AS "textDomains",
     ARRAY(SELECT collname::text FROM pg_collation WHERE NOT collisdeterministic) AS loose,
     (SELECT collname::text FROM pg_collation, unnest('{pg_c_utf8, C.utf8, C.UTF-8, en_US.utf8}'::name[]) WITH ORDINALITY known(name, rank)
       WHERE collname = name AND collencoding IN (-1, encoding) AND getdatabaseencoding() = 'UTF8' ORDER BY rank LIMIT 1) AS unicode
