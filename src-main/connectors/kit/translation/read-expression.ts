@@ -38,7 +38,7 @@ export interface Context {
 const COMPARISONS = ['=', '<>', '<', '<=', '>', '>='];
 
 /** Calls a function or an operator of the vendor's table. */
-export function applied({ functions }: Grammar, name: string, args: Expression[]): Expression {
+function applied({ functions }: Grammar, name: string, args: Expression[]): Expression {
   const what = /^\w/.test(name) ? `${name}()` : `the operator ${name}`;
   const builder = Object.hasOwn(functions, name) ? functions[name] : undefined;
   if (!builder) return refuse(`${what} has no translation`);
