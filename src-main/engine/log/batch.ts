@@ -4,9 +4,9 @@ import { Spool } from '../compare/spool.ts';
 import { NetChanges } from './net-changes.ts';
 
 /** A batch ends with the transaction that takes it past this. */
-const BATCH_BYTES = 16 << 20;
+const BATCH_BYTES = 20 << 20;
 /** Beyond this, a batch moves its changes to a temporary file. */
-const MEMORY_BYTES = 24 << 20;
+const MEMORY_BYTES = 28 << 20;
 /** Beyond this, not even a part of a table's spilled changes would fit into memory. */
 const MOST_SPILLED_BYTES = 8 * 2 ** 30;
 /** Comparing a table is quicker than looking up more rows than this. */
@@ -114,7 +114,8 @@ export class Collector {
         [isBetween, hasNews] = [true, false];
         if (this.next - 1 === this.lastPosition && ((isBounded && batch.isFull) || isDue?.())) break;
       } else {
-        [isBetween, hasNews] = [false, true];
+        isBetween = false;
+        hasNews = true;
         batch.add(event);
       }
     }

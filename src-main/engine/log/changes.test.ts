@@ -128,11 +128,11 @@ describe.skipIf(skip).each(logVendors)('from the log of %s', (vendor) => {
     const from = await loggedDatabase(vendor, 'CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR(1500))');
     const to = absentDatabase('postgres');
     await syncFromLog(from, to);
-    await from.exec(`BEGIN; INSERT INTO t SELECT n, repeat('é', 700) FROM ${numbers(vendor, 20_000)};
+    await from.exec(`BEGIN; INSERT INTO t SELECT n, repeat('é', 700) FROM ${numbers(vendor, 22_000)};
       DELETE FROM t WHERE id % 1000 = 0; UPDATE t SET id = -id WHERE id < 5; COMMIT`);
     const result = await syncFromLog(from, to);
-    expect([mended(result), result.inserted, result.deleted]).toEqual([[], 19_980, 0]);
-    expect(await to.query('SELECT count(*), min(id), min(length(s)) FROM t')).toEqual(['19980|-4|700']);
+    expect([mended(result), result.inserted, result.deleted]).toEqual([[], 21_978, 0]);
+    expect(await to.query('SELECT count(*), min(id), min(length(s)) FROM t')).toEqual(['21978|-4|700']);
   });
 
   test('when the log has gone, or another run has written the copy, every table is compared', async () => {

@@ -113,7 +113,6 @@ export class NetChanges {
   private set(key: string, net: Net | undefined, existed: boolean, row: Net['row'], origin?: string): void {
     this.mayBePartial ||= row === undefined || origin !== undefined;
     this.bytes += (row?.length ?? 0) + (net ? -(net.row?.length ?? 0) : ENTRY_BYTES + key.length);
-    if (net) [net.row, net.origin] = [row, origin];
-    else this.nets.set(key, { existed, row, origin });
+    this.nets.set(key, { existed: net?.existed ?? existed, row, origin });
   }
 }

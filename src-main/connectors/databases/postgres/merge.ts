@@ -1,9 +1,10 @@
 import type { DatabaseError } from 'pg';
 import { isKind } from '../../../../src-shared/errors.ts';
 import type { StageRequest } from '../../../engine/destination.ts';
+import type { ChangeKind } from '../../../engine/sync/change-set.ts';
 import { type Dialect, doubleQuoted } from '../../kit/sql/dialect.ts';
 import { orphansError } from '../../kit/sql/keys.ts';
-import { checkedChanges, mergeError } from '../../kit/sql/merging.ts';
+import { checkedChanges, isChangeSql, mergeError } from '../../kit/sql/merging.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { columnSql, typeSql } from './ddl.ts';
 import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
@@ -40,16 +41,24 @@ const [ORPHANS, NOT_SUPPORTED] = ['23503', '0A000'];
 const ROOT_OF =
   "SELECT coalesce(pg_partition_root(id)::oid, id::oid) AS oid FROM to_regclass(format('%I.%I', $1::text, $2::text)) id";
 
+/** Only a change set's upserts are looked for in the table. Otherwise the server might read all of it for the inserts. */
+function freshRows({ live, staged, parts: { columns, sameKey, fresh } }: Merging): string {
+  if (!staged.request.merge?.changeSet) return fresh;
+  const rows = (kind: ChangeKind): string =>
+    `SELECT ${columns.slice(1, -1)} FROM ${staged.sql} s WHERE ${isChangeSql({ name: doubleQuoted }, kind)}`;
+  return `${rows('insert')} UNION ALL ${rows('upsert')} AND NOT EXISTS (SELECT FROM ${live} t WHERE ${sameKey})`;
+}
+
 function statementsOf(merging: Merging): MergeStatement[] {
   const { table, live, staged, parts, set, differs } = merging;
-  const { match, deletion, columns, fresh } = parts;
+  const { match, deletion, columns } = parts;
   // A row that is deleted under one spelling of its key, and written under another, stays.
   const leaves = `${deletion} AND NOT EXISTS (SELECT FROM ${staged.sql} s WHERE ${match})`;
   const update = `UPDATE ${live} t SET ${set.map((name) => `${name} = s.${name}`).join(', ')} FROM ${staged.sql} s`;
   const statements: (MergeStatement | undefined | '' | false)[] = [
     deletion && { counts: 'deleted', sql: `DELETE FROM ${live} t USING ${staged.sql} s WHERE ${leaves}` },
     set.length > 0 && { counts: 'updated', sql: `${update} WHERE ${match} AND ${differs}` },
-    { counts: 'inserted', sql: `INSERT INTO ${table} ${columns} OVERRIDING SYSTEM VALUE ${fresh}` },
+    { counts: 'inserted', sql: `INSERT INTO ${table} ${columns} OVERRIDING SYSTEM VALUE ${freshRows(merging)}` },
   ];
   return statements.filter((each) => typeof each === 'object');
 }
@@ -170,6 +179,8 @@ function groupsOf(merges: Merging[], keys: ReferringKey[]): Merging[][] {
 export async function mergeTables(session: PgSession, dialect: Dialect, tables: StagedTable[]): Promise<void> {
   if (tables.length === 0) return;
   const { merges, keys } = await describeMerges(session, dialect, tables);
+  // The default cost is that of a disk's seeks. By it, a few thousand changes would have their tables read whole.
+  if (tables.every(({ request }) => request.merge?.changeSet)) await session.run('SET LOCAL random_page_cost = 1.1');
   await checkingKeysAsSets(session, merges, async () => {
     for (const group of groupsOf(merges, keys)) {
       const own = keys.filter(({ parentMerge }) => group.includes(parentMerge));
