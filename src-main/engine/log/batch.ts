@@ -4,11 +4,13 @@ import { Spool } from '../compare/spool.ts';
 import { NetChanges } from './net-changes.ts';
 
 /** A batch ends with the transaction that takes it past this. */
-const BATCH_BYTES = 20 << 20;
+const BATCH_BYTES = 12 << 20;
 /** Beyond this, a batch moves its changes to a temporary file. */
-const MEMORY_BYTES = 28 << 20;
+const MEMORY_BYTES = 16 << 20;
+/** From then on it holds only this much, so that the garbage is young, and is collected at once. */
+const SPILLING_BYTES = 2 << 20;
 /** Beyond this, not even a part of a table's spilled changes would fit into memory. */
-const MOST_SPILLED_BYTES = 8 * 2 ** 30;
+const MOST_SPILLED_BYTES = 2 * 2 ** 30;
 /** Comparing a table is quicker than looking up more rows than this. */
 export const MOST_LOOKUPS = 50_000;
 
@@ -68,9 +70,10 @@ export class LogBatch {
   async relieve(): Promise<void> {
     for (const [at, { deleted }] of this.tables.entries())
       if (deleted && deleted.size > MOST_LOOKUPS) this.addGap(at, TOO_MANY);
-    if (this.bytes <= MEMORY_BYTES) return;
+    const most = this.spilledBytes > 0 ? SPILLING_BYTES : MEMORY_BYTES;
+    if (this.bytes <= most) return;
     for (const [at, changes] of this.tables.entries()) {
-      if (changes.bytes < MEMORY_BYTES / 2 / this.tables.length) continue;
+      if (changes.bytes < most / 2 / this.tables.length) continue;
       this.spilledBytes += changes.bytes;
       if (changes.mayBePartial) this.addGap(at, TOO_MANY);
       else if (this.spilledBytes > MOST_SPILLED_BYTES) this.addGap(at, 'a transaction changed very much of it');
