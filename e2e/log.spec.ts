@@ -26,6 +26,7 @@ test("a sync follows its source's log with its lag in the Console, and is cut ov
     await expectFinished(page, 1);
 
     await from.exec('INSERT INTO t VALUES (3)');
+    await openPanel(page, 'Transfers');
     await button(page, 'Cut Over').click();
     await expect(page.getByRole('dialog')).toContainText(/same|No differences/i);
     expect(await to.query('SELECT count(*) FROM t')).toEqual(['3']);

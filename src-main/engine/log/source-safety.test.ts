@@ -81,6 +81,7 @@ describe.skipIf(skip)("PostgreSQL's slot and publication", () => {
     const to = absentDatabase('sqlite');
     const { notes } = await syncFromLog(from, to);
     expect(notes.map(({ message }) => message).join()).toMatch(/no primary key or other replica identity: "bag"/);
+    expect(notes.map(({ message }) => message).join()).not.toContain('Publications');
     const published = () => from.query('SELECT tablename FROM pg_publication_tables ORDER BY 1');
     expect(await published()).toEqual(['other', 't']);
     await from.exec(

@@ -1,5 +1,6 @@
 /** A snapshot's objects: all of them, or those that its tables need. */
 import { type DatabaseObject, type ObjectListing, objectKey } from '../../../../../src-shared/database-objects.ts';
+import { READER_NAME } from '../../../../../src-shared/log.ts';
 import type { Note } from '../../../../../src-shared/report.ts';
 import { tableRef } from '../../../../../src-shared/schema.ts';
 import { listed } from '../../../../engine/notes.ts';
@@ -35,7 +36,7 @@ const LEFT_BEHIND = `
       'pg_publication',
       'Publications are not carried, since a table that is published cannot be replaced',
       'pubname',
-    ),
+    ) + ` AND pubname !~ '${READER_NAME.source}'`,
     notInExtension('pg_foreign_server', `Foreign servers ${REACHES_OUT}`, 'srvname'),
     notInExtension('pg_foreign_data_wrapper', `Foreign-data wrappers ${SERVER_CODE}`, 'fdwname'),
     notInExtension('pg_language', `Languages outside extensions ${SERVER_CODE}`, 'lanname'),
