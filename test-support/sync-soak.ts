@@ -1,6 +1,6 @@
 /** A seeded run of random writers, schema changes, killed transfers and restarted servers, under a reader's eye. */
 import { setTimeout } from 'node:timers/promises';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { createCli } from './cli.ts';
 import type { TestDatabase } from './databases.ts';
 import type { TestServer } from './servers.ts';
@@ -130,6 +130,7 @@ export async function soak({ from, to, seed, flags = [], follows, servers = [], 
         if (round % 3 === 0) await sync();
         else {
           const run = cli.start(follows ? [...args, '--follow'] : args);
+          onTestFinished(() => void run.child.kill('SIGKILL'));
           await Promise.race([
             run.waitFor(
               follows ? /Following/ : ([/Connected to/, /to change in table|added to the new/][random(2)] as RegExp),

@@ -16,7 +16,7 @@ export interface Net {
 /** Roughly what a key takes in memory, beside its text and its row's. */
 const ENTRY_BYTES = 130;
 /** Spilled changes are split by their keys' hashes, so that each part can be reduced in memory. */
-const PARTS = 64;
+const PARTS = 128;
 
 function partOf(key: string): number {
   let hash = 0;
