@@ -77,6 +77,20 @@ describe.skipIf(missing('postgres', 'mysql'))('a view in another vendor', () => 
     expect(plain(found)).toEqual(plain(expected));
   });
 
+  test("keeps MySQL's meaning of CONCAT, IF, division and DATE_FORMAT, beside a check", async () => {
+    const from = await databaseWith(
+      'mysql',
+      `CREATE TABLE t (id INT PRIMARY KEY, a VARCHAR(9), b VARCHAR(9), n INT CHECK (n > 0), d DATE);
+       INSERT INTO t VALUES (1, 'x', NULL, 3, '2025-03-04');
+       CREATE VIEW v AS SELECT id, CONCAT(a, ' ', b) AS whole, IF(n > 2, 'big', 'small') AS size, n / 2 AS half,
+         DATE_FORMAT(d, '%Y-%m') AS period FROM t`,
+    );
+    const to = absentDatabase('postgres');
+    await copy(from, to);
+    expect(await to.query('SELECT whole, size, half, period FROM v')).toEqual(['NULL|big|1.5000|2025-03']);
+    await expect(to.exec('UPDATE t SET n = 0')).rejects.toThrow('check constraint');
+  });
+
   test('follows the names, casts and schema of the plan', async () => {
     const from = await databaseWith(
       'mysql',

@@ -63,10 +63,13 @@ describe.runIf(has18)("PostgreSQL 18's features", () => {
       /in_rate.*period/,
       /of_owner.*not enforce/,
       /short/,
-      /stay.hours/,
       /NOT NULL.*stay.note/,
     ])
       expect(notes).toMatch(loss);
+    expect(await to.query("SELECT name, hidden FROM pragma_table_xinfo('stay') WHERE hidden")).toEqual([
+      'hours|2',
+      'minutes|3',
+    ]);
   });
 
   test('are named where an older PostgreSQL lacks them', async ({ skip }) => {

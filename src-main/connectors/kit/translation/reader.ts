@@ -136,6 +136,7 @@ export async function openReader(source: TranslatedSource): Promise<SqlReader> {
           tokens.findIndex(({ text }) => text === '('),
         ),
       );
+      if (kind === 'UNIQUE') refuse('it keeps periods from overlapping');
       if (!/^(USING (btree|hash))?$/.test(kind)) refuse(`it is of the kind ${kind.replace(/^USING | USING.*/, '')}`);
       const rest = tokens.slice(end);
       const whereAt = rest.findIndex((token) => wordOf(token) === 'WHERE');

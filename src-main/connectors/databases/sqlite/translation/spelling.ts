@@ -1,6 +1,6 @@
 /**
  * How SQLite writes a tree. Other programs read the file with older versions of SQLite, which refuse the whole file for
- * one clause that they do not know. So nothing here is newer than 3.30, or needs the optional math functions.
+ * one clause that they do not know. So nothing here is newer than 3.31, or needs the optional math functions.
  */
 import {
   type Aggregate,
