@@ -140,6 +140,20 @@ describe.skipIf(missing(...vendors)).each(routes)('sync from %s to %s', (source,
     expect(await sync({ allowEmpty: true })).toEqual({ c: '+0 ~0 -2', p: '+0 ~0 -3', t: '+0 ~0 -2' });
   });
 
+  test('keeps translated views, checks and formulas, whichever way the rows come', async () => {
+    const { from, to, sync } =
+      await ends(`CREATE TABLE t (id int PRIMARY KEY, v int CHECK (v >= 0), twice int GENERATED ALWAYS AS (v * 2) STORED);
+      INSERT INTO t (id, v) SELECT n, 0 FROM ${numbers(source, 11_000)}; ANALYZE ${source === 'mysql' ? 'TABLE ' : ''}t;
+      CREATE VIEW large AS SELECT id, twice FROM t WHERE v > 5`);
+    await from.exec('UPDATE t SET v = 7 WHERE id = 1');
+    expect(await sync()).toEqual({ t: '+0 ~1 -0' });
+    await from.exec('UPDATE t SET v = v + 1');
+    expect(await sync()).toEqual({ t: 'whole' });
+    expect(await sync()).toEqual({ t: 'unchanged' });
+    expect(await to.query('SELECT id, twice FROM large')).toEqual(['1|16']);
+    await expect(to.exec('UPDATE t SET v = -1 WHERE id = 1')).rejects.toThrow();
+  });
+
   test("moves counters to where the source's stand", async () => {
     const id = {
       mysql: 'int PRIMARY KEY AUTO_INCREMENT',
