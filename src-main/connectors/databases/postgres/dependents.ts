@@ -26,9 +26,12 @@ interface View {
 /** The views on the tables $1, the views $2, and those on any of them. Each comes after those that it uses. */
 const VIEWS = `
   WITH RECURSIVE edge AS (
-    SELECT DISTINCT ev_class AS view, refobjid AS used FROM pg_rewrite r
-    JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = r.oid AND refclassid = 'pg_class'::regclass
-    WHERE rulename = '_RETURN' AND ev_class <> refobjid
+    SELECT DISTINCT ev_class AS view, coalesce(owner.refobjid, d.refobjid) AS used FROM pg_rewrite r
+    JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = r.oid AND d.refclassid = 'pg_class'::regclass
+    -- A sequence counts as the table that owns it.
+    LEFT JOIN pg_depend owner ON (owner.classid, owner.objid, owner.refclassid) = (d.refclassid, d.refobjid, d.refclassid)
+      AND owner.deptype IN ('a', 'i') AND owner.objid IN (SELECT seqrelid FROM pg_sequence)
+    WHERE rulename = '_RETURN' AND ev_class <> d.refobjid
   ), found(oid, depth) AS (
     SELECT unnest($1::oid[]), 0 UNION SELECT unnest($2::oid[]), 1 UNION SELECT view, depth + 1 FROM found JOIN edge ON used = oid WHERE depth < 100
   )
