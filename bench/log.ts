@@ -117,7 +117,7 @@ async function connect({ vendor, url }: TestDatabase) {
   }
   const client = new pg.Client(url);
   await client.connect();
-  return { query: async (sql: string) => (await client.query(sql)).rows, end: () => client.end() };
+  return { query: async (sql: string) => (await client.query<object>(sql)).rows, end: () => client.end() };
 }
 
 /** Calls `see` with the newest order of a copy, again and again, until that is `last`. */

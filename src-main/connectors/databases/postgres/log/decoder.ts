@@ -93,8 +93,8 @@ export class PgoutputDecoder {
         if (fresh[at] === UNCHANGED_FIELD && field !== NULL_FIELD) fresh[at] = field;
 
     for (const { table, gap, key, columns, decimals } of layouts) {
-      const fields = fresh ?? (old as string[]);
-      const isOdd = (at: number): boolean => !PLAIN_NUMBER.test(fields[at] as string);
+      const fields = fresh ?? old ?? [];
+      const isOdd = (at: number): boolean => !PLAIN_NUMBER.test(fields[at] ?? '');
       const isPlain = !decimals.some(isOdd);
       const isKeyOdd = key.some((at) => fields[at] === UNCHANGED_FIELD || (decimals.includes(at) && isOdd(at)));
       if (gap !== undefined || isKeyOdd) {
