@@ -1,7 +1,7 @@
 /** The step between planning and loading in which `sync` finds out what each table needs. */
 import pLimit from 'p-limit';
 import type { Effect } from '../../../src-shared/effects.ts';
-import { type DataPortalError, isKind } from '../../../src-shared/errors.ts';
+import { isKind } from '../../../src-shared/errors.ts';
 import { type Table, tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import { tablesOfChangedObjects } from '../plan/objects/types.ts';
 import type { Written } from '../plan/ownership.ts';
@@ -136,7 +136,7 @@ export async function compareTables(plan: Planned, comparisons: Comparisons): Pr
  */
 export function tablesToCopyWhole(error: unknown, settled: TablePlan[]): string[] {
   if (!isKind(error, 'constraint', 'value')) return [];
-  const named = (error as DataPortalError).tables;
+  const named = error.tables;
   const isSuspect = (plan: TablePlan): boolean =>
     named ? named.includes(plan.chosen.label) || named.includes(tableLabel(plan.target)) : actionOf(plan) === 'load';
   return settled

@@ -15,8 +15,8 @@ export function WildcardRules({ transfer: { shapes }, edit }: PanelProps): React
   const [entry, setEntry] = useState<Entry>({});
   const { tables = '*', columns } = entry;
   const settings = Object.entries(columns === undefined ? tableSettings : columnSettings);
-  const [setting, { choices, parse }] =
-    settings.find(([name]) => name === entry.setting) ?? (settings[0] as (typeof settings)[0]);
+  const [setting, { choices, parse }] = (settings.find(([name]) => name === entry.setting) ??
+    settings[0]) as (typeof settings)[0];
   const text = choices && !choices.includes(entry.text ?? '') ? choices[0] : entry.text;
   const add = (): void => {
     edit({ shapes: withRule(shapes, { tables, columns, setting, value: parse?.(text ?? '') ?? text }) });

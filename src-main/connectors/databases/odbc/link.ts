@@ -195,7 +195,7 @@ export class OdbcLink implements Link {
   /** Rejects with what the driver reported. */
   private async send<Name extends keyof Calls>(name: Name, ...args: Parameters<Calls[Name]>): Promise<Answer<Name>> {
     try {
-      return (await this.remote.$call(name, ...(args as never))) as Answer<Name>;
+      return await this.remote.$call(name, ...(args as never));
     } catch (reported) {
       throw this.ending ?? Object.assign(new Error(), reported);
     }

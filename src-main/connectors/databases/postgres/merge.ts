@@ -152,7 +152,7 @@ class GroupMerge {
     const key =
       sqlState(error) === ORPHANS && keys.find(({ name, child }) => name === constraint && child === root?.oid);
     if (key) throw orphansError(key.name, key.childTable, key.parentMerge.staged.request.table, error);
-    const failure = mergeError(error, (merging ?? (group[0] as Merging)).staged.request);
+    const failure = mergeError(error, ((merging ?? group[0]) as Merging).staged.request);
     if (!merging?.parts.match || trading.has(merging) || !CONFLICTS.includes(sqlState(error))) throw failure;
     trading.add(merging);
     const statements = await makeRoomForTrades(session, merging, keys, statementsOf(merging));

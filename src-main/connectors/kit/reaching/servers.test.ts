@@ -69,7 +69,7 @@ describe.skipIf(missing('postgres', 'mysql', 'sqlite')).each(['postgres', 'mysql
   });
 
   test('a socket logs the user in as who they are', async () => {
-    const variables =
+    const variables: Record<string, string> =
       vendor === 'postgres' ? { PGHOST: socket, PGPORT: `${server.port}` } : { MYSQL_UNIX_PORT: socket };
     expect(await rowsFrom(`${vendor}:///${name}?host=${socket}&port=${server.port}`)).toBe(5000);
     for (const [variable, value] of Object.entries(variables)) vi.stubEnv(variable, value);
