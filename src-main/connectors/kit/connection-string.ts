@@ -81,9 +81,16 @@ function hostOf(server: string, port?: string): string {
   return port === undefined || /:\d+$/.test(host) ? host : `${host}:${port}`;
 }
 
-/** A host that is a path is a socket on this machine. A port goes into the host, unless that has one. */
-export function settlePlace({ port, ...settings }: Record<string, string>): Record<string, string> {
-  const [, socket, socketPort] = /^(\/.*?)(?::(\d+))?$/s.exec(settings.host ?? '') ?? [];
+/**
+ * A host that is a path is a socket on this machine, where the vendor has those. A port goes into the host, unless that
+ * has one.
+ */
+export function settlePlace(
+  { port, ...settings }: Record<string, string>,
+  fields: z.ZodObject,
+): Record<string, string> {
+  const path = 'socket' in fields.shape ? /^(\/.*?)(?::(\d+))?$/s.exec(settings.host ?? '') : null;
+  const [, socket, socketPort] = path ?? [];
   const host = socket === undefined ? (settings.host ?? (port && 'localhost')) : 'localhost';
   return { ...settings, ...(host && { host: hostOf(host, socketPort ?? port) }), ...(socket && { socket }) };
 }
@@ -100,7 +107,7 @@ export function parseConnectionString(text: string, fields: z.ZodObject): Endpoi
 
 /** A server's settings from the values of its `serverKeys`. */
 export function serverSettings(values: Record<string, string>, fields: z.ZodObject): Endpoint['settings'] {
-  const { trustServerCertificate: trust, authentication, ...settings } = settlePlace(settleTls(values, fields));
+  const { trustServerCertificate: trust, authentication, ...settings } = settlePlace(settleTls(values, fields), fields);
   if (authentication !== undefined && !/^(sqlpassword|server)$/.test(plain(authentication))) {
     throw new DataPortalError('usage', 'The Authentication must be by user name and password.');
   }

@@ -89,7 +89,7 @@ test('an import is all or nothing, and replaces only when asked', async () => {
   const file = (...all: unknown[]) => ({ format: 1, definitions: all });
   const changed = definition('a', postgres({ database: 'other' }));
 
-  const broken = file(definition('b'), definition('c', postgres({ host: '' })));
+  const broken = file(definition('b'), definition('c', { ...postgres({ host: '' }), connector: 'mssql' }));
   await expect(definitions.import(broken, true)).rejects.toThrow(/"c" cannot be imported.*Host is missing/);
   await expect(definitions.import(file(changed, changed), true)).rejects.toThrow('defines "a" twice');
   expect(await definitions.import(file(changed, definition('b')), false)).toEqual({

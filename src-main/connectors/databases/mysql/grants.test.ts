@@ -33,7 +33,9 @@ describe.skipIf(missing(...vendors))('a limited MySQL login', () => {
       const to = await copied(reader, 'postgres');
       expect(await to.query(keys)).toEqual(await (await copied(from, 'postgres')).query(keys));
       expect(await to.query("SELECT confdeltype FROM pg_constraint WHERE conname = 'a'")).toEqual(['c']);
-      expect(to.notes).toContainEqual(expect.stringMatching(/^Triggers, routines and events .* this login/));
+      expect(to.notes).toContainEqual(
+        expect.stringMatching(/may hide .*functions, procedures, .*triggers and events from this login/),
+      );
 
       const same = await copied(reader, 'mysql');
       await expect(same.exec('INSERT INTO c (id) VALUES (9)')).rejects.toThrow(/small/);

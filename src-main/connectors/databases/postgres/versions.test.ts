@@ -162,7 +162,8 @@ describe.skipIf(missing('postgres'))('a catalog feature', () => {
        ALTER TABLE t REPLICA IDENTITY FULL, CLUSTER ON t_pkey, ALTER a SET STORAGE EXTERNAL, ALTER b SET STATISTICS 500;
        CREATE STATISTICS together ON a, b FROM t`,
     );
-    expect(said(await copy(from, absentDatabase('postgres'))).split('\n')).toEqual([
+    expect(said(await copy(from, absentDatabase('postgres')))).toBe('');
+    expect(said(await copy(from, absentDatabase('postgres'), { tablesOnly: true })).split('\n')).toEqual([
       'CLUSTER marks of "t" are not carried: "t_pkey".',
       'Extended statistics of "t" are not carried: "together".',
       'NO INHERIT clauses of "t" are not carried: "own".',

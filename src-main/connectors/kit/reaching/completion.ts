@@ -28,5 +28,5 @@ export function completedBy(
   if (!settings.tls?.startsWith('verify')) settings.caFile = given.caFile;
   const named = given.host ?? (given.socket === undefined ? host : undefined);
   if (named === undefined && given.ssh === undefined) settings.socket ??= usualSocket(port);
-  return settlePlace({ ...settings, host: named ?? 'localhost', port } as Record<string, string>);
+  return settlePlace({ ...settings, host: named ?? 'localhost', port } as Record<string, string>, fields);
 }

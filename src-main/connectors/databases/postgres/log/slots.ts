@@ -21,7 +21,7 @@ export function positionOf(lsn: string): LogPosition {
   return { at: halves.map((half) => half.padStart(8, '0')).join('/') };
 }
 
-export const HELD_BYTES = 'coalesce(pg_wal_lsn_diff(pg_current_wal_lsn(), restart_lsn), 0)::float8';
+export const HELD_BYTES = 'coalesce(pg_wal_lsn_diff(pg_current_wal_insert_lsn(), restart_lsn), 0)::float8';
 
 const READERS = `
   SELECT name, CASE WHEN slot_name IS NOT NULL THEN ${HELD_BYTES} END AS held, coalesce(active, false) AS active
