@@ -4,6 +4,8 @@ import { z } from 'zod';
 export const endpointSchema = z.object({
   connector: z.string().min(1),
   settings: z.record(z.string(), z.union([z.string(), z.boolean()])),
+  /** The saved connection that gives its server, login and secrets. */
+  connection: z.string().min(1).optional(),
 });
 export type Endpoint = z.infer<typeof endpointSchema>;
 

@@ -1,7 +1,9 @@
 import { Agents } from '../features/agent/hub/agents.ts';
+import { SavedConnections } from '../features/definitions/connections/connections.ts';
+import { definitionHolder } from '../features/definitions/connections/definition-holder.ts';
 import { Definitions } from '../features/definitions/definitions.ts';
 import { type ListenerStore, Users } from '../features/listeners/users.ts';
-import { DataSources, type PortalStore } from '../features/portal/data-sources.ts';
+import { dataSourceHolder, DataSources, type PortalStore } from '../features/portal/data-sources.ts';
 import { History, type SharedQueue } from '../features/runs/history.ts';
 import { Schedules, type ScheduleStore } from '../features/schedules/schedules.ts';
 import { shareGuard } from '../features/shares/definition-guard.ts';
@@ -12,6 +14,7 @@ import { type BaseStore, openBaseStore } from '../platform/store/index.ts';
 /** All that an installation remembers: every feature's tables, on one database. */
 export interface Store extends ListenerStore, PortalStore, ScheduleStore {
   agents: Agents;
+  connections: SavedConnections;
 }
 
 async function openSharedQueue({ db, shared }: BaseStore): Promise<SharedQueue | undefined> {
@@ -31,6 +34,7 @@ export async function openStore(home: string = homeFolder()): Promise<Store> {
   const store: Store = {
     ...base,
     definitions: new Definitions(db, vault, shareGuard),
+    connections: new SavedConnections(db, vault, [definitionHolder(shareGuard), dataSourceHolder]),
     users: new Users(db),
     history: new History(db, vault, queue),
     dataSources: new DataSources(db, vault),

@@ -25,9 +25,10 @@ import { write } from '../../platform/store/database.ts';
 import type { BaseStore } from '../../platform/store/index.ts';
 import { staleError } from '../../platform/store/revision.ts';
 import type { Vault } from '../../platform/store/vault.ts';
+import { connectionOf, fromReference } from './connections/links.ts';
 import { importedTransfer, isSameDefinition, toExported } from './export-file.ts';
 import { bindPermissions } from './permissions.ts';
-import { type Change, type DefinitionGuard, type Row, toView, writeChanges } from './rows.ts';
+import { type Change, type DefinitionGuard, type Row, toView, withConnections, writeChanges } from './rows.ts';
 import { fillSecrets, openTransfer, type SealedTransfer, sealTransfer } from './secrets.ts';
 
 type LastRun = Pick<RunSummary, 'status'> & { runId: number; run: string | null };
@@ -100,9 +101,13 @@ export class Definitions {
     return openTransfer(this.#vault, JSON.parse((await this.#require(name)).transfer) as SealedTransfer);
   }
 
-  /** Adds to an edited end of a definition the stored secrets that it leaves out, if its login is still the same. */
+  /** Adds to an edited end the secrets that it leaves out: its saved connection's, or the definition's for the same login. */
   async fillSecrets(name: string | undefined, end: 'from' | 'to', edited: Endpoint): Promise<Endpoint> {
-    return fillSecrets(this.#vault, edited, (await this.#sealed(name))?.[end]);
+    return fillSecrets(
+      this.#vault,
+      edited,
+      (await connectionOf(this.#db, edited)) ?? (await this.#sealed(name))?.[end],
+    );
   }
 
   /**
@@ -167,7 +172,9 @@ export class Definitions {
       const stored = row && toView(row).transfer;
       if (differ(stored?.tables, before.tables) || differ(stored?.shapes, before.shapes))
         throw staleError(`The share "${name}"`);
-      await db('definitions').where({ name }).update({ summary, transfer });
+      await db('definitions')
+        .where({ name })
+        .update({ summary, transfer: await withConnections(db, transfer) });
     });
   }
 
@@ -211,11 +218,14 @@ export class Definitions {
     return outcome;
   }
 
-  async #toImport(definition: ExportedDefinition): Promise<Change> {
+  async #toImport(exported: ExportedDefinition): Promise<Change> {
     // The driver is synchronous, so a long file would otherwise keep every other request waiting.
     await setImmediate();
-    const { name, id } = definition;
+    const { name, id } = exported;
     try {
+      const from = await fromReference(this.#db, exported.transfer.from);
+      const to = await fromReference(this.#db, exported.transfer.to);
+      const definition = { ...exported, transfer: { ...exported.transfer, from, to } };
       const before = await this.#row(name);
       const stored = before && toView(before);
       const isEdit = stored !== undefined && isSameDefinition(definition, stored);

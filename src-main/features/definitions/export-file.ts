@@ -3,11 +3,13 @@ import type { DefinitionView, ExportedDefinition } from '../../../src-shared/def
 import { permissionsOf, withoutPermissions } from '../../../src-shared/permissions.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { connections } from '../../connectors/endpoints.ts';
+import { asReference } from './connections/links.ts';
 import { bindPermissions } from './permissions.ts';
 
 export function toExported({ name, id, passwordRequired, transfer }: DefinitionView): ExportedDefinition {
   const permissionsFor = permissionsOf(transfer).length > 0 ? connections.address(transfer.to) : undefined;
-  return { name, id, passwordRequired, transfer, permissionsFor };
+  const ends = { from: asReference(transfer.from), to: asReference(transfer.to) };
+  return { name, id, passwordRequired, transfer: { ...transfer, ...ends }, permissionsFor };
 }
 
 /** Whether the file holds a version of the stored definition, rather than another definition of the same name. */

@@ -5,6 +5,7 @@ import type { DefinitionView } from '../../../src-shared/definitions.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { write } from '../../platform/store/database.ts';
 import { staleError } from '../../platform/store/revision.ts';
+import { withConnectionSecrets } from './connections/links.ts';
 import { type SealedTransfer, withoutSecrets } from './secrets.ts';
 
 export interface Row {
@@ -41,6 +42,8 @@ export function toView({ name, id, password_required, transfer }: Omit<Row, 'id'
 export interface DefinitionGuard {
   checkRemoval(db: Knex, names: string[], how: 'delete' | 'replace'): Promise<void>;
   checkEdit(db: Knex, name: string, before: Transfer, after: Transfer): Promise<void>;
+  /** The definitions whose destination, with its login, that feature sets. */
+  withFixedDestination(db: Knex): Promise<string[]>;
 }
 
 /**
@@ -55,6 +58,13 @@ async function insertNew(db: Knex, { row, before, importedId }: Change): Promise
   await db('definitions').insert({ ...row, id: importedId ?? (isUsed ? randomUUID() : null) });
 }
 
+/** A row's `transfer`, with the secrets that its saved connections have in this transaction. */
+export async function withConnections(db: Knex, transfer: string): Promise<string> {
+  const sealed = JSON.parse(transfer) as SealedTransfer;
+  const from = await withConnectionSecrets(db, sealed.from);
+  return JSON.stringify({ ...sealed, from, to: await withConnectionSecrets(db, sealed.to) });
+}
+
 /** Writes all of the changes or none. */
 export function writeChanges(store: Knex, guard: DefinitionGuard, changes: Change[]): Promise<void> {
   return write(store, async (db) => {
@@ -62,6 +72,7 @@ export function writeChanges(store: Knex, guard: DefinitionGuard, changes: Chang
     await guard.checkRemoval(db, replaced, 'replace');
     for (const change of changes) {
       const { name } = change.row;
+      change.row.transfer = await withConnections(db, change.row.transfer);
       const current = await db<Row>('definitions').where({ name }).first();
       // Another process has added, removed or replaced the definition meanwhile.
       if (current?.id !== change.before?.id) throw staleError(`The definition "${name}"`);

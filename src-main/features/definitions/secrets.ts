@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Endpoint, FieldInfo } from '../../../src-shared/endpoint.ts';
+import { present } from '../../../src-shared/objects.ts';
 import { sameLogin } from '../../../src-shared/secrets.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { describeConnector, expandHome, findConnector } from '../../connectors/endpoints.ts';
@@ -7,6 +8,7 @@ import type { Sealed, Vault } from '../../platform/store/vault.ts';
 
 export interface SealedEndpoint extends Sealed<string | boolean> {
   connector: string;
+  connection?: string;
 }
 
 export interface SealedTransfer extends Omit<Transfer, 'from' | 'to'> {
@@ -14,15 +16,15 @@ export interface SealedTransfer extends Omit<Transfer, 'from' | 'to'> {
   to: SealedEndpoint;
 }
 
-const fieldsOf = (connector: string): FieldInfo[] => describeConnector(findConnector(connector)).fields;
+export const fieldsOf = (connector: string): FieldInfo[] => describeConnector(findConnector(connector)).fields;
 
 /** The names of the fields that the endpoint's connector marks as secret. */
 export function secretNames({ connector }: Endpoint): string[] {
   return fieldsOf(connector).flatMap(({ name, secret }) => (secret ? [name] : []));
 }
 
-export function withoutSecrets({ connector, plain }: SealedEndpoint): Endpoint {
-  return { connector, settings: plain };
+export function withoutSecrets({ connector, plain, connection }: SealedEndpoint): Endpoint {
+  return { connector, settings: plain, ...present({ connection }) };
 }
 
 /** The stored secrets that an edited endpoint leaves out and may still use. An empty value removes a secret. */
@@ -47,17 +49,19 @@ function canonical({ connector, settings }: Endpoint): Endpoint {
 export async function sealEndpoint(vault: Vault, given: Endpoint, stored?: SealedEndpoint): Promise<SealedEndpoint> {
   const endpoint = canonical(given);
   const { plain, secrets } = await vault.seal(endpoint.settings, secretNames(endpoint));
-  return { connector: endpoint.connector, plain, secrets: { ...keptSecrets(endpoint, stored), ...secrets } };
+  const link = present({ connection: given.connection });
+  return { connector: endpoint.connector, plain, secrets: { ...keptSecrets(endpoint, stored), ...secrets }, ...link };
 }
 
 export async function openEndpoint(vault: Vault, sealed: SealedEndpoint): Promise<Endpoint> {
-  return { connector: sealed.connector, settings: await vault.open(sealed) };
+  return { ...withoutSecrets(sealed), settings: await vault.open(sealed) };
 }
 
 /** The edited endpoint, with those of the stored secrets that would go where they were stored for. */
 export function fillSecrets(vault: Vault, edited: Endpoint, stored: SealedEndpoint | undefined): Promise<Endpoint> {
   return openEndpoint(vault, {
     connector: edited.connector,
+    connection: edited.connection,
     plain: edited.settings,
     secrets: keptSecrets(edited, stored),
   });

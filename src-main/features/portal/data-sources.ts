@@ -14,7 +14,16 @@ import type { BaseStore } from '../../platform/store/index.ts';
 import { checkPassword, hashLogins, requireHash } from '../../platform/store/passwords.ts';
 import { revisionOf, staleError } from '../../platform/store/revision.ts';
 import type { Vault } from '../../platform/store/vault.ts';
-import { fillSecrets, openEndpoint, type SealedEndpoint, sealEndpoint, withoutSecrets } from '../definitions/index.ts';
+import {
+  connectionOf,
+  type EndpointHolder,
+  fillSecrets,
+  openEndpoint,
+  type SealedEndpoint,
+  sealEndpoint,
+  withConnectionSecrets,
+  withoutSecrets,
+} from '../definitions/index.ts';
 
 interface Row {
   name: string;
@@ -42,6 +51,28 @@ function toView(body: Body): DataSourceView {
 const hashOf = (body: Body | undefined, user: string | undefined): string | undefined =>
   body?.users.find(({ name }) => name === user)?.hash;
 
+async function readBodies(db: Knex): Promise<Body[]> {
+  return (await db<Row>('data_sources').orderBy('name')).map(({ body }) => JSON.parse(body) as Body);
+}
+
+/** Lets DataSources use saved connections. */
+export const dataSourceHolder: EndpointHolder = {
+  endpoints: async (db) => (await readBodies(db)).map(({ name, endpoint }) => ({ kind: 'DataSource', name, endpoint })),
+  async relink(db, relink) {
+    const changed: string[] = [];
+    for (const stored of await readBodies(db)) {
+      const endpoint = relink(stored.endpoint);
+      if (endpoint === stored.endpoint) continue;
+      const body: Body = { ...stored, endpoint, location: formatEndpoint(withoutSecrets(endpoint)) };
+      await db('data_sources')
+        .where({ name: stored.name })
+        .update({ body: JSON.stringify(body) });
+      changed.push(stored.name);
+    }
+    return changed.map((name) => ({ kind: 'DataSource', name }));
+  },
+};
+
 export interface PortalStore extends BaseStore {
   dataSources: DataSources;
 }
@@ -58,7 +89,7 @@ export class DataSources {
 
   /** By name, without secrets. */
   async list(): Promise<DataSourceView[]> {
-    return (await this.#db<Row>('data_sources').orderBy('name')).map(({ body }) => toView(JSON.parse(body) as Body));
+    return (await readBodies(this.#db)).map(toView);
   }
 
   /** Without secrets. */
@@ -75,7 +106,8 @@ export class DataSources {
 
   /** Adds to an edited endpoint the DataSource's stored secrets that it leaves out, if its login is still the same. */
   async fillSecrets(name: string | undefined, edited: Endpoint): Promise<Endpoint> {
-    return fillSecrets(this.#vault, edited, name === undefined ? undefined : (await this.#body(name))?.endpoint);
+    const own = name === undefined ? undefined : (await this.#body(name))?.endpoint;
+    return fillSecrets(this.#vault, edited, (await connectionOf(this.#db, edited)) ?? own);
   }
 
   /**
@@ -110,6 +142,7 @@ export class DataSources {
       await db('data_sources').where({ name: storedName }).delete();
       if (await db<Row>('data_sources').where({ name: rest.name }).first())
         throw new DataPortalError('usage', `There is a DataSource named "${rest.name}" already.`);
+      body.endpoint = await withConnectionSecrets(db, body.endpoint);
       await db('data_sources').insert({ name: rest.name, body: JSON.stringify(body) });
     });
     return { replaced: stored !== undefined };

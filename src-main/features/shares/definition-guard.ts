@@ -35,4 +35,8 @@ async function checkRemoval(db: Knex, names: string[], how: 'delete' | 'replace'
   throw new DataPortalError('usage', `"${share}" is a share, whose reader would keep its tables. ${advice}`);
 }
 
-export const shareGuard: DefinitionGuard = { checkEdit, checkRemoval };
+export const shareGuard: DefinitionGuard = {
+  checkEdit,
+  checkRemoval,
+  withFixedDestination: (db) => db('shares').pluck<string[]>('definition'),
+};

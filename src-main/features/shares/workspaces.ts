@@ -45,6 +45,15 @@ async function freeName(store: ShareStore, given: string): Promise<string> {
   return name;
 }
 
+/** A workspace's reader and grants are on one server, so it cannot follow a connection to another. */
+function refuseSavedConnection({ connection }: Endpoint): void {
+  if (connection !== undefined)
+    throw new DataPortalError(
+      'usage',
+      'A workspace keeps a login of its own. Give its server, not a saved connection.',
+    );
+}
+
 async function keepHash(store: ShareStore, { name, server }: Workspace, proof: Proof): Promise<void> {
   if ((await providerFor(server.connector)).inHome) await store.shares.setPassword(name, passwordOf(proof));
 }
@@ -73,6 +82,7 @@ export async function createShare(
   { store, engine }: ShareContext,
   { name, from, to, proof }: { name: string; from: Endpoint; to: Endpoint; proof: Proof },
 ): Promise<string> {
+  refuseSavedConnection(to);
   const provider = await providerFor(to.connector);
   const database = validate(
     workspaceNameSchema,
@@ -82,7 +92,7 @@ export async function createShare(
   await freeName(store, name);
   if ((await store.shares.workspaces()).some((each) => each.name === database))
     throw new DataPortalError('usage', `There is a workspace named "${database}" already. Choose another name.`);
-  await engine.test(from, 'source');
+  await engine.test(await store.definitions.fillSecrets(undefined, 'from', from), 'source');
   await store.vault.check();
 
   const server = provider.inHome?.(store.home, database) ?? resolved({ ...to, settings: { ...to.settings, database } });
@@ -109,11 +119,9 @@ export async function resetCredentials(store: ShareStore, name: string): Promise
 }
 
 /** Replaces the owner's login, for every configuration of the workspace. */
-export async function changeLogin(
-  { store, engine }: ShareContext,
-  name: string,
-  { connector, settings }: Endpoint,
-): Promise<void> {
+export async function changeLogin({ store, engine }: ShareContext, name: string, login: Endpoint): Promise<void> {
+  refuseSavedConnection(login);
+  const { connector, settings } = login;
   const stored = await store.shares.open(name);
   const workspace = { ...stored, server: resolved({ connector, settings: { ...settings, database: name } }) };
   const provider = await providerFor(stored.server.connector);

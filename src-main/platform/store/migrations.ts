@@ -99,7 +99,11 @@ const steps: ((db: Knex) => Promise<void>)[] = [
 
     await db.schema
       .alterTable('definitions', (table) => void table.text('id'))
-      .createTable('used_names', (table) => void table.text('name').primary());
+      .createTable('used_names', (table) => void table.text('name').primary())
+      .createTable('connections', (table) => {
+        table.text('name').primary();
+        table.text('endpoint').notNullable();
+      });
     await db.raw(
       'insert into used_names select name from definitions union select definition from runs where definition is not null',
     );

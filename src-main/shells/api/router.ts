@@ -1,4 +1,5 @@
 import { agentsRouter } from './routers/agents.ts';
+import { connectionsRouter } from './routers/connections.ts';
 import { connectorsRouter } from './routers/connectors.ts';
 import { definitionsRouter } from './routers/definitions.ts';
 import { feedsRouter } from './routers/feeds.ts';
@@ -15,6 +16,7 @@ import { router } from './trpc.ts';
 /** All that the window can call. src-shared/api.ts says how. */
 export const appRouter = router({
   connectors: connectorsRouter,
+  connections: connectionsRouter,
   transfer: transferRouter,
   runs: runsRouter,
   definitions: definitionsRouter,

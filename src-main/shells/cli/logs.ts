@@ -20,7 +20,10 @@ export async function cutover(
   const { transfer, input } =
     name === undefined
       ? {
-          transfer: readTransfer({ ...(options.mode === undefined && { mode: 'sync', fromLog: true }), ...options }),
+          transfer: await readTransfer({
+            ...(options.mode === undefined && { mode: 'sync', fromLog: true }),
+            ...options,
+          }),
           input: {},
         }
       : await withStore((store) => readStored(store, name, options));
@@ -50,7 +53,7 @@ interface SourceOptions extends JsonOption {
 
 /** `reader` is the definition's. */
 async function readSource({ from, definition }: SourceOptions): Promise<{ from: Endpoint; reader?: string }> {
-  if (definition === undefined) return { from: readEndpoint(from, 'from') };
+  if (definition === undefined) return { from: await readEndpoint(from, 'from') };
   if (from !== undefined) throw new DataPortalError('usage', 'Give either --from or --definition, not both.');
   const { transfer, input } = await withStore((store) => readStored(store, definition, {}));
   return { from: transfer.from, reader: readerName(connections, transfer, input) };

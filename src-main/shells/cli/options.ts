@@ -113,6 +113,7 @@ const reference = `
 URLs: postgres://user@host:port/database, mysql://…, portal://host:port/Name
   (portals:// for TLS), or a file such as shop.db. A password that a URL leaves
   out is read from DATAPORTAL_FROM_PASSWORD or DATAPORTAL_TO_PASSWORD.
+  saved://NAME/DATABASE takes the server and login of a saved connection.
 
 --shape rules:  as=NAME, filter=SQL, mode=MODE, key=COLUMN, cursor=COLUMN,
                 look-back=SPAN, period=SPAN, start=VALUE, end=VALUE

@@ -86,7 +86,7 @@ async function showPlan(transfer: Transfer, input: RunInput, options: RunOptions
 export async function transferOnce(options: RunOptions): Promise<void> {
   if (namesStream(options.to ?? '')) reserveStandardOutput();
   checkLeftOutPath(options.saveLeftOut);
-  const transfer = readTransfer(options);
+  const transfer = await readTransfer(options);
   const input = { resetWatermarks: options.resetWatermarks };
   const streams = StandardStreams.of(transfer, connections);
   const own = streams ? createEngine(streams.connections) : engine;
@@ -109,7 +109,7 @@ export async function readStored(
   const { resolveRequest } = await import('../../features/runs/resolve.ts');
   const request = { definition, values: readValues(options), resetWatermarks: options.resetWatermarks };
   const { transfer: stored, input } = await resolveRequest(store.definitions, request);
-  const transfer = readTransfer({ ...options, param: undefined }, stored);
+  const transfer = await readTransfer({ ...options, param: undefined }, stored);
   return { transfer, input, changed: !isDeepStrictEqual(transfer, stored) };
 }
 
@@ -140,7 +140,7 @@ export interface VerifyOptions extends RunOptions {
 export async function verify(name: string | undefined, options: VerifyOptions): Promise<void> {
   const { transfer, input } =
     name === undefined
-      ? { transfer: readTransfer(options), input: {} }
+      ? { transfer: await readTransfer(options), input: {} }
       : await withStore((store) => readStored(store, name, options));
   const maxDifferences = options.json ? options.maxDifferences : 0;
   const result = await withJsonLines(options.differences, (onDifference) =>

@@ -5,6 +5,7 @@ import { toFailure } from '../../../src-shared/errors.ts';
 import { LIST_ITEM } from '../../../src-shared/wording.ts';
 import { addAgent } from './commands/agent.ts';
 import { addAgents } from './commands/agents.ts';
+import { addConnections } from './commands/connections.ts';
 import { addDefinitions } from './commands/definitions.ts';
 import { addFeeds } from './commands/feeds.ts';
 import { addHistory } from './commands/history.ts';
@@ -29,6 +30,7 @@ const commands: ((program: Command) => void)[] = [
   addVerify,
   addCutover,
   addSlots,
+  addConnections,
   addDefinitions,
   addRun,
   addFeeds,

@@ -16,8 +16,8 @@ function fileOf(text: string | Buffer) {
 
 afterEach(() => vi.unstubAllEnvs());
 
-test('rules build up the shapes of tables and columns', () => {
-  const { shapes } = read({
+test('rules build up the shapes of tables and columns', async () => {
+  const { shapes } = await read({
     table: ['sales.orders'],
     as: 'copy',
     filter: "note <> 'a:as=b'",
@@ -46,20 +46,20 @@ test('rules build up the shapes of tables and columns', () => {
   });
 });
 
-test('any column can be named in quotes, and any text can be its default', () => {
+test('any column can be named in quotes, and any text can be its default', async () => {
   const name = fc.string({ unit: fc.constantFrom(...'ab. "é:='), minLength: 1 });
-  fc.assert(
-    fc.property(name, fc.string({ unit: 'binary' }), (column, value) => {
-      const { shapes } = read({ column: [`s.t."${column.replaceAll('"', '""')}":default=${value}`] });
+  await fc.assert(
+    fc.asyncProperty(name, fc.string({ unit: 'binary' }), async (column, value) => {
+      const { shapes } = await read({ column: [`s.t."${column.replaceAll('"', '""')}":default=${value}`] });
       expect(shapes).toEqual({ 's.t': { columns: { [column]: { default: value } } } });
     }),
     { seed: 1 },
   );
 });
 
-test('a parameter that is only given is text, and a declared one keeps its type', () => {
+test('a parameter that is only given is text, and a declared one keeps its type', async () => {
   expect(
-    read({ declare: ['Since:date', 'Most:number=5'], param: ['since=2025-01-01', 'City=a=b'] }).parameters,
+    (await read({ declare: ['Since:date', 'Most:number=5'], param: ['since=2025-01-01', 'City=a=b'] })).parameters,
   ).toEqual([
     { name: 'Since', type: 'date', default: '2025-01-01' },
     { name: 'Most', type: 'number', default: '5' },
@@ -67,10 +67,10 @@ test('a parameter that is only given is text, and a declared one keeps its type'
   ]);
 });
 
-test('options override the file, one by one', () => {
+test('options override the file, one by one', async () => {
   const content = { from: 'a.db', to: 'b.db', query: 'select 1', load: { mode: 'upsert', key: ['id'] }, verify: true };
   const file = fileOf(`\ufeff${JSON.stringify(content)}`);
-  expect(readTransfer({ file, to: 'c.db', table: ['t'], mode: 'append', lockTimeout: 2.5 })).toEqual({
+  expect(await readTransfer({ file, to: 'c.db', table: ['t'], mode: 'append', lockTimeout: 2.5 })).toEqual({
     from: { connector: 'sqlite', settings: { path: resolve('a.db') } },
     to: { connector: 'sqlite', settings: { path: resolve('c.db') } },
     tables: ['t'],
@@ -80,12 +80,12 @@ test('options override the file, one by one', () => {
   });
 });
 
-test("the environment gives each end's password, unless its URL has one", () => {
+test("the environment gives each end's password, unless its URL has one", async () => {
   vi.stubEnv('DATAPORTAL_FROM_PASSWORD', 'first');
   vi.stubEnv('DATAPORTAL_TO_PASSWORD', 'second');
-  const { from, to } = read({ from: 'mysql://u@db1/shop', to: 'postgres://u:own@db2/shop' });
+  const { from, to } = await read({ from: 'mysql://u@db1/shop', to: 'postgres://u:own@db2/shop' });
   expect([from.settings.password, to.settings.password]).toEqual(['first', 'own']);
-  expect(Object.keys(read({}).from.settings)).toEqual(['path']);
+  expect(Object.keys((await read({})).from.settings)).toEqual(['path']);
 });
 
 test.each<[TransferOptions, RegExp]>([
@@ -100,18 +100,18 @@ test.each<[TransferOptions, RegExp]>([
   [{ param: ['x'] }, /NAME=VALUE/],
   [{ param: ['x=1', 'X=2'] }, /twice/],
   [{ file: 'absent.json' }, /cannot be read.*absent\.json/],
-])('%j is wrong usage', (options, message) => {
-  expect(() => read(options)).toThrow(
+])('%j is wrong usage', async (options, message) => {
+  await expect(read(options)).rejects.toThrow(
     expect.objectContaining({ kind: 'usage', message: expect.stringMatching(message) }),
   );
 });
 
-test('a file may be UTF-16, as PowerShell redirects, and no letter of it is replaced in silence', () => {
+test('a file may be UTF-16, as PowerShell redirects, and no letter of it is replaced in silence', async () => {
   const text = '{"query": "SELECT \'é\'"}';
-  expect(read({ file: fileOf(Buffer.from(`\ufeff${text}`, 'utf16le')) }).query).toBe("SELECT 'é'");
-  expect(() => read({ file: fileOf(Buffer.from(text, 'latin1')) })).toThrow('Save it as UTF-8');
+  expect((await read({ file: fileOf(Buffer.from(`\ufeff${text}`, 'utf16le')) })).query).toBe("SELECT 'é'");
+  await expect(read({ file: fileOf(Buffer.from(text, 'latin1')) })).rejects.toThrow('Save it as UTF-8');
 });
 
-test('a broken file is not quoted', () => {
-  expect(() => read({ file: fileOf('{"password": open-sesame}') })).toThrow(/^\S+ is not valid JSON\.$/);
+test('a broken file is not quoted', async () => {
+  await expect(read({ file: fileOf('{"password": open-sesame}') })).rejects.toThrow(/^\S+ is not valid JSON\.$/);
 });

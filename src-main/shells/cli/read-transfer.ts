@@ -10,6 +10,8 @@ import { secretNames } from '../../features/definitions/secrets.ts';
 import { readTextFile } from '../../platform/text-file.ts';
 import type { TransferOptions } from './options.ts';
 import { readCasts, readParameters, readPermissions, readShapes } from './rules.ts';
+import { isSavedLocation, openSavedLocation } from './saved-location.ts';
+import { withStore } from './with-store.ts';
 
 /** In a file, an end may also be a URL, or be left to the options. */
 const end = z.union([z.string(), endpointSchema]).optional();
@@ -27,10 +29,21 @@ export function readJsonFile(file: string): unknown {
   }
 }
 
-/** An end of a transfer. A secret that it lacks comes from the environment, as in `DATAPORTAL_FROM_PASSWORD`. */
-export function readEndpoint(given: string | Endpoint | undefined, option: 'from' | 'to'): Endpoint {
+/** Opens the store only for a saved connection. */
+async function openLocation(given: string | Endpoint): Promise<Endpoint> {
+  if (typeof given !== 'string')
+    return given.connection === undefined ? given : withStore(({ connections }) => connections.open(given));
+  return isSavedLocation(given) ? withStore((store) => openSavedLocation(store, given)) : parseEndpoint(given);
+}
+
+/** An end of a transfer, with its secrets. */
+export async function readEndpoint(given: string | Endpoint | undefined, option: 'from' | 'to'): Promise<Endpoint> {
   if (!given) throw new DataPortalError('usage', `--${option} is missing. Give a URL, or the path of a file.`);
-  const endpoint = typeof given === 'string' ? parseEndpoint(given) : given;
+  return withSecretsFromEnvironment(await openLocation(given), option);
+}
+
+/** A secret that the endpoint lacks comes from a variable such as `DATAPORTAL_FROM_PASSWORD`. */
+export function withSecretsFromEnvironment(endpoint: Endpoint, option: 'from' | 'to' | 'connection'): Endpoint {
   const prefix = `DATAPORTAL_${option.toUpperCase()}_`;
   // Reading a connector's declaration takes a few milliseconds, which most commands can save.
   if (!Object.keys(process.env).some((variable) => variable.startsWith(prefix))) return endpoint;
@@ -53,7 +66,11 @@ export async function withLoginAdvice<T>(ends: { from?: Endpoint; to?: Endpoint 
       return user && !password && error.message.includes(`"${String(user)}"`);
     });
     if (!option) throw error;
-    const advice = `--${option} has no password: put it in the URL, or in DATAPORTAL_${option.toUpperCase()}_PASSWORD`;
+    const saved = ends[option]?.connection;
+    const advice =
+      saved === undefined
+        ? `--${option} has no password: put it in the URL, or in DATAPORTAL_${option.toUpperCase()}_PASSWORD`
+        : `The saved connection "${saved}" has no password: set it with "dataportal connections password"`;
     throw new DataPortalError('login', `${error.message} ${advice}.`, { cause: error });
   }
 }
@@ -63,18 +80,23 @@ function edited<Value>(given: Value | false | undefined, earlier: Value | undefi
 }
 
 /** The transfer that the options describe, laid over that of `--file`, and that over `stored`. */
-export function readTransfer(options: TransferOptions, stored?: Transfer): Transfer {
+export async function readTransfer(options: TransferOptions, stored?: Transfer): Promise<Transfer> {
   const { file, table, query, mode, key, cursor, lookBack, trustCursor, period, start, end } = options;
   const base = { ...stored, ...(file === undefined ? {} : validate(fileSchema, readJsonFile(file), file)) };
   const { tables, query: baseQuery } = base;
   const selection = table || query !== undefined ? { tables: table, query } : { tables, query: baseQuery };
   const load = { ...base.load, ...present({ mode, key, cursor, lookBack, trustCursor, period, start, end }) };
   const { restructure, fireTriggers, verify, lockTimeout } = options;
-  const from = readEndpoint(options.from ?? base.from, 'from');
+  const readEnd = async (option: 'from' | 'to'): Promise<Endpoint> => {
+    const given = options[option] ?? base[option];
+    const isStored = stored && given === stored[option];
+    return isStored ? withSecretsFromEnvironment(stored[option], option) : readEndpoint(given, option);
+  };
+  const from = await readEnd('from');
   const transfer = {
     ...base,
     from,
-    to: readEndpoint(options.to ?? base.to, 'to'),
+    to: await readEnd('to'),
     ...selection,
     exclude: edited(options.exclude, base.exclude),
     toSchema: edited(options.toSchema, base.toSchema),

@@ -147,8 +147,8 @@ export async function create(
   given: string,
   options: SecretOptions & TransferOptions & { workspace?: string },
 ): Promise<void> {
-  const [name, from] = [given.trim(), readEndpoint(options.from, 'from')];
-  const to = options.to === undefined ? { connector: SNAPSHOT, settings: {} } : readEndpoint(options.to, 'to');
+  const [name, from] = [given.trim(), await readEndpoint(options.from, 'from')];
+  const to = options.to === undefined ? { connector: SNAPSHOT, settings: {} } : await readEndpoint(options.to, 'to');
   if (options.to !== undefined && (await providerFor(to.connector)).inHome)
     throw new DataPortalError(
       'usage',
@@ -262,7 +262,7 @@ export function reset(name: string, options: SecretOptions): Promise<void> {
 export function login(name: string, options: TransferOptions): Promise<void> {
   return withContext(async (context) => {
     const { name: workspace } = await workspaceOf(context, name);
-    const to = readEndpoint(options.to, 'to');
+    const to = await readEndpoint(options.to, 'to');
     await withLoginAdvice({ to }, () => workspaces.changeLogin(context, workspace, to));
     report(options, { workspace }, [`Every configuration of "${workspace}" now uses that login.`]);
   });

@@ -23,7 +23,9 @@ export function endpointOf(location: Location | undefined, option: string): Endp
   if (!location) throw new DataPortalError('usage', `"${option}" is missing. Give a URL, or the path of a file.`);
   if (location instanceof URL)
     return parseEndpoint(location.protocol === 'file:' ? fileURLToPath(location) : location.href);
-  return typeof location === 'string' ? parseEndpoint(location) : location;
+  if (typeof location === 'string') return parseEndpoint(location);
+  if (location.connection === undefined) return location;
+  throw new DataPortalError('usage', `"${option}" names a saved connection, and the library has none. Give a URL.`);
 }
 
 /** The last events come after the commit, so a listener that throws must not make the run look failed. */

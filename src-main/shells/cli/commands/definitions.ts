@@ -29,7 +29,7 @@ async function changing<Result>(
 }
 
 async function add(name: string, options: SaveOptions & { replace?: boolean }): Promise<void> {
-  const transfer = (await import('../read-transfer.ts')).readTransfer(options);
+  const transfer = await (await import('../read-transfer.ts')).readTransfer(options);
   const { addDefinition } = await load();
   const definition = { name, transfer, passwordRequired: options.password };
   const { result, slots } = await withStore((store) =>
@@ -47,7 +47,7 @@ async function edit(name: string, options: SaveOptions): Promise<void> {
   const [{ engine }, { droppedLines }] = await Promise.all([import('../perform.ts'), import('../reports.ts')]);
   const { editDefinition } = await load();
   const { result, slots } = await withStore(async (store) => {
-    const transfer = readTransfer(options, (await store.definitions.get(name)).transfer);
+    const transfer = await readTransfer(options, (await store.definitions.get(name)).transfer);
     const passwordRequired = options.passwordRequired ?? (options.password ? undefined : false);
     return changing(store, [name], () =>
       editDefinition({ store, engine }, { name, transfer, passwordRequired }, permissionsOf(options)),
@@ -83,8 +83,10 @@ async function show(name: string, options: JsonOption): Promise<void> {
   const [definition, all] = await withStore((store) => Promise.all([store.definitions.get(name), store.users.list()]));
   const users = all.filter(({ definitions }) => definitions.includes(name)).map((user) => user.name);
   const { from, to, ...rest } = definition.transfer;
+  const ends = { from, to };
   const end = (which: 'from' | 'to'): string =>
-    formatEndpoint(which === 'from' ? from : to) +
+    formatEndpoint(ends[which]) +
+    (ends[which].connection === undefined ? '' : ` (saved connection "${ends[which].connection}")`) +
     definition.storedSecrets[which].map((secret) => ` (${secret} stored)`).join('');
   const lines = columns([
     ['name', name],

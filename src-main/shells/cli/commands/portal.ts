@@ -33,7 +33,7 @@ function readers({ public: open, users }: Pick<DataSourceView, 'public' | 'users
 async function publish(name: string, options: PublishOptions): Promise<void> {
   const { table: tables, query, user } = options;
   const { readEndpoint, withLoginAdvice } = await import('../read-transfer.ts');
-  const given = readEndpoint(options.from, 'from');
+  const given = await readEndpoint(options.from, 'from');
   const added = user === undefined ? [] : [await askLogin(user)];
   await withStore(async (store) => {
     const [portal, { engine }] = await Promise.all([load(), import('../perform.ts')]);
@@ -86,7 +86,7 @@ async function revoke(name: string, user: string, options: JsonOption): Promise<
 async function browse(url: string, options: JsonOption): Promise<void> {
   if (!/^\s*portals?:\/\//i.test(url))
     throw new DataPortalError('usage', 'Write the Portal as portal://host:port, or as portals://host:port for HTTPS.');
-  const endpoint = (await import('../read-transfer.ts')).readEndpoint(url, 'from');
+  const endpoint = await (await import('../read-transfer.ts')).readEndpoint(url, 'from');
   const dataSources = await (await import('../../../connectors/web/portal/catalog.ts')).listDataSources(endpoint);
   const rows = dataSources.map(({ name, needsPassword }) => [name, needsPassword ? 'required' : 'not required']);
   const table = columns([['NAME', 'PASSWORD'], ...rows]);
