@@ -136,6 +136,11 @@ export interface Merge {
   keepsMatched?: boolean;
   /** The staged rows are changes to the rows of their `key`: see `sync/change-set.ts`. There is no `remove` then. */
   changeSet?: ChangeSetFacts;
+  /**
+   * The change set stands for replacing every row, and spares those that would come back the same. It has no upserts:
+   * a row that differs is deleted and inserted. Foreign keys and counters are treated as if all rows were.
+   */
+  sparesSame?: boolean;
   /** The source's counters. Those of the existing table move at least as far. */
   counters?: { column: string; next: string }[];
   /** Columns to add to the existing table, and columns whose type or nullability changes. */
@@ -292,6 +297,8 @@ export interface Destination {
   countRows(selections: RowSelection[], lockTimeoutMs: number): Promise<number[]>;
   /** `asBytes` is as in a `StageRequest`. */
   readRows(selection: RowSelection, columns: string[], asBytes?: string[]): AsyncIterable<Batch>;
+  /** Whether an existing table can be read and given a `Merge` that `sparesSame`, with nobody missing the spared rows. */
+  canSpareRows?(table: TableRef): Promise<boolean>;
   /** Fails if the commit could not make these changes, or would lose something by them. A dry run asks too. */
   vet?(changes: Changes): Promise<Note[]>;
   /**

@@ -39,7 +39,7 @@ export function columnsLostByDropping(existing: Table, planning: Planning, plan?
 }
 
 /** The stored columns that a load into an existing table gives no values. */
-function unloadedColumns({ target }: TablePlan, existing: Table): Column[] {
+export function unloadedColumns({ target }: TablePlan, existing: Table): Column[] {
   const loaded = namesOf(target.columns);
   return existing.columns.filter((column) => column.generatedSql === undefined && !isAmong(loaded, column));
 }

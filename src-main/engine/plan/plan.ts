@@ -252,7 +252,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
     ...nameKeys(tables, inventory, [...drops, ...created], capabilities.names),
   );
   if (sameVendor) notes.push(...tables.flatMap((plan) => takeVerbatim(plan, planning)));
-  tables = planComparisons(tables, planning);
+  tables = await planComparisons(tables, planning);
   notes.push(...(await keepAdditions(tables, drops, planning)));
   const objects = await planObjects(tables, drops, planning);
   if (sameVendor) await keepUnchanged(tables, objects, planning);

@@ -3,6 +3,7 @@
  * structure that the run would give it, the plan then becomes a comparison.
  */
 import { hash } from 'node:crypto';
+import pLimit from 'p-limit';
 import { unpermitted } from '../../../src-shared/effects.ts';
 import { isKind } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
@@ -16,13 +17,16 @@ import { keepAdditions } from './additions.ts';
 import { changesOf } from './changes.ts';
 import { plainColumn } from './existing.ts';
 import { frozenCopy } from './frozen.ts';
-import { isUniqueIn, keyOf } from './key.ts';
-import { columnsLostByDropping } from './lost-columns.ts';
+import { isUniqueIn, keyOf, naturalKeyOf } from './key.ts';
+import { columnsLostByDropping, unloadedColumns } from './lost-columns.ts';
 import type { Planning } from './plan.ts';
 import { type TablePlan, loadedColumns } from './types.ts';
 
 /** What changes with the rows, and is no part of a table's structure. */
 const MOVING = ['estimatedRows', 'next', 'isUsed'];
+
+/** Below this, merging takes no longer than making a new table. */
+export const MANY_CHANGES = 10_000;
 
 function digestOf(target: Table): string {
   const needs = target.needs?.filter(({ kind }) => kind !== 'sequence');
@@ -54,8 +58,8 @@ function lacksOf(target: Table, existing: Table, { destination }: Planning): str
 }
 
 /** The destination's names of the key's columns, if the existing table makes sure that they tell its rows apart. */
-export function enforcedKey(plan: TablePlan, existing: Table): string[] | undefined {
-  const [key, loaded] = [keyOf(plan), loadedColumns(plan)];
+export function enforcedKey(plan: TablePlan, existing: Table, key = keyOf(plan)): string[] | undefined {
+  const loaded = loadedColumns(plan);
   if (!key?.every((column) => loaded.includes(column) && !column.to.largeObject)) return undefined;
   const names = key.map(({ to }) => to.name);
   return isUniqueIn(existing, names) ? names : undefined;
@@ -144,6 +148,19 @@ function forUpsert(plan: TablePlan, existing: Table, merge: Merge, planning: Pla
   return compares ? { ...plan, comparison: { whole: plan, keepsOthers: true } } : plan;
 }
 
+/** Replacing a large table's rows need not touch those that would come back the same, where nothing could tell. */
+async function forReplacedRows(plan: TablePlan, existing: Table, merge: Merge, planning: Planning): Promise<TablePlan> {
+  const rows = existing.estimatedRows ?? 0;
+  const isWorthIt =
+    rows > MANY_CHANGES && rows * 2 >= (plan.source.estimatedRows ?? 0) && !isKnownEmpty(plan, existing, planning);
+  const isSameEitherWay =
+    merge.add.length + merge.alter.length + unloadedColumns(plan, existing).length === 0 &&
+    !planning.transfer.fireTriggers;
+  const key = isWorthIt && isSameEitherWay && canCompare(planning) && enforcedKey(plan, existing, naturalKeyOf(plan));
+  if (!key || !(await planning.destination.canSpareRows?.(existing))) return plan;
+  return { ...plan, comparison: { whole: plan, sparing: { ...merge, key, remove: undefined, sparesSame: true } } };
+}
+
 /** Someone else's table keeps its structure. Without a key to go by, all its rows are replaced if any differ. */
 function forOtherTable(plan: TablePlan, existing: Table, merge: Merge, planning: Planning): TablePlan {
   const counters = countersToMove(plan);
@@ -155,12 +172,13 @@ function forOtherTable(plan: TablePlan, existing: Table, merge: Merge, planning:
   return counters.length === 0 ? { ...plan, comparison: {} } : replacing;
 }
 
-/** Gives each new table its `structure`, and each table that `sync` can compare its `comparison`. */
-export function planComparisons(tables: TablePlan[], planning: Planning): TablePlan[] {
-  return tables.map((plan) => {
+/** Gives each new table its `structure`, and each table that can be compared its `comparison`. */
+export function planComparisons(tables: TablePlan[], planning: Planning): Promise<TablePlan[]> {
+  return pLimit(1).map(tables, (plan) => {
     const { existing, merge, chosen } = plan;
     if (!existing || !merge) return forOwnTable(plan, planning);
     if (chosen.load.mode === 'upsert') return forUpsert(plan, existing, merge, planning);
+    if (chosen.load.mode === 'replace-rows') return forReplacedRows(plan, existing, merge, planning);
     return chosen.load.mode === 'sync' ? forOtherTable(plan, existing, merge, planning) : plan;
   });
 }

@@ -88,6 +88,8 @@ interface Comparison {
   whole?: TablePlan;
   /** The copy's rows that the source lacks stay. */
   keepsOthers?: boolean;
+  /** The plan replaces every row. This merge by key takes its place where few differ. */
+  sparing?: Merge;
 }
 
 export type Reading = Pick<TablePlan, 'chosen' | 'source' | 'columns'>;

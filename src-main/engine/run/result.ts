@@ -26,6 +26,13 @@ export async function countOverwritten(tables: TablePlan[], destination: Destina
   return new Map(overwritten.map((plan, at) => [plan, counts[at] ?? 0]));
 }
 
+/** Rows that were spared count as replaced, so that the result does not depend on how a table was loaded. */
+function changesOf({ merge }: TablePlan, { rows, staged }: Loaded): RowChanges | undefined {
+  if (!merge?.sparesSame || !staged?.changes) return staged?.changes;
+  const { inserted, deleted } = staged.changes;
+  return { inserted: rows, updated: 0, deleted: deleted + rows - inserted };
+}
+
 /** Merges have their counts only once the commit has been asked for. */
 export function outcomeOf(
   plan: Plan,
@@ -39,7 +46,11 @@ export function outcomeOf(
       destination: tableLabel(table.target),
       mode: table.chosen.load.mode,
       rows,
-      ...(staged?.changes ?? { inserted: staged?.rows ?? 0, updated: 0, deleted: overwritten.get(table) ?? 0 }),
+      ...(changesOf(table, loaded[at] as Loaded) ?? {
+        inserted: staged?.rows ?? 0,
+        updated: 0,
+        deleted: overwritten.get(table) ?? 0,
+      }),
       ...(!table.existing && !mirrorModes.includes(table.chosen.load.mode) && { created: true }),
       ...(actionOf(table) === 'keep' && { unchanged: true }),
     };

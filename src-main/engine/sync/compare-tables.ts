@@ -28,7 +28,8 @@ export interface Comparisons extends Loading {
 }
 
 async function settleTable(plan: TablePlan, comparisons: Comparisons): Promise<Verdict> {
-  const { chosen, merge, comparison } = plan;
+  const { chosen, comparison } = plan;
+  const merge = comparison?.sparing ?? plan.merge;
   const known = comparisons.known?.get(plan);
   if (known)
     return known.count > 0 || merge?.counters?.length ? { plan, changes: known } : { plan: { ...plan, keptRows: 0 } };
@@ -41,6 +42,7 @@ async function settleTable(plan: TablePlan, comparisons: Comparisons): Promise<V
   const changes = await findChanges(plan, comparisons, {
     key: isKeyed ? merge.key : undefined,
     keepsOthers: comparison?.keepsOthers,
+    reinserts: merge?.sparesSame,
     isEnough: async (changed) =>
       isKeyed
         ? comparison?.whole !== undefined && isMostlyChanged(changed, plan) && Boolean(await whole())
@@ -49,14 +51,17 @@ async function settleTable(plan: TablePlan, comparisons: Comparisons): Promise<V
   if (!changes) return isKeyed ? ((await whole()) as Verdict) : { plan };
   const isSame = changes.count === 0 && !merge?.counters?.length;
   const { rows: keptRows, copyRows } = changes;
+  if (merge?.sparesSame) return { plan: { ...plan, merge }, changes, copyRows };
   return isSame ? { plan: { ...plan, keptRows }, copyRows } : { plan, changes, copyRows };
 }
 
 /** Fails as a commit would if a table is locked against readers, or hides rows from this login. */
 async function checkReadable(tables: TablePlan[], { destination, lockTimeoutMs }: Comparisons): Promise<void> {
-  const selections = tables.map(({ existing, merge }) => ({
+  const selections = tables.map(({ existing, merge, comparison }) => ({
     table: existing as Table,
-    conditions: merge?.key?.slice(0, 1).map((column) => ({ column, operator: 'IS NULL' as const })),
+    conditions: (comparison?.sparing ?? merge)?.key
+      ?.slice(0, 1)
+      .map((column) => ({ column, operator: 'IS NULL' as const })),
   }));
   await destination.countRows(selections, lockTimeoutMs);
 }

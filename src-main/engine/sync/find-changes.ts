@@ -1,5 +1,6 @@
 import type { Note } from '../../../src-shared/report.ts';
 import { compareWithCopy } from '../compare/compare.ts';
+import { MANY_CHANGES } from '../plan/sync.ts';
 import { type TablePlan, loadedColumns, readRequestOf } from '../plan/types.ts';
 import { Shaper } from '../rows/shaper.ts';
 import type { Loading } from '../run/loading.ts';
@@ -23,12 +24,11 @@ interface Search {
   key?: string[];
   /** The copy's rows that the source lacks stay. */
   keepsOthers?: boolean;
+  /** A row that differs is deleted and inserted, rather than updated. */
+  reinserts?: boolean;
   /** Whether to give up, with so many changes found. */
   isEnough?: (changed: number) => Promise<boolean>;
 }
-
-/** Below this, merging takes no longer than making a new table. */
-const MANY_CHANGES = 10_000;
 
 /** Merging a row costs several times as much as loading it into a new table. Only speed depends on the estimates. */
 export function isMostlyChanged(changed: number, { source, existing }: TablePlan): boolean {
@@ -40,7 +40,7 @@ export function isMostlyChanged(changed: number, { source, existing }: TablePlan
 export async function findChanges(
   plan: TablePlan,
   loading: Loading,
-  { key: keyNames = [], keepsOthers, isEnough }: Search,
+  { key: keyNames = [], keepsOthers, reinserts, isEnough }: Search,
 ): Promise<TableChanges | undefined> {
   const { source, snapshot, destination, spool, signal, emit } = loading;
   const columns = loadedColumns(plan);
@@ -55,8 +55,10 @@ export async function findChanges(
     if (ours === undefined && keepsOthers) return;
     count++;
     if (key.length === 0) return;
-    if (ours !== undefined) return piles[theirs === undefined && !keepsOthers ? 'insert' : 'upsert'].add(ours);
-    const fields = theirs?.split('\t') ?? [];
+    const isUpsert = keepsOthers || (theirs !== undefined && !reinserts);
+    if (ours !== undefined) piles[isUpsert ? 'upsert' : 'insert'].add(ours);
+    if (theirs === undefined || (ours !== undefined && isUpsert)) return;
+    const fields = theirs.split('\t');
     piles.delete.add((areWhole ? fields : key.map((at) => fields[at])).join('\t'));
   }
 

@@ -202,7 +202,13 @@ class Swap implements SwapSteps<StagedTable> {
       request,
       staging: this.dialect.table(request.table),
     }));
-    await advanceSequences(this.session, this.dialect, [...loads, ...added]);
+    // The rows that were spared count as loaded too.
+    const loaded = loads.map((load) =>
+      load.request.merge?.sparesSame
+        ? { request: { ...load.request, merge: { ...load.request.merge, changeSet: undefined } }, staging: load.live }
+        : load,
+    );
+    await advanceSequences(this.session, this.dialect, [...loaded, ...added]);
     await this.session.run(this.forcingSql('FORCE'));
   }
 
@@ -257,12 +263,13 @@ class Swap implements SwapSteps<StagedTable> {
   /**
    * The server plans a key's check by its statistics. For a table that was empty before the load, it would compare each
    * row with every other. Like the server's own upkeep, this leaves out a table of which less than a tenth has changed.
+   * It also leaves out one that the server has just counted in building its indexes.
    */
   private async analyzeLoadedTables(): Promise<void> {
     const added = this.plan.created.flatMap(({ request }) => request.table.foreignKeys.map(({ parent }) => parent));
     const linked = new Set([...this.keys.flatMap(({ table, parent }) => [table, parent]), ...added].map(tableKey));
-    const tables = this.plan.merged.flatMap(({ request: { table }, changes }) => {
-      const isStale = (changes?.inserted ?? 0) > FEW_ROWS + this.row(table).rows / 10;
+    const tables = this.plan.merged.flatMap(({ request: { table }, changes, isRefilled }) => {
+      const isStale = !isRefilled && (changes?.inserted ?? 0) > FEW_ROWS + this.row(table).rows / 10;
       return isStale && linked.has(tableKey(table)) ? this.dialect.table(table) : [];
     });
     if (tables.length > 0) await this.session.run(`ANALYZE (SKIP_LOCKED) ${tables.join(', ')}`);

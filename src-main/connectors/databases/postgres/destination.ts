@@ -46,6 +46,7 @@ import { NEW_DATABASE, SCHEMA_FACTS, type SchemaFacts, schemaRulesOf } from './s
 import { type PgSession, copyRows, openSessions, sqlState } from './session.ts';
 import type { Configuration } from './setup.ts';
 import { type Attempt, StagedTable, type Workers } from './staged.ts';
+import { listTriggers } from './triggers.ts';
 import { vetChanges } from './vetting.ts';
 import { destinationChangeDetector } from './change-detector.ts';
 
@@ -163,6 +164,14 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     if (this.fingerprint === undefined) return [];
     const countParts = (table: TableRef): number => this.partsOf(this.relations.get(tableKey(table))?.oid ?? 0).length;
     return vetChanges(this.session, changes, this.relations, countParts, await this.readPublications(), this.ledgerRef);
+  }
+
+  /** Subscribers, and triggers that cannot be suspended, are to see every row. */
+  async canSpareRows(table: TableRef): Promise<boolean> {
+    const row = this.relations.get(tableKey(table));
+    if (row?.kind !== 'r' || !row.readable || row.hidesRows) return false;
+    if ((await this.readPublications()).covers(table)) return false;
+    return (await listTriggers(this.session, [row.oid], () => table, [])).every(({ suspension }) => suspension);
   }
 
   protected control(): Promise<PgSession> {

@@ -100,7 +100,8 @@ export async function describeMerges(
     const [staged, table] = [tables[at] as StagedTable, names[at] as string];
     const live = ownRows(table, kind);
     const parts = mergeParts(dialect, staged.request, staged.sql, live);
-    const set = parts.rewritten.filter((name) => !alwaysNumbered.map(doubleQuoted).includes(name));
+    const rewritten = staged.request.merge?.sparesSame ? [] : parts.rewritten;
+    const set = rewritten.filter((name) => !alwaysNumbered.map(doubleQuoted).includes(name));
     // Rewriting a row that has not changed would take longer than all the rest.
     return { staged, oid, table, live, parts, set, differs: differSql(set) };
   });

@@ -11,6 +11,7 @@ import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
 import { refuseActions } from './merge-actions.ts';
 import { type MergeStatement, type Merging, type ReferringKey, changesByKey, describeMerges } from './merge-catalog.ts';
 import { checkingKeysAsSets } from './merge-checks.ts';
+import { refill } from './merge-refill.ts';
 import { makeRoomForTrades } from './merge-trades.ts';
 import { type PgSession, sqlState } from './session.ts';
 import type { StagedTable } from './staged.ts';
@@ -85,6 +86,11 @@ class GroupMerge {
     await refuseActions(session, this.keys);
     const removed: number[] = [];
     for (const merging of group) removed.push(await this.removeRange(merging));
+    const [only] = group.length === 1 ? group : [];
+    if (only && (await refill(session, only))) {
+      only.staged.changes = { inserted: only.staged.rows, updated: 0, deleted: removed[0] ?? 0 };
+      return;
+    }
     for (;;) {
       for (const [at, { staged }] of group.entries())
         staged.changes = { inserted: 0, updated: 0, deleted: removed[at] ?? 0 };

@@ -43,6 +43,8 @@ export type Attempt = (sql: string) => Promise<unknown>;
 export class StagedTable implements Staged {
   rows = 0;
   changes?: RowChanges;
+  /** The merge has built the existing table's indexes anew. */
+  isRefilled = false;
   readonly root: StagedMember;
   /** The table, and then its partitions. */
   readonly members: StagedMember[];
@@ -76,6 +78,12 @@ export class StagedTable implements Staged {
   /** The name in SQL of the table that has the rows before the swap. */
   get loadedSql(): string {
     return this.receiver.sql;
+  }
+
+  /** Its rows are many, and take the place of all that an existing table has. */
+  get replacesManyRows(): boolean {
+    const { remove, key } = this.request.merge ?? {};
+    return remove?.length === 0 && !key && this.rows >= LARGE_ROWS;
   }
 
   async load(batches: AsyncIterable<Batch>): Promise<void> {
@@ -138,7 +146,8 @@ export class StagedTable implements Staged {
 
   async buildKeys(): Promise<Note[]> {
     if (this.request.merge) {
-      await this.checkMergeKey();
+      // Such rows are joined with nothing, so they need no statistics either.
+      if (!this.replacesManyRows) await this.checkMergeKey();
       return [];
     }
     // A partitioned table's index takes in those of its partitions that are like it, so those are built first.

@@ -115,7 +115,7 @@ export class SwapPlan<Table extends Planned> {
       const merge = parent?.request.merge;
       const order = child && parent ? merges.indexOf(child) - merges.indexOf(parent) : 1;
       const isInTheWay = mergesAtOnce
-        ? merge?.remove !== undefined || (order < 0 && !merge?.key)
+        ? merge?.remove !== undefined || merge?.sparesSame || (order < 0 && !merge?.key)
         : deletesRows(merge) || order <= 0;
       if (this.isOld(key.table)) plan.leaving.push(key);
       else if (this.successorOf(key.parent)) plan.moved.push(key);
