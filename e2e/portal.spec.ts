@@ -99,11 +99,16 @@ test('an agent is set up from its downloaded file, loaded from, and revoked', as
   test.skip(missing('postgres', 'sqlite'));
   const [from, to, machine, { page }] = [await source(), absentDatabase('sqlite'), createCli(), app];
   await app.openTab('Portal');
-  await turnOn(app, 'HTTPS Portal');
+  await app.cli.run(['portal', 'https', '--port', String(await freePort())]);
   await page.getByRole('button', { name: 'New Agent' }).click();
   const dialog = page.getByRole('dialog');
   await dialog.getByLabel('Agent Name').fill('Plant');
   await dialog.getByLabel('Source 1').fill('Erp');
+  await checkLooks(page, 'agent-portal-off');
+  await dialog.getByRole('button', { name: 'Create' }).click();
+  await expect(dialog.getByRole('alert')).toContainText('Turn it on first');
+  await dialog.getByRole('button', { name: 'Turn It On' }).click();
+  await expect(dialog.getByRole('button', { name: 'Turn It On' })).toBeHidden();
   await dialog.getByRole('button', { name: 'Create' }).click();
   const key = await dialog.getByLabel('Key', { exact: true }).inputValue();
   await checkLooks(page, 'agent-key');
@@ -136,6 +141,18 @@ test('an agent is set up from its downloaded file, loaded from, and revoked', as
     await expect(page.getByText('FINISHED with success')).toBeVisible();
     await expect(page.getByText(/Agent "Plant": .* took the job/)).toBeVisible();
     expect(await to.query('SELECT * FROM orders')).toEqual(['7']);
+
+    await app.openTab('Portal');
+    await page.getByRole('button', { name: 'Edit Plant' }).click();
+    await dialog.getByLabel('Agent Name').fill('Plant 2');
+    await dialog.getByLabel('Timeout in seconds').fill('0');
+    await dialog.getByRole('button', { name: 'Save' }).click();
+    await page.getByRole('button', { name: 'Edit Plant 2' }).click();
+    await expect(dialog.getByRole('button', { name: 'Forget Plant' })).toBeVisible();
+    await checkLooks(page, 'agent-renamed');
+    await dialog.getByRole('button', { name: 'Cancel' }).click();
+    await app.openTab('Transfers');
+    await expect(card(app, 'Source')).toContainText('Now named “Plant 2”');
 
     await app.openTab('Portal');
     await page.getByRole('button', { name: 'Revoke Plant' }).click();
@@ -179,7 +196,10 @@ test('a DataSource shows the tables that it comes to, and is not saved over a ch
   await press('Reload');
   await expect(dialog.getByLabel('User 2')).toHaveValue('bo');
 
-  await dialog.getByLabel('Host').first().fill(`127.0.0.1:${await freePort()}`);
+  await dialog
+    .getByLabel('Host')
+    .first()
+    .fill(`127.0.0.1:${await freePort()}`);
   await press('Save');
   await expect(dialog.getByRole('alert')).toContainText('Cannot reach');
   await press('Save Without Checking');

@@ -1,19 +1,20 @@
 import { z } from 'zod';
 import { nameSchema } from './names.ts';
+import { isLoopback, type ServerView } from './server.ts';
 
 export const DEFAULT_TIMEOUT_SECONDS = 3600;
 export const MAX_TIMEOUT_SECONDS = 7 * 86_400;
 
-const TIMEOUT_RANGE = 'A timeout is a whole number of seconds, from 1 to a week';
+const TIMEOUT_RANGE = 'A timeout is a whole number of seconds, up to a week, or 0 for none';
 
 /** A source in an agent's file that the hub may ask for. */
 const agentSourceSchema = z.strictObject({
   /** Its `DataSourceName`, in any letter case. */
   name: nameSchema,
-  /** How long a job may wait for an agent, and then how long it may take. */
+  /** How long a job may wait for an agent, and then how long it may take. 0 for no limit. */
   timeoutSeconds: z
     .int(TIMEOUT_RANGE)
-    .min(1, TIMEOUT_RANGE)
+    .min(0, TIMEOUT_RANGE)
     .max(MAX_TIMEOUT_SECONDS, TIMEOUT_RANGE)
     .default(DEFAULT_TIMEOUT_SECONDS),
   /** A login that is held on the hub, and replaces the one in the connection string. */
@@ -27,6 +28,8 @@ const claim = z.string().trim().min(1).max(500);
 
 export const agentSchema = z.strictObject({
   name: nameSchema,
+  /** The names that it has had, by which transfers still reach it. An edit can only take some away. */
+  formerNames: z.array(nameSchema).optional(),
   sources: z.array(agentSourceSchema).max(1000).default([]),
   /** Where the hub calls a synchronous agent. Empty for an asynchronous one, which polls. */
   url: z
@@ -76,6 +79,13 @@ export interface AgentKey {
   key: string;
   /** The text of an appsettings.json. */
   config: string;
+  /** The file leads to a Portal that is off, or that only this machine can reach. */
+  isLocal: boolean;
+}
+
+/** Which of the Portal's servers agents dial. They refuse plain HTTP off loopback, so that serves only one on this machine. */
+export function hubProtocol({ http, https }: Record<'http' | 'https', ServerView>): 'http' | 'https' {
+  return http.on && !https.on && isLoopback(http.address) ? 'http' : 'https';
 }
 
 /** One word for how an agent stands. */

@@ -19,10 +19,13 @@ export function AgentField({ field: { name, label, refersTo }, endpoint, onChang
   const agentField = useConnector(endpoint.connector)?.fields.find((each) => each.refersTo === 'agent');
   const agent = agentField && settings[agentField.name];
   const isAgent = refersTo === 'agent';
-  const offered = isAgent ? agents : (agents.find((each) => each.name === agent)?.sources ?? []);
+  const chosenAgent = agents.find((each) => [each.name, ...(each.formerNames ?? [])].includes(String(agent)));
+  const offered = isAgent ? agents : (chosenAgent?.sources ?? []);
+  const isRenamed = isAgent && chosenAgent && chosenAgent.name !== agent;
   return (
     <NameSelect
       label={label}
+      description={isRenamed ? `Now named “${chosenAgent.name}”` : undefined}
       style={isAgent ? undefined : wholeRow}
       names={offered.map((each) => each.name)}
       prompt={offered.length > 0 || (!isAgent && !agent) ? 'Choose one' : 'See the Portal tab'}

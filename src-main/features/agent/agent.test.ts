@@ -70,6 +70,23 @@ describe.skipIf(missing('postgres'))('an agent', () => {
     expect(folderContent(cli.home)).not.toContain(shop.name);
   });
 
+  test('that is renamed goes on serving its definitions, and a timeout of 0 is none', async () => {
+    const [{ cli, startAgent }, shop] = await Promise.all([startHub(['Erp']), smallShop()]);
+    await startAgent({ DataSources: [entry('Erp', shop.url)] });
+    await succeed(cli, ['agents', 'add-source', 'Plant', 'Erp', '--timeout', '0']);
+    const to = absentDatabase('postgres');
+    await succeed(cli, ['definitions', 'add', 'Nightly', ...copy(to).slice(1)]);
+    await succeed(cli, ['run', 'Nightly']);
+    await succeed(cli, ['agents', 'edit', 'Plant', '--name', 'Works']);
+    await shop.exec('DELETE FROM orders WHERE id = 3');
+    await succeed(cli, ['run', 'Nightly']);
+    expect(await ordersIn(to)).toEqual(ORDERS.slice(0, 2));
+
+    expect(await fail(cli, ['agents', 'add', 'Plant'])).toContain('a former name of the agent "Works"');
+    await succeed(cli, ['agents', 'edit', 'Works', '--forget-name', 'Plant']);
+    expect(await fail(cli, ['run', 'Nightly'])).toContain('There is no agent named "Plant"');
+  });
+
   test('can poll at an interval, through a proxy, at a hub URL with a path', async () => {
     const [{ cli, port, startAgent }, shop] = await Promise.all([startHub(['Erp']), smallShop()]);
     const tunnels = new Set<unknown>();

@@ -28,7 +28,9 @@ async function openPlain(endpoint: Endpoint, signal: AbortSignal, checking: bool
   const source = await connections.openSource(endpoint, signal);
   try {
     if (checking) await source.list();
-    return findConnector(endpoint.connector).sheets ? (await import('./sheets.ts')).sheetQueries(source) : source;
+    return findConnector(endpoint.connector).sheets
+      ? (await import('./sheets/source.ts')).sheetQueries(source)
+      : source;
   } catch (error) {
     await source.close();
     throw error;

@@ -1,4 +1,4 @@
-import { Autocomplete, Button, Fieldset, NativeSelect, NumberInput, TextInput } from '@mantine/core';
+import { Autocomplete, Button, Fieldset, NativeSelect, NumberInput, Pill, Input, TextInput } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import {
@@ -22,6 +22,7 @@ import { SecretField } from '../../parts/SecretField.tsx';
 import { optionalText } from '../../parts/text.ts';
 import { EditableRows, type Keyed } from '../EditableRows.tsx';
 import { Instances } from './Instances.tsx';
+import { PortalNeeded } from './PortalNeeded.tsx';
 
 const modes = [
   { value: 'polls', label: 'Asynchronous: the agent polls' },
@@ -63,6 +64,7 @@ function Sources({
           'Timeout in seconds': (row, edit, label) => (
             <NumberInput
               aria-label={label}
+              placeholder="No limit"
               allowDecimal={false}
               allowNegative={false}
               value={row.timeoutSeconds || ''}
@@ -125,6 +127,7 @@ export function AgentDialog({
   return (
     <Dialog title={first.name ? `Agent “${first.name}”` : 'New Agent'} size={760} holdsWork onClose={() => onDone()}>
       <Form onSubmit={save.mutate}>
+        {!first.name && <PortalNeeded />}
         <FieldGrid>
           <TextInput label="Agent Name" data-autofocus {...text('name')} />
           <NativeSelect
@@ -143,6 +146,22 @@ export function AgentDialog({
             />
           )}
         </FieldGrid>
+        {!!draft.formerNames?.length && (
+          <Input.Wrapper label="Former Names" description="Transfers that use one of these still reach this agent.">
+            <Pill.Group mt={4}>
+              {draft.formerNames.map((name, _, all) => (
+                <Pill
+                  key={name}
+                  withRemoveButton
+                  removeButtonProps={{ 'aria-label': `Forget ${name}`, 'aria-hidden': false, tabIndex: 0 }}
+                  onRemove={() => setDraft({ ...draft, formerNames: all.filter((each) => each !== name) })}
+                >
+                  {name}
+                </Pill>
+              ))}
+            </Pill.Group>
+          </Input.Wrapper>
+        )}
         <Sources rows={rows} stored={current} onChange={setRows} />
         {current && <Instances {...current} />}
         <Fold open={unfolded} onToggle={setUnfolded} mr="auto" />

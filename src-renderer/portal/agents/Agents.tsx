@@ -12,6 +12,7 @@ import { ListSection } from '../ListSection.tsx';
 import { RowButtons } from '../RowButtons.tsx';
 import { AgentDialog } from './AgentDialog.tsx';
 import { KeyDialog } from './KeyDialog.tsx';
+import { PortalNeeded } from './PortalNeeded.tsx';
 
 const states: Record<ReturnType<typeof agentState>, { label: string; color: string }> = {
   online: { label: 'Online', color: 'teal' },
@@ -62,6 +63,7 @@ function Question({ action, name, onDone }: Asked & { onDone: (issued?: AgentKey
       onClose={() => onDone()}
     >
       {loss}
+      {action === 'newKey' && <PortalNeeded mt="sm" />}
     </Confirm>
   );
 }

@@ -13,6 +13,12 @@ export function KeyDialog({ issued, onClose }: { issued: AgentKey; onClose: () =
       <Shown label="Key" value={issued.key} />
       <Text>On the agent's machine, fill in the file's connection strings and run:</Text>
       <Code block>dataportal agent --config appsettings.json</Code>
+      {issued.isLocal && (
+        <Text>
+          The Portal listens on this machine only. For an agent elsewhere, let the HTTPS Portal listen on the network,
+          then take a new key, whose file has that address.
+        </Text>
+      )}
       <Group justify="flex-end" gap="xs">
         <Button variant="default" onClick={() => onClose()}>
           Done

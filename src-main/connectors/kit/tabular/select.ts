@@ -68,6 +68,39 @@ export async function* select(
   }
 }
 
+const ROWS_PER_BATCH = 1000;
+
+/** Sorts rows in memory, as a spreadsheet does: NULL is least, and the letter case of text does not count. */
+export async function* sorted(
+  batches: AsyncIterable<Batch>,
+  all: Columns,
+  order: { column: string; descending: boolean }[],
+): AsyncGenerator<Batch> {
+  const keys = order.map(({ column, descending }) => {
+    const position = positionIn(all, column);
+    const { type } = all[position]!;
+    const compare =
+      type.kind === 'text' ? new Intl.Collator('en', { sensitivity: 'accent' }).compare : comparator(type);
+    return { position, compare, sign: descending ? -1 : 1 };
+  });
+  const rows: { line: string; values: Value[] }[] = [];
+  for await (const batch of batches)
+    for (const line of linesOf(batch)) {
+      const cells = line.split('\t');
+      rows.push({ line, values: keys.map(({ position }) => decodeField(cells[position] ?? '')) });
+    }
+  rows.sort((a, b) => {
+    for (const [at, { compare, sign }] of keys.entries()) {
+      const [x = null, y = null] = [a.values[at], b.values[at]];
+      const difference = x === null || y === null ? Number(y === null) - Number(x === null) : compare(x, y);
+      if (difference !== 0) return sign * difference;
+    }
+    return 0;
+  });
+  for (let at = 0; at < rows.length; at += ROWS_PER_BATCH)
+    yield batchOf(rows.slice(at, at + ROWS_PER_BATCH).map(({ line }) => line));
+}
+
 /** Counts a destination's rows where nothing else can count them. */
 export async function countByReading(selections: RowSelection[], read: Destination['readRows']): Promise<number[]> {
   const counts: number[] = [];

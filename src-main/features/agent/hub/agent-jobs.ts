@@ -27,6 +27,9 @@ interface Row extends Omit<AgentJob, 'node'> {
 
 const inSeconds = (seconds: number): string => new Date(Date.now() + seconds * 1000).toISOString();
 
+/** A job outlasts its timeout by a minute. One without a timeout is cleared after a year, should its process have died. */
+const expiryOf = (timeoutSeconds: number): string => inSeconds((timeoutSeconds || 365 * 86_400) + 60);
+
 /** Where a run and an agent find each other, whichever process or node each is at. No query or row is kept here. */
 export class AgentJobs {
   readonly #db: Knex;
@@ -38,7 +41,7 @@ export class AgentJobs {
   async add(job: Omit<AgentJob, 'id' | 'node'>, seconds: number): Promise<string> {
     const id = randomUUID();
     await this.#db('agent_jobs').where('expires', '<', inSeconds(0)).delete();
-    await this.#db<Row>('agent_jobs').insert({ ...job, id, queued_at: inSeconds(0), expires: inSeconds(seconds) });
+    await this.#db<Row>('agent_jobs').insert({ ...job, id, queued_at: inSeconds(0), expires: expiryOf(seconds) });
     return id;
   }
 
@@ -54,7 +57,7 @@ export class AgentJobs {
 
   /** Of several who try at once, one succeeds. */
   async take(id: string, node: HubNode, seconds: number): Promise<boolean> {
-    const change = { node: JSON.stringify(node), expires: inSeconds(seconds) };
+    const change = { node: JSON.stringify(node), expires: expiryOf(seconds) };
     return (await this.#untaken().where({ id }).update(change)) === 1;
   }
 

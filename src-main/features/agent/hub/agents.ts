@@ -35,6 +35,18 @@ export interface Agent extends Settings {
 const unknown = (name: string): DataPortalError =>
   new DataPortalError('not-found', `There is no agent named "${name}".`);
 
+const formerNamesOf = (row?: Row): string[] => (row && (JSON.parse(row.body) as Body).formerNames) ?? [];
+
+/** The agent that has this name, or has had it. */
+async function holderOf(db: Knex, name: string): Promise<Row | undefined> {
+  return (await db<Row>('agents')).find((row) => row.name === name || formerNamesOf(row).includes(name));
+}
+
+function nameTaken(name: string, holder: Row): DataPortalError {
+  const former = `"${name}" is a former name of the agent "${holder.name}", which transfers still reach by it. Choose another name, or make that agent forget this one.`;
+  return new DataPortalError('usage', holder.name === name ? `There is an agent named "${name}" already.` : former);
+}
+
 /** The agents whose hub this installation is. Both sides sign with an agent's key, so it is encrypted, not hashed. */
 export class Agents {
   readonly instances: AgentInstances;
@@ -67,8 +79,17 @@ export class Agents {
     return found;
   }
 
+  /**
+   * With secrets, by its name or a former one. A destination knows whose tables it holds, and how far they are loaded, by
+   * the source's URL. So a transfer keeps the name that it was given.
+   */
+  async openNamed(name: string): Promise<Agent | undefined> {
+    const row = await holderOf(this.#db, name);
+    return row && this.open({ code: row.code });
+  }
+
   /** With secrets. */
-  async open(which: { name: string } | { code: string }): Promise<Agent | undefined> {
+  async open(which: { code: string }): Promise<Agent | undefined> {
     const row = await this.#db<Row>('agents').where(which).first();
     if (!row) return undefined;
     const { sources, ...rest } = JSON.parse(row.body) as Body;
@@ -79,7 +100,7 @@ export class Agents {
 
   /** Adds an agent, which has no key until `issueKey`; with `previousName`, changes that one. */
   async save(edit: AgentEdit, previousName?: string): Promise<void> {
-    const { name, sources, keystoreFile, ...rest } = validate(agentSchema, edit, 'The agent');
+    const { name, formerNames, sources, keystoreFile, ...rest } = validate(agentSchema, edit, 'The agent');
     const twice = sources.find((source, index) => sources.findIndex((s) => sameName(s.name, source.name)) < index);
     if (twice) throw new DataPortalError('usage', `The source "${twice.name}" is listed twice.`);
     const logins = await Promise.all(sources.map(({ password = '' }) => this.#vault.seal({ password }, ['password'])));
@@ -88,11 +109,13 @@ export class Agents {
         .where({ name: previousName ?? '' })
         .first();
       if (previousName !== undefined && !stored) throw unknown(previousName);
-      if (name !== previousName && (await db<Row>('agents').where({ name }).first()))
-        throw new DataPortalError('usage', `There is an agent named "${name}" already.`);
+      const holder = await holderOf(db, name);
+      if (holder && holder.code !== stored?.code) throw nameTaken(name, holder);
+      const kept = formerNamesOf(stored).filter((each) => formerNames?.includes(each) ?? true);
       const before = stored ? (JSON.parse(stored.body) as Body).sources : [];
       const body: Body = {
         ...rest,
+        formerNames: [...kept, previousName ?? name].filter((each) => each !== name),
         keystoreFile: keystoreFile && resolve(keystoreFile),
         sources: sources.map(({ password, ...source }, index) => {
           const same = before.find((each) => sameName(each.name, source.name) && each.user === source.user);

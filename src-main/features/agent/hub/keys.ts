@@ -1,4 +1,4 @@
-import type { AgentEdit, AgentKey, AgentView } from '../../../../src-shared/agents.ts';
+import { type AgentEdit, type AgentKey, type AgentView, hubProtocol } from '../../../../src-shared/agents.ts';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { ALL_ADDRESSES, isLocal, isLoopback, type ServerView } from '../../../../src-shared/server.ts';
 import { publicOrigin } from '../../../platform/http/origin.ts';
@@ -12,13 +12,19 @@ function urlOf(view: ServerView): string {
   return publicOrigin({ ...view, address: view.hostNames[0] ?? view.address }) + HUB_PATH;
 }
 
-/** An agent refuses plain HTTP off loopback, so that is offered only to one on this machine. */
 async function reach(portal: Record<Protocol, ServerSwitch>): Promise<{ Url: string; HubCertificate?: string }> {
   const [http, stored] = [await portal.http.view(), await portal.https.view()];
-  if (http.on && !stored.on && isLoopback(http.address)) return { Url: urlOf({ ...http, hostNames: [] }) };
+  if (hubProtocol({ http, https: stored }) === 'http') return { Url: urlOf({ ...http, hostNames: [] }) };
   if (stored.keystoreFile) return { Url: urlOf(stored) };
   const https = stored.certificate ? stored : await portal.https.generateCertificate();
   return { Url: urlOf(https), HubCertificate: https.certificate?.pem };
+}
+
+/** Throws unless the server that an agent's file would lead to is on. Its port and address are not settled until then. */
+export async function requirePortal(portal: Record<Protocol, ServerSwitch>): Promise<void> {
+  const views = { http: await portal.http.view(), https: await portal.https.view() };
+  if (!views[hubProtocol(views)].on)
+    throw new DataPortalError('usage', 'An agent dials the HTTPS Portal, which is off. Turn it on first.');
 }
 
 /** What a synchronous agent binds to, given where the hub calls it. */
@@ -66,7 +72,9 @@ export async function issueKey(
     HealthFile: 'health.json',
     HealthInterval: 20,
   };
-  return { code: agent.code, key, config: configText(settings, agent) };
+  const { on, address } = await portal.https.view();
+  const config = configText(settings, agent);
+  return { code: agent.code, key, config, isLocal: url === undefined && (!on || isLoopback(address)) };
 }
 
 /** Creates an agent with its first key. If no key can be issued, no agent is left in the way of the next attempt. */

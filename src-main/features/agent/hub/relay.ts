@@ -71,7 +71,9 @@ export class Relay {
     const timers = [
       (this.#lease = setTimeout(lose, LEASE_MS, 'fell silent and lost its job')),
       (this.#uncollected = setTimeout(() => this.session.status.destroy(), COLLECT_MS)),
-      setTimeout(() => this.session.fail(new DataPortalError('failed', late)), source.timeoutSeconds * 1000),
+      source.timeoutSeconds === 0
+        ? undefined
+        : setTimeout(() => this.session.fail(new DataPortalError('failed', late)), source.timeoutSeconds * 1000),
       setInterval(() => this.#send(frames.heartbeat()), HEARTBEAT_MS),
     ];
     this.orders.once('close', () => lose('stopped in the middle of its job'));

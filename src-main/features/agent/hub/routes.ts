@@ -70,7 +70,7 @@ export function hubRoutes(agents: Agents, sessions: Sessions): Router {
     const { status } = relay.session;
     relays.set(job.id, relay);
     status.once('close', () => relays.delete(job.id));
-    if (!(await agents.jobs.take(job.id, nodeOf(request.socket), source.timeoutSeconds + 60))) {
+    if (!(await agents.jobs.take(job.id, nodeOf(request.socket), source.timeoutSeconds))) {
       status.destroy();
       throw gone();
     }

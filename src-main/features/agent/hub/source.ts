@@ -57,7 +57,7 @@ async function awaitTaker(
     }
     const now = Date.now();
     if (absence === undefined) lastPresent = now;
-    if (now - lastPresent > ABSENCE_MS || now - start > seconds * 1000) {
+    if (now - lastPresent > ABSENCE_MS || (seconds > 0 && now - start > seconds * 1000)) {
       const untaken = `The agent "${agent.name}" did not take the job within the source's timeout of ${counted(seconds, 'second')}.`;
       throw new DataPortalError('unreachable', absence ?? untaken);
     }
@@ -67,7 +67,7 @@ async function awaitTaker(
 
 /** Queues a job, and once an agent has taken it, reads it as a Portal's session from the node that relays it. */
 export async function openAgentSource(agents: Agents, settings: Settings, signal: AbortSignal): Promise<Source> {
-  const agent = await agents.open({ name: settings.agent });
+  const agent = await agents.openNamed(settings.agent);
   if (!agent) throw new DataPortalError('not-found', `There is no agent named "${settings.agent}".`);
   const { name, code, key, sources } = agent;
   if (!key) throw new DataPortalError('login', `The key of the agent "${name}" is revoked. Give it a new one.`);

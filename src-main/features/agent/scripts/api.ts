@@ -7,7 +7,7 @@ export interface Job {
   readonly source: string;
   /** The table's name, or `query`. */
   readonly table: string;
-  /** The run's parameters, by lower-case name. */
+  /** The run's parameters, by name in any letter case. Listing them gives lower-case names. */
   readonly parameters: Readonly<Record<string, string>>;
   /** Only a few rows will be looked at, and none loaded. `afterUpload` is not called. */
   readonly preview: boolean;

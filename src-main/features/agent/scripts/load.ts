@@ -1,4 +1,5 @@
-import { resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { extname, resolve } from 'node:path';
 import { createJiti } from 'jiti';
 import { toFailure } from '../../../../src-shared/errors.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
@@ -18,6 +19,15 @@ export function scriptFault(doing: string, cause: unknown): Refusal {
 
 /** A JavaScript or TypeScript module on the agent's own disk. */
 export async function loadScript(path: string): Promise<Script> {
+  const ending = extname(path);
+  if (!/^(\.[cm]?[jt]s)?$/i.test(ending)) {
+    const advice = 'Rewrite it as a JavaScript or TypeScript module, whose name ends in .js or .ts';
+    throw new Refusal('usage', `The agent's script is a ${ending} file, which the agent cannot run. ${advice}.`);
+  }
+  if (ending !== '' && !existsSync(path))
+    throw new Refusal('not-found', "The agent's script does not exist.", {
+      cause: `There is no file ${resolve(path)}.`,
+    });
   // A cache in the shared temporary folder could be filled by another user.
   const script = await createJiti(import.meta.url, { fsCache: false })
     .import<Script>(resolve(path))

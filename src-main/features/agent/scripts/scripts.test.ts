@@ -35,7 +35,7 @@ describe.skipIf(missing('postgres'))("an agent's script", () => {
       Erp: String.raw`
         import { appendFileSync } from 'node:fs';
         export function beforeExtract(job: { query: string } & any) {
-          job.log('1 ' + job.parameters.least);
+          job.log('1 ' + job.parameters.LEAST);
           job.query += ' AND id < 3';
         }
         export async function afterExtract(job) {
@@ -120,6 +120,24 @@ describe.skipIf(missing('postgres'))("an agent's script", () => {
     }
     await expect(to.query('TABLE orders')).rejects.toThrow('does not exist');
     expect(agent.output.stderr).toContain('secret_word');
+  });
+
+  test('that cannot be loaded fails the health check with its cause', async () => {
+    const files = { 'a.js': 'export function (', 'b.ts': 'export function (', 'c.py': 'pass', 'd.groovy': '' };
+    const DataSources = [...Object.keys(files), 'e.js'].map((Script) =>
+      entry(Script, '', { DataSourceType: 'SCRIPT', Script }),
+    );
+    const { agentCli } = await startHub([]);
+    expect((await fail(agentCli({ DataSources }, files), ['agent', '--check'])).trim().split('\n')).toEqual([
+      'The hub: healthy.',
+      ...[
+        /Unexpected token .*a\.js:1/,
+        /Unexpected token .*b\.ts:1/,
+        /is a \.py file.*JavaScript or TypeScript/,
+        /is a \.groovy file/,
+        /There is no file .*e\.js/,
+      ].map((cause): unknown => expect.stringMatching(cause)),
+    ]);
   });
 
   test('from the examples does what it says', async () => {

@@ -7,6 +7,7 @@ import {
   tableRef,
 } from '../../../../src-shared/schema.ts';
 import { FILE_DIALECT, fileTable } from '../../../connectors/kit/tabular/source.ts';
+import type { Values } from '../../../engine/parameters.ts';
 import type { Batch, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
 import { Refusal } from '../../portal/index.ts';
 import type { BeforeExtract, Job, Rows, Script, Value } from './api.ts';
@@ -24,6 +25,18 @@ interface Wish {
   query?: string;
   filter?: string;
   supplied?: { columns: Column[]; rows: AsyncIterable<Batch> };
+}
+
+/** A script finds each value under its name in any letter case, as a query does. */
+function parametersOf(values: Values): Job['parameters'] {
+  const plain = Object.fromEntries(Object.entries(values).map(([name, { value }]) => [name, value]));
+  const keyOf = (name: string | symbol): string | symbol =>
+    typeof name === 'string' && Object.hasOwn(plain, name.toLowerCase()) ? name.toLowerCase() : name;
+  return new Proxy(plain, {
+    get: (target, name): unknown => Reflect.get(target, keyOf(name)),
+    has: (target, name) => Reflect.has(target, keyOf(name)),
+    getOwnPropertyDescriptor: (target, name) => Reflect.getOwnPropertyDescriptor(target, keyOf(name)),
+  });
 }
 
 async function consult(script: Script, asked: Wish): Promise<Wish> {
@@ -51,7 +64,7 @@ export function scriptedSource(plain: Source | undefined, script: Script, { fold
   function jobFor(ref: TableRef, { values = {}, peek = false }: SnapshotRequest): Job {
     return {
       ...{ ...context, table: tableLabel(ref), preview: peek },
-      parameters: Object.fromEntries(Object.entries(values).map(([name, { value }]) => [name, value])),
+      parameters: parametersOf(values),
       log: (message) => context.log(String(message)),
       fail(message) {
         throw new Refusal('failed', `The agent's script failed the job: ${message}`);

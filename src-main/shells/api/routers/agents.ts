@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { agentSchema } from '../../../../src-shared/agents.ts';
 import { nameSchema } from '../../../../src-shared/names.ts';
-import { addAgent, issueKey } from '../../../features/agent/hub/keys.ts';
+import { addAgent, issueKey, requirePortal } from '../../../features/agent/hub/keys.ts';
 import { procedure, router } from '../trpc.ts';
 
 const named = z.object({ name: nameSchema });
@@ -10,13 +10,19 @@ const named = z.object({ name: nameSchema });
 export const agentsRouter = router({
   list: procedure.query(({ ctx }) => ctx.store.agents.list()),
 
-  create: procedure.input(agentSchema).mutation(({ ctx, input }) => addAgent(ctx.store.agents, ctx.portal, input)),
+  create: procedure.input(agentSchema).mutation(async ({ ctx, input }) => {
+    await requirePortal(ctx.portal);
+    return addAgent(ctx.store.agents, ctx.portal, input);
+  }),
 
   edit: procedure
     .input(z.object({ previousName: nameSchema, agent: agentSchema }))
     .mutation(({ ctx, input }) => ctx.store.agents.save(input.agent, input.previousName)),
 
-  newKey: procedure.input(named).mutation(({ ctx, input }) => issueKey(ctx.store.agents, ctx.portal, input)),
+  newKey: procedure.input(named).mutation(async ({ ctx, input }) => {
+    await requirePortal(ctx.portal);
+    return issueKey(ctx.store.agents, ctx.portal, input);
+  }),
 
   revoke: procedure.input(named).mutation(({ ctx, input }) => ctx.store.agents.revoke(input.name)),
 

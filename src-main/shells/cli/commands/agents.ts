@@ -33,9 +33,7 @@ async function printKey(store: Store, name: string, options: KeyOptions, added?:
   if (options.json) return report(options, { name, ...issued }, []);
   printLines(issued.config.trimEnd().split('\n'));
   say(`The agent "${name}" has the code ${issued.code}. Its key is in this file, and is not shown again.`);
-  const { isLoopback } = await import('../../../../src-shared/server.ts');
-  const { on, address } = await portal.https.view();
-  if (options.hubUrl === undefined && (!on || isLoopback(address)))
+  if (issued.isLocal)
     say(
       'No other machine can reach this hub yet. Run "dataportal portal https --on --address 0.0.0.0", then "agents new-key" for a file with that address.',
     );
@@ -54,9 +52,16 @@ async function change(name: string, changes: (stored: AgentEdit) => Partial<Agen
   });
 }
 
-async function edit(name: string, options: SettingOptions): Promise<void> {
-  await change(name, () => settingsOf(options));
-  report(options, { name }, [`Changed the agent "${name}".`]);
+async function edit(before: string, options: SettingOptions & { name?: string; forgetName?: string[] }): Promise<void> {
+  const { name = before, forgetName = [] } = options;
+  await change(before, ({ formerNames = [] }) => {
+    const unknown = forgetName.find((each) => !formerNames.includes(each));
+    if (unknown !== undefined)
+      throw new DataPortalError('not-found', `The agent "${before}" has no former name "${unknown}".`);
+    return { ...settingsOf(options), name, formerNames: formerNames.filter((each) => !forgetName.includes(each)) };
+  });
+  const renamed = `The agent is now named "${name}". Transfers that name "${before}" still reach it.`;
+  report(options, { name }, [name === before ? `Changed the agent "${name}".` : renamed]);
 }
 
 async function addSource(
@@ -99,8 +104,9 @@ async function list(options: JsonOption): Promise<void> {
     ...each,
     state: agentState(each),
   }));
-  const rows = agents.map(({ name, state, url, code, sources }) => [
-    ...[name, state, url ? 'synchronous' : 'asynchronous', code],
+  const rows = agents.map(({ name, formerNames = [], state, url, code, sources }) => [
+    formerNames.length > 0 ? `${name} (formerly ${formerNames.join(', ')})` : name,
+    ...[state, url ? 'synchronous' : 'asynchronous', code],
     sources.map((source) => source.name).join(', '),
   ]);
   const table = [...columns([['NAME', 'STATE', 'MODE', 'CODE', 'SOURCES'], ...rows]), ...agents.flatMap(instanceLines)];
@@ -140,9 +146,16 @@ export function addAgents(program: Command): void {
   keyOptions(settingOptions(command(group, 'add <NAME>', 'create an agent, and print its file with its key')))
     .option('--source <NAME>', 'a DataSourceName in its file that the hub may read; repeatable', repeated)
     .action(add);
-  settingOptions(command(group, 'edit <NAME>', 'change what the options name')).action(edit);
+  settingOptions(command(group, 'edit <NAME>', 'change what the options name'))
+    .option('--name <NAME>', 'a new name; transfers that use the old one still reach the agent')
+    .option('--forget-name <NAME>', 'stop answering to this former name; repeatable', repeated)
+    .action(edit);
   command(group, 'add-source <AGENT> <NAME>', "list one of an agent's sources, or change it")
-    .option('--timeout <SECONDS>', 'how long a job may wait, and then take (default: 3600)', wholeNumber(1, 604_800))
+    .option(
+      '--timeout <SECONDS>',
+      'how long a job may wait, and then take; 0 for no limit (default: 3600)',
+      wholeNumber(0, 604_800),
+    )
     .option('--user <NAME>', 'a login held on the hub; the password is typed, piped in or DATAPORTAL_PASSWORD')
     .action(addSource);
   command(group, 'remove-source <AGENT> <NAME>', 'take a source off the list').action(removeSource);
