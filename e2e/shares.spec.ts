@@ -93,6 +93,23 @@ test('a share goes from set-up to a reader’s query, a reset and its removal', 
     await press(page, 'Delete');
     await expect(page.getByText('Nothing is shared')).toBeVisible();
     expect(await workspace.exists()).toBe(false);
+
+    await app.cli.run(['shares', 'create', 'Gone', '--from', source.url, '--to', workspace.url]);
+    await app.cli.run(['shares', 'copy', 'Gone', 'Gone 2']);
+    await server.stop();
+    expect((await app.cli.run(['shares', 'delete', 'Gone 2'])).stderr).toContain('add --forget');
+    expect((await app.cli.run(['shares', 'delete', 'Gone 2', '--forget'])).stdout).toContain('can still read them');
+    await expect(page.getByRole('button', { name: 'Delete Gone 2' })).toBeHidden();
+    await press(page, 'Delete Gone');
+    await page.getByLabel('Also remove the workspace').check();
+    await press(page, 'Delete');
+    await expect(page.getByRole('alert')).toContainText('No connection');
+    await checkLooks(page, 'share-server-gone');
+    await press(page, 'Delete Without the Server…');
+    await expect(page.getByRole('dialog')).toContainText(`the login "${workspace.name}_reader" can still read`);
+    await checkLooks(page, 'share-left-on-server');
+    await press(page, 'Delete Here Only');
+    await expect(page.getByText('Nothing is shared')).toBeVisible();
   } finally {
     await server.stop();
   }
@@ -150,6 +167,24 @@ test('new columns wait for their owner, and an import brings no hidden one back'
   await expect(page.getByRole('alert')).toContainText('was changed elsewhere');
   await press(page, 'Reload');
   await expect(rowsOf(page, 'Shared tables', 'customers')).toContainText('name');
+});
+
+test('a table is saved after its hidden column was renamed, and the column stays hidden', async ({ app }) => {
+  test.skip(missing('sqlite'));
+  const [{ source, shares, read }, { page }] = [await sales(app), app];
+  await source.exec('ALTER TABLE customers RENAME email TO mail');
+  expect(await shares('add', 'Sales', 'customers', '--filter', 'id > 0')).toMatchObject({ status: 0 });
+  await app.openTab('Portal');
+  await press(page, 'Open Sales');
+  await press(page, 'Edit customers');
+  await expect(page.getByLabel('Copy mail')).not.toBeChecked();
+  await expect(page.getByLabel('Destination Type of name')).toHaveAttribute('placeholder', /\w/);
+  await page.getByLabel('Destination Column of name').fill('who');
+  await checkLooks(page, 'share-renamed-column');
+  await press(page, 'Save');
+  await expect(rowsOf(page, 'Shared tables', 'customers')).toContainText(/\bmail/);
+  await shares('run', 'Sales');
+  expect(await read('SELECT *, who FROM customers')).toEqual(['1|Ann|Ann']);
 });
 
 test('under Transfers, a share loses an unticked table at once, and gains none', async ({ app }) => {

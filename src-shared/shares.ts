@@ -87,8 +87,20 @@ export interface ShareSummary extends DefinitionSummary {
 export interface WorkspaceView {
   name: string;
   connector: string;
+  /** Its URL, without secrets. Absent for one that DataPortal keeps in its own folder. */
+  location?: string;
+  /** The reader's login. */
+  reader: string;
   /** What the reader types into a BI tool, by label. Nothing secret. */
   details: Record<string, string>;
   /** Its configurations, each a stored definition. */
   shares: ShareSummary[];
+}
+
+/** What stays on a workspace's server when the workspace, or else one `share` of it, is deleted without that server. */
+export function leftOnServer({ location, reader }: WorkspaceView, share?: string): string | undefined {
+  if (location === undefined) return undefined;
+  return share === undefined
+    ? `The database ${location} stays on its server, and the login "${reader}" can still read its tables. If that server returns, drop both there.`
+    : `The tables that "${share}" has loaded stay in ${location}, and the login "${reader}" can still read them. If that server returns, drop them there.`;
 }

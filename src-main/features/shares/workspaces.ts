@@ -9,7 +9,7 @@ import {
   type WorkspaceView,
 } from '../../../src-shared/shares.ts';
 import { validate } from '../../../src-shared/validate.ts';
-import { connections } from '../../connectors/endpoints.ts';
+import { connections, formatEndpoint } from '../../connectors/endpoints.ts';
 import { orUndo, passwordOf } from '../../connectors/kit/workspaces.ts';
 import type { Workspace } from '../../engine/workspaces.ts';
 import { newColumnsOf } from './columns.ts';
@@ -23,17 +23,16 @@ export async function listWorkspaces(store: ShareStore): Promise<WorkspaceView[]
   const definitions = await store.definitions.list();
   return Promise.all(
     (await store.shares.workspaces()).map(async (workspace) => {
-      const {
-        name,
-        server: { connector },
-      } = workspace;
+      const { name, server, reader } = workspace;
       const names = await store.shares.of(name);
       const shares = await Promise.all(
         definitions
           .filter((each) => names.includes(each.name))
           .map(async (each) => ({ ...each, newColumns: await newColumnsOf(store, each.name) })),
       );
-      return { name, connector, details: (await providerFor(connector)).details(workspace), shares };
+      const provider = await providerFor(server.connector);
+      const location = provider.inHome ? undefined : formatEndpoint(server);
+      return { name, connector: server.connector, location, reader, details: provider.details(workspace), shares };
     }),
   );
 }
@@ -148,9 +147,10 @@ export async function cleanUp(context: ShareContext, name: string): Promise<stri
   return unload(context, await openToChange(context, name), []);
 }
 
-/** Removes one configuration and its tables. The workspace and its reader stay. */
-export async function deleteShare(context: ShareContext, name: string): Promise<void> {
-  await unload(context, await openShare(context.store, name), []);
+/** Removes one configuration and its tables. The workspace and its reader stay. `forget` is as in `removeWorkspace`. */
+export async function deleteShare(context: ShareContext, name: string, forget: boolean = false): Promise<void> {
+  const share = await openShare(context.store, name);
+  if (!forget || share.provider.inHome) await unload(context, share, []);
   await context.store.shares.remove(name);
 }
 

@@ -7,6 +7,7 @@ import {
   type Credentials,
   editsColumns,
   ignoredColumns,
+  leftOnServer,
   loadTypes,
   modeOf,
   type NewColumns,
@@ -268,21 +269,43 @@ export function login(name: string, options: TransferOptions): Promise<void> {
   });
 }
 
-export function deleteOne(name: string, options: JsonOption): Promise<void> {
+type RemovalOptions = JsonOption & { forget?: boolean };
+
+/** Removes something from a workspace's server, and gives what `--forget` has left there instead. */
+async function removing(
+  left: string | undefined,
+  { forget }: RemovalOptions,
+  remove: () => Promise<void>,
+): Promise<string | undefined> {
+  await remove().catch((cause: unknown) => {
+    if (forget || left === undefined) throw cause;
+    const { kind, message } = toFailure(cause);
+    throw new DataPortalError(kind, `${message} If the server is gone, add --forget.`, { cause });
+  });
+  return forget ? left : undefined;
+}
+
+export function deleteOne(name: string, options: RemovalOptions): Promise<void> {
   return withContext(async (context) => {
-    const { name: workspace, shares } = await workspaceOf(context, name);
-    await workspaces.deleteShare(context, name);
-    const last = shares.length === 1;
+    const view = await workspaceOf(context, name);
+    const left = await removing(leftOnServer(view, name), options, () =>
+      workspaces.deleteShare(context, name, options.forget),
+    );
+    const [workspace, last] = [view.name, view.shares.length === 1];
     const offer = `It was the workspace's last. To remove that and its login too: dataportal shares remove-workspace ${workspace}`;
-    report(options, { workspace, last }, [`Deleted "${name}" and its tables.`, ...(last ? [offer] : [])]);
+    const done = left ? `Forgot "${name}". ${left}` : `Deleted "${name}" and its tables.`;
+    report(options, { workspace, last, left }, [done, ...(last ? [offer] : [])]);
   });
 }
 
-export function dropWorkspace(workspace: string, options: JsonOption & { forget?: boolean }): Promise<void> {
+export function dropWorkspace(workspace: string, options: RemovalOptions): Promise<void> {
   return withStore(async (store) => {
-    await workspaces.removeWorkspace(store, workspace, options.forget);
-    report(options, { workspace }, [
-      options.forget ? `Forgot the workspace "${workspace}".` : `Removed the workspace "${workspace}" and its login.`,
+    const view = (await workspaces.listWorkspaces(store)).find(({ name }) => name === workspace);
+    const left = await removing(view && leftOnServer(view), options, () =>
+      workspaces.removeWorkspace(store, workspace, options.forget),
+    );
+    report(options, { workspace, left }, [
+      left ? `Forgot the workspace "${workspace}". ${left}` : `Removed the workspace "${workspace}" and its login.`,
     ]);
   });
 }

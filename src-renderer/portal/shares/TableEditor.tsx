@@ -55,8 +55,10 @@ export function TableEditor({ share: { name, transfer }, stored, onClose }: Tabl
       allowedColumns: names?.filter((each) => (each === column ? allowed : table.allowedColumns?.includes(each))),
     });
   const unlisted = names?.filter((column) => stored?.allowedColumns?.includes(column) === false) ?? [];
-  const [shapes] = useDebouncedValue(table.columns, 500);
-  const alone = { from, to: transfer.to, tables: [source], shapes: { [source]: { columns: shapes } } };
+  const [settled] = useDebouncedValue(table, 500);
+  // Beside its list of allowed columns, a table may have rules for columns that the source has lost or renamed.
+  const shape = { columns: settled.columns, allowedColumns: settled.allowedColumns };
+  const alone = { from, to: transfer.to, tables: [source], shapes: { [source]: shape } };
   const enabled = columns !== undefined && mode !== 'snapshot';
   const plan = useQuery(
     trpc.transfer.plan.queryOptions(

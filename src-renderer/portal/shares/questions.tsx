@@ -1,7 +1,7 @@
 import { Button, Checkbox, TextInput } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
-import type { WorkspaceView } from '../../../src-shared/shares.ts';
+import { leftOnServer, type WorkspaceView } from '../../../src-shared/shares.ts';
 import { client, trpc } from '../../api.ts';
 import { Confirm } from '../../parts/Confirm.tsx';
 import { Dialog, DialogButtons } from '../../parts/Dialog.tsx';
@@ -96,20 +96,46 @@ export function Reset({ workspace, onClose }: QuestionProps): ReactNode {
 /** Without `name`, it removes a workspace that has no configuration left. */
 export function Delete({ name, workspace, onClose }: Omit<QuestionProps, 'name'> & { name?: string }): ReactNode {
   const [whole, setWhole] = useState(false);
+  const [forgetting, setForgetting] = useState(false);
+  const share = whole ? undefined : name;
   const deletion = useMutation({
-    mutationFn: () =>
-      name === undefined || whole
-        ? client.shares.removeWorkspace.mutate({ workspace: workspace.name })
-        : client.shares.delete.mutate({ name }),
+    mutationFn: (forget: boolean) =>
+      share === undefined
+        ? client.shares.removeWorkspace.mutate({ workspace: workspace.name, forget })
+        : client.shares.delete.mutate({ name: share, forget }),
     onSuccess: () => refreshShares().then(onClose),
   });
+  const left = leftOnServer(workspace, share);
+  if (forgetting)
+    return (
+      <Confirm
+        title={`Delete “${share ?? workspace.name}” without its server?`}
+        action="Delete Here Only"
+        mutation={deletion}
+        onClose={onClose}
+        onConfirm={() => deletion.mutate(true)}
+      >
+        {left}
+      </Confirm>
+    );
+  const offerToForget = (): void => {
+    deletion.reset();
+    setForgetting(true);
+  };
   return (
     <Confirm
       title={`Delete “${name ?? workspace.name}”?`}
       action="Delete"
       mutation={deletion}
       onClose={onClose}
-      onConfirm={() => deletion.mutate()}
+      onConfirm={() => deletion.mutate(false)}
+      wayOn={
+        left && (
+          <Button size="xs" variant="default" onClick={offerToForget}>
+            Delete Without the Server…
+          </Button>
+        )
+      }
     >
       {name === undefined
         ? "The workspace and its reader's login are removed."

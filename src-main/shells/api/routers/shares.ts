@@ -10,6 +10,8 @@ import { procedure, router } from '../trpc.ts';
 
 const byName = z.object({ name: nameSchema });
 const byWorkspace = z.object({ workspace: workspaceNameSchema });
+/** Leaves the workspace's server alone, which may be gone. */
+const forget = z.boolean().optional();
 const tableNames = z.array(z.string()).min(1);
 
 /** `name` is a configuration, which is also a stored definition. */
@@ -72,9 +74,11 @@ export const sharesRouter = router({
     .input(byWorkspace)
     .mutation(({ ctx, input }) => workspaces.resetCredentials(ctx.store, input.workspace)),
 
-  delete: procedure.input(byName).mutation(({ ctx, input }) => workspaces.deleteShare(ctx, input.name)),
+  delete: procedure
+    .input(byName.extend({ forget }))
+    .mutation(({ ctx, input }) => workspaces.deleteShare(ctx, input.name, input.forget)),
 
   removeWorkspace: procedure
-    .input(byWorkspace)
-    .mutation(({ ctx, input }) => workspaces.removeWorkspace(ctx.store, input.workspace)),
+    .input(byWorkspace.extend({ forget }))
+    .mutation(({ ctx, input }) => workspaces.removeWorkspace(ctx.store, input.workspace, input.forget)),
 });

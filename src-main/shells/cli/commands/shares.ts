@@ -17,6 +17,8 @@ const SECRET_FILE = [
   "write the reader's secret to this new file instead of printing it",
 ] as const;
 
+const FORGET = ['--forget', 'leave the server as it is, for one that is gone'] as const;
+
 export function addShares(program: Command): void {
   const group = program
     .command('shares')
@@ -78,8 +80,10 @@ export function addShares(program: Command): void {
   command(group, 'login <NAME>', "change the owner's login to the workspace's server")
     .option('--to <URL>', 'the server, with the new login')
     .action(action('login'));
-  command(group, 'delete <NAME>', 'delete a configuration and its tables').action(action('deleteOne'));
+  command(group, 'delete <NAME>', 'delete a configuration and its tables')
+    .option(...FORGET)
+    .action(action('deleteOne'));
   command(group, 'remove-workspace <WORKSPACE>', "remove a workspace, its reader's login and all its configurations")
-    .option('--forget', 'leave the server as it is, for one that is gone')
+    .option(...FORGET)
     .action(action('dropWorkspace'));
 }
