@@ -43,7 +43,7 @@ export type ExportedDefinition = z.output<typeof exportedSchema>;
 
 /** What export writes and import reads. */
 export const definitionFileSchema = z.strictObject({
-  format: z.literal(1),
+  format: z.literal(1, 'it must be 1. Import takes a file that an export of this or an earlier DataPortal has written'),
   definitions: z.array(exportedSchema).max(10_000),
 });
 export type DefinitionFile = z.output<typeof definitionFileSchema>;

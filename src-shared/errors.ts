@@ -1,4 +1,6 @@
+import type { ZodError } from 'zod';
 import type { Effect } from './effects.ts';
+import { asKeys, describeIssues } from './issues.ts';
 import { type Advised, type Remedy, advised } from './remedies.ts';
 
 /**
@@ -73,6 +75,11 @@ export function toFailure(error: unknown): Failure {
   if (error instanceof DataPortalError) {
     const { kind, message, remedies, tables, effects } = error;
     return { kind, message, remedies, tables, effects };
+  }
+  // Told by its name, since loading zod would slow the start of every command.
+  if (error instanceof Error && error.name === 'ZodError') {
+    const problems = describeIssues((error as ZodError).issues, asKeys);
+    return { kind: 'failed', message: `Some data is not in the form that DataPortal reads. ${problems}` };
   }
   return { kind: 'failed', message: error instanceof Error ? error.message : String(error) };
 }

@@ -12,6 +12,8 @@ import {
   untriedNotice,
 } from '../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../src-shared/errors.ts';
+import { problemOf } from '../../src-shared/issues.ts';
+import { capitalised } from '../../src-shared/wording.ts';
 import type { Connections, Connector } from '../engine/connector.ts';
 import { fileSettings } from './kit/connection-string.ts';
 import { STANDARD_STREAM } from './kit/options.ts';
@@ -189,9 +191,9 @@ function checked(endpoint: Endpoint, purpose: 'to connect' | 'to show'): Resolve
   const parsed = schema.strict().safeParse(given);
   if (parsed.success) return { connector, settings: parsed.data };
   const fields = fieldsOf(connector);
-  const problems = parsed.error.issues.map(({ path, message }) => {
-    const field = fields.find(({ name }) => name === path[0]);
-    if (!field) return message;
+  const problems = parsed.error.issues.map((issue) => {
+    const [field, message] = [fields.find(({ name }) => name === issue.path[0]), problemOf(issue)];
+    if (!field) return capitalised(message);
     return field.name in given ? `${field.label}: ${message}` : `${field.label} is missing`;
   });
   throw new DataPortalError('usage', `The ${connector.label} connection is not complete. ${problems.join('; ')}.`);

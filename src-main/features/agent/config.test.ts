@@ -67,12 +67,12 @@ test('the environment overrides the file, adds to it, or stands in for it', () =
 const source = { DataSourceName: 'Erp', DataSourceType: 'MYSQL', StringConnection: 'mysql://db/erp' };
 
 test.each([
-  [{ Url: 'http://hub.example.com/dataloadhub' }, 'Url: plain HTTP is refused'],
-  [{ Url: 'https://hub.example.com/' }, 'Url: it must end in /dataloadhub'],
-  [{ Url: 'hub' }, 'Url: write it as'],
-  [{ Key: '' }, 'Key: it is missing'],
-  [{ ClientId: 'secret' }, 'ClientId: a GUID'],
-  [{ HealthInterval: 'often' }, 'HealthInterval: give a number'],
+  [{ Url: 'http://hub.example.com/dataloadhub' }, '"Url": plain HTTP is refused'],
+  [{ Url: 'https://hub.example.com/' }, '"Url" must end in /dataloadhub'],
+  [{ Url: 'hub' }, '"Url": write it as'],
+  [{ Key: '' }, '"Key" is missing'],
+  [{ ClientId: 'secret' }, '"ClientId": a GUID'],
+  [{ HealthInterval: 'often' }, '"HealthInterval": give a number'],
   [{ DataSources: [source, { ...source, DataSourceName: 'ERP' }] }, 'Two DataSources are named'],
   [{ DataSources: [{ ...source, DataSourceType: 'Abacus' }] }, /"Erp" cannot be used.*"Abacus"/],
   [{ DataSources: [{ ...source, StringConnection: 'mysql://u:se/cret@db/erp' }] }, '"Erp" cannot be used'],

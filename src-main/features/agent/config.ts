@@ -4,6 +4,7 @@ import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError, toFailure } from '../../../src-shared/errors.ts';
 import { sameName } from '../../../src-shared/names.ts';
 import { isLocal } from '../../../src-shared/server.ts';
+import { asKeys } from '../../../src-shared/issues.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { readTextFile } from '../../platform/text-file.ts';
 import { endpointOf } from './endpoint.ts';
@@ -137,7 +138,7 @@ export function readConfig(file: string | undefined, environment: NodeJS.Process
     const advice = `Give --config with the file from the hub, or set ${SECTION}__Url and the others`;
     throw new DataPortalError('usage', `${file ?? 'The environment'} has no ${SECTION}. ${advice}.`);
   }
-  const { DataSources, ...settings } = validate(configSchema, section, SECTION);
+  const { DataSources, ...settings } = validate(configSchema, section, SECTION, asKeys);
   const sources = DataSources.map((entry, index): AgentDataSource => {
     const { DataSourceName: name, DataSourceType: type, StringConnection: connection = '', Configuration } = entry;
     if (DataSources.findIndex((other) => sameName(other.DataSourceName, name)) < index)

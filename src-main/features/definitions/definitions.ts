@@ -18,6 +18,7 @@ import { permissionsOf } from '../../../src-shared/permissions.ts';
 import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { RunSummary } from '../../../src-shared/runs.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
+import { asKeys } from '../../../src-shared/issues.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { connections, formatEndpoint } from '../../connectors/endpoints.ts';
 import type { Engine } from '../../engine/engine.ts';
@@ -202,7 +203,7 @@ export class Definitions {
   async import(file: unknown, replace: boolean): Promise<ImportOutcome> {
     const outcome: ImportOutcome = { added: [], replaced: [], skipped: [] };
     const [changes, seen] = [[] as Change[], new Set<string>()];
-    for (const definition of validate(definitionFileSchema, file, 'The file of definitions').definitions) {
+    for (const definition of validate(definitionFileSchema, file, 'The file of definitions', asKeys).definitions) {
       const { name } = definition;
       if (seen.has(name)) throw new DataPortalError('usage', `The file defines "${name}" twice.`);
       seen.add(name);

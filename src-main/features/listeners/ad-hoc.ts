@@ -1,4 +1,5 @@
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
+import { problemOf } from '../../../src-shared/issues.ts';
 import type { AdHocPolicy } from '../../../src-shared/listeners.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { nameList, shown } from '../../../src-shared/wording.ts';
@@ -52,7 +53,7 @@ function endpointOf(connector: Connector, fills: Fills, given: AdHocParameters, 
   const { error } = connector.fields.safeParse(settings);
   if (!error) return { connector: connector.id, settings };
   throw refusalOf(
-    error.issues.map(({ path, message }) => [fills[String(path[0])] ?? 'DestDBVendorType', message]),
+    error.issues.map((issue) => [fills[String(issue.path[0])] ?? 'DestDBVendorType', problemOf(issue)]),
     parameters,
   );
 }

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { problemOf } from '../../../src-shared/issues.ts';
 import { nameList, shortened } from '../../../src-shared/wording.ts';
 import { isJson, membersOf, plainText } from '../../connectors/kit/json/text.ts';
 import { HttpError } from '../../platform/http/status.ts';
@@ -95,7 +96,7 @@ export function parseParameters<Schema extends z.ZodObject>(schema: Schema, para
   const parsed = schema.safeParse(Object.fromEntries([...parameters].filter(([, value]) => value !== '')));
   if (parsed.success) return parsed.data;
   throw refusalOf(
-    parsed.error.issues.map(({ path, message }) => [String(path[0]), message]),
+    parsed.error.issues.map((issue) => [String(issue.path[0]), problemOf(issue)]),
     parameters,
   );
 }

@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import type { ErrorRequestHandler } from 'express';
 import type { z } from 'zod';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { asKeys } from '../../../src-shared/issues.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { readBody } from './body.ts';
 import { HttpError, replyFor } from './status.ts';
@@ -21,7 +22,7 @@ export async function readJson<Schema extends z.ZodType>(
   } catch {
     throw new DataPortalError('usage', 'The body is not valid JSON.');
   }
-  return validate(schema, value, 'The request');
+  return validate(schema, value, 'The request', asKeys);
 }
 
 /** Answers `{ error: { kind, message } }`. A fault of the server's own is told to `onFault` instead of the client. */

@@ -1,7 +1,7 @@
 import { initTRPC, TRPCError } from '@trpc/server';
 import { ZodError } from 'zod';
 import { DataPortalError, type ErrorKind, type Failure, toFailure } from '../../../src-shared/errors.ts';
-import { describeIssues } from '../../../src-shared/validate.ts';
+import { describeIssues } from '../../../src-shared/issues.ts';
 import { Submissions } from '../../platform/http/submissions.ts';
 import type { CallContext } from './context.ts';
 
@@ -10,7 +10,7 @@ const codes: Partial<Record<ErrorKind, TRPCError['code']>> = { usage: 'BAD_REQUE
 
 function failureOf({ cause, code, message }: TRPCError): Failure {
   if (cause instanceof DataPortalError) return toFailure(cause);
-  if (cause instanceof ZodError) return { kind: 'usage', message: describeIssues(cause) };
+  if (cause instanceof ZodError) return { kind: 'usage', message: describeIssues(cause.issues) };
   // The parser's message quotes the body, which may hold a password.
   if (cause instanceof SyntaxError) return { kind: 'usage', message: 'The request is not valid JSON.' };
   return { kind: code === 'INTERNAL_SERVER_ERROR' ? 'failed' : 'usage', message };

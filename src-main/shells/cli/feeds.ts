@@ -1,6 +1,7 @@
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError, isKind } from '../../../src-shared/errors.ts';
 import { type FeedSchema, feedSchemaSchema, schemaOf, withSchema } from '../../../src-shared/feeds.ts';
+import { asKeys } from '../../../src-shared/issues.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { describeConnector, findConnector } from '../../connectors/endpoints.ts';
 import { readLog } from '../../connectors/files/feed/log.ts';
@@ -39,7 +40,8 @@ export function printSchema(name: string, options: { discover?: boolean }): Prom
 export function verifySchema(name: string, file: string | undefined, options: JsonOption): Promise<void> {
   return withStore(async (store) => {
     const from = await openFeed(store, name);
-    const given = file === undefined ? schemaOf(from) : validate(feedSchemaSchema, readJsonFile(file), 'The schema');
+    const given =
+      file === undefined ? schemaOf(from) : validate(feedSchemaSchema, readJsonFile(file), 'The schema', asKeys);
     const schema = { ...(given ?? (await discovered(from))), verified: true };
     // A schema can be verified before there is any file to try it on.
     const { fit, refused } = await trySchema(from, schema.columns, cancelSignal()).catch((error: unknown) => {

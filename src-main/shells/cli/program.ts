@@ -1,7 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { version } from '../../../package.json';
 import type { Effect } from '../../../src-shared/effects.ts';
-import { toFailure } from '../../../src-shared/errors.ts';
 import { LIST_ITEM } from '../../../src-shared/wording.ts';
 import { addAgent } from './commands/agent.ts';
 import { addAgents } from './commands/agents.ts';
@@ -22,7 +21,7 @@ import { addUsers } from './commands/users.ts';
 import { addWindow } from './commands/window.ts';
 import { printJson, say } from './output.ts';
 import { withFlags } from './remedies.ts';
-import { refuseRepeats, usageFailure, withoutPasswords } from './usage.ts';
+import { actionFailure, refuseRepeats, usageFailure, withoutPasswords } from './usage.ts';
 
 /** A command's file imports only what declaring it takes. Its action imports the rest, so that `--help` is quick. */
 const commands: ((program: Command) => void)[] = [
@@ -73,12 +72,14 @@ async function sayEffects(message: string, effects: Effect[]): Promise<void> {
 
 /** Runs one command and sets the exit status. Never rejects. */
 export async function runProgram(args: string[]): Promise<void> {
+  let running: Command | undefined;
   const program = new Command('dataportal')
     .description('Copies tables, keys and rows from one database into another: exactly, and all or nothing.')
     .version(version)
     .addHelpText('after', epilogue)
     .configureOutput({ outputError: () => undefined })
     .hook('preAction', async () => (await import('../sources.ts')).addFeatureSources())
+    .hook('preAction', (_, command) => void (running = command))
     .exitOverride();
   for (const add of commands) add(program);
   refuseRepeats(program);
@@ -89,7 +90,10 @@ export async function runProgram(args: string[]): Promise<void> {
       process.exitCode = error.exitCode === 0 ? 0 : 2;
       return;
     }
-    const failure = withoutPasswords(error instanceof CommanderError ? usageFailure(error) : toFailure(error), args);
+    const failure = withoutPasswords(
+      error instanceof CommanderError ? usageFailure(error) : actionFailure(error, running),
+      args,
+    );
     const [summary, ...items] = withFlags(failure).split(LIST_ITEM);
     [`dataportal: ${summary}`, ...items.map((item) => `  - ${item}`)].forEach(say);
     if (failure.effects) await sayEffects(failure.message, failure.effects);

@@ -90,12 +90,12 @@ test("the environment gives each end's password, unless its URL has one", async 
 
 test.each<[TransferOptions, RegExp]>([
   [{ to: undefined }, /--to is missing/],
-  [{ mode: 'merge' }, /load\.mode.*"upsert"/],
+  [{ mode: 'merge' }, /The mode must be .*"upsert"/],
   [{ as: 'x' }, /--as needs --query, or exactly one --table/],
   [{ table: ['a*'], filter: 'x' }, /without wildcards/],
   [{ shape: ['t:colour=red'] }, /--shape "t:colour=red" is not understood/],
   [{ column: ['t.c:nullable=perhaps'] }, /--column .* is not understood/],
-  [{ column: ['t.c:on-misfit=drop'] }, /onMisfit.*"strip"/],
+  [{ column: ['t.c:on-misfit=drop'] }, /misfit rule of the column "c" of the table "t" must be .*"strip"/],
   [{ declare: ['x:money'] }, /--declare/],
   [{ param: ['x'] }, /NAME=VALUE/],
   [{ param: ['x=1', 'X=2'] }, /twice/],

@@ -4,6 +4,7 @@ import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.t
 import { present } from '../../../src-shared/objects.ts';
 import type { ParameterUses } from '../../../src-shared/parameters.ts';
 import { type Transfer, transferSchema } from '../../../src-shared/transfer.ts';
+import { asKeys } from '../../../src-shared/issues.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { parseEndpoint } from '../../connectors/endpoints.ts';
 import { secretNames } from '../../features/definitions/secrets.ts';
@@ -82,7 +83,7 @@ function edited<Value>(given: Value | false | undefined, earlier: Value | undefi
 /** The transfer that the options describe, laid over that of `--file`, and that over `stored`. */
 export async function readTransfer(options: TransferOptions, stored?: Transfer): Promise<Transfer> {
   const { file, table, query, mode, key, cursor, lookBack, trustCursor, period, start, end } = options;
-  const base = { ...stored, ...(file === undefined ? {} : validate(fileSchema, readJsonFile(file), file)) };
+  const base = { ...stored, ...(file === undefined ? {} : validate(fileSchema, readJsonFile(file), file, asKeys)) };
   const { tables, query: baseQuery } = base;
   const selection = table || query !== undefined ? { tables: table, query } : { tables, query: baseQuery };
   const load = { ...base.load, ...present({ mode, key, cursor, lookBack, trustCursor, period, start, end }) };

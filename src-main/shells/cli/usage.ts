@@ -1,5 +1,7 @@
 import type { Command, CommanderError } from 'commander';
-import { DataPortalError, type Failure } from '../../../src-shared/errors.ts';
+import { DataPortalError, type Failure, toFailure } from '../../../src-shared/errors.ts';
+import { inWords } from '../../../src-shared/issues.ts';
+import { InvalidInput } from '../../../src-shared/validate.ts';
 import { repeated } from './options.ts';
 
 /** The parser keeps an option's last value, so a second `--filter` would let through the rows that the first kept out. */
@@ -26,6 +28,25 @@ export function usageFailure({ code, message }: CommanderError): Failure {
       ? ' Put a value that has spaces in quotes, and repeat an option for each of its values.'
       : '';
   return { kind: 'usage', message: `${text}${advice} See --help.` };
+}
+
+/** The options whose names are not those of their settings. */
+const optionNames: Record<string, string> = {
+  hostNames: 'hostName',
+  keystoreFile: 'keystore',
+  lockTimeoutSeconds: 'lockTimeout',
+  maxBytesPerSecond: 'maxRate',
+  maxLogGigabytes: 'maxLogSize',
+  proofTimeoutSeconds: 'proofTimeout',
+  timeoutSeconds: 'timeout',
+};
+
+/** An error of a command's action. A wrong setting is called by the command's option for it, if there is one. */
+export function actionFailure(error: unknown, command?: Command): Failure {
+  if (!(error instanceof InvalidInput)) return toFailure(error);
+  const flagOf = (key: string): string | undefined =>
+    command?.options.find((option) => !option.negate && option.attributeName() === (optionNames[key] ?? key))?.long;
+  return { kind: error.kind, message: error.describe((key) => flagOf(key) ?? inWords(key)) };
 }
 
 /** A message may repeat a word that was given in the wrong place, and that word may be a URL with a password. */

@@ -6,6 +6,7 @@ import { DataPortalError, toFailure } from '../../../src-shared/errors.ts';
 import { present } from '../../../src-shared/objects.ts';
 import type { ProgressEvent } from '../../../src-shared/report.ts';
 import { type Transfer, loadOptionsSchema, runInputSchema, transferSchema } from '../../../src-shared/transfer.ts';
+import { asKeys } from '../../../src-shared/issues.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { connections, parseEndpoint } from '../../connectors/endpoints.ts';
 import type { Engine, RunOptions } from '../../engine/engine.ts';
@@ -42,6 +43,7 @@ export function readOptions(given: TransferOptions): [Transfer, RunOptions] {
     optionsSchema,
     { ...plain, ...ends },
     'The transfer',
+    asKeys,
   );
   const { mode, key, cursor, lookBack, trustCursor, period, start, end, ...transfer } = options;
   const load = present({ mode, key, cursor, lookBack, trustCursor, period, start, end });
@@ -58,6 +60,7 @@ export function readVerifyOptions(given: VerifyOptions): Parameters<Engine['veri
     z.object({ maxDifferences: z.int().nonnegative().optional() }),
     { maxDifferences },
     'The transfer',
+    asKeys,
   );
   return [transfer, { ...options, ...limit, onDifference }];
 }

@@ -315,7 +315,7 @@ describe.skipIf(missing('sqlite'))('a feed', () => {
     [{ primaryKey: 'nope' }, 'The primary key field "nope" is none of the columns'],
     [{ dateController: 'id' }, '"id" is integer, not a date'],
     [{ folder: '/no/such/folder' }, 'The drop folder /no/such/folder does not exist'],
-    [{ schema: '{"columns":[{"name":"id","type":"varchar"}]}' }, 'columns.0.type: write a type such as'],
+    [{ schema: '{"columns":[{"name":"id","type":"varchar"}]}' }, 'The type of the column "id": write a type such as'],
   ])('explains the setting %j', async (settings, message) => {
     const feed = await loadedFeed();
     feed.set(settings);

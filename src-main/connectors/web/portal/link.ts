@@ -3,7 +3,7 @@ import type { Dispatcher } from 'undici';
 import { z } from 'zod';
 import { DataPortalError, fromFailure } from '../../../../src-shared/errors.ts';
 import { CONNECT_TIMEOUT_MS } from '../../../../src-shared/server.ts';
-import { describeIssues } from '../../../../src-shared/validate.ts';
+import { asKeys, describeIssues } from '../../../../src-shared/issues.ts';
 import { shortened } from '../../../../src-shared/wording.ts';
 import { readAtMost } from '../../../platform/http/body.ts';
 import { type ClientOptions, httpClient } from '../../../platform/http/client.ts';
@@ -109,7 +109,7 @@ export class Link {
   check<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> {
     const parsed = schema.safeParse(value);
     if (parsed.success) return parsed.data;
-    throw this.malformed(shortened(describeIssues(parsed.error), 200).replace(/\.$/, ''));
+    throw this.malformed(shortened(describeIssues(parsed.error.issues, asKeys), 200).replace(/\.$/, ''));
   }
 
   malformed(reason: string): DataPortalError {

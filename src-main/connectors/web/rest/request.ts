@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
+import { asKeys } from '../../../../src-shared/issues.ts';
 import { validate } from '../../../../src-shared/validate.ts';
 import { type Values, valueOf } from '../../../engine/parameters.ts';
 import { plainNumber } from '../../../engine/values/numbers.ts';
@@ -29,6 +30,7 @@ export function requestOf(settings: Request, query: string): Request {
     querySchema,
     { ...own, ...changes, method: changes.method?.toUpperCase() ?? own.method },
     'The query',
+    asKeys,
   );
 }
 
