@@ -1,13 +1,20 @@
 /** Finds the mistakes in a transfer's options that no source or destination could make right. It connects to nothing. */
 import { DataPortalError } from '../../src-shared/errors.ts';
 import { sameName } from '../../src-shared/names.ts';
-import { present } from '../../src-shared/objects.ts';
-import { type LoadOptions, modeOptions, QUERY_TABLE, type Transfer } from '../../src-shared/transfer.ts';
+import { differ, present } from '../../src-shared/objects.ts';
+import {
+  type LoadOptions,
+  modeOptions,
+  type Parameter,
+  QUERY_TABLE,
+  type Transfer,
+} from '../../src-shared/transfer.ts';
 import { hasWildcard } from '../../src-shared/wildcards.ts';
+import type { Connector } from './connector.ts';
 import { checkLogOptions } from './log-reader.ts';
 import { checkedValue, substitute, type Values } from './parameters.ts';
 import { prepareTypeRules } from './plan/casts.ts';
-import { checkQuery, lacksOption, reversedRange } from './plan/options.ts';
+import { allExcluded, checkQuery, lacksOption, noSchemas, reversedRange, sameDatabase } from './plan/options.ts';
 import { parseDigits } from './values/numbers.ts';
 import { formatMoment, goBack, now, parseMoment } from './values/times.ts';
 
@@ -19,13 +26,14 @@ function checkParameters({ parameters = [] }: Transfer): void {
   }
 }
 
+function emptyValues(parameters: Parameter[]): Values {
+  return Object.fromEntries(parameters.map(({ name, type }) => [name.toLowerCase(), { type, value: '' }]));
+}
+
 /** The setting's text, unless it depends on a parameter. That must be declared, if the transfer declares any. */
 function constant(setting: string | undefined, { parameters = [] }: Transfer): string | undefined {
   if (setting === undefined || !/:[a-z_]|instance\(/i.test(setting)) return setting;
-  const values: Values = Object.fromEntries(
-    parameters.map(({ name, type }) => [name.toLowerCase(), { type, value: '' }]),
-  );
-  if (parameters.length > 0) substitute(setting, values);
+  if (parameters.length > 0) substitute(setting, emptyValues(parameters));
   return undefined;
 }
 
@@ -48,10 +56,35 @@ function checkLoad(load: LoadOptions, others: LoadOptions[], transfer: Transfer,
     throw reversedRange(start ?? '', end ?? '', label);
 }
 
+/** A table that is left out keeps its settings, where they do nothing. */
+function mayBeLeftOut(label: string, { exclude, tables }: Transfer): boolean {
+  return Boolean(exclude?.length) || tables?.includes(label) === false;
+}
+
+async function checkSql(transfer: Transfer, source: Connector): Promise<void> {
+  const { query, shapes = {}, parameters = [] } = transfer;
+  const check = async (sql: string, what: 'query' | 'filter'): Promise<void> => {
+    // A transfer that declares no parameters takes any.
+    const words = (sql.match(/[\p{L}\w$]+/gu) ?? []).map((name): Parameter => ({ name, type: 'text' }));
+    await source.checkSql?.(sql, what, emptyValues(parameters.length > 0 ? parameters : words));
+  };
+  if (query !== undefined) return check(query, 'query');
+  for (const [label, { filter }] of Object.entries(shapes))
+    if (filter !== undefined && !mayBeLeftOut(label, transfer)) await check(filter, 'filter');
+}
+
+/** Throws `usage` for options that do not suit the connectors of the two ends. */
+export async function checkEnds(transfer: Transfer, from: Connector, to: Connector): Promise<void> {
+  if (to.noSchemas && transfer.toSchema !== undefined) throw noSchemas(transfer.toSchema);
+  if (!from.noSql && !differ(transfer.from, transfer.to)) throw sameDatabase();
+  await checkSql(transfer, from);
+}
+
 /** Throws `usage` if every run of the transfer would. Where that depends on which tables there are, it passes. */
 export async function checkOptions(transfer: Transfer): Promise<void> {
-  const { load = {}, shapes = {} } = transfer;
+  const { load = {}, shapes = {}, tables = [], exclude = [] } = transfer;
   checkQuery(transfer, shapes[QUERY_TABLE]?.filter);
+  if (tables.length > 0 && tables.every((table) => exclude.includes(table))) throw allExcluded();
   checkParameters(transfer);
   checkLogOptions(transfer);
   await prepareTypeRules(transfer);
@@ -60,9 +93,8 @@ export async function checkOptions(transfer: Transfer): Promise<void> {
   const all = rules.map(({ own }) => own);
   if (all.every(({ mode }) => mode === undefined)) checkLoad(load, all, transfer);
   for (const { label, own } of rules) {
-    // A table that is left out keeps its settings, where they do nothing.
-    const isLeftOut = transfer.exclude?.length || transfer.tables?.includes(label) === false;
-    if (isLeftOut || (own.mode === undefined && rules.some((each) => hasWildcard(each.label)))) continue;
+    if (mayBeLeftOut(label, transfer) || (own.mode === undefined && rules.some((each) => hasWildcard(each.label))))
+      continue;
     const others = rules
       .filter((each) => hasWildcard(label + each.label) || sameName(label, each.label))
       .map((each) => each.own);

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { ConnectorInfo, Endpoint, Role } from '../../src-shared/endpoint.ts';
 import type { Destination } from './destination.ts';
-import type { Source } from './source.ts';
+import type { BoundValue, Source } from './source.ts';
 import type { WorkspaceProvider } from './workspaces.ts';
 
 /**
@@ -17,6 +17,10 @@ export interface Connector<Fields extends z.ZodObject = z.ZodObject> extends Omi
   sheets?: boolean;
   /** Its sources have `changeLogs`. */
   keepsLog?: boolean;
+  /** Its destinations have no schemas, so `toSchema` can never work. */
+  noSchemas?: boolean;
+  /** Refuses, without connecting, a query or a filter that none of its sources would run. */
+  checkSql?(sql: string, what: 'query' | 'filter', values: Record<string, BoundValue>): Promise<void>;
   /** Settings from a URL of one of its schemes, or from the path of a file with one of its extensions. */
   parse(location: string): Endpoint['settings'];
   /** Fills in what settings leave out from this machine's files and variables, as the vendor's own client does. */

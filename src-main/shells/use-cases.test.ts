@@ -53,6 +53,12 @@ test.each([
   [['--cast', 'text=timestamp using zone Mars/Olympus'], /Mars\/Olympus/],
   [['--to', 'portal://127.0.0.1:8280/Sales'], /cannot be a destination/],
   [['--from', 'orders.csv', '--query', 'SELECT 1'], /runs no SQL/],
+  [['--query', 'selec 1'], /one SELECT statement/],
+  [['--table', 'orders', '--filter', 'id > (1'], /unbalanced parentheses/],
+  [['--query', 'SELECT :Sinse', '--declare', 'Since:date'], /"Sinse" has no value/],
+  [['--table', 'orders', '--exclude', 'orders'], /nothing to copy/],
+  [['--to-schema', 'sales'], /has no schemas/],
+  [['--from', 'shop.db', '--to', 'shop.db'], /same database/],
 ])('a definition with %j can never run, and is neither added nor edited so', async (options, cause) => {
   const cli = createCli();
   await cli.run(['definitions', 'add', 'kept', ...ends]);
@@ -73,6 +79,7 @@ test.each([
   [[...dated, 'incremental', '--look-back', '1000', '--start', '2024-01-01 10:00:00']],
   [[...dated, 'date-range', '--start', '2024-02-01', '--end', '2024-02-01T08:00']],
   [['--period', 'unused in this mode', '--declare', 'Since:date=']],
+  [['--query', "SELECT [a;b] FROM t WHERE c = :Any AND d = 'Instance(Other)';"]],
 ])('a definition with %j may run, and is added while its source is missing', async (options) => {
   expect(await createCli().run(['definitions', 'add', 'fine', ...ends, ...options])).toMatchObject({ status: 0 });
 });

@@ -5,6 +5,7 @@ import type { NameRules } from '../destination.ts';
 import { LEDGER_TABLE } from '../ledger.ts';
 import { identity, legalName, nameSpaces } from '../names.ts';
 import { substitute } from '../parameters.ts';
+import { noSchemas } from './options.ts';
 import type { Scope } from './scope.ts';
 
 function inSchema(schema: string | undefined, name: string, rules: NameRules): TableRef {
@@ -59,12 +60,7 @@ export function defaultNames(scope: Scope, rules: NameRules): Map<string, TableR
 
 function checkSchema({ toSchema }: Scope, rules: NameRules): void {
   if (toSchema === undefined) return;
-  if (rules.defaultSchema === undefined) {
-    throw new DataPortalError(
-      'usage',
-      `This destination has no schemas, so the tables cannot go into "${toSchema}". Name another database or file as the destination instead.`,
-    );
-  }
+  if (rules.defaultSchema === undefined) throw noSchemas(toSchema);
   if (legalName(toSchema, rules) !== toSchema) throw illegalName('schema', toSchema, rules);
 }
 

@@ -29,3 +29,18 @@ export function reversedRange(start: string, end: string, table?: string): DataP
   const range = table === undefined ? 'The range' : `The range of "${table}"`;
   return new DataPortalError('usage', `${range} starts at ${start}, after its end at ${end}.`);
 }
+
+export function noSchemas(toSchema: string): DataPortalError {
+  return new DataPortalError(
+    'usage',
+    `This destination has no schemas, so the tables cannot go into "${toSchema}". Name another database or file as the destination instead.`,
+  );
+}
+
+export function allExcluded(): DataPortalError {
+  return new DataPortalError('usage', 'Every chosen table is excluded, so there is nothing to copy.');
+}
+
+export function sameDatabase(): DataPortalError {
+  return new DataPortalError('usage', 'The destination is the same database as the source. Choose another one.');
+}

@@ -15,7 +15,7 @@ import { type Values, bindParameters } from '../parameters.ts';
 import { checkExclusions, selectTables } from '../selection.ts';
 import type { Listing, SnapshotRequest, Source } from '../source.ts';
 import { type Casts, prepareTypeRules } from './casts.ts';
-import { checkQuery } from './options.ts';
+import { allExcluded, checkQuery } from './options.ts';
 import { type Shaping, shapingByLabel } from './shapes.ts';
 
 /** A source table that a transfer takes, with the options that apply to it. */
@@ -79,8 +79,7 @@ export async function findScope(choice: Choice, source: Source, given?: Record<s
   const notes = checkExclusions(listing.tables, exclude, listing.defaultSchema);
   const isExcluded = isExcludedFrom({ exclude, listing });
   const refs = selected.filter((ref) => !isExcluded(ref));
-  if (query === undefined && refs.length === 0)
-    throw new DataPortalError('usage', 'Every chosen table is excluded, so there is nothing to copy.');
+  if (query === undefined && refs.length === 0) throw allExcluded();
 
   const taken = query === undefined ? refs : [{ name: QUERY_TABLE }];
   const shapes = shapingByLabel(

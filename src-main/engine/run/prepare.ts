@@ -1,9 +1,9 @@
-import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import type { Destination } from '../destination.ts';
 import { locateCopy, locateTables } from '../plan/locate.ts';
 import { Ownership } from '../plan/ownership.ts';
 import { objectRequest } from '../plan/objects/request.ts';
+import { sameDatabase } from '../plan/options.ts';
 import type { Ends, Planning } from '../plan/plan.ts';
 import { findScope } from '../plan/scope.ts';
 import type { RefusedInput } from '../feed.ts';
@@ -23,8 +23,7 @@ interface Purpose {
 }
 
 function refuseSelf(source: Source, destination: Destination): void {
-  if (source.fingerprint !== destination.fingerprint) return;
-  throw new DataPortalError('usage', 'The destination is the same database as the source. Choose another one.');
+  if (source.fingerprint === destination.fingerprint) throw sameDatabase();
 }
 
 /** Connects to the destination and finds what the transfer takes. A fault of the source is reported first. */

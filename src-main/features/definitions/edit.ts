@@ -8,7 +8,7 @@ import { validate } from '../../../src-shared/validate.ts';
 import { findConnector, refuseRole } from '../../connectors/endpoints.ts';
 import { refuseStream } from '../../connectors/kit/files/connector.ts';
 import { noLog } from '../../engine/log-reader.ts';
-import { checkOptions } from '../../engine/check.ts';
+import { checkEnds, checkOptions } from '../../engine/check.ts';
 import type { Engine } from '../../engine/engine.ts';
 import type { Definitions, DefinitionStore } from './definitions.ts';
 
@@ -31,6 +31,7 @@ async function check(given: Definition): Promise<void> {
     throw new DataPortalError('usage', `${from.label} runs no SQL. Choose tables and filter them instead.`);
   if (transfer.fromLog && !from.keepsLog) throw noLog();
   await checkOptions(transfer);
+  await checkEnds(transfer, from, to);
 }
 
 export async function addDefinition(

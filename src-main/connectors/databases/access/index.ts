@@ -30,6 +30,7 @@ export const access: Connector<typeof fields> = {
   parse: (location) => ({ path: resolve(location.replace(/^access:\/\//i, '')) }),
   format: ({ path }) => (/\.(mdb|accdb)$/i.test(path) ? path : `access://${path}`),
   address: ({ path }) => resolve(path),
+  noSchemas: true,
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),
 };

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { Connector } from '../../../engine/connector.ts';
 import { field } from '../../kit/server-fields.ts';
+import { sqlCheck } from '../../kit/sql/check.ts';
 import { INSTALL_COMMAND } from './package.ts';
 
 const fields = z.object({
@@ -26,6 +27,7 @@ export const duckdb: Connector<typeof fields> = {
   parse: (location) => ({ path: resolve(location.replace(/^duckdb:\/\//i, '')) }),
   format: ({ path }) => (duckdb.extensions.some((ending) => path.endsWith(ending)) ? path : `duckdb://${path}`),
   address: ({ path }) => resolve(path),
+  checkSql: sqlCheck(() => import('../postgres/dialect.ts')),
   openSource: async ({ path }, signal) => (await import('./source.ts')).openSource(resolve(path), signal),
   openDestination: async ({ path }, signal) =>
     (await import('./destination.ts')).openDestination(resolve(path), signal),

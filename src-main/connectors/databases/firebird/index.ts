@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Connector } from '../../../engine/connector.ts';
 import { canonicalHost, field, formatServerUrl, parseServerUrl, serverFields } from '../../kit/server-fields.ts';
+import { sqlCheck } from '../../kit/sql/check.ts';
 import { DEFAULT_PORT } from './port.ts';
 
 // Without a user or a password the driver would try the server's factory login, so both are required.
@@ -48,6 +49,8 @@ export const firebird: Connector<typeof fields> = {
   },
   format: (settings) => formatServerUrl('firebird', settings),
   address: (settings) => `firebird://${canonicalHost(settings.host, DEFAULT_PORT)}/${settings.database}`,
+  noSchemas: true,
+  checkSql: sqlCheck(() => import('./dialect.ts')),
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),
 };

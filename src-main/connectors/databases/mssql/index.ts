@@ -9,6 +9,7 @@ import {
   serverFields,
 } from '../../kit/server-fields.ts';
 import { withoutSnapshotField } from '../../kit/sql/without-snapshot.ts';
+import { sqlCheck } from '../../kit/sql/check.ts';
 import { DEFAULT_PORT, splitInstance } from './host.ts';
 
 const { password, database, caFile } = serverFields.shape;
@@ -64,6 +65,7 @@ export const mssql: Connector<typeof fields> = {
     const { host, instance } = splitInstance(settings.host);
     return `mssql://${canonicalHost(host, DEFAULT_PORT)}${instance ? `\\${instance}` : ''}/${settings.database}`.toLowerCase();
   },
+  checkSql: sqlCheck(() => import('./dialect.ts')),
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),
 };

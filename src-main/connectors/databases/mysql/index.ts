@@ -3,6 +3,7 @@ import type { Connector } from '../../../engine/connector.ts';
 import { placeOf, reachingFields } from '../../kit/reaching/fields.ts';
 import { field, formatServerUrl, parseServerUrl, serverFields } from '../../kit/server-fields.ts';
 import { withoutSnapshotField } from '../../kit/sql/without-snapshot.ts';
+import { sqlCheck } from '../../kit/sql/check.ts';
 import { USUAL_SOCKETS, withLocalSettings } from './local-settings.ts';
 import { DEFAULT_PORT } from './port.ts';
 
@@ -41,6 +42,8 @@ export const mysql: Connector<typeof fields> = {
   format: (settings) => formatServerUrl('mysql', settings, 'prefer'),
   address: (settings) => `mysql://${placeOf(settings, DEFAULT_PORT, USUAL_SOCKETS)}/${settings.database}`,
   keepsLog: true,
+  noSchemas: true,
+  checkSql: sqlCheck(() => import('./dialect.ts')),
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),
   workspaces: async () => (await import('./workspaces.ts')).mysqlWorkspaces,

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Endpoint } from '../../../../src-shared/endpoint.ts';
 import type { Connector } from '../../../engine/connector.ts';
 import { canonicalHost, field, formatServerUrl, parseServerUrl, serverFields } from '../../kit/server-fields.ts';
+import { sqlCheck } from '../../kit/sql/check.ts';
 import { DEFAULT_PORT, dataSource } from './host.ts';
 
 const { host, password } = serverFields.shape;
@@ -75,6 +76,7 @@ export const oracle: Connector<typeof fields> = {
     formatServerUrl('oracle', { ...rest, database: initialDatabase, schema: database }),
   address: (settings) =>
     `oracle://${canonicalHost(settings.host, DEFAULT_PORT)}/${settings.initialDatabase}/${settings.database ?? settings.user}`.toLowerCase(),
+  checkSql: sqlCheck(() => import('./dialect.ts')),
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),
 };

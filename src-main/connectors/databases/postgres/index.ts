@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Connector } from '../../../engine/connector.ts';
 import { placeOf, reachingFields } from '../../kit/reaching/fields.ts';
 import { field, formatServerUrl, parseServerUrl, serverFields } from '../../kit/server-fields.ts';
+import { sqlCheck } from '../../kit/sql/check.ts';
 import { SOCKET_FOLDERS, withLocalSettings } from './local-settings.ts';
 import { DEFAULT_PORT } from './port.ts';
 
@@ -66,6 +67,7 @@ export const postgres: Connector<typeof fields> = {
   format: (settings) => formatServerUrl('postgres', settings, 'prefer'),
   address: (settings) => `postgres://${placeOf(settings, DEFAULT_PORT, SOCKET_FOLDERS)}/${settings.database}`,
   keepsLog: true,
+  checkSql: sqlCheck(() => import('./dialect.ts')),
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),
   workspaces: async () => (await import('./workspaces.ts')).postgresWorkspaces,

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Endpoint } from '../../../../src-shared/endpoint.ts';
 import type { Connector } from '../../../engine/connector.ts';
 import { field, formatServerUrl, parseServerUrl, serverFields } from '../../kit/server-fields.ts';
+import { sqlCheck } from '../../kit/sql/check.ts';
 import { homeOf } from './dialect.ts';
 
 const DOMAIN = /^https:\/\/|\.snowflakecomputing\.com(:443)?\/?$/gi;
@@ -70,6 +71,7 @@ export const snowflake: Connector<typeof fields> = {
   format: ({ account, user, database, schema, warehouse, role, privateKeyFile }) =>
     formatServerUrl('snowflake', { host: account, user, database, schema, warehouse, role, privateKeyFile }),
   address: (settings) => `snowflake://${settings.account.toLowerCase()}/${Object.values(homeOf(settings)).join('/')}`,
+  checkSql: sqlCheck(() => import('./dialect.ts')),
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),
   workspaces: async () => (await import('./workspaces.ts')).snowflakeWorkspaces,

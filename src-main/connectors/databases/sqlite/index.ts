@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { Connector } from '../../../engine/connector.ts';
 import { field } from '../../kit/server-fields.ts';
+import { sqlCheck } from '../../kit/sql/check.ts';
 
 const fields = z.object({
   path: field(z.string(), { label: 'Database File', placeholder: 'copy.db', file: true }),
@@ -25,6 +26,8 @@ export const sqlite: Connector<typeof fields> = {
   parse: (location) => ({ path: resolve(location.replace(/^sqlite:\/\//i, '')) }),
   format: ({ path }) => (sqlite.extensions.some((ending) => path.endsWith(ending)) ? path : `sqlite://${path}`),
   address: ({ path }) => resolve(path),
+  noSchemas: true,
+  checkSql: sqlCheck(() => import('./dialect.ts')),
   openSource: async ({ path }, signal) => (await import('./source.ts')).openSource(resolve(path), signal),
   openDestination: async ({ path }, signal) =>
     (await import('./destination.ts')).openDestination(resolve(path), signal),

@@ -58,6 +58,7 @@ export function fileConnector<Own extends Fields>({ source, fileFormat, ...own }
   return {
     ...own,
     noSql: true,
+    noSchemas: true,
     parse: (location) => ({
       ...parseFileLocation(location, fields),
       ...(namesStream(location) && { path: STANDARD_STREAM }),
