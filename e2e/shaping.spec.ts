@@ -18,6 +18,7 @@ test.skip(missing('postgres', 'mysql', 'sqlite'), 'needs the database servers');
 
 test('tables are chosen, previewed, shaped, planned and compared', async ({ app: { page } }) => {
   const [from, to] = [await createLibrary('mysql'), absentDatabase('postgres')];
+  await from.exec("ALTER TABLE books ALTER title SET DEFAULT 'It''s new'");
   await fillEnds(page, from.url, to.url);
   await button(page, 'Show Tables').click();
   await expect(page.getByText('2 of 3 chosen')).toBeVisible();
@@ -50,6 +51,10 @@ test('tables are chosen, previewed, shaped, planned and compared', async ({ app:
   await openPanel(dialog, 'Columns and Types');
   await expect(dialog.getByRole('row', { name: 'price' })).toContainText('decimal(8,2)');
   await expect(field(dialog, 'Destination Type of price')).toHaveAttribute('placeholder', /numeric\(8, ?2\)/);
+  await expect(field(dialog, 'Default of title')).toHaveAttribute('placeholder', "It's new");
+  await field(dialog, 'Destination Type of price').fill('nuemric');
+  await expect(dialog.getByRole('alert')).toContainText('has no type "nuemric"');
+  await field(dialog, 'Destination Type of price').clear();
   await field(dialog, 'Copy author_id').uncheck();
   await field(dialog, 'Destination Column of title').fill('heading');
   await field(dialog, 'Destination Type of title').fill('varchar(6)');
@@ -64,6 +69,8 @@ test('tables are chosen, previewed, shaped, planned and compared', async ({ app:
   await button(page, 'Plan').click();
   await expect(dialog).toContainText('create the destination database and load 2 tables');
   await expect(rowsOf(dialog, 'Types side by side', 'title → heading')).toContainText('varchar(80)');
+  await expect(dialog).toContainText('Filter: price > 8');
+  await expect(rowsOf(dialog, 'Planned tables', 'catalogue').getByRole('gridcell').last()).toHaveText('2');
   await checkLooks(page, 'plan');
   await button(dialog, 'Done').click();
   expect(await to.exists()).toBe(false);

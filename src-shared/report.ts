@@ -20,6 +20,8 @@ export const noteSchema = z.object({
   weight: z.enum(['high', 'low']).optional(),
   /** For `values-changed`: how many. */
   count: z.number().optional(),
+  /** How many of a feed's refused files it stands for. */
+  refusedFiles: z.number().optional(),
   /** The source's columns that are left out because they are not among the table's `allowedColumns`. */
   newColumns: z.array(z.string()).optional(),
 });
@@ -28,6 +30,11 @@ export interface Note extends z.infer<typeof noteSchema> {
   remedies?: Remedy[];
   /** The label of the one object that it says is left out, such as `view "sales"`, until notes are gathered. */
   object?: string;
+}
+
+/** Undefined if the notes tell of none. */
+export function countRefusedFiles(notes: Note[]): number | undefined {
+  return notes.reduce((sum, { refusedFiles = 0 }) => sum + refusedFiles, 0) || undefined;
 }
 
 export interface PlannedTableReport {
@@ -39,6 +46,11 @@ export interface PlannedTableReport {
    * with its source and write what differs.
    */
   action: 'create' | 'replace' | 'load' | 'keep' | 'compare';
+  /** The user's condition on the rows. */
+  filter?: string;
+  /** The rows that the load mode reads, such as `sold >= 2025-01-01 and sold < 2025-02-01`. Absent if it reads all. */
+  range?: string;
+  /** With a filter or a range it is a count, and absent where the plan did not read the rows or had no time to. */
   estimatedRows?: number;
   columns: { source: string; sourceType: string; destination: string; destinationType: string }[];
 }

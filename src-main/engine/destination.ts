@@ -96,6 +96,8 @@ export interface Capabilities {
   typeFor(type: LogicalType): TypeChoice;
   /** The meaning of one of the vendor's types, or undefined if it has no logical equivalent. */
   logicalType(native: string): LogicalType | undefined;
+  /** For a vendor that takes any word for a type: whether this is one of the usual ones. */
+  isUsualType?(native: string): boolean;
   /** Adapts new tables in place to the vendor's limits on keys, rows and counters, and says what it changed. */
   fit(tables: Table[], facts: ColumnFacts): Note[];
 }
@@ -299,6 +301,8 @@ export interface Destination {
   readRows(selection: RowSelection, columns: string[], asBytes?: string[]): AsyncIterable<Batch>;
   /** Whether an existing table can be read and given a `Merge` that `sparesSame`, with nobody missing the spared rows. */
   canSpareRows?(table: TableRef): Promise<boolean>;
+  /** Asks the server about a type that a user has named. False only if it is sure that a column cannot have it. */
+  hasType?(native: string): Promise<boolean>;
   /** Fails if the commit could not make these changes, or would lose something by them. A dry run asks too. */
   vet?(changes: Changes): Promise<Note[]>;
   /**

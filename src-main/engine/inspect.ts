@@ -6,7 +6,9 @@ import type { RunInput, TableShape, Transfer } from '../../src-shared/transfer.t
 import { hasWildcard } from '../../src-shared/wildcards.ts';
 import { counted, shortened } from '../../src-shared/wording.ts';
 import { parseFilter } from './filter.ts';
+import { checkGivenTypes } from './plan/given-types.ts';
 import { SURVEY_MS, misfitNotes } from './plan/misfits.ts';
+import { countNarrowedRows } from './plan/narrowed-rows.ts';
 import { makePlan } from './plan/plan.ts';
 import { reportPlan } from './plan/report.ts';
 import { findScope } from './plan/scope.ts';
@@ -28,7 +30,9 @@ export async function planTransfer(
   const ends = await openEnds(session, await session.openSource(transfer.from), transfer, input);
   const planning = await inspectEnds(ends, transfer, address, { ...input, peek: true });
   const plan = await makePlan(planning);
-  const report = reportPlan(plan, ends.destination.fingerprint === undefined);
+  const notes = [...(await checkGivenTypes(plan, ends.destination)), ...plan.notes];
+  const counts = input.survey ? await countNarrowedRows(plan.tables, planning) : undefined;
+  const report = reportPlan({ ...plan, notes }, ends.destination.fingerprint === undefined, counts);
   if (!input.survey) return report;
   const deadline = Date.now() + SURVEY_MS;
   const suggestions = await suggestCasts(plan.tables, planning, deadline);

@@ -1,9 +1,19 @@
 import type { PlanReport } from '../../../src-shared/report.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
+import type { Condition } from '../source.ts';
 import { reportObjects } from './objects/types.ts';
-import { type Plan, actionOf } from './types.ts';
+import { type Plan, type TablePlan, actionOf, isNarrowed } from './types.ts';
 
-export function reportPlan({ tables, objects, leftOut, effects, notes }: Plan, createsDatabase: boolean): PlanReport {
+function describeCondition({ column, operator, value, orNull }: Condition): string {
+  return `${column} ${operator} ${value}${orNull ? ' or NULL' : ''}`;
+}
+
+/** `counts` are the rows that pass the tables' filters and ranges, as far as they are known. */
+export function reportPlan(
+  { tables, objects, leftOut, effects, notes }: Plan,
+  createsDatabase: boolean,
+  counts?: Map<TablePlan, number>,
+): PlanReport {
   return {
     createsDatabase,
     tables: tables.map((plan) => ({
@@ -11,7 +21,9 @@ export function reportPlan({ tables, objects, leftOut, effects, notes }: Plan, c
       destination: tableLabel(plan.target),
       mode: plan.chosen.load.mode,
       action: plan.comparison && plan.chosen.load.mode === 'sync' ? 'compare' : actionOf(plan),
-      estimatedRows: plan.source.estimatedRows,
+      filter: plan.chosen.shape.filter,
+      range: plan.window.map(describeCondition).join(' and ') || undefined,
+      estimatedRows: isNarrowed(plan) ? counts?.get(plan) : plan.source.estimatedRows,
       columns: plan.columns
         .filter(({ to }) => !to.implicit)
         .map(({ from, to }) => ({

@@ -120,6 +120,11 @@ export function conditionsOf({ filter, window }: TablePlan): Condition[] {
   return [...filter, ...window];
 }
 
+/** Whether a filter or a range leaves out some of the table's rows, so that its size says little of the run's. */
+export function isNarrowed({ chosen, window }: TablePlan): boolean {
+  return chosen.shape.filter !== undefined || window.length > 0;
+}
+
 /** The columns whose values are copied. The destination computes the others. */
 export function loadedColumns({ columns }: Pick<TablePlan, 'columns'>): ColumnPlan[] {
   return columns.filter(({ to }) => to.generatedSql === undefined);

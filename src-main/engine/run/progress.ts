@@ -1,5 +1,5 @@
 import type { ProgressEvent, TableProgress, TableStage } from '../../../src-shared/report.ts';
-import type { TablePlan } from '../plan/types.ts';
+import { isNarrowed, type TablePlan } from '../plan/types.ts';
 import type { Batch } from '../source.ts';
 
 const INTERVAL_MS = 100;
@@ -10,10 +10,11 @@ export class TableMeter {
   private reportedAt = 0;
 
   constructor(
-    { chosen, source }: TablePlan,
+    plan: TablePlan,
     private readonly emit: (event: ProgressEvent) => void,
   ) {
-    this.progress = { table: chosen.label, stage: 'waiting', rows: 0, bytes: 0, estimatedRows: source.estimatedRows };
+    const estimatedRows = isNarrowed(plan) ? undefined : plan.source.estimatedRows;
+    this.progress = { table: plan.chosen.label, stage: 'waiting', rows: 0, bytes: 0, estimatedRows };
   }
 
   enter(stage: TableStage, error?: string): void {

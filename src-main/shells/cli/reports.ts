@@ -99,6 +99,8 @@ export function planLines(plan: PlanReport, granted: Permissions): string[] {
       each.destinationType,
     ]);
     lines.push(`${route(table.source, table.destination)}: ${table.action} (${table.mode}${size})`);
+    if (table.filter) lines.push(`  Filter: ${table.filter}`);
+    if (table.range) lines.push(`  Range: ${table.range}`);
     if (!isLong) lines.push(...indented(columns(types)), '');
   }
   if (isLong) lines.push(...typeLines(tables));

@@ -53,7 +53,7 @@ function CheckDialog({ check, onClose }: { check: Check; onClose: () => void }):
     structuralSharing: false,
   });
   return (
-    <Dialog title={check.label} size={900} onClose={onClose}>
+    <Dialog title={check.label} size={1180} onClose={onClose}>
       {isPending && <Waiting>{check.waiting}</Waiting>}
       <Problem error={error} />
       {data}

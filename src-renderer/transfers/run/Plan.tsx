@@ -1,4 +1,5 @@
 import { Badge, Stack, Text } from '@mantine/core';
+import { IconFilter } from '@tabler/icons-react';
 import { useState, type ReactNode } from 'react';
 import type { PlannedTableReport, PlanReport } from '../../../src-shared/report.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
@@ -23,6 +24,35 @@ export function Route({ source, destination }: { source: string; destination: st
   return <Clipped>{source === destination ? source : `${source} → ${destination}`}</Clipped>;
 }
 
+function TypeName({ children }: { children: string }): ReactNode {
+  return (
+    <Text lineClamp={2} lh={1.15} title={children} style={{ overflowWrap: 'anywhere' }}>
+      {children}
+    </Text>
+  );
+}
+
+function PlannedTable(table: PlannedTableReport): ReactNode {
+  return (
+    <>
+      <Route {...table} />
+      {(table.filter ?? table.range) && <IconFilter size={14} role="img" title="Only some of its rows" />}
+    </>
+  );
+}
+
+/** Which of a table's rows are read, unless all are. */
+function RowChoice({ filter, range }: PlannedTableReport): ReactNode {
+  return Object.entries({ Filter: filter, Range: range }).map(
+    ([label, condition]) =>
+      condition && (
+        <Text key={label} className={classes.condition} tabIndex={0}>
+          {label}: <code>{condition}</code>
+        </Text>
+      ),
+  );
+}
+
 /** A dry run: the tables, each one's types side by side, what will be replaced and what will not be carried. */
 export function Plan({ plan, onEdited }: { plan: PlanReport; onEdited: () => void }): ReactNode {
   const { createsDatabase, tables, objects, effects, notes, suggestions = [] } = plan;
@@ -42,7 +72,7 @@ export function Plan({ plan, onEdited }: { plan: PlanReport; onEdited: () => voi
             keyOf={({ source }) => source}
             selection={{ mode: 'single', keys: picked, onChange: setPicked }}
             columns={[
-              { header: 'Table', cell: (row) => <Route {...row} /> },
+              { header: 'Table', cell: (row) => <PlannedTable {...row} /> },
               { header: 'Load Mode', width: '6.5rem', cell: ({ mode }) => <Clipped>{modes[mode].label}</Clipped> },
               {
                 header: 'Action',
@@ -63,15 +93,17 @@ export function Plan({ plan, onEdited }: { plan: PlanReport; onEdited: () => voi
           />
         </div>
         <div className={classes.frame}>
+          {table && <RowChoice {...table} />}
           <Grid
             key={table?.source}
+            rowHeight={36}
             label="Types side by side"
             rows={table?.columns ?? []}
             keyOf={({ source }) => source}
             columns={[
               { header: 'Column', cell: (row) => <Route {...row} /> },
-              { header: 'Source Type', cell: ({ sourceType }) => <Clipped>{sourceType}</Clipped> },
-              { header: 'Destination Type', cell: ({ destinationType }) => <Clipped>{destinationType}</Clipped> },
+              { header: 'Source Type', cell: ({ sourceType }) => <TypeName>{sourceType}</TypeName> },
+              { header: 'Destination Type', cell: ({ destinationType }) => <TypeName>{destinationType}</TypeName> },
             ]}
           />
         </div>

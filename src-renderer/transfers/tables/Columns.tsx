@@ -53,6 +53,12 @@ function textColumn(
   };
 }
 
+/** The input takes a constant. A default that cannot be typed as one, such as an expression, is only said to stay. */
+function defaultHint({ default: given, defaultSql, type }: Row): string | undefined {
+  const isTypable = given?.kind === 'value' && given.value !== '' && !['binary', 'variant'].includes(type.kind);
+  return isTypable ? given.value : (given ?? defaultSql) && '(same)';
+}
+
 const gridColumns: GridColumn<Row>[] = [
   {
     header: 'Copy',
@@ -81,7 +87,7 @@ const gridColumns: GridColumn<Row>[] = [
       />
     ),
   },
-  textColumn('Default', 'default', 0.7, ({ defaultSql }) => defaultSql),
+  textColumn('Default', 'default', 0.7, defaultHint),
   {
     header: 'If a Value Does Not Fit',
     width: '8.5rem',

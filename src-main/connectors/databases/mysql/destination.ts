@@ -50,6 +50,9 @@ function trySettings(session: MySession, ...statements: string[]): Promise<void>
     .catch((error: unknown) => (session.closed ? Promise.reject(error as Error) : undefined));
 }
 
+/** A syntax error, and MariaDB's unknown data type. */
+const UNKNOWN_TYPE = [1064, 4161];
+
 class MyDestination extends SqlDestination<MySession, StagedTable> {
   readonly dialect = 'mysql';
   readonly streams = STREAMS;
@@ -124,6 +127,15 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
       this.described.set(table.name, table);
     }
     return found;
+  }
+
+  /** Preparing a statement parses it, and runs nothing. */
+  async hasType(native: string): Promise<boolean> {
+    const create = `CREATE TABLE ${quoted(this.database)}.t (c ${native})`;
+    const [error] = await this.session.attemptEach([
+      `PREPARE type_check FROM ${dialect.literal(create, { kind: 'text' })}`,
+    ]);
+    return !UNKNOWN_TYPE.includes(errorNumber(error));
   }
 
   async vet(changes: Changes): Promise<Note[]> {

@@ -35,6 +35,7 @@ import { swapTables } from './commit.ts';
 import { connectInitial, createDatabase, dropDatabase } from './database.ts';
 import { DEFAULT_SCHEMA, dialectIn, ownRows, selectList } from './dialect.ts';
 import { editWatcher } from './edit-watcher.ts';
+import { hasType } from './has-type.ts';
 import type { Settings } from './index.ts';
 import { dropLeftovers } from './leftovers.ts';
 import { PgObjects, type Preparation } from './objects/destination.ts';
@@ -158,6 +159,12 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     return this.fingerprint === undefined
       ? []
       : (await describeTables(this.session, rows, this.schema, objects)).tables;
+  }
+
+  async hasType(native: string): Promise<boolean> {
+    if (this.fingerprint !== undefined) return hasType(this.session, native);
+    const session = await this.sessions.open(() => connectInitial(this.settings));
+    return hasType(session, native).finally(() => this.sessions.end(session));
   }
 
   async vet(changes: Changes): Promise<Note[]> {

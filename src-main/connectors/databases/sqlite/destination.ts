@@ -23,7 +23,7 @@ import { execPatiently } from './locks.ts';
 import { listObjects, objectIdentity } from './objects/list.ts';
 import { readRows } from './reader.ts';
 import { StagedTable } from './staged.ts';
-import { REAL_DIGITS, limitOf, logicalType, typeFor } from './types.ts';
+import { REAL_DIGITS, isUsualType, limitOf, logicalType, typeFor } from './types.ts';
 
 /** How long one try for a lock waits. */
 const TURN_MS = 500;
@@ -51,6 +51,7 @@ const capabilities: Capabilities = {
   respelling: { columns: (table, renamed) => withRenamedColumns(table, renamed, dialect, false) },
   typeFor,
   logicalType,
+  isUsualType,
   fit: (tables) => tables.flatMap(fitTable),
 };
 

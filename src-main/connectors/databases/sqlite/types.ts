@@ -101,3 +101,7 @@ export function typeFor(type: LogicalType): TypeChoice {
       return as(type.kind.toUpperCase());
   }
 }
+
+export function isUsualType(native: string): boolean {
+  return declaredType(native) !== undefined || MEANT_FOR_TEXT.test(native) || /^(numeric|decimal|any)$/i.test(native);
+}
