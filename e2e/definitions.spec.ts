@@ -192,8 +192,8 @@ test('users are edited as a set, and associated in each of the three modes', asy
 
   await button(pairs, 'Remove bob').click();
   await field(pairs, 'User Name 1').fill('adele');
-  // Escape would lose that, so it closes the dialog only once the change is submitted.
   await page.keyboard.press('Escape');
+  await button(page.getByRole('dialog', { name: 'Discard your changes?' }), 'Cancel').click();
   await submit(pairs);
   await page.keyboard.press('Escape');
   await expect(manage).toBeFocused();

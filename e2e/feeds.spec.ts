@@ -3,7 +3,7 @@ import { fileWith } from '../test-support/files.ts';
 import { absentDatabase, missing, scratchFolder } from '../test-support/index.ts';
 import { expect, test } from './fixtures.ts';
 import { checkLooks } from './looks.ts';
-import { button, expectFinished, field, fillEnds, openPanel, region, storeAs, transferNow } from './steps.ts';
+import { button, expectFinished, field, fillEnds, openPanel, region, rowsOf, storeAs, transferNow } from './steps.ts';
 
 test('a feed goes from discovery to load', async ({ app: { page } }) => {
   test.skip(missing('sqlite'));
@@ -58,4 +58,14 @@ test('a feed goes from discovery to load', async ({ app: { page } }) => {
   await button(page, 'Feed Log').click();
   await expect(page.getByRole('dialog').getByRole('log')).toContainText('Loaded 2 rows from people.csv');
   await checkLooks(page, 'feed-log');
+
+  await page.keyboard.press('Escape');
+  for (const name of ['odd', 'other']) fileWith(`id;name;born;paid\n${name};A;;\n`, `${name}.csv`, drop);
+  fileWith('id;name;born;paid\n3;Cy;;\n', 'more.csv', drop);
+  await button(page, 'TRANSFER NOW').click();
+  await expectFinished(page, 3);
+  await expect(page.getByRole('status').filter({ hasText: '2 files refused' })).toBeVisible();
+  await checkLooks(page, 'feed-refused');
+  await openPanel(page, 'Transfers');
+  await expect(rowsOf(page, 'Stored definitions')).toContainText('2 files refused, 1 row');
 });

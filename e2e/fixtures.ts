@@ -9,8 +9,8 @@ export interface App {
   page: Page;
   /** The command line, on the same home as the window. */
   cli: ReturnType<typeof createCli>;
-  /** Stops the product with the signal, and starts it again on the same home. */
-  restart(signal?: NodeJS.Signals): Promise<void>;
+  /** Stops the product with the signal, does what is to happen `meanwhile`, and starts it again on the same home. */
+  restart(signal?: NodeJS.Signals, meanwhile?: () => Promise<void>): Promise<void>;
   openTab(name: 'Transfers' | 'Console' | 'Listeners' | 'Portal'): Promise<void>;
 }
 
@@ -40,8 +40,9 @@ export const test = base.extend<{ app: App }>({
       get page() {
         return running.page;
       },
-      async restart(signal) {
+      async restart(signal, meanwhile) {
         await running.stop(signal);
+        await meanwhile?.();
         running = await start();
       },
       openTab: (name) => running.page.getByRole('tablist', { name: 'Main' }).getByRole('tab', { name }).click(),

@@ -1,5 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
+import { homedir } from 'node:os';
+import { relative } from 'node:path';
 import { absentDatabase, freePort, missing, runProgram, scratchFolder } from '../test-support/index.ts';
 import { KEY_PASSWORD, keyWorkshop, STORE_PASSWORD } from '../test-support/keystores.ts';
 import { setUp, smallSource } from '../test-support/listener.ts';
@@ -31,9 +33,25 @@ test('the HTTP listener explains a port in use, lists requests, and is still on 
   await turnOn(app, 'HTTP Listener', port);
   await expect(http.getByRole('alert')).toContainText(`Port ${port} is already in use`);
   await once(other.close(), 'close');
+  await expect(http.getByRole('alert')).toBeHidden();
   await turnOn(app, 'HTTP Listener', port);
   const url = `http://127.0.0.1:${port}/DataPortal/Transfer`;
   await expect(http.getByRole('status')).toContainText(url);
+
+  await http.getByLabel('Address', { exact: true }).fill('nowhere');
+  await http.getByRole('switch').press('Space');
+  await expect(http.getByRole('status')).toHaveText('Not listening');
+  await expect(http.getByLabel('Address', { exact: true })).toHaveValue('nowhere');
+
+  await once(other.listen(port, '127.0.0.1'), 'listening');
+  await setUp(app.cli, 'listeners', 'http', '--on');
+  await expect(http.getByRole('alert')).toContainText('already in use');
+  await once(other.close(), 'close');
+  await expect(http.getByRole('status')).toContainText(url);
+  await expect(http.getByRole('alert')).toBeHidden();
+  await setUp(app.cli, 'listeners', 'http', '--off');
+  await expect(http.getByRole('status')).toHaveText('Not listening');
+  await setUp(app.cli, 'listeners', 'http', '--on');
 
   const adHoc = card(app, 'Ad-hoc Transfers');
   await adHoc.getByLabel('Allow ad-hoc transfers without a login').check();
@@ -75,6 +93,21 @@ test('the SSL listener serves a generated certificate, then a keystore', async (
     curl('--cacert', keys.path(certificate), `https://localhost:${port}/DataPortal/Transfer`);
   expect(await form('exported.pem')).toContain('(DSHost)');
   await checkLooks(app.page, 'listeners-ssl');
+
+  const save = async (file: string) => {
+    await ssl.getByLabel('Keystore File').fill(`~/${relative(homedir(), file)}`);
+    await ssl.getByLabel('Keystore Password').fill(STORE_PASSWORD);
+    await ssl.getByRole('button', { name: 'SAVE' }).click();
+  };
+  await save(keys.javaKeystore('dsa.p12', 'PKCS12', 'DSA'));
+  await expect(ssl.getByRole('alert')).toContainText('is a DSA key, which TLS clients refuse');
+  keys.certificate('local', { names: 'DNS:localhost' });
+  await save(keys.join('local.pem', 'local.key', 'local.crt'));
+  await expect(ssl.getByRole('status')).toContainText(`https://localhost:${port}/`);
+  keys.certificate('far', { names: 'DNS:data.example' });
+  await save(keys.join('far.pem', 'far.key', 'far.crt'));
+  await expect(ssl).toContainText('The certificate does not name this address');
+  await checkLooks(app.page, 'listeners-uncertified');
 
   await ssl.getByLabel('Keystore File').fill(keys.javaKeystore('server.jks', 'JKS'));
   await ssl.getByLabel('Keystore Password').fill('wrong');

@@ -32,6 +32,8 @@ async function managePasswords({ page, cli }: App) {
 test('a renamed user stays ticked, and one who is added again inherits nothing', async ({ app }) => {
   const { pairs, associate, ticked, submit, stored } = await managePasswords(app);
   await rowsOf(associate, 'Users', 'bob').click();
+  await button(app.page.getByRole('dialog'), 'Close').click();
+  await button(app.page.getByRole('dialog', { name: 'Discard your changes?' }), 'Cancel').click();
   await field(pairs, 'User Name 1').fill('adele');
   await submit(pairs);
   await expect(ticked).toContainText(['adele', 'bob']);

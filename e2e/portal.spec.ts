@@ -60,7 +60,15 @@ test('a DataSource is published with its users, read over HTTPS, edited and with
   await expect(dialog.getByRole('alert')).toContainText('Choose a table');
   await dialog.getByRole('combobox', { name: 'Tables' }).click();
   await page.getByRole('option', { name: 'orders' }).click();
-  await dialog.getByLabel('DataSource Name').click();
+  await dialog.getByRole('combobox', { name: 'Tables' }).fill('pay');
+  const [list, input] = [page.getByRole('listbox'), dialog.getByRole('combobox', { name: 'Tables' })];
+  await expect.poll(async () => (await list.boundingBox())!.y - (await input.boundingBox())!.y).toBeLessThan(0);
+  await checkLooks(page, 'portal-chosen');
+  await input.fill('ordres');
+  await input.press('Enter');
+  await dialog.getByRole('button', { name: 'Publish' }).click();
+  await expect(dialog.getByRole('alert').last()).toContainText('ordres');
+  await input.press('Backspace');
   await dialog.getByRole('button', { name: 'Add User' }).click();
   await expect(dialog.getByLabel('User 1')).toBeFocused();
   await dialog.getByLabel('User 1').fill('ann');

@@ -1,4 +1,7 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { absentDatabase, freePort, missing } from '../test-support/index.ts';
+import { setUp } from '../test-support/listener.ts';
 import { expect, test } from './fixtures.ts';
 import { checkLooks } from './looks.ts';
 import { button, createLibrary, field, fillEnds, openPanel, region, rowsOf, storeAs } from './steps.ts';
@@ -16,7 +19,14 @@ test('a schedule is made, survives a restart, starts runs and is removed', async
   await field(app.page, 'Runs').selectOption('Every week');
   await app.page.getByRole('tabpanel', { name: 'Schedule' }).locator('label', { hasText: 'Thu' }).click();
   await field(app.page, 'At').fill('06:30');
-  await app.page.getByRole('combobox', { name: 'Time Zone' }).fill('Tokyo');
+  for (const [search, zone] of Object.entries({
+    'New York': 'America/New_York',
+    Kyiv: 'Europe/Kyiv',
+    tokyo: 'Asia/Tokyo',
+  })) {
+    await app.page.getByRole('combobox', { name: 'Time Zone' }).fill(search);
+    await expect(app.page.getByRole('listbox').getByRole('option')).toHaveText([zone]);
+  }
   await app.page.getByRole('option', { name: 'Asia/Tokyo' }).click();
   await expect(region(app.page, 'Next runs').getByRole('listitem')).toHaveText(Array(5).fill(/(Mon|Thu).*06:30/));
   await field(app.page, 'Webhook for Failures').fill('chat');
@@ -50,4 +60,38 @@ test('a schedule is made, survives a restart, starts runs and is removed', async
   expect(await to.query('SELECT count(*) FROM books')).toEqual(['3']);
   await app.openTab('Console');
   await expect(page.getByRole('tabpanel', { name: 'Console' })).toContainText('Schedule');
+});
+
+test("a missed time, a webhook's refusal and a pause all show", async ({ app }) => {
+  const port = await freePort();
+  const hook = createServer((_, response) => response.writeHead(404).end())
+    .listen(port, '127.0.0.1')
+    .unref();
+  const schedules = (...args: string[]) => setUp(app.cli, 'schedules', ...args);
+  await setUp(app.cli, 'definitions', 'add', 'Nightly', '--from', 'absent.db', '--to', 'copy.db');
+  await app.restart(undefined, async () => {
+    await schedules('set', 'Nightly', '* * * * * *', '--webhook', `http://127.0.0.1:${port}/hook`);
+    const { schedule } = JSON.parse((await app.cli.run(['schedules', 'show', 'Nightly', '--json'])).stdout) as {
+      schedule: { next: [string] };
+    };
+    await expect.poll(() => Date.now()).toBeGreaterThan(Date.parse(schedule.next[0]));
+  });
+  const { page } = app;
+  const row = rowsOf(page, 'Stored definitions');
+  await expect(row.getByRole('img', { name: /was missed.*\(404\)/ })).toBeVisible();
+  await row.dblclick();
+  await openPanel(page, 'Schedule');
+  await expect(region(page, 'Next runs').getByRole('listitem')).toHaveCount(5);
+  await schedules('pause', 'Nightly');
+  await expect(page.getByRole('checkbox', { name: 'Paused' })).toBeChecked();
+  await expect(region(page, 'Next runs').getByRole('listitem')).toHaveCount(0);
+  const warning = page.getByRole('tabpanel', { name: 'Schedule' }).getByRole('alert');
+  await expect(warning).toContainText(/was missed: DataPortal was off.*was not told of run \d+ \(404\)/);
+  await checkLooks(page, 'schedule-warnings');
+  await app.openTab('Console');
+  await expect(page.getByRole('tabpanel', { name: 'Console' }).getByText('was not told of run')).toBeVisible();
+  await app.openTab('Transfers');
+  await button(warning, 'Dismiss').click();
+  await expect(row.getByRole('img', { name: /was missed/ })).toBeHidden();
+  await once(hook.close(), 'close');
 });

@@ -21,13 +21,34 @@ const token = takeToken();
 // A restarted service's link differs only in its hash, so opening it in the old tab does not load the page again.
 addEventListener('hashchange', () => linkedToken() !== null && location.reload());
 
-/** The service is on this machine, so a call needs no network, and one that failed would fail again. */
+const REREAD_MS = 1000;
+
+/**
+ * The command line, other windows and other nodes change the store too, so each query that is on the screen is read
+ * again every second. The service is on this machine, so a call needs no network, and one that failed would fail again.
+ */
 export const queryClient = new QueryClient({
-  defaultOptions: { queries: { retry: false, networkMode: 'always' }, mutations: { networkMode: 'always' } },
+  defaultOptions: {
+    queries: {
+      retry: false,
+      networkMode: 'always',
+      // A query that has never had an answer would lose its error while it is repeated, which makes that flicker.
+      refetchInterval: ({ state }) => (state.data === undefined ? false : REREAD_MS),
+    },
+    mutations: { networkMode: 'always' },
+  },
 });
 
-/** For a query that reaches a database or a Portal. It never repeats by itself: wrong logins can lock an account. */
-export const once = { staleTime: Infinity, refetchOnWindowFocus: false, retryOnMount: false };
+/**
+ * For a query that never repeats by itself. Every query that reaches a database or a Portal is one, since wrong logins
+ * can lock an account.
+ */
+export const once = {
+  staleTime: Infinity,
+  refetchInterval: false as const,
+  refetchOnWindowFocus: false,
+  retryOnMount: false,
+};
 
 /** For a call in an event handler: `await client.definitions.get.query({ name })`. */
 export const client = createTRPCClient<AppRouter>({

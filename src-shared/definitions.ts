@@ -31,7 +31,7 @@ export interface DefinitionSummary {
   /** Set if it syncs from its source's log. */
   log?: 'once' | 'follow';
   updatedAt: string;
-  lastRun?: Pick<RunSummary, 'id' | 'status' | 'rows' | 'queuedAt' | 'endedAt'>;
+  lastRun?: Pick<RunSummary, 'id' | 'status' | 'rows' | 'refusedFiles' | 'queuedAt' | 'endedAt'>;
 }
 
 const exportedSchema = definitionSchema.extend({

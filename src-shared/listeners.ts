@@ -38,4 +38,5 @@ export interface RecentRequest {
   status: RunStatus | 'refused';
   message: string;
   runId?: number;
+  refusedFiles?: number;
 }

@@ -1,8 +1,9 @@
 import type { Failure } from './errors.ts';
 import type { Lag } from './log.ts';
 import type { RowChanges, TableProgress, TableResult, TransferResult } from './report.ts';
+import { counted } from './wording.ts';
 
-/** `interrupted`: the process ended before the run did. */
+/** `cancelled`: someone asked for the run to stop. `interrupted`: its process was stopped, or died. */
 export type RunStatus = 'queued' | 'running' | 'succeeded' | 'failed' | 'cancelled' | 'interrupted';
 
 export function isActive(status: RunStatus): boolean {
@@ -22,6 +23,8 @@ export interface RunSummary extends Partial<RowChanges> {
   /** Later runs have higher ids. */
   id: number;
   definition?: string;
+  /** It ran with other settings than its definition has stored, so it is not that one's last result. */
+  edited?: true;
   /** A URL or path, without secrets. */
   from: string;
   to: string;
@@ -33,6 +36,8 @@ export interface RunSummary extends Partial<RowChanges> {
   /** Rows moved so far. They stay in the destination only if the run succeeds. */
   rows: number;
   bytes: number;
+  /** For a feed's run that succeeded: how many files it refused, if any. */
+  refusedFiles?: number;
   /** While it follows its source's log. */
   lag?: Lag;
   /** Why it ended, for every status but `succeeded`. */
@@ -54,6 +59,11 @@ export interface RecordedResult extends Optional<Omit<TransferResult, 'tables'>,
 }
 
 type Optional<Whole, Keys extends keyof Whole> = Omit<Whole, Keys> & Partial<Pick<Whole, Keys>>;
+
+/** Such as "16 files refused". Undefined for a run that refused none. */
+export function describeRefusals({ refusedFiles }: Pick<RunSummary, 'refusedFiles'>): string | undefined {
+  return refusedFiles ? `${counted(refusedFiles, 'file')} refused` : undefined;
+}
 
 /** Only the three counts, or undefined where they are not known. */
 export function changesOf({ inserted, updated, deleted }: Partial<RowChanges>): RowChanges | undefined {

@@ -27,10 +27,29 @@ export interface Forecast {
   next: string[];
 }
 
+/** What went wrong while nobody was watching. Each stays until it is dismissed. Times are ISO 8601. */
+export interface ScheduleWarnings {
+  /** The last time that DataPortal was off while runs were due: the first that it missed, and when it started again. */
+  missed?: { due: string; until: string };
+  /** The last failed run that the webhook was not told of. It also goes once the webhook works, or is changed. */
+  webhook?: { run: number; message: string };
+}
+
+/** A sentence for each warning. */
+export function describeWarnings(
+  { missed, webhook }: ScheduleWarnings = {},
+  format: (time: string) => string,
+): string[] {
+  const off =
+    missed && `The run due at ${format(missed.due)} was missed: DataPortal was off until ${format(missed.until)}.`;
+  return [off, webhook?.message].filter((sentence) => sentence !== undefined);
+}
+
 export interface ScheduleView extends Omit<Schedule, 'webhook'>, Forecast {
   definition: string;
   /** Present when it has a webhook. */
   webhookHost?: string;
+  warnings?: ScheduleWarnings;
 }
 
 export const weekdays = ['Sunday', 'Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday', 'Saturday'];

@@ -45,6 +45,8 @@ export interface ServerView extends Omit<ServerSettings, 'keystorePassword' | 'k
   hasKeyPassword: boolean;
   /** Present while it listens. */
   url?: string;
+  /** Its certificate does not name the host in `url`. */
+  isUncertified?: boolean;
   /** Why it does not listen, though it is on. */
   error?: string;
   certificate?: CertificateInfo;

@@ -1,5 +1,4 @@
 import { closeSync, existsSync, openSync, readSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { extname } from 'node:path';
 import { z } from 'zod';
 import { asConnectionString } from '../../src-shared/connection-string.ts';
@@ -15,6 +14,7 @@ import { DataPortalError } from '../../src-shared/errors.ts';
 import { problemOf } from '../../src-shared/issues.ts';
 import { capitalised } from '../../src-shared/wording.ts';
 import type { Connections, Connector } from '../engine/connector.ts';
+import { AT_HOME, expandHome } from '../platform/user-paths.ts';
 import { fileSettings } from './kit/connection-string.ts';
 import { STANDARD_STREAM } from './kit/options.ts';
 import { asOwnLocation } from './kit/reaching/foreign-urls.ts';
@@ -94,13 +94,6 @@ function startsWith(path: string, signature: string): boolean {
     closeSync(file);
   }
   return head.toString('latin1') === signature;
-}
-
-const AT_HOME = /^~(?=[/\\])/;
-
-/** A path that is typed into the window, or quoted, has passed no shell that would read its `~`. */
-export function expandHome(path: string): string {
-  return path.replace(AT_HOME, () => homedir());
 }
 
 /** A connector's settings from a URL, a path or an ADO.NET-style connection string. */

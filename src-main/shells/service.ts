@@ -43,7 +43,7 @@ export interface Service extends Services {
   url: string;
   remoteWindow: ServerSwitch;
   monitorUrl?: string;
-  /** Gives running runs `graceMs` to finish, cancels the rest, waits until they have cleaned up, and stops everything. */
+  /** Gives running runs `graceMs` to finish, interrupts the rest, waits until they have cleaned up, and stops everything. */
   close(graceMs?: number): Promise<void>;
 }
 

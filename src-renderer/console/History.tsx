@@ -8,7 +8,7 @@ import { formatBrief, formatNumber } from '../parts/format.ts';
 import { Grid } from '../parts/Grid.tsx';
 import { Problem } from '../parts/Problem.tsx';
 import { Section } from '../parts/Section.tsx';
-import { describeTrigger, runTitle, statuses } from './labels.ts';
+import { describeTrigger, runTitle, statusOf } from './labels.ts';
 import { StatusIcon } from './StatusIcon.tsx';
 
 interface HistoryProps {
@@ -24,11 +24,11 @@ function RunRow({ run }: { run: RunSummary }): ReactNode {
   const changes = changesOf(run);
   return (
     <>
-      <StatusIcon status={run.status} size={18} />
+      <StatusIcon run={run} size={18} />
       <Box flex={1} miw={0} ml={2}>
         <Clipped fw={550}>{runTitle(run)}</Clipped>
         <Group gap={6} wrap="nowrap" c="dimmed" justify="space-between">
-          <Clipped size="xs">{`${statuses[run.status].label} · ${describeTrigger(run.trigger)}`}</Clipped>
+          <Clipped size="xs">{`${statusOf(run).label} · ${describeTrigger(run.trigger)}`}</Clipped>
           <Text size="xs">{formatBrief(run.queuedAt)}</Text>
         </Group>
         {changes && (

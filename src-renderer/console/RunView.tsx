@@ -12,11 +12,12 @@ import { Objects } from '../parts/Objects.tsx';
 import { Problem } from '../parts/Problem.tsx';
 import { onSingleClick, submitOnce } from '../parts/submit.ts';
 import { Translated } from '../parts/Translated.tsx';
+import { UnreportedRun } from '../schedules/Warnings.tsx';
 import { showRun } from '../shell/navigation.ts';
 import { RemedyButtons } from '../transfers/run/RemedyButtons.tsx';
 import classes from './Console.module.css';
 import { Figures } from './Figures.tsx';
-import { describeTrigger, runTitle, statuses } from './labels.ts';
+import { describeTrigger, runTitle, statusOf } from './labels.ts';
 import { useRun } from './live.ts';
 import { Log } from './Log.tsx';
 import { TableBars } from './TableBars.tsx';
@@ -66,7 +67,7 @@ function RunButton({ run: { id, status, repeatable, definition, lag } }: { run: 
 }
 
 function Heading({ run }: { run: Run }): ReactNode {
-  const { label, color } = statuses[run.status];
+  const { label, color } = statusOf(run);
   return (
     <Group wrap="nowrap" align="flex-start" gap="sm">
       <Box flex={1} miw={0}>
@@ -102,6 +103,7 @@ export function RunView({ id, firstLine = 0 }: { id: number; firstLine?: number 
         <Heading run={run} />
         <Figures run={run} />
         <Problem error={run.failure}>{run.failure?.remedies && <RemedyButtons run={run} />}</Problem>
+        {run.failure && run.trigger.kind === 'schedule' && <UnreportedRun run={run} />}
       </Stack>
       {run.tables.length > 0 && <TableBars run={run} />}
       {(effects.length + notes.length > 0 || run.result?.objects || run.result?.translated) && (

@@ -1,4 +1,5 @@
 import {
+  IconAlertTriangle,
   IconBan,
   IconCircleCheck,
   IconCircleX,
@@ -7,10 +8,16 @@ import {
   IconPlugConnectedX,
   type Icon,
 } from '@tabler/icons-react';
-import type { RunStatus, RunSummary, Trigger } from '../../src-shared/runs.ts';
+import { describeRefusals, type RunStatus, type RunSummary, type Trigger } from '../../src-shared/runs.ts';
 import { shortLocation } from '../parts/format.ts';
 
-export const statuses: Record<RunStatus, { label: string; color: string; icon: Icon }> = {
+interface StatusLook {
+  label: string;
+  color: string;
+  icon: Icon;
+}
+
+const statuses: Record<RunStatus, StatusLook> = {
   queued: { label: 'Queued', color: 'gray', icon: IconClock },
   running: { label: 'Running', color: 'indigo', icon: IconPlayerPlay },
   succeeded: { label: 'Succeeded', color: 'teal', icon: IconCircleCheck },
@@ -18,6 +25,14 @@ export const statuses: Record<RunStatus, { label: string; color: string; icon: I
   cancelled: { label: 'Cancelled', color: 'gray', icon: IconBan },
   interrupted: { label: 'Interrupted', color: 'orange', icon: IconPlugConnectedX },
 };
+
+export type RunState = Pick<RunSummary, 'status' | 'refusedFiles'>;
+
+/** How a run's state is shown. A success that left files out is no plain success. */
+export function statusOf(run: RunState): StatusLook {
+  const label = describeRefusals(run);
+  return label ? { label, color: 'orange', icon: IconAlertTriangle } : statuses[run.status];
+}
 
 const triggers: Record<Trigger['kind'], string> = {
   window: 'Window',
@@ -33,7 +48,8 @@ export function describeTrigger({ kind, user, address }: Trigger): string {
   return [triggers[kind], user, address].filter(Boolean).join(', ');
 }
 
-export function runTitle({ definition, from, to }: RunSummary): string {
+export function runTitle({ definition, edited, from, to }: RunSummary): string {
+  if (edited) return `${definition} (edited)`;
   return definition ?? `${shortLocation(from)} → ${shortLocation(to)}`;
 }
 

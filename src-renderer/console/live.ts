@@ -71,7 +71,8 @@ export function useLiveRuns(): boolean {
 }
 
 export function useRun(id: number): { run?: LiveRun; error: unknown } {
-  const { data, error } = useQuery(trpc.runs.get.queryOptions({ id }));
+  // Its log may be long, and its changes come as updates.
+  const { data, error } = useQuery(trpc.runs.get.queryOptions({ id }, { refetchInterval: false }));
   const update = live.use(({ runs }) => runs.get(id));
   return { run: combine(data, update), error };
 }

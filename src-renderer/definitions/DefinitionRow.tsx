@@ -1,7 +1,7 @@
 import { Box, Group, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { DefinitionSummary } from '../../src-shared/definitions.ts';
-import { statuses } from '../console/labels.ts';
+import { statusOf } from '../console/labels.ts';
 import { StatusIcon } from '../console/StatusIcon.tsx';
 import { Clipped } from '../parts/Clipped.tsx';
 import { formatBrief, formatCount } from '../parts/format.ts';
@@ -28,9 +28,9 @@ export function DefinitionRow({ definition, loaded, tabIndex }: DefinitionRowPro
         <ScheduleMark definition={name} />
       </Group>
       <Group gap={4} wrap="nowrap" c="dimmed" mb={5}>
-        {lastRun && <StatusIcon status={lastRun.status} size={14} />}
+        {lastRun && <StatusIcon run={lastRun} size={14} />}
         <Clipped flex={1} size="xs">
-          {lastRun ? statuses[lastRun.status].label + rows : 'Never run'}
+          {lastRun ? statusOf(lastRun).label + rows : 'Never run'}
         </Clipped>
         {lastRun && <Text size="xs">{formatBrief(lastRun.endedAt ?? lastRun.queuedAt)}</Text>}
       </Group>

@@ -1,10 +1,10 @@
 import { Box, Button, Group, Text } from '@mantine/core';
-import { useWindowEvent } from '@mantine/hooks';
 import { IconBookmarks, IconKey, IconPlus } from '@tabler/icons-react';
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { client, refresh, trpc } from '../api.ts';
 import { Confirm } from '../parts/Confirm.tsx';
+import { useDiscarding } from '../parts/discard.tsx';
 import { Empty } from '../parts/Empty.tsx';
 import { formatCount } from '../parts/format.ts';
 import { Grid } from '../parts/Grid.tsx';
@@ -15,14 +15,14 @@ import { Problem } from '../parts/Problem.tsx';
 import { Search, searched } from '../parts/Search.tsx';
 import { Section } from '../parts/Section.tsx';
 import { MANAGE_PASSWORDS, ManagePasswords } from '../passwords/ManagePasswords.tsx';
-import { blankTransfer, draft, fill } from '../transfers/draft.ts';
+import { blankTransfer, draft, fill, hasEdits } from '../transfers/draft.ts';
 import { DefinitionRow } from './DefinitionRow.tsx';
 import { ExportButton, ImportButton } from './Exchange.tsx';
 import { Selected } from './Selected.tsx';
 
 const divided = { borderTop: '1px solid var(--line)' };
 
-function load(name: string): void {
+function fillFrom(name: string): void {
   client.definitions.get.query({ name }).then((stored) => fill(stored.transfer, stored), notifyProblem);
 }
 
@@ -31,7 +31,8 @@ function ConfirmDelete({ names, onClose }: { names: string[]; onClose: () => voi
     trpc.definitions.delete.mutationOptions({
       async onSuccess({ slots }) {
         if (slots.length > 0) notifyLasting(slots.join(' '));
-        if (names.includes(draft.get().stored?.name ?? '')) draft.change({ stored: undefined });
+        if (names.includes(draft.get().stored?.name ?? ''))
+          draft.change({ stored: undefined, changedElsewhere: undefined });
         await refresh(trpc.definitions.list, trpc.users);
         onClose();
       },
@@ -54,14 +55,16 @@ function ConfirmDelete({ names, onClose }: { names: string[]; onClose: () => voi
 /** The list of stored definitions. */
 export function Definitions(): ReactNode {
   const { data: all, error } = useQuery(trpc.definitions.list.queryOptions());
-  // The command line may have changed them meanwhile.
-  useWindowEvent('focus', () => void refresh(trpc.definitions.list));
   const loaded = draft.use(({ stored }) => stored?.name);
   const [search, setSearch] = useState('');
   // Loading or storing a definition selects it.
   const [selection, setSelection] = useState<{ loaded?: string; names: string[] }>({ names: [] });
   const [deleting, setDeleting] = useState<string[]>();
   const [managing, setManaging] = useState(false);
+  const [discarding, question] = useDiscarding();
+  const replaceFields = (action: () => void): void =>
+    discarding(hasEdits(draft.get()) && 'The fields have changes that are not stored.', action);
+  const load = (name: string): void => replaceFields(() => fillFrom(name));
   const rows = searched(all ?? [], search, ({ name, from, to }) => `${name} ${from} ${to}`);
   const picked = new Set(selection.loaded === loaded ? selection.names : [loaded]);
   // What the search hides is never acted on.
@@ -78,7 +81,7 @@ export function Definitions(): ReactNode {
         <Group gap={0} wrap="nowrap" mr={-6}>
           <ImportButton />
           <ExportButton names={names} disabled={!all?.length} />
-          <IconButton icon={IconPlus} label="New transfer" onClick={() => fill(blankTransfer)} />
+          <IconButton icon={IconPlus} label="New transfer" onClick={() => replaceFields(() => fill(blankTransfer))} />
         </Group>
       }
     >
@@ -133,6 +136,7 @@ export function Definitions(): ReactNode {
           {MANAGE_PASSWORDS}
         </Button>
       </Box>
+      {question}
       {deleting && <ConfirmDelete names={deleting} onClose={() => setDeleting(undefined)} />}
       {managing && <ManagePasswords onClose={() => setManaging(false)} />}
     </Section>

@@ -9,7 +9,6 @@ import { formatMoment } from '../parts/format.ts';
 import { Problem } from '../parts/Problem.tsx';
 import { Waiting } from '../parts/Waiting.tsx';
 
-const REFRESH_MS = 2000;
 const colors: Record<string, string> = { ERROR: 'red', WARNING: 'yellow' };
 
 function Entry({ line }: { line: string }): ReactNode {
@@ -26,11 +25,7 @@ function Entry({ line }: { line: string }): ReactNode {
 }
 
 export function LogDialog({ from, onClose }: { from: Endpoint; onClose: () => void }): ReactNode {
-  const { data, error } = useQuery({
-    ...trpc.feeds.log.queryOptions({ from }),
-    gcTime: 0,
-    refetchInterval: REFRESH_MS,
-  });
+  const { data, error } = useQuery(trpc.feeds.log.queryOptions({ from }, { gcTime: 0 }));
   return (
     <Dialog title="Feed Log" size={900} onClose={onClose}>
       <Problem error={error} />

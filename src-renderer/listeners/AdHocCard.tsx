@@ -3,7 +3,7 @@ import { IconKey, IconShieldLock } from '@tabler/icons-react';
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { type AdHocPolicy, policyLabels } from '../../src-shared/listeners.ts';
-import { queryClient, trpc } from '../api.ts';
+import { refresh, trpc } from '../api.ts';
 import { FieldGrid } from '../parts/FieldGrid.tsx';
 import { FileField } from '../parts/FileField.tsx';
 import { Form } from '../parts/Form.tsx';
@@ -71,8 +71,8 @@ export function AdHocCard(): ReactNode {
   const { data: policy, error } = useQuery(trpc.listeners.policy.queryOptions());
   const save = useMutation(
     trpc.listeners.savePolicy.mutationOptions({
-      onSuccess(saved) {
-        queryClient.setQueryData(trpc.listeners.policy.queryKey(), saved);
+      async onSuccess() {
+        await refresh(trpc.listeners.policy);
         setDraft(undefined);
         notifyDone('Ad-hoc Transfers: saved');
       },

@@ -4,7 +4,7 @@ import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { RecentRequest } from '../../src-shared/listeners.ts';
 import { trpc } from '../api.ts';
-import { statuses } from '../console/labels.ts';
+import { statusOf } from '../console/labels.ts';
 import { Clipped } from '../parts/Clipped.tsx';
 import { Empty } from '../parts/Empty.tsx';
 import { formatClock, formatMoment } from '../parts/format.ts';
@@ -13,19 +13,18 @@ import { Problem } from '../parts/Problem.tsx';
 import { Section } from '../parts/Section.tsx';
 import { showRun } from '../shell/navigation.ts';
 
-const REFRESH_MS = 1000;
-const results = { ...statuses, refused: { label: 'Refused', color: 'orange' } };
+function Result({ status, refusedFiles }: RecentRequest): ReactNode {
+  const { label, color } =
+    status === 'refused' ? { label: 'Refused', color: 'orange' } : statusOf({ status, refusedFiles });
+  return <Badge color={color}>{label}</Badge>;
+}
 
 const columns: GridColumn<RecentRequest>[] = [
   { header: 'Time', width: '4rem', cell: ({ at }) => <span title={formatMoment(at)}>{formatClock(at)}</span> },
   { header: 'Listener', width: '3.25rem', cell: ({ secure }) => (secure ? 'SSL' : 'HTTP') },
   { header: 'From', cell: ({ user, address }) => <Clipped>{user ? `${user}, ${address}` : address}</Clipped> },
   { header: 'Transfer', cell: ({ subject }) => <Clipped>{subject}</Clipped> },
-  {
-    header: 'Result',
-    width: '5.5rem',
-    cell: ({ status }) => <Badge color={results[status].color}>{results[status].label}</Badge>,
-  },
+  { header: 'Result', width: '7rem', cell: (request) => <Result {...request} /> },
   { header: 'Message', width: 'minmax(0, 2.5fr)', cell: ({ message }) => <Clipped>{message}</Clipped> },
   {
     header: 'Run',
@@ -47,7 +46,7 @@ const columns: GridColumn<RecentRequest>[] = [
 ];
 
 export function RecentRequests(): ReactNode {
-  const { data = [], error } = useQuery(trpc.listeners.recent.queryOptions(undefined, { refetchInterval: REFRESH_MS }));
+  const { data = [], error } = useQuery(trpc.listeners.recent.queryOptions());
   return (
     <Section title="Recent Requests" icon={IconListDetails} flush style={{ height: 240 }}>
       <Problem inset error={error} />

@@ -1,14 +1,15 @@
 import { Badge, Button, Group, Switch, Text } from '@mantine/core';
 import { IconCertificate, IconLock, IconWorld } from '@tabler/icons-react';
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { useDidUpdate } from '@mantine/hooks';
+import { skipToken, useMutation, useQuery } from '@tanstack/react-query';
 import type { TRPCOptionsProxy } from '@trpc/tanstack-react-query';
 import { useId, useState, type ReactNode } from 'react';
 import type { serverRouter } from '../../src-main/shells/api/routers/server.ts';
-import type { ServerView } from '../../src-shared/server.ts';
-import { queryClient } from '../api.ts';
+import { refresh } from '../api.ts';
 import { Certificate } from './Certificate.tsx';
 import { Confirm } from './Confirm.tsx';
 import { CopyButton } from './CopyButton.tsx';
+import { failureOf } from './failure.ts';
 import { notifyDone } from './notify.ts';
 import { Problem } from './Problem.tsx';
 import { Section } from './Section.tsx';
@@ -23,19 +24,30 @@ interface ServerCardProps {
   path?: string;
 }
 
-/** The settings of one of the Portal's or the listeners' servers. ON/OFF saves the fields as they stand, like SAVE. */
+/** The settings of one of the Portal's or the listeners' servers. ON saves the fields as they stand, and OFF leaves them. */
 export function ServerCard({ title, description, server, path = '' }: ServerCardProps): ReactNode {
   const formId = useId();
   const [draft, setDraft] = useState<Draft>({});
   const [replacing, setReplacing] = useState(false);
   const { data: view, error } = useQuery(server.view.queryOptions());
-  const saved = (message: string) => (next: ServerView) => {
-    queryClient.setQueryData(server.view.queryKey(), next);
-    setDraft({});
+  const saved = (message: string) => async (): Promise<void> => {
+    await refresh(server.view);
     notifyDone(`${title}: ${message}`);
   };
   const save = useMutation(server.save.mutationOptions({ onSuccess: saved('saved') }));
   const generate = useMutation(server.generateCertificate.mutationOptions({ onSuccess: saved('new certificate') }));
+  const forgetErrors = (): void => {
+    if (save.isError) save.reset();
+    if (generate.isError) generate.reset();
+  };
+  // A refusal no longer holds once the port is free, or the server has been changed elsewhere.
+  const { port = view?.port ?? 0, address = view?.address ?? '' } = save.variables ?? {};
+  const wasInUse = save.isError && failureOf(save.error).kind === 'locked';
+  const { data: isFree } = useQuery(
+    server.isFree.queryOptions(wasInUse ? { port, address } : skipToken, { gcTime: 0 }),
+  );
+  useDidUpdate(forgetErrors, [view]);
+  useDidUpdate(() => (isFree ? forgetErrors() : undefined), [isFree]);
   if (!view) {
     return (
       <Section title={title} description={description}>
@@ -45,10 +57,9 @@ export function ServerCard({ title, description, server, path = '' }: ServerCard
   }
 
   const submit = (action: typeof save, extra?: Draft): void => {
-    save.reset();
-    generate.reset();
+    forgetErrors();
     setReplacing(false);
-    action.mutate(toChange({ ...draft, ...extra }));
+    action.mutate(toChange({ ...draft, ...extra }), { onSuccess: () => setDraft({}) });
   };
   const fields = { view, draft, edit: (changed: Draft) => setDraft({ ...draft, ...changed }) };
   const on = (save.isPending ? save.variables.on : undefined) ?? view.on;
@@ -67,7 +78,7 @@ export function ServerCard({ title, description, server, path = '' }: ServerCard
           style={{ '--switch-width': '52px' }}
           aria-label={`${title} ON/OFF`}
           checked={on}
-          onChange={() => submit(save, { on: !on })}
+          onChange={() => (on ? save.mutate({ on: false }) : submit(save, { on: true }))}
         />
       }
     >
@@ -113,6 +124,11 @@ export function ServerCard({ title, description, server, path = '' }: ServerCard
           </>
         )}
       </Group>
+      {view.isUncertified && (
+        <Text size="xs" c="orange">
+          The certificate does not name this address, so clients will refuse it. Use a name that it is valid for.
+        </Text>
+      )}
       {replacing && (
         <Confirm
           title="Replace the certificate?"

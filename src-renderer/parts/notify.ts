@@ -13,6 +13,12 @@ export function notifyDone(message: string): void {
   show({ message, color: 'teal', role: 'status', autoClose: 3000 });
 }
 
+/** For something that happened by itself. It leaves the answer to the user's last action in sight. */
+export function notifyNews(message: string): void {
+  const id = `news: ${message}`;
+  notifications.show({ id, message, role: 'status', autoClose: 6000 });
+}
+
 /** For an error that has no place of its own on the screen. */
 export function notifyProblem(error: unknown): void {
   show({ message: withControls(failureOf(error)), color: 'red', autoClose: 12_000 });

@@ -1,8 +1,10 @@
-import { Button, Group, Radio, Stack, Text } from '@mantine/core';
+import { Badge, Button, Group, Radio, Stack, Text } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
-import { useState, type ReactNode } from 'react';
+import { useEffect, useState, type ReactNode } from 'react';
+import { differ } from '../../src-shared/objects.ts';
 import type { Association, User } from '../../src-shared/users.ts';
 import { refresh, trpc } from '../api.ts';
+import type { Discarding } from '../parts/discard.tsx';
 import { formatCount } from '../parts/format.ts';
 import { SaveProblem } from '../parts/SaveProblem.tsx';
 import { Section } from '../parts/Section.tsx';
@@ -41,8 +43,18 @@ function describe(change: Association, user?: User): string {
   return `${formatCount(change.users.length, 'user')} ${change.mode === 'grant' ? 'gained' : 'lost'} access to ${definitions}.`;
 }
 
+export const UNSUBMITTED_TICKS = 'The ticks that say who may run which definition are not submitted.';
+
+interface AssociationsProps {
+  users: User[];
+  definitions: string[];
+  discarding: Discarding;
+  /** Hears whether there are ticks that SUBMIT has not stored yet. */
+  onUnsubmitted: (isUnsubmitted: boolean) => void;
+}
+
 /** Who may run which definition. */
-export function Associations({ users, definitions }: { users: User[]; definitions: string[] }): ReactNode {
+export function Associations({ users, definitions, discarding, onUnsubmitted }: AssociationsProps): ReactNode {
   const [mode, setMode] = useState<Mode>('users-of-definition');
   const [picked, setPicked] = useState<Picked>({});
   const showStored = async (): Promise<void> => {
@@ -76,6 +88,15 @@ export function Associations({ users, definitions }: { users: User[]; definition
     change = { mode: 'definitions-of-user', user: user.id, definitions: lit.definitions, before };
   else if (mode === 'grant' && lit.users.length > 0 && lit.definitions.length > 0) change = { mode, ...lit };
 
+  const ticked = definition === undefined ? lit.definitions : lit.users;
+  const isUnsubmitted =
+    change !== undefined && (mode === 'grant' ? !save.isSuccess : differ(ticked.toSorted(), before?.toSorted()));
+  useEffect(() => onUnsubmitted(isUnsubmitted), [isUnsubmitted, onUnsubmitted]);
+  const startOver = (action: () => void): void => discarding(isUnsubmitted && UNSUBMITTED_TICKS, action);
+  // Picking another single user or definition shows its stored access in the other list.
+  const pickIn = (isSingle: boolean, next: Picked): void =>
+    isSingle ? startOver(() => pick(next)) : pick({ ...kept, ...next });
+
   return (
     <Section
       title="Associate User Password Pairs and Transfer Definitions"
@@ -84,10 +105,12 @@ export function Associations({ users, definitions }: { users: User[]; definition
       <Radio.Group
         label="Submit Mode"
         value={mode}
-        onChange={(next) => {
-          setMode(next);
-          pick({});
-        }}
+        onChange={(next) =>
+          startOver(() => {
+            setMode(next);
+            pick({});
+          })
+        }
       >
         <Stack gap={6} mt={4}>
           {Object.entries(modes).map(([value, { label }]) => (
@@ -106,7 +129,7 @@ export function Associations({ users, definitions }: { users: User[]; definition
           }))}
           single={mode === 'definitions-of-user'}
           picked={lit.users}
-          onChange={(next) => pick({ ...(mode !== 'definitions-of-user' && kept), users: next })}
+          onChange={(next) => pickIn(mode === 'definitions-of-user', { users: next })}
         />
         <PickList
           label="Transfer Definitions"
@@ -114,7 +137,7 @@ export function Associations({ users, definitions }: { users: User[]; definition
           items={[...usersOf].map(([name, own]) => ({ key: name, name, detail: formatCount(own.length, 'user') }))}
           single={mode === 'users-of-definition'}
           picked={lit.definitions}
-          onChange={(next) => pick({ ...(mode !== 'users-of-definition' && kept), definitions: next })}
+          onChange={(next) => pickIn(mode === 'users-of-definition', { definitions: next })}
         />
       </div>
       <SaveProblem error={save.error} onReload={() => showStored().then(save.reset)} />
@@ -124,6 +147,7 @@ export function Associations({ users, definitions }: { users: User[]; definition
         <Text c="dimmed">{modes[mode].help}</Text>
       )}
       <Group gap="xs" justify="flex-end">
+        {isUnsubmitted && <Badge color="yellow">Not submitted</Badge>}
         {mode === 'grant' && (
           <Button variant="default" disabled={!change} onClick={() => save.mutate({ mode: 'revoke', ...lit })}>
             Take Access Away

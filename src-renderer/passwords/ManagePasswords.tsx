@@ -2,8 +2,9 @@ import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { trpc } from '../api.ts';
 import { Dialog } from '../parts/Dialog.tsx';
+import { useDiscarding } from '../parts/discard.tsx';
 import { Problem } from '../parts/Problem.tsx';
-import { Associations } from './Associations.tsx';
+import { Associations, UNSUBMITTED_TICKS } from './Associations.tsx';
 import classes from './Passwords.module.css';
 import { type EditedPairs, UserPairs } from './UserPairs.tsx';
 
@@ -11,20 +12,29 @@ export const MANAGE_PASSWORDS = 'Manage Passwords for Stored Transfer Definition
 
 export function ManagePasswords({ onClose }: { onClose: () => void }): ReactNode {
   // SUBMIT replaces the whole set, and would be refused if it started from a list that was read earlier.
-  const users = useQuery(trpc.users.list.queryOptions(undefined, { gcTime: 0, refetchOnWindowFocus: false }));
+  const users = useQuery(trpc.users.list.queryOptions(undefined, { gcTime: 0 }));
   const definitions = useQuery(trpc.definitions.list.queryOptions());
   const [edited, setEdited] = useState<EditedPairs>();
+  const [hasTicks, setHasTicks] = useState(false);
+  const [discarding, question] = useDiscarding();
+  const loss = edited ? 'The changes to the users are not submitted.' : hasTicks && UNSUBMITTED_TICKS;
   return (
-    <Dialog title={MANAGE_PASSWORDS} size={1120} closeOnEscape={!edited} onClose={onClose}>
+    <Dialog title={MANAGE_PASSWORDS} size={1120} onClose={() => discarding(loss, onClose)}>
       <Problem error={users.error ?? definitions.error} />
       <div className={classes.sections}>
         {users.data && users.isFetchedAfterMount && definitions.data && (
           <>
             <UserPairs users={users.data} edited={edited} setEdited={setEdited} />
-            <Associations users={users.data} definitions={definitions.data.map(({ name }) => name)} />
+            <Associations
+              users={users.data}
+              definitions={definitions.data.map(({ name }) => name)}
+              discarding={discarding}
+              onUnsubmitted={setHasTicks}
+            />
           </>
         )}
       </div>
+      {question}
     </Dialog>
   );
 }

@@ -31,7 +31,7 @@ export function Activity(): ReactNode {
     <ListSection
       title="Recent Activity"
       icon={IconActivity}
-      query={useQuery(trpc.portal.activity.queryOptions(undefined, { refetchInterval: 1000 }))}
+      query={useQuery(trpc.portal.activity.queryOptions())}
       empty={{
         title: 'Nothing was read since DataPortal started',
         text: 'Each client appears here, with the full cause of any failure. The client itself is told less.',

@@ -110,7 +110,14 @@ function Content({ draft, edit, stored }: PartProps): ReactNode {
           limit={100}
           data={[...new Set(current?.data?.map(tableLabel))]}
           loading={current?.isPending}
-          comboboxProps={{ withinPortal: false, floatingStrategy: 'fixed' }}
+          maxDropdownHeight={150}
+          // It stays open for further picks, so below the field it would cover the readers and the buttons.
+          comboboxProps={{
+            withinPortal: false,
+            floatingStrategy: 'fixed',
+            position: 'top',
+            middlewares: { flip: false },
+          }}
           value={draft.tables}
           onFocus={() => current?.data ?? read()}
           onChange={(tables) => edit({ tables })}

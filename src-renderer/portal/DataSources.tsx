@@ -79,7 +79,7 @@ export function DataSources(): ReactNode {
         title="DataSources"
         icon={IconDatabaseShare}
         add={{ label: 'Publish', onClick: () => setEditing({}) }}
-        query={useQuery(trpc.portal.dataSources.queryOptions(undefined, { refetchInterval: 3000 }))}
+        query={useQuery(trpc.portal.dataSources.queryOptions())}
         empty={{
           title: 'Nothing is published',
           text: 'Publish a database, some of its tables or a query. Clients copy it without learning its login.',

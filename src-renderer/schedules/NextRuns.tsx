@@ -6,12 +6,11 @@ import { trpc } from '../api.ts';
 import { failureOf } from '../parts/failure.ts';
 
 /** The times that the fields come to, in their own time zone, as the service works them out. */
-export function NextRuns({ when, timeZone }: { when: string; timeZone: string }): ReactNode {
+export function NextRuns({ when, timeZone, paused }: { when: string; timeZone: string; paused: boolean }): ReactNode {
   const [typed] = useDebouncedValue(when, 250);
   const { data, error } = useQuery({
     ...trpc.schedules.forecast.queryOptions({ when: typed, timeZone }),
     placeholderData: keepPreviousData,
-    refetchInterval: 15_000,
   });
   const format = new Intl.DateTimeFormat(undefined, {
     timeZone,
@@ -27,7 +26,8 @@ export function NextRuns({ when, timeZone }: { when: string; timeZone: string })
       <Text size="xs" c={error ? 'red' : 'dimmed'} role="status">
         {error ? failureOf(error).message : data?.description}
       </Text>
-      {data && !error && (
+      {paused && <Text>None while it is paused.</Text>}
+      {data && !error && !paused && (
         <List listStyleType="none" size="sm" p={0} style={{ fontVariantNumeric: 'tabular-nums' }}>
           {data.next.map((time) => (
             <List.Item key={time}>{format.format(new Date(time))}</List.Item>

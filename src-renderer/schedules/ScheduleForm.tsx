@@ -1,7 +1,7 @@
-import { Button, Checkbox, Group, Select, TextInput } from '@mantine/core';
+import { Badge, Button, Checkbox, Group, TextInput } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
-import { formatPlain, parsePlain, type ScheduleView } from '../../src-shared/schedules.ts';
+import { formatPlain, parsePlain, type Schedule, type ScheduleView } from '../../src-shared/schedules.ts';
 import type { Parameter } from '../../src-shared/transfer.ts';
 import { refresh, trpc } from '../api.ts';
 import { Form } from '../parts/Form.tsx';
@@ -9,6 +9,8 @@ import { notifyDone } from '../parts/notify.ts';
 import { Problem } from '../parts/Problem.tsx';
 import { SecretField } from '../parts/SecretField.tsx';
 import { NextRuns } from './NextRuns.tsx';
+import { localZone, TimeZoneField } from './TimeZoneField.tsx';
+import { Warnings } from './Warnings.tsx';
 import { type When, WhenFields } from './WhenFields.tsx';
 
 interface ScheduleFormProps {
@@ -18,18 +20,21 @@ interface ScheduleFormProps {
   onRemoved: () => void;
 }
 
-const localZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+interface Fields extends Pick<Schedule, 'timeZone' | 'catchUp' | 'paused' | 'values' | 'webhook'> {
+  choice: When;
+}
+
+function fieldsOf(stored: ScheduleView | null): Fields {
+  const { timeZone = localZone, catchUp = false, paused = false } = stored ?? {};
+  const choice: When = stored ? (parsePlain(stored.when) ?? stored.when) : { every: 'day', time: '02:00' };
+  return { choice, timeZone, catchUp, paused, values: {} };
+}
 
 export function ScheduleForm({ definition, parameters, stored, onRemoved }: ScheduleFormProps): ReactNode {
-  const [choice, setChoice] = useState<When>(
-    stored ? (parsePlain(stored.when) ?? stored.when) : { every: 'day', time: '02:00' },
-  );
-  const [timeZone, setTimeZone] = useState(stored?.timeZone ?? localZone);
-  const [catchUp, setCatchUp] = useState(stored?.catchUp ?? false);
-  const [paused, setPaused] = useState(stored?.paused ?? false);
-  const [typed, setTyped] = useState<Record<string, string>>({});
-  /** Undefined keeps the stored one. */
-  const [webhook, setWebhook] = useState<string>();
+  // A field that has not been touched shows what is stored, whoever changes that.
+  const [edits, setEdits] = useState<Partial<Fields>>({});
+  const edit = (changes: Partial<Fields>): void => setEdits({ ...edits, ...changes });
+  const { choice, timeZone, catchUp, paused, values: typed, webhook } = { ...fieldsOf(stored), ...edits };
   const when = typeof choice === 'string' ? choice : formatPlain(choice);
   const valueOf = (name: string): string =>
     Object.entries({ ...stored?.values, ...typed }).findLast(
@@ -38,7 +43,7 @@ export function ScheduleForm({ definition, parameters, stored, onRemoved }: Sche
 
   const done = async (message: string): Promise<void> => {
     await refresh(trpc.schedules);
-    setWebhook(undefined);
+    setEdits({});
     notifyDone(message);
   };
   const save = useMutation(
@@ -59,18 +64,10 @@ export function ScheduleForm({ definition, parameters, stored, onRemoved }: Sche
     <Group p="sm" gap="lg" align="flex-start" wrap="nowrap" maw={900}>
       <div style={{ flex: 1, minWidth: 0 }}>
         <Form onSubmit={submit}>
+          {stored && <Warnings schedule={stored} />}
           <Group gap="xs" align="flex-start">
-            <WhenFields when={choice} onChange={setChoice} />
-            <Select
-              label="Time Zone"
-              flex={1}
-              miw={130}
-              searchable
-              data={[...new Set([timeZone, localZone, 'UTC', ...Intl.supportedValuesOf('timeZone')])]}
-              limit={50}
-              value={timeZone}
-              onChange={(zone) => setTimeZone(zone ?? timeZone)}
-            />
+            <WhenFields when={choice} onChange={(next) => edit({ choice: next })} />
+            <TimeZoneField value={timeZone} onChange={(zone) => edit({ timeZone: zone })} />
           </Group>
           <Group gap="xs" grow preventGrowOverflow={false}>
             <SecretField
@@ -79,8 +76,8 @@ export function ScheduleForm({ definition, parameters, stored, onRemoved }: Sche
               placeholder="https://… (optional)"
               value={webhook ?? ''}
               stored={webhook === undefined && stored?.webhookHost !== undefined}
-              onChange={(text) => setWebhook(text || undefined)}
-              onForget={() => setWebhook('')}
+              onChange={(text) => edit({ webhook: text || undefined })}
+              onForget={() => edit({ webhook: '' })}
             />
             {parameters.map(({ name, default: placeholder }) => (
               <TextInput
@@ -89,7 +86,7 @@ export function ScheduleForm({ definition, parameters, stored, onRemoved }: Sche
                 miw={120}
                 placeholder={placeholder}
                 value={valueOf(name)}
-                onChange={(event) => setTyped({ ...typed, [name]: event.currentTarget.value })}
+                onChange={(event) => edit({ values: { ...typed, [name]: event.currentTarget.value } })}
               />
             ))}
           </Group>
@@ -97,9 +94,13 @@ export function ScheduleForm({ definition, parameters, stored, onRemoved }: Sche
             <Checkbox
               label="Make up for a time missed while DataPortal was off"
               checked={catchUp}
-              onChange={(event) => setCatchUp(event.currentTarget.checked)}
+              onChange={(event) => edit({ catchUp: event.currentTarget.checked })}
             />
-            <Checkbox label="Paused" checked={paused} onChange={(event) => setPaused(event.currentTarget.checked)} />
+            <Checkbox
+              label="Paused"
+              checked={paused}
+              onChange={(event) => edit({ paused: event.currentTarget.checked })}
+            />
           </Group>
           <Problem error={save.error ?? remove.error} />
           <Group gap="xs">
@@ -113,10 +114,11 @@ export function ScheduleForm({ definition, parameters, stored, onRemoved }: Sche
             >
               {stored ? 'Remove Schedule' : 'Cancel'}
             </Button>
+            {Object.keys(edits).length > 0 && <Badge color="yellow">Not saved</Badge>}
           </Group>
         </Form>
       </div>
-      <NextRuns when={when} timeZone={timeZone} />
+      <NextRuns when={when} timeZone={timeZone} paused={paused} />
     </Group>
   );
 }

@@ -1,23 +1,24 @@
-import { IconCalendarPause, IconCalendarTime } from '@tabler/icons-react';
+import { IconAlertTriangle, IconCalendarPause, IconCalendarTime } from '@tabler/icons-react';
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import { describeWarnings } from '../../src-shared/schedules.ts';
 import { trpc } from '../api.ts';
 import { formatMoment } from '../parts/format.ts';
 
-const REFRESH_MS = 30_000;
-
-/** Marks a scheduled definition in the list. All marks share one request. */
+/** Marks a scheduled definition in the list, and one whose schedule has warnings. All marks share one request. */
 export function ScheduleMark({ definition }: { definition: string }): ReactNode {
-  const { data } = useQuery({
-    ...trpc.schedules.due.queryOptions(),
-    staleTime: REFRESH_MS,
-    refetchInterval: REFRESH_MS,
-  });
-  const due = data?.find((each) => each.definition === definition)?.due;
-  if (due === undefined) return null;
+  const { data } = useQuery(trpc.schedules.due.queryOptions(undefined, { refetchOnMount: false }));
+  const schedule = data?.find((each) => each.definition === definition);
+  if (!schedule) return null;
+  const warnings = describeWarnings(schedule.warnings, formatMoment).join(' ');
   const [Icon, title] =
-    due === null
+    schedule.due === null
       ? [IconCalendarPause, 'Its schedule is paused']
-      : [IconCalendarTime, `Runs next on ${formatMoment(due)}`];
-  return <Icon size={14} color="var(--mantine-color-dimmed)" role="img" title={title} />;
+      : [IconCalendarTime, `Runs next on ${formatMoment(schedule.due)}`];
+  return (
+    <>
+      {warnings && <IconAlertTriangle size={14} color="var(--mantine-color-orange-text)" role="img" title={warnings} />}
+      <Icon size={14} color="var(--mantine-color-dimmed)" role="img" title={title} />
+    </>
+  );
 }

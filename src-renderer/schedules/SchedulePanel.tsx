@@ -19,7 +19,7 @@ export function StoredSchedule({
 }): ReactNode {
   const { data, error, isFetchedAfterMount } = useQuery(trpc.schedules.get.queryOptions({ definition }));
   const [adding, setAdding] = useState(false);
-  if (error) return <Problem inset error={error} />;
+  if (error && data === undefined) return <Problem inset error={error} />;
   if (data === undefined || !isFetchedAfterMount) return <Waiting>Reading the schedule…</Waiting>;
   if (data || adding)
     return (

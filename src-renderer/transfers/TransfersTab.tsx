@@ -4,9 +4,11 @@ import { Definitions } from '../definitions/Definitions.tsx';
 import { useConnector } from '../parts/connectors.ts';
 import { Tabbed } from '../parts/Tabbed.tsx';
 import { Workspace } from '../parts/Workspace.tsx';
+import { ChangedElsewhere } from './ChangedElsewhere.tsx';
 import { definitionOf, draft, edit, type PanelProps } from './draft.ts';
 import { Destination } from './ends/Destination.tsx';
 import { Source } from './ends/Source.tsx';
+import { useFollowStored } from './follow-stored.ts';
 import { panels } from './panels.ts';
 import { Checks } from './run/Checks.tsx';
 import { RunBar } from './run/RunBar.tsx';
@@ -42,6 +44,7 @@ function Panels(): ReactNode {
 export function TransfersTab(): ReactNode {
   const generation = draft.use((fields) => fields.generation);
   const sample = useSample();
+  useFollowStored();
   return (
     <Workspace>
       <Definitions />
@@ -60,6 +63,7 @@ export function TransfersTab(): ReactNode {
               This is a sample on your own Portal. Press TRANSFER NOW to copy it into a SQLite file.
             </div>
           )}
+          <ChangedElsewhere />
           <RunBar />
         </div>
       )}

@@ -1,5 +1,6 @@
 import type { DefinitionView } from '../../src-shared/definitions.ts';
 import type { Endpoint } from '../../src-shared/endpoint.ts';
+import { differ } from '../../src-shared/objects.ts';
 import type { TableShape, Transfer } from '../../src-shared/transfer.ts';
 import { blankDatabase, PORTAL } from '../parts/connectors.ts';
 import { createState } from '../parts/state.ts';
@@ -10,6 +11,10 @@ export interface Draft {
   transfer: Transfer;
   /** The definition that the fields were loaded from or stored as. Its secrets serve where the fields have none. */
   stored?: DefinitionView;
+  /** The fields as they were when they were last loaded, stored or cleared. Whatever differs from it is the user's work. */
+  unedited: Transfer;
+  /** What the definition has become elsewhere, while the fields have edits and the user has not chosen between the two. */
+  changedElsewhere?: DefinitionView;
   /** The source whose tables were asked for. A source is never contacted while it is being typed. */
   listed?: Endpoint;
   /** The parameter values that were given last. */
@@ -34,6 +39,7 @@ export const blankTransfer: Transfer = { from: { connector: PORTAL, settings: {}
 export const draft = createState<Draft>({
   name: '',
   transfer: blankTransfer,
+  unedited: blankTransfer,
   values: {},
   resetWatermarks: false,
   generation: 0,
@@ -42,7 +48,14 @@ export const draft = createState<Draft>({
 export function fill(transfer: Transfer, stored?: DefinitionView): void {
   const listed = transfer === blankTransfer ? undefined : transfer.from;
   const generation = draft.get().generation + 1;
-  draft.change({ name: stored?.name ?? '', transfer, stored, listed, values: {}, resetWatermarks: false, generation });
+  draft.change({
+    ...{ name: stored?.name ?? '', transfer, unedited: transfer, stored, changedElsewhere: undefined },
+    ...{ listed, values: {}, resetWatermarks: false, generation },
+  });
+}
+
+export function hasEdits({ transfer, unedited }: Draft): boolean {
+  return differ(transfer, unedited);
 }
 
 export function edit(changes: Partial<Transfer>): void {

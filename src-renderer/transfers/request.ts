@@ -1,6 +1,5 @@
-import { differ } from '../../src-shared/objects.ts';
 import type { RunInput, Transfer } from '../../src-shared/transfer.ts';
-import { definitionOf, type Draft } from './draft.ts';
+import { definitionOf, type Draft, hasEdits } from './draft.ts';
 import { finished } from './finished.ts';
 
 export interface Request extends RunInput {
@@ -10,7 +9,7 @@ export interface Request extends RunInput {
 
 /** Whether the fields are a stored definition, unedited. */
 export function isAsStored(fields: Draft): boolean {
-  return definitionOf(fields) !== undefined && !differ(fields.transfer, fields.stored?.transfer);
+  return definitionOf(fields) !== undefined && !hasEdits(fields);
 }
 
 /** Each parameter's value as it was given last, else its default, else empty. */

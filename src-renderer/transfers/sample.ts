@@ -1,6 +1,6 @@
 import { useQuery } from '@tanstack/react-query';
 import type { Transfer } from '../../src-shared/transfer.ts';
-import { client } from '../api.ts';
+import { client, once } from '../api.ts';
 import { notifyProblem } from '../parts/notify.ts';
 import { draft, fill } from './draft.ts';
 
@@ -18,6 +18,6 @@ async function offerSample(): Promise<Transfer | null> {
 
 /** Fills the fields with the sample while nothing is stored. They wait for the answer, so that no typing is lost. */
 export function useSample(): { settled: boolean; untouched: boolean } {
-  const { data } = useQuery({ queryKey: ['sample'], queryFn: offerSample, staleTime: Infinity, gcTime: Infinity });
+  const { data } = useQuery({ ...once, queryKey: ['sample'], queryFn: offerSample, gcTime: Infinity });
   return { settled: data !== undefined, untouched: draft.use(({ transfer }) => transfer === data) };
 }

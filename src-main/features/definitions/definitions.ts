@@ -81,8 +81,8 @@ export class Definitions {
         ...(JSON.parse(summary) as Summary),
       };
       if (run === null) return listed;
-      const { rows, queuedAt, endedAt } = JSON.parse(run) as RunSummary;
-      return { ...listed, lastRun: { id: runId, status, rows, queuedAt, endedAt } };
+      const { rows, refusedFiles, queuedAt, endedAt } = JSON.parse(run) as RunSummary;
+      return { ...listed, lastRun: { id: runId, status, rows, refusedFiles, queuedAt, endedAt } };
     });
   }
 

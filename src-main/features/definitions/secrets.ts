@@ -3,8 +3,9 @@ import type { Endpoint, FieldInfo } from '../../../src-shared/endpoint.ts';
 import { present } from '../../../src-shared/objects.ts';
 import { sameLogin } from '../../../src-shared/secrets.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
-import { describeConnector, expandHome, findConnector } from '../../connectors/endpoints.ts';
+import { describeConnector, findConnector } from '../../connectors/endpoints.ts';
 import type { Sealed, Vault } from '../../platform/store/vault.ts';
+import { expandHome } from '../../platform/user-paths.ts';
 
 export interface SealedEndpoint extends Sealed<string | boolean> {
   connector: string;

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { AdHocPolicy } from '../../../src-shared/listeners.ts';
 import { readTrustedCertificates } from '../../platform/tls/keystore.ts';
+import { expandHome } from '../../platform/user-paths.ts';
 import { isWithin } from './file-folder.ts';
 import type { ListenerStore } from './users.ts';
 
@@ -30,12 +31,14 @@ export async function readPolicy({ settings, home }: ListenerStore): Promise<AdH
 
 /** What is left out stays as it is. */
 export async function savePolicy(store: ListenerStore, change: Partial<AdHocPolicy>): Promise<AdHocPolicy> {
-  const { fileFolder, portalCertificates } = change;
+  const [fileFolder, portalCertificates] = [change.fileFolder, change.portalCertificates].map(
+    (each) => each && expandHome(each),
+  );
   const relative = [fileFolder, portalCertificates].find((each) => each && !isAbsolute(each));
   if (relative) throw new DataPortalError('usage', `Give "${relative}" as a full path.`);
   if (fileFolder && isWithin(fileFolder, store.home))
     throw new DataPortalError('usage', `${fileFolder} holds DataPortal's own state. Choose a folder for copies alone.`);
   if (portalCertificates) await readTrustedCertificates(portalCertificates);
-  await store.settings.update(setting, change);
+  await store.settings.update(setting, { ...change, fileFolder, portalCertificates });
   return readPolicy(store);
 }

@@ -43,6 +43,8 @@ export class RecentRequests {
   update(run: Run): void {
     if (run.trigger.kind !== 'listener') return;
     const { status, message } = replyOf(run);
-    this.#requests = this.#requests.map((each) => (each.runId === run.id ? { ...each, status, message } : each));
+    this.#requests = this.#requests.map((each) =>
+      each.runId === run.id ? { ...each, status, message, refusedFiles: run.refusedFiles } : each,
+    );
   }
 }

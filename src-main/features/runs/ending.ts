@@ -1,6 +1,13 @@
 import { type Failure, toFailure } from '../../../src-shared/errors.ts';
-import type { TableProgress, TransferResult } from '../../../src-shared/report.ts';
-import { changesOf, describeChanges, type RecordedResult, type Run, type RunStatus } from '../../../src-shared/runs.ts';
+import { countRefusedFiles, type TableProgress, type TransferResult } from '../../../src-shared/report.ts';
+import {
+  changesOf,
+  describeChanges,
+  describeRefusals,
+  type RecordedResult,
+  type Run,
+  type RunStatus,
+} from '../../../src-shared/runs.ts';
 import { counted, grouped } from '../../../src-shared/wording.ts';
 
 export type Outcome =
@@ -16,7 +23,8 @@ export function describeSuccess(result: RecordedResult): string {
   const created = tables.filter((table) => table.created).length;
   const added = created > 0 ? ` (${created} created)` : '';
   const spared = kept > 0 ? ` (${kept} unchanged, and kept)` : '';
-  return `${counted(rows, 'row')} in ${counted(tables.length, 'table')}${added}${spared}${checked}, in ${seconds.toFixed(2)} s${detail}.`;
+  const refusals = describeRefusals({ refusedFiles: countRefusedFiles(result.notes) });
+  return `${counted(rows, 'row')} in ${counted(tables.length, 'table')}${added}${spared}${checked}, in ${seconds.toFixed(2)} s${detail}.${refusals ? ` ${refusals}.` : ''}`;
 }
 
 /** The last line of a run's log. */
@@ -34,6 +42,7 @@ export function ended(run: Run, outcome: Outcome): Run {
   const totals = outcome.status === 'succeeded' && {
     rows: outcome.result.rows,
     bytes: outcome.result.bytes,
+    refusedFiles: countRefusedFiles(outcome.result.notes),
     ...changesOf(outcome.result),
   };
   return {
@@ -49,6 +58,15 @@ export function ended(run: Run, outcome: Outcome): Run {
 export const cancelledEarly: Outcome = {
   status: 'cancelled',
   failure: { kind: 'cancelled', message: 'The run was cancelled before it started.' },
+};
+
+/** For a run that ended because its process was told to stop. */
+export const stopped: Outcome = {
+  status: 'interrupted',
+  failure: {
+    kind: 'interrupted',
+    message: 'DataPortal was stopped before the run ended. The destination holds either all of the run or none of it.',
+  },
 };
 
 export function failedWith(error: unknown): Outcome {

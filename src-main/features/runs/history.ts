@@ -115,9 +115,9 @@ export class History {
     this.queue = queue;
   }
 
-  /** Records a new run as its definition's last, and returns its id. Throws `locked` if its occasion has had a run. */
+  /** Records a new run as its definition's last unless it is `edited`, and returns its id. Throws `locked` if its occasion has had a run. */
   async add({ summary, destination, handler, standby, repeat, occasion }: NewRun): Promise<number> {
-    const { definition, status, trigger } = summary;
+    const { definition, edited, status, trigger } = summary;
     const row = {
       ...{ definition, status, destination, occasion },
       ...(typeof handler === 'string' ? { process: handler } : { request: await this.#seal(handler) }),
@@ -131,7 +131,8 @@ export class History {
       if (occasion !== undefined && (await runOfOccasion(db, occasion)) !== undefined)
         throw new DataPortalError('locked', 'Another process has started this run already.');
       const [{ id }] = (await db('runs').insert(row).returning('id')) as [{ id: number }];
-      if (definition !== undefined) await db('definitions').where({ name: definition }).update({ last_run: id });
+      if (definition !== undefined && !edited)
+        await db('definitions').where({ name: definition }).update({ last_run: id });
       return id;
     });
   }

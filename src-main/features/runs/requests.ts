@@ -20,6 +20,8 @@ export interface RunRequest extends RunInput, Repeat {
   occasion?: string;
   /** Names what a user submitted. A repeat gets the first request's run, in any process and after a restart. */
   submission?: string;
+  /** Set by the queue: `transfer` is not what the definition has stored. */
+  edited?: boolean;
   onProgress?: (event: ProgressEvent) => void;
 }
 
@@ -62,6 +64,7 @@ export function toNewRun(request: RunRequest, order: Order, handler: NewRun['han
   const repeat = repeatOf(request);
   const summary: Omit<RunSummary, 'id'> = {
     definition,
+    ...(request.edited && { edited: true }),
     from: formatEndpoint(from),
     to: formatEndpoint(to),
     trigger,

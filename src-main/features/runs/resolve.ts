@@ -1,7 +1,10 @@
+import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { sameName } from '../../../src-shared/names.ts';
+import { differ } from '../../../src-shared/objects.ts';
+import { withoutPermissions } from '../../../src-shared/permissions.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
-import { bindPermissions, type Definitions } from '../definitions/index.ts';
+import { bindPermissions, type Definitions, secretNames } from '../definitions/index.ts';
 import { runOf } from '../shares/index.ts';
 import type { Repeat } from './history.ts';
 import type { RunStore } from './history.ts';
@@ -33,6 +36,26 @@ export async function resolveRequest(definitions: Definitions, request: RunInput
     transfer: bindPermissions(transfer, original?.transfer),
     input: { definition, definitionId, values, resetWatermarks, confirmed },
   };
+}
+
+/** The settings that decide what the copy holds: no secrets, no permissions, and nothing about how the run goes. */
+function substanceOf(transfer: Transfer): object {
+  const { from, to, verify, streams, maxBytesPerSecond, lockTimeoutSeconds, proofTimeoutSeconds, follow, ...rest } =
+    withoutPermissions(transfer);
+  const plain = (end: Endpoint): object => ({
+    ...end,
+    settings: Object.fromEntries(Object.entries(end.settings).filter(([name]) => !secretNames(end).includes(name))),
+  });
+  return { ...rest, from: plain(from), to: plain(to) };
+}
+
+/** Whether a request runs under a definition's name, but copies something else or to somewhere else. */
+export async function isEdited(
+  definitions: Definitions,
+  { definition, transfer, shareTables }: Repeat,
+): Promise<boolean> {
+  if (definition === undefined || !transfer || shareTables) return false;
+  return differ(substanceOf(transfer), substanceOf((await definitions.get(definition)).transfer));
 }
 
 /** The request that repeats a run, with its values for the parameters that its definition still has. */

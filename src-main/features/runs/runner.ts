@@ -3,7 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import type { ProgressEvent } from '../../../src-shared/report.ts';
 import type { Run, RunSummary } from '../../../src-shared/runs.ts';
 import type { Engine } from '../../engine/engine.ts';
-import { cancelledEarly, failedWith, type Outcome } from './ending.ts';
+import { cancelledEarly, failedWith, type Outcome, stopped } from './ending.ts';
 import { isFollowing } from './following.ts';
 import type { Claim, History, Order } from './history.ts';
 import { Recorder } from './recorder.ts';
@@ -33,6 +33,8 @@ interface Job {
   /** The others took this process for dead, so what the store says of the run is no longer its doing. */
   lost?: boolean;
   toldToWait?: boolean;
+  /** It was ended because this process is stopping, and not at someone's request. */
+  isStopped?: boolean;
 }
 
 /** The runs that no earlier one keeps waiting: those of one destination, or of one definition, take turns. */
@@ -89,7 +91,7 @@ export class Runner {
     this.#jobs.set(run.id, job);
     this.#events.emit('update', { ...run, log: [] });
     void recorder.stored.then(() => this.#jobs.delete(run.id));
-    if (this.#stopping) this.cancel(run.id);
+    if (this.#stopping) this.#interrupt(job);
   }
 
   cancel(id: number): void {
@@ -97,6 +99,11 @@ export class Runner {
     if (!job) return;
     job.controller.abort();
     job.work ??= this.#end(job, cancelledEarly);
+  }
+
+  #interrupt(job: Job): void {
+    job.isStopped ??= !job.controller.signal.aborted;
+    this.cancel(job.run.id);
   }
 
   /** Starts this process's runs whose turn has come. Gives the shared queue's of which that is true. */
@@ -123,13 +130,13 @@ export class Runner {
     return this.#stopping ? 0 : RUNS_AT_ONCE - [...this.#running].filter(({ order }) => !order.transfer.follow).length;
   }
 
-  /** Cancels the waiting and the following runs now, and the running ones after `graceMs`. Those of the shared queue go back to it. */
+  /** Interrupts the waiting and the following runs now, and the running ones after `graceMs`. Those of the shared queue go back to it. */
   async stop(graceMs: number): Promise<void> {
     this.#stopping = true;
-    for (const [id, { order }] of this.#jobs) if (this.isWaiting(id) || order.transfer.follow) this.cancel(id);
+    for (const [id, job] of this.#jobs) if (this.isWaiting(id) || job.order.transfer.follow) this.#interrupt(job);
     const idle = (): Promise<unknown> => Promise.all([...this.#jobs.values()].flatMap(({ work }) => work ?? []));
     await Promise.race([idle(), setTimeout(graceMs, undefined, { ref: false })]);
-    for (const job of this.#running) job.controller.abort();
+    for (const job of this.#running) this.#interrupt(job);
     await idle();
   }
 
@@ -159,7 +166,7 @@ export class Runner {
       await recorder.flush();
       if (await this.#history.queue?.giveBack(run.id, this.#process, 'stopped').catch(() => false)) return;
     }
-    const ended = await recorder.end(outcome);
+    const ended = await recorder.end(job.isStopped && outcome.status === 'cancelled' ? stopped : outcome);
     if (!job.lost) this.#events.emit('ended', ended);
   }
 }

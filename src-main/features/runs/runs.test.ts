@@ -72,6 +72,17 @@ describe.skipIf(missing('postgres'))('a run', () => {
     expect((await ended(2)).status).toBe('interrupted');
   });
 
+  test('of a command is cancelled by Ctrl+C, and interrupted by SIGTERM', async () => {
+    const { cli, gate, ended } = await setUp();
+    for (const signal of ['SIGINT', 'SIGTERM'] as const) {
+      const command = cli.start(['run', 'slow']);
+      await gate.holds(1);
+      expect((await command.stop(signal)).status).toBe(1);
+      await gate.holds(0);
+    }
+    expect([await ended(1), await ended(2)]).toMatchObject([{ status: 'cancelled' }, { status: 'interrupted' }]);
+  });
+
   test("of a command waits for the service's, which a command can cancel", async () => {
     const { cli, gate, start, ended } = await setUp();
     const id = await start();
@@ -86,7 +97,7 @@ describe.skipIf(missing('postgres'))('a run', () => {
 
   test.each([
     ['finishes if it can', '60', 'succeeded'],
-    ['is cancelled once its time is up', '0', 'cancelled'],
+    ['is interrupted once its time is up', '0', 'interrupted'],
   ])('at SIGTERM %s', async (_, seconds, outcome) => {
     const [gate, cli] = [await createGate(), createCli()];
     await cli.run(['definitions', 'add', 'slow', ...gate.args, '--to', 'copy.db']);
@@ -100,6 +111,6 @@ describe.skipIf(missing('postgres'))('a run', () => {
     expect((await stopped).status).toBe(0);
     await gate.holds(0);
     const history: unknown = JSON.parse((await cli.run(['history', '--json'])).stdout);
-    expect(history).toMatchObject({ runs: [{ status: 'cancelled' }, { status: outcome }] });
+    expect(history).toMatchObject({ runs: [{ status: 'interrupted' }, { status: outcome }] });
   });
 });

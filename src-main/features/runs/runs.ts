@@ -12,7 +12,7 @@ import type { Claim, Order } from './history.ts';
 import type { RunStore } from './history.ts';
 import { endUnattended, Follower, markInterrupted, recover } from './other-processes.ts';
 import { namesLocalFile, type RunRequest, type Ticket, toNewRun, toOrder } from './requests.ts';
-import { repeatRequest, resolveRequest } from './resolve.ts';
+import { isEdited, repeatRequest, resolveRequest } from './resolve.ts';
 import { pruneHistory } from './retention.ts';
 import { type RunEvents, Runner } from './runner.ts';
 
@@ -103,14 +103,16 @@ export class Runs {
   }
 
   async #start(request: RunRequest): Promise<Ticket> {
-    const wanted = toOrder(await resolveRequest(this.#store.definitions, request));
+    const { definitions } = this.#store;
+    const wanted = toOrder(await resolveRequest(definitions, request));
+    const edited = await isEdited(definitions, request);
     const order = await withoutSecondFollower(this.#store.history, wanted, request.trigger);
     const key = request.share && order.idempotent ? JSON.stringify([order, request.trigger]) : undefined;
     let checked: Accepted | undefined;
     // While one run is being checked, another request may start the next.
     for (let run; key !== undefined && (run = this.#shareable.get(key)) && run !== checked; checked = run)
       if ((await this.#isWaiting(run)) && run.requests > 0) return this.#ticketFor(run);
-    return this.#ticketFor(this.#accept(request, order, key));
+    return this.#ticketFor(this.#accept({ ...request, edited }, order, key));
   }
 
   /** Repeats a run with the same parameter values. A stored definition runs as it is now. */
@@ -164,7 +166,12 @@ export class Runs {
     return () => void this.events.off('update', listener);
   }
 
-  /** Gives this process's running runs `graceMs` to finish, cancels the rest, and waits until each is recorded. */
+  /** Ends this process's runs now, because the process has been told to stop. */
+  interrupt(): Promise<void> {
+    return this.#runner.stop(0);
+  }
+
+  /** Gives this process's running runs `graceMs` to finish, interrupts the rest, and waits until each is recorded. */
   async close(graceMs: number = 0): Promise<void> {
     this.#closing = true;
     await Promise.allSettled([...this.#accepted].map(({ id }) => id));

@@ -1,5 +1,6 @@
 import { isKind, toFailure } from '../../../src-shared/errors.ts';
 import type { RunSummary } from '../../../src-shared/runs.ts';
+import type { ScheduleWarnings } from '../../../src-shared/schedules.ts';
 import { Loop } from '../../platform/loop.ts';
 import { isService } from '../../platform/store/presence.ts';
 import type { Core } from '../runs/index.ts';
@@ -66,6 +67,9 @@ export class Scheduler {
         { definition: schedule.definition, due: schedule.due },
         'A scheduled time passed while DataPortal was off.',
       );
+      await store.schedules.warn(schedule.definition, {
+        missed: { due: schedule.due ?? '', until: now.toISOString() },
+      });
       await store.schedules.advance(schedule, nextTime(schedule, now));
     }
   }
@@ -107,11 +111,21 @@ export class Scheduler {
 
   async #report(run: RunSummary): Promise<void> {
     if (run.status !== 'failed' && run.status !== 'interrupted') return;
+    const { store, log } = this.#core;
+    const { id, definition = '' } = run;
+    const logged = (error: unknown): string => {
+      const { message } = toFailure(error);
+      log.error({ run: id }, message);
+      return message;
+    };
+    let warning: ScheduleWarnings['webhook'];
     try {
-      const webhook = await this.#core.store.schedules.webhook(run.definition ?? '');
-      if (webhook) await reportFailure(webhook, run, this.#closing.signal);
+      const webhook = await store.schedules.webhook(definition);
+      if (!webhook) return;
+      await reportFailure(webhook, run, this.#closing.signal);
     } catch (error) {
-      this.#core.log.error({ run: run.id }, toFailure(error).message);
+      warning = { run: id, message: logged(error) };
     }
+    await store.schedules.warn(definition, { webhook: warning }).catch(logged);
   }
 }

@@ -1,6 +1,7 @@
 import type { Knex } from 'knex';
 import { DataPortalError } from '../../../src-shared/errors.ts';
-import type { Schedule } from '../../../src-shared/schedules.ts';
+import { differ, pruned } from '../../../src-shared/objects.ts';
+import type { Schedule, ScheduleWarnings } from '../../../src-shared/schedules.ts';
 import { write } from '../../platform/store/database.ts';
 import type { Vault } from '../../platform/store/vault.ts';
 import { requireAll } from '../definitions/index.ts';
@@ -10,6 +11,7 @@ import type { RunStore } from '../runs/index.ts';
 export interface StoredSchedule extends Omit<Schedule, 'webhook'> {
   definition: string;
   webhookHost?: string;
+  warnings?: ScheduleWarnings;
   /** When it fires next, in ISO 8601. Null while it is paused, or when no time is left. */
   due: string | null;
 }
@@ -23,8 +25,8 @@ interface Row {
 type Body = Omit<StoredSchedule, 'definition' | 'due'> & { secrets: Record<string, string> };
 
 function toSchedule({ definition, body, due }: Row): StoredSchedule {
-  const { when, timeZone, catchUp, paused, values, webhookHost } = JSON.parse(body) as Body;
-  return { definition, when, timeZone, catchUp, paused, values, webhookHost, due };
+  const { when, timeZone, catchUp, paused, values, webhookHost, warnings } = JSON.parse(body) as Body;
+  return { definition, when, timeZone, catchUp, paused, values, webhookHost, warnings, due };
 }
 
 async function readBody(db: Knex, definition: string): Promise<Body | undefined> {
@@ -63,8 +65,10 @@ export class Schedules {
     const given = { secrets, webhookHost: webhook ? new URL(webhook).host : undefined };
     await write(this.#db, async (db) => {
       await requireAll(db, 'definitions', [definition]);
-      const { secrets, webhookHost } = (webhook === undefined && (await readBody(db, definition))) || given;
-      const body = JSON.stringify({ ...rest, secrets, webhookHost } satisfies Body);
+      const before = await readBody(db, definition);
+      const { secrets, webhookHost } = (webhook === undefined && before) || given;
+      const warnings = pruned({ ...before?.warnings, ...(webhook !== undefined && { webhook: undefined }) });
+      const body = JSON.stringify({ ...rest, secrets, webhookHost, warnings } satisfies Body);
       await db('schedules')
         .insert({ definition, body, due: due?.toISOString() ?? null })
         .onConflict('definition')
@@ -77,6 +81,22 @@ export class Schedules {
     await this.#db('schedules')
       .where({ definition, due })
       .update({ due: next?.toISOString() ?? null });
+  }
+
+  /** Sets the given warnings, and removes those that are given as undefined. */
+  warn(definition: string, changes: ScheduleWarnings): Promise<void> {
+    return write(this.#db, async (db) => {
+      const before = await readBody(db, definition);
+      const warnings = pruned({ ...before?.warnings, ...changes });
+      if (!before || !differ(warnings, before.warnings)) return;
+      await db('schedules')
+        .where({ definition })
+        .update({ body: JSON.stringify({ ...before, warnings } satisfies Body) });
+    });
+  }
+
+  dismissWarnings(definition: string): Promise<void> {
+    return this.warn(definition, { missed: undefined, webhook: undefined });
   }
 
   async webhook(definition: string): Promise<string | undefined> {

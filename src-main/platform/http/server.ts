@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import * as http from 'node:http';
 import * as https from 'node:https';
-import { type AddressInfo, type Socket, isIP } from 'node:net';
+import { type AddressInfo, type Socket, createServer, isIP } from 'node:net';
 import { hostname } from 'node:os';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { ServerSettings } from '../../../src-shared/server.ts';
@@ -55,7 +55,19 @@ function listenError(error: unknown, { address, port }: ServerConfig): DataPorta
     EADDRNOTAVAIL: `${address} is not an address of this machine.`,
   };
   const text = messages[code] ?? `The server cannot listen on port ${port} of ${address} (${message}).`;
-  return new DataPortalError('failed', text, { cause: error });
+  return new DataPortalError(code === 'EADDRINUSE' ? 'locked' : 'failed', text, { cause: error });
+}
+
+/** Whether a server could listen there just now. */
+export async function isPortFree(port: number, address: string): Promise<boolean> {
+  const probe = createServer((socket) => socket.destroy());
+  try {
+    await once(probe.listen(port, address), 'listening');
+  } catch {
+    return false;
+  }
+  await once(probe.close(), 'close');
+  return true;
 }
 
 /** Listens, and hands on every request whose Host is known. An Express app is a handler too. */

@@ -14,11 +14,13 @@ import {
 import { validate } from '../../../src-shared/validate.ts';
 import type { Setting, Settings } from '../store/settings.ts';
 import { type Identity, describeCertificate, generateIdentity } from '../tls/certificate.ts';
-import { readIdentity } from '../tls/keystore.ts';
+import { identityReader } from '../tls/keystore.ts';
+import { expandHome } from '../user-paths.ts';
+import { certifiedOrigin, certifies } from './origin.ts';
 import type { RunningServer, ServerConfig } from './server.ts';
 
 /** Other processes change the settings too: the command line, and other nodes on the same store. */
-const FOLLOW_MS = 2000;
+const FOLLOW_MS = 500;
 
 const { on, address, port, hostNames } = serverSettingsSchema.shape;
 const text = z.string().default('');
@@ -48,7 +50,8 @@ export interface SwitchOptions {
 /** The fields that a change gives. Another keystore does not inherit the old one's passwords. */
 function given(change: ServerChange, before: Saved): Partial<Saved> {
   const fields = present(validate(serverChangeSchema, change, 'The setting'));
-  const moved = change.keystoreFile !== undefined && change.keystoreFile !== before.keystoreFile;
+  if (fields.keystoreFile) fields.keystoreFile = expandHome(fields.keystoreFile);
+  const moved = fields.keystoreFile !== undefined && fields.keystoreFile !== before.keystoreFile;
   return {
     ...(moved && { keystorePassword: '', keyPassword: '' }),
     ...fields,
@@ -63,6 +66,7 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
   readonly #options: SwitchOptions;
   readonly #setting: Setting<typeof savedSchema>;
   readonly #inTurn = pLimit(1);
+  readonly #readIdentity = identityReader();
   #started = false;
   #override: Partial<Saved> = {};
   #running?: { config: ServerConfig; server: RunningServer };
@@ -123,13 +127,16 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
     const { on, address, port = defaultPort, hostNames, keystoreFile } = saved;
     const pem =
       this.#running?.config.identity?.cert ?? (keystoreFile ? await this.#keystoreCert() : saved.generatedCert);
+    const certificate = pem ? describeCertificate(pem) : undefined;
+    const url = this.#running && certifiedOrigin(this.#running.server.url, { hostNames, certificate });
     return {
       ...{ on, address, port, hostNames, keystoreFile, secure },
       hasKeystorePassword: storedSecrets.includes('keystorePassword'),
       hasKeyPassword: storedSecrets.includes('keyPassword'),
-      url: this.#running?.server.url,
+      url,
+      ...(url && certificate && !certifies(certificate, url) && { isUncertified: true }),
       error: this.#error,
-      certificate: pem ? describeCertificate(pem) : undefined,
+      certificate,
     };
   }
 
@@ -175,7 +182,7 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
   }
 
   async #identity(saved: Saved): Promise<Identity> {
-    if (saved.keystoreFile) return readIdentity(saved.keystoreFile, saved.keystorePassword, saved.keyPassword);
+    if (saved.keystoreFile) return this.#readIdentity(saved.keystoreFile, saved.keystorePassword, saved.keyPassword);
     if (saved.generatedCert) return { cert: saved.generatedCert, key: saved.generatedKey };
     return generateIdentity(saved.hostNames);
   }

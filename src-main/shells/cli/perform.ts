@@ -18,7 +18,7 @@ import { Progress } from './progress.ts';
 import { readTransfer, withLoginAdvice } from './read-transfer.ts';
 import { planLines, resultLines, verificationLines } from './reports.ts';
 import { readValues } from './rules.ts';
-import { cancelSignal } from './signals.ts';
+import { cancelSignal, wasTerminated } from './signals.ts';
 import { StandardStreams } from './standard-streams.ts';
 import { withStore } from './with-store.ts';
 
@@ -60,19 +60,22 @@ export async function runRecorded(
   options: RunOptions,
 ): Promise<void> {
   const trigger: Trigger = { kind: 'command-line', user: process.env.USER ?? process.env.USERNAME };
-  const { id, result, failure } = await watched(options, async ({ signal, onProgress }) => {
+  const { id, status, result, failure } = await watched(options, async ({ signal, onProgress }) => {
     const { Runs } = await import('../../features/runs/runs.ts');
     const runs = await Runs.open(store, engine, 'command');
     try {
       const ticket = await runs.start({ ...request, trigger, onProgress });
-      if (signal.aborted) ticket.withdraw();
-      signal.addEventListener('abort', () => ticket.withdraw());
+      const stop = (): void => void (wasTerminated() ? runs.interrupt() : ticket.withdraw());
+      if (signal.aborted) stop();
+      signal.addEventListener('abort', stop);
       return await ticket.finished;
     } finally {
       await runs.close();
     }
   });
-  if (failure) throw fromFailure(failure);
+  // A command that is stopped fails in the same way whether or not its run is recorded.
+  if (failure)
+    throw fromFailure(wasTerminated() && status === 'interrupted' ? { ...failure, kind: 'cancelled' } : failure);
   if (result) reportResult(options, result, id);
 }
 

@@ -3,6 +3,7 @@ import { type Command, Option } from 'commander';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { ServerChange, ServerView } from '../../../src-shared/server.ts';
 import type { ServerSwitch } from '../../platform/http/switch.ts';
+import { expandHome } from '../../platform/user-paths.ts';
 import type { Store } from '../store.ts';
 import { command, repeated, wholeNumber } from './options.ts';
 import { columns, type JsonOption, printLines, report, say } from './output.ts';
@@ -70,7 +71,11 @@ async function configure(server: Server, options: ServerOptions): Promise<void> 
     port,
     address,
     hostNames: hostName?.filter(Boolean),
-    ...(keystore !== undefined && { keystoreFile: keystore && resolve(keystore), keystorePassword, keyPassword }),
+    ...(keystore !== undefined && {
+      keystoreFile: keystore && resolve(expandHome(keystore)),
+      keystorePassword,
+      keyPassword,
+    }),
   };
   const view = await withStore(async (store) => {
     const saved = await server.pick(store, change);

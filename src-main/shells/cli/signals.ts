@@ -6,11 +6,17 @@ const ECHO_MS = 1000;
 /** Long enough to tidy up, and to give up on connecting to a server that has gone silent. */
 const TIDYING_SECONDS = 30;
 
+let firstSignal: NodeJS.Signals | undefined;
+
+/** Whether the system told the process to stop, rather than a user with Ctrl+C. */
+export const wasTerminated = (): boolean => firstSignal !== undefined && firstSignal !== 'SIGINT';
+
 /** Aborts at Ctrl+C, SIGTERM or a closed terminal, so that work can clean up. Asked again, the process ends at once. */
 export function stopSignal(): AbortSignal {
   const controller = new AbortController();
   let firstAt: number | undefined;
-  const stop = (): void => {
+  const stop = (name: NodeJS.Signals): void => {
+    firstSignal ??= name;
     if (Date.now() - (firstAt ??= Date.now()) > ECHO_MS) process.exit(1);
     controller.abort();
   };

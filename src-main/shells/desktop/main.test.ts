@@ -186,7 +186,7 @@ describe('the built desktop app, on a stand-in for Electron', () => {
 
     await quit();
     const { api } = await launch(home);
-    expect((await api.runs.get.query({ id })).status).toBe('cancelled');
+    expect((await api.runs.get.query({ id })).status).toBe('interrupted');
   });
 
   test('a second instance quits without starting a service', async () => {

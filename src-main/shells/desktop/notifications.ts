@@ -1,5 +1,5 @@
 import { Notification } from 'electron';
-import { changesOf, describeChanges, isActive } from '../../../src-shared/runs.ts';
+import { changesOf, describeChanges, describeRefusals, isActive } from '../../../src-shared/runs.ts';
 import { counted, grouped } from '../../../src-shared/wording.ts';
 import type { Runs } from '../../features/runs/runs.ts';
 import type { Preferences } from './preferences.ts';
@@ -18,13 +18,17 @@ export function notify(text: { title: string; body: string }, onClick: () => voi
 export function notifyOfEndedRuns(runs: Runs, preferences: Preferences, onClick: () => void): void {
   runs.subscribe((run) => {
     const { status, definition = 'Transfer', rows } = run;
-    // Whoever cancelled a run knows that it has ended.
-    if (isActive(status) || status === 'cancelled' || !preferences.get('notifications')) return;
+    // Whoever cancelled a run, or quit, knows that it has ended.
+    if (isActive(status) || status === 'cancelled' || runs.closing || !preferences.get('notifications')) return;
     const changes = changesOf(run);
     const detail = changes ? `: ${describeChanges(changes, grouped)}` : '';
+    const refusals = describeRefusals(run);
     const text =
       status === 'succeeded'
-        ? { title: `${definition} finished`, body: `${counted(rows, 'row')} transferred${detail}.` }
+        ? {
+            title: `${definition} finished${refusals ? `, with ${refusals}` : ''}`,
+            body: `${counted(rows, 'row')} transferred${detail}.`,
+          }
         : { title: `${definition} failed`, body: 'The Console says why.' };
     notify(text, onClick);
   });

@@ -7,7 +7,7 @@ async function confirmQuit(runs: number): Promise<boolean> {
     type: 'warning',
     title: 'DataPortal',
     message: `Quit with ${counted(runs, 'transfer')} unfinished?`,
-    detail: 'Quitting cancels unfinished transfers. Their destinations keep what they held before.',
+    detail: 'Quitting interrupts unfinished transfers. Their destinations keep what they held before.',
     buttons: ['Keep Running', 'Quit'],
     defaultId: 0,
     cancelId: 0,

@@ -72,7 +72,7 @@ const running = ({ instances }: AgentView): string =>
   instances.flatMap(({ online, host, version }) => (online ? [`${host} (${version})`] : [])).join(', ');
 
 export function Agents(): ReactNode {
-  const query = useQuery(trpc.agents.list.queryOptions(undefined, { refetchInterval: 1000 }));
+  const query = useQuery(trpc.agents.list.queryOptions());
   const [editing, setEditing] = useState<{ name?: string }>();
   const [asked, setAsked] = useState<Asked>();
   const [issued, setIssued] = useState<AgentKey>();

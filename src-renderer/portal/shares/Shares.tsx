@@ -4,7 +4,7 @@ import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import type { ShareSummary, WorkspaceView } from '../../../src-shared/shares.ts';
 import { trpc } from '../../api.ts';
-import { statuses } from '../../console/labels.ts';
+import { statusOf } from '../../console/labels.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
 import { formatBrief, formatCount } from '../../parts/format.ts';
 import type { GridColumn } from '../../parts/Grid.tsx';
@@ -23,8 +23,8 @@ interface Row {
 
 function lastRunOf({ share }: Row): string {
   if (!share?.lastRun) return share ? 'Never run' : '';
-  const { status, endedAt, queuedAt } = share.lastRun;
-  return `${statuses[status].label}, ${formatBrief(endedAt ?? queuedAt)}`;
+  const { endedAt, queuedAt } = share.lastRun;
+  return `${statusOf(share.lastRun).label}, ${formatBrief(endedAt ?? queuedAt)}`;
 }
 
 function Name({ share }: Row): ReactNode {
@@ -43,7 +43,7 @@ function Name({ share }: Row): ReactNode {
 }
 
 export function Shares(): ReactNode {
-  const { data, error } = useQuery(trpc.shares.list.queryOptions(undefined, { refetchInterval: 3000 }));
+  const { data, error } = useQuery(trpc.shares.list.queryOptions());
   const rows = data?.flatMap((workspace): Row[] =>
     workspace.shares.length > 0 ? workspace.shares.map((share) => ({ workspace, share })) : [{ workspace }],
   );

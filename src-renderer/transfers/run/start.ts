@@ -13,6 +13,7 @@ import type { Submission } from '../../parts/submit.ts';
 import { showRun } from '../../shell/navigation.ts';
 import { draft, edit } from '../draft.ts';
 import { finished } from '../finished.ts';
+import { requireCurrent } from '../follow-stored.ts';
 import { isAsStored, requestOf, type Request } from '../request.ts';
 
 /** A run with the list of what it destroys. It may destroy nothing else that needs a permission. */
@@ -25,8 +26,12 @@ export function permissionsNeeded({ confirmed }: PlannedRun): Permission[] {
 }
 
 async function start(run: Request, submission: Submission): Promise<undefined> {
-  const { from, to } = draft.get().transfer;
-  const { id } = await client.transfer.start.mutate(run, submission);
+  await requireCurrent();
+  const fields = draft.get();
+  const { from, to } = fields.transfer;
+  // Unedited fields run as the definition itself, though they may spell its tables otherwise.
+  const isStored = isAsStored(fields) && !differ(run.transfer, finished(fields.transfer));
+  const { id } = await client.transfer.start.mutate(isStored ? { ...run, transfer: undefined } : run, submission);
   draft.change({ resetWatermarks: false, started: { id, from, to } });
   showRun(id);
 }
@@ -50,6 +55,7 @@ async function storedPermissions({ definition, transfer }: Request): Promise<Per
 
 /** Starts the fields as they stand. Gives the run instead if the user has to confirm it first. */
 export async function transferNow(submission: Submission): Promise<PlannedRun | undefined> {
+  await requireCurrent();
   const request = requestOf(draft.get());
   const run = { ...request, confirmed: await effectsOf(request) };
   return unpermitted(run.confirmed, await storedPermissions(request)).length > 0 ? run : start(run, submission);
@@ -59,12 +65,14 @@ export async function transferNow(submission: Submission): Promise<PlannedRun | 
 async function allowInLaterRuns(run: PlannedRun): Promise<void> {
   const fields = draft.get();
   const granted = permissionsNeeded(run);
+  const permitted = Object.fromEntries(granted.map((permission) => [permission, true]));
   if (fields.stored && isAsStored(fields)) {
     const { name, id = null } = fields.stored;
-    draft.change({ stored: await client.definitions.permit.mutate({ name, id, to: run.transfer.to, granted }) });
+    const stored = await client.definitions.permit.mutate({ name, id, to: run.transfer.to, granted });
+    draft.change({ stored, unedited: { ...fields.unedited, ...permitted } });
     void refresh(trpc.definitions);
   }
-  edit(Object.fromEntries(granted.map((permission) => [permission, true])));
+  edit(permitted);
 }
 
 export async function startConfirmed(run: PlannedRun, remember: boolean, submission: Submission): Promise<void> {

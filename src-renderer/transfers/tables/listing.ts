@@ -4,19 +4,18 @@ import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
 import { client, once, queryClient } from '../../api.ts';
 import { PORTAL, useConnector } from '../../parts/connectors.ts';
-import { draft, edit } from '../draft.ts';
-import { isAsStored } from '../request.ts';
+import { draft, edit, hasEdits } from '../draft.ts';
 import { respelt } from './choice.ts';
 
 async function readTables(from: Endpoint, isFile: boolean, signal: AbortSignal): Promise<TableSummary[]> {
   const tables = await client.transfer.tables.query({ from, loadedFrom: draft.get().stored?.name }, { signal });
   const fields = draft.get();
-  const { transfer, stored } = fields;
+  const { transfer } = fields;
   const shapes = respelt(transfer.shapes ?? {}, tables.map(tableLabel), isFile);
   if (transfer.from === from && differ(shapes, transfer.shapes)) {
     edit({ shapes });
     // Another spelling of the same tables is no edit.
-    if (stored && isAsStored(fields)) draft.change({ stored: { ...stored, transfer: draft.get().transfer } });
+    if (!hasEdits(fields)) draft.change({ unedited: draft.get().transfer });
   }
   return tables;
 }

@@ -1,6 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import { DataPortalError, toFailure } from '../../../../src-shared/errors.ts';
-import type { Note } from '../../../../src-shared/report.ts';
+import { countRefusedFiles, type Note } from '../../../../src-shared/report.ts';
 import { counted, shortened } from '../../../../src-shared/wording.ts';
 import { decodeRows } from '../../../engine/rows/codec.ts';
 import type { FeedInputs, RefusedInput } from '../../../engine/feed.ts';
@@ -21,9 +21,10 @@ const MOST_NOTES = 50;
 function capped(notes: Note[]): Note[] {
   const rest = notes.length - MOST_NOTES;
   if (rest <= 0) return notes;
+  const refusedFiles = countRefusedFiles(notes.slice(MOST_NOTES));
   return [
     ...notes.slice(0, MOST_NOTES),
-    { kind: 'caution', message: `The feed's log has ${counted(rest, 'more note')}.` },
+    { kind: 'caution', message: `The feed's log has ${counted(rest, 'more note')}.`, refusedFiles },
   ];
 }
 
@@ -140,7 +141,10 @@ export class FeedRun implements Snapshot {
     const { settings, log } = this.#feed;
     const { problems, held, remarks } = this.#intake;
     const { outcomes, savepoint } = this.#rows;
-    const notes = [...problems, ...held].map((message): Note => ({ kind: 'not-carried', message }));
+    const notes = [
+      ...problems.map((message): Note => ({ kind: 'not-carried', message, refusedFiles: 1 })),
+      ...held.map((message): Note => ({ kind: 'not-carried', message })),
+    ];
     for (const outcome of outcomes) {
       const { file, loaded } = outcome;
       log('info', `Loaded ${counted(loaded, 'row')} from ${file.name} (SHA-256 ${file.hash}).`);

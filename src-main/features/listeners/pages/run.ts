@@ -1,5 +1,5 @@
 import type { TableProgress } from '../../../../src-shared/report.ts';
-import { isActive, type Run, type RunStatus } from '../../../../src-shared/runs.ts';
+import { describeRefusals, isActive, type Run, type RunStatus } from '../../../../src-shared/runs.ts';
 import { grouped, shortened } from '../../../../src-shared/wording.ts';
 import { isSecret, type Parameters } from '../parameters.ts';
 import { replyOf } from '../reply.ts';
@@ -98,7 +98,8 @@ function parametersOf({ parameters }: Submitted): Html {
 /** Follows the run to its end. `path` is the page's own. What was submitted is not known after a restart. */
 export function runPage(run: Run, path: string, submitted: Submitted | undefined): string {
   const live = isActive(run.status);
-  const [tone, title] = looks[run.status];
+  const refusals = describeRefusals(run);
+  const [tone, title]: [Tone, string] = refusals ? ['wary', `Finished, with ${refusals}`] : looks[run.status];
   const { message, notes = [], effects = [] } = replyOf(run);
   const destroyed = effects.map((effect) => effect.message);
   const cancel = html`<form method="post" action="${path}/Cancel" data-follow="${path}"><button>Cancel</button></form>`;

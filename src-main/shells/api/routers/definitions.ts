@@ -40,6 +40,9 @@ export const definitionsRouter = router({
   /** Without secrets; `storedSecrets` says which are set. */
   get: procedure.input(byName).query(({ ctx, input }) => ctx.store.definitions.get(input.name)),
 
+  /** The same, but null for an unknown name. */
+  find: procedure.input(byName).query(async ({ ctx, input }) => (await ctx.store.definitions.find(input.name)) ?? null),
+
   /**
    * Changes the definition `loadedFrom` if `name` is the same, and otherwise makes a new one, which takes a name that is
    * in use only with `replace`. A secret that is left out of `settings` is taken from `loadedFrom` where `sameLogin` holds.

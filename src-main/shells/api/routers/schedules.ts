@@ -7,9 +7,9 @@ import { procedure, router } from '../trpc.ts';
 const byDefinition = z.object({ definition: nameSchema });
 
 export const schedulesRouter = router({
-  /** When each scheduled definition runs next: null for one that is paused. */
+  /** When each scheduled definition runs next: null for one that is paused. With its warnings. */
   due: procedure.query(async ({ ctx }) =>
-    (await ctx.store.schedules.list()).map(({ definition, due }) => ({ definition, due })),
+    (await ctx.store.schedules.list()).map(({ definition, due, warnings }) => ({ definition, due, warnings })),
   ),
 
   /** Null where the definition has none. */
@@ -23,6 +23,10 @@ export const schedulesRouter = router({
   save: procedure
     .input(byDefinition.extend({ schedule: scheduleSchema }))
     .mutation(({ ctx, input }) => saveSchedule(ctx.store, input.definition, input.schedule)),
+
+  dismissWarnings: procedure
+    .input(byDefinition)
+    .mutation(({ ctx, input }) => ctx.store.schedules.dismissWarnings(input.definition)),
 
   remove: procedure.input(byDefinition).mutation(({ ctx, input }) => ctx.store.schedules.remove(input.definition)),
 });

@@ -1,4 +1,5 @@
-import { serverChangeSchema } from '../../../../src-shared/server.ts';
+import { serverChangeSchema, serverSettingsSchema } from '../../../../src-shared/server.ts';
+import { isPortFree } from '../../../platform/http/server.ts';
 import type { ServerSwitch } from '../../../platform/http/switch.ts';
 import type { Services } from '../context.ts';
 import { procedure, router } from '../trpc.ts';
@@ -8,6 +9,9 @@ import { procedure, router } from '../trpc.ts';
 export function serverRouter(pick: (services: Services) => ServerSwitch) {
   return router({
     view: procedure.query(({ ctx }) => pick(ctx).view()),
+    isFree: procedure
+      .input(serverSettingsSchema.pick({ address: true, port: true }))
+      .query(({ input }) => isPortFree(input.port, input.address)),
     save: procedure.input(serverChangeSchema).mutation(({ ctx, input }) => pick(ctx).save(input)),
     generateCertificate: procedure
       .input(serverChangeSchema)

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { describeLag } from '../../../../src-shared/log.ts';
-import { isActive, type RunSummary, type Trigger } from '../../../../src-shared/runs.ts';
+import { describeRefusals, isActive, type RunSummary, type Trigger } from '../../../../src-shared/runs.ts';
 import { counted } from '../../../../src-shared/wording.ts';
 import type { History } from '../../../features/runs/history.ts';
 import { command, examples, wholeNumber } from '../options.ts';
@@ -22,13 +22,13 @@ function runTable(runs: RunSummary[]): string[] {
   const rows = runs.map(({ id, queuedAt, status, rows, trigger, definition, from, to, ...run }) => [
     String(id),
     localTime(queuedAt),
-    run.lag ? `following, ${describeLag(run.lag)}` : status,
+    run.lag ? `following, ${describeLag(run.lag)}` : [status, describeRefusals(run)].filter(Boolean).join(', '),
     rows,
     run.inserted ?? '',
     run.updated ?? '',
     run.deleted ?? '',
     starter(trigger),
-    definition ?? `${from} → ${to}`,
+    definition === undefined ? `${from} → ${to}` : `${definition}${run.edited ? ' (edited)' : ''}`,
   ]);
   return columns([
     ['RUN', 'TIME', 'STATUS', 'ROWS', 'INSERTED', 'UPDATED', 'DELETED', 'STARTED BY', 'TRANSFER'],

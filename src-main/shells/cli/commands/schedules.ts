@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { ScheduleView } from '../../../../src-shared/schedules.ts';
+import { describeWarnings, type ScheduleView } from '../../../../src-shared/schedules.ts';
 import type { StoredSchedule } from '../../../features/schedules/schedules.ts';
 import type { Store } from '../../store.ts';
 import { command, examples, repeated } from '../options.ts';
@@ -33,6 +33,7 @@ async function show(store: Store, definition: string, options: JsonOption): Prom
     ...Object.entries(values).map(([name, value]) => ['parameter', `${name}=${value}`]),
     ['webhook', webhookHost ?? 'none'],
     ...next.map((time, index) => [index === 0 ? 'next' : '', localTime(time, timeZone)]),
+    ...describeWarnings(schedule.warnings, (time) => localTime(time, timeZone)).map((each) => ['warning', each]),
   ]);
   const { isService } = await import('../../../platform/store/presence.ts');
   if (!(await store.presence.living()).some(isService))
@@ -109,5 +110,12 @@ export function addSchedules(program: Command): void {
     command(group, `${name} <DEFINITION>`, description).action((definition: string, options: JsonOption) =>
       change(definition, options, { paused: name === 'pause' }),
     );
+  command(group, 'dismiss <DEFINITION>', 'forget its warnings of a missed time or a failed webhook').action(
+    (definition: string, options: JsonOption) =>
+      withStore(async (store) => {
+        await store.schedules.dismissWarnings(definition);
+        await show(store, definition, options);
+      }),
+  );
   command(group, 'remove <DEFINITION>', 'delete a schedule, and keep its definition').action(remove);
 }

@@ -52,7 +52,8 @@ async function serve(options: ServeOptions): Promise<void> {
     service.portal.activity.on('problem', say);
     await announce(service, options);
     await stopped;
-    if (service.runs.active > 0) say(`Stopping. Runs have ${options.stopTimeout} s to finish, and are then cancelled.`);
+    if (service.runs.active > 0)
+      say(`Stopping. Runs have ${options.stopTimeout} s to finish, and are then interrupted.`);
   } finally {
     await service.close(options.stopTimeout * 1000);
     if (options.hideLink) removeLink(service.store.home);

@@ -1,0 +1,49 @@
+import { Alert, Button, Group, Text } from '@mantine/core';
+import { IconAlertTriangle } from '@tabler/icons-react';
+import { useMutation, useQuery } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import type { RunSummary } from '../../src-shared/runs.ts';
+import { describeWarnings, type ScheduleView } from '../../src-shared/schedules.ts';
+import { refresh, trpc } from '../api.ts';
+import { formatMoment } from '../parts/format.ts';
+import { notifyProblem } from '../parts/notify.ts';
+
+function Warning({ sentences, children }: { sentences: string[]; children?: ReactNode }): ReactNode {
+  if (sentences.length === 0) return null;
+  return (
+    <Alert color="orange" p="xs" icon={<IconAlertTriangle size={18} />}>
+      <Group gap="xs" wrap="nowrap" justify="space-between">
+        <div>
+          {sentences.map((sentence) => (
+            <Text key={sentence}>{sentence}</Text>
+          ))}
+        </div>
+        {children}
+      </Group>
+    </Alert>
+  );
+}
+
+/** A schedule's missed time, and its webhook's failure. */
+export function Warnings({ schedule: { definition, warnings } }: { schedule: ScheduleView }): ReactNode {
+  const dismiss = useMutation(
+    trpc.schedules.dismissWarnings.mutationOptions({
+      onSuccess: () => refresh(trpc.schedules),
+      onError: notifyProblem,
+    }),
+  );
+  return (
+    <Warning sentences={describeWarnings(warnings, formatMoment)}>
+      <Button variant="default" size="xs" flex="none" onClick={() => dismiss.mutate({ definition })}>
+        Dismiss
+      </Button>
+    </Warning>
+  );
+}
+
+/** Says so if the webhook was not told that this run failed. */
+export function UnreportedRun({ run }: { run: RunSummary }): ReactNode {
+  const { data } = useQuery(trpc.schedules.due.queryOptions());
+  const webhook = data?.find(({ definition }) => definition === run.definition)?.warnings?.webhook;
+  return <Warning sentences={webhook?.run === run.id ? [webhook.message] : []} />;
+}

@@ -1,0 +1,26 @@
+import { Button, Group } from '@mantine/core';
+import type { ReactNode } from 'react';
+import { Problem } from '../parts/Problem.tsx';
+import { draft, fill } from './draft.ts';
+
+/** Lets the user choose between their edits and the definition as someone else has stored it meanwhile. */
+export function ChangedElsewhere(): ReactNode {
+  const now = draft.use((fields) => fields.changedElsewhere);
+  if (!now) return null;
+  const message = `“${now.name}” was changed while you were editing it. Choose which to go on with.`;
+  return (
+    <Problem error={{ kind: 'stale', message }}>
+      <Group gap="xs">
+        <Button variant="default" onClick={() => fill(now.transfer, now)}>
+          Load the Stored One
+        </Button>
+        <Button
+          variant="default"
+          onClick={() => draft.change({ stored: now, unedited: now.transfer, changedElsewhere: undefined })}
+        >
+          Keep My Edits
+        </Button>
+      </Group>
+    </Problem>
+  );
+}
