@@ -2,22 +2,17 @@
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { utils, write } from '@e965/xlsx';
 import { cliPath } from '../test-support/cli.ts';
 import { createCli, scratchFolder, startServer } from '../test-support/index.ts';
 import { openRunFolder } from '../test-support/scratch.ts';
+import { lotRows, lotsAsCsv } from './lots.ts';
 import { measure } from './measure.ts';
 import { words } from './routes.ts';
 
 openRunFolder();
 const count = Number(process.argv[2] ?? 1_000_000);
 const folder = scratchFolder();
-const rows = Array.from({ length: count }, (_, at) => {
-  const day = new Date(Date.UTC(2022, 0, 1 + (at % 1000))).toISOString().slice(0, 10);
-  return [at + 1, 1 + ((at * 104_729) % 10_000), ((at * 37) % 100_000) / 100, day, `lot-${at * 977}`];
-});
-const header = ['id', 'product', 'price', 'day', 'label'];
-const text = [header, ...rows].map((row) => `${row.join()}\n`).join('');
+const text = lotsAsCsv(lotRows(count));
 const file = (name: string, content: string | Buffer) => (
   writeFileSync(join(folder, name), content),
   join(folder, name)
@@ -30,8 +25,6 @@ const german = file(
     .replaceAll('.', ',')
     .replace(/(\d{4})-(\d\d)-(\d\d)/g, '$3.$2.$1'),
 );
-const book = utils.book_new(utils.aoa_to_sheet([header, ...rows], { dense: true }), 't');
-const workbook = file('t.xlsx', write(book, { type: 'buffer', compression: true }) as Buffer);
 
 const cli = createCli();
 const server = await startServer('postgres', { durable: true });
@@ -70,7 +63,6 @@ try {
   const copy = await load('CSV', count, transfer(plain));
   await load('CSV, gzip', count, transfer(file('t.csv.gz', gzipSync(text, { level: 1 }))));
   await load('CSV with decimal commas and dotted dates', count, transfer(german));
-  await load('Excel', count, transfer(workbook));
   await load('a feed, with generated key and date', count, feed(''));
   await load('a feed, with its own key and date', count, feed('&primaryKey=id&dateController=day'));
   await time('PostgreSQL → CSV', count, ...transfer(copy.url)(`${join(folder, 'out')}/`));

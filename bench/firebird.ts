@@ -5,7 +5,7 @@ import { parseArgs } from 'node:util';
 import { type FirebirdDatabase, startFirebird } from '../test-support/firebird.ts';
 import { startServer, type TestDatabase } from '../test-support/index.ts';
 import { openRunFolder } from '../test-support/scratch.ts';
-import { fingerprint } from './fingerprint.ts';
+import { differences, fingerprint } from './fingerprint.ts';
 import { measure, type Measurement } from './measure.ts';
 import { direct, type Entrant, race } from './race.ts';
 import { report } from './report.ts';
@@ -70,7 +70,7 @@ try {
     await firebird.createDatabase(),
   ];
   await loadShop(shop, scale);
-  const course = { rounds, expected: await fingerprint(shop), prepare: () => postgres.createDatabase() };
+  const expected = await fingerprint(shop);
   await direct(shop.url).copy(inPostgres);
   await inPostgres.exec('VACUUM ANALYZE');
   await direct(inPostgres.url).copy({ ...inPostgres, url: inFirebird.url });
@@ -99,7 +99,10 @@ try {
   };
   for (const [name, entrants] of Object.entries(races)) {
     if (name !== (values.route ?? name)) continue;
-    const results = await race(values['no-peers'] ? entrants.slice(0, 1) : entrants, course);
+    const results = await race(
+      { entrants: values['no-peers'] ? entrants.slice(0, 1) : entrants, check: (to) => differences(to, expected) },
+      { rounds, create: () => postgres.createDatabase() },
+    );
     console.log(`\n${name}\n\n${report(results)}`);
     if (results[0]?.faults.size) process.exitCode = 1;
   }

@@ -1,13 +1,13 @@
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
 import { Argument, Command, InvalidArgumentError } from 'commander';
 import { findProgram } from '../scripts/programs.js';
 import { clients } from '../test-support/clients.ts';
 import { createDatabase, startServer, type TestDatabase, type Vendor } from '../test-support/index.ts';
 import { describeMissing } from '../test-support/needs.ts';
-import { openRunFolder, scratchFolder } from '../test-support/scratch.ts';
+import { openRunFolder } from '../test-support/scratch.ts';
+import { courseOf } from './courses.ts';
 import { differences, fingerprint } from './fingerprint.ts';
-import { direct, installedPeers, race, throughAgent, throughPortal } from './race.ts';
+import { direct, race } from './race.ts';
 import { report } from './report.ts';
 import { routes } from './routes.ts';
 import { loadShop, shopTables } from './shop.ts';
@@ -18,7 +18,7 @@ function positive(text: string): number {
 }
 
 const command = new Command('npm run bench --')
-  .description('Times whole copies of the shop database beside other tools, and checks every copy.')
+  .description('Times routes on the shop database beside other tools, and checks every copy.')
   .addArgument(
     new Argument('[routes...]').choices([...Object.keys(routes), 'all']).default(Object.keys(routes).slice(0, 1)),
   )
@@ -60,6 +60,7 @@ try {
     return copy;
   };
   const sources: Partial<Record<Vendor, TestDatabase>> = { mysql: shop };
+  const shopIn = async (vendor: Vendor) => (sources[vendor] ??= await copyShop(vendor));
 
   const rows = shopTables.reduce((sum, { name }) => sum + Number(expected[`${name} count`]), 0);
   const versions = [await clients.postgres(postgres.url, 'SHOW server_version'), await shop.query('SELECT version()')];
@@ -70,22 +71,11 @@ try {
   for (const [name, route] of Object.entries(routes)) {
     if (!chosen.includes(name) && !chosen.includes('all')) continue;
     console.error(`Running ${name}…`);
-    const database = (sources[route.from] ??= await copyShop(route.from));
-    const { csvOf } = route;
-    const from = csvOf ? { ...database, url: join(scratchFolder(), `${csvOf}.csv`) } : database;
-    if (csvOf) await database.exec(`\\copy ${csvOf} TO '${from.url}' CSV HEADER`);
-    const facts = Object.entries(expected).filter(([fact]) => fact.startsWith(csvOf ?? ''));
-    const entrants = [
-      direct(from.url),
-      ...(options.portal && !csvOf ? [await throughPortal(from), await throughAgent(from)] : []),
-      ...(options.peers ? installedPeers(route.peers, from) : []),
-    ];
-    const prepare = async () => {
-      const to = await create(route.to);
-      await clients.postgres(postgres.url, 'CHECKPOINT');
-      return to;
-    };
-    const results = await race(entrants, { rounds: options.rounds, expected: Object.fromEntries(facts), prepare });
+    const results = await race(await courseOf(route, { ...options, expected, shopIn }), {
+      rounds: options.rounds,
+      create: () => create(route.to),
+      settle: () => clients.postgres(postgres.url, 'CHECKPOINT'),
+    });
     console.log(`\n${name}\n\n${report(results)}`);
     if (results.some(({ entrant, faults }) => entrant.ours && faults.size > 0)) process.exitCode = 1;
   }

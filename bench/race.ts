@@ -2,7 +2,6 @@ import { findProgram } from '../scripts/programs.js';
 import { cliPath } from '../test-support/cli.ts';
 import { createCli, freePort, type TestDatabase } from '../test-support/index.ts';
 import { startAgent } from './agent.ts';
-import { differences, type Fingerprint } from './fingerprint.ts';
 import { measure, type Measurement, peakMegabytes } from './measure.ts';
 import { type Peer, words } from './routes.ts';
 
@@ -10,6 +9,8 @@ export interface Entrant {
   name: string;
   /** DataPortal's copies must be exact. A peer's faults are only reported. */
   ours: boolean;
+  /** Fills the empty destination with what the entrant is to find there. This is not timed. */
+  prepare?(to: TestDatabase): Promise<void>;
   copy(to: TestDatabase): Promise<Measurement>;
   /** Frees what the entrant holds, and may add a remark to its result. */
   close?(): Promise<string>;
@@ -22,9 +23,9 @@ export interface Result {
   remark?: string;
 }
 
-export function direct(from: string, { env } = createCli()): Entrant {
+export function direct(from: string, { env } = createCli(), command = ['transfer']): Entrant {
   const copy = (to: TestDatabase) =>
-    measure(words(process.execPath, cliPath, 'transfer', '--from', from, '--to', to.url), env);
+    measure(words(process.execPath, cliPath, ...command, '--from', from, '--to', to.url), env);
   return { name: 'DataPortal', ours: true, copy };
 }
 
@@ -77,22 +78,31 @@ export function installedPeers(peers: Peer[], from: TestDatabase): Entrant[] {
 }
 
 export interface Course {
+  entrants: Entrant[];
+  /** Names what is wrong with a copy. */
+  check(to: TestDatabase): Promise<string[]>;
+}
+
+export interface Track {
   rounds: number;
-  expected: Fingerprint;
-  /** An empty destination, on servers that have no writes pending. */
-  prepare(): Promise<TestDatabase>;
+  /** An empty destination. */
+  create(): Promise<TestDatabase>;
+  /** Leaves the servers with no writes pending. */
+  settle?(): Promise<unknown>;
 }
 
 /** Entrants take turns, so that a drift in the machine's speed falls on all of them. Every copy is checked. */
-export async function race(entrants: Entrant[], course: Course): Promise<Result[]> {
-  const results = entrants.map((entrant): Result => ({ entrant, runs: [], faults: new Set() }));
-  for (let round = 1; round <= course.rounds; round++) {
+export async function race(course: Course, track: Track): Promise<Result[]> {
+  const results = course.entrants.map((entrant): Result => ({ entrant, runs: [], faults: new Set() }));
+  for (let round = 1; round <= track.rounds; round++) {
     for (const { entrant, runs, faults } of results) {
-      const to = await course.prepare();
+      const to = await track.create();
+      await entrant.prepare?.(to);
+      await track.settle?.();
       try {
         const run = await entrant.copy(to);
         console.error(`  round ${round}: ${entrant.name} took ${run.seconds.toFixed(2)} s`);
-        for (const fact of await differences(to, course.expected)) faults.add(`wrong ${fact}`);
+        for (const fact of await course.check(to)) faults.add(`wrong ${fact}`);
         runs.push(run);
       } catch (error) {
         console.error(`  round ${round}: ${entrant.name}: ${String(error)}`);

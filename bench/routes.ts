@@ -6,15 +6,20 @@ import { shopTables } from './shop.ts';
 export interface Peer {
   name: string;
   programs: string[];
-  /** A bash command line. It runs in an empty folder, and the destination exists and is empty. */
+  /** A bash command line. It runs in an empty folder, and the destination exists. */
   command(from: TestDatabase, to: TestDatabase): string;
 }
 
 export interface Route {
-  from: Vendor;
+  /** `xlsx` is a workbook of a million rows, which is timed beside the same rows as CSV. */
+  from: Vendor | 'xlsx';
   to: Vendor;
   /** The route's source is this table alone, as the CSV file that psql writes of it. */
   csvOf?: string;
+  /** What the destination has beforehand: the shop's empty tables, or a full copy. A snapshot is then timed too. */
+  into?: 'tables' | 'copy';
+  /** DataPortal's arguments, where they are more than `transfer` and the two ends. */
+  command?: string[];
   peers: Peer[];
 }
 
@@ -28,6 +33,22 @@ const pgloader: Peer = {
   programs: ['pgloader'],
   command: (from, to) =>
     `pgloader --root-dir "$PWD" ${words(from.vendor === 'sqlite' ? `sqlite://${from.url}` : from.url, to.url)}`,
+};
+
+/** It would look for the tables in a schema that is named after the source's database. */
+const pgloaderData: Peer = {
+  ...pgloader,
+  name: 'pgloader, data only',
+  command(from, to) {
+    const load = `LOAD DATABASE FROM ${from.url} INTO ${to.url} WITH data only ALTER SCHEMA '${from.name}' RENAME TO 'public';`;
+    return `printf %s ${words(load)} > data.load && pgloader --root-dir "$PWD" data.load`;
+  },
+};
+
+const vacuumInto: Peer = {
+  name: 'VACUUM INTO',
+  programs: [],
+  command: (from, to) => `rm ${words(to.url)} && sqlite3 ${words(from.url, `VACUUM INTO '${to.url}'`)}`,
 };
 
 function mydumperLogin({ url }: TestDatabase): string {
@@ -107,6 +128,9 @@ const psqlCopy: Peer = {
     `psql ${words('-Xqc', orderLines, '-c', `\\copy order_lines FROM '${from.url}' CSV HEADER`, to.url)}`,
 };
 
+const REPLACE_ROWS = ['transfer', '--mode', 'replace-rows'];
+const overCopy = (...command: string[]): Route => ({ from: 'mysql', to: 'postgres', into: 'copy', command, peers: [] });
+
 /** The first is the default. */
 export const routes: Record<string, Route> = {
   'mariadb-postgres': { from: 'mysql', to: 'postgres', peers: [pgloader] },
@@ -115,4 +139,10 @@ export const routes: Record<string, Route> = {
   'mariadb-mariadb': { from: 'mysql', to: 'mysql', peers: [mydumper, mariadbDump] },
   'postgres-postgres': { from: 'postgres', to: 'postgres', peers: [pgDump, pgcopydb] },
   'postgres-sqlite': { from: 'postgres', to: 'sqlite', peers: [sqliteImport] },
+  'sqlite-sqlite': { from: 'sqlite', to: 'sqlite', peers: [vacuumInto] },
+  'xlsx-postgres': { from: 'xlsx', to: 'postgres', peers: [] },
+  'into-schema': { from: 'mysql', to: 'postgres', into: 'tables', command: REPLACE_ROWS, peers: [pgloaderData] },
+  'replace-rows': overCopy(...REPLACE_ROWS),
+  upsert: overCopy('transfer', '--mode', 'upsert'),
+  verify: overCopy('verify'),
 };

@@ -1,4 +1,4 @@
-// Times sync, verify and upsert beside a full copy of the shop, from MariaDB to PostgreSQL.
+// Times sync beside a full copy of the shop, from MariaDB to PostgreSQL.
 // Run "npm run build", then "npx jiti bench/sync.ts [SCALE [ROUNDS]]".
 import { cliPath } from '../test-support/cli.ts';
 import { createCli, freePort, startServer, type TestDatabase } from '../test-support/index.ts';
@@ -33,10 +33,10 @@ try {
     await shop.exec(shopChanges(count, made + 1, scale));
     made += count;
   }
-  async function time(name: string, command: string, from: string, to: TestDatabase, ...options: string[]) {
+  async function time(name: string, from: string, to: TestDatabase, ...options: string[]) {
     await to.exec('CHECKPOINT');
     bytes = 0;
-    const line = words(process.execPath, cliPath, command, '--from', from, '--to', to.url, ...options);
+    const line = words(process.execPath, cliPath, 'transfer', '--from', from, '--to', to.url, ...options);
     results.set(name, [...(results.get(name) ?? []), { ...(await measure(line, cli.env)), bytes }]);
   }
   async function check(to: TestDatabase) {
@@ -47,17 +47,15 @@ try {
 
   for (let round = 0; round < rounds; round++) {
     const near = await postgres.createDatabase();
-    await time('a full copy', 'transfer', shop.url, near);
+    await time('a full copy', shop.url, near);
     await change(1000);
-    await time('sync after 1,000 transactions', 'transfer', shop.url, near, '--mode', 'sync');
-    await time('verify', 'verify', shop.url, near);
-    await time('upsert of unchanged rows', 'transfer', shop.url, near, '--mode', 'upsert');
+    await time('sync after 1,000 transactions', shop.url, near, '--mode', 'sync');
     await check(near);
 
     const far = await postgres.createDatabase();
-    await time('a full copy through a Portal', 'transfer', relay.url, far);
+    await time('a full copy through a Portal', relay.url, far);
     await change(100);
-    await time('sync through a Portal after 100 transactions', 'transfer', relay.url, far, '--mode', 'sync');
+    await time('sync through a Portal after 100 transactions', relay.url, far, '--mode', 'sync');
     await check(far);
   }
 
