@@ -81,6 +81,17 @@ describe.skipIf(missing(...vendors)).each(routes)('an incremental load from %s t
       expect(await to.query('SELECT v, count(*) FROM t GROUP BY v')).toEqual(['old|3000']);
     });
 
+    test('stops when the numbers of a small table start again, but not when its last rows are deleted', async () => {
+      const { from, run, to } = await loaded(key, 'id', `SELECT n, 'old', NULL FROM ${numbers(source, 20)}`);
+      await from.exec('DELETE FROM t WHERE id > 18');
+      await run();
+      for (const rows of [3, 30]) {
+        await from.exec(`DELETE FROM t; INSERT INTO t SELECT n, 'new', NULL FROM ${numbers(source, rows)}`);
+        if (key || rows === 3) expect((await failureOf(run())).message).toContain('its watermark, 20');
+      }
+      expect(await to.query('SELECT v, count(*) FROM t GROUP BY v')).toEqual(['old|20']);
+    });
+
     test('gives a new column its values in the old rows', async () => {
       const { from, to, run } = await loaded(key);
       await from.exec("ALTER TABLE t ADD state varchar(9); UPDATE t SET state = 'old'");
@@ -111,6 +122,27 @@ describe.skipIf(missing(...vendors)).each(routes)('an incremental load from %s t
     await run();
     await run();
     expect(await ids()).toBe('1,1,3,5,9,9,9');
+  });
+
+  test('without a key stops rather than put a changed row beside its old version', async () => {
+    const { from, to, run, ids } = await loaded('');
+    await from.exec("UPDATE t SET v = 'edited', at = '2099-01-01 00:00:00' WHERE id = 1");
+    for (const load of [undefined, { mode: 'period', period: '1 day' } as const])
+      expect((await failureOf(run({ load }))).remedies).toContainEqual(
+        expect.objectContaining({ option: 'key', value: 'id' }),
+      );
+    await run({ load: { key: ['id'] } });
+    expect(await to.query("SELECT id FROM t WHERE v = 'edited'")).toEqual(['1']);
+    await from.exec('UPDATE t SET id = 10 WHERE id = 9');
+    expect((await failureOf(run())).message).toContain('other rows with the same "at"');
+    expect(await ids()).toBe('1,3,5,9');
+  });
+
+  test('takes a unique column without NULL as its key', async () => {
+    const { from, to, run } = await loaded('NOT NULL UNIQUE');
+    await from.exec("UPDATE t SET v = 'edited', at = '2024-02-01 00:00:00' WHERE id = 1");
+    expect(await run()).toMatchObject({ inserted: 0, updated: 1 });
+    expect(await to.query('SELECT v FROM t WHERE id = 1')).toEqual(['edited']);
   });
 
   test('without a key stops where a new column would cost archived rows', async () => {

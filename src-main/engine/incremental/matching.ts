@@ -2,14 +2,21 @@
 import { tableRef } from '../../../src-shared/schema.ts';
 import { type Side, rowSpelling } from '../compare/spelling.ts';
 import type { RowSelection } from '../destination.ts';
+import { cursorOf } from '../plan/cursor.ts';
+import { keyOf } from '../plan/key.ts';
 import { rangeInTarget } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
 import type { ColumnPlan, TablePlan } from '../plan/types.ts';
 import { batchOf, exactLinesOf, linesOf } from '../rows/codec.ts';
 import { rowHasher } from '../rows/hashes.ts';
 import { Shaper } from '../rows/shaper.ts';
-import type { Batch, Condition } from '../source.ts';
+import type { Batch, Condition, ReadRequest } from '../source.ts';
 import { RowCounts } from './row-counts.ts';
+
+/** The cursor and then the key. With the cursor among them, a change that committed late shows as well as a new row. */
+export function identifyingColumns(plan: TablePlan): ColumnPlan[] {
+  return [...new Set([cursorOf(plan), ...(keyOf(plan) ?? [])])];
+}
 
 /** The copy's rows that lie in a range of the source's cursor. */
 export function copyRange(plan: TablePlan, range: Condition[]): RowSelection {
@@ -32,6 +39,12 @@ export function hasherFor(columns: ColumnPlan[], side: Side, quick = false): (ba
   return (batch) => hashesOf(batchOf(exactLinesOf(batch).map(spell)));
 }
 
+/** Hashes one column of rows that have all of `columns`. */
+export function columnHasher(columns: ColumnPlan[], column: ColumnPlan, side: Side): (batch: Batch) => Int32Array {
+  const [position, hashesOf] = [columns.indexOf(column), hasherFor([column], side)];
+  return (batch) => hashesOf(batchOf(exactLinesOf(batch).map((line) => line.split('\t')[position] ?? '')));
+}
+
 export interface Matching {
   plan: TablePlan;
   /** What identifies a row. */
@@ -45,28 +58,52 @@ function shaperFor({ plan, columns }: Matching, { destination }: Planning): Shap
   return new Shaper({ ...plan, columns }, destination.capabilities.values, 'compare');
 }
 
-export async function readCopy(matching: Matching, planning: Planning, expectedRows?: number): Promise<RowCounts> {
-  const { plan, columns, range, quick } = matching;
-  const [counts, hashesOf] = [new RowCounts(expectedRows), hasherFor(columns, 'destination', quick)];
+function sourceRequest({ plan, columns, range }: Matching, shaper: Shaper): ReadRequest {
+  const [names, conditions] = [columns.map(({ from }) => from.name), [...plan.filter, ...range]];
+  return { table: tableRef(plan.source), columns: names, asBytes: shaper.asBytes('from'), conditions };
+}
+
+/** The source's rows, spelt for the destination's types. */
+export function readSource(matching: Matching, planning: Planning): AsyncIterable<Batch> {
+  const shaper = shaperFor(matching, planning);
+  return shaper.shape(planning.snapshot.read(sourceRequest(matching, shaper)));
+}
+
+export function readCopyRows(matching: Matching, planning: Planning): AsyncIterable<Batch> {
+  const { plan, columns, range } = matching;
   const names = columns.map(({ to }) => to.name);
-  const asBytes = shaperFor(matching, planning).asBytes('to');
-  for await (const batch of planning.destination.readRows(copyRange(plan, range), names, asBytes))
-    counts.add(hashesOf(batch));
+  return planning.destination.readRows(copyRange(plan, range), names, shaperFor(matching, planning).asBytes('to'));
+}
+
+export async function readCopy(matching: Matching, planning: Planning, expectedRows?: number): Promise<RowCounts> {
+  const [counts, hashesOf] = [new RowCounts(expectedRows), hasherFor(matching.columns, 'destination', matching.quick)];
+  for await (const batch of readCopyRows(matching, planning)) counts.add(hashesOf(batch));
   return counts;
 }
 
 /** Takes each of the source's rows out of `copy`. Yields those that were not in it, as the source spells them. */
 export async function* missingFrom(copy: RowCounts, matching: Matching, planning: Planning): AsyncGenerator<string> {
-  const { plan, columns, range, quick } = matching;
   const shaper = shaperFor(matching, planning);
-  const hashesOf = hasherFor(columns, 'source', quick);
-  const names = columns.map(({ from }) => from.name);
-  const conditions = [...plan.filter, ...range];
-  const request = { table: tableRef(plan.source), columns: names, asBytes: shaper.asBytes('from'), conditions };
-  for await (const batch of planning.snapshot.read(request)) {
+  const hashesOf = hasherFor(matching.columns, 'source', matching.quick);
+  for await (const batch of planning.snapshot.read(sourceRequest(matching, shaper))) {
     const hashes = hashesOf(shaper.shapeBatch(batch));
     let lines: string[] | undefined;
     for (let row = 0; row < batch.rows; row++)
       if (!copy.take(hashes, row)) yield (lines ??= linesOf(batch))[row] as string;
   }
+}
+
+/** How many rows each end has, and how many of them both have. */
+export async function countShared(
+  matching: Matching,
+  planning: Planning,
+): Promise<Record<'source' | 'copy' | 'shared', number>> {
+  const [held, hashesOf] = [await readCopy(matching, planning), hasherFor(matching.columns, 'source')];
+  const counts = { source: 0, copy: held.remaining, shared: 0 };
+  for await (const batch of readSource(matching, planning)) {
+    const hashes = hashesOf(batch);
+    counts.source += batch.rows;
+    for (let row = 0; row < batch.rows; row++) if (held.take(hashes, row)) counts.shared++;
+  }
+  return counts;
 }

@@ -1,9 +1,10 @@
 /** Without a key, an incremental load adds the rows that the copy lacks, and touches none that it has. */
+import { cursorOf } from '../plan/cursor.ts';
 import type { Planning } from '../plan/plan.ts';
 import { type TablePlan, loadedColumns } from '../plan/types.ts';
-import { batchOf, exactLinesOf, keepRows } from '../rows/codec.ts';
+import { keepRows } from '../rows/codec.ts';
 import type { Batch } from '../source.ts';
-import { hasherFor, readCopy } from './matching.ts';
+import { columnHasher, hasherFor, readCopy } from './matching.ts';
 
 export type RowFilter = (batches: AsyncIterable<Batch>) => AsyncGenerator<Batch>;
 
@@ -18,15 +19,13 @@ export async function newRowFilter(plan: TablePlan, planning: Planning): Promise
   const held = await readCopy({ plan, columns, range: window }, planning);
   if (held.remaining === 0) return undefined;
 
-  const position = columns.findIndex(({ from }) => from === cursor.column);
   const hashRows = hasherFor(columns, 'source');
-  const hashCursors = hasherFor(columns.slice(position, position + 1), 'source');
+  const hashCursors = columnHasher(columns, cursorOf(plan), 'source');
   return async function* (batches) {
     const copy = held.copy();
     for await (const batch of batches) {
       const [rows, older] = [hashRows(batch), planning.olderValues.get(plan.chosen.label)];
-      const cursors =
-        older && hashCursors(batchOf(exactLinesOf(batch).map((line) => line.split('\t')[position] ?? '')));
+      const cursors = older && hashCursors(batch);
       // Behind the look-back, a row that differs is an edited one unless the source has more rows of its cursor value.
       const fresh = keepRows(batch, (row) => !copy.take(rows, row) && !(cursors && older.sufficed(cursors, row)));
       if (fresh.rows > 0) yield fresh;

@@ -6,8 +6,6 @@
  * do the whole check. Otherwise the older rows' keys and cursor values are compared, and the load reaches further back.
  */
 import { isDeepStrictEqual } from 'node:util';
-import { DataPortalError } from '../../../src-shared/errors.ts';
-import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, tableRef } from '../../../src-shared/schema.ts';
 import { counted, shown } from '../../../src-shared/wording.ts';
@@ -17,19 +15,13 @@ import { cursorOf } from '../plan/cursor.ts';
 import { keyOf } from '../plan/key.ts';
 import { windowOf } from '../plan/modes.ts';
 import type { Planning } from '../plan/plan.ts';
-import { type ColumnPlan, type TablePlan, noteOn } from '../plan/types.ts';
+import { type TablePlan, noteOn } from '../plan/types.ts';
 import { decodeField } from '../rows/codec.ts';
 import { summarize } from '../rows/summary.ts';
 import type { Condition, ReadRequest, RowSummary } from '../source.ts';
 import { ordering } from '../values/ordering.ts';
-import { parseMoment } from '../values/times.ts';
-import { familyOf } from '../values/types.ts';
-import { copyRange, missingFrom, readCopy } from './matching.ts';
-
-/** The cursor and then the key. With the cursor among them, a change that committed late shows as well as a new row. */
-function identifyingColumns(plan: TablePlan): ColumnPlan[] {
-  return [...new Set([cursorOf(plan), ...(keyOf(plan) ?? [])])];
-}
+import { copyRange, identifyingColumns, missingFrom, readCopy } from './matching.ts';
+import { isDated, refuseRestart } from './restart.ts';
 
 /** From the start date, or from `from`, up to `end`. Rows without a cursor value are in every run's window instead. */
 function rangeBefore(plan: TablePlan, { scope }: Planning, end: string, from?: string): Condition[] {
@@ -42,23 +34,6 @@ function rangeBefore(plan: TablePlan, { scope }: Planning, end: string, from?: s
 function sourceRange(plan: TablePlan, range: Condition[]): ReadRequest {
   const columns = identifyingColumns(plan).map(({ from }) => from.name);
   return { table: tableRef(plan.source), columns, conditions: [...plan.filter, ...range] };
-}
-
-const isDated = (column: Column, value: string): boolean =>
-  familyOf(column.type) !== 'number' && parseMoment(value) !== undefined;
-
-/** Rows with numbers that were given out before would overwrite the copy's rows, or pass for them. */
-async function refuseRestart(plan: TablePlan, watermark: string, start: string, { snapshot }: Planning): Promise<void> {
-  const column = cursorOf(plan).from;
-  // A source with a memory, such as a feed, shows only what is new.
-  if (isDated(column, watermark) || snapshot.inputs) return;
-  const request = sourceRange(plan, [{ column: column.name, operator: '>=', value: start }]);
-  let rows = 0;
-  for await (const batch of snapshot.read({ ...request, limit: 1 })) rows += batch.rows;
-  if (rows > 0) return;
-  const { label } = plan.chosen;
-  const message = advised`The greatest "${column.name}" of "${label}" lies far behind its watermark, ${shown(watermark)}, so the source's numbers may have started again. Nothing was changed. Load the new rows into another table, or, if they belong in this one, ${remedy('reset the watermarks', { option: 'resetWatermarks', value: true })}.`;
-  throw new DataPortalError('mismatch', message, { tables: [label] });
 }
 
 /** How many rows there are, and their least cursor value unless one of them has no certain place in the order. */
@@ -89,10 +64,9 @@ export async function checkOlderRows(plan: TablePlan, planning: Planning): Promi
   ]);
   const found: OlderRows = { end, source, copyRows };
   const isAsRecorded = isDeepStrictEqual(found, cursor.older);
-  cursor.older = found;
-  if (source.rows === 0) return [];
-  await refuseRestart(plan, cursor.watermark, end, planning);
-  if (isAsRecorded) return [];
+  Object.assign(cursor, { older: found, olderHaveChanged: !isAsRecorded });
+  await refuseRestart(plan, { watermark: cursor.watermark, start: end }, planning);
+  if (source.rows === 0 || isAsRecorded) return [];
 
   const hasKey = keyOf(plan) !== undefined;
   const matching = { plan, columns: identifyingColumns(plan), range, quick: hasKey };

@@ -18,6 +18,11 @@ export class RowCounts {
     this.slots = new Int32Array(Math.ceil(Math.max(expectedRows, 64) / 0.75 + 1) * SLOT_WORDS);
   }
 
+  /** Whether some row was added twice. It holds until one is taken. */
+  get hasRepeats(): boolean {
+    return this.remaining > this.distinct;
+  }
+
   copy(): RowCounts {
     return Object.assign(new RowCounts(), this, { slots: this.slots.slice() });
   }

@@ -32,6 +32,8 @@ export function keyOf(plan: Reading): ColumnPlan[] | undefined {
   if (load.mode === 'sync' && !load.key?.length) return naturalKeyOf(plan);
   const primary = load.mode === 'date-range' ? undefined : plan.source.primaryKey?.columns;
   const names = load.key?.length ? load.key : primary;
+  const unique = names || !['upsert', 'incremental'].includes(load.mode) ? undefined : naturalKeyOf(plan);
+  if (unique) return unique;
   if (!names && load.mode === 'upsert') {
     throw new DataPortalError(
       'usage',

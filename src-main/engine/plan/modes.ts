@@ -92,7 +92,7 @@ export function planReading(plan: TablePlan, values: Values, basis: string, earl
   if (key && !plan.merge && load.key?.length) indexKey(plan, key);
   if (key || !['incremental', 'period'].includes(load.mode)) return notes;
   const outcome = plan.cursor ? 'the rows that the copy lacks are inserted' : "the period's rows are replaced";
-  const message = advised`"${label}" has no key, so ${outcome}. ${remedy('Changed rows need a key', { option: 'key', table: label })}: without one, a changed row arrives beside its old version.`;
+  const message = advised`"${label}" has no key, so ${outcome}. ${remedy('Changed rows need a key', { option: 'key', table: label })}: without one, they cannot be updated.`;
   const cause = `Changed rows need a key to replace their old versions, and without one ${outcome}`;
   return [...notes, { ...noteOn(plan, 'caution', message), ...oneOf(cause, `"${label}"`) }];
 }

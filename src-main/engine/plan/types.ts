@@ -41,6 +41,8 @@ interface CursorPlan {
   /** Absent when the table is read from the start. */
   watermark?: string;
   older?: OlderRows;
+  /** The rows behind the look-back are not as the last run left them. */
+  olderHaveChanged?: boolean;
   /** The destination's names of the loaded columns for which the copy's rows have no values yet. */
   newColumns: string[];
 }
