@@ -22,6 +22,8 @@ export type Intake = z.infer<typeof intakeSchema>;
 export interface FeedSource {
   /** The mode of a transfer that names none. */
   readonly defaultMode?: 'append' | 'upsert';
+  /** Another machine has chosen that mode, and the table's name. */
+  readonly isRemote?: boolean;
   /** A transfer asks this first. Notes mean that there is nothing to load: the run succeeds and changes nothing. */
   idle(): Promise<Note[] | undefined>;
 }

@@ -74,6 +74,8 @@ const entrySchema = z.object({
   columns: z.array(z.string()),
   /** The table was written under `allowedColumns`: a share's reader sees whatever it holds. */
   shared: z.literal(true).optional(),
+  /** For a shared table: all of the source table's columns in their order, the hidden ones too. */
+  sourceColumns: z.array(z.string()).optional(),
   /** What the table got from the source when it was made. Any other part was added by someone else. */
   parts: partRecordSchema.optional(),
   structure: structureSchema.optional(),

@@ -83,6 +83,18 @@ export async function listEffects(tables: TablePlan[], removals: Removal[], plan
   return [...effects, ...(await emptiedTables(tables, ownRemoved, planning))];
 }
 
+/** A Portal names the mode of its feed, and the table too. That must not let it add rows to someone else's table. */
+export function refuseUnaskedAppends(tables: TablePlan[], { source, transfer, ownership }: Planning): void {
+  if (!source.feed?.isRemote || transfer.load?.mode) return;
+  for (const { existing, isUnowned, chosen } of tables) {
+    if (!existing || !isUnowned || ownership.entry(existing)) continue;
+    if (chosen.load.mode !== 'append' || chosen.shape.load?.mode) continue;
+    const table = tableLabel(existing);
+    const message = advised`The source is a feed, and would add its rows to "${table}", which this transfer did not write. Nothing was changed. Give the table another name, or ${remedy('choose to append', { option: 'mode', value: 'append' })}.`;
+    throw new DataPortalError('usage', message, { tables: [table] });
+  }
+}
+
 /** Throws unless the user has agreed to every effect that needs it. The error carries the plan's whole list. */
 export function requirePermissions(effects: Effect[], transfer: Transfer, { confirmed }: RunInput): void {
   const refused = unpermitted(effects, transfer, confirmed);

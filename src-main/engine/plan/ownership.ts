@@ -134,6 +134,7 @@ export class Ownership {
           ...new Set([...target.columns.flatMap(({ name, implicit }) => (implicit ? [] : name)), ...notLoaded]),
         ],
         shared: chosen.shape.allowedColumns && true,
+        sourceColumns: chosen.shape.allowedColumns && plan.source.columns.map(({ name }) => name),
         parts: merge && existing ? this.writtenParts(existing) : parts,
         structure: structure ?? (keepsStructure ? this.structureOf(existing) : undefined),
         watermark: watermark ?? standing,

@@ -7,6 +7,7 @@ import type { Transfer } from '../../../src-shared/transfer.ts';
 import { nameList } from '../../../src-shared/wording.ts';
 import type { Destination, Inventory } from '../destination.ts';
 import { parseFilter } from '../filter.ts';
+import { refuseChangedRows } from '../incremental/changed-rows.ts';
 import { checkOlderRows } from '../incremental/older-rows.ts';
 import { reloadIfNeeded } from '../incremental/reloading.ts';
 import type { RowCounts } from '../incremental/row-counts.ts';
@@ -21,7 +22,7 @@ import { chooseTypes, pairColumns, settleColumns } from './columns.ts';
 import { frozenCopy } from './frozen.ts';
 import { countersToMove } from './counters.ts';
 import { basisOf, checkCursorOrder } from './cursor.ts';
-import { listEffects } from './effects.ts';
+import { listEffects, refuseUnaskedAppends } from './effects.ts';
 import { type Match, matchExisting, refuseMismatches } from './existing.ts';
 import { carryForeignKeys, carryKeys, matchKeyTypes, nameKeys } from './keys.ts';
 import { createdTableNotes, isIntoOthersTable } from './locate.ts';
@@ -33,6 +34,7 @@ import { planObjects } from './objects/plan.ts';
 import { objectEffects } from './objects/types.ts';
 import type { Ownership, Written } from './ownership.ts';
 import { leftoverTables, planRemovals } from './removals.ts';
+import { refuseRenamedColumns } from './renamed-columns.ts';
 import { respeltTables } from './respelling.ts';
 import type { Scope } from './scope.ts';
 import { refuseIdleRules } from './shapes.ts';
@@ -184,6 +186,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   let tables = draftTables(planning, await respeltTables(planning));
   const { removals, notes: unseen } = planRemovals(tables, await findExisting(tables, planning), planning);
   keepSharedTablesApart(tables, ownership);
+  refuseUnaskedAppends(tables, planning);
   const drops = removals.map(({ table }) => table);
   const notes = [...generalNotes(tables, planning), ...createdTableNotes(tables, planning), ...unseen];
 
@@ -222,6 +225,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
         plan.merge.counters = countersToMove(plan, true);
       notes.push(...changes, ...(await checkOlderRows(plan, planning)));
       await reloadIfNeeded(plan, planning);
+      await refuseChangedRows(plan, planning);
       keepAddedColumns(plan, planning);
     } else {
       notes.push(
@@ -231,6 +235,8 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
       );
     }
   }
+
+  for (const plan of tables) await refuseRenamedColumns(plan, planning);
 
   const dropped = new Set(drops.map((table) => identity(table, capabilities.names)));
   const partitions = partitionCopies(tables, planning);

@@ -108,6 +108,20 @@ describe.skipIf(missing('sqlite'))('a share', { timeout: 180_000 }, () => {
     expect(await inSight()).toMatchObject({ customers: ['1|ann@private.example|555'] });
   });
 
+  test('stops when a hidden column takes the name of a shared one, but not when it is dropped', async () => {
+    const { cli, shares, source, inSight } = await sales();
+    const rename = (...pairs: string[]) => pairs.map((pair) => `ALTER TABLE customers RENAME ${pair};`).join(' ');
+    const swap = rename('name TO spare', 'email TO name', 'spare TO email');
+    for (const change of [swap, 'ALTER TABLE customers DROP email']) {
+      await source.exec(change);
+      expect((await cli.run(['run', 'Sales'])).stderr).toContain('in the place of the hidden column "email"');
+      expect(await inSight()).toEqual(AS_SHARED);
+    }
+    await source.exec("UPDATE customers SET name = 'Ann'; INSERT INTO customers VALUES (2, 'Bo')");
+    await shares('run', 'Sales');
+    expect(await inSight()).toMatchObject({ customers: ['1|Ann', '2|Bo'] });
+  });
+
   test('keeps hiding its columns and rows when a definition is imported into it', async () => {
     const { shares, refusal, source, define, inSight } = await sales();
     await source.exec('ALTER TABLE orders ADD margin int DEFAULT 40');

@@ -268,6 +268,10 @@ describe.skipIf(missing('sqlite'))('a feed', () => {
       2,
       ['a.csv', 'b.csv', 'odd.csv'],
     ]);
+    // The Portal has chosen the table and the mode, so it takes the reader's word to append to someone else's rows.
+    await late.exec('DROP TABLE _dataportal; UPDATE t SET PrimaryKey = id');
+    expect((await failureOf(copy(from, late))).message).toContain('which this transfer did not write');
+    expect((await copy(from, late, { load: { mode: 'append' } })).inserted).toBe(2);
   });
 
   test('on an agent loads each file once and archives it, with or without a script', async () => {

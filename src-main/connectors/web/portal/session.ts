@@ -196,7 +196,7 @@ export async function openSession(
     get dialect() {
       return greeting.dialect;
     },
-    feed: greeting.idles ? { defaultMode: greeting.defaultMode, idle } : undefined,
+    feed: greeting.idles ? { defaultMode: greeting.defaultMode, isRemote: true, idle } : undefined,
     list,
     snapshot,
     onLog(next) {
