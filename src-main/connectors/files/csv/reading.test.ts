@@ -256,6 +256,21 @@ describe('encodings', () => {
     expect((await readCsv(iconv.encode(`id,name\n1,${text}\n`, encoding))).rows).toEqual([`1|${text}`]);
   });
 
+  test.each([
+    ['windows-1254', 'Çağlayan'],
+    ['windows-1254', 'Doğan'],
+    ['windows-1252', '£5'],
+    ['windows-1251', 'Иван'],
+    ['cp850', 'Köln'],
+    ['macintosh', 'Müller Façade'],
+  ])('a file in %s with just "%s" is read right or not at all', async (encoding, text) => {
+    const outcome = await readCsv(iconv.encode(`id,name\n1,${text}\n`, encoding)).then(
+      ({ rows }) => rows.join(),
+      String,
+    );
+    expect(outcome).toMatch(new RegExp(`^1\\|${text}$|the setting encoding`));
+  });
+
   test('the setting overrides the guess', async () => {
     expect((await readCsv(iconv.encode('a,b\n1,Köln\n', 'cp850'), 'encoding=cp850')).rows).toEqual(['1|Köln']);
   });

@@ -4,9 +4,11 @@ import { createGunzip } from 'node:zlib';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import type { DecoderStream } from 'iconv-lite';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
+import { shown } from '../../../../src-shared/wording.ts';
 import { chunksOf, type PinnedFile } from '../../kit/tabular/files.ts';
 import { badFile } from '../../kit/tabular/grid.ts';
 import { guessEncoding } from './detector.ts';
+import { doubtfulWord, WESTERN } from './doubt.ts';
 
 export const ENCODING_ADVICE = 'Give the right one in the setting encoding, such as windows-1252 or utf-16le';
 
@@ -89,12 +91,28 @@ export class TextFile {
         const { value: next = Buffer.alloc(0), done = false } = await chunks.next();
         chunk = Buffer.concat([chunk, next]);
         const encoding = getBOMEncoding(chunk) ?? guessEncoding(chunk, done);
-        if (!/^utf/i.test(encoding)) this.#refuseMixture(chunk);
+        if (!/^utf/i.test(encoding)) {
+          this.#refuseMixture(chunk);
+          await this.#refuseDoubt(chunk, encoding);
+        }
         this.#encoding = encoding;
       }
       yield chunk;
     }
     this.#encoding ??= 'UTF-8';
+  }
+
+  async #refuseDoubt(bytes: Buffer, encoding: string): Promise<void> {
+    const decoded = async (name: string): Promise<string> => (await decoderFor(name, bytes)).write(bytes);
+    const text = await decoded(encoding);
+    // Where two code pages agree on these bytes, the choice between them needs no evidence.
+    const word = doubtfulWord(text, text === (await decoded(WESTERN)) ? WESTERN : encoding);
+    if (word === undefined) return;
+    const advice =
+      'Give the setting encoding, such as windows-1252 (Western), windows-1250 (Central European), windows-1254 (Turkish), cp850 (DOS) or macintosh';
+    throw badFile(
+      `The encoding of ${this.file.name} is unclear. The best guess, ${encoding}, gives the word ${shown(word)}. ${advice}.`,
+    );
   }
 
   /** No one encoding is right for a UTF-8 file with some lines from elsewhere, or with a damaged letter. */

@@ -113,6 +113,13 @@ describe("DuckDB's files", () => {
     expect((await failureOf(readTables(`parquet://${folder}`))).message).toContain('The parts of sales differ');
     mkdirSync(join(folder, '_delta_log'));
     expect((await failureOf(readTables(`parquet://${folder}`))).message).toContain('is a Delta Lake table');
+    const iceberg = join(folder, 'iceberg');
+    for (const part of ['data', 'metadata']) mkdirSync(join(iceberg, part), { recursive: true });
+    await duck(
+      `COPY (SELECT 1 AS id) TO '${iceberg}/data/00000-0.parquet'; COPY (SELECT 1) TO '${iceberg}/metadata/v1.metadata.json'`,
+    );
+    for (const path of [iceberg, join(iceberg, 'data')])
+      expect((await failureOf(readTables(`parquet://${path}`))).message).toContain('is an Iceberg table');
   });
 });
 

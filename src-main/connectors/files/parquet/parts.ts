@@ -1,6 +1,6 @@
 // A table that Spark, Hive, Arrow or DuckDB wrote as a folder of parts, perhaps within folders such as `year=2024`.
 import { readdir } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { unescape } from 'node:querystring';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column, LogicalType } from '../../../../src-shared/schema.ts';
@@ -19,6 +19,21 @@ const PARTITION = /^([^=]+)=(.*)$/;
 const NULL_PARTITION = '__HIVE_DEFAULT_PARTITION__';
 /** Table formats whose log says which files count. Their folders also hold rows that were deleted or replaced. */
 const LOGS: Record<string, string | undefined> = { _delta_log: 'Delta Lake', '.hoodie': 'Hudi' };
+
+/** Iceberg keeps its log in `metadata`, beside the folder `data` that has the rows. */
+async function isIceberg(folder: string): Promise<boolean> {
+  const table = basename(resolve(folder)) === 'data' ? join(folder, '..') : folder;
+  const logs = await readdir(join(table, 'metadata')).catch(() => []);
+  return logs.some((name) => name.includes('.metadata.json'));
+}
+
+export async function refuseLoggedTable(folder: string): Promise<void> {
+  const names = await atPath(folder, readdir(folder));
+  const log = names.map((name) => LOGS[name]).find((each) => typeof each === 'string');
+  const table = log === undefined ? (await isIceberg(folder)) && 'an Iceberg table' : `a ${log} table`;
+  if (table)
+    throw new DataPortalError('usage', `${folder} is ${table}, whose files are not its rows. Export it first.`);
+}
 
 /** Whether a folder is one table, rather than a folder of tables. */
 export async function isFolderOfParts(folder: string): Promise<boolean> {
@@ -40,9 +55,7 @@ interface Part {
 async function partsIn(folder: string, label: string, keys: Part['keys']): Promise<Part[]> {
   const parts: Part[] = [];
   const names = await atPath(folder, readdir(folder));
-  const log = names.map((name) => LOGS[name]).find((each) => typeof each === 'string');
-  if (log)
-    throw new DataPortalError('usage', `${folder} is a ${log} table, whose files are not its rows. Export it first.`);
+  await refuseLoggedTable(folder);
   for (const name of names.filter((each) => !/^[._]/.test(each) || PARTITION.test(each)).sort(byNumbers)) {
     const file = { ...(await pin(join(folder, name))), name: `${label}/${name}` };
     const [, key, value = ''] = PARTITION.exec(name) ?? [];
