@@ -80,8 +80,8 @@ export interface DestinationObjects {
   identity?(object: ObjectRef): string;
   /** The object for a copy whose schemas have other names. Without it, or where it gives undefined, it is left out. */
   relocate?(object: DatabaseObject, move: Move): DatabaseObject | undefined;
-  /** The objects as this database will have them, such as with its own name in their SQL. It changes nothing. */
-  adapt?(objects: DatabaseObject[]): Promise<Fitted>;
+  /** The objects as this database will have them, such as with its own name in their SQL. It changes nothing. `tables` are those that the run writes. */
+  adapt?(objects: DatabaseObject[], tables: TableRef[]): Promise<Fitted>;
   /** Called before the tables are announced. It provides those `beforeTables`, and `close` takes them back. */
   prepare?(changes: ObjectChanges): Promise<void>;
 }

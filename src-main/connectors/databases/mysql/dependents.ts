@@ -25,12 +25,11 @@ export async function findOutsideKeys(swap: Swap): Promise<OutsideKey[]> {
   const ends = [...keys.flatMap(({ table, parent }) => [table, parent]), ...outside.map(({ parent }) => parent)];
   const keyed = new Set(ends.map(({ name }) => plan.live({ name })?.name));
   const deletedFrom = plan.merged.flatMap(({ request }) => (deletesRows(request.merge) ? request.table : []));
-  // The tables that may lose rows, and that have no foreign key in sight at either end.
-  const unkeyed = [...plan.old, ...deletedFrom].flatMap((table): Overwritten | [] => {
+  const losingRows = [...plan.old, ...deletedFrom].flatMap((table): Overwritten | [] => {
     const live = described.get(table.name);
-    return live && !keyed.has(table.name) ? { live, staged: plan.stagedFor(table) } : [];
+    return live ? { live, staged: plan.stagedFor(table) } : [];
   });
-  await context.patiently(() => refuseHiddenOrphans(session, server, unkeyed));
+  await context.patiently(() => refuseHiddenOrphans(session, server, losingRows, { outside, ends: keyed }));
   return outside;
 }
 

@@ -1,4 +1,7 @@
-/** Foreign keys from tables that the login cannot see. MariaDB gives them away, as long as their parent has no other. */
+/**
+ * Foreign keys from tables that the login cannot see. InnoDB lists them to a login with the PROCESS privilege. To any
+ * other, MariaDB gives them away as long as their parent has no other key.
+ */
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Table } from '../../../../src-shared/schema.ts';
 import { keysOf } from '../../kit/sql/ddl.ts';
@@ -6,7 +9,9 @@ import { orphansSql } from '../../kit/sql/keys.ts';
 import { mergeParts } from '../../kit/sql/merging.ts';
 import { whereSql } from '../../kit/sql/reading.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
+import { ifVisible } from '../../kit/sql/vendor.ts';
 import { dialect, quoted } from './dialect.ts';
+import type { OutsideKey } from './outside-keys.ts';
 import type { Server } from './server.ts';
 import type { MySession } from './session.ts';
 import type { StagedTable } from './staged.ts';
@@ -15,6 +20,13 @@ import type { StagedTable } from './staged.ts';
 export interface Overwritten {
   live: Table;
   staged?: StagedTable;
+}
+
+/** The foreign keys that the login can see. */
+export interface VisibleKeys {
+  outside: OutsideKey[];
+  /** The tables at either end of any. */
+  ends: Set<string | undefined>;
 }
 
 const TABLES_PER_PROBE = 200;
@@ -52,23 +64,49 @@ async function losesKeyValues(session: MySession, { live, staged }: Overwritten)
   return false;
 }
 
-/** Fails if a table that a hidden key refers to would lose a row that the key may need. */
-export async function refuseHiddenOrphans(
-  session: MySession,
-  { isMariaDb }: Server,
-  tables: Overwritten[],
-): Promise<void> {
-  for (let at = 0; isMariaDb && at < tables.length; at += TABLES_PER_PROBE) {
+async function probedParents(session: MySession, tables: Overwritten[]): Promise<Overwritten[]> {
+  const parents: Overwritten[] = [];
+  for (let at = 0; at < tables.length; at += TABLES_PER_PROBE) {
     const some = tables.slice(at, at + TABLES_PER_PROBE);
     const [, [found] = []] = await session.results<{ places: string | null }[]>([
       probeSql(some),
       'SELECT CAST(@referred AS char) AS places',
     ]);
-    for (const table of (found?.places?.split(',') ?? []).flatMap((place) => some[Number(place)] ?? [])) {
-      if (!(await losesKeyValues(session, table))) continue;
-      const { name } = table.live;
-      const message = `A table that this login cannot see refers to "${name}", and may need rows that the source no longer has, so nothing was changed. Grant the login SELECT on that table.`;
-      throw new DataPortalError('privilege', message, { tables: [name] });
-    }
+    parents.push(...(found?.places?.split(',') ?? []).flatMap((place) => some[Number(place)] ?? []));
+  }
+  return parents;
+}
+
+/** For each key from another database, the name of its parent. InnoDB writes `database/table`, and `-` as `@002d`. */
+async function listedParents(session: MySession, { isMariaDb }: Server): Promise<string[]> {
+  const rows = await ifVisible(
+    session.arrays(`SELECT database(), ref_name FROM information_schema.${isMariaDb ? 'innodb_sys_foreign' : 'innodb_foreign'}
+      WHERE CAST(substring_index(for_name, '/', 1) AS BINARY) <> CAST(substring_index(ref_name, '/', 1) AS BINARY)`),
+  );
+  const decoded = (name: string): string =>
+    name.replace(/@([\da-f]{4})/g, (_, code: string) => String.fromCharCode(parseInt(code, 16)));
+  return (rows ?? []).flatMap(([own, parent]) => {
+    const [database, table = ''] = String(parent).split('/').map(decoded);
+    return database === own ? table : [];
+  });
+}
+
+/** Fails if a table that a hidden key refers to would lose a row that the key may need. */
+export async function refuseHiddenOrphans(
+  session: MySession,
+  server: Server,
+  tables: Overwritten[],
+  { outside, ends }: VisibleKeys,
+): Promise<void> {
+  if (tables.length === 0) return;
+  const [all, visible] = [await listedParents(session, server), outside.map(({ parent }) => parent.name)];
+  const countOf = (table: string, parents: string[]): number => parents.filter((name) => name === table).length;
+  const listed = tables.filter(({ live }) => countOf(live.name, all) > countOf(live.name, visible));
+  const unkeyed = server.isMariaDb ? tables.filter(({ live }) => !ends.has(live.name)) : [];
+  for (const table of new Set([...listed, ...(await probedParents(session, unkeyed))])) {
+    if (!(await losesKeyValues(session, table))) continue;
+    const { name } = table.live;
+    const message = `A table that this login cannot see refers to "${name}", and may need rows that the source no longer has, so nothing was changed. Grant the login SELECT on that table.`;
+    throw new DataPortalError('privilege', message, { tables: [name] });
   }
 }

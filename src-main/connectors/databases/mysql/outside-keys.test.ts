@@ -77,6 +77,15 @@ describe.skipIf(missing('mysql'))('a foreign key from another database', () => {
     },
   );
 
+  test('that is hidden stops a run whose login has PROCESS, though its parent has other keys', async () => {
+    const { from, to, login } = await referred(true);
+    await to.exec(`GRANT PROCESS ON *.* TO ${new URL(login.url).username}`);
+    await copy(from, login);
+    await from.exec('DELETE FROM p WHERE id = 1');
+    for (const mode of ['snapshot', 'sync'] as const)
+      expect((await failureOf(copy(from, login, { load: { mode } }))).message).toContain('cannot see refers to "p"');
+  });
+
   test('keeps its parent, even if the login cannot see it', async () => {
     const { from, login, app } = await referred(true);
     await from.exec('SET foreign_key_checks = 0; DROP TABLE p, q; CREATE TABLE other SELECT 1 AS id');

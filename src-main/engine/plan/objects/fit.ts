@@ -86,8 +86,13 @@ export async function fitToCopy(objects: DatabaseObject[], tables: TablePlan[], 
 }
 
 /** Lets the destination make its own changes to the objects, and leaves out those that use one which it refuses. */
-export async function adaptToDestination(fitted: Fitted, { destination }: Planning): Promise<Fitted> {
-  const adapted = fitted.objects.length > 0 ? await destination.objects?.adapt?.(fitted.objects) : undefined;
+export async function adaptToDestination(
+  fitted: Fitted,
+  tables: TablePlan[],
+  { destination }: Planning,
+): Promise<Fitted> {
+  const targets = tables.map(({ target }) => target);
+  const adapted = fitted.objects.length > 0 ? await destination.objects?.adapt?.(fitted.objects, targets) : undefined;
   if (!adapted) return fitted;
   const refused = withUsers(adapted.refused, adapted.objects);
   const leftOut = new Set(refused.map(({ object }) => object));

@@ -119,7 +119,8 @@ export async function planObjects(
   const chosen = chooseObjects(offered ?? NO_OBJECTS, tables, planning);
   const translated =
     source.dialect === destination.dialect ? undefined : await translateObjects(chosen.carried, tables, planning);
-  const fitted = translated ?? (await adaptToDestination(await fitToCopy(chosen.carried, tables, planning), planning));
+  const fitted =
+    translated ?? (await adaptToDestination(await fitToCopy(chosen.carried, tables, planning), tables, planning));
   const looks = destination.fingerprint !== undefined && (hasRecords || fitted.objects.length > 0);
   const standing = new Standing(looks ? await destination.objects.list() : NO_OBJECTS, tables, drops, planning);
   const blocked = withUsers(

@@ -1,4 +1,5 @@
 import { type DatabaseObject, objectLabel } from '../../../../../src-shared/database-objects.ts';
+import type { TableRef } from '../../../../../src-shared/schema.ts';
 import { listed } from '../../../../engine/notes.ts';
 import type { DestinationObjects, Fitted, RefusedObject } from '../../../../engine/objects/contract.ts';
 import type { Server } from '../server.ts';
@@ -7,7 +8,13 @@ import { chooseDefiners } from './definers.ts';
 import { listObjects, objectIdentity } from './list.ts';
 import { retargeted } from './text.ts';
 
-async function adapt(session: MySession, server: Server, database: string, objects: DatabaseObject[]): Promise<Fitted> {
+async function adapt(
+  session: MySession,
+  server: Server,
+  database: string,
+  objects: DatabaseObject[],
+  tables: TableRef[],
+): Promise<Fitted> {
   const refused: RefusedObject[] = [];
   const local = objects.flatMap((object) => {
     const from = object.database?.name ?? database;
@@ -19,7 +26,7 @@ async function adapt(session: MySession, server: Server, database: string, objec
     });
     return [];
   });
-  const defined = await chooseDefiners(session, local, database);
+  const defined = await chooseDefiners(session, { objects: local, tables }, database);
   const events = defined.objects.filter(({ kind }) => kind === 'event');
   return {
     objects: defined.objects,
@@ -35,6 +42,6 @@ export function destinationObjects(session: MySession, server: Server, database:
   return {
     list: () => listObjects(session, server, database),
     identity: (object) => objectIdentity(object, server),
-    adapt: (objects) => adapt(session, server, database, objects),
+    adapt: (objects, tables) => adapt(session, server, database, objects, tables),
   };
 }

@@ -4,6 +4,8 @@
  */
 import { type DatabaseObject, objectLabel } from '../../../../../src-shared/database-objects.ts';
 import type { Note } from '../../../../../src-shared/report.ts';
+import type { TableRef } from '../../../../../src-shared/schema.ts';
+import { LEDGER_TABLE } from '../../../../engine/ledger.ts';
 import { listed } from '../../../../engine/notes.ts';
 import type { Fitted, RefusedObject } from '../../../../engine/objects/contract.ts';
 import { withUsers } from '../../../../engine/objects/graph.ts';
@@ -49,18 +51,33 @@ function asInvoker(object: DatabaseObject): string | undefined {
   return parts && parts.head + INVOKER_LINE + parts.rest;
 }
 
-/** Whether its own text does no more than read and write rows of its database. `databases` are the server's others. */
-function staysInside(object: DatabaseObject, database: string, databases: Set<string>): boolean {
+/** Whether its own text does no more than read and write rows of the copy. `outside` has the names of the server's other databases, and of this one's other contents. */
+function staysInside(
+  object: DatabaseObject,
+  database: string,
+  outside: Record<'databases' | 'contents', Set<string>>,
+): boolean {
   const all = tokensOf(object);
   const tokens = solid(all).slice(1);
   if (runsText(tokens) || all.some(({ text }) => /^\/\*M?!/.test(text))) return false;
   if (WIDER_WORDS.test(tokens.map((token) => keywordOf(token) || '?').join(' '))) return false;
   const names = tokens.map((token) => (token.kind === 'string' ? '' : unquoted(token).toLowerCase()));
+  const isRowField = (at: number): boolean => names[at - 1] === '.' && ['new', 'old'].includes(names[at - 2] ?? '');
+  if (names.some((name, at) => outside.contents.has(name) && !isRowField(at))) return false;
   const local = new Set([database.toLowerCase(), 'new', 'old', ...names.filter((_, at) => names[at + 1] !== '.')]);
   const qualifiers = names.filter(
     (name, at) => names[at + 1] === '.' && names[at - 1] !== '.' && /[^\d\W]|\P{ASCII}/u.test(name),
   );
-  return qualifiers.every((name) => local.has(name) && !databases.has(name));
+  return qualifiers.every((name) => local.has(name) && !outside.databases.has(name));
+}
+
+/** The names of the database's tables, views and routines that are no part of this copy, in lower case. */
+async function othersNames(session: MySession, copied: { name: string }[]): Promise<Set<string>> {
+  const rows = await session.arrays(`SELECT table_name FROM information_schema.tables WHERE table_schema = database()
+    UNION ALL SELECT routine_name FROM information_schema.routines WHERE routine_schema = database()`);
+  const others = new Set([LEDGER_TABLE, ...rows.flat().map((name) => String(name).toLowerCase())]);
+  for (const { name } of copied) others.delete(name.toLowerCase());
+  return others;
 }
 
 /** The source's definers that the copy can keep: the login itself, and accounts that have rights on the database. */
@@ -83,7 +100,11 @@ async function usableDefiners(
  * An object keeps its definer where that is usable. Otherwise the login takes its place if the login, or the object's
  * code, reaches nothing outside the copy. Any other runs with its caller's rights, or is left out if it cannot.
  */
-export async function chooseDefiners(session: MySession, objects: DatabaseObject[], database: string): Promise<Fitted> {
+export async function chooseDefiners(
+  session: MySession,
+  { objects, tables }: { objects: DatabaseObject[]; tables: TableRef[] },
+  database: string,
+): Promise<Fitted> {
   const accounts = new Set(objects.flatMap(({ runsAs }) => runsAs ?? []));
   if (accounts.size === 0) return { objects, refused: [], notes: [] };
   const grants = await grantLines(session);
@@ -93,7 +114,8 @@ export async function chooseDefiners(session: MySession, objects: DatabaseObject
   const usable = await usableDefiners(session, accounts, database, grants);
   const names = (await session.arrays('SHOW DATABASES')).flat().map((name) => String(name).toLowerCase());
   const databases = new Set(names.filter((name) => name !== database.toLowerCase()));
-  const reaching = objects.filter((object) => !staysInside(object, database, databases));
+  const contents = await othersNames(session, [...tables, ...objects.filter(({ table }) => !table)]);
+  const reaching = objects.filter((object) => !staysInside(object, database, { databases, contents }));
   // A package's body is what its users run.
   const packages = objects.filter(
     ({ kind, name }) => kind === 'package' && reaching.some((each) => each.name === name),

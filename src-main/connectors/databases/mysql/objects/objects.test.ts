@@ -221,6 +221,18 @@ describe.skipIf(missing('mysql'))('a MySQL copy', () => {
     expect(await to.query(definitions)).toEqual(['inside|DEFINER', 'logins|DEFINER', 'DEFINER', `${from.name}_u@%`]);
   });
 
+  test("lends no object the login's rights on a table that only the destination has", async () => {
+    const from = await mysql('CREATE TABLE t (id INT)');
+    await withLogin(from, 'GRANT ALL ON {database}.* TO {login}');
+    await from.exec(`CREATE DEFINER = ${from.name}_u PROCEDURE own() SELECT id FROM t;
+      CREATE DEFINER = ${from.name}_u PROCEDURE peek() SELECT pay FROM payroll`);
+    const to = await databaseWith('mysql', 'CREATE TABLE payroll (pay INT)');
+    await copy(from, to);
+    const security =
+      'SELECT routine_name, security_type FROM information_schema.routines WHERE routine_schema = database() ORDER BY 1';
+    expect(await to.query(security)).toEqual(['own|DEFINER', 'peek|INVOKER']);
+  });
+
   const SMALL = `CREATE TABLE t (id INT PRIMARY KEY, n INT); CREATE VIEW v AS SELECT id FROM t; CREATE PROCEDURE p() SELECT 1;
     CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET new.n = 7; INSERT INTO t VALUES (1, 0)`;
 
