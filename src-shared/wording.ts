@@ -37,3 +37,5 @@ export function capitalised(text: string): string {
 
 /** Starts each item of a list at the end of an error's message. */
 export const LIST_ITEM = '\n- ';
+/** Starts a further line of such an item, such as a statement to run. */
+export const ITEM_LINE = '\n  ';

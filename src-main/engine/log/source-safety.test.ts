@@ -24,9 +24,12 @@ const statementsIn = ({ message }: Error) => message.split('\n').filter((line) =
 
 describe.skipIf(skip)('before anything is changed', () => {
   test('a server without a log is told what to set', async () => {
-    const to = absentDatabase('sqlite');
-    const postgres = await failureOf(syncFromLog(await databaseWith('postgres', TABLE), to));
+    const [unlogged, to] = [await databaseWith('postgres', TABLE), absentDatabase('sqlite')];
+    const postgres = await failureOf(syncFromLog(unlogged, to));
     expect(statementsIn(postgres)).toEqual(['  ALTER SYSTEM SET wal_level = logical;']);
+    const ends = ['--from', unlogged.url, '--to', to.url];
+    const { stderr } = await createCli().run(['transfer', ...ends, '--mode', 'sync', '--from-log']);
+    expect(stderr.split('\n')).toContain('      ALTER SYSTEM SET wal_level = logical;');
     if (!(await isMySqlItself())) {
       const mariadb = await failureOf(engine.plan(transferOf(await databaseWith('mysql', TABLE), to, FROM_LOG)));
       expect(statementsIn(mariadb)).toContain('  log_bin');

@@ -1,6 +1,6 @@
 import { fstatSync, writeFileSync } from 'node:fs';
 import { toFailure } from '../../../src-shared/errors.ts';
-import { grouped } from '../../../src-shared/wording.ts';
+import { grouped, ITEM_LINE, LIST_ITEM } from '../../../src-shared/wording.ts';
 import { addingFlags } from './remedies.ts';
 
 /** Control characters, and those that reorder a line. Names come from other people's databases. */
@@ -9,6 +9,14 @@ const unsafe = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
 /** Spells out whatever a terminal would act on, as JSON would. */
 export function printable(text: string): string {
   return text.replace(unsafe, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** A message as lines: its summary, and then the items of its list. Any other line break stays in its line. */
+export function messageLines(message: string): string[] {
+  const [summary = '', ...items] = message.split(LIST_ITEM);
+  const itemLines = (item: string): string[] =>
+    item.split(ITEM_LINE).map((line, at) => (at === 0 ? `  - ${line}` : `      ${line}`));
+  return [summary, ...items.flatMap(itemLines)];
 }
 
 /** A line of progress, or an error, on stderr. */

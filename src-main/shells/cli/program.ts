@@ -1,7 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { version } from '../../../package.json';
 import type { Effect } from '../../../src-shared/effects.ts';
-import { LIST_ITEM } from '../../../src-shared/wording.ts';
 import { addAgent } from './commands/agent.ts';
 import { addAgents } from './commands/agents.ts';
 import { addConnections } from './commands/connections.ts';
@@ -19,7 +18,7 @@ import { addStore } from './commands/store.ts';
 import { addRun, addTransfer, addVerify } from './commands/transfer.ts';
 import { addUsers } from './commands/users.ts';
 import { addWindow } from './commands/window.ts';
-import { printJson, say } from './output.ts';
+import { messageLines, printJson, say } from './output.ts';
 import { withFlags } from './remedies.ts';
 import { actionFailure, refuseRepeats, usageFailure, withoutPasswords } from './usage.ts';
 
@@ -70,19 +69,23 @@ async function sayEffects(message: string, effects: Effect[]): Promise<void> {
   (await import('./effects.ts')).effectLines('The run would overwrite or remove:', effects).forEach(say);
 }
 
-/** Runs one command and sets the exit status. Never rejects. */
-export async function runProgram(args: string[]): Promise<void> {
-  let running: Command | undefined;
+export function createProgram(): Command {
   const program = new Command('dataportal')
     .description('Copies tables, keys and rows from one database into another: exactly, and all or nothing.')
     .version(version)
     .addHelpText('after', epilogue)
     .configureOutput({ outputError: () => undefined })
     .hook('preAction', async () => (await import('../sources.ts')).addFeatureSources())
-    .hook('preAction', (_, command) => void (running = command))
     .exitOverride();
   for (const add of commands) add(program);
   refuseRepeats(program);
+  return program;
+}
+
+/** Runs one command and sets the exit status. Never rejects. */
+export async function runProgram(args: string[]): Promise<void> {
+  let running: Command | undefined;
+  const program = createProgram().hook('preAction', (_, command) => void (running = command));
   try {
     await program.parseAsync(args, { from: 'user' });
   } catch (error) {
@@ -94,8 +97,7 @@ export async function runProgram(args: string[]): Promise<void> {
       error instanceof CommanderError ? usageFailure(error) : actionFailure(error, running),
       args,
     );
-    const [summary, ...items] = withFlags(failure).split(LIST_ITEM);
-    [`dataportal: ${summary}`, ...items.map((item) => `  - ${item}`)].forEach(say);
+    messageLines(`dataportal: ${withFlags(failure)}`).forEach(say);
     if (failure.effects) await sayEffects(failure.message, failure.effects);
     if (args.includes('--json')) printJson({ success: false, error: failure });
     process.exitCode = failure.kind === 'usage' ? 2 : 1;

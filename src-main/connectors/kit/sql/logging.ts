@@ -1,6 +1,7 @@
 /** What the change logs of SQL sources share. */
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../../src-shared/remedies.ts';
+import { ITEM_LINE, LIST_ITEM } from '../../../../src-shared/wording.ts';
 import type { Coverage, LoggedTable } from '../../../engine/change-log.ts';
 import { type Syntax, tokenize } from './lexer.ts';
 
@@ -56,10 +57,10 @@ export interface Lack {
 export function refuseLacks(server: string, lacks: (Lack | false)[]): void {
   const found = lacks.filter((lack) => lack !== false);
   if (found.length === 0) return;
-  const list = found.map(({ what, fix }) => [what, ...fix.map((line) => `  ${line}`)].join('\n')).join('\n');
+  const list = found.map(({ what, fix }) => [what, ...fix].join(ITEM_LINE)).join(LIST_ITEM);
   const otherwise = remedy('sync by comparison', { option: 'fromLog', value: false });
   throw new DataPortalError(
     'privilege',
-    advised`The log of ${server} cannot be read yet, and nothing was changed. Have an administrator do the following, or ${otherwise}.\n${list}`,
+    advised`The log of ${server} cannot be read yet, and nothing was changed. Have an administrator do the following, or ${otherwise}.${LIST_ITEM}${list}`,
   );
 }

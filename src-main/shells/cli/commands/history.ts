@@ -5,7 +5,7 @@ import { describeRefusals, isActive, type RunSummary, type Trigger } from '../..
 import { counted } from '../../../../src-shared/wording.ts';
 import type { History } from '../../../features/runs/history.ts';
 import { command, examples, wholeNumber } from '../options.ts';
-import { columns, type JsonOption, localTime, report } from '../output.ts';
+import { columns, type JsonOption, localTime, messageLines, report } from '../output.ts';
 import { withFlags } from '../remedies.ts';
 import { withStore } from '../with-store.ts';
 
@@ -49,7 +49,7 @@ async function show(id: number, options: JsonOption): Promise<void> {
   const flagged = (message: string): string =>
     message.startsWith('FINISHED') ? withFlags({ message, remedies: stored.failure?.remedies }) : message;
   const run = { ...stored, log: stored.log.map((line) => ({ ...line, message: flagged(line.message) })) };
-  const log = run.log.map(({ at, message }) => `${localTime(at)}  ${message}`);
+  const log = run.log.flatMap(({ at, message }) => messageLines(`${localTime(at)}  ${message}`));
   report(options, { run }, [...runTable([run]), '', ...log, ...(run.result ? ['', ...detailLines(run.result)] : [])]);
 }
 
