@@ -1,6 +1,7 @@
 import type { Note, RowChanges } from '../../src-shared/report.ts';
 import type { Column, LogicalType, Table, TableRef } from '../../src-shared/schema.ts';
 import type { Ledger } from './ledger.ts';
+import type { Borrow } from './lending.ts';
 import type { DestinationObjects, ObjectChanges } from './objects/contract.ts';
 import type { Batch, Condition, ChangeDetector } from './source.ts';
 import type { ChangeSetFacts } from './sync/change-set.ts';
@@ -118,6 +119,8 @@ export interface Inventory {
 export interface Staged {
   /** The rows that the destination says it took. */
   readonly rows: number;
+  /** For a lent table: the room that it takes. */
+  readonly bytes?: number;
   /** For a merge: what it does to the existing table. It is known by the time that the commit is asked for. */
   readonly changes?: RowChanges;
   /** Loads a further chunk of rows. Several calls may run at once, and all come before `buildKeys`. */
@@ -198,6 +201,8 @@ export interface StageRequest {
   key?: string[];
   /** The batches are in the vendor's own format. */
   isNative?: boolean;
+  /** There are no batches. The rows are those of this table in the borrowed file. */
+  lent?: TableRef;
   /** The plan found no table of this name. One that appears during the run is someone else's, and stops the commit. */
   isNew?: boolean;
   /** The parts of `table` that users added to the one it replaces. The run stops rather than leave one out. */
@@ -276,6 +281,7 @@ export interface Destination {
   readonly seeksOrphans?: boolean;
   /** It can stage what `Snapshot.readNative` of its own dialect gives. */
   readonly takesNative?: boolean;
+  readonly borrow?: Borrow;
   /** It merges change sets. Elsewhere `sync` writes whole tables. */
   readonly takesChangeSets?: boolean;
   /** New tables go live a moment after merged rows do, if a commit has both. */

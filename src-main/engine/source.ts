@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Note } from '../../src-shared/report.ts';
 import { type Table, type TableRef, type TableSummary, tableRefSchema } from '../../src-shared/schema.ts';
+import type { Borrow, Loan } from './lending.ts';
 import type { FeedInputs, FeedSource, Intake } from './feed.ts';
 import type { ChangeLogs, LogStart } from './change-log.ts';
 import type { ObjectScope, SourceObjects } from './objects/contract.ts';
@@ -84,6 +85,8 @@ export interface SnapshotRequest {
   atLogPosition?: boolean;
   /** Others read this source too, so one that tidies up after a run, such as by archiving files, does not. */
   shared?: boolean;
+  /** For a source that `lends`: the tables are copied as they are, by a destination that can open the source's file. */
+  borrow?: Borrow;
 }
 
 /** Tells on the server, and for certain, that a table holds the rows that it held. */
@@ -116,6 +119,7 @@ export interface Snapshot {
   readonly objects?: SourceObjects;
   readonly inputs?: FeedInputs<ReadRequest>;
   readonly logStart?: LogStart;
+  readonly loan?: Loan;
   /** Ends only after the last row: a stream cut short throws. A table can be read again, and left early. */
   read(request: ReadRequest): AsyncIterable<Batch>;
   /** The same rows in the vendor's own format, for columns of the very same types. Undefined if it has none for them. */
@@ -146,6 +150,8 @@ export interface Source {
   /** Equal for two connections to one database, however each was addressed. It reveals nothing about it. */
   readonly fingerprint: string;
   readonly runsSql: boolean;
+  /** It is a file on this machine, and knows a request's `borrow`. */
+  readonly lends?: boolean;
   readonly feed?: FeedSource;
   readonly changeLogs?: ChangeLogs;
   list(): Promise<Listing>;

@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { toFailure } from '../../../src-shared/errors.ts';
 import { tableKey } from '../../../src-shared/schema.ts';
 import type { Staged } from '../destination.ts';
+import { isLent } from '../lending.ts';
 import { type TablePlan, actionOf, keptRowsOf } from '../plan/types.ts';
 import type { TableChanges } from '../sync/find-changes.ts';
 import { Headroom } from './headroom.ts';
@@ -19,7 +20,9 @@ export async function loadTables(
   changes: Map<TablePlan, TableChanges> = new Map(),
 ): Promise<Loaded[]> {
   const { snapshot, destination, emit, signal } = loading;
-  const references = new References(destination.seeksOrphans ? plans.filter((plan) => actionOf(plan) !== 'keep') : []);
+  const references = new References(
+    destination.seeksOrphans ? plans.filter((plan) => actionOf(plan) !== 'keep' && !isLent(snapshot, plan.source)) : [],
+  );
   const loaders = Math.min(destination.streams, loading.transfer.streams ?? Infinity);
   const [reading, headroom, writing] = [pLimit(snapshot.streams), new Headroom(), pLimit(loaders)];
   const all = plans.map((plan) => new TableLoad(plan, loading, references, { reading, writing }, changes.get(plan)));

@@ -1,5 +1,6 @@
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import type { Destination } from '../destination.ts';
+import { borrowerFor } from '../lending.ts';
 import { locateCopy, locateTables } from '../plan/locate.ts';
 import { Ownership } from '../plan/ownership.ts';
 import { objectRequest } from '../plan/objects/request.ts';
@@ -58,6 +59,7 @@ export async function inspectEnds(
     reset: resetWatermarks,
     peek,
     atLogPosition,
+    borrow: peek ? undefined : borrowerFor(ends, transfer),
     dialect,
     memory: own ?? inherited,
     intake: { appends: modes.every((mode) => mode === 'append'), inherited: own === undefined, refused, trial },

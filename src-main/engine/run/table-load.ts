@@ -7,6 +7,7 @@ import { counted } from '../../../src-shared/wording.ts';
 import { Downgrade, type Staged } from '../destination.ts';
 import { newRowFilter } from '../incremental/new-rows.ts';
 import { findOutdated } from '../incremental/outdated.ts';
+import { metInLoan } from '../lending.ts';
 import { refuseLostAdditions } from '../lost-additions.ts';
 import { weighed } from '../notes.ts';
 import { demotePrimaryKey } from '../parts.ts';
@@ -103,8 +104,11 @@ export class TableLoad {
   }
 
   async link(): Promise<void> {
-    if (this.plan.target.foreignKeys.length > 0)
-      this.notes.push(...(await this.loading.destination.link(this.plan.target, this.references.met(this.plan))));
+    const [{ source, target }, { snapshot, destination }] = [this.plan, this.loading];
+    if (target.foreignKeys.length > 0) {
+      const met = [...this.references.met(this.plan), ...(await metInLoan(snapshot, source, target.foreignKeys))];
+      this.notes.push(...(await destination.link(target, met)));
+    }
     refuseLostAdditions(stageRequest(this.plan), this.notes);
     this.meter.enter('done');
   }

@@ -1,8 +1,10 @@
 import { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import type { Note } from '../../../src-shared/report.ts';
+import { tableRef } from '../../../src-shared/schema.ts';
 import type { StageRequest, Staged } from '../destination.ts';
 import type { RowFilter } from '../incremental/new-rows.ts';
+import { isLent } from '../lending.ts';
 import { keyOf } from '../plan/key.ts';
 import { type TablePlan, loadedColumns, readRequestOf } from '../plan/types.ts';
 import { Shaper } from '../rows/shaper.ts';
@@ -120,6 +122,7 @@ export class TableRows {
     this.loading.signal.throwIfAborted();
     this.table.meter.enter('loading');
     if (this.changes) return this.stageChanges(this.changes);
+    if (isLent(this.loading.snapshot, this.plan.source)) return this.stageLent();
     const [shaper, cursor] = [this.shaper('load'), watchCursor(this.plan)];
     const seeKeys = this.references.watch(this.plan);
     const early = await this.ahead;
@@ -169,6 +172,14 @@ export class TableRows {
       { hasDeletes, expected },
       this.loading.destination.capabilities,
     );
+  }
+
+  private async stageLent(): Promise<Staged> {
+    const request = { ...stageRequest(this.plan), lent: tableRef(this.plan.source) };
+    const staged = await this.loading.destination.stage(request, Readable.from([]));
+    this.sent = staged.rows;
+    Object.assign(this.table.meter.progress, { rows: staged.rows, bytes: staged.bytes ?? 0 });
+    return staged;
   }
 
   private async stageChanges(changes: TableChanges): Promise<Staged> {

@@ -5,7 +5,8 @@ import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { Catalog, type SchemaRow } from './catalog.ts';
 import { openDatabase, resultCode } from './connection.ts';
-import { copiedColumns, createTable } from './ddl.ts';
+import { copyRows } from './copy-rows.ts';
+import { createTable } from './ddl.ts';
 import { dialect } from './dialect.ts';
 
 /** SQLite's message if it cannot prepare a statement. */
@@ -74,10 +75,7 @@ export function addPlainTwins(path: string, names: string[]): void {
       const root = "SELECT rootpage FROM sqlite_schema WHERE type = 'table' AND name = ?";
       db.prepare(`UPDATE sqlite_schema SET rootpage = (${root}) WHERE name = ?`).run(name, alias);
       db.pragma('writable_schema = RESET');
-      const list = copiedColumns(table);
-      db.exec(
-        `INSERT INTO ${plainTwin(table)} ${list ? `(${list})` : ''} SELECT ${list ?? '*'} FROM ${doubleQuoted(alias)}`,
-      );
+      copyRows(db, table, plainTwin(table), doubleQuoted(alias));
     }
   } finally {
     db.close();

@@ -15,7 +15,8 @@ import type { LiveTrigger } from '../../kit/sql/triggers.ts';
 import { brokenViews } from '../../kit/sql/views.ts';
 import { Catalog, type SchemaRow, isNamedAsTable } from './catalog.ts';
 import { resultCode, translate } from './connection.ts';
-import { columnSql, copiedColumns, createIndex, createNamedTable, positionCounter } from './ddl.ts';
+import { copyRows } from './copy-rows.ts';
+import { columnSql, createIndex, createNamedTable, positionCounter } from './ddl.ts';
 import { dialect } from './dialect.ts';
 import { mergeRows } from './merge.ts';
 import { ObjectSwap } from './objects/swap.ts';
@@ -182,13 +183,11 @@ export class Swap implements SwapSteps<StagedTable> {
     }
   }
 
-  /** Between two tables of one shape, SQLite copies the rows and each index in order, without sorting. */
   private install(table: Table, from: string): void {
     const { db } = this;
     const live = dialect.table(table);
     for (const index of createNamedTable(db, 'main', table)) createIndex(db, 'main', table, index);
-    const list = copiedColumns(table);
-    db.exec(`INSERT INTO ${live} ${list ? `(${list})` : ''} SELECT ${list ?? '*'} FROM ${from}`);
+    copyRows(db, table, live, from);
     for (const { kind, sql } of this.catalog.partsOf(fold(table.name))) if (kind === 'trigger' && sql) db.exec(sql);
   }
 

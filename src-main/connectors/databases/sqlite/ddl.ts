@@ -9,9 +9,8 @@ import { fragment } from '../../kit/sql/guard.ts';
 import { foreignKeySql, indexParts } from '../../kit/sql/keys.ts';
 import { resultCode } from './connection.ts';
 import { dialect, syntax, textLiteral } from './dialect.ts';
-import { isKeyedByRowid } from './rowids.ts';
 import { affinityOf } from './types.ts';
-import { isVirtual, moduleSql } from './virtual.ts';
+import { moduleSql } from './virtual.ts';
 
 const checked = (sql: string): string => fragment(sql, syntax);
 
@@ -99,20 +98,6 @@ export function createTable(db: Database, table: Table, as: string): void {
     /strict/i.test(optionsSql) && 'STRICT',
   ];
   db.prepare(`CREATE TABLE ${as} (\n  ${parts.join(',\n  ')}\n) ${options.filter(Boolean).join(', ')}`).run();
-}
-
-/** The columns to name when a table's rows are copied within SQLite. Undefined where `*` has just those. */
-export function copiedColumns(table: Table): string | undefined {
-  const { columns } = table;
-  if (!isVirtual(table) && columns.every(({ generatedSql, implicit }) => generatedSql === undefined && !implicit))
-    return undefined;
-  const stored = columns.filter(
-    ({ generatedSql, implicit }) => generatedSql === undefined && !(implicit && isKeyedByRowid(table)),
-  );
-  return nameSequence(
-    dialect,
-    stored.map(({ name }) => name),
-  );
 }
 
 export function createIndex(db: Database, schema: string, table: Table, index: Index): void {

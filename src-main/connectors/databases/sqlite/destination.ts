@@ -22,7 +22,7 @@ import { fitTable } from './fit.ts';
 import { execPatiently } from './locks.ts';
 import { listObjects, objectIdentity } from './objects/list.ts';
 import { readRows } from './reader.ts';
-import { StagedTable } from './staged.ts';
+import { BORROWED, StagedTable } from './staged.ts';
 import { REAL_DIGITS, isUsualType, limitOf, logicalType, typeFor } from './types.ts';
 
 /** How long one try for a lock waits. */
@@ -77,6 +77,17 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
         (table) => this.stagedRows(table),
       ),
   };
+  readonly borrow: Destination['borrow'] = (copy, original) =>
+    this.using((db) => {
+      try {
+        db.prepare(`ATTACH ? AS ${BORROWED}`).run(copy);
+      } catch {
+        // The two files differ in their encoding.
+        return false;
+      }
+      this.lender = original;
+      return true;
+    });
   readonly product = 'SQLite';
   fingerprint: string | undefined;
   protected readonly sqlDialect = dialect;
@@ -87,6 +98,8 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
   private db?: Database;
   private readonly closing = new AbortController();
   private isInPlace = false;
+  /** The file whose copy is attached, if one is. */
+  private lender = '';
   private lockTimeoutMs = 0;
 
   constructor(
@@ -183,7 +196,9 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
   }
 
   protected newStagedTable(request: StageRequest): Promise<StagedTable> {
-    return this.using((db) => new StagedTable(db, this.isInPlace ? 'main' : STAGING, request, this.closing.signal));
+    return this.using(
+      (db) => new StagedTable(db, this.isInPlace ? 'main' : STAGING, request, this.closing.signal, this.lender),
+    );
   }
 
   /** Foreign keys are declared with their tables, and checked in the commit. */
@@ -200,6 +215,8 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
         // readers out, and this mode keeps its lock.
         db.pragma('main.locking_mode = EXCLUSIVE');
         await execPatiently(db, 'COMMIT', context.request.lockTimeoutMs, signal);
+        // The next transaction would write to it too.
+        if (this.lender) db.exec(`DETACH ${BORROWED}`);
         db.exec('BEGIN IMMEDIATE; PRAGMA main.locking_mode = NORMAL');
       }
       return swapInTransaction(context, () => new Swap(db, context, isInPlace));

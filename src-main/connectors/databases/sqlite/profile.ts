@@ -140,13 +140,15 @@ function holdsBytesAsText(db: Database, column: Column, from: string): boolean {
 
 /**
  * Sets the tables' column types from their rows. One scan does it where the rows are as declared. Another vendor than
- * SQLite, as `destination`, gets what values mean where that differs from how they are stored.
+ * SQLite, as `destination`, gets what values mean where that differs from how they are stored. Those of `unread` keep
+ * their declared types unchecked.
  */
 export async function profile(
   db: Database,
   relations: Relation[],
   scanner: Scanner,
   destination = 'sqlite',
+  unread: Relation[] = [],
 ): Promise<void> {
   const isAbroad = destination !== 'sqlite';
   const questions = relations.map((relation) => {
@@ -154,7 +156,7 @@ export async function profile(
     const declared = table.columns.filter((column) => {
       const type = declaredType(column.native);
       column.type = type ?? parentType(db, table, column, from) ?? typeByContent(db, column, from);
-      return type && !column.counter && !column.implicit;
+      return type && !column.counter && !column.implicit && !unread.includes(relation);
     });
     return { relation, declared, tests: declared.map((column) => isOdd(column, column.type)) };
   });

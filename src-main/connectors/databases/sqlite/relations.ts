@@ -25,12 +25,15 @@ export function isReadable({ kind, name }: SchemaRow): boolean {
   return ['table', 'view', 'virtual'].includes(kind) && !isBookkeeping(name);
 }
 
+/** Rows are counted up to this many, and estimated beyond. */
+export const MANY_ROWS = 10_000;
+
 /** An estimate that reads few rows. `from` is the table in SQL. */
 export function estimateRows(db: Database, { kind, sql }: SchemaRow, from: string): number | undefined {
   if (kind !== 'table') return undefined;
   const scalar = (select: string): number => db.prepare<[], number>(select).pluck().get() ?? 0;
-  const few = scalar(`SELECT count(*) FROM (SELECT 1 FROM ${from} LIMIT 10000)`);
-  if (few < 10_000 || /^CREATE VIRTUAL|without\s+rowid/i.test(sql ?? '')) return few;
+  const few = scalar(`SELECT count(*) FROM (SELECT 1 FROM ${from} LIMIT ${MANY_ROWS})`);
+  if (few < MANY_ROWS || /^CREATE VIRTUAL|without\s+rowid/i.test(sql ?? '')) return few;
   const span = scalar(`SELECT (SELECT max(_rowid_) FROM ${from}) - (SELECT min(_rowid_) FROM ${from}) + 1`);
   // An index may have a collation that SQLite lacks.
   return span < 1e8 ? span : scalar(`SELECT count(*) FROM ${from} NOT INDEXED`);

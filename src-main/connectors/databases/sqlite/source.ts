@@ -3,13 +3,14 @@ import { NO_OBJECTS } from '../../../../src-shared/database-objects.ts';
 import { DataPortalError, cancelled } from '../../../../src-shared/errors.ts';
 import { gather } from '../../../engine/notes.ts';
 import type { Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
-import { limitSql, notCarried, readSql, relationFinder } from '../../kit/sql/reading.ts';
+import { type Relation, limitSql, notCarried, readSql, relationFinder } from '../../kit/sql/reading.ts';
 import { LARGE_ROWS, STREAMS } from '../../kit/sql/staging.ts';
 import { addPlainTwins, needsCollation } from './application.ts';
 import { Catalog } from './catalog.ts';
 import { fileFingerprint, guarded, openDatabase } from './connection.ts';
 import { dialect } from './dialect.ts';
 import { PrivateCopy, blocksWriters, isWorthCopying, refuseCutShort, watchForWriter } from './file-state.ts';
+import { isWorthCopyingToLend, isWorthLending, loanOf } from './loan.ts';
 import { sourceObjects } from './objects/list.ts';
 import { profile } from './profile.ts';
 import { readProperties } from './properties.ts';
@@ -23,6 +24,7 @@ const READING = { readonly: true, timeout: 15_000 };
 class SqliteSource implements Source {
   readonly dialect = 'sqlite';
   readonly runsSql = true;
+  readonly lends = true;
   private readonly closing = new AbortController();
   private scanner?: Scanner;
   private copy?: PrivateCopy;
@@ -71,10 +73,13 @@ class SqliteSource implements Source {
       const tables = relations.map(({ table }) => table);
       // A table of SQLite's needs no object.
       const objects = request.objects === 'all' ? sourceObjects(db, new Catalog(db), tables, request) : NO_OBJECTS;
-      await profile(db, relations, scanner, request.dialect).catch((error: unknown) => {
+      const lent = await this.lend(relations, request);
+      const lending = lent.length > 0 ? loanOf(db.name, lent, signal) : undefined;
+      await profile(db, relations, scanner, request.dialect, lent).catch((error: unknown) => {
         signal.throwIfAborted();
         throw error;
       });
+      const loan = await lending;
       // From here on, not even a killed run leaves the copy behind.
       this.copy?.remove();
 
@@ -83,6 +88,7 @@ class SqliteSource implements Source {
         tables: relations.map(({ table }) => table),
         notes: gather(notes),
         properties,
+        loan,
         objects: request.objects && { list: () => Promise.resolve({ ...objects, notes: [] }) },
         // One thread reads. A large table that has it to itself is done sooner, and is indexed while the rest are read.
         streams: relations.some(({ table }) => (table.estimatedRows ?? 0) > LARGE_ROWS) ? 1 : STREAMS,
@@ -121,15 +127,32 @@ class SqliteSource implements Source {
     this.copy?.remove();
   }
 
-  /** Goes over to a private copy of the file where that spares its writers, or where a table cannot be read without. */
-  private async moveToCopy({ tables, peek }: SnapshotRequest): Promise<void> {
+  /** Gives the tables that the destination will take by itself. Only a copy is lent, since it would keep writers out. */
+  private async lend(relations: Relation[], { borrow }: SnapshotRequest): Promise<Relation[]> {
+    const { db, copy, path } = this;
+    if (!copy || !borrow) return [];
+    const catalog = new Catalog(db);
+    const large = relations.filter(
+      ({ table, from }) => from === dialect.table(table) && isWorthLending(db, catalog, catalog.find(table.name)),
+    );
+    return large.length > 0 && (await borrow(copy.path, path)) ? large : [];
+  }
+
+  /**
+   * Goes over to a private copy of the file where that spares its writers, where a table cannot be read without, or in
+   * order to lend it.
+   */
+  private async moveToCopy({ tables, peek, borrow }: SnapshotRequest): Promise<void> {
     const { db } = this;
     db.exec('BEGIN');
     const catalog = new Catalog(db);
     refuseCutShort(db);
     const twins = tables.flatMap(({ name }) => catalog.find(name) ?? []).filter((row) => needsCollation(db, row));
+    const copying = new AbortController();
     try {
-      if (twins.length === 0 && !(blocksWriters(db) && isWorthCopying(db, peek))) return;
+      const isNeeded = twins.length > 0 || (blocksWriters(db) && isWorthCopying(db, peek));
+      if (!isNeeded && !(borrow && isWorthCopyingToLend(db, catalog, tables))) return;
+      if (!isNeeded && blocksWriters(db)) watchForWriter(db, copying.signal, (why) => this.stop(why));
       this.copy = new PrivateCopy(db);
       await this.copy.fill(this.closing.signal);
     } catch (error) {
@@ -140,6 +163,7 @@ class SqliteSource implements Source {
       if (twins.length === 0) return;
       throw error;
     } finally {
+      copying.abort();
       if (db.open) db.exec('COMMIT');
     }
     db.close();

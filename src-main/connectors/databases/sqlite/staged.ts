@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
 import type { Note, RowChanges } from '../../../../src-shared/report.ts';
-import type { Index, Table } from '../../../../src-shared/schema.ts';
+import type { Index, Table, TableRef } from '../../../../src-shared/schema.ts';
 import type { StageRequest, Staged } from '../../../engine/destination.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
@@ -11,6 +11,7 @@ import { checkMergeKey } from '../../kit/sql/merging.ts';
 import { columnNamed } from '../../kit/sql/reading.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { guarded, resultCode, translate } from './connection.ts';
+import { copiesAsStored, copyRows } from './copy-rows.ts';
 import { createIndex, createNamedTable } from './ddl.ts';
 import { dialect, syntax } from './dialect.ts';
 import { readRows } from './reader.ts';
@@ -18,9 +19,13 @@ import { ROWID_NAMES } from './rowids.ts';
 import { isVirtual, showsRowid } from './virtual.ts';
 import { Writer } from './writer.ts';
 
+/** The attached copy of a source's file. */
+export const BORROWED = 'borrowed';
+
 /** A table under its final name: in the file itself while that has no others, or else in a temporary database. */
 export class StagedTable implements Staged {
   rows = 0;
+  bytes?: number;
   changes?: RowChanges;
   readonly sql: string;
   /** The table without what SQLite refused. */
@@ -36,6 +41,8 @@ export class StagedTable implements Staged {
     private readonly schema: string,
     readonly request: StageRequest,
     private readonly signal: AbortSignal,
+    /** The file that the borrowed one is a copy of. */
+    private readonly lender: string,
   ) {
     this.table = { ...request.table };
     this.sql = `${schema}.${doubleQuoted(this.table.name)}`;
@@ -57,6 +64,7 @@ export class StagedTable implements Staged {
       delete table.verbatim;
       this.create();
     }
+    if (this.request.lent) return this.fillFromLoan(this.request.lent);
     const writer = new Writer(
       db,
       sql,
@@ -103,6 +111,29 @@ export class StagedTable implements Staged {
       `FROM ${this.sql}`,
       this.signal,
     );
+  }
+
+  /** The source's own indexes are made first, so that they are copied with the rows. */
+  private async fillFromLoan({ name }: TableRef): Promise<void> {
+    const { db, schema, table, sql, request } = this;
+    const size = (): number =>
+      Number(db.pragma(`${schema}.page_count`, { simple: true })) *
+      Number(db.pragma(`${schema}.page_size`, { simple: true }));
+    // The copying cannot be interrupted, so progress and a cancellation get their turn first.
+    await setImmediate();
+    this.signal.throwIfAborted();
+    const before = size();
+    const comesLater = (index: Index): boolean =>
+      !copiesAsStored(table) || Boolean(request.additions?.some((part) => part.name === index.name));
+    this.unbuilt = this.unbuilt.filter(
+      (index) => comesLater(index) || this.attempt(() => createIndex(db, schema, table, index)),
+    );
+    try {
+      this.rows = copyRows(db, table, sql, `${BORROWED}.${doubleQuoted(name)}`);
+    } catch (error) {
+      throw resultCode(error).startsWith('CORRUPT') ? translate(error, this.lender) : error;
+    }
+    this.bytes = size() - before;
   }
 
   private create(): void {

@@ -1,8 +1,9 @@
 // The worker thread for long SQLite calls, which would block their caller's.
 import { randomUUID } from 'node:crypto';
 import { renameSync, rmSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
 import { sqliteDriver } from '../../../platform/sqlite-driver.ts';
-import { serveTasks } from '../../../platform/threads.ts';
+import { type TaskContext, serveTasks } from '../../../platform/threads.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { openDatabase } from './connection.ts';
 import { type Sweep, work } from './sweep.ts';
@@ -41,7 +42,27 @@ function sweep({ path, sweep }: { path: string; sweep: Sweep }): Promise<void> {
   return work(db, sweep).finally(() => db.close());
 }
 
-const tasks = { publish, sweep };
+/** Runs queries that each give a number. Its one event says that the file is open. */
+async function count(
+  { path, queries }: { path: string; queries: string[] },
+  { emit, signal }: TaskContext<void>,
+): Promise<number[]> {
+  const db = openDatabase(path, { readonly: true, timeout: 0 });
+  try {
+    db.exec('BEGIN; SELECT 1 FROM sqlite_schema LIMIT 1');
+    void emit();
+    const counts: number[] = [];
+    for (const sql of queries) {
+      await setImmediate(undefined, { signal });
+      counts.push(db.prepare(sql).pluck().get() as number);
+    }
+    return counts;
+  } finally {
+    db.close();
+  }
+}
+
+const tasks = { publish, sweep, count };
 
 export type SqliteTasks = typeof tasks;
 

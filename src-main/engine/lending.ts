@@ -1,0 +1,44 @@
+/**
+ * Between two files of one vendor, the source may lend the destination a copy of its file. The destination then takes
+ * tables straight from that, and their rows never pass through the engine.
+ */
+import { type ForeignKey, type TableRef, tableKey } from '../../src-shared/schema.ts';
+import type { Transfer } from '../../src-shared/transfer.ts';
+import type { Ends } from './plan/plan.ts';
+import type { Snapshot } from './source.ts';
+
+/**
+ * Opens the copy at `path`, which may be removed as soon as this resolves. False if it cannot. `original` names the
+ * source's file in messages.
+ */
+export type Borrow = (path: string, original: string) => Promise<boolean>;
+
+export interface Loan {
+  /** Nobody has looked at their values, so their columns' types are only the declared ones. They must not be read. */
+  tables: TableRef[];
+  /** Those of a lent table's foreign keys that all its rows meet. */
+  metKeys(table: TableRef): Promise<ForeignKey[]>;
+}
+
+/** The destination's offer, if the transfer takes every table just as it is. */
+export function borrowerFor(
+  { source, scope, destination }: Pick<Ends, 'source' | 'scope' | 'destination'>,
+  { shapes = {}, casts = {}, names, verify, maxBytesPerSecond }: Transfer,
+): Borrow | undefined {
+  const isShaped = Object.keys({ ...shapes, ...casts }).length > 0 || names !== undefined;
+  const isPlain =
+    !isShaped && !verify && !maxBytesPerSecond && scope.chosen.every(({ load }) => load.mode === 'snapshot');
+  return isPlain && source.lends && source.dialect === destination.dialect ? destination.borrow : undefined;
+}
+
+export function isLent({ loan }: Snapshot, table: TableRef): boolean {
+  return loan?.tables.some((each) => tableKey(each) === tableKey(table)) ?? false;
+}
+
+/** The names of those of `keys`, a new table's, that the rows of its lent `source` meet. */
+export async function metInLoan({ loan }: Snapshot, source: TableRef, keys: ForeignKey[]): Promise<string[]> {
+  const meaningOf = ({ columns, parent, parentColumns }: ForeignKey): string =>
+    JSON.stringify([columns, tableKey(parent), parentColumns]);
+  const met = ((await loan?.metKeys(source)) ?? []).map(meaningOf);
+  return keys.filter((key) => met.includes(meaningOf(key))).map(({ name }) => name);
+}
