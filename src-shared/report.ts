@@ -123,6 +123,8 @@ export interface TableResult extends RowChanges {
   created?: true;
   /** The table was proved to have its rows already, and was not copied. */
   unchanged?: true;
+  /** Of `rows`, those that an interrupted attempt had staged, and that were still as in the source. */
+  resumedRows?: number;
 }
 
 export interface TransferResult extends RowChanges {
@@ -134,6 +136,8 @@ export interface TransferResult extends RowChanges {
   /** The source's SQL that was not carried, with the reasons. Absent if there is none. */
   leftOut?: LeftOut[];
   rows: number;
+  /** Present if the run took up an interrupted one: the sum of its tables' `resumedRows`. */
+  resumedRows?: number;
   bytes: number;
   seconds: number;
   createdDatabase: boolean;

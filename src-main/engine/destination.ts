@@ -3,6 +3,7 @@ import type { Column, LogicalType, Table, TableRef } from '../../src-shared/sche
 import type { Ledger } from './ledger.ts';
 import type { Borrow } from './lending.ts';
 import type { DestinationObjects, ObjectChanges } from './objects/contract.ts';
+import type { KeptStaging } from './resume/contract.ts';
 import type { Batch, Condition, ChangeDetector } from './source.ts';
 import type { ChangeSetFacts } from './sync/change-set.ts';
 import type { EditWatcher } from './sync/edits.ts';
@@ -209,6 +210,8 @@ export interface StageRequest {
   additions?: Addition[];
   /** The storage and partitions that the replaced table got from the source. Users have set any others that it has. */
   formerStorage?: string;
+  /** Present for a table whose staged rows may be kept for a later attempt, which has the same. */
+  planDigest?: string;
   /** Absent when the table is created, or replaced whole. */
   merge?: Merge;
 }
@@ -289,6 +292,7 @@ export interface Destination {
   /** Absent where nobody can write to the destination during a run, or where it cannot tell. */
   readonly editWatcher?: EditWatcher;
   readonly chunks?: Chunks;
+  readonly keptStaging?: KeptStaging;
   readonly changeDetector?: DestinationChangeDetector;
   readonly translation?: Translation<SqlWriter>;
   readonly objects?: DestinationObjects;
@@ -312,7 +316,8 @@ export interface Destination {
   /** Fails if the commit could not make these changes, or would lose something by them. A dry run asks too. */
   vet?(changes: Changes): Promise<Note[]>;
   /**
-   * Creates the database if it is missing, takes the lock that keeps runs apart, and clears what a dead run left.
+   * Creates the database if it is missing, takes the lock that keeps runs apart, and clears what a dead run left
+   * and did not keep.
    * Resolves to false if another run holds the lock; the engine then calls it again. Where a run cannot be told from
    * any other writer, it waits as long as a commit would instead.
    */

@@ -3,6 +3,7 @@ import { NULL_FIELD, exactBatch, keepRows } from '../rows/codec.ts';
 import { significantEnd } from '../rows/hashes.ts';
 import type { Batch, ReadRequest } from '../source.ts';
 import { type BucketDigests, type Buckets, DIGEST_WORDS, type Digesting, type RowDigests } from './digests.ts';
+import { RowOrders } from './positions.ts';
 import { plainJsonField } from './spelling.ts';
 
 const [TAB, NEWLINE, SPACE, ZERO, ONE, LETTER_F, LETTER_T] = [9, 10, 32, 48, 49, 102, 116];
@@ -96,13 +97,66 @@ function sumsOf({ rows, words: smallest }: BucketDigests, { bits }: Digesting, b
   return { rows, words };
 }
 
+/** Calls `see` with each row's hash of its key, for the rows whose position passes a test. Gives the number of rows. */
+async function eachPlace(
+  batches: AsyncIterable<Batch>,
+  digesting: Digesting,
+  isWanted: (position: number, isLastOfBatch: boolean) => boolean,
+  see: (place: number, position: number) => void,
+): Promise<number> {
+  const form = new RowForm(digesting);
+  let position = 0;
+  for await (const batch of batches) {
+    const { data } = exactBatch(batch);
+    for (let at = 0, left = batch.rows; left > 0; left--, position++) {
+      if (!isWanted(position, left === 1)) at = data.indexOf(NEWLINE, at) + 1;
+      else {
+        at = form.take(data, at, true);
+        see(form.place, position);
+      }
+    }
+  }
+  return position;
+}
+
+/** Those of a sample's words that some of these rows have. */
+export async function placesAmong(
+  batches: AsyncIterable<Batch>,
+  digesting: Digesting,
+  sampled: Set<number>,
+): Promise<Set<number>> {
+  const found = new Set<number>();
+  await eachPlace(
+    batches,
+    digesting,
+    () => true,
+    (place) => void (sampled.has(place) && found.add(place)),
+  );
+  return found;
+}
+
 /** The digests of whatever `read` gives. A table is read once for all its digests, and once more for its rows. */
 export function digestsOf(read: (request: ReadRequest) => AsyncIterable<Batch>): RowDigests {
   const kept = new Map<string, Promise<BucketDigests>>();
+  const orders = new RowOrders(read);
   return {
+    async sample(request, digesting, step) {
+      const words: number[] = [];
+      let last = 0;
+      const rows = await eachPlace(
+        orders.record(request),
+        digesting,
+        (position, isLastOfBatch) => isLastOfBatch || position % step === 0,
+        (place, position) => {
+          last = place;
+          if (position % step === 0) words.push(place);
+        },
+      );
+      return { rows, words: Int32Array.from([...words, last]) };
+    },
     async digest(request, digesting, buckets) {
       const name = JSON.stringify([request, digesting]);
-      const smallest = kept.get(name) ?? digestRows(read(request), digesting);
+      const smallest = kept.get(name) ?? digestRows(orders.within(request, digesting.spans), digesting);
       kept.delete(name);
       kept.set(name, smallest);
       for (const oldest of [...kept.keys()].slice(0, -KEPT_TABLES)) kept.delete(oldest);
@@ -111,7 +165,7 @@ export function digestsOf(read: (request: ReadRequest) => AsyncIterable<Batch>):
     async *read(request, digesting, buckets) {
       kept.delete(JSON.stringify([request, digesting]));
       const [form, wanted] = [new RowForm(digesting), new Set(buckets.numbers)];
-      for await (const batch of read(request)) {
+      for await (const batch of orders.within(request, digesting.spans)) {
         const { data } = exactBatch(batch);
         let at = 0;
         const rows = keepRows(batch, () => {

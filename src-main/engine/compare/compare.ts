@@ -8,7 +8,7 @@ import type { Surroundings } from './unmatched.ts';
 
 export interface Comparing extends Surroundings {
   matching: Matching;
-  snapshot: Snapshot;
+  snapshot: Pick<Snapshot, 'read' | 'digests'>;
   request: ReadRequest;
   shaper: Shaper;
   readCopy: () => AsyncIterable<Batch>;

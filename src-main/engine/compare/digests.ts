@@ -19,6 +19,12 @@ export type Form = z.infer<typeof formSchema>;
 
 const bitsSchema = z.int().min(0).max(MOST_BITS);
 
+export const FEWEST_ROWS_PER_SAMPLE = 32;
+export const MOST_SPANS = 1000;
+/** The positions of a first row and of the row after the last, in the order in which the source reads a table. */
+const spanSchema = z.tuple([z.int().nonnegative(), z.int().nonnegative()]);
+export type Span = z.infer<typeof spanSchema>;
+
 export const digestingSchema = z.strictObject({
   /** One for each column. */
   forms: z.array(formSchema).max(5000),
@@ -28,6 +34,8 @@ export const digestingSchema = z.strictObject({
   bits: bitsSchema,
   /** Drawn anew for each comparison, so that no collision lasts. */
   seed: z.uint32(),
+  /** Only the rows in these count. They rise, and the call fails unless the rows come in the order that `sample` saw. */
+  spans: z.array(spanSchema).max(MOST_SPANS).optional(),
 });
 export type Digesting = z.infer<typeof digestingSchema>;
 
@@ -46,6 +54,8 @@ export interface BucketDigests {
 
 export interface RowDigests {
   digest(request: ReadRequest, digesting: Digesting, buckets: Buckets): Promise<BucketDigests>;
+  /** One word for every `step`th row from the first on, and one for the last: the hash that chooses the row's bucket. */
+  sample(request: ReadRequest, digesting: Digesting, step: number): Promise<BucketDigests>;
   /** The rows that lie in some buckets. */
   read(request: ReadRequest, digesting: Digesting, buckets: Buckets): AsyncIterable<Batch>;
 }

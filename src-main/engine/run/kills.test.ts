@@ -2,17 +2,10 @@ import { existsSync, watch } from 'node:fs';
 import { dirname } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { absentDatabase, missing } from '../../../test-support/index.ts';
-import { startProgram } from '../../../test-support/programs.ts';
+import { transferUntil } from '../../../test-support/killed.ts';
 import { startRelay } from '../../../test-support/relay.ts';
 import { copy, tablesOf, vendors } from '../../../test-support/transfers.ts';
 import { CLEAN, stateOf, versioned, whole } from '../../../test-support/versioned.ts';
-import { builtFile } from '../../platform/built.ts';
-
-/** Runs a transfer, and kills its own process at the first event whose JSON matches. */
-const PROGRAM = `
-  const [library, options, point] = process.argv.slice(1);
-  const onProgress = (event) => new RegExp(point).test(JSON.stringify(event)) && process.kill(process.pid, 'SIGKILL');
-  await (await import(library)).transfer({ ...JSON.parse(options), onProgress });`;
 
 const LEDGER_WRITE = /INSERT INTO \S*_dataportal\w*\W VALUES \(0/;
 
@@ -32,11 +25,7 @@ describe.skipIf(missing(...vendors)).each(vendors)('a %s destination', (vendor) 
     async (options) => {
       const [from, to] = [await versioned('sqlite'), absentDatabase(vendor)];
       const relay = vendor === 'sqlite' ? undefined : await startRelay(to);
-      const start = (event = /^$/) =>
-        startProgram(process.execPath, [
-          ...['--input-type=module', '-e', PROGRAM, builtFile('library.js')],
-          ...[JSON.stringify({ ...options, from: from.url, to: (relay ?? to).url }), event.source],
-        ]);
+      const start = (event?: RegExp) => transferUntil({ ...options, from: from.url, to: (relay ?? to).url }, event);
       await copy(from, to);
 
       let live = 1;

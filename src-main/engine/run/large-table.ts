@@ -1,12 +1,14 @@
 /**
  * Moves one large table over several connections. It starts with one at each end, which is the quickest way while the
  * machine is busy. Once a core is idle, the end that the rows wait for gets the connections that no other table needs.
+ * A long run also ends a chunk every so often, so that a cut does not undo it.
  */
 import type { LimitFunction } from 'p-limit';
 import { tableKey } from '../../../src-shared/schema.ts';
 import type { Destination, StageRequest, Staged } from '../destination.ts';
 import type { Planning } from '../plan/plan.ts';
 import { type TablePlan, conditionsOf } from '../plan/types.ts';
+import type { Checkpoints } from '../resume/checkpoints.ts';
 import { BATCH_BYTES } from '../rows/codec.ts';
 import type { Batch } from '../source.ts';
 import { SAMPLE_MS, idleMs } from './headroom.ts';
@@ -64,59 +66,90 @@ class SharedBatches {
   }
 }
 
-interface LargeTable extends Slots {
+interface ChunkedTable extends Slots {
   destination: Destination;
   request: StageRequest;
-  read: SlicedRead;
-  /** The rows of `read`, ready for the destination. */
+  /** Present if further readers can join. */
+  read?: SlicedRead;
+  /** The rows, ready for the destination. */
   batches: AsyncIterator<Batch>;
   /** The user gave a number of streams, so they are used whether or not a core is idle. */
   isEager: boolean;
+  /** Present if the chunks are to be kept, once the run is long. */
+  checkpoints?: Checkpoints;
+  /** The table, if it has its first rows already. */
+  staged?: Staged;
 }
 
-export async function stageLargeTable(table: LargeTable): Promise<Staged> {
-  const { destination, request, read, reading, writing } = table;
-  const shared = new SharedBatches(table.batches);
-  const [chunks, failures] = [[] as Promise<void>[], [] as unknown[]];
-  let [staged, isWide]: [Staged | undefined, boolean] = [undefined, false];
-  const loadChunk = async (): Promise<void> => {
-    if (shared.isStopped) return;
-    await staged?.append?.(shared.take()).catch((error: unknown) => {
-      shared.isStopped = true;
-      failures.push(error);
-    });
-  };
-  const addLoaders = (): void => {
-    for (let free = freeOf(writing); staged && free > 0; free--) chunks.push(writing(loadChunk));
-  };
+/** Shares of the time since the last look, and the bytes a second. */
+interface Pace {
+  idleCores: number;
+  sourceShare: number;
+  rate: number;
+}
 
+function watchPace(shared: SharedBatches, see: (pace: Pace) => void): NodeJS.Timeout {
   const sample = (): Record<'at' | 'idle' | 'source' | 'bytes', number> => {
     return { at: performance.now(), idle: idleMs(), source: shared.sourceMs, bytes: shared.bytes };
   };
   let last = sample();
-  const timer = setInterval(() => {
+  return setInterval(() => {
     const [before, now] = [last, (last = sample())];
     const share = (what: keyof typeof now): number => (now[what] - before[what]) / (now.at - before.at);
-    if (shared.isStopped || (!table.isEager && share('idle') < IDLE_CORES)) return;
-    if (share('source') >= SLOW_SHARE)
+    see({ idleCores: share('idle'), sourceShare: share('source'), rate: share('bytes') * 1000 });
+  }, SAMPLE_MS).unref();
+}
+
+/** Stages a table in one piece, unless more connections would speed it up or the run has become long. */
+export async function stageInChunks(table: ChunkedTable): Promise<Staged> {
+  const { destination, request, read, reading, writing, checkpoints } = table;
+  const shared = new SharedBatches(table.batches);
+  const [loaders, failures] = [[] as Promise<void>[], [] as unknown[]];
+  let [staged, isWide] = [table.staged, false];
+
+  const chunk = (isEnough = (): boolean => false): AsyncIterable<Batch> => {
+    const [since, bytes] = [performance.now(), shared.bytes];
+    return shared.take(() => shared.bytes - bytes >= BATCH_BYTES && (isEnough() || Boolean(checkpoints?.isDue(since))));
+  };
+  const loadChunks = async (): Promise<void> => {
+    try {
+      while (staged && !shared.isStopped) {
+        await staged.append?.(chunk());
+        await checkpoints?.reach(request, staged);
+      }
+    } catch (error) {
+      shared.isStopped = true;
+      failures.push(error);
+    }
+  };
+  const addLoaders = (): void => {
+    for (let free = freeOf(writing); staged && isWide && free > 0; free--) loaders.push(writing(loadChunks));
+  };
+  const widen = ({ idleCores, sourceShare, rate }: Pace): void => {
+    if (!read || shared.isStopped || (!table.isEager && idleCores < IDLE_CORES)) return;
+    if (sourceShare >= SLOW_SHARE)
       for (let free = Math.min(freeOf(reading), read.remaining); free > 0; free--) void reading(() => read.addReader());
     // Between its chunks a table has readers but no loader, so another table's loader could wait for those for ever.
     const isAlone = writing.activeCount === 1 && freeOf(writing) > 0;
-    if (isWide || !isAlone || 1 - share('source') < SLOW_SHARE || shared.bytes < BATCH_BYTES) return;
-    isWide = destination.chunks?.areWorthIt(request, share('bytes') * 1000) ?? false;
-  }, SAMPLE_MS).unref();
-
-  try {
-    staged = await destination.stage(
-      request,
-      shared.take(() => isWide),
-    );
-    if (!isWide) return staged;
+    if (isWide || !isAlone || 1 - sourceShare < SLOW_SHARE || shared.bytes < BATCH_BYTES) return;
+    isWide = destination.chunks?.areWorthIt(request, rate) ?? false;
     addLoaders();
-    await Promise.all([loadChunk(), ...chunks]);
+  };
+
+  const timer = read && watchPace(shared, widen);
+  try {
+    staged ??= await destination.stage(
+      request,
+      chunk(() => isWide),
+    );
+    await checkpoints?.reach(request, staged);
+    if (!shared.isStopped) addLoaders();
+    await loadChunks();
+    await Promise.all(loaders);
     if (failures.length > 0) throw failures[0];
     return staged;
   } finally {
+    shared.isStopped = true;
     clearInterval(timer);
   }
 }

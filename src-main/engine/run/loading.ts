@@ -3,12 +3,15 @@ import type { Spool } from '../compare/spool.ts';
 import type { Staged } from '../destination.ts';
 import type { Planning } from '../plan/plan.ts';
 import type { TablePlan } from '../plan/types.ts';
+import type { Checkpoints } from '../resume/checkpoints.ts';
 import type { RefusedPart } from '../translation/types.ts';
 
 export interface Loading extends Planning {
   signal: AbortSignal;
   emit: (event: ProgressEvent) => void;
   spool: Spool;
+  /** Absent where nothing is kept for a later attempt. */
+  checkpoints?: Checkpoints;
 }
 
 export interface Loaded {
@@ -16,6 +19,8 @@ export interface Loaded {
   plan: TablePlan;
   rows: number;
   bytes: number;
+  /** Of those rows, the ones that an earlier attempt had staged. */
+  resumedRows?: number;
   watermark?: string;
   /** Absent for a table that is kept. */
   staged?: Staged;

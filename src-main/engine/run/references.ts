@@ -62,7 +62,7 @@ function idOf(table: TableRef, { to }: ColumnPlan): string {
 /** Proves foreign keys between integer columns from the rows as they pass, which spares the destination a join. */
 export class References {
   private readonly sets = new Map<string, IntegerSet>();
-  private readonly keys: { table: string; name: string; child: IntegerSet; parent: IntegerSet }[] = [];
+  private keys: { table: string; name: string; child: IntegerSet; parent: IntegerSet }[] = [];
 
   constructor(plans: TablePlan[]) {
     const created = new Map(plans.filter(({ merge }) => !merge).map((plan) => [tableKey(plan.target), plan]));
@@ -90,6 +90,11 @@ export class References {
     const sets = loadedColumns(plan).map((column) => this.sets.get(idOf(plan.target, column)));
     const needed = sets.slice(0, sets.findLastIndex(Boolean) + 1);
     return needed.length > 0 ? (batch) => collect(batch, needed) : undefined;
+  }
+
+  /** For a table of which not every row passes. */
+  forgo({ target }: TablePlan): void {
+    this.keys = this.keys.filter(({ table }) => table !== tableKey(target));
   }
 
   /** The names of a table's keys that every row meets, once it and its parents are read. */

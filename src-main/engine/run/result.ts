@@ -40,7 +40,7 @@ export function outcomeOf(
   overwritten: Map<TablePlan, number>,
 ): Omit<Outcome, 'createdDatabase' | 'verified'> {
   const tables = plan.tables.map((table, at): TableResult => {
-    const { rows, staged } = loaded[at] as Loaded;
+    const { rows, staged, resumedRows } = loaded[at] as Loaded;
     return {
       source: table.chosen.label,
       destination: tableLabel(table.target),
@@ -52,16 +52,19 @@ export function outcomeOf(
         deleted: overwritten.get(table) ?? 0,
       }),
       ...(!table.existing && !mirrorModes.includes(table.chosen.load.mode) && { created: true }),
+      ...(resumedRows && { resumedRows }),
       ...(actionOf(table) === 'keep' && { unchanged: true }),
     };
   });
-  const total = (field: 'rows' | keyof RowChanges): number => tables.reduce((sum, table) => sum + table[field], 0);
+  const total = (field: 'rows' | 'resumedRows' | keyof RowChanges): number =>
+    tables.reduce((sum, table) => sum + (table[field] ?? 0), 0);
   return {
     tables,
     rows: total('rows'),
     inserted: total('inserted'),
     updated: total('updated'),
     deleted: total('deleted'),
+    ...(total('resumedRows') > 0 && { resumedRows: total('resumedRows') }),
     bytes: loaded.reduce((sum, { bytes }) => sum + bytes, 0),
     effects: plan.effects,
     dropped: plan.drops.map(tableLabel),

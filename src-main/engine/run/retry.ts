@@ -11,12 +11,14 @@ const LONGEST_PAUSE_MS = 5000;
 
 /**
  * Repeats an attempt that a passing fault interrupts. After an interruption it also waits for a server that cannot be
- * reached, since that one may be starting again. A server that was never reached fails at once.
+ * reached, since that one may be starting again. A server that was never reached fails at once. An attempt that has kept
+ * more rows than those before it starts the count of interruptions anew.
  */
 export async function withRetries<Result>(
   attempt: () => Promise<Result>,
   say: (message: string) => void,
   signal?: AbortSignal,
+  hasAdvanced = (): boolean => false,
 ): Promise<Result> {
   const outageMs = millisecondsFrom('DATAPORTAL_RETRY_SECONDS', OUTAGE_SECONDS);
   const interruptions: DataPortalError[] = [];
@@ -27,6 +29,7 @@ export async function withRetries<Result>(
       return await attempt();
     } catch (error) {
       if (isKind(error, 'interrupted')) {
+        if (hasAdvanced()) [interruptions.length, retries] = [0, 0];
         [pause, interruptedAt, isWaiting] = [PAUSES_MS[interruptions.push(error) - 1], performance.now(), false];
         if (pause !== undefined) say(`${error.message} Trying again in ${pause / 1000} s.`);
       } else if (interruptions.length > 0 && isKind(error, 'unreachable')) {

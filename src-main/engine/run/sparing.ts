@@ -38,9 +38,11 @@ export function spared(source: Source, { streams, maxBytesPerSecond }: Transfer,
   return overriding(source, {
     async snapshot(request) {
       const snapshot = await source.snapshot({ ...request, streams });
+      const { digests } = snapshot;
       return overriding(snapshot, {
         streams: Math.min(snapshot.streams, streams ?? Infinity),
         ...(slowed && { read: (read: ReadRequest) => slowed(snapshot.read(read)), readNative: undefined }),
+        ...(slowed && digests && { digests: { ...digests, read: (...read) => slowed(digests.read(...read)) } }),
       });
     },
   });

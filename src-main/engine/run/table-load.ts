@@ -60,6 +60,7 @@ export class TableLoad {
       refused: [...this.refused, ...refusedParts(this.plan, lost)],
       rows,
       bytes,
+      resumedRows: this.rows.resumedRows,
       watermark: this.rows.watermark,
       staged: this.staged,
       notes: notes.map((note) => ({ table: this.plan.chosen.label, ...weighed(note, this.plan.target) })),

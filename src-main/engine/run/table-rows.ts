@@ -1,19 +1,23 @@
 import { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
+import { isKind, toFailure } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { tableRef } from '../../../src-shared/schema.ts';
+import { counted } from '../../../src-shared/wording.ts';
 import type { StageRequest, Staged } from '../destination.ts';
 import type { RowFilter } from '../incremental/new-rows.ts';
 import { isLent } from '../lending.ts';
 import { keyOf } from '../plan/key.ts';
 import { type TablePlan, loadedColumns, readRequestOf } from '../plan/types.ts';
+import { catchUp } from '../resume/catch-up.ts';
+import { planDigestOf } from '../resume/resumption.ts';
 import { Shaper } from '../rows/shaper.ts';
 import type { Batch, ReadRequest, Slice } from '../source.ts';
 import { stageableChanges } from '../sync/change-set.ts';
 import type { TableChanges } from '../sync/find-changes.ts';
 import { verifyStaged } from '../verify/staged.ts';
 import { isSmall, readAhead } from './ahead.ts';
-import { type Slots, sliceCount, stageLargeTable } from './large-table.ts';
+import { type Slots, sliceCount, stageInChunks } from './large-table.ts';
 import type { TableMeter } from './progress.ts';
 import type { References } from './references.ts';
 import { SlicedRead } from './sliced-read.ts';
@@ -36,10 +40,11 @@ export function stageRequest(plan: TablePlan): StageRequest {
 
 /** One table's rows, from the source into staging. */
 export class TableRows {
-  /** These three are of the last try at staging. `sent` counts the rows that were handed to the destination. */
+  /** These four are of the last try at staging. `sent` counts the rows that were handed to the destination. */
   sent = 0;
   valueNotes: Note[] = [];
   watermark?: string;
+  resumedRows?: number;
   onlyNewRows?: RowFilter;
   private ahead?: Promise<Batch[] | undefined>;
 
@@ -89,6 +94,7 @@ export class TableRows {
     this.sent = 0;
     for await (const batch of batches) {
       this.sent += batch.rows;
+      this.loading.checkpoints?.count(batch.data.length);
       yield batch;
     }
   }
@@ -123,10 +129,15 @@ export class TableRows {
     this.table.meter.enter('loading');
     if (this.changes) return this.stageChanges(this.changes);
     if (isLent(this.loading.snapshot, this.plan.source)) return this.stageLent();
-    const [shaper, cursor] = [this.shaper('load'), watchCursor(this.plan)];
-    const seeKeys = this.references.watch(this.plan);
+    this.resumedRows = undefined;
     const early = await this.ahead;
     this.ahead = undefined;
+    return (await this.resume()) ?? this.stageAll(early);
+  }
+
+  private async stageAll(early: Batch[] | undefined): Promise<Staged> {
+    const [shaper, cursor] = [this.shaper('load'), watchCursor(this.plan)];
+    const seeKeys = this.references.watch(this.plan);
     const native = early || this.plan.cursor || seeKeys ? undefined : this.readNative(shaper, this.request());
     const count = early ? undefined : sliceCount(this.plan, this.loading);
     const readSlice = (slice: Slice): AsyncIterable<Batch> => {
@@ -139,23 +150,83 @@ export class TableRows {
       cursor.see(batch);
       seeKeys?.(batch);
     });
-    const batches = this.send(native ? read : this.shaped(shaper, read));
+    const request = { ...this.keptRequest(), isNative: Boolean(native) };
+    const staged = await this.load(request, native ? read : this.shaped(shaper, read), sliced);
+    this.valueNotes = shaper.notes();
+    this.watermark = cursor.watermark();
+    return staged;
+  }
+
+  /** Takes up the rows that an earlier attempt kept. Undefined if there are none, or if they are of no use. */
+  private async resume(): Promise<Staged | undefined> {
+    const { plan, loading, table } = this;
+    const [request, { checkpoints }] = [this.keptRequest(), loading];
+    if (!checkpoints || !request.planDigest) return undefined;
+    const say = (message: string): void => loading.emit({ type: 'status', message });
+    const { staging } = checkpoints;
+    let restored: Staged | undefined;
     try {
-      const { destination, transfer } = this.loading;
-      const [request, isEager] = [
-        { ...this.typedRequest(), isNative: Boolean(native) },
-        transfer.streams !== undefined,
-      ];
-      const staged = await (sliced
-        ? stageLargeTable({ ...this.slots, destination, request, read: sliced, batches, isEager })
-        : destination.stage(request, batches));
-      this.valueNotes = shaper.notes();
+      restored = await staging.restore(request);
+      if (!restored) return undefined;
+      say(`Resuming "${plan.chosen.label}": comparing the ${counted(restored.rows, 'row')} of an earlier attempt.`);
+      checkpoints.keepFromNow();
+      this.references.forgo(plan);
+      table.meter.enter('comparing');
+      const [shaper, see] = [this.shaper('load'), (batch: Batch): void => table.meter.count(batch)];
+      const { staged, changed, rest } = await catchUp(
+        { plan, request, staging, staged: restored, shaper, see },
+        loading,
+      );
+
+      const [kept, { bytes }] = [staged.rows, table.meter.progress];
+      table.meter.enter('loading');
+      Object.assign(table.meter.progress, { rows: kept + changed.rows, bytes });
+      const unread = shaper.shape(this.read(rest?.batches() ?? [], see));
+      async function* missing(): AsyncGenerator<Batch> {
+        yield* changed;
+        yield* unread;
+      }
+      await this.load(request, missing(), rest, staged);
+      const cursor = watchCursor(plan);
+      if (plan.cursor) for await (const batch of staged.read(request.columns)) cursor.see(batch);
       this.watermark = cursor.watermark();
+      [this.sent, this.resumedRows, this.valueNotes] = [this.sent + kept, kept, shaper.notes()];
       return staged;
+    } catch (error) {
+      // A value that does not fit would stop a fresh load too, but only at its end.
+      if (loading.signal.aborted || isKind(error, 'interrupted', 'unreachable') || (restored && isKind(error, 'value')))
+        throw error;
+      say(`The kept rows of "${plan.chosen.label}" are of no use, so it starts afresh. ${toFailure(error).message}`);
+      table.meter.enter('loading');
+      return undefined;
+    }
+  }
+
+  /** `staged` has the table's first rows, if it is given. */
+  private async load(
+    request: StageRequest,
+    rows: AsyncIterable<Batch>,
+    read?: SlicedRead,
+    staged?: Staged,
+  ): Promise<Staged> {
+    const { destination, transfer } = this.loading;
+    const checkpoints = request.planDigest ? this.loading.checkpoints : undefined;
+    const [batches, isEager] = [this.send(rows), transfer.streams !== undefined];
+    try {
+      return await (read || checkpoints
+        ? stageInChunks({ ...this.slots, destination, request, read, batches, isEager, checkpoints, staged })
+        : destination.stage(request, batches));
     } finally {
       // A read that the destination left unfinished must free its stream.
       await batches.return(undefined);
     }
+  }
+
+  /** With the digest by which a later attempt finds the staged rows, if it could use them. */
+  private keptRequest(): StageRequest {
+    const request = this.typedRequest();
+    const isKept = !this.onlyNewRows && this.loading.checkpoints?.staging.suits(request);
+    return isKept ? { ...request, planDigest: planDigestOf(this.plan, this.loading) } : request;
   }
 
   private typedRequest(): StageRequest {

@@ -16,6 +16,7 @@ import { reportObjects, withObjectRecords } from '../plan/objects/types.ts';
 import { withOtherMisfits } from '../plan/misfits.ts';
 import { type Planning, makePlan } from '../plan/plan.ts';
 import { type Plan, type TablePlan, actionOf } from '../plan/types.ts';
+import { Resumption } from '../resume/resumption.ts';
 import type { Snapshot } from '../source.ts';
 import { compareTables, tablesToCopyWhole } from '../sync/compare-tables.ts';
 import type { TableChanges } from '../sync/find-changes.ts';
@@ -55,6 +56,7 @@ class Run {
   private readonly started = performance.now();
   private readonly emit: (event: ProgressEvent) => void;
   private readonly lockTimeoutMs: number;
+  private readonly resumption = new Resumption();
   private createdDatabase = false;
   private canRefuse = false;
   /** Chooses the ledger that an attempt writes. */
@@ -79,8 +81,17 @@ class Run {
   async perform(): Promise<TransferResult> {
     const { signal } = this.options;
     const attempt = (): Promise<Outcome> => this.attemptWithoutRefused();
-    const result = await withRetries(attempt, (message) => this.say(message), signal).catch((error: unknown) =>
-      Promise.reject(this.doubting(error)),
+    const { connections, transfer, resumption } = this;
+    const hasAdvanced = (): boolean => resumption.takeAdvance();
+    const result = await withRetries(attempt, (message) => this.say(message), signal, hasAdvanced).catch(
+      async (error: unknown) => {
+        if (!isKind(error, 'interrupted')) await resumption.discard(connections, transfer.to, this.createdDatabase);
+        else if (resumption.hasLeft && !this.inDoubt) {
+          const message = advised`${error} The rows so far are kept out of sight. Start the same transfer again to resume it.`;
+          throw new DataPortalError('interrupted', message, { cause: error, tables: error.tables });
+        }
+        throw this.doubting(error);
+      },
     );
     return { ...result, seconds: (performance.now() - this.started) / 1000 };
   }
@@ -90,7 +101,12 @@ class Run {
     const { connections, transfer, options, refused } = this;
     for (;;) {
       try {
-        const outcome = await inSession(connections, options.signal, (session) => this.attempt(session));
+        const outcome = await inSession(connections, options.signal, (session) =>
+          this.attempt(session).catch((error: unknown) => {
+            if (isKind(error, 'interrupted', 'unreachable') && !options.signal?.aborted) this.resumption.leave();
+            throw error;
+          }),
+        );
         return { ...outcome, notes: outcome.notes.map((note) => withRefusalRemedies(note, refused)) };
       } catch (error) {
         const unfit = tablesToCopyWhole(error, this.settled.splice(0)).filter(
@@ -177,9 +193,10 @@ class Run {
       .filter((table) => ['create', 'replace'].includes(actionOf(table)))
       .map(({ target }) => tableLabel(target));
     if (created.length > 0) this.say(`Creating ${counted(created.length, 'table')}: ${nameList(created)}.`);
+    const checkpoints = await this.resumption.begin(plan, planning);
     if (plan.objects) await destination.objects?.prepare?.(plan.objects.changes);
-    const loaded = await loadTables(plan.tables, loading, plan.changes).catch(async (error: unknown) =>
-      Promise.reject((await withOtherMisfits(error, plan.tables, planning)) as Error),
+    const loaded = await loadTables(plan.tables, { ...loading, checkpoints }, plan.changes).catch(
+      async (error: unknown) => Promise.reject((await withOtherMisfits(error, plan.tables, planning)) as Error),
     );
     const removes = plan.tables.some((table) => actionOf(table) === 'replace' || table.merge?.remove);
     if (removes && (await planning.snapshot.inputs?.nothingNew()))

@@ -15,16 +15,17 @@ export type Outcome =
   | { status: Exclude<RunStatus, 'queued' | 'running' | 'succeeded'>; failure: Failure };
 
 export function describeSuccess(result: RecordedResult): string {
-  const { rows, tables, seconds, verified } = result;
+  const { rows, tables, seconds, verified, resumedRows } = result;
   const changes = changesOf(result);
   const detail = changes ? `: ${describeChanges(changes, grouped)}` : '';
   const checked = verified ? ', verified' : '';
+  const resumed = resumedRows ? `, resumed with ${grouped(resumedRows)} from an earlier attempt` : '';
   const kept = tables.filter(({ unchanged }) => unchanged).length;
   const created = tables.filter((table) => table.created).length;
   const added = created > 0 ? ` (${created} created)` : '';
   const spared = kept > 0 ? ` (${kept} unchanged, and kept)` : '';
   const refusals = describeRefusals({ refusedFiles: countRefusedFiles(result.notes) });
-  return `${counted(rows, 'row')} in ${counted(tables.length, 'table')}${added}${spared}${checked}, in ${seconds.toFixed(2)} s${detail}.${refusals ? ` ${refusals}.` : ''}`;
+  return `${counted(rows, 'row')} in ${counted(tables.length, 'table')}${added}${spared}${resumed}${checked}, in ${seconds.toFixed(2)} s${detail}.${refusals ? ` ${refusals}.` : ''}`;
 }
 
 /** The last line of a run's log. */

@@ -31,6 +31,7 @@ import { destinationObjects } from './objects/capability.ts';
 import { unseenKeyNote } from './outside-keys.ts';
 import { type Server, readServer } from './server.ts';
 import { MySession, errorNumber, openSessions } from './session.ts';
+import { shelfOf } from './shelf.ts';
 import { readRows } from './source.ts';
 import { StagedTable, type Workers } from './staged.ts';
 
@@ -104,6 +105,7 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
       return worker;
     });
     this.workers = { server, sessions, pool };
+    this.keepOn(shelfOf(this.workers));
   }
 
   /** Uses the database, and says whether it exists. */
@@ -212,7 +214,7 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
 
   protected async newStagedTable(request: StageRequest, earlier?: StagedTable): Promise<StagedTable> {
     if (earlier) await this.workers.pool.use((session) => session.run(`DROP TABLE IF EXISTS ${earlier.sql}`));
-    return new StagedTable(request, this.names.next(), this.workers, earlier);
+    return new StagedTable(request, this.names.next(request), this.workers, earlier);
   }
 
   protected async linkStaged(child: StagedTable, keys: StagedKey<StagedTable>[]): Promise<Note[]> {
@@ -235,7 +237,7 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
   protected async clearStaging(session: MySession, _prefix: string, waitMs: number): Promise<Note[]> {
     const { swapped, server, tables: existing } = this;
     this.swapped = undefined;
-    const settling = settle(session, server, Math.ceil(waitMs / 1000) || 1, swapped?.removed);
+    const settling = settle(session, server, Math.ceil(waitMs / 1000) || 1, this.spares, swapped?.removed);
     if (!swapped) return settling.then(() => []);
     const { removed, outsideKeys, request } = swapped;
     try {

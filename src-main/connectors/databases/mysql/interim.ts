@@ -8,6 +8,7 @@ import { legalName } from '../../../engine/names.ts';
 import type { RefusedObject } from '../../../engine/objects/contract.ts';
 import { JOURNAL_TABLE } from '../../kit/sql/journal.ts';
 import { foreignKeySql } from '../../kit/sql/keys.ts';
+import type { Sparing } from '../../kit/sql/lifecycle/kept-staging.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { listForeignKeys, listNames } from './catalog.ts';
 import { NAME_LIMIT, dialect, quoted, textLiteral } from './dialect.ts';
@@ -17,6 +18,7 @@ import { accountSql } from './objects/text.ts';
 import { dropRetired, dropSql, isRetired } from './retired.ts';
 import type { Server } from './server.ts';
 import type { MySession } from './session.ts';
+import { freeNames } from './shelf.ts';
 
 const INTERIM = '_dp_';
 
@@ -83,7 +85,7 @@ export async function copyTrigger(
 }
 
 /**
- * Finishes or undoes an interrupted swap, drops all staging, and gives keys and triggers their own names. `removed` are
+ * Finishes or undoes an interrupted swap, drops the staging that is not spared, and gives keys and triggers their own names. `removed` are
  * the tables that the swap took away for good. Gives the tables that other databases turned out to refer to, and the
  * objects that the server refused. Without `removed`, the swap is another run's.
  */
@@ -91,6 +93,7 @@ export async function settle(
   session: MySession,
   server: Server,
   waitSeconds: number,
+  spares: Sparing,
   removed?: string[],
 ): Promise<{ referred: string[]; refused: RefusedObject[] }> {
   const isLeftover = (name: string): boolean => name.startsWith(STAGING_PREFIX);
@@ -100,6 +103,9 @@ export async function settle(
     await playJournal(session, server);
     leftovers = (await listNames(session)).filter(isLeftover);
   }
+  const spared = spares(leftovers.map((name) => ({ name, sql: quoted(name) })));
+  if (spared.size > 0) await freeNames(session, server, [...spared]);
+  leftovers = leftovers.filter((name) => !spared.has(name));
   const allKeys = await listForeignKeys(session);
   const keys = allKeys.filter(({ table }) => !isLeftover(table));
   for (const { table, name } of keys.filter(({ parent }) => !parent.schema && isLeftover(parent.name))) {

@@ -123,6 +123,15 @@ export class StagedTable implements Staged {
     this.rows += rows;
   }
 
+  /** Creates it with the rows of a table that another run staged. */
+  loadFrom(other: string): Promise<void> {
+    const list = nameSequence(dialect, this.request.columns);
+    return this.workers.pool.use(async (session) => {
+      await this.create(session, 'SET sql_notes = 0');
+      this.rows = (await session.change(`INSERT INTO ${this.sql} (${list}) SELECT ${list} FROM ${other}`)).affectedRows;
+    });
+  }
+
   buildKeys(): Promise<Note[]> {
     const { table, merge } = this.request;
     const alter = `ALTER TABLE ${this.sql}`;

@@ -46,6 +46,7 @@ import { RunLock, beginLocked, holders } from './run-lock.ts';
 import { NEW_DATABASE, SCHEMA_FACTS, type SchemaFacts, schemaRulesOf } from './search-path.ts';
 import { type PgSession, copyRows, openSessions, sqlState } from './session.ts';
 import type { Configuration } from './setup.ts';
+import { shelfOf } from './shelf.ts';
 import { type Attempt, StagedTable, type Workers } from './staged.ts';
 import { listTriggers } from './triggers.ts';
 import { vetChanges } from './vetting.ts';
@@ -88,11 +89,7 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   readonly dialect = 'postgres';
   streams = STREAMS;
   readonly takesNative = true;
-  /** The first chunk ends by storing large objects and by logging a published table, so those come in one. */
-  override readonly chunks: Chunks = {
-    areWorthIt: ({ table }) =>
-      !table.columns.some(({ largeObject }) => largeObject) && !this.publications?.covers(table),
-  };
+  override readonly chunks: Chunks = { areWorthIt: (request) => this.takesChunks(request) };
   readonly additions: AdditionRules = {
     keepsOptions: true,
     originalParts: (tables) => originalParts(this.session, this.sqlDialect, this.ledgerRef, tables),
@@ -135,6 +132,12 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   ) {
     super();
     this.lock = new RunLock(sessions);
+    this.keepOn(
+      shelfOf(
+        () => this.workers,
+        (request) => this.takesChunks(request),
+      ),
+    );
   }
 
   async open(): Promise<this> {
@@ -294,11 +297,11 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     const table = request.merge
       ? { ...request.table, layout: undefined }
       : withoutCollations(request.table, unknownCollations);
-    return new StagedTable({ ...request, table }, this.names.next(), this.workers, {
+    return new StagedTable({ ...request, table }, this.names.next(request), this.workers, {
       readiness,
       dialect: this.sqlDialect,
       schemaOf: (schema) => (!this.isSwapping && readiness.interimSchemas.get(schema ?? this.schema)) || schema,
-      isPublished: [table, ...(table.layout?.partitions ?? [])].some((each) => this.publications?.covers(each)),
+      isPublished: this.isPublished(table),
       hasHeirs: this.parents.has(tableKey(table)),
     });
   }
@@ -324,7 +327,7 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
 
   protected clearStaging(session: PgSession, prefix: string): Promise<void> {
     // A dead run's statement may hold on to its table for a while. Then a later run clears it.
-    return dropLeftovers(session, prefix).catch((error: unknown) =>
+    return dropLeftovers(session, prefix, this.spares).catch((error: unknown) =>
       prefix === STAGING_PREFIX && isKind(error, 'locked') ? undefined : Promise.reject(error as Error),
     );
   }
@@ -336,6 +339,15 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
       await this.sessions.aside(async (session) => (isUnused = await tidy(session)));
     });
     if (isUnused) await dropDatabase(this.sessions, this.settings);
+  }
+
+  private isPublished(table: Table): boolean {
+    return [table, ...(table.layout?.partitions ?? [])].some((each) => this.publications?.covers(each));
+  }
+
+  /** The first chunk ends by storing large objects and by logging a published table, so those come in one. */
+  private takesChunks({ table }: StageRequest): boolean {
+    return !table.columns.some(({ largeObject }) => largeObject) && !this.isPublished(table);
   }
 
   private async readPublications(): Promise<Publications> {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import type { Sparing } from '../../kit/sql/lifecycle/kept-staging.ts';
 import { STAGING_PREFIX, type StagingNames } from '../../kit/sql/staging.ts';
 import { refusalOf } from '../../kit/sql/vendor.ts';
 import { textLiteral } from './dialect.ts';
@@ -18,6 +19,9 @@ const RENAMES = 'renames';
 interface Leftover {
   kind: 'table' | 'objects' | 'TYPE' | 'COLLATION' | 'SCHEMA';
   name: string;
+  /** For a table: its name without schema or quotes, and whether another role owns it. */
+  bare: string;
+  isForeign: boolean;
   keys: string[];
   /** The renames that `postponeSql` left. */
   renames: string | null;
@@ -28,13 +32,14 @@ const IS_OBJECT_LIST = `relname ~ '${OBJECT_LISTS}'`;
 /** The youngest come first, since they may use the others. */
 const LEFTOVERS = `
   SELECT c.oid, CASE WHEN ${IS_OBJECT_LIST} THEN 'objects' ELSE 'table' END AS kind, c.oid::regclass::text AS name, ARRAY(SELECT conname::text FROM pg_constraint WHERE conrelid = c.oid AND contype = 'f' AND conparentid = 0) AS keys,
-    CASE WHEN relname LIKE '%${RENAMES}' THEN obj_description(c.oid, 'pg_class') END AS renames
+    CASE WHEN relname LIKE '%${RENAMES}' THEN obj_description(c.oid, 'pg_class') END AS renames,
+    relname::text AS bare, pg_get_userbyid(relowner) <> current_user AS "isForeign"
   FROM pg_class c WHERE relkind IN ('r', 'p') AND (starts_with(relname, $1) OR ${IS_OBJECT_LIST}) AND pg_has_role(relowner, 'USAGE')
-  UNION ALL SELECT oid, 'TYPE', oid::regtype::text, '{}', NULL FROM pg_type WHERE starts_with(typname, $1) AND pg_has_role(typowner, 'USAGE')
+  UNION ALL SELECT oid, 'TYPE', oid::regtype::text, '{}', NULL, '', false FROM pg_type WHERE starts_with(typname, $1) AND pg_has_role(typowner, 'USAGE')
     AND (typtype IN ('e', 'd') OR typrelid IN (SELECT oid FROM pg_class WHERE relkind = 'c'))
-  UNION ALL SELECT oid, 'COLLATION', format('%s.%I', collnamespace::regnamespace, collname), '{}', NULL FROM pg_collation
+  UNION ALL SELECT oid, 'COLLATION', format('%s.%I', collnamespace::regnamespace, collname), '{}', NULL, '', false FROM pg_collation
     WHERE starts_with(collname, $1) AND pg_has_role(collowner, 'USAGE')
-  UNION ALL SELECT 0, 'SCHEMA', quote_ident(nspname), '{}', NULL FROM pg_namespace WHERE starts_with(nspname, $1) AND pg_has_role(nspowner, 'USAGE')
+  UNION ALL SELECT 0, 'SCHEMA', quote_ident(nspname), '{}', NULL, '', false FROM pg_namespace WHERE starts_with(nspname, $1) AND pg_has_role(nspowner, 'USAGE')
   ORDER BY 1 DESC`;
 
 const renameSchema = z.object({ schema: z.string(), name: z.string(), to: z.string() });
@@ -69,12 +74,14 @@ async function finishRenames(session: PgSession, text: string): Promise<void> {
 
 /**
  * Drops the staged and set-aside tables, types and schemas whose names start with a prefix, finishes postponed renames, and
- * frees the large objects that went with dropped or deleted rows.
+ * frees the large objects that went with dropped or deleted rows. A table that is spared loses only its foreign keys.
  */
-export async function dropLeftovers(session: PgSession, prefix: string): Promise<void> {
+export async function dropLeftovers(session: PgSession, prefix: string, spares: Sparing): Promise<void> {
   const leftovers = await session.rows<Leftover>(LEFTOVERS, prefix);
-  const groups = inGroups(leftovers.filter(({ kind, renames }) => kind === 'table' && renames === null));
-  for (const group of groups.slice(1)) {
+  const tables = leftovers.filter(({ kind, renames }) => kind === 'table' && renames === null);
+  const spared = spares(tables.map(({ name, bare, isForeign }) => ({ name: bare, sql: name, isForeign })));
+  const groups = inGroups(tables.filter(({ bare }) => !spared.has(bare)));
+  for (const group of [...inGroups(tables.filter(({ bare }) => spared.has(bare))), ...groups.slice(1)]) {
     const drops = group.flatMap(({ name, keys }) =>
       keys.map((key) => `ALTER TABLE ${name} DROP CONSTRAINT ${doubleQuoted(key)}`),
     );

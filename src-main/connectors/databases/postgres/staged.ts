@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import type { Note, RowChanges } from '../../../../src-shared/report.ts';
 import { type Column, type ForeignKey, type Partition, type Table, tableKey } from '../../../../src-shared/schema.ts';
 import type { StageRequest, Staged } from '../../../engine/destination.ts';
@@ -8,7 +9,7 @@ import { leftOut, unvalidated } from '../../kit/sql/keys.ts';
 import { checkMergeKey } from '../../kit/sql/merging.ts';
 import { bareTable, columnNamed } from '../../kit/sql/reading.ts';
 import type { Pool, Sessions } from '../../kit/sql/sessions.ts';
-import { LARGE_ROWS } from '../../kit/sql/staging.ts';
+import { LARGE_ROWS, STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { refusalOf } from '../../kit/sql/vendor.ts';
 import { framed } from './binary-copy.ts';
 import { CHECK_VIOLATION, type KeyJob, checked, createTableSql, keyJobs } from './ddl.ts';
@@ -125,6 +126,20 @@ export class StagedTable implements Staged {
       }),
     );
     this.rows += rows;
+  }
+
+  /** Creates it with the rows of a table that another run staged. That run's own types convert only through text. */
+  async loadFrom(other: string): Promise<void> {
+    const { dialect, pool } = this.workers;
+    await this.load(Readable.from([]));
+    const table = this.setting.readiness.inStaging(this.receiver.table);
+    const values = this.request.columns.map((name) => {
+      const { native } = columnNamed(table, name);
+      return native.includes(STAGING_PREFIX) ? `${doubleQuoted(name)}::text::${checked(native)}` : doubleQuoted(name);
+    });
+    const sql = `INSERT INTO ${this.loadedSql} (${nameSequence(dialect, this.request.columns)}) OVERRIDING SYSTEM VALUE
+      SELECT ${values.join(', ')} FROM ${other}`;
+    [this.rows = 0] = await pool.use((session) => session.rowCounts([sql]));
   }
 
   /** Makes the table in the swap, and moves the held rows into it. `parents` are those that it inherits from. */

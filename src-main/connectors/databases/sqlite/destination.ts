@@ -22,6 +22,7 @@ import { fitTable } from './fit.ts';
 import { execPatiently } from './locks.ts';
 import { listObjects, objectIdentity } from './objects/list.ts';
 import { readRows } from './reader.ts';
+import { FolderShelf } from './shelf.ts';
 import { BORROWED, StagedTable } from './staged.ts';
 import { REAL_DIGITS, isUsualType, limitOf, logicalType, typeFor } from './types.ts';
 
@@ -95,6 +96,7 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
     shield: (): void => this.signal.throwIfAborted(),
     stop: (): Promise<void> => this.stop(),
   };
+  private readonly shelf: FolderShelf;
   private db?: Database;
   private readonly closing = new AbortController();
   private isInPlace = false;
@@ -108,6 +110,7 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
   ) {
     super();
     this.fingerprint = fileFingerprint(path);
+    this.keepOn((this.shelf = new FolderShelf(path, this.names)));
   }
 
   async describe(tables: TableRef[]): Promise<Table[]> {
@@ -223,9 +226,9 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
     });
   }
 
-  /** Staging goes with its connection. */
+  /** Staging goes with its connection, so only kept rows are left to clear. */
   protected clearStaging(): Promise<void> {
-    return Promise.resolve();
+    return Promise.resolve(this.shelf.clear(this.spares));
   }
 
   protected async abandon(tidy: (session: Session) => Promise<boolean>): Promise<void> {
@@ -249,6 +252,7 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
   /** Closing rolls back. Should that fail, the journal lets the next connection undo what is left. */
   private stop(): Promise<void> {
     this.closing.abort(cancelled());
+    if (this.db?.inTransaction) this.shelf.clear(this.spares);
     this.db?.close();
     return Promise.resolve();
   }

@@ -27,6 +27,8 @@ export class StagedTable implements Staged {
   rows = 0;
   bytes?: number;
   changes?: RowChanges;
+  /** Gets each further batch that the table takes. */
+  onAppend?: (batch: Batch) => void;
   readonly sql: string;
   /** The table without what SQLite refused. */
   readonly table: Table;
@@ -65,6 +67,28 @@ export class StagedTable implements Staged {
       this.create();
     }
     if (this.request.lent) return this.fillFromLoan(this.request.lent);
+    await this.write(batches);
+  }
+
+  append(batches: AsyncIterable<Batch>): Promise<void> {
+    return guarded(this.db.name, () => this.write(batches));
+  }
+
+  /** Deletes the rows whose key is in another staged table, and drops that. Gives their number. */
+  remove(keys: StagedTable): Promise<number> {
+    const { db } = this;
+    const list = nameSequence(dialect, keys.request.columns);
+    return guarded(db.name, () => {
+      const { changes } = db
+        .prepare(`DELETE FROM ${this.sql} WHERE (${list}) IN (SELECT ${list} FROM ${keys.sql})`)
+        .run();
+      db.exec(`DROP TABLE ${keys.sql}`);
+      return changes;
+    });
+  }
+
+  private async write(batches: AsyncIterable<Batch>): Promise<void> {
+    const { db, table, sql } = this;
     const writer = new Writer(
       db,
       sql,
@@ -73,6 +97,7 @@ export class StagedTable implements Staged {
     );
     for await (const batch of batches) {
       this.rows += writer.write(batch);
+      this.onAppend?.(batch);
       // The source's next rows arrive while these are written only if its socket gets a turn.
       await setImmediate();
     }

@@ -150,7 +150,9 @@ export class Pool<Session extends ServerSession> {
   release(session: Session): void {
     if (session.closed) this.count--;
     else this.idle.push(session);
-    this.waiting.shift()?.();
+    // A table that goes straight on to its next chunk gets the session back. It holds the source's reader meanwhile,
+    // for which the next table in line could wait for ever.
+    if (this.waiting.length > 0) setImmediate(() => this.waiting.shift()?.());
   }
 
   async use<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {

@@ -2,7 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import { DataPortalError, type ErrorKind } from '../../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../../src-shared/remedies.ts';
-import { type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
+import { type TableRef, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
 import type { StageRequest } from '../../../engine/destination.ts';
 import { LEDGER_TABLE } from '../../../engine/ledger.ts';
@@ -33,9 +33,20 @@ export class StagingNames {
   readonly prefix = `${STAGING_PREFIX}${randomBytes(3).toString('hex')}_`;
   private count = 0;
 
-  next(): string {
-    return `${this.prefix}${++this.count}`;
+  /** With a request, the name is one by which a later attempt can find the table. */
+  next(request?: StageRequest): string {
+    const tag = request && planTag(request);
+    return `${this.prefix}${++this.count}${tag ? `_${tag}` : ''}`;
   }
+}
+
+export function placeDigest(table: TableRef): string {
+  return fingerprintOf(tableKey(table)).slice(0, 6);
+}
+
+/** Ends the name of a staged table that may be kept: see `lifecycle/kept-staging.ts`. */
+export function planTag({ table, planDigest }: Pick<StageRequest, 'table' | 'planDigest'>): string | undefined {
+  return planDigest && `k${placeDigest(table)}${planDigest.slice(0, 10)}`;
 }
 
 /** A `Source.fingerprint` from whatever identifies a database on its server. */

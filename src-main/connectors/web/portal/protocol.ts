@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { objectListingSchema } from '../../../../src-shared/database-objects.ts';
 import { noteSchema } from '../../../../src-shared/report.ts';
 import { tableRefSchema, tableSchema, tableSummarySchema } from '../../../../src-shared/schema.ts';
-import { digestingSchema } from '../../../engine/compare/digests.ts';
+import { FEWEST_ROWS_PER_SAMPLE, digestingSchema } from '../../../engine/compare/digests.ts';
 import { intakeSchema } from '../../../engine/feed.ts';
 import { readRequestSchema } from '../../../engine/source.ts';
 import { packedBucketsSchema } from './digests.ts';
@@ -65,6 +65,12 @@ export const callSchema = z.discriminatedUnion('call', [
     digesting: digestingSchema,
     buckets: packedBucketsSchema,
   }),
+  z.strictObject({
+    call: z.literal('sample'),
+    request: readRequestSchema,
+    digesting: digestingSchema,
+    step: z.int().min(FEWEST_ROWS_PER_SAMPLE),
+  }),
   z.strictObject({ call: z.literal('refuse'), request: readRequestSchema, reason: z.string().max(4000) }),
 ]);
 export type Call = z.infer<typeof callSchema>;
@@ -90,7 +96,7 @@ export const snapshotSchema = z.object({
   sliceable: z.array(tableRefSchema).optional(),
   /** It answers the call `summarize`. */
   summarizes: z.boolean().optional(),
-  /** It answers the calls `digest` and `readBuckets`. */
+  /** It answers the calls `digest`, `readBuckets` and `sample`. */
   digests: z.boolean().optional(),
   /** No snapshot backs its reads, so a transfer calls `confirm` after them. */
   confirms: z.boolean().optional(),

@@ -94,6 +94,8 @@ export async function openSession(
       if (found.words.length === buckets.numbers.length * DIGEST_WORDS) return found;
       throw link.malformed('it gives other digests than those asked for');
     },
+    sample: async (request, digesting, step) =>
+      unpackDigests(link.check(packedDigestsSchema, await ask({ call: 'sample', request, digesting, step }))),
     read: (request, digesting, buckets) =>
       rowsOf({ call: 'readBuckets', request, digesting, buckets: packBuckets(buckets) }),
   };

@@ -170,6 +170,14 @@ class Host {
         );
         return;
       }
+      case 'sample': {
+        const [snapshot, { request, digesting, step }] = [await this.#taken(), call];
+        checkNames(snapshot, request);
+        if (digesting.forms.length !== request.columns.length)
+          throw new Refusal('usage', 'The forms do not suit the request.');
+        yield frames.value(packDigests(await this.#digestsOf(snapshot).sample(request, digesting, step)));
+        return;
+      }
       case 'summarize': {
         const snapshot = await this.#taken();
         checkNames(snapshot, call.request);

@@ -101,7 +101,7 @@ const causes: Partial<Record<ErrorKind, string>> = {
 export function concealed(error: unknown, subject: string, call?: Call): DataPortalError {
   const { kind } = toFailure(error);
   const read =
-    call && ['read', 'readBuckets', 'digest'].includes(call.call)
+    call && ['read', 'readBuckets', 'digest', 'sample'].includes(call.call)
       ? (call as { request: ReadRequest }).request
       : undefined;
   const what = read ? `"${tableLabel(read.table)}" of ${subject}` : subject;

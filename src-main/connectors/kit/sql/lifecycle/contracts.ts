@@ -13,6 +13,7 @@ export interface SqlRunner extends Transaction {
 
 /** A table in staging. */
 export interface StagedTable extends Staged {
+  rows: number;
   readonly request: StageRequest;
   /** Its name in SQL. */
   readonly sql: string;

@@ -27,6 +27,7 @@ import { batchColumns, selectionSql } from '../reading.ts';
 import { LOCK_TABLE, STAGING_PREFIX, StagingNames, isBookkeeping, lockError } from '../staging.ts';
 import type { SqlRunner, StagedTable, TextTable } from './contracts.ts';
 import type { SwapContext } from './executors.ts';
+import { type Shelf, type Sparing, SqlKeptStaging } from './kept-staging.ts';
 import { LedgerStore } from './ledger-store.ts';
 import { SwapPlan } from './swap-plan.ts';
 
@@ -60,6 +61,7 @@ export abstract class SqlDestination<
   abstract readonly streams: number;
   readonly takesChangeSets = true;
   readonly chunks: Chunks = { areWorthIt: () => false };
+  keptStaging?: SqlKeptStaging<Table>;
   protected abstract readonly sqlDialect: Dialect;
   protected abstract readonly sessions: { shield(): void; stop(): Promise<void> };
   protected readonly names = new StagingNames();
@@ -105,7 +107,7 @@ export abstract class SqlDestination<
   protected abstract linkStaged(child: Table, keys: StagedKey<Table>[]): Promise<Note[]>;
   /** Makes the staged tables live, through one of the executors. */
   protected abstract swap(session: Session, context: SwapContext<Table>): Promise<Note[]>;
-  /** Finishes or undoes an interrupted swap, and drops at least the staging whose names start with `prefix`. */
+  /** Finishes or undoes an interrupted swap, and drops at least the staging whose names start with `prefix`, but for what `spares` names. */
   protected abstract clearStaging(session: Session, prefix: string, waitMs: number): Promise<Note[] | void>;
   /**
    * Once the run's sessions are stopped, runs `tidy` on a new one under the lock, and removes the database if it gives
@@ -165,6 +167,7 @@ export abstract class SqlDestination<
 
   async stage(request: StageRequest, batches: AsyncIterable<Batch>): Promise<Staged> {
     this.hasLeftovers = true;
+    await this.keptStaging?.forget(request);
     const staged = await this.newStagedTable(request, this.staged.get(tableKey(request.table)));
     this.staged.set(tableKey(request.table), staged);
     await staged.load(batches);
@@ -196,19 +199,42 @@ export abstract class SqlDestination<
     });
     [this.hasCommitted, this.isOurs] = [true, false];
     // The rows are live, so nothing here may fail the run. Closing tidies what a lost connection has left.
-    const more = await this.clearStaging(session, this.names.prefix, TIDY_WAIT_MS).catch(() => []);
+    this.keptStaging?.release();
+    const more = await this.clearStaging(session, this.ownPrefix, TIDY_WAIT_MS).catch(() => []);
     this.hasLeftovers = session.closed;
     return [...notes, ...(more ?? [])];
   }
 
   async close(): Promise<void> {
+    this.keptStaging?.release();
     await this.sessions.stop();
     if (!this.hasLeftovers && !this.isOurs) return;
     await this.abandon(async (session) => {
-      await this.clearStaging(session, this.names.prefix, TIDY_WAIT_MS);
+      await this.clearStaging(session, this.ownPrefix, TIDY_WAIT_MS);
       if (!this.hasCommitted) await this.takeBack?.(session);
       return this.isOurs && (await this.listNames(session)).objects.every(({ name }) => name === LOCK_TABLE);
     });
+  }
+
+  /** Lets long runs keep their staging. */
+  protected keepOn(shelf: Shelf<Table>): void {
+    this.keptStaging = new SqlKeptStaging(shelf, {
+      names: this.names,
+      staged: this.staged,
+      newTable: (request) => this.newStagedTable(request),
+      adoptDatabase: () => (this.isOurs = true),
+      clear: () => {
+        this.hasLeftovers = true;
+        return this.look((session) => this.clearStaging(session, STAGING_PREFIX, TIDY_WAIT_MS));
+      },
+    });
+  }
+
+  protected readonly spares: Sparing = (found) => this.keptStaging?.spares(found) ?? new Set();
+
+  /** Covers this run's staging, and that of the attempts which it took over from. */
+  private get ownPrefix(): string {
+    return this.keptStaging?.hasFound ? STAGING_PREFIX : this.names.prefix;
   }
 
   /** Runs work that is complete in itself on the control session. */
