@@ -1,7 +1,7 @@
 /** Creates and drops one object. Each function gives the server's reason if it refuses, as for want of a privilege. */
 import type { DatabaseObject, ObjectRef } from '../../../../../src-shared/database-objects.ts';
 import { isKind, toFailure } from '../../../../../src-shared/errors.ts';
-import { Refusal } from '../../../kit/sql/vendor.ts';
+import { ifVisible, Refusal } from '../../../kit/sql/vendor.ts';
 import { quoted, textLiteral } from '../dialect.ts';
 import type { Server } from '../server.ts';
 import { type MySession, errorNumber } from '../session.ts';
@@ -81,6 +81,20 @@ export function drop(session: MySession, { kind, name }: ObjectRef): Promise<str
   );
 }
 
+/** The statements that give a routine its grants again, which DROP revokes. Seeing them takes SELECT on mysql.procs_priv. */
+async function grantsOn(session: MySession, { kind, name }: ObjectRef): Promise<string[]> {
+  if (kind !== 'function' && kind !== 'procedure') return [];
+  const rows = await ifVisible(
+    session.arrays(`SELECT user, host, CAST(proc_priv AS char) FROM mysql.procs_priv WHERE proc_priv <> ''
+      AND db = database() AND routine_name = ${textLiteral(name)} AND routine_type = '${kind.toUpperCase()}'`),
+  );
+  return (rows ?? []).map(([user, host, privileges]) => {
+    const account = `${textLiteral(String(user))}@${textLiteral(String(host))}`;
+    const list = String(privileges).replace('Grant', 'GRANT OPTION');
+    return `GRANT ${list} ON ${kind.toUpperCase()} ${quoted(name)} TO ${account}`;
+  });
+}
+
 /** Where the server cannot replace an object in one statement, a refusal brings `previous` back. */
 export async function replace(
   session: MySession,
@@ -90,8 +104,10 @@ export async function replace(
 ): Promise<string | undefined> {
   const hasOrReplace = object.kind === 'view' || (server.isMariaDb && !/^CREATE \w+\s+IF\s/i.test(object.sql));
   if (hasOrReplace) return create(session, server, object, true);
+  const grants = await grantsOn(session, object);
   const undropped = await drop(session, object);
   const refusal = undropped ?? (await create(session, server, object));
   if (refusal && !undropped && previous) await create(session, server, previous);
+  for (const grant of undropped ? [] : grants) await refusalIn(session.run(grant));
   return refusal;
 }

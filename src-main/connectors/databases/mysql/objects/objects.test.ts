@@ -236,6 +236,16 @@ describe.skipIf(missing('mysql'))('a MySQL copy', () => {
   const SMALL = `CREATE TABLE t (id INT PRIMARY KEY, n INT); CREATE VIEW v AS SELECT id FROM t; CREATE PROCEDURE p() SELECT 1;
     CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET new.n = 7; INSERT INTO t VALUES (1, 0)`;
 
+  test('keeps the grants on a routine that it replaces', async () => {
+    const [from, to] = [await databaseWith('mysql', SMALL), absentDatabase('mysql')];
+    await copy(from, to);
+    await withLogin(to, 'GRANT EXECUTE ON PROCEDURE {database}.p TO {login}');
+    await from.exec('DROP PROCEDURE p; CREATE PROCEDURE p() SELECT 2');
+    await copy(from, to);
+    const granted = `SELECT proc_priv FROM mysql.procs_priv WHERE user = '${to.name}_u'`;
+    expect(await to.query(`CALL p(); ${granted}`)).toEqual(['2', 'Execute']);
+  });
+
   test('keeps what the source hides from its login, and names what it cannot read', async () => {
     const from = await databaseWith('mysql', SMALL);
     const [reader, to] = [await withLogin(from, 'GRANT SELECT ON {database}.* TO {login}'), absentDatabase('mysql')];
