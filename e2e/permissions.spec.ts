@@ -89,11 +89,11 @@ test('"Allow this in later runs too" stays with its destination', async ({ app: 
   await dialog.getByLabel('Allow this in later runs too').check();
   await button(dialog, 'Replace and Transfer').click();
   await expectFinished(page, 1);
-  await to.exec('DROP TABLE books; CREATE TABLE books (mine INT)');
+  await to.exec('DROP TABLE books CASCADE; CREATE TABLE books (mine INT)');
   await setUp(cli, 'run', 'Library');
   expect(await to.query("SELECT count(*), to_regclass('payroll') FROM books")).toEqual(['3|payroll']);
 
-  await to.exec('DROP TABLE books; CREATE TABLE books (mine INT)');
+  await to.exec('DROP TABLE books CASCADE; CREATE TABLE books (mine INT)');
   await openPanel(page, 'Transfers');
   await transferNow(page, 3);
   await openPanel(page, 'Options');
