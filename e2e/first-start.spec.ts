@@ -65,6 +65,7 @@ test('the keyboard alone stores and runs a transfer, and the theme is remembered
   await page.keyboard.press('Escape');
   await expect(page.getByRole('grid', { name: 'Source tables' })).toBeFocused();
 
+  await expectNotice(page, /Stored “Tea”/, () => page.keyboard.press('ControlOrMeta+s'));
   await page.keyboard.press('ControlOrMeta+Enter');
   await expectFinished(page, 1);
   await expect(rowsOf(page, 'Progress by table')).toHaveCount(4);
@@ -92,7 +93,8 @@ test('a link that is out of date, and a service that has stopped, are explained'
   }
   await expect(page.getByRole('banner').getByRole('alert')).toHaveText('No connection to the DataPortal service');
   await button(page, 'TRANSFER NOW').click();
-  await expect(page.getByRole('main').getByRole('alert')).toContainText('Is it still running?');
+  // The list of definitions says so by itself, and TRANSFER NOW once it is pressed.
+  await expect(page.getByRole('main').getByRole('alert')).toContainText(Array(2).fill('Is it still running?'));
 });
 
 test("the sample works when another program has the Portal's usual port", async ({ page }) => {

@@ -18,7 +18,7 @@ test.skip(missing('postgres', 'mysql', 'sqlite'), 'needs the database servers');
 
 test('tables are chosen, previewed, shaped, planned and compared', async ({ app: { page } }) => {
   const [from, to] = [await createLibrary('mysql'), absentDatabase('postgres')];
-  await from.exec("ALTER TABLE books ALTER title SET DEFAULT 'It''s new'");
+  await from.exec("ALTER TABLE books ALTER title SET DEFAULT 'It''s new', MODIFY added DATETIME(6) NOT NULL");
   await fillEnds(page, from.url, to.url);
   await button(page, 'Show Tables').click();
   await expect(page.getByText('2 of 3 chosen')).toBeVisible();
@@ -70,6 +70,9 @@ test('tables are chosen, previewed, shaped, planned and compared', async ({ app:
   await expect(dialog).toContainText('create the destination database and load 2 tables');
   await expect(rowsOf(dialog, 'Types side by side', 'title → heading')).toContainText('varchar(80)');
   await expect(dialog).toContainText('Filter: price > 8');
+  const longType = dialog.getByText('timestamp(6) without time zone', { exact: true });
+  const hidden = (text: HTMLElement) => [text.scrollWidth - text.clientWidth, text.scrollHeight - text.clientHeight];
+  expect(Math.max(...(await longType.evaluate(hidden)))).toBeLessThan(3);
   await expect(rowsOf(dialog, 'Planned tables', 'catalogue').getByRole('gridcell').last()).toHaveText('2');
   await checkLooks(page, 'plan');
   await button(dialog, 'Done').click();

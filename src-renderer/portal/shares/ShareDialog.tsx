@@ -2,7 +2,7 @@ import { Button, Group, SimpleGrid, Stack, Text } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { SNAPSHOT, snapshotPath, type WorkspaceView } from '../../../src-shared/shares.ts';
-import { trpc } from '../../api.ts';
+import { once, trpc } from '../../api.ts';
 import { Dialog } from '../../parts/Dialog.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { Shown } from '../../parts/Shown.tsx';
@@ -42,7 +42,12 @@ interface ShareDialogProps {
 }
 
 export function ShareDialog({ name, workspace, onOpen }: ShareDialogProps): ReactNode {
-  const { data: share, error } = useQuery(trpc.shares.get.queryOptions({ name }, { gcTime: 0 }));
+  // Opening a share may read its source, so later changes are followed in its definition alone.
+  const { data: opened, error } = useQuery(trpc.shares.get.queryOptions({ name }, { ...once, gcTime: 0 }));
+  const { data: stored } = useQuery(
+    trpc.definitions.find.queryOptions({ name }, { enabled: Boolean(opened), gcTime: 0 }),
+  );
+  const share = stored ?? opened;
   const newColumns = workspace.shares.find((each) => each.name === name)?.newColumns ?? {};
   const [tab, setTab] = useState('Tables');
   const [asked, setAsked] = useState<ReactNode>();

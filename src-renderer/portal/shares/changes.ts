@@ -4,7 +4,7 @@ import { submitOnce } from '../../parts/submit.ts';
 import { showRun } from '../../shell/navigation.ts';
 
 /** A share is a definition too. */
-export const refreshShares = (): Promise<void> => refresh(trpc.shares.list, trpc.shares.get, trpc.definitions);
+export const refreshShares = (): Promise<void> => refresh(trpc.shares.list, trpc.definitions);
 
 export async function tablesChanged({ dropped }: { dropped: string[] }): Promise<void> {
   await refreshShares();

@@ -20,13 +20,15 @@ const actions: Record<PlannedTableReport['action'], string> = {
   keep: 'gray',
 };
 
+const TYPE_WIDTH = 'minmax(0, 1.4fr)';
+
 export function Route({ source, destination }: { source: string; destination: string }): ReactNode {
   return <Clipped>{source === destination ? source : `${source} → ${destination}`}</Clipped>;
 }
 
 function TypeName({ children }: { children: string }): ReactNode {
   return (
-    <Text lineClamp={2} lh={1.15} title={children} style={{ overflowWrap: 'anywhere' }}>
+    <Text lineClamp={2} lh={1.15} title={children} style={{ whiteSpace: 'normal', overflowWrap: 'anywhere' }}>
       {children}
     </Text>
   );
@@ -102,8 +104,12 @@ export function Plan({ plan, onEdited }: { plan: PlanReport; onEdited: () => voi
             keyOf={({ source }) => source}
             columns={[
               { header: 'Column', cell: (row) => <Route {...row} /> },
-              { header: 'Source Type', cell: ({ sourceType }) => <TypeName>{sourceType}</TypeName> },
-              { header: 'Destination Type', cell: ({ destinationType }) => <TypeName>{destinationType}</TypeName> },
+              { header: 'Source Type', width: TYPE_WIDTH, cell: ({ sourceType }) => <TypeName>{sourceType}</TypeName> },
+              {
+                header: 'Destination Type',
+                width: TYPE_WIDTH,
+                cell: ({ destinationType }) => <TypeName>{destinationType}</TypeName>,
+              },
             ]}
           />
         </div>
