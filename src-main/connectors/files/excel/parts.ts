@@ -1,13 +1,14 @@
 /** An .xlsx file is a ZIP archive of XML parts that name each other by relationships (ECMA-376, part 2). */
 import { posix } from 'node:path';
-import type { Readable } from 'node:stream';
-import { crc32 } from 'node:zlib';
+import { type Readable, pipeline } from 'node:stream';
+import { crc32, createInflateRaw } from 'node:zlib';
 import { Parser } from 'htmlparser2';
 import { type Entry, type ZipFile, openPromise } from 'yauzl';
 import { MOST_BYTES } from './book.ts';
 import { unescaped } from './texts.ts';
-import type { Content } from './zip.ts';
+import { type Content, DEFLATED } from './zip.ts';
 
+const CHUNK_BYTES = 120 * 1024;
 const MOST_DEPTH = 64;
 /** Of XML in which no element ends. A cell holds 32,767 characters. */
 const LONGEST_STRETCH = 2 ** 24;
@@ -18,6 +19,8 @@ export type Attributes = Record<string, string | undefined>;
 export interface Handlers {
   open?(name: string, attributes: Attributes): void;
   close?(name: string, text: string): void;
+  /** After such an element, `take` may read more of them by itself. It gives the place in `xml` where it stopped. */
+  shortcut?: { element: string; take(xml: string, at: number): number };
 }
 
 export interface Relationship {
@@ -70,13 +73,19 @@ export class WorkbookParts {
 
   async *chunks(part: string): AsyncGenerator<Buffer> {
     const entry = this.entry(part);
-    let checksum = 0;
-    for await (const chunk of (await this.zip.openReadStreamPromise(entry)) as AsyncIterable<Buffer>) {
+    const isDeflated = entry.compressionMethod === DEFLATED && !entry.isEncrypted();
+    // The library would unpack in pieces so small that waiting for them takes longer than the work.
+    const unpacked = isDeflated
+      ? pipeline(await this.packed(part), createInflateRaw({ chunkSize: CHUNK_BYTES }), () => undefined)
+      : await this.zip.openReadStreamPromise(entry);
+    let [checksum, size] = [0, 0];
+    for await (const chunk of unpacked as AsyncIterable<Buffer>) {
       this.signal.throwIfAborted();
+      if ((size += chunk.length) > entry.uncompressedSize) break;
       checksum = crc32(chunk, checksum);
       yield chunk;
     }
-    if (checksum !== entry.crc32) throw new Error(`${part} is not whole.`);
+    if (checksum !== entry.crc32 || size !== entry.uncompressedSize) throw new Error(`${part} is not whole.`);
   }
 
   /** The workbook's own part, and what it says. */
@@ -97,15 +106,18 @@ export class WorkbookParts {
     return { main, sheets, from1904 };
   }
 
-  /** When unpacked. The library holds a part to the size that the archive gives for it. */
+  /** When unpacked. A part is held to the size that the archive gives for it. */
   bytes(part?: string): number {
     const entries = part === undefined ? [...this.entries.values()] : [this.entry(part)];
     return entries.reduce((sum, { uncompressedSize }) => sum + uncompressedSize, 0);
   }
 
   async read(part: string, handlers: Handlers): Promise<void> {
+    const { shortcut } = handlers;
     let [text, depth, stretch] = ['', 0, 0];
-    const parser = new Parser(
+    /** How much the parser has been given, and how much of it when the shortcut's element last ended. */
+    let [given, endedAt] = [0, -1];
+    const parser: Parser = new Parser(
       {
         onopentag(name, attributes) {
           if (++depth > MOST_DEPTH) throw new Error(`${part} is nested too deeply.`);
@@ -120,14 +132,23 @@ export class WorkbookParts {
           text = '';
           depth--;
           stretch = 0;
+          if (name === shortcut?.element) endedAt = parser.endIndex + 1;
         },
       },
       { xmlMode: true },
     );
-    const decoder = new TextDecoder('utf-8', { fatal: true });
+    const [decoder, endTag] = [new TextDecoder('utf-8', { fatal: true }), `</${shortcut?.element}>`];
     for await (const chunk of this.chunks(part)) {
       if ((stretch += chunk.length) > LONGEST_STRETCH) throw new Error(`${part} has an element that is too long.`);
-      parser.write(decoder.decode(chunk, { stream: true }));
+      const xml = decoder.decode(chunk, { stream: true });
+      for (let at = 0; at < xml.length;) {
+        const found = shortcut ? xml.indexOf(endTag, at) : -1;
+        const end = found < 0 ? xml.length : found + endTag.length;
+        given += end - at;
+        parser.write(xml.slice(at, end));
+        // The tag may have been no tag, but part of a comment.
+        at = shortcut && endedAt === given ? shortcut.take(xml, end) : end;
+      }
     }
     if (depth > 0) throw new Error(`${part} is not whole.`);
   }

@@ -2,7 +2,7 @@ import { constants, deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { CellObject, Range } from '@e965/xlsx';
 import { counted } from '../../../../src-shared/wording.ts';
 import { BATCH_BYTES, NULL_FIELD, encodeField } from '../../../engine/rows/codec.ts';
-import { badFile, type Block, blockOf, type Grid, markOf } from '../../kit/tabular/grid.ts';
+import { badFile, type Block, blockAround, type Grid, markOf } from '../../kit/tabular/grid.ts';
 import { PLAIN_NUMBER } from '../../kit/tabular/numbers.ts';
 import type { TableSettings } from '../../kit/tabular/settings.ts';
 import type { SheetSink } from './book.ts';
@@ -14,6 +14,41 @@ type Fields = (string | undefined)[];
 /** Stands before a number in a text cell. No encoded value starts so. */
 const AS_TEXT = '\\!';
 
+const [TAB, NEWLINE, ZERO] = [9, 10, 48];
+const [MARK_START, MARK_END] = Buffer.from(AS_TEXT);
+const [NULL_START, NULL_END] = Buffer.from(NULL_FIELD);
+
+/** Turns rows of `Fields` into a block of the `columns` that are in use. */
+function blockOfPacked(packed: Buffer, rows: number, columns: number[]): Block {
+  const data = Buffer.allocUnsafe(packed.length + rows * columns.length * (NULL_FIELD.length + 1));
+  const [lines, marks] = [new Float64Array(rows), [] as number[]];
+  let to = 0;
+  for (let row = 0, at = 0; row < rows; row++, at++) {
+    let line = 0;
+    for (; packed[at] !== TAB; at++) line = line * 10 + packed[at]! - ZERO;
+    lines[row] = line;
+    for (let position = 0, column = -1; position < columns.length; position++) {
+      // Columns that are not in use are empty in every row.
+      for (; column < columns[position]! && packed[at] === TAB; column++) at++;
+      if (packed[at] === MARK_START && packed[at + 1] === MARK_END) {
+        marks.push(markOf(line, position));
+        at += AS_TEXT.length;
+      }
+      const start = to;
+      for (let byte; at < packed.length && (byte = packed[at]!) !== TAB && byte !== NEWLINE; at++) data[to++] = byte;
+      if (to === start) {
+        data[to++] = NULL_START!;
+        data[to++] = NULL_END!;
+      }
+      data[to++] = position + 1 < columns.length ? TAB : NEWLINE;
+    }
+  }
+  return {
+    ...blockAround({ data: data.subarray(0, to), rows }, lines, columns.length),
+    marks: Float64Array.from(marks),
+  };
+}
+
 /** A cell that is merged over several rows belongs to each, but is saved in the first. */
 class MergedCells {
   /** The rows that got a value. */
@@ -24,7 +59,15 @@ class MergedCells {
 
   constructor(private readonly byFirstLine: Map<number, Range[]>) {}
 
-  fill(fields: Fields): void {
+  fillAll(rows: Buffer): Buffer {
+    const all = String(rows)
+      .split('\n')
+      .map((row) => row.split('\t'));
+    for (const fields of all) this.fill(fields);
+    return Buffer.from(all.map((fields) => fields.join('\t')).join('\n'));
+  }
+
+  private fill(fields: Fields): void {
     const line = Number(fields[0]);
     // An empty row stays empty, and ends the merge.
     const isNext = line === this.line + 1;
@@ -41,7 +84,7 @@ class MergedCells {
 
 /** A sheet's columns and merges are known only after its last row, so its rows wait, packed. */
 export class Sheet implements SheetSink {
-  private readonly packs: Buffer[] = [];
+  private readonly packs: { bytes: Buffer; rows: number }[] = [];
   private waiting: string[] = [];
   private waitingSize = 0;
   private readonly used = new Set<number>();
@@ -97,23 +140,8 @@ export class Sheet implements SheetSink {
       }
       const merged = new MergedCells(merges);
       for (const pack of packs) {
-        const [lines, marks] = [[] as number[], [] as number[]];
-        const rows = String(inflateRawSync(pack))
-          .split('\n')
-          .map((row) => {
-            const fields = row.split('\t');
-            merged.fill(fields);
-            const line = Number(fields[0]);
-            lines.push(line);
-            const values = columns.map((column, position) => {
-              const field = fields[column + 1] || NULL_FIELD;
-              if (!field.startsWith(AS_TEXT)) return field;
-              marks.push(markOf(line, position));
-              return field.slice(AS_TEXT.length);
-            });
-            return values.join('\t');
-          });
-        yield { ...blockOf(rows, lines, columns.length), marks: Float64Array.from(marks) };
+        const rows = inflateRawSync(pack.bytes);
+        yield blockOfPacked(merges.size > 0 ? merged.fillAll(rows) : rows, pack.rows, columns);
       }
       ({ filled } = merged);
     }
@@ -135,9 +163,9 @@ export class Sheet implements SheetSink {
 
   private pack(): void {
     if (this.waiting.length === 0) return;
-    const pack = deflateRawSync(this.waiting.join('\n'), { level: constants.Z_BEST_SPEED });
+    const bytes = deflateRawSync(this.waiting.join('\n'), { level: constants.Z_BEST_SPEED });
+    this.packs.push({ bytes, rows: this.waiting.length });
     [this.waiting, this.waitingSize] = [[], 0];
-    this.packs.push(pack);
-    this.onPacked(pack.length);
+    this.onPacked(bytes.length);
   }
 }

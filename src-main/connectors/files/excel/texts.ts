@@ -1,9 +1,8 @@
-import type { Handlers, WorkbookParts } from './parts.ts';
-
-const TEXTS_PER_PAGE = 1024;
+import type { Handlers } from './parts.ts';
 
 /** XML reads a line's end as a line feed. What XML cannot hold, a carriage return too, is spelt like `_x000D_`. */
 export function unescaped(text: string): string {
+  if (!text.includes('_x') && !text.includes('\r')) return text;
   return text.replace(/\r\n|_x([\da-fA-F]{4})_/g, (_, code?: string) =>
     code ? String.fromCharCode(parseInt(code, 16)) : '\n',
   );
@@ -17,7 +16,7 @@ export function escaped(text: string): string {
 }
 
 /** Joins the runs of a formatted text, and leaves out its phonetic guides. */
-export class RichText implements Required<Handlers> {
+export class RichText implements Handlers {
   private text = '';
   private isGuide = false;
 
@@ -35,29 +34,4 @@ export class RichText implements Required<Handlers> {
     this.text = '';
     return text;
   }
-}
-
-/** The texts that cells refer to by number. They are kept as bytes, which take a fraction of the room of strings. */
-export async function readSharedTexts(parts: WorkbookParts, part?: string): Promise<(index: number) => string> {
-  const pages: { bytes: Buffer; ends: Uint32Array }[] = [];
-  const [rich, waiting] = [new RichText(), [] as string[]];
-  function turnPage(): void {
-    const texts = waiting.splice(0).map((text) => Buffer.from(text));
-    let end = 0;
-    pages.push({ bytes: Buffer.concat(texts), ends: Uint32Array.from(texts, ({ length }) => (end += length)) });
-  }
-  if (part)
-    await parts.read(part, {
-      open: (name) => rich.open(name),
-      close(name, text) {
-        if (name !== 'si') rich.close(name, text);
-        else if (waiting.push(rich.take()) === TEXTS_PER_PAGE) turnPage();
-      },
-    });
-  turnPage();
-  return (index) => {
-    const [page, at] = [pages[Math.floor(index / TEXTS_PER_PAGE)], index % TEXTS_PER_PAGE];
-    if (page?.ends[at] === undefined) throw new Error(`The text ${index} is missing.`);
-    return page.bytes.toString('utf8', page.ends[at - 1] ?? 0, page.ends[at]);
-  };
 }

@@ -85,6 +85,34 @@ test("only a cell's own format makes a date, and a date may come as text", async
   ]);
 });
 
+test('the forms that spreadsheets write read as they do with a space in each tag, which only the parser takes', async () => {
+  const text = fc.string({ unit: fc.constantFrom(...'a1é \t\\!>"', '\r\n', '_x000D_', '&lt;'), maxLength: 5 });
+  const number = fc.double({ noNaN: true, noDefaultInfinity: true });
+  const cell = fc.oneof(
+    fc.constantFrom('/>', ' s="1"/>', '></c>', ' t="b"><v>1</v></c>', ' t="s"><v>1</v></c>', ' t="s"><v>2</v></c>'),
+    fc.constantFrom(' s="1" t="n"><v>45361</v></c>', ' t="n" s="1"><f t="shared" si="0"/><v>7</v></c>'),
+    number.map((each) => `><f>A1&amp;"</f><v>${each}</v></c>`),
+    text.map((each) => ` t="str"><v>${each}</v></c>`),
+    text.map((each) => ` t="inlineStr"><is><t xml:space="preserve">${each}</t></is></c>`),
+  );
+  const rows = fc.sample(fc.tuple(cell, cell, cell), { seed: 1, numRuns: 3000 }).map((cells, at) => {
+    const inner = cells.map((each, column) => `<c r="${'ACD'[column]}${at + 1}"${each}`).join('');
+    const hidden = at % 500 === 9 ? '<!-- </row><row r="9999"><c r="A9999"><v>1</v></c></row> -->' : '';
+    return `<row r="${at + 1}" spans="1:4">${inner}</row>${hidden}`;
+  });
+  const read = (respell: (xml: string) => string) =>
+    valuesOf(
+      archive([], {
+        'sheets/one.xml': respell(`<worksheet><sheetData>${rows.join('\n')}</sheetData></worksheet>`),
+        'book/texts.xml': respell('<sst><si><t>a</t></si><si><t>b_x0009_</t></si><si><t>&amp;</t></si></sst>'),
+        'book/styles.xml': '<styleSheet><cellXfs><xf/><xf numFmtId="14"/></cellXfs></styleSheet>',
+      }),
+    );
+  const values = await read((xml) => xml);
+  expect(values).toEqual(expect.arrayContaining(['b\t', '&', '2024-03-10', null]));
+  expect(values).toEqual(await read((xml) => xml.replace(/<(row|si)\b/g, '<$1  ')));
+});
+
 test('a formula with an empty value has none', async () => {
   expect((await failureOf(valuesOf(archive(['<c><f>1+1</f><v/></c>'])))).message).toContain('row 2 has a formula');
 });

@@ -2,8 +2,10 @@
 import { type CellObject, SSF, utils } from '@e965/xlsx';
 import { MOST_COLUMNS } from '../../kit/tabular/grid.ts';
 import { type BookReader, MOST_BYTES, type SheetSink, tooLarge } from './book.ts';
-import { type Attributes, WorkbookParts } from './parts.ts';
-import { RichText, readSharedTexts, unescaped } from './texts.ts';
+import { WorkbookParts } from './parts.ts';
+import { type XmlCell, takePlainRows } from './plain-xml.ts';
+import { readSharedTexts } from './shared-texts.ts';
+import { RichText, unescaped } from './texts.ts';
 
 const MOST_UNPACKED_BYTES = 2 * 2 ** 30;
 
@@ -45,7 +47,7 @@ interface Lookups {
   sharedText(index: number): string;
 }
 
-function cellOf({ t: type, s: style = '0' }: Attributes, value: string | undefined, book: Lookups): CellObject {
+function cellOf({ type, style = '0', value }: XmlCell, book: Lookups): CellObject {
   if (value === undefined || (value === '' && type !== 'str' && type !== 'inlineStr')) return { t: 'z' };
   switch (type) {
     case 's':
@@ -58,9 +60,11 @@ function cellOf({ t: type, s: style = '0' }: Attributes, value: string | undefin
     case 'inlineStr':
     case 'e':
       return { t: 's', v: value };
-    default:
-      if (!Number.isFinite(Number(value))) throw new Error('A number is not one.');
-      return { t: 'n', v: Number(value), z: book.formats[Number(style)] ?? 'General' };
+    default: {
+      const number = Number(value);
+      if (!Number.isFinite(number)) throw new Error('A number is not one.');
+      return { t: 'n', v: number, z: book.formats[Number(style)] ?? 'General' };
+    }
   }
 }
 
@@ -68,33 +72,42 @@ function cellOf({ t: type, s: style = '0' }: Attributes, value: string | undefin
 function readSheet(parts: WorkbookParts, part: string, book: Lookups, sink: SheetSink): Promise<void> {
   const rich = new RichText();
   let [line, column, cells] = [0, -1, [] as CellObject[]];
-  let cell: { attributes: Attributes; value?: string; formula?: string } | undefined;
+  let cell: XmlCell | undefined;
+  function startRow(place?: string): void {
+    const next = Number(place ?? line + 1);
+    if (!(next > line) || !Number.isSafeInteger(next)) throw new Error(`Row ${place} is out of order.`);
+    [line, column, cells] = [next, -1, []];
+  }
+  function addCell(found: XmlCell): void {
+    column = found.place === undefined ? column + 1 : columnOf(found.place);
+    if (column < 0 || column >= MOST_COLUMNS) throw new Error(`There is no cell ${found.place}.`);
+    const added = (cells[column] = cellOf(found, book));
+    if (found.hasFormula) added.f = '';
+  }
+  function addRow(place: string, all: XmlCell[]): void {
+    startRow(place);
+    for (const each of all) addCell(each);
+    sink.addRow(line, cells);
+  }
   return parts.read(part, {
-    open(name, attributes) {
-      const { r: place, ref: range } = attributes;
-      if (name === 'c') {
-        column = place === undefined ? column + 1 : columnOf(place);
-        if (column < 0 || column >= MOST_COLUMNS) throw new Error(`There is no cell ${place}.`);
-        cell = { attributes };
-      } else if (name === 'row') {
-        const next = Number(place ?? line + 1);
-        if (!(next > line)) throw new Error(`Row ${place} is out of order.`);
-        [line, column, cells] = [next, -1, []];
-      } else if (name === 'mergeCell' && range) sink.addMerge(utils.decode_range(range));
+    open(name, { r: place, s: style, t: type, ref: range }) {
+      if (name === 'c') cell = { place, style, type, hasFormula: false };
+      else if (name === 'row') startRow(place);
+      else if (name === 'mergeCell' && range) sink.addMerge(utils.decode_range(range));
       else rich.open(name);
     },
     close(name, text) {
       if (name === 'row') sink.addRow(line, cells);
       else if (!cell) return;
-      else if (name === 'v') cell.value ??= cell.attributes.t === 'str' ? unescaped(text) : text;
+      else if (name === 'v') cell.value ??= cell.type === 'str' ? unescaped(text) : text;
       else if (name === 'c') {
-        const found = (cells[column] = cellOf(cell.attributes, cell.value, book));
-        if (cell.formula !== undefined) found.f = cell.formula;
+        addCell(cell);
         cell = undefined;
-      } else if (name === 'f') cell.formula = text;
+      } else if (name === 'f') cell.hasFormula = true;
       else if (name === 'is') cell.value = rich.take();
       else rich.close(name, text);
     },
+    shortcut: { element: 'row', take: (xml, at) => takePlainRows(xml, at, addRow) },
   });
 }
 

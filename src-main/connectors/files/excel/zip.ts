@@ -9,7 +9,8 @@ import { atPath } from '../../kit/tabular/files.ts';
 /** Sizes and offsets have 32 bits. */
 const MOST_BYTES = 2 ** 32 - 2;
 const [LOCAL_HEADER, CENTRAL_HEADER, DIRECTORY_END] = [0x04034b50, 0x02014b50, 0x06054b50];
-const [VERSION, DEFLATED, FIRST_DAY] = [20, 8, 0x21];
+const [VERSION, FIRST_DAY] = [20, 0x21];
+export const DEFLATED = 8;
 
 /** Of an entry's content before it was deflated. */
 export interface Content {
