@@ -89,6 +89,37 @@ test('a definition survives a restart, and its password stays with the service a
   expect(everything).not.toContain(password);
 });
 
+test('an import asks for the secrets that its file names, and before it starts a schedule', async ({ app }) => {
+  const { page, cli } = app;
+  const dialog = page.getByRole('dialog');
+  await expectNotice(page, /"format" must be 1\. Import takes/, () => importFile(app, '{ "definitions": [] }'));
+  const settings = { host: 'db1.example', user: 'reader', database: 'shop', password: { env: 'SHOP_PASSWORD' } };
+  const transfer = {
+    from: { connector: 'postgres', settings },
+    to: { connector: 'sqlite', settings: { path: 'a.db' } },
+  };
+  const schedule = { when: '0 0 1 1 *', timeZone: 'UTC', webhook: { env: 'CHAT_HOOK' } };
+  await importFile(app, JSON.stringify({ format: 1, definitions: [{ name: 'Yearly', transfer, schedule }] }));
+  await expect(dialog).toContainText('The source of “Yearly”, at db1.example');
+  await dialog.getByLabel('SHOP_PASSWORD').fill('sesame');
+  await dialog.getByLabel('CHAT_HOOK').fill('chat');
+  await button(dialog, 'Import').click();
+  await expect(dialog.getByRole('alert')).toContainText('The webhook: Give an http:// or https:// URL.');
+  await checkLooks(page, 'import-questions');
+  await dialog.getByLabel('CHAT_HOOK').fill('https://chat.example/sesame');
+  await expectNotice(page, /"Yearly" is paused/, () => button(dialog, 'Import').click());
+  await checkLooks(page, 'imported');
+  expect((await cli.run(['definitions', 'show', 'Yearly'])).stdout).toContain('(password stored)');
+  if (drivesElectron()) return;
+  const [download] = await Promise.all([
+    page.waitForEvent('download'),
+    page.getByLabel('Export with variables').click(),
+  ]);
+  const exported = readFileSync(await download.path(), 'utf8');
+  expect(exported).toMatch(/"env": "SHOP_PASSWORD"[^]*"paused": true[^]*"env": "CHAT_HOOK"/);
+  expect(exported).toBe((await cli.run(['definitions', 'export'])).stdout);
+});
+
 test('a long list is imported, searched, selected with Ctrl and Shift, and deleted from', async ({ app }) => {
   const { page } = app;
   const dialog = page.getByRole('dialog');

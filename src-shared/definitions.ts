@@ -34,25 +34,10 @@ export interface DefinitionSummary {
   lastRun?: Pick<RunSummary, 'id' | 'status' | 'rows' | 'refusedFiles' | 'queuedAt' | 'endedAt'>;
 }
 
-const exportedSchema = definitionSchema.extend({
+/** A definition as a file has it. */
+export const exportedSchema = definitionSchema.extend({
   id: z.uuid().optional(),
   /** The address of the destination for which the transfer's permissions were given. They hold for no other. */
   permissionsFor: z.string().optional(),
 });
 export type ExportedDefinition = z.output<typeof exportedSchema>;
-
-/** What export writes and import reads. */
-export const definitionFileSchema = z.strictObject({
-  format: z.literal(1, 'it must be 1. Import takes a file that an export of this or an earlier DataPortal has written'),
-  definitions: z.array(exportedSchema).max(10_000),
-});
-export type DefinitionFile = z.output<typeof definitionFileSchema>;
-
-/** What became of a file's definitions, by name. */
-export interface ImportOutcome {
-  added: string[];
-  replaced: string[];
-  skipped: string[];
-  /** Those that were stored without a permission of theirs, since it was given for another destination. */
-  restricted?: string[];
-}

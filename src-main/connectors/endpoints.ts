@@ -169,6 +169,13 @@ export function resolveEndpoint(endpoint: Endpoint): Resolved {
   return checked(endpoint, 'to connect');
 }
 
+/** Whether a login with these settings would take its password from this machine's variables or files. */
+export function takesLocalPassword(endpoint: Endpoint): boolean {
+  if (!findConnector(endpoint.connector).complete || endpoint.settings.password) return false;
+  const { connector, settings } = resolveEndpoint(endpoint);
+  return Boolean(settings.password ?? connector.localPassword?.(settings));
+}
+
 /** What is shown is what was given, which need not be complete where this machine's own settings can complete it. */
 function checked(endpoint: Endpoint, purpose: 'to connect' | 'to show'): Resolved {
   const connector = findConnector(endpoint.connector);

@@ -25,6 +25,8 @@ export interface Connector<Fields extends z.ZodObject = z.ZodObject> extends Omi
   parse(location: string): Endpoint['settings'];
   /** Fills in what settings leave out from this machine's files and variables, as the vendor's own client does. */
   complete?(settings: Record<string, string | undefined>): Record<string, string | undefined>;
+  /** With `complete`: the password that a login would still find on this machine, for completed settings without one. */
+  localPassword?(settings: z.output<Fields>): string;
   /** The inverse of `parse`, without secrets. */
   format(settings: z.output<Fields>): string;
   /** The changes to make before settings are stored, where a plain field holds a secret that belongs in another. */

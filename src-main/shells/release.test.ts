@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { DefinitionFile } from '../../src-shared/definitions.ts';
+import type { DefinitionFile } from '../../src-shared/exchange.ts';
 import type { TransferResult } from '../../src-shared/report.ts';
 import { clients } from '../../test-support/clients.ts';
 import { createCli, createDatabase, missing } from '../../test-support/index.ts';

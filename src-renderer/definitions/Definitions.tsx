@@ -81,6 +81,7 @@ export function Definitions(): ReactNode {
         <Group gap={0} wrap="nowrap" mr={-6}>
           <ImportButton />
           <ExportButton names={names} disabled={!all?.length} />
+          <ExportButton names={names} disabled={!all?.length} withVariables />
           <IconButton icon={IconPlus} label="New transfer" onClick={() => replaceFields(() => fill(blankTransfer))} />
         </Group>
       }

@@ -1,29 +1,49 @@
 import { DownloadTrigger, FileButton } from '@mantine/core';
-import { IconDownload, IconUpload } from '@tabler/icons-react';
+import { IconDownload, IconUpload, IconVariable } from '@tabler/icons-react';
 import { useMutation } from '@tanstack/react-query';
-import { useRef, type ReactNode } from 'react';
+import { useRef, useState, type ReactNode } from 'react';
 import { DataPortalError } from '../../src-shared/errors.ts';
+import {
+  type DefinitionFile,
+  describeImport,
+  type ImportOutcome,
+  parseDefinitionFile,
+} from '../../src-shared/exchange.ts';
 import { client, refresh, trpc } from '../api.ts';
 import { Confirm } from '../parts/Confirm.tsx';
 import { formatCount } from '../parts/format.ts';
 import { IconButton } from '../parts/IconButton.tsx';
 import { Names } from '../parts/Names.tsx';
-import { notifyDone, notifyProblem } from '../parts/notify.ts';
+import { notifyDone, notifyLasting, notifyProblem } from '../parts/notify.ts';
+import { hasQuestions, type ImportAnswers, ImportDialog } from './ImportDialog.tsx';
 
 /** The service takes 16 MiB in one request. */
 const MOST_BYTES = 15_000_000;
+const MOST_REMARKS = 5;
+
+interface ExportButtonProps {
+  names: string[];
+  disabled: boolean;
+  /** The file names an environment variable for each stored secret. */
+  withVariables?: boolean;
+}
 
 /** Exports the named definitions, or all when none is named. */
-export function ExportButton({ names, disabled }: { names: string[]; disabled: boolean }): ReactNode {
+export function ExportButton({ names, disabled, withVariables }: ExportButtonProps): ReactNode {
   const some = names.length > 0;
+  const which = some ? 'the selected' : 'all';
   const content = async (): Promise<string> =>
-    `${JSON.stringify(await client.definitions.export.mutate(some ? { names } : {}), null, 2)}\n`;
+    `${JSON.stringify(await client.definitions.export.mutate({ names: some ? names : undefined, withVariables }), null, 2)}\n`;
   return (
     <DownloadTrigger data={content} fileName="definitions.json" mimeType="application/json" onError={notifyProblem}>
       {({ download }) => (
         <IconButton
-          icon={IconDownload}
-          label={`Export ${some ? 'the selected' : 'all'} as JSON, without secrets`}
+          icon={withVariables ? IconVariable : IconDownload}
+          label={
+            withVariables
+              ? `Export with variables for the secrets of ${which}`
+              : `Export ${which} as JSON, without secrets`
+          }
           disabled={disabled}
           onClick={download}
         />
@@ -42,27 +62,42 @@ async function parse(file: File): Promise<unknown> {
   }
 }
 
+function tell(outcome: ImportOutcome): void {
+  const { added, replaced, skipped, newWorkspaces = [] } = outcome;
+  const count = added.length + replaced.length;
+  const done = `Imported ${formatCount(count, 'definition')}.`;
+  const remarks = [
+    ...describeImport(outcome),
+    ...newWorkspaces.map((name) => `Reset the credentials of "${name}" in the Portal tab to give it a reader.`),
+  ];
+  const more = remarks.length > MOST_REMARKS ? [`And ${remarks.length - MOST_REMARKS} more such remarks.`] : [];
+  if (remarks.length > 0) notifyLasting([done, ...remarks.slice(0, MOST_REMARKS), ...more].join(' '));
+  else if (count > 0 || skipped.length === 0)
+    notifyDone(`${done} Enter any password that is missing, and press Store.`);
+}
+
 export function ImportButton(): ReactNode {
   const forget = useRef<() => void>(null);
+  const [asking, setAsking] = useState<DefinitionFile>();
   const send = useMutation({
-    mutationFn: async ({ file, replace }: { file: File; replace: boolean }) =>
-      client.definitions.import.mutate({ file: await parse(file), replace }),
-    async onSuccess({ added, replaced, skipped, restricted }) {
-      await refresh(trpc.definitions, trpc.users, trpc.schedules);
-      if (restricted)
-        notifyDone(
-          `Imported without the permissions that were given for another destination: ${restricted.join(', ')}.`,
-        );
-      const count = added.length + replaced.length;
-      if (count > 0 || skipped.length === 0)
-        notifyDone(
-          `Imported ${formatCount(count, 'definition')}. A file holds no passwords: enter them and press Store.`,
-        );
+    gcTime: 0,
+    mutationFn: (input: Partial<ImportAnswers> & { file: DefinitionFile; replace?: boolean }) =>
+      client.definitions.import.mutate(input),
+    async onSuccess(outcome) {
+      setAsking(undefined);
+      await refresh(trpc.definitions, trpc.users, trpc.schedules, trpc.shares.list);
+      tell(outcome);
     },
-    onError: notifyProblem,
+    // The dialog shows its own.
+    onError: asking ? undefined : notifyProblem,
   });
+  const read = (file: DefinitionFile): void => {
+    send.reset();
+    if (hasQuestions(file.definitions)) setAsking(file);
+    else send.mutate({ file });
+  };
   const chosen = (file: File | null): void => {
-    if (file) send.mutate({ file, replace: false });
+    if (file) void parse(file).then(parseDefinitionFile).then(read, notifyProblem);
     // Otherwise choosing the same file again would not count as a change.
     forget.current?.();
   };
@@ -71,6 +106,14 @@ export function ImportButton(): ReactNode {
       <FileButton accept=".json,application/json" resetRef={forget} onChange={chosen}>
         {(props) => <IconButton icon={IconUpload} label="Import from JSON" loading={send.isPending} {...props} />}
       </FileButton>
+      {asking && (
+        <ImportDialog
+          entries={asking.definitions}
+          mutation={send}
+          onImport={(answers) => send.mutate({ file: asking, ...answers })}
+          onClose={() => setAsking(undefined)}
+        />
+      )}
       {send.data && send.data.skipped.length > 0 && (
         <Confirm
           title={`Replace ${formatCount(send.data.skipped.length, 'stored definition')}?`}

@@ -42,9 +42,11 @@ export function closeness(sourceType: string, { native }: Column): number {
   return hasWildcard(given) && matchesWildcard(given, type) ? 1 : 0;
 }
 
-/** The rule of the cast that fits a column most closely. Of two patterns, the longer one counts. */
+/** The rule of the cast that fits a column most closely. Of two patterns, the longer one counts. Their order does not. */
 export function castRuleFor(column: Column, casts: Casts = {}): string | undefined {
-  const fitting = Object.keys(casts).filter((type) => !column.implicit && closeness(type, column) > 0);
+  const fitting = Object.keys(casts)
+    .sort()
+    .filter((type) => !column.implicit && closeness(type, column) > 0);
   const [best] = fitting.sort((a, b) => closeness(b, column) - closeness(a, column) || b.length - a.length);
   return best === undefined ? undefined : casts[best];
 }

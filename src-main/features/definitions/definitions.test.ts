@@ -86,21 +86,19 @@ test('removing changes nothing when one name is unknown', async () => {
 test('an import is all or nothing, and replaces only when asked', async () => {
   const { definitions } = await testStore();
   await definitions.save(definition('a'));
-  const file = (...all: unknown[]) => ({ format: 1, definitions: all });
   const changed = definition('a', postgres({ database: 'other' }));
 
-  const broken = file(definition('b'), definition('c', { ...postgres({ host: '' }), connector: 'mssql' }));
+  const broken = [definition('b'), definition('c', { ...postgres({ host: '' }), connector: 'mssql' })];
   await expect(definitions.import(broken, true)).rejects.toThrow(/"c" cannot be imported.*Host is missing/);
-  await expect(definitions.import(file(changed, changed), true)).rejects.toThrow('defines "a" twice');
-  expect(await definitions.import(file(changed, definition('b')), false)).toEqual({
+  expect(await definitions.import([changed, definition('b')], false)).toEqual({
     added: ['b'],
     replaced: [],
     skipped: ['a'],
   });
   expect((await definitions.open('a')).from.settings.database).toBe('shop');
-  await definitions.import(file(definition('a', postgres())), true);
+  await definitions.import([definition('a', postgres())], true);
   expect((await definitions.open('a')).from.settings).toMatchObject({ database: 'shop', password: 'open-sesame' });
-  await definitions.import(file(changed), true);
+  await definitions.import([changed], true);
   expect((await definitions.open('a')).from.settings).toEqual({ ...login, database: 'other' });
 });
 
@@ -154,14 +152,14 @@ describe("a definition's permissions", () => {
     await definitions.save(permitted());
     const exported = await definitions.export();
     expect((await other.definitions.import(exported, false)).restricted).toBeUndefined();
-    exported.definitions[0]!.transfer.to = elsewhere;
+    exported[0]!.transfer.to = elsewhere;
     for (const [target, file] of [
       [other.definitions, exported],
       [other.definitions, exported],
       // As version 0.1.0 wrote it, without the destination that the permissions were for.
-      [definitions, { format: 1, definitions: [permitted(elsewhere)] }],
+      [definitions, [permitted(elsewhere)]],
     ] as const) {
-      expect((await target.import(file, true)).restricted).toEqual(['a']);
+      expect((await target.import([...file], true)).restricted).toEqual(['a']);
       expect(permissionsOf((await target.get('a')).transfer)).toEqual([]);
     }
   });
@@ -170,7 +168,7 @@ describe("a definition's permissions", () => {
 test('1,000 definitions go through an export unchanged', async () => {
   const [first, second] = [await testStore(), await testStore()];
   const all = Array.from({ length: 1000 }, (_, index) => definition(`d${1000 + index}`, postgres()));
-  await first.definitions.import({ format: 1, definitions: all }, false);
+  await first.definitions.import(all, false);
   await second.definitions.import(await first.definitions.export(), false);
-  expect((await second.definitions.export()).definitions).toEqual(all);
+  expect(await second.definitions.export()).toEqual(all);
 });

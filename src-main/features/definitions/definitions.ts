@@ -2,23 +2,20 @@ import { setImmediate } from 'node:timers/promises';
 import type { Knex } from 'knex';
 import {
   type Definition,
-  type DefinitionFile,
-  definitionFileSchema,
   definitionSchema,
   type DefinitionSummary,
   type DefinitionView,
   type ExportedDefinition,
-  type ImportOutcome,
 } from '../../../src-shared/definitions.ts';
 import type { Permission } from '../../../src-shared/effects.ts';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
-import { DataPortalError, fromFailure, toFailure } from '../../../src-shared/errors.ts';
+import { DataPortalError } from '../../../src-shared/errors.ts';
+import type { ImportOutcome } from '../../../src-shared/exchange.ts';
 import { differ } from '../../../src-shared/objects.ts';
 import { permissionsOf } from '../../../src-shared/permissions.ts';
 import { advised, remedy } from '../../../src-shared/remedies.ts';
 import type { RunSummary } from '../../../src-shared/runs.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
-import { asKeys } from '../../../src-shared/issues.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { connections, formatEndpoint } from '../../connectors/endpoints.ts';
 import type { Engine } from '../../engine/engine.ts';
@@ -27,7 +24,7 @@ import type { BaseStore } from '../../platform/store/index.ts';
 import { staleError } from '../../platform/store/revision.ts';
 import type { Vault } from '../../platform/store/vault.ts';
 import { connectionOf, fromReference } from './connections/links.ts';
-import { importedTransfer, isSameDefinition, toExported } from './export-file.ts';
+import { importedTransfer, importing, isSameDefinition, toExported } from './export-file.ts';
 import { bindPermissions } from './permissions.ts';
 import { type Change, type DefinitionGuard, type Row, toView, withConnections, writeChanges } from './rows.ts';
 import { fillSecrets, openTransfer, type SealedTransfer, sealTransfer } from './secrets.ts';
@@ -189,29 +186,32 @@ export class Definitions {
   }
 
   /** Holds no secrets and no users. Default: every definition. */
-  async export(names?: string[]): Promise<DefinitionFile> {
+  async export(names?: string[]): Promise<ExportedDefinition[]> {
     const query = this.#db<Row>('definitions').orderBy('name');
     if (names) await requireAll(this.#db, 'definitions', names);
     const views = (await (names ? query.whereIn('name', names) : query)).map(toView);
-    return { format: 1, definitions: views.map(toExported) };
+    return views.map(toExported);
   }
 
   /**
    * Stores all of an export's definitions or none. One whose name is taken is skipped, unless `replace` is on. It is then
-   * an edit if it is a version of the stored definition, and otherwise inherits nothing from that.
+   * an edit if it is a version of the stored definition, and otherwise inherits nothing from that. `alongside` adds
+   * to each one that is stored, in the same transaction.
    */
-  async import(file: unknown, replace: boolean): Promise<ImportOutcome> {
+  async import(
+    definitions: ExportedDefinition[],
+    replace: boolean,
+    alongside?: Change['alongside'],
+  ): Promise<ImportOutcome> {
     const outcome: ImportOutcome = { added: [], replaced: [], skipped: [] };
-    const [changes, seen] = [[] as Change[], new Set<string>()];
-    for (const definition of validate(definitionFileSchema, file, 'The file of definitions', asKeys).definitions) {
+    const changes: Change[] = [];
+    for (const definition of definitions) {
       const { name } = definition;
-      if (seen.has(name)) throw new DataPortalError('usage', `The file defines "${name}" twice.`);
-      seen.add(name);
-      const change = await this.#toImport(definition);
+      const change = await importing(name, () => this.#toImport(definition));
       const fate = change.before ? (replace ? 'replaced' : 'skipped') : 'added';
       outcome[fate].push(name);
       if (fate === 'skipped') continue;
-      changes.push(change);
+      changes.push({ ...change, alongside });
       if (permissionsOf(toView(change.row).transfer).length < permissionsOf(definition.transfer).length)
         (outcome.restricted ??= []).push(name);
     }
@@ -223,20 +223,15 @@ export class Definitions {
     // The driver is synchronous, so a long file would otherwise keep every other request waiting.
     await setImmediate();
     const { name, id } = exported;
-    try {
-      const from = await fromReference(this.#db, exported.transfer.from);
-      const to = await fromReference(this.#db, exported.transfer.to);
-      const definition = { ...exported, transfer: { ...exported.transfer, from, to } };
-      const before = await this.#row(name);
-      const stored = before && toView(before);
-      const isEdit = stored !== undefined && isSameDefinition(definition, stored);
-      const transfer = importedTransfer(definition, stored);
-      const row = await this.#toRow({ ...definition, transfer }, isEdit ? before : undefined, permissionsOf(transfer));
-      return { row, before, isEdit, importedId: id };
-    } catch (error) {
-      const failure = toFailure(error);
-      throw fromFailure({ kind: failure.kind, ...advised`"${name}" cannot be imported, so nothing was. ${failure}` });
-    }
+    const from = await fromReference(this.#db, exported.transfer.from);
+    const to = await fromReference(this.#db, exported.transfer.to);
+    const definition = { ...exported, transfer: { ...exported.transfer, from, to } };
+    const before = await this.#row(name);
+    const stored = before && toView(before);
+    const isEdit = stored !== undefined && isSameDefinition(definition, stored);
+    const transfer = importedTransfer(definition, stored);
+    const row = await this.#toRow({ ...definition, transfer }, isEdit ? before : undefined, permissionsOf(transfer));
+    return { row, before, isEdit, importedId: id };
   }
 
   /** `original` is the stored definition that this one was made from. */

@@ -1,6 +1,8 @@
 /** How a definition goes into an export, and what an imported one is to the stored one of its name. */
 import type { DefinitionView, ExportedDefinition } from '../../../src-shared/definitions.ts';
+import { fromFailure, toFailure } from '../../../src-shared/errors.ts';
 import { permissionsOf, withoutPermissions } from '../../../src-shared/permissions.ts';
+import { advised } from '../../../src-shared/remedies.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { connections } from '../../connectors/endpoints.ts';
 import { asReference } from './connections/links.ts';
@@ -10,6 +12,14 @@ export function toExported({ name, id, passwordRequired, transfer }: DefinitionV
   const permissionsFor = permissionsOf(transfer).length > 0 ? connections.address(transfer.to) : undefined;
   const ends = { from: asReference(transfer.from), to: asReference(transfer.to) };
   return { name, id, passwordRequired, transfer: { ...transfer, ...ends }, permissionsFor };
+}
+
+/** A step of an import, whose error then names the definition. */
+export function importing<Result>(name: string, step: () => Promise<Result>): Promise<Result> {
+  return step().catch((error: unknown) => {
+    const failure = toFailure(error);
+    throw fromFailure({ kind: failure.kind, ...advised`"${name}" cannot be imported, so nothing was. ${failure}` });
+  });
 }
 
 /** Whether the file holds a version of the stored definition, rather than another definition of the same name. */

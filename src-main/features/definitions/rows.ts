@@ -25,6 +25,8 @@ export interface Change {
   isEdit: boolean;
   /** The id of a definition that comes from an export. */
   importedId?: string;
+  /** Writes what other features keep for the definition, once its row is written. */
+  alongside?: (db: Knex, name: string) => Promise<void>;
 }
 
 export function toView({ name, id, password_required, transfer }: Omit<Row, 'id'> & Partial<Row>): DefinitionView {
@@ -80,6 +82,7 @@ export function writeChanges(store: Knex, guard: DefinitionGuard, changes: Chang
         await guard.checkEdit(db, name, toView(current).transfer, toView(change.row).transfer);
         await db('definitions').where({ name }).update(change.row);
       } else await insertNew(db, change);
+      await change.alongside?.(db, name);
     }
   });
 }

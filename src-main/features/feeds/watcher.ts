@@ -87,7 +87,7 @@ export function watchFeeds({ store, runs, log }: Core): { close(): Promise<void>
     const versions = new Map((await store.definitions.list()).map(({ name, updatedAt }) => [name, updatedAt]));
     for (const [name, { version }] of known) if (versions.get(name) !== version) known.delete(name);
     const changed = [...versions.keys()].filter((name) => !known.has(name));
-    for (const each of changed.length > 0 ? (await store.definitions.export(changed)).definitions : [])
+    for (const each of changed.length > 0 ? await store.definitions.export(changed) : [])
       known.set(each.name, { version: versions.get(each.name), watch: watchOf(each) });
     for (const { watch } of known.values()) void watch?.poll();
   }

@@ -8,6 +8,7 @@ import {
   formatPlain,
   parsePlain,
   scheduleSchema,
+  type Schedule,
   type ScheduleView,
 } from '../../../src-shared/schedules.ts';
 import type { Parameter, Transfer } from '../../../src-shared/transfer.ts';
@@ -60,6 +61,12 @@ function checkValues(values: Record<string, string>, transfer: Transfer): void {
   bindParameters(transfer, values);
 }
 
+/** When the schedule would first run the transfer. Throws `usage` if it never can. */
+export function firstRunOf(schedule: Schedule, transfer: Transfer): Date {
+  checkValues(schedule.values, transfer);
+  return new Date(forecast(schedule).next[0] ?? '');
+}
+
 /** Gives a definition its schedule, or replaces the one that it has. */
 export async function saveSchedule(
   store: ScheduleStore,
@@ -67,7 +74,6 @@ export async function saveSchedule(
   edit: z.input<typeof scheduleSchema>,
 ): Promise<void> {
   const schedule = validate(scheduleSchema, edit, 'The schedule');
-  checkValues(schedule.values, (await store.definitions.get(definition)).transfer);
-  const [first = ''] = forecast(schedule).next;
-  await store.schedules.save(definition, schedule, schedule.paused ? undefined : new Date(first));
+  const first = firstRunOf(schedule, (await store.definitions.get(definition)).transfer);
+  await store.schedules.save(definition, schedule, schedule.paused ? undefined : first);
 }

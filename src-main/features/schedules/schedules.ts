@@ -48,6 +48,11 @@ export class Schedules {
     this.#vault = vault;
   }
 
+  /** The same, as part of a transaction. */
+  within(transaction: Knex): Schedules {
+    return new Schedules(transaction, this.#vault);
+  }
+
   /** By definition. With `dueBy`, only those whose time has come by then. */
   async list(dueBy?: Date): Promise<StoredSchedule[]> {
     const query = this.#db<Row>('schedules').orderBy('definition');

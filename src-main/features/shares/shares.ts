@@ -61,6 +61,11 @@ export class Shares {
     this.#vault = vault;
   }
 
+  /** The same, as part of a transaction. */
+  within(transaction: Knex): Shares {
+    return new Shares(transaction, this.#vault);
+  }
+
   /** Without secrets. */
   async workspaces(): Promise<Workspace[]> {
     const all = (await this.#db<WorkspaceRow>('workspaces').orderBy('name')).map(parse);

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import type { DefinitionFile } from '../../../src-shared/definitions.ts';
+import type { DefinitionFile } from '../../../src-shared/exchange.ts';
 import { editsColumns } from '../../../src-shared/shares.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { clients } from '../../../test-support/clients.ts';

@@ -76,13 +76,29 @@ export async function credentialsFor(connector: string): Promise<Credentials> {
   return generateCredentials((await providerFor(connector)).credential);
 }
 
+/** Makes a database and its reader on the server `to`, and stores them as a workspace without configurations. */
+export async function createWorkspace(store: ShareStore, name: string, to: Endpoint, proof: Proof): Promise<void> {
+  refuseSavedConnection(to);
+  await store.vault.check();
+  const provider = await providerFor(to.connector);
+  const server =
+    provider.inHome?.(store.home, name) ?? resolved({ ...to, settings: { ...to.settings, database: name } });
+  const workspace: Workspace = { server, name, reader: `${name}_reader`, facts: {} };
+  workspace.facts = await provider.create(workspace, proof);
+  await orUndo(
+    async () => {
+      await store.shares.save(workspace);
+      await keepHash(store, workspace, proof);
+    },
+    () => provider.remove(workspace).then(() => store.shares.removeWorkspace(name)),
+  );
+}
+
 /** Provisions a workspace, and stores its first configuration. `to` is the server, and its `database` the workspace's name. */
 export async function createShare(
   { store, engine }: ShareContext,
   { name, from, to, proof }: { name: string; from: Endpoint; to: Endpoint; proof: Proof },
 ): Promise<string> {
-  refuseSavedConnection(to);
-  const provider = await providerFor(to.connector);
   const database = validate(
     workspaceNameSchema,
     to.settings.database || workspaceNameFor(name),
@@ -92,18 +108,10 @@ export async function createShare(
   if ((await store.shares.workspaces()).some((each) => each.name === database))
     throw new DataPortalError('usage', `There is a workspace named "${database}" already. Choose another name.`);
   await engine.test(await store.definitions.fillSecrets(undefined, 'from', from), 'source');
-  await store.vault.check();
-
-  const server = provider.inHome?.(store.home, database) ?? resolved({ ...to, settings: { ...to.settings, database } });
-  const workspace: Workspace = { server, name: database, reader: `${database}_reader`, facts: {} };
-  workspace.facts = await provider.create(workspace, proof);
+  await createWorkspace(store, database, to, proof);
   await orUndo(
-    async () => {
-      await store.shares.save(workspace);
-      await keepHash(store, workspace, proof);
-      await addShare(store, name, from, database);
-    },
-    () => provider.remove(workspace).then(() => store.shares.removeWorkspace(database)),
+    () => addShare(store, name, from, database),
+    () => removeWorkspace(store, database),
   );
   return database;
 }

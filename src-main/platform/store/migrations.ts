@@ -100,6 +100,10 @@ const steps: ((db: Knex) => Promise<void>)[] = [
     await db.schema
       .alterTable('definitions', (table) => void table.text('id'))
       .createTable('used_names', (table) => void table.text('name').primary())
+      .createTable('secret_variables', (table) => {
+        table.text('definition').primary().references('definitions.name').onDelete('CASCADE');
+        table.text('body').notNullable();
+      })
       .createTable('connections', (table) => {
         table.text('name').primary();
         table.text('endpoint').notNullable();

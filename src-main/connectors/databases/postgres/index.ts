@@ -3,7 +3,7 @@ import type { Connector } from '../../../engine/connector.ts';
 import { placeOf, reachingFields } from '../../kit/reaching/fields.ts';
 import { field, formatServerUrl, parseServerUrl, serverFields } from '../../kit/server-fields.ts';
 import { sqlCheck } from '../../kit/sql/check.ts';
-import { SOCKET_FOLDERS, withLocalSettings } from './local-settings.ts';
+import { passwordOf, SOCKET_FOLDERS, withLocalSettings } from './local-settings.ts';
 import { DEFAULT_PORT } from './port.ts';
 
 const { host, user, password, ...rest } = serverFields.shape;
@@ -64,6 +64,7 @@ export const postgres: Connector<typeof fields> = {
   testedAgainst: 'Real servers (PostgreSQL 15 and 18, also through PgBouncer)',
   parse: (location) => parseServerUrl(location, fields),
   complete: (settings) => withLocalSettings(settings, fields),
+  localPassword: (settings) => passwordOf(settings, settings.database),
   format: (settings) => formatServerUrl('postgres', settings, 'prefer'),
   address: (settings) => `postgres://${placeOf(settings, DEFAULT_PORT, SOCKET_FOLDERS)}/${settings.database}`,
   keepsLog: true,

@@ -1,7 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import type { DefinitionFile, DefinitionView } from '../../../../src-shared/definitions.ts';
+import type { DefinitionView } from '../../../../src-shared/definitions.ts';
+import type { DefinitionFile } from '../../../../src-shared/exchange.ts';
 import { absentDatabase, createCli, createDatabase, missing } from '../../../../test-support/index.ts';
 import { withLogin } from '../../../../test-support/logins.ts';
 import { folderContent, testStore } from '../../../../test-support/store.ts';

@@ -4,6 +4,8 @@ import { permissions } from '../../../../src-shared/effects.ts';
 import { endpointSchema } from '../../../../src-shared/endpoint.ts';
 import { nameSchema, namesSchema } from '../../../../src-shared/names.ts';
 import { addDefinition, editDefinition } from '../../../features/definitions/edit.ts';
+import { exportDefinitions } from '../../../features/exchange/export.ts';
+import { importDefinitions } from '../../../features/exchange/import.ts';
 import { droppingSlots } from '../../../features/logs/slots.ts';
 import type { Core } from '../../../features/runs/core.ts';
 import { runCommand } from '../command-text.ts';
@@ -83,15 +85,24 @@ export const definitionsRouter = router({
     .mutation(({ ctx, input }) => ctx.store.definitions.setPasswordRequired(input.names, input.required)),
 
   /** The content of a JSON file, without secrets. Default: every definition. */
-  export: procedure.input(byNames.partial()).mutation(({ ctx, input }) => ctx.store.definitions.export(input.names)),
+  export: procedure
+    .input(byNames.partial().extend({ withVariables: z.boolean().optional() }))
+    .mutation(({ ctx, input }) => exportDefinitions(ctx.store, input)),
 
-  /** `file` is an export, parsed. Definitions whose names are taken are skipped, unless `replace` is on. */
+  /** `file` is an export, parsed. The caller gives the values of its variables: it gets nothing of the service's environment. */
   import: procedure
-    .input(z.object({ file: z.unknown(), replace: z.boolean().default(false) }))
-    .mutation(
-      async ({ ctx, input }) =>
-        (await changing(ctx, undefined, () => ctx.store.definitions.import(input.file, input.replace))).result,
-    ),
+    .input(
+      z.object({
+        file: z.unknown(),
+        replace: z.boolean().default(false),
+        variables: z.record(z.string(), z.string()).default({}),
+        startSchedules: z.boolean().default(false),
+      }),
+    )
+    .mutation(async ({ ctx, input: { file, variables, ...choices } }) => {
+      const options = { ...choices, variables: new Map(Object.entries(variables)), localPasswords: false };
+      return (await changing(ctx, undefined, () => importDefinitions(ctx, file, options))).result;
+    }),
 
   /** The command that runs it, quoted for this machine's shell. */
   commandLine: procedure.input(byName).query(async ({ ctx, input }) => {

@@ -105,22 +105,35 @@ async function remove(names: string[], options: JsonOption): Promise<void> {
   report(options, { removed: names, ...(slots.length > 0 && { slots }) }, [...lines, ...slots]);
 }
 
-async function exportAll(names: string[]): Promise<void> {
-  printJson(await withStore(({ definitions }) => definitions.export(names.length > 0 ? names : undefined)));
+async function exportAll(names: string[], { withVariables }: { withVariables?: boolean }): Promise<void> {
+  const { exportDefinitions } = await import('../../../features/exchange/export.ts');
+  const options = { names: names.length > 0 ? names : undefined, withVariables };
+  printJson(await withStore((store) => exportDefinitions(store, options)));
 }
 
-async function importAll(file: string, options: JsonOption & { replace?: boolean }): Promise<void> {
+async function importAll(file: string, options: JsonOption & { replace?: boolean; paused?: boolean }): Promise<void> {
   const content = (await import('../read-transfer.ts')).readJsonFile(file);
+  const { importDefinitions } = await import('../../../features/exchange/import.ts');
+  const { describeImport } = await import('../../../../src-shared/exchange.ts');
+  const { engine } = await import('../perform.ts');
+  const settings = {
+    replace: options.replace ?? false,
+    // A build server sets a secret that it lacks to nothing.
+    variables: new Map(Object.entries(process.env).flatMap(([name, value]) => (value ? [[name, value] as const] : []))),
+    startSchedules: !options.paused,
+    localPasswords: true,
+  };
   const { result: outcome, slots } = await withStore((store) =>
-    changing(store, undefined, () => store.definitions.import(content, options.replace ?? false)),
+    changing(store, undefined, () => importDefinitions({ store, engine }, content, settings)),
   );
   report(options, outcome, [
     ...slots,
     ...outcome.added.map((name) => `Stored the definition "${name}".`),
     ...outcome.replaced.map((name) => `Replaced the definition "${name}".`),
     ...outcome.skipped.map((name) => `Skipped "${name}", which exists. --replace replaces it.`),
-    ...(outcome.restricted ?? []).map(
-      (name) => `"${name}" has lost permissions that were given for another destination.`,
+    ...describeImport(outcome),
+    ...(outcome.newWorkspaces ?? []).map(
+      (name) => `Created the workspace of "${name}". "dataportal shares reset" gives its reader credentials.`,
     ),
   ]);
 }
@@ -162,10 +175,11 @@ export function addDefinitions(program: Command): void {
   command(group, 'list', 'list the definitions, with their last results', true).action(list);
   command(group, 'show <NAME>', 'print a definition, without its passwords').action(show);
   command(group, 'remove <NAME...>', 'delete definitions').action(remove);
-  command(group, 'export [NAME...]', 'print some or all definitions as JSON, without their passwords').action(
-    exportAll,
-  );
+  command(group, 'export [NAME...]', 'print definitions, schedules and shares as JSON, without secrets')
+    .option('--with-variables', 'name an environment variable in the place of each stored secret')
+    .action(exportAll);
   command(group, 'import <FILE>', 'store the definitions of an export; - is standard input')
     .option('--replace', 'replace definitions of the same names, rather than skip them')
+    .option('--paused', 'store schedules as paused, but for those that are running already')
     .action(importAll);
 }
