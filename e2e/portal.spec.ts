@@ -107,11 +107,13 @@ test('an agent is set up from its downloaded file, loaded from, and revoked', as
   test.skip(missing('postgres', 'sqlite'));
   const [from, to, machine, { page }] = [await source(), absentDatabase('sqlite'), createCli(), app];
   await app.openTab('Portal');
+  await app.cli.run(['portal', 'http', '--off']);
   await app.cli.run(['portal', 'https', '--port', String(await freePort())]);
   await page.getByRole('button', { name: 'New Agent' }).click();
   const dialog = page.getByRole('dialog');
   await dialog.getByLabel('Agent Name').fill('Plant');
   await dialog.getByLabel('Source 1').fill('Erp');
+  await expect(dialog).toContainText('the HTTPS Portal, which is off');
   await checkLooks(page, 'agent-portal-off');
   await dialog.getByRole('button', { name: 'Create' }).click();
   await expect(dialog.getByRole('alert')).toContainText('Turn it on first');

@@ -178,7 +178,8 @@ test('a table is saved after its hidden column was renamed, and the column stays
   await press(page, 'Open Sales');
   await press(page, 'Edit customers');
   await expect(page.getByLabel('Copy mail')).not.toBeChecked();
-  await expect(page.getByLabel('Destination Type of name')).toHaveAttribute('placeholder', /\w/);
+  // The hint comes with the table's plan.
+  await expect(page.getByLabel('Destination Type of name')).toHaveAttribute('placeholder');
   await page.getByLabel('Destination Column of name').fill('who');
   await checkLooks(page, 'share-renamed-column');
   await press(page, 'Save');

@@ -57,7 +57,8 @@ export function TableEditor({ share: { name, transfer }, stored, onClose }: Tabl
   const unlisted = names?.filter((column) => stored?.allowedColumns?.includes(column) === false) ?? [];
   const [settled] = useDebouncedValue(table, 500);
   // Beside its list of allowed columns, a table may have rules for columns that the source has lost or renamed.
-  const shape = { columns: settled.columns, allowedColumns: settled.allowedColumns };
+  const seen = asSeen(settled, names);
+  const shape = { columns: seen.columns, allowedColumns: settled.allowedColumns };
   const alone = { from, to: transfer.to, tables: [source], shapes: { [source]: shape } };
   const enabled = columns !== undefined && mode !== 'snapshot';
   const plan = useQuery(
