@@ -59,7 +59,17 @@ test.each([
 
 test.skipIf(process.platform !== 'linux')('output that does not fit its file fails the command', async () => {
   const cli = createCli();
-  await cli.run(['definitions', 'add', 'd', '--from', 'a.db', '--to', 'b.db', '--query', 'x'.repeat(100_000)]);
+  await cli.run([
+    'definitions',
+    'add',
+    'd',
+    '--from',
+    'a.db',
+    '--to',
+    'b.db',
+    '--query',
+    `SELECT ${'x'.repeat(100_000)}`,
+  ]);
   // The first limit is reached part of the way through, as when a disk fills up.
   for (const script of ['head -c 1000000 /dev/zero > out; ulimit -f 2000; "$@" >> out', '"$@" > /dev/full']) {
     const args = ['-c', script, 'sh', process.execPath, cliPath, 'definitions', 'export'];
