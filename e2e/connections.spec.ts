@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeConnector } from '../src-main/connectors/endpoints.ts';
 import { connectors } from '../src-main/connectors/registry.ts';
+import { addFeatureSources } from '../src-main/shells/sources.ts';
 import { absentDatabase, createCli, freePort, loginOf, missing } from '../test-support/index.ts';
 import { expect, test } from './fixtures.ts';
 import { checkLooks } from './looks.ts';
@@ -122,12 +123,13 @@ test("the destination has its vendor's fields and notes, takes a pasted URL, and
   await segment(region(page, 'Source'), 'Database or File');
   await expect(field(page, 'Source DB')).toHaveValue(to.name);
 
-  await field(destination, 'Destination Host').clear();
+  await field(destination, 'Destination DB').clear();
   await button(page, 'TRANSFER NOW').click();
-  await expect(page.getByRole('alert')).toContainText('Host is missing');
+  await expect(page.getByRole('alert')).toContainText('Database is missing');
 });
 
 test("every connector's form has the fields that it declares, inside its card", async ({ app: { page } }) => {
+  addFeatureSources();
   await segment(page, 'Database or File');
   for (const role of ['source', 'destination'] as const) {
     const card = region(page, role === 'source' ? 'Source' : 'Destination');
@@ -142,7 +144,7 @@ test("every connector's form has the fields that it declares, inside its card", 
       await expect(card.locator('input, select'), id).toHaveCount(own.length - advanced + (role === 'source' ? 3 : 1));
       expect(await card.evaluate(({ scrollWidth, clientWidth }) => scrollWidth <= clientWidth), id).toBe(true);
       if (role === 'source') {
-        const readsFiles = /^(csv|excel|access|feed)/.test(id);
+        const readsFiles = /^(csv|excel|parquet|json|access|feed)/.test(id);
         await openPanel(page, 'Tables');
         await expect(page.getByLabel('Choose by name or wildcard').first()).toBeVisible();
         await expect(page.getByRole('radiogroup', { name: 'What to read' }), id).toHaveCount(readsFiles ? 0 : 1);

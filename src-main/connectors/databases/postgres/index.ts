@@ -6,7 +6,8 @@ import { sqlCheck } from '../../kit/sql/check.ts';
 import { passwordOf, SOCKET_FOLDERS, withLocalSettings } from './local-settings.ts';
 import { DEFAULT_PORT } from './port.ts';
 
-const { host, user, password, ...rest } = serverFields.shape;
+const { host, ...reaching } = reachingFields.shape;
+const { user, password, ...rest } = serverFields.omit({ host: true }).shape;
 const fields = z.object({
   host,
   user,
@@ -35,7 +36,7 @@ const fields = z.object({
     file: true,
     advanced: true,
   }),
-  ...reachingFields.shape,
+  ...reaching,
   socket: field(z.string().optional(), {
     label: 'Socket Folder',
     placeholder: '/var/run/postgresql',

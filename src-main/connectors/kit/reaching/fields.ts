@@ -20,6 +20,7 @@ const sshSchema = z.string().refine((ssh) => {
 }, 'write it as user@host or user@host:port, without a password');
 
 export const reachingFields = z.object({
+  host: field(hostSchema, { label: 'Host', placeholder: 'this machine, or host:port' }),
   socket: optional({ label: 'Unix Socket', help: 'Connects through this socket instead of the network.', file: true }),
   certFile: optional({ label: 'Client Certificate', help: 'A PEM certificate to log in with.', file: true }),
   keyFile: optional({ label: 'Client Key', help: "Its PEM key, unless the certificate's file has it.", file: true }),
@@ -51,7 +52,7 @@ export const reachingFields = z.object({
     advanced: true,
   }),
 });
-export type Reaching = z.output<typeof reachingFields> & { host: string };
+export type Reaching = z.output<typeof reachingFields>;
 
 /** The host in an address. Behind two tunnels or two sockets, one host name stands for two servers. */
 export function placeOf({ host, socket, ssh }: Reaching, defaultPort: number, usualSockets: string[]): string {
