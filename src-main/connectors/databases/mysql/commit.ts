@@ -28,6 +28,7 @@ import { ObjectSwap } from './objects/swap.ts';
 import { type OutsideKey, watchOrphans } from './outside-keys.ts';
 import { retiredName } from './retired.ts';
 import { advanceSequences, moveCounters } from './sequences.ts';
+import type { MySession } from './session.ts';
 import type { StagedTable } from './staged.ts';
 import { type Swap, future } from './swap.ts';
 
@@ -51,7 +52,6 @@ class MergeSteps implements JournalledSteps<StagedTable> {
   readonly preparations: Preparation[];
   readonly mayFinishLater: boolean;
   private readonly watched: Swap['keys'];
-  private orphansBefore: number[] = [];
   private refuseOutsideOrphans?: Awaited<ReturnType<typeof watchOrphans>>;
 
   constructor(
@@ -78,7 +78,6 @@ class MergeSteps implements JournalledSteps<StagedTable> {
     this.refuseOutsideOrphans = await watchOrphans(session, toMerged, (key) =>
       rowsAtRisk(dialect, key, { parent: this.plan.stagedFor({ name: key.parent.name }) }),
     );
-    this.orphansBefore = await this.countOrphans(({ name }) => name);
   }
 
   /** Dropping a trigger would commit. So those that no run copied fire, and the rows are checked. */
@@ -93,8 +92,11 @@ class MergeSteps implements JournalledSteps<StagedTable> {
   }
 
   async afterMerges(): Promise<void> {
-    const after = await this.countOrphans((table) => future(this.plan, table));
-    const broken = this.watched.find((_, at) => (after[at] ?? 0) > (this.orphansBefore[at] ?? 0));
+    const { session, pool } = this.swap;
+    const after = await this.countOrphans(session, (table) => future(this.plan, table));
+    // Orphans that were there already are tolerated. Another session still sees the rows as they were.
+    const before = after.some(Boolean) ? await pool.use((other) => this.countOrphans(other, ({ name }) => name)) : [];
+    const broken = this.watched.find((_, at) => (after[at] ?? 0) > (before[at] ?? 0));
     if (broken) throw orphansError(broken.name, broken.table, broken.parent);
     await this.refuseOutsideOrphans?.(({ parent }) => parent.name);
     this.notes.splice(0, Infinity, ...(await checkLinksToMerged(this.swap)));
@@ -123,14 +125,14 @@ class MergeSteps implements JournalledSteps<StagedTable> {
     return this.plan.stagedFor({ name })?.request.merge !== undefined;
   }
 
-  private countOrphans(parentOf: (table: TableRef) => string): Promise<number[]> {
+  private countOrphans(session: MySession, parentOf: (table: TableRef) => string): Promise<number[]> {
     const checks = this.watched.map((key) => ({
       key,
       child: key.table.name,
       parent: parentOf(key.parent),
       rows: rowsAtRisk(dialect, key, this.plan.loadsOf(key)),
     }));
-    return orphans(this.swap.session, checks);
+    return orphans(session, checks);
   }
 
   /** Fails if a table is in use. A login without the privilege to lock cannot tell. */
@@ -144,7 +146,7 @@ class MergeSteps implements JournalledSteps<StagedTable> {
 
 export async function swapTables(
   context: SwapContext<StagedTable>,
-  destination: Pick<Swap, 'session' | 'server' | 'names' | 'existing' | 'described'>,
+  destination: Pick<Swap, 'session' | 'pool' | 'server' | 'names' | 'existing' | 'described'>,
 ): Promise<Swapped> {
   const { session, server, names } = destination;
   const present = await listNames(session, 'SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1');

@@ -230,7 +230,8 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
 
   protected async swap(session: MySession, context: SwapContext<StagedTable>): Promise<Note[]> {
     const { server, names, tables: existing, described } = this;
-    this.swapped = await swapTables(context, { session, server, names, existing, described });
+    const { pool } = this.workers;
+    this.swapped = await swapTables(context, { session, pool, server, names, existing, described });
     return this.swapped.notes;
   }
 

@@ -1,6 +1,7 @@
 import type { ForeignKey, Table, TableRef } from '../../../../src-shared/schema.ts';
 import type { SwapContext } from '../../kit/sql/lifecycle/executors.ts';
 import type { KeyPlan, SwapPlan } from '../../kit/sql/lifecycle/swap-plan.ts';
+import type { Pool } from '../../kit/sql/sessions.ts';
 import type { StagingNames } from '../../kit/sql/staging.ts';
 import type { TableRow } from './catalog.ts';
 import type { ObjectSwap } from './objects/swap.ts';
@@ -13,6 +14,8 @@ type LiveKey = ForeignKey & { table: TableRef };
 /** All that the parts of a swap work with. */
 export interface Swap {
   session: MySession;
+  /** Sessions outside the swap's transaction. */
+  pool: Pool<MySession>;
   server: Server;
   names: StagingNames;
   /** The tables as they were before the run, and in full those that it loads into. */
