@@ -114,8 +114,12 @@ export interface ChangeLog {
   cover(tables: LoggedTable[]): Promise<Coverage[]>;
   /** A position after every transaction that has committed so far. A stream reaches it without further writes. */
   end(): Promise<LogPosition>;
+  /** The size of the log from one position to a later one, with what it has of other tables. */
+  bytesBetween(from: LogPosition, to: LogPosition): Promise<number>;
   /** The transactions after a position. It, or the stream, may reject with `LogGone` or `LogBusy`. */
   read(tables: LoggedTable[], coverage: Coverage[], from: LogPosition): Promise<LogStream>;
+  /** Lets the server discard its log before a position, while no stream is open. */
+  skipTo?(position: LogPosition): Promise<void>;
   /** Removes all that the server keeps for this reader, and says whether there was anything. */
   release(): Promise<boolean>;
   /** Never throws. */

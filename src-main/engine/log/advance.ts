@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LogGone, type LogPosition } from '../change-log.ts';
 import { excessOf } from '../log-reader.ts';
+import { Backlog } from './backlog.ts';
 import type { LogBatch } from './batch.ts';
 import type { Course } from './course.ts';
 import { type Setting, applyBatch, mend } from './steps.ts';
@@ -18,13 +19,19 @@ export interface Goal {
   end?: LogPosition;
   /** The tables to compare in the first step, each with the reason, by label. */
   suspects: Map<string, string>;
+  /** A new snapshot has failed, so a backlog is applied however long it is. */
+  keepsToLog?: boolean;
 }
 
-/** Resolves to `reached` at the goal's end, and to `replan` after a step that changed the tables' structure. */
-export async function advance(setting: Setting, course: Course, goal: Goal): Promise<'reached' | 'replan'> {
+/**
+ * Resolves to `reached` at the goal's end, and to `replan` after a step that changed the tables' structure. Where a new
+ * snapshot would be quicker than the rest of the log, it stops, and gives the labels of the tables to copy anew.
+ */
+export async function advance(setting: Setting, course: Course, goal: Goal): Promise<'reached' | 'replan' | string[]> {
   const { tally, transfer, signal } = setting;
   const { standing, collector } = course;
   const { end, suspects } = goal;
+  const backlog = goal.keepsToLog ? undefined : new Backlog(setting.log, standing);
   let [steppedAt, dueAt, isApplying, isFirst] = [Date.now(), 0, false, true];
 
   const gather = (from: LogPosition): { batch: LogBatch; done: Promise<unknown> } => {
@@ -50,6 +57,8 @@ export async function advance(setting: Setting, course: Course, goal: Goal): Pro
       tally.heldBytes = (await course.inspect(batch)).heldBytes;
       const excess = excessOf(transfer, tally.heldBytes);
       if (excess) throw new LogGone(excess);
+      const anew = await backlog?.tablesToCopy(course.position, batch, end);
+      if (anew?.length) return anew;
       batch.isRestructured ||= standing.isOutdated;
       const isIdle = batch.isEmpty && !isFirst && startedAt - steppedAt < IDLE_STEP_MS;
       const isStill = batch.isEmpty && batch.position.at === course.position.at && !course.hasUnloggedTables;

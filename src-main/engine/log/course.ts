@@ -23,6 +23,8 @@ export interface Standing {
   position?: LogPosition;
   /** Why other tables that were synced before must be compared, by their labels. */
   reasons: Map<string, string>;
+  /** The labels of the tables that are copied whole, where that loses nothing. */
+  anew?: string[];
   survey: LogSurvey;
   /** The source has tables or other objects that the last plan did not know. */
   isOutdated: boolean;

@@ -5,7 +5,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { tableKey, tableLabel } from '../../../src-shared/schema.ts';
-import type { ChangeLog, LogStart, LogSurvey } from '../change-log.ts';
+import type { ChangeLog, LogPosition, LogStart, LogSurvey } from '../change-log.ts';
 import type { Ledger } from '../ledger.ts';
 import type { Planning } from '../plan/plan.ts';
 import type { Plan, TablePlan } from '../plan/types.ts';
@@ -30,6 +30,9 @@ export interface Carried {
 }
 
 export class Mend implements LogStep {
+  /** The one that the step commits. */
+  position?: LogPosition;
+
   private constructor(
     private readonly reader: string,
     private readonly standing: Standing,
@@ -49,6 +52,10 @@ export class Mend implements LogStep {
     const refs = refsOf(standing.planning);
     await log.publish(refs);
     return new Mend(reader, standing, await log.survey(refs), carried, onGaps);
+  }
+
+  get wholeTables(): string[] {
+    return this.standing.anew ?? [];
   }
 
   async changes({ tables: plans }: Plan, planning: Planning): Promise<Map<TablePlan, TableChanges>> {
@@ -88,9 +95,11 @@ export class Mend implements LogStep {
   async record(ledger: Ledger, { tables: plans }: Plan, planning: Planning): Promise<Ledger> {
     const { reader, survey } = this;
     const start = logStartOf(planning);
-    if (!this.carried) await start.keepFor(reader);
-    else if (this.carried.course) this.carried.batch.position = start.position;
+    // The log is still kept for a copy that is only far behind, and must be until the commit has succeeded.
+    if (!this.carried && !this.standing.anew) await start.keepFor(reader);
+    if (this.carried?.course) this.carried.batch.position = start.position;
     const { position } = this.carried?.batch ?? start;
+    this.position = position;
     const signatures = new Map(plans.map((plan) => [tableKey(plan.target), this.signatureOf(plan, planning)]));
     return ledger.map((entry) => {
       const signature = planning.ownership.isOwn(entry) ? signatures.get(tableKey(entry.table)) : undefined;

@@ -4,7 +4,7 @@ import { DataPortalError, isKind, toFailure } from '../../../src-shared/errors.t
 import type { TransferResult } from '../../../src-shared/report.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
-import { grouped } from '../../../src-shared/wording.ts';
+import { grouped, nameList } from '../../../src-shared/wording.ts';
 import { type ChangeLog, LogBusy, LogGone, type LogPosition } from '../change-log.ts';
 import type { Connections } from '../connector.ts';
 import type { RunOptions } from '../engine.ts';
@@ -145,6 +145,13 @@ class LogRun {
         ...{ ...NO_CHANGES, rows: 0, unchanged: true },
       })),
     );
+    const outcome = await this.readLog(setting, standing, standing.position);
+    return typeof outcome === 'boolean' ? outcome : this.copyAnew(setting, standing, outcome);
+  }
+
+  /** Says whether the run is done, or gives the labels of the tables that it is quicker to copy anew. */
+  private async readLog(setting: Setting, standing: Standing, position: LogPosition): Promise<boolean | string[]> {
+    const { tally, goal, transfer } = this;
     let course: Course | undefined;
     try {
       course = await Course.open(setting.log, standing);
@@ -154,15 +161,40 @@ class LogRun {
         tally.say("Following the source's log.");
         tally.startReporting();
       }
-      return (await advance(setting, course, goal)) === 'reached';
+      const outcome = await advance(setting, course, goal);
+      return typeof outcome === 'string' ? outcome === 'reached' : outcome;
     } catch (error) {
-      if (error instanceof LogBusy) return await this.awaitOther(setting, standing, standing.position);
+      if (error instanceof LogBusy) return await this.awaitOther(setting, standing, position);
       if (error instanceof LogGone) [this.loss, goal.end] = [error.message, undefined];
       else if (!(error instanceof Overtaken)) this.suspect(error, standing);
       return false;
     } finally {
       await course?.collector.stream.close();
     }
+  }
+
+  /** The copy keeps its position until the snapshot commits, so the log remains to fall back on. */
+  private async copyAnew(setting: Setting, standing: Standing, tables: string[]): Promise<boolean> {
+    const { tally, goal, transfer } = this;
+    tally.say(
+      `The copy is so far behind that a new snapshot is quicker than the log. Copying ${nameList(tables)} anew.`,
+    );
+    try {
+      await mend(
+        setting,
+        { ...standing, tables: [], position: undefined, reasons: new Map(), anew: tables },
+        undefined,
+        false,
+      );
+    } catch (error) {
+      goal.keepsToLog = true;
+      if (isKind(error, 'cancelled', 'interrupted')) throw error;
+      tally.say(`${toFailure(error).message} Carrying on without a new snapshot.`);
+      return false;
+    }
+    goal.suspects.clear();
+    tally.caughtUp();
+    return !transfer.follow;
   }
 
   private async startOver(setting: Setting, standing: Standing): Promise<boolean> {

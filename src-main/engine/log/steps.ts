@@ -114,4 +114,6 @@ export async function mend(
   const onProgress = isQuiet ? undefined : options.onProgress;
   tally.add(await runLogStep(connections, transfer, { ...options, signal, onProgress }, step));
   carried?.course?.advance(carried.batch.position);
+  // Where another process has begun to read meanwhile, that one moves the slot.
+  if (standing.anew && step.position) await log.skipTo?.(step.position).catch(() => undefined);
 }

@@ -44,6 +44,8 @@ const UNCHANGED = {
 
 /** What makes a sync one step of a run from the log. Its snapshot lies exactly at a position of that. */
 export interface LogStep {
+  /** The labels of the tables to copy whole without comparing them. */
+  readonly wholeTables: string[];
   /** The changes of the tables that need no comparison. */
   changes(plan: Plan, planning: Planning): Promise<Map<TablePlan, TableChanges>>;
   /** Adds the position to the ledger. The commit follows at once. */
@@ -64,7 +66,7 @@ class Run {
   private readonly refused: Refusal[] = [];
   /** The last attempt's tables once they were compared, and the labels of those whose changes did not fit. */
   private settled: TablePlan[] = [];
-  private readonly refusedChanges = new Set<string>();
+  private readonly refusedChanges: Set<string>;
   /** The result of an attempt that asked for a commit and never heard the answer. */
   private inDoubt?: Outcome;
 
@@ -75,6 +77,7 @@ class Run {
     private readonly logStep?: LogStep,
   ) {
     this.lockTimeoutMs = lockTimeoutOf(transfer);
+    this.refusedChanges = new Set(logStep?.wholeTables);
     this.emit = options.onProgress ?? ((): void => undefined);
   }
 

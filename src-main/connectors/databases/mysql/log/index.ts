@@ -98,6 +98,22 @@ class MyLog implements ChangeLog {
     return positionOf(await readLogStatus(this.control, this.server));
   }
 
+  async bytesBetween(from: LogPosition, to: LogPosition): Promise<number> {
+    const files = await this.control.arrays('SHOW BINARY LOGS');
+    const offsetOf = (position: LogPosition): number => {
+      const { file, offset } = placeOf(position);
+      const earlier = files.slice(
+        0,
+        Math.max(
+          files.findIndex(([name]) => String(name) === file),
+          0,
+        ),
+      );
+      return earlier.reduce((sum, [, size]) => sum + Number(size), offset);
+    };
+    return offsetOf(to) - offsetOf(from);
+  }
+
   /** It follows a call of `cover` for the same tables. */
   async read(tables: LoggedTable[], coverage: Coverage[], from: LogPosition): Promise<LogStream> {
     const { database, sessions, reach, server } = this;

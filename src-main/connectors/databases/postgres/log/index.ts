@@ -100,6 +100,11 @@ class PgLog implements ChangeLog {
     return positionOf(row?.lsn ?? '');
   }
 
+  bytesBetween(from: LogPosition, to: LogPosition): Promise<number> {
+    const offsetOf = ({ at }: LogPosition): bigint => BigInt(`0x${at.replace('/', '')}`);
+    return Promise.resolve(Number(offsetOf(to) - offsetOf(from)));
+  }
+
   async read(tables: LoggedTable[], coverage: Coverage[], from: LogPosition): Promise<LogStream> {
     const session = await openReplication(this.sessions, this.settings);
     const members = await this.members(tables.map(({ table }) => table));
@@ -111,6 +116,10 @@ class PgLog implements ChangeLog {
     if (!loss) return stream;
     await stream.close();
     throw loss;
+  }
+
+  async skipTo({ at }: LogPosition): Promise<void> {
+    await this.control.rows('SELECT pg_replication_slot_advance($1, $2)', this.name, at);
   }
 
   async release(): Promise<boolean> {
