@@ -14,6 +14,8 @@ test("a file's encoding is picked by sight", async ({ app: { page } }) => {
   await button(page, 'Show Tables').click();
   await button(page, 'towns').click();
   const dialog = page.getByRole('dialog');
+  await expect(dialog).toContainText('The encoding of towns.csv is unclear');
+  await field(dialog, 'Encoding').selectOption('windows-1252');
   await expect(dialog.getByRole('cell')).toHaveText(['1', /^K[^ö]+n$/]);
   await field(dialog, 'Encoding').selectOption('utf-8');
   await expect(dialog).toContainText('has bytes that the encoding UTF-8 lacks');

@@ -13,17 +13,23 @@ import type { Batch, Condition } from '../source.ts';
 import { columnHasher, hasherFor, readCopy, readCopyRows, readSource } from './matching.ts';
 import { RowCounts } from './row-counts.ts';
 
-/** The values of one column, unless some value occurs twice. Reading ends at the first that does. */
+/**
+ * The values of one column, unless some value occurs twice. `isShared` says whether any is among `others`. It reads to the
+ * end in any case, since a driver may have to close its connection to abandon a result.
+ */
 async function distinctValues(
   batches: AsyncIterable<Batch>,
   hashesOf: (batch: Batch) => Int32Array,
-): Promise<RowCounts | undefined> {
-  const values = new RowCounts();
+  others?: RowCounts,
+): Promise<{ values: RowCounts; isShared: boolean } | undefined> {
+  const found = { values: new RowCounts(), isShared: false };
   for await (const batch of batches) {
-    values.add(hashesOf(batch));
-    if (values.hasRepeats) return undefined;
+    if (found.values.hasRepeats) continue;
+    const hashes = hashesOf(batch);
+    found.values.add(hashes);
+    for (let row = 0; others && row < batch.rows; row++) found.isShared ||= others.sufficed(hashes, row);
   }
-  return values;
+  return found.values.hasRepeats ? undefined : found;
 }
 
 /** Whether a column is unique at both ends, and one of the arriving rows has a value that `staying` rows of the copy have. */
@@ -33,24 +39,13 @@ async function repeatsIdentity(
   rows: { arriving: AsyncIterable<Batch>; staying: Condition[] },
   planning: Planning,
 ): Promise<boolean> {
+  const arriving = await distinctValues(rows.arriving, columnHasher(loadedColumns(plan), column, 'source'));
+  if (!arriving?.values.remaining) return false;
   const matching = { plan, columns: [column], range: [] };
-  const inCopy = readCopyRows({ ...matching, range: rows.staying }, planning);
-  const held = await distinctValues(inCopy, hasherFor([column], 'destination'));
-  if (!held || !(await sharesValue(rows.arriving, columnHasher(loadedColumns(plan), column, 'source'), held)))
-    return false;
+  const staying = readCopyRows({ ...matching, range: rows.staying }, planning);
+  const held = await distinctValues(staying, hasherFor([column], 'destination'), arriving.values);
+  if (!held?.isShared) return false;
   return (await distinctValues(readSource(matching, planning), hasherFor([column], 'source'))) !== undefined;
-}
-
-async function sharesValue(
-  batches: AsyncIterable<Batch>,
-  hashesOf: (batch: Batch) => Int32Array,
-  values: RowCounts,
-): Promise<boolean> {
-  for await (const batch of batches) {
-    const hashes = hashesOf(batch);
-    for (let row = 0; row < batch.rows; row++) if (values.sufficed(hashes, row)) return true;
-  }
-  return false;
 }
 
 /** The rows of `batches` that `others` lacks. It takes the matching ones out of `others`. */
@@ -88,12 +83,13 @@ async function findChanged(
   // A purge takes the oldest rows. While those stay, a row that gives way to another of its cursor value was edited.
   if (vanished.remaining === 0 || !older?.source.rows || !rangeInTarget(plan, matching.range)) return undefined;
   const [hashRows, hashHeld] = [hasherFor(columns, 'destination'), columnHasher(columns, cursor, 'destination')];
+  let isEdited = false;
   for await (const batch of readCopyRows(matching, planning)) {
     const [rows, cursors] = [hashRows(batch), hashHeld(batch)];
     for (let row = 0; row < batch.rows; row++)
-      if (vanished.take(rows, row) && newCursors.sufficed(cursors, row)) return cursor;
+      isEdited ||= vanished.take(rows, row) && newCursors.sufficed(cursors, row);
   }
-  return undefined;
+  return isEdited ? cursor : undefined;
 }
 
 /** A period's rows are replaced, so only a row that has moved into the period from before it can be doubled. */

@@ -176,6 +176,20 @@ describe.skipIf(missing(...vendors)).each(routes)('an incremental load from %s t
   });
 });
 
+test.skipIf(missing('sqlite'))(
+  'a long log without a key is archived in DuckDB while its source purges it',
+  async () => {
+    const from = await databaseWith(
+      'sqlite',
+      `CREATE TABLE t (level int, n int); INSERT INTO t SELECT n % 3, n FROM ${numbers('sqlite', 60_000)}`,
+    );
+    const [to, load] = [{ url: `${scratchFolder()}/t.duckdb` }, { mode: 'incremental', cursor: 'n' } as const];
+    await copy(from, to, { load });
+    await from.exec('DELETE FROM t WHERE n < 9; INSERT INTO t VALUES (1, 70000)');
+    expect(await copy(from, to, { load })).toMatchObject({ inserted: 1, deleted: 0 });
+  },
+);
+
 test.skipIf(missing('sqlite'))('an incremental load into a CSV file misses and doubles no row', async () => {
   const from = await databaseWith(
     'sqlite',

@@ -82,18 +82,22 @@ export class DuckSession implements SqlSession {
 
   async *read(columns: Column[], rest: string, values?: Parameters): AsyncGenerator<Batch> {
     const result = await this.#within('reading', () => this.connection.stream(readingSql(columns, rest), values));
-    for (let chunk; (chunk = await this.#call(() => result.fetchChunk())) && chunk.rowCount > 0;) {
-      const lines: Uint8Array[] = [];
-      let bytes = 0;
-      for (const [at, line] of (chunk.getColumnValues(0) as DuckDBBlobValue[]).entries()) {
-        lines.push(line.bytes);
-        if ((bytes += line.bytes.length) < BATCH_BYTES && at < chunk.rowCount - 1) continue;
-        yield { rows: lines.length, data: Buffer.concat(lines.splice(0)) };
-        bytes = 0;
+    try {
+      for (let chunk; (chunk = await this.#call(() => result.fetchChunk())) && chunk.rowCount > 0;) {
+        const lines: Uint8Array[] = [];
+        let bytes = 0;
+        for (const [at, line] of (chunk.getColumnValues(0) as DuckDBBlobValue[]).entries()) {
+          lines.push(line.bytes);
+          if ((bytes += line.bytes.length) < BATCH_BYTES && at < chunk.rowCount - 1) continue;
+          yield { rows: lines.length, data: Buffer.concat(lines.splice(0)) };
+          bytes = 0;
+        }
+        chunk.reset();
       }
-      chunk.reset();
+    } finally {
+      // An open result blocks the connection, also when its reader has stopped early.
+      if (!this.closed) result.closeSync();
     }
-    result.closeSync();
   }
 
   close(): void {
