@@ -194,6 +194,7 @@ class LogRun {
     }
     goal.suspects.clear();
     tally.caughtUp();
+    tally.heldBytes = (await setting.log.survey([])).heldBytes;
     return !transfer.follow;
   }
 
