@@ -21,6 +21,7 @@ import { Finishing } from './finishing.ts';
 import { untieInheritance } from './inheritance.ts';
 import { outOfLocksError } from './lock-table.ts';
 import { SCANNED_BYTES, isSlowToEnforce } from './merge-actions.ts';
+import { EarlyKeys } from './merge-early-keys.ts';
 import { mergeTables, restructure } from './merge.ts';
 import type { Preparation } from './objects/destination.ts';
 import { BARE_TABLE, isView } from './objects/kinds.ts';
@@ -88,6 +89,7 @@ class Swap implements SwapSteps<StagedTable> {
   private keys: LiveKey[] = [];
   private objects!: ObjectSwap;
   private dependents!: Dependents;
+  private earlyKeys!: EarlyKeys;
   /** The foreign keys that are taken away, and must be put back. */
   private suspended: LiveKey[] = [];
 
@@ -137,6 +139,8 @@ class Swap implements SwapSteps<StagedTable> {
     const tables = [...old, ...converted].map((oid) => ({ oid, sql: dialect.table(this.ref(oid)) }));
     const lock = (): Promise<Dependents> => Dependents.lock(session, tables, objects.views());
     this.dependents = await (hasWorked ? keepingWork(session, this.context.request.lockTimeoutMs, lock) : lock());
+    const merges = new Map(this.plan.merged.map((each) => [this.row(each.request.table).oid, each]));
+    this.earlyKeys = await EarlyKeys.find(session, merges);
     await this.suspendKeys(converted);
     // A sequence that is no counter outlives the table that owns it.
     const attachments = this.replaced.flatMap(([oid]) => this.dependents.attachmentsOf(oid));
@@ -154,8 +158,10 @@ class Swap implements SwapSteps<StagedTable> {
     return listTriggers(this.session, oids, (oid) => this.ref(oid), this.context.request.objects?.copied ?? []);
   }
 
-  merge(): Promise<void> {
-    return mergeTables(this.session, this.dialect, this.merges);
+  async merge(): Promise<void> {
+    await this.earlyKeys.startProofs(this.commit.workers);
+    await mergeTables(this.session, this.dialect, this.merges, this.earlyKeys);
+    await this.earlyKeys.settle();
   }
 
   async afterMerges(): Promise<void> {
@@ -276,6 +282,7 @@ class Swap implements SwapSteps<StagedTable> {
   }
 
   private async resume({ name, table, own, parent, definition }: LiveKey): Promise<void> {
+    if (this.earlyKeys.isBack(this.row(own).oid, name)) return;
     const canWait =
       this.kept.has(tableKey(table)) && this.plan.isOld(parent) && !/ NOT (VALID|ENFORCED)$/.test(definition);
     if (canWait) this.finishing.unchecked.push({ table, key: name });

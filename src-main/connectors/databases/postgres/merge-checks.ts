@@ -21,7 +21,8 @@ const IS_SAFE = `
       WHERE tgrelid = ANY($1) AND tgenabled <> 'D' AND contype IS DISTINCT FROM 'f') AS "isSafe"`;
 
 const KEYS = `
-  SELECT conname AS name, conrelid AS child, confrelid AS parent, conrelid::regclass::text AS "childSql", confrelid::regclass::text AS "parentSql",
+  SELECT conname AS name, pg_get_constraintdef(pg_constraint.oid) AS definition,
+    conrelid AS child, confrelid AS parent, conrelid::regclass::text AS "childSql", confrelid::regclass::text AS "parentSql",
     ARRAY[cn.nspname, c.relname]::text[] AS "childName", ARRAY[pn.nspname, p.relname]::text[] AS "parentName",
     ${namesSql('conrelid', 'conkey')} AS columns, ${namesSql('confrelid', 'confkey')} AS "parentColumns",
     convalidated AND confmatchtype = 's' AND c.relkind = 'r' AND p.relkind = 'r' AND conparentid = 0
@@ -32,8 +33,9 @@ const KEYS = `
   JOIN pg_namespace cn ON cn.oid = c.relnamespace JOIN pg_namespace pn ON pn.oid = p.relnamespace
   WHERE contype = 'f' AND (conrelid = ANY($1) OR confrelid = ANY($1))`;
 
-interface KeyRow {
+export interface KeyRow {
   name: string;
+  definition: string;
   child: number;
   parent: number;
   childSql: string;
@@ -43,6 +45,15 @@ interface KeyRow {
   columns: string[];
   parentColumns: string[];
   isPlain: boolean;
+}
+
+export async function mayTurnChecksOff(session: PgSession, tables: number[]): Promise<boolean> {
+  return Boolean((await session.rows<{ isSafe: boolean }>(IS_SAFE, tables))[0]?.isSafe);
+}
+
+/** The foreign keys that have some tables at either end. */
+export function keysOf(session: PgSession, tables: number[]): Promise<KeyRow[]> {
+  return session.rows<KeyRow>(KEYS, tables);
 }
 
 const refOf = ([schema, name]: [string, string]): TableRef => (schema === DEFAULT_SCHEMA ? { name } : { schema, name });
@@ -84,8 +95,7 @@ export async function checkingKeysAsSets(
   const isLarge =
     merges.every(({ staged }) => staged.request.merge?.changeSet) &&
     merges.reduce((sum, { staged }) => sum + staged.rows, 0) >= MANY_ROWS;
-  const isSafe = isLarge && (await session.rows<{ isSafe: boolean }>(IS_SAFE, oids))[0]?.isSafe;
-  const keys = isSafe ? await session.rows<KeyRow>(KEYS, oids) : [];
+  const keys = isLarge && (await mayTurnChecksOff(session, oids)) ? await keysOf(session, oids) : [];
   const mergeOf = (table: number): Merging | undefined => merges.find(({ oid }) => oid === table);
   const tests = keys.map((key) => breachTests(key, mergeOf(key.child), mergeOf(key.parent)));
   if (keys.length === 0 || tests.includes(undefined)) return work();

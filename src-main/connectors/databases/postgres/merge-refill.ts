@@ -6,6 +6,7 @@
 import { attempt } from './attempts.ts';
 import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
 import type { Merging } from './merge-catalog.ts';
+import type { EarlyKeys } from './merge-early-keys.ts';
 import type { PgSession } from './session.ts';
 import { FIRST_USER_OID } from './user-types.ts';
 
@@ -41,16 +42,27 @@ const INDEXES = `
  * Inserts the staged rows into their table, which has been emptied. False, with nothing done, where that is left to the
  * plain merge. So are rows that the table refuses, since the plain merge can say why.
  */
-export async function refill(session: PgSession, { staged, oid, table, parts }: Merging): Promise<boolean> {
+export async function refill(
+  session: PgSession,
+  { staged, oid, table, parts }: Merging,
+  earlyKeys: EarlyKeys,
+): Promise<boolean> {
+  staged.isRefilled = false;
   if (!staged.replacesManyRows) return false;
   const indexes = await session.rows<{ drop: string; build: string }>(INDEXES, oid);
   if (indexes.length === 0) return false;
+  const keys = earlyKeys.sqlFor(oid);
+  const checksAs = (role: string): string[] =>
+    keys.length > 0 ? [`SET LOCAL session_replication_role = ${role}`] : [];
   const refusal = await attempt(
     session,
     indexes.map(({ drop }) => drop),
+    keys,
+    checksAs('replica'),
     USERS_PATH,
     `INSERT INTO ${table} ${parts.columns} OVERRIDING SYSTEM VALUE ${parts.fresh}`,
     CATALOG_PATH,
+    checksAs('origin'),
     indexes.map(({ build }) => build),
   );
   return (staged.isRefilled = !refusal);

@@ -11,6 +11,7 @@ import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
 import { refuseActions } from './merge-actions.ts';
 import { type MergeStatement, type Merging, type ReferringKey, changesByKey, describeMerges } from './merge-catalog.ts';
 import { checkingKeysAsSets } from './merge-checks.ts';
+import type { EarlyKeys } from './merge-early-keys.ts';
 import { refill } from './merge-refill.ts';
 import { makeRoomForTrades } from './merge-trades.ts';
 import { type PgSession, sqlState } from './session.ts';
@@ -81,13 +82,13 @@ class GroupMerge {
     this.isOneStatement = group.some(changesByKey) && keys.some(({ childMerge }) => childMerge);
   }
 
-  async perform(): Promise<void> {
+  async perform(earlyKeys: EarlyKeys): Promise<void> {
     const { session, group } = this;
     await refuseActions(session, this.keys);
     const removed: number[] = [];
     for (const merging of group) removed.push(await this.removeRange(merging));
     const [only] = group.length === 1 ? group : [];
-    if (only && (await refill(session, only))) {
+    if (only && (await refill(session, only, earlyKeys))) {
       only.staged.changes = { inserted: only.staged.rows, updated: 0, deleted: removed[0] ?? 0 };
       return;
     }
@@ -182,7 +183,12 @@ function groupsOf(merges: Merging[], keys: ReferringKey[]): Merging[][] {
  * Moves staged rows into their existing tables, inside the commit's transaction. Parents come before their children.
  * Foreign keys may stay in place unless their parent's merge has a `remove`: none of their actions reaches a row.
  */
-export async function mergeTables(session: PgSession, dialect: Dialect, tables: StagedTable[]): Promise<void> {
+export async function mergeTables(
+  session: PgSession,
+  dialect: Dialect,
+  tables: StagedTable[],
+  earlyKeys: EarlyKeys,
+): Promise<void> {
   if (tables.length === 0) return;
   const { merges, keys } = await describeMerges(session, dialect, tables);
   // The default cost is that of a disk's seeks. By it, a few thousand changes would have their tables read whole.
@@ -190,7 +196,8 @@ export async function mergeTables(session: PgSession, dialect: Dialect, tables: 
   await checkingKeysAsSets(session, merges, async () => {
     for (const group of groupsOf(merges, keys)) {
       const own = keys.filter(({ parentMerge }) => group.includes(parentMerge));
-      await new GroupMerge(session, group, own).perform();
+      await new GroupMerge(session, group, own).perform(earlyKeys);
+      for (const merging of group) earlyKeys.noteMerge(merging);
     }
   });
   for (const { request, changes } of tables) {

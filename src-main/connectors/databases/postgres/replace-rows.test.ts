@@ -74,6 +74,32 @@ describe.skipIf(missing('postgres', 'sqlite'))('replace-rows into large PostgreS
     expect(await quick.query(STATE)).toEqual(state);
   });
 
+  test('checks a large child in staging, and leaves its key valid and at work', async () => {
+    const from = await databaseWith(
+      'sqlite',
+      `CREATE TABLE parent (id int); CREATE TABLE child (id int, parent int); INSERT INTO parent VALUES (1), (2);
+      INSERT INTO child SELECT n, nullif(n % 3, 0) FROM ${numbers('sqlite', LARGE_ROWS)}; INSERT INTO child VALUES (0, 3)`,
+    );
+    const to = await databaseWith(
+      'postgres',
+      `CREATE TABLE parent (id bigint PRIMARY KEY);
+      CREATE TABLE child (id int PRIMARY KEY, parent int CONSTRAINT up REFERENCES parent DEFERRABLE INITIALLY DEFERRED)`,
+    );
+    const key = () => to.query("SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conname = 'up'");
+    const before = await key();
+    expect(await failureOf(copy(from, to, { load }))).toMatchObject({
+      message: expect.stringContaining('"up"') as string,
+    });
+    expect(await to.query('SELECT count(*) FROM parent')).toEqual(['0']);
+
+    await from.exec('INSERT INTO parent VALUES (3)');
+    expect(await copy(from, to, { load })).toMatchObject({ inserted: LARGE_ROWS + 4 });
+    expect(await key()).toEqual(before);
+    const isOlder = "SELECT oid < 'child_pkey'::regclass::oid FROM pg_constraint WHERE conname = 'up'";
+    expect(await to.query(isOlder), 'the key came back before the rows and their index').toEqual(['t']);
+    await expect(to.exec('INSERT INTO child VALUES (-1, 4)')).rejects.toThrow('"up"');
+  });
+
   test('keeps readers going where no key is suspended, and asks a limited login for no right to update', async () => {
     const from = await databaseWith('sqlite', SOURCE);
     const admin = await databaseWith('postgres', 'CREATE TABLE parent (id int PRIMARY KEY, code text)');

@@ -81,10 +81,14 @@ export class StagedTable implements Staged {
     return this.receiver.sql;
   }
 
-  /** Its rows are many, and take the place of all that an existing table has. */
-  get replacesManyRows(): boolean {
+  /** Its rows take the place of all that an existing table has. */
+  get replacesRows(): boolean {
     const { remove, key } = this.request.merge ?? {};
-    return remove?.length === 0 && !key && this.rows >= LARGE_ROWS;
+    return remove?.length === 0 && !key;
+  }
+
+  get replacesManyRows(): boolean {
+    return this.replacesRows && this.rows >= LARGE_ROWS;
   }
 
   async load(batches: AsyncIterable<Batch>): Promise<void> {
