@@ -162,6 +162,8 @@ test('new columns wait for their owner, and an import brings no hidden one back'
   expect(await read('SELECT * FROM customers, orders')).toEqual(['1|Ann|555|7|25']);
 
   await press(page, 'Edit customers');
+  // The command drops the table, which the editor's plan must have read by then.
+  await expect(page.getByLabel('Destination Type of name')).toHaveAttribute('placeholder');
   await shares('add', 'Sales', 'customers', '--column', 'name:ignore');
   await press(page, 'Save');
   await expect(page.getByRole('alert')).toContainText('was changed elsewhere');

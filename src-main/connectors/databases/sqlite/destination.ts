@@ -11,10 +11,10 @@ import type { SqlRunner, TextTable } from '../../kit/sql/lifecycle/contracts.ts'
 import { type Names, SqlDestination, type StagedKey } from '../../kit/sql/lifecycle/destination.ts';
 import { type SwapContext, swapInTransaction } from '../../kit/sql/lifecycle/executors.ts';
 import { wholeTextTable } from '../../kit/sql/lifecycle/ledger-store.ts';
-import { countEach } from '../../kit/sql/reading.ts';
+import { countEach, missingTable } from '../../kit/sql/reading.ts';
 import { isBookkeeping } from '../../kit/sql/staging.ts';
 import { withRenamedColumns } from '../../kit/sql/renamed-columns.ts';
-import { Catalog, type SchemaRow, isNamedAsTable } from './catalog.ts';
+import { Catalog, isNamedAsTable } from './catalog.ts';
 import { STAGING, Swap } from './commit.ts';
 import { fileFingerprint, guarded, openDatabase } from './connection.ts';
 import { dialect } from './dialect.ts';
@@ -118,7 +118,10 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
     return this.using((db) => {
       const catalog = new Catalog(db);
       return tables.map(({ name }) => {
-        const { columns, ...table } = catalog.describe(catalog.find(name) as SchemaRow);
+        // A plan holds no lock, so the table may have been dropped since it was listed.
+        const row = catalog.find(name);
+        if (!row) throw missingTable({ name });
+        const { columns, ...table } = catalog.describe(row);
         const rowNumber = columns.find(({ implicit }) => implicit)?.name;
         return { ...table, columns: columns.filter(({ implicit }) => !implicit), rowNumber };
       });
