@@ -1,5 +1,6 @@
 import { Checkbox, NativeSelect, TextInput, Tooltip } from '@mantine/core';
 import type { CSSProperties, ReactNode } from 'react';
+import type { Origin } from '../../src-main/shells/api/routers/connections.ts';
 import type { PickFileOptions } from '../../src-shared/desktop.ts';
 import type { ConnectorInfo, Endpoint, FieldInfo, Role } from '../../src-shared/endpoint.ts';
 import { sameLogin } from '../../src-shared/secrets.ts';
@@ -16,11 +17,14 @@ const optionalBoolean = [
 
 /** An endpoint as it is edited. A secret that `settings` leaves out stays as it is stored, and an empty one goes. */
 export interface ConnectionProps {
-  role: Role;
+  /** Absent for a saved connection, which may serve at either end. */
+  role?: Role;
   endpoint: Endpoint;
   onChange: (endpoint: Endpoint) => void;
   /** The endpoint as the service holds it, and the names of its secrets that are set. */
   stored?: { endpoint: Endpoint; secrets: string[] };
+  /** What holds `stored`. */
+  origin?: Origin;
 }
 
 interface ConnectionFieldProps extends ConnectionProps {
@@ -61,7 +65,7 @@ export function ConnectionField({
   const { [name]: value, ...others } = endpoint.settings;
   const set = (next: string | boolean): void => onChange({ ...endpoint, settings: { ...others, [name]: next } });
   const edit = (text: string): void => (text === '' ? onChange({ ...endpoint, settings: others }) : set(text));
-  const common = { label: roleLabels[role][name] ?? field.label, disabled, style, ...helpOf(field) };
+  const common = { label: (role && roleLabels[role][name]) ?? field.label, disabled, style, ...helpOf(field) };
   const text = { ...common, value: String(value ?? ''), placeholder: closed ?? field.placeholder };
 
   if (field.type === 'boolean' && field.default === undefined) {

@@ -9,6 +9,8 @@ import {
   type Role,
   untriedNotice,
 } from '../../src-shared/endpoint.ts';
+import { ChosenConnection } from '../connections/ChosenConnection.tsx';
+import { ConnectionMenu } from '../connections/ConnectionMenu.tsx';
 import { ConnectionField, type ConnectionProps } from './ConnectionField.tsx';
 import classes from './ConnectionForm.module.css';
 import { useConnector, useConnectors } from './connectors.ts';
@@ -23,6 +25,8 @@ interface ConnectionFormProps extends ConnectionProps {
   test: (endpoint: Endpoint) => Promise<string>;
   /** The ids of connectors that DB Vendor Type does not offer. */
   except?: string[];
+  /** The form offers no saved connections. */
+  ownLogin?: boolean;
 }
 
 /** A field whose example has more characters than this takes the room of two. */
@@ -31,19 +35,20 @@ const LONG_VALUE = 22;
 const MANY_FIELDS = 10;
 const wide = { ...wholeRow, gridColumn: 'span 2' };
 
-function fieldsFor(connector: ConnectorInfo | undefined, role: Role): FieldInfo[] {
-  return connector?.fields.filter((field) => !field.hidden && (field.role ?? role) === role) ?? [];
+function fieldsFor(connector: ConnectorInfo | undefined, role?: Role): FieldInfo[] {
+  return connector?.fields.filter((field) => !field.hidden && (!role || (field.role ?? role) === role)) ?? [];
 }
 
 /** DB Vendor Type and the fields that the chosen connector declares, with Test Connection. */
-export function ConnectionForm({ test, except = [], ...props }: ConnectionFormProps): ReactNode {
+export function ConnectionForm({ test, except = [], ownLogin, ...props }: ConnectionFormProps): ReactNode {
   const { role, endpoint, onChange } = props;
   const offered = useConnectors().filter(
-    ({ id, roles }) => id === endpoint.connector || (roles.includes(role) && !except.includes(id)),
+    ({ id, roles }) => id === endpoint.connector || ((!role || roles.includes(role)) && !except.includes(id)),
   );
   const chosen = useConnector(endpoint.connector);
-  const fields = fieldsFor(chosen, role);
-  const notice = chosen && untriedNotice(chosen, role);
+  const isSaved = endpoint.connection !== undefined;
+  const fields = fieldsFor(chosen, role).filter(({ harmless }) => !isSaved || harmless);
+  const notice = chosen && role && untriedNotice(chosen, role);
   const folded = fields.filter(({ advanced }) => advanced);
   const columns = folded.length > MANY_FIELDS ? 3 : 2;
   const [unfolded, setUnfolded] = useState(false);
@@ -74,12 +79,16 @@ export function ConnectionForm({ test, except = [], ...props }: ConnectionFormPr
   return (
     <Stack gap="xs" flex={1} onPaste={onPaste}>
       <div className={classes.fields}>
-        <NativeSelect
-          label="DB Vendor Type"
-          data={offered.map(({ id, label }) => ({ value: id, label }))}
-          value={endpoint.connector}
-          onChange={(event) => chooseVendor(event.currentTarget.value)}
-        />
+        {isSaved ? (
+          <ChosenConnection {...props} />
+        ) : (
+          <NativeSelect
+            label="DB Vendor Type"
+            data={offered.map(({ id, label }) => ({ value: id, label }))}
+            value={endpoint.connector}
+            onChange={(event) => chooseVendor(event.currentTarget.value)}
+          />
+        )}
         {fields.filter(({ advanced }) => !advanced).map(input)}
       </div>
       {notice && (
@@ -100,6 +109,7 @@ export function ConnectionForm({ test, except = [], ...props }: ConnectionFormPr
             {inUse > 0 ? `Advanced (${inUse})` : 'Advanced'}
           </Button>
         )}
+        {role && !ownLogin && <ConnectionMenu {...props} except={except} />}
         <PasteUrlButton role={role} system={endpoint.connector} onChange={onChange} />
         <Button variant="default" loading={tried.isPending} onClick={() => tried.mutate(endpoint)}>
           Test Connection

@@ -14,7 +14,7 @@ import { notifyProblem } from './notify.ts';
 import { Problem } from './Problem.tsx';
 
 interface PasteUrlProps {
-  role: Role;
+  role?: Role;
   /** The id of the form's connector, for which a connection string is read. */
   system?: string;
   onChange: (endpoint: Endpoint) => void;
@@ -26,7 +26,7 @@ function useFill({ role, system, onChange }: PasteUrlProps): UseMutationResult<v
     async mutationFn(location: string) {
       const endpoint = await client.connectors.parse.mutate({ location, system });
       const connector = connectors.find(({ id }) => id === endpoint.connector);
-      if (!connector?.roles.includes(role))
+      if (role && !connector?.roles.includes(role))
         throw new DataPortalError('usage', `${connector?.label} cannot be a ${role}.`);
       onChange(endpoint);
     },
@@ -53,7 +53,7 @@ function UrlDialog({ onClose, ...props }: PasteUrlProps & { onClose: () => void 
   const [location, setLocation] = useState('');
   const fill = useFill(props);
   return (
-    <Dialog title={`Fill the ${props.role} from a URL`} size="lg" onClose={onClose}>
+    <Dialog title={`Fill the ${props.role ?? 'connection'} from a URL`} size="lg" onClose={onClose}>
       <Form onSubmit={() => fill.mutate(location, { onSuccess: onClose })}>
         <TextInput
           label="Connection URL"

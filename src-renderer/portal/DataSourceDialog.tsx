@@ -218,6 +218,7 @@ export function DataSourceDialog({ stored, onReload, onClose }: DataSourceDialog
               endpoint={draft.endpoint}
               onChange={(endpoint) => edit({ endpoint })}
               stored={stored && { endpoint: stored.endpoint, secrets: stored.storedSecrets }}
+              origin={stored && { kind: 'DataSource', name: stored.name }}
               test={(endpoint) => client.portal.test.mutate({ endpoint, previousName: stored?.name })}
             />
           </Fieldset>

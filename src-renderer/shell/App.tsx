@@ -16,6 +16,7 @@ import { useQuery } from '@tanstack/react-query';
 import { useRef, type ReactNode } from 'react';
 import logo from '../../assets/icon.svg';
 import { isActive } from '../../src-shared/runs.ts';
+import { ConnectionsButton } from '../connections/ManageConnections.tsx';
 import { live, useLiveRuns } from '../console/live.ts';
 import { connectorsQuery } from '../parts/connectors.ts';
 import { isDialogOpen } from '../parts/Dialog.tsx';
@@ -94,7 +95,10 @@ export function App(): ReactNode {
             No connection to the DataPortal service
           </Badge>
         )}
-        <ThemeToggle />
+        <Group gap={2} wrap="nowrap">
+          {connectors.data && <ConnectionsButton />}
+          <ThemeToggle />
+        </Group>
       </header>
       <main className={classes.main}>
         {tabs.map(({ label, Panel }) => (

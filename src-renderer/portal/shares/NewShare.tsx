@@ -81,6 +81,7 @@ export function NewShare({ workspace, onCreated, onClose }: NewShareProps): Reac
               {onServer && (
                 <ConnectionForm
                   role="destination"
+                  ownLogin
                   except={unable}
                   endpoint={server}
                   onChange={setServer}

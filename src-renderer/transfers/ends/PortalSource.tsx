@@ -3,6 +3,8 @@ import { skipToken, useQuery } from '@tanstack/react-query';
 import { useId, useState, type ReactNode } from 'react';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { client, once } from '../../api.ts';
+import { ChosenConnection } from '../../connections/ChosenConnection.tsx';
+import { ConnectionMenu } from '../../connections/ConnectionMenu.tsx';
 import { ConnectionField, type ConnectionProps } from '../../parts/ConnectionField.tsx';
 import { FieldGrid, wholeRow } from '../../parts/FieldGrid.tsx';
 import { formatCount } from '../../parts/format.ts';
@@ -25,7 +27,7 @@ const addressOf = ({ settings: { protocol = 'http', host, keystoreFile } }: Endp
 async function browse(from: Endpoint, pressed: boolean): Promise<{ name: string; needsPassword: boolean }[]> {
   const published = await client.portal.connect.mutate({ from, loadedFrom: draft.get().stored?.name });
   const chosen = published.find(({ name }) => name === from.settings.dataSource);
-  const ready = chosen && (!chosen.needsPassword || from.settings.password !== undefined);
+  const ready = chosen && (!chosen.needsPassword || (from.settings.password ?? from.connection) !== undefined);
   if (pressed && ready && draft.get().transfer.from === from) listTables(from);
   return published;
 }
@@ -52,6 +54,7 @@ export function PortalSource(props: ConnectionProps): ReactNode {
   const onPaste = usePasteUrl({ role, onChange: paste });
 
   const { protocol = 'http', dataSource = '', user } = endpoint.settings as Record<string, string | undefined>;
+  const isSaved = endpoint.connection !== undefined;
   const names = published.data?.map(({ name }) => name) ?? [];
   const needsLogin = (name: string): boolean | undefined =>
     published.data?.find((each) => each.name === name)?.needsPassword;
@@ -61,9 +64,12 @@ export function PortalSource(props: ConnectionProps): ReactNode {
   };
   const chooseDataSource = (name: string): void => {
     const { user, password, ...others } = endpoint.settings;
-    const chosen = { ...endpoint, settings: { ...(needsLogin(name) ? endpoint.settings : others), dataSource: name } };
+    const chosen = {
+      ...endpoint,
+      settings: { ...(isSaved || needsLogin(name) ? endpoint.settings : others), dataSource: name },
+    };
     onChange(chosen);
-    if (!needsLogin(name)) listTables(chosen);
+    if (isSaved || !needsLogin(name)) listTables(chosen);
   };
   const prompt = published.data ? (names.length > 0 ? 'Choose one' : 'None is published') : 'Press Connect';
   const editable = needsLogin(dataSource) ?? user !== undefined;
@@ -80,22 +86,28 @@ export function PortalSource(props: ConnectionProps): ReactNode {
       }}
     >
       <FieldGrid>
-        <Input.Wrapper label="Protocol" labelElement="div" labelProps={{ id: protocolLabel }}>
-          <SegmentedControl
-            fullWidth
-            size="xs"
-            h={32}
-            aria-labelledby={protocolLabel}
-            data={protocols}
-            value={protocol}
-            onChange={chooseProtocol}
-          />
-        </Input.Wrapper>
-        <ConnectionField name="host" {...props} />
-        {protocol === 'https' && (
+        {isSaved ? (
+          <ChosenConnection {...props} />
+        ) : (
           <>
-            <ConnectionField name="keystoreFile" {...props} />
-            <ConnectionField name="keystorePassword" {...props} />
+            <Input.Wrapper label="Protocol" labelElement="div" labelProps={{ id: protocolLabel }}>
+              <SegmentedControl
+                fullWidth
+                size="xs"
+                h={32}
+                aria-labelledby={protocolLabel}
+                data={protocols}
+                value={protocol}
+                onChange={chooseProtocol}
+              />
+            </Input.Wrapper>
+            <ConnectionField name="host" {...props} />
+            {protocol === 'https' && (
+              <>
+                <ConnectionField name="keystoreFile" {...props} />
+                <ConnectionField name="keystorePassword" {...props} />
+              </>
+            )}
           </>
         )}
         <Group gap={6} wrap="nowrap" align="flex-end" style={wholeRow}>
@@ -107,13 +119,18 @@ export function PortalSource(props: ConnectionProps): ReactNode {
             value={dataSource}
             onChange={chooseDataSource}
           />
+          <ConnectionMenu {...props} />
           <PasteUrlButton role={role} onChange={paste} />
           <Button variant="default" loading={published.isFetching} onClick={() => connect(endpoint)}>
             Connect
           </Button>
         </Group>
-        <ConnectionField name="user" closed={closed} {...props} />
-        <ConnectionField name="password" closed={closed} {...props} />
+        {!isSaved && (
+          <>
+            <ConnectionField name="user" closed={closed} {...props} />
+            <ConnectionField name="password" closed={closed} {...props} />
+          </>
+        )}
       </FieldGrid>
       {published.data && current?.pressed && (
         <Success>Connected. The Portal publishes {formatCount(names.length, 'DataSource')}.</Success>

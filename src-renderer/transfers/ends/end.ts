@@ -29,6 +29,7 @@ export function useEnd(end: 'from' | 'to'): ConnectionProps & { test: (endpoint:
     endpoint,
     onChange: (edited) => (end === 'to' ? editDestination(edited, fields) : edit({ from: edited })),
     stored: stored && { endpoint: stored.transfer[end], secrets: stored.storedSecrets[end] },
+    origin: stored && { kind: 'definition', name: stored.name, end },
     test: (tested) => client.transfer.test.mutate({ endpoint: tested, role, loadedFrom: stored?.name }),
   };
 }

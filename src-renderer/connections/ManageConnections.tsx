@@ -1,0 +1,166 @@
+import { Box, Button, Group, Text, Tooltip } from '@mantine/core';
+import { IconPencil, IconPlug, IconPlus, IconTrash } from '@tabler/icons-react';
+import { useMutation } from '@tanstack/react-query';
+import { useState, type ReactNode } from 'react';
+import { type ConnectionView, describeUsers } from '../../src-shared/connections.ts';
+import { refresh, trpc } from '../api.ts';
+import { Clipped } from '../parts/Clipped.tsx';
+import { Confirm } from '../parts/Confirm.tsx';
+import { blankDatabase } from '../parts/connectors.ts';
+import { Dialog } from '../parts/Dialog.tsx';
+import { Empty } from '../parts/Empty.tsx';
+import { Grid } from '../parts/Grid.tsx';
+import { IconButton } from '../parts/IconButton.tsx';
+import { notifyDone, notifyProblem } from '../parts/notify.ts';
+import { ConnectionDialog } from './ConnectionDialog.tsx';
+import classes from './Connections.module.css';
+import { connectionDialogs, editConnection, useConnections } from './state.ts';
+
+function ConfirmDelete({ name, onClose }: { name: string; onClose: () => void }): ReactNode {
+  const remove = useMutation(
+    trpc.connections.delete.mutationOptions({ onSuccess: () => refresh(trpc.connections).then(onClose) }),
+  );
+  return (
+    <Confirm
+      title={`Delete the connection “${name}”?`}
+      action="Delete"
+      mutation={remove}
+      onConfirm={() => remove.mutate({ name })}
+      onClose={onClose}
+    >
+      Its stored passwords go too. Nothing on the server is touched.
+    </Confirm>
+  );
+}
+
+function Users({ connection, tabIndex }: { connection: ConnectionView; tabIndex: number }): ReactNode {
+  const { name, usedBy, adoptable } = connection;
+  const adopt = useMutation(
+    trpc.connections.adopt.mutationOptions({
+      async onSuccess(users) {
+        await refresh(trpc.connections);
+        notifyDone(`“${name}” is now used by ${describeUsers(users)}.`);
+      },
+      onError: notifyProblem,
+    }),
+  );
+  return (
+    <>
+      <Clipped c={usedBy.length > 0 ? undefined : 'dimmed'}>
+        {usedBy.map((user) => user.name).join(', ') || 'Nothing'}
+      </Clipped>
+      {adoptable.length > 0 && (
+        <Tooltip label={`The same server and login are entered in ${describeUsers(adoptable)}.`}>
+          <Button
+            size="compact-xs"
+            variant="light"
+            flex="none"
+            tabIndex={tabIndex}
+            onClick={() => adopt.mutate({ name })}
+          >
+            Use in {adoptable.length} More
+          </Button>
+        </Tooltip>
+      )}
+    </>
+  );
+}
+
+function ManageConnections({ onClose }: { onClose: () => void }): ReactNode {
+  const connections = useConnections() ?? [];
+  const [deleting, setDeleting] = useState<string>();
+  return (
+    <Dialog title="Saved Connections" size={820} onClose={onClose}>
+      <div className={classes.list}>
+        {connections.length === 0 ? (
+          <Empty icon={IconPlug} title="No saved connections">
+            Enter a server and its login once, choose it at either end of any transfer, and change its password in one
+            place.
+          </Empty>
+        ) : (
+          <Grid
+            label="Saved connections"
+            rows={connections}
+            rowHeight={48}
+            keyOf={({ name }) => name}
+            onOpen={editConnection}
+            shortcuts={{ Delete: ({ name }) => setDeleting(name) }}
+            columns={[
+              {
+                header: 'Connection',
+                cell: ({ name, location }) => (
+                  <Box miw={0}>
+                    <Clipped fw={550}>{name}</Clipped>
+                    <Clipped size="xs" c="dimmed">
+                      {location}
+                    </Clipped>
+                  </Box>
+                ),
+              },
+              {
+                header: 'Password',
+                width: '4.5rem',
+                cell: ({ storedSecrets }) => (storedSecrets.length > 0 ? 'Stored' : <Text c="dimmed">None</Text>),
+              },
+              { header: 'Used By', cell: (row, tabIndex) => <Users connection={row} tabIndex={tabIndex} /> },
+              {
+                width: '4rem',
+                align: 'end',
+                cell: (row, tabIndex) => (
+                  <>
+                    <IconButton
+                      icon={IconPencil}
+                      label={`Edit ${row.name}`}
+                      tabIndex={tabIndex}
+                      onClick={() => editConnection(row)}
+                    />
+                    <IconButton
+                      icon={IconTrash}
+                      label={`Delete ${row.name}`}
+                      tabIndex={tabIndex}
+                      onClick={() => setDeleting(row.name)}
+                    />
+                  </>
+                ),
+              },
+            ]}
+          />
+        )}
+      </div>
+      <Group justify="space-between">
+        <Button
+          leftSection={<IconPlus size={16} />}
+          onClick={() => connectionDialogs.change({ editing: { endpoint: blankDatabase } })}
+        >
+          New Connection
+        </Button>
+        <Button variant="default" onClick={onClose}>
+          Done
+        </Button>
+      </Group>
+      {deleting !== undefined && <ConfirmDelete name={deleting} onClose={() => setDeleting(undefined)} />}
+    </Dialog>
+  );
+}
+
+/** The header's button, and the dialogs that it and the forms open. */
+export function ConnectionsButton(): ReactNode {
+  const { managing, editing } = connectionDialogs.use((now) => now);
+  return (
+    <>
+      <Button
+        variant="subtle"
+        color="gray"
+        px={8}
+        leftSection={<IconPlug size={16} />}
+        onClick={() => connectionDialogs.change({ managing: true })}
+      >
+        Connections
+      </Button>
+      {managing && <ManageConnections onClose={() => connectionDialogs.change({ managing: false })} />}
+      {editing && (
+        <ConnectionDialog editing={editing} onClose={() => connectionDialogs.change({ editing: undefined })} />
+      )}
+    </>
+  );
+}
