@@ -24,11 +24,18 @@ export interface RunOptions extends RunInput {
 export interface VerifyOptions extends RunOptions {
   /** How many differing rows the result may list, over all tables. Default: 100,000. */
   maxDifferences?: number;
+  /** How many of those one table may take. Default: all. */
+  maxDifferencesPerTable?: number;
   /** Gets every row that differs, with its values in full. `table` is the source table's label. */
   onDifference?: (difference: RowDifference & { table: string }) => void;
 }
 
-export interface CutoverOptions extends RunOptions {
+export interface PreviewOptions extends RunOptions {
+  /** The most rows to read. Default: 100. */
+  rows?: number;
+}
+
+export interface CutoverOptions extends VerifyOptions {
   /** For how long the source may still be written to. Default: 60. */
   waitSeconds?: number;
 }
@@ -59,7 +66,7 @@ export interface Engine {
   /** The chosen tables, or the query's result, with their columns. No row is read. */
   describe(choice: Pick<Transfer, 'from' | 'tables' | 'query'>, options?: RunOptions): Promise<Table[]>;
   /** The columns and first rows of one table, given by its label, or of the query. */
-  preview(transfer: Omit<Transfer, 'to'>, table: string, options?: RunOptions): Promise<Preview>;
+  preview(transfer: Omit<Transfer, 'to'>, table: string, options?: PreviewOptions): Promise<Preview>;
   /** Each table that the transfer takes, by its label, with all the settings that apply to it. */
   settings(choice: Omit<Transfer, 'to'>, options?: RunOptions): Promise<(TableShape & { source: string })[]>;
   /** The destination's tables that its ledger knows. */

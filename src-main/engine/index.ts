@@ -49,7 +49,7 @@ export function createEngine(connections: Connections): Engine {
     describe: (choice, options) =>
       inSession(connections, options?.signal, (session) => describeTables(session, choice)),
     preview: (transfer, table, options) =>
-      inSession(connections, options?.signal, (session) => previewTable(session, transfer, table, options?.values)),
+      inSession(connections, options?.signal, (session) => previewTable(session, transfer, table, options)),
     settings: (choice, options) => inSession(connections, options?.signal, (session) => tableSettings(session, choice)),
     owned: (to, options) =>
       inSession(connections, options?.signal, async (session) => ownedTables(await session.openDestination(to))),

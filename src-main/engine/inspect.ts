@@ -5,6 +5,7 @@ import { type Table, tableRef } from '../../src-shared/schema.ts';
 import type { RunInput, TableShape, Transfer } from '../../src-shared/transfer.ts';
 import { hasWildcard } from '../../src-shared/wildcards.ts';
 import { counted, shortened } from '../../src-shared/wording.ts';
+import type { PreviewOptions } from './engine.ts';
 import { parseFilter } from './filter.ts';
 import { checkGivenTypes } from './plan/given-types.ts';
 import { SURVEY_MS, misfitNotes } from './plan/misfits.ts';
@@ -73,13 +74,13 @@ export async function previewTable(
   session: Session,
   transfer: Omit<Transfer, 'to'>,
   label: string,
-  given?: Record<string, string>,
+  { values, rows: limit = PREVIEW_ROWS }: PreviewOptions = {},
 ): Promise<Preview> {
   const source = await session.openSource(transfer.from);
   const scope = await findScope(
     { ...transfer, exclude: [], tables: transfer.query === undefined ? [label] : [] },
     source,
-    given,
+    values,
   );
   const snapshot = await source.snapshot({ ...scope.request, peek: true });
   const table = snapshot.tables[0] as Table;
@@ -90,7 +91,7 @@ export async function previewTable(
     table: tableRef(table),
     columns: columns.map(({ name }) => name),
     conditions: filter === undefined ? [] : parseFilter(filter, table, scope.values),
-    limit: PREVIEW_ROWS,
+    limit,
   })) {
     const short = (value: string | null, at: number): string | null =>
       value && shortened(columns[at]?.type.kind === 'variant' ? value.slice(1) : value, PREVIEW_CHARACTERS);

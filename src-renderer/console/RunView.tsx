@@ -14,12 +14,13 @@ import { onSingleClick, submitOnce } from '../parts/submit.ts';
 import { Translated } from '../parts/Translated.tsx';
 import { UnreportedRun } from '../schedules/Warnings.tsx';
 import { showRun } from '../shell/navigation.ts';
-import { RemedyButtons } from '../transfers/run/RemedyButtons.tsx';
+import { ProblemOfRun } from '../transfers/run/RemedyButtons.tsx';
 import classes from './Console.module.css';
 import { Figures } from './Figures.tsx';
 import { describeTrigger, runTitle, statusOf } from './labels.ts';
 import { useRun } from './live.ts';
 import { Log } from './Log.tsx';
+import { RunInspection } from './RunInspection.tsx';
 import { TableBars } from './TableBars.tsx';
 
 function RunButton({ run: { id, status, repeatable, definition, lag } }: { run: Run }): ReactNode {
@@ -86,7 +87,10 @@ function Heading({ run }: { run: Run }): ReactNode {
           Run {run.id} · {formatMoment(run.queuedAt)} · Started by: {describeTrigger(run.trigger)}
         </Text>
       </Box>
-      <RunButton run={run} />
+      <Group gap={6} wrap="nowrap" flex="none">
+        <RunInspection run={run} />
+        <RunButton run={run} />
+      </Group>
     </Group>
   );
 }
@@ -102,7 +106,7 @@ export function RunView({ id, firstLine = 0 }: { id: number; firstLine?: number 
       <Stack gap="xs" p="sm" flex="none">
         <Heading run={run} />
         <Figures run={run} />
-        <Problem error={run.failure}>{run.failure?.remedies && <RemedyButtons run={run} />}</Problem>
+        <ProblemOfRun run={run} />
         {run.failure && run.trigger.kind === 'schedule' && <UnreportedRun run={run} />}
       </Stack>
       {run.tables.length > 0 && <TableBars run={run} />}

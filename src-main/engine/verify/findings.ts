@@ -18,12 +18,16 @@ const naturally = new Intl.Collator('en', { numeric: true });
 export class Allowance {
   private characters: number;
 
-  constructor(private rows: number) {
+  constructor(
+    private rows: number,
+    private readonly rowsPerTable: number = Infinity,
+  ) {
     this.characters = Math.max(rows, DEFAULT_LISTED) * CHARACTERS_EACH;
   }
 
-  get isSpent(): boolean {
-    return this.rows <= 0 || this.characters <= 0;
+  /** For a table that has listed so many. */
+  isSpent(listed: number): boolean {
+    return listed >= this.rowsPerTable || this.rows <= 0 || this.characters <= 0;
   }
 
   spend(characters: number): void {
@@ -54,12 +58,13 @@ export class Findings {
     const kind = source === undefined ? 'extra' : destination === undefined ? 'missing' : 'changed';
     const isCandidate = this.sentences.size < CANDIDATES;
     this.counts[kind]++;
-    if (!isCandidate && this.allowance.isSpent && !this.onDifference) return;
+    const isSpent = this.allowance.isSpent(this.listed.length);
+    if (!isCandidate && isSpent && !this.onDifference) return;
     const [ours, theirs] = [source?.split('\t'), destination?.split('\t')];
     const places = this.placesThatDiffer(ours, theirs);
     if (isCandidate) this.describe(ours, theirs, places);
     this.onDifference?.(this.dataOf(kind, ours, theirs, places, (value) => value));
-    if (this.allowance.isSpent) return;
+    if (isSpent) return;
     let characters = 0;
     const difference = this.dataOf(kind, ours, theirs, places, (value) => {
       // A copy, since a slice would keep its whole row in memory.

@@ -4,6 +4,7 @@ import { type Table, type TableRef, tableLabel, tableRef } from '../../../src-sh
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { nameList } from '../../../src-shared/wording.ts';
 import { compareWithCopy } from '../compare/compare.ts';
+import type { Side } from '../compare/spelling.ts';
 import type { VerifyOptions } from '../engine.ts';
 import { findNamed } from '../lookup.ts';
 import { identity } from '../names.ts';
@@ -17,7 +18,7 @@ import { NULL_FIELD, batchOf, linesOf } from '../rows/codec.ts';
 import { Shaper } from '../rows/shaper.ts';
 import { openEnds } from '../run/prepare.ts';
 import type { Session } from '../run/session.ts';
-import type { Batch, Snapshot } from '../source.ts';
+import type { Batch, ReadRequest, Snapshot } from '../source.ts';
 import { typeAfterCast } from '../values/casts.ts';
 import { familyOf } from '../values/types.ts';
 import { Allowance, DEFAULT_LISTED, Findings } from './findings.ts';
@@ -43,19 +44,42 @@ interface Verifying extends Pick<VerifyOptions, 'onDifference'> {
   allowance: Allowance;
 }
 
+async function countRows(snapshot: Snapshot, request: ReadRequest): Promise<number> {
+  let rows = 0;
+  for await (const batch of snapshot.read(request)) rows += linesOf(batch, 'latin1').length;
+  return rows;
+}
+
+/** The rows at each end, for a table whose content cannot be compared. One column is enough to read. */
+async function countEnds(
+  plan: TablePlan,
+  table: Table | undefined,
+  { ends, copy }: Verifying,
+): Promise<Record<Side, number>> {
+  const ours = readRequestOf({ ...plan, window: windowOf(plan, ends.scope.values) }, undefined);
+  const theirs = table && { table: tableRef(table), columns: table.columns.slice(0, 1).map(({ name }) => name) };
+  return {
+    source: await countRows(ends.snapshot, { ...ours, columns: ours.columns.slice(0, 1) }),
+    destination: theirs ? await countRows(copy, theirs) : 0,
+  };
+}
+
 async function compareTable(plan: TablePlan, table: Table | undefined, verifying: Verifying): Promise<TableComparison> {
   const { session, ends, copy, allowance, onDifference } = verifying;
   const names = { source: plan.chosen.label, destination: tableLabel(table ?? plan.target) };
-  const unread = (difference: string): TableComparison => ({
+  const unmatched = async (difference: string): Promise<TableComparison> => ({
     ...names,
-    ...new Findings({ columns: [], key: [] }).result({ source: 0, destination: 0 }),
+    ...new Findings({ columns: [], key: [] }).result(await countEnds(plan, table, verifying)),
     differences: [difference],
   });
-  if (!table) return unread('The destination has no such table.');
+  if (!table) {
+    const absent = await unmatched('The destination has no such table.');
+    return { ...absent, missing: absent.sourceRows, unlisted: absent.sourceRows };
+  }
   const columns = matchRowNumbers(plan, table);
   const found = plan.columns.map(({ to }) => findNamed(columns, to.name, ({ name }) => name));
   const missing = plan.columns.filter((_, at) => !found[at]).map(({ to }) => to.name);
-  if (missing.length > 0) return unread(`The destination's table lacks ${nameList(missing)}.`);
+  if (missing.length > 0) return unmatched(`The destination's table lacks ${nameList(missing)}.`);
 
   const variants = plan.columns.map((column, at) => {
     const { name, type, native, encoding, anyBytes } = found[at] ?? column.to;
@@ -141,7 +165,7 @@ export async function verifyTransfer(
   });
   const copies = new Map(copy.tables.map((table) => [asWritten(table), table]));
 
-  const allowance = new Allowance(options.maxDifferences ?? DEFAULT_LISTED);
+  const allowance = new Allowance(options.maxDifferences ?? DEFAULT_LISTED, options.maxDifferencesPerTable);
   const verifying = { session, ends, copy, allowance, onDifference: options.onDifference };
   const tables = await pLimit(Math.min(ends.snapshot.streams, copy.streams)).map(plans, async (plan) => {
     session.signal.throwIfAborted();

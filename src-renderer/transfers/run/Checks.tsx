@@ -3,13 +3,13 @@ import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { client, once } from '../../api.ts';
 import { Dialog } from '../../parts/Dialog.tsx';
-import { Problem } from '../../parts/Problem.tsx';
 import { Waiting } from '../../parts/Waiting.tsx';
 import { draft } from '../draft.ts';
 import { requestOf, type Request } from '../request.ts';
 import { useAskValues } from './AskValues.tsx';
 import { Comparison } from './Comparison.tsx';
 import { Plan } from './Plan.tsx';
+import { ProblemOfFields } from './RemedyButtons.tsx';
 
 interface Check {
   label: string;
@@ -55,7 +55,7 @@ function CheckDialog({ check, onClose }: { check: Check; onClose: () => void }):
   return (
     <Dialog title={check.label} size={1180} onClose={onClose}>
       {isPending && <Waiting>{check.waiting}</Waiting>}
-      <Problem error={error} />
+      <ProblemOfFields error={error} onApplied={() => setRound(round + 1)} />
       {data}
       <Group justify="flex-end">
         <Button variant="default" onClick={onClose}>

@@ -1,9 +1,10 @@
-import { Badge, List, Text } from '@mantine/core';
-import type { ReactNode } from 'react';
+import { Badge, Group, SegmentedControl, Text } from '@mantine/core';
+import { useState, type ReactNode } from 'react';
 import type { TableComparison, VerifyResult } from '../../../src-shared/report.ts';
 import { formatCount, formatNumber } from '../../parts/format.ts';
 import { Grid } from '../../parts/Grid.tsx';
 import { Success } from '../../parts/Success.tsx';
+import { Differences } from './Differences.tsx';
 import { Route } from './Plan.tsx';
 import classes from './Reports.module.css';
 
@@ -13,9 +14,49 @@ const KINDS = [
   ['Changed', 'changed'],
 ] as const;
 
+const ALL = 'All';
+
+/** A table's differing rows in a grid, or the reason why none could be compared. */
+function TableDifferences({ table }: { table: TableComparison }): ReactNode {
+  const { source, rows, unlisted, differences } = table;
+  const [only, setOnly] = useState<string>(ALL);
+  const kinds = KINDS.filter(([, kind]) => rows.some((row) => row.kind === kind));
+  if (rows.length === 0)
+    return (
+      <Text className={classes.remarks} tabIndex={0}>
+        <b>{source}</b>: {differences.join(' ')}
+      </Text>
+    );
+  const count = formatCount(rows.length + unlisted, 'difference');
+  return (
+    <>
+      <Group justify="space-between" wrap="nowrap" mih={30}>
+        <Text truncate>
+          <b>{source}</b>: {unlisted > 0 ? `${formatNumber(rows.length)} of ${count}` : count}
+        </Text>
+        {kinds.length > 1 && (
+          <SegmentedControl
+            size="xs"
+            flex="none"
+            aria-label="Kind of difference"
+            data={[ALL, ...kinds.map(([label, value]) => ({ label, value }))]}
+            value={only}
+            onChange={setOnly}
+          />
+        )}
+      </Group>
+      <div className={classes.frame} style={{ height: 'min(24rem, 36dvh)' }}>
+        <Differences rows={rows.filter(({ kind }) => only === ALL || kind === only)} />
+      </div>
+    </>
+  );
+}
+
 export function Comparison({ result: { same, tables } }: { result: VerifyResult }): ReactNode {
   const different = tables.filter(({ differences }) => differences.length > 0);
   const count = formatCount(tables.length, 'table');
+  const [chosen, setChosen] = useState(different[0]?.source ?? '');
+  const shown = different.find(({ source }) => source === chosen);
   return (
     <>
       {same ? (
@@ -25,11 +66,12 @@ export function Comparison({ result: { same, tables } }: { result: VerifyResult 
           Differences in {different.length} of {count}.
         </Text>
       )}
-      <div className={classes.frame} style={{ height: `min(42dvh, ${32 + 32 * tables.length}px)` }}>
+      <div className={classes.frame} style={{ height: `min(${same ? 42 : 24}dvh, ${32 + 32 * tables.length}px)` }}>
         <Grid
           label="Compared tables"
           rows={[...different, ...tables.filter(({ differences }) => differences.length === 0)]}
           keyOf={({ source }) => source}
+          selection={same ? undefined : { mode: 'single', keys: [chosen], onChange: ([key = '']) => setChosen(key) }}
           columns={[
             { header: 'Table', cell: (row) => <Route {...row} /> },
             { header: 'Source Rows', width: '8rem', align: 'end', cell: (row) => formatNumber(row.sourceRows) },
@@ -56,17 +98,7 @@ export function Comparison({ result: { same, tables } }: { result: VerifyResult 
           ]}
         />
       </div>
-      {!same && (
-        <List size="sm" spacing={2} className={classes.remarks} tabIndex={0}>
-          {different.flatMap(({ source, differences }) =>
-            differences.map((difference, index) => (
-              <List.Item key={`${index} ${source}`}>
-                <b>{source}</b>: {difference}
-              </List.Item>
-            )),
-          )}
-        </List>
-      )}
+      {shown && <TableDifferences key={shown.source} table={shown} />}
     </>
   );
 }

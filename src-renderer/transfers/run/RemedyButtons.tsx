@@ -1,55 +1,19 @@
 import { Button, Group } from '@mantine/core';
+import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { differ } from '../../../src-shared/objects.ts';
-import type { Remedy } from '../../../src-shared/remedies.ts';
-import type { Run } from '../../../src-shared/runs.ts';
+import type { DefinitionView } from '../../../src-shared/definitions.ts';
+import type { RunSummary } from '../../../src-shared/runs.ts';
+import type { Transfer } from '../../../src-shared/transfer.ts';
+import { client } from '../../api.ts';
+import { useDiscarding } from '../../parts/discard.tsx';
+import { failureOf } from '../../parts/failure.ts';
 import { notifyDone } from '../../parts/notify.ts';
-import { optionLabels } from '../../parts/remedies.ts';
+import { Problem } from '../../parts/Problem.tsx';
 import { place } from '../../shell/navigation.ts';
-import { definitionOf, draft, type Draft, edit, editShape, shapeOf } from '../draft.ts';
-import { respelt } from '../tables/choice.ts';
+import { definitionOf, draft, type Draft, fill, hasEdits } from '../draft.ts';
+import { type Offer, offersOf } from './remedy-offers.ts';
 
-interface Offer {
-  label: string;
-  apply: () => void;
-}
-
-/** Only a remedy that needs no choice and destroys nothing has a button. A permission is asked for, with its list. */
-function offerOf({ option, value, table, column }: Remedy, { transfer }: Draft): Offer | undefined {
-  if (option === 'restructure' || option === 'fireTriggers' || option === 'withCode')
-    return transfer[option] ? undefined : { label: optionLabels[option], apply: () => edit({ [option]: true }) };
-  if (option !== 'onMisfit' || table === undefined || column === undefined) return undefined;
-
-  const { shapes = {} } = transfer;
-  const { columns = {} } = shapeOf(transfer, table);
-  const onMisfit = value === 'strip' ? 'strip' : 'null';
-  const shape = Object.hasOwn(columns, column) ? columns[column] : undefined;
-  // Settings under another spelling of the name would compete with the new one.
-  const isAmbiguous = differ(respelt(shapes, [table]), shapes) || differ(respelt(columns, [column]), columns);
-  if (isAmbiguous || shape?.onMisfit === onMisfit) return undefined;
-  return {
-    label: onMisfit === 'strip' ? 'Strip what does not fit' : 'Make such values NULL',
-    apply: () => editShape(table, { columns: { ...columns, [column]: { ...shape, onMisfit } } }),
-  };
-}
-
-/** Whether the Transfers tab still holds the transfer that the run was made from. */
-function holds(fields: Draft, { id, definition }: Run): boolean {
-  if (definition !== undefined) return definition === definitionOf(fields);
-  const { started, transfer } = fields;
-  return started?.id === id && started.from === transfer.from && started.to === transfer.to;
-}
-
-/** Buttons that apply a failed run's remedies to the fields. They neither store nor start anything. */
-export function RemedyButtons({ run }: { run: Run }): ReactNode {
-  const fields = draft.use((now) => now);
-  const offers = (run.failure?.remedies ?? []).flatMap((remedy) => offerOf(remedy, fields) ?? []);
-  if (offers.length === 0 || !holds(fields, run)) return null;
-  const onClick = ({ label, apply }: Offer): void => {
-    apply();
-    place.change({ tab: 'Transfers' });
-    notifyDone(`Set in the fields: “${label}”. Press TRANSFER NOW to try again.`);
-  };
+function Buttons({ offers, onClick }: { offers: Offer[]; onClick: (offer: Offer) => void }): ReactNode {
   return (
     <Group gap="xs">
       {offers.map((offer) => (
@@ -58,5 +22,71 @@ export function RemedyButtons({ run }: { run: Run }): ReactNode {
         </Button>
       ))}
     </Group>
+  );
+}
+
+/** An error of the fields as they stand, with buttons that apply its remedies to them. */
+export function ProblemOfFields({ error, onApplied }: { error: unknown; onApplied?: () => void }): ReactNode {
+  const fields = draft.use((now) => now);
+  const offers = error ? offersOf(failureOf(error).remedies ?? [], fields) : [];
+  const onClick = ({ label, apply }: Offer): void => {
+    draft.change(apply(draft.get()));
+    notifyDone(`Set in the fields: “${label}”.`);
+    onApplied?.();
+  };
+  return <Problem error={error}>{offers.length > 0 && <Buttons offers={offers} onClick={onClick} />}</Problem>;
+}
+
+/** Whether the Transfers tab still holds the transfer that the run was made from. */
+function holds(fields: Draft, { id, definition }: RunSummary): boolean {
+  if (definition !== undefined) return definition === definitionOf(fields);
+  const { started, transfer } = fields;
+  return started?.id === id && started.from === transfer.from && started.to === transfer.to;
+}
+
+async function originOf({ id, definition }: RunSummary): Promise<{ transfer: Transfer; stored?: DefinitionView }> {
+  if (definition === undefined) return { transfer: await client.runs.transfer.query({ id }) };
+  const stored = await client.definitions.get.query({ name: definition });
+  return { transfer: stored.transfer, stored };
+}
+
+/** For a remedy that needs a choice or a permission, which the Transfers tab has the controls for. */
+const JUST_OPEN: Offer = { label: 'Open in Transfers', apply: (fields) => fields };
+
+/**
+ * A run's failure, with buttons that apply its remedies to the fields. They first load the run's transfer, whoever
+ * started it. They neither store nor start anything.
+ */
+export function ProblemOfRun({ run }: { run: RunSummary }): ReactNode {
+  const fields = draft.use((now) => now);
+  const [discarding, question] = useDiscarding();
+  const remedies = run.failure?.remedies ?? [];
+  const isHeld = holds(fields, run);
+  const { data: origin } = useQuery({
+    queryKey: ['origin of run', run.id],
+    queryFn: () => originOf(run),
+    enabled: remedies.length > 0 && !isHeld && run.repeatable,
+  });
+  const target = isHeld ? fields : origin && { transfer: origin.transfer, resetWatermarks: false };
+  const offers = target ? offersOf(remedies, target) : [];
+
+  const take = (offer: Offer): void => {
+    if (!isHeld && origin) fill(origin.transfer, origin.stored);
+    draft.change(offer.apply(draft.get()));
+    place.change({ tab: 'Transfers' });
+    const keep = run.definition === undefined ? '' : ', and Store to keep it';
+    if (offer !== JUST_OPEN) notifyDone(`Set in the fields: “${offer.label}”. Press TRANSFER NOW to try again${keep}.`);
+  };
+  const onClick = (offer: Offer): void =>
+    discarding(!isHeld && hasEdits(fields) && 'The Transfers tab has changes that are not stored.', () => take(offer));
+  return (
+    <>
+      <Problem error={run.failure}>
+        {target && remedies.length > 0 && (
+          <Buttons offers={offers.length > 0 ? offers : [JUST_OPEN]} onClick={onClick} />
+        )}
+      </Problem>
+      {question}
+    </>
   );
 }

@@ -5,13 +5,13 @@ import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Confirm } from '../../parts/Confirm.tsx';
 import { isDialogOpen } from '../../parts/Dialog.tsx';
-import { Problem } from '../../parts/Problem.tsx';
 import { onSingleClick, submitOnce } from '../../parts/submit.ts';
 import { definitionOf, draft, type Draft } from '../draft.ts';
 import { isAsStored } from '../request.ts';
 import classes from '../Transfers.module.css';
 import { useAskValues } from './AskValues.tsx';
 import { ConfirmEffects } from './ConfirmEffects.tsx';
+import { ProblemOfFields } from './RemedyButtons.tsx';
 import { transferNow } from './start.ts';
 import { storeFields } from './store.ts';
 
@@ -59,7 +59,7 @@ export function RunBar(): ReactNode {
   return (
     <>
       {/* A fault holds only for the fields that had it. */}
-      {last.variables === fields && <Problem error={last.error} />}
+      {last.variables === fields && <ProblemOfFields error={last.error} />}
       <form
         className={classes.bar}
         onSubmit={(event) => {

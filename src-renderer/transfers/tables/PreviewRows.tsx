@@ -2,7 +2,7 @@ import { Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { formatCount } from '../../parts/format.ts';
 import { Problem } from '../../parts/Problem.tsx';
-import { SampleRows } from '../../parts/SampleRows.tsx';
+import { SampleRows, sampleColumns } from '../../parts/SampleRows.tsx';
 import { Waiting } from '../../parts/Waiting.tsx';
 import { shapeOf, type Draft } from '../draft.ts';
 import { usePreview } from './queries.ts';
@@ -13,14 +13,9 @@ export function PreviewRows({ fields, table }: { fields: Draft; table: string })
   const { data, error } = usePreview(fields, table, filter);
   if (error) return <Problem inset error={error} />;
   if (!data) return <Waiting>Reading the source…</Waiting>;
-  const columns = data.columns.map(({ name, native, type: { kind } }) => ({
-    name,
-    type: native,
-    numeric: kind === 'integer' || kind === 'decimal' || kind === 'float',
-  }));
   return (
     <>
-      <SampleRows columns={columns} rows={data.rows} />
+      <SampleRows columns={sampleColumns(data.columns)} rows={data.rows} />
       <Text className={classes.foot} size="xs" c="dimmed">
         {data.rows.length > 0 ? `The first ${formatCount(data.rows.length, 'row')}` : 'No rows'}
         {filter && ` where ${filter}`}

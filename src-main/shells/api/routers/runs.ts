@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import type { Run } from '../../../../src-shared/runs.ts';
+import { destinationRows, resolveRun, transferOf } from '../../../features/runs/look-back.ts';
 import type { Runs } from '../../../features/runs/runs.ts';
 import { procedure, router } from '../trpc.ts';
+import { LISTED_DIFFERENCES } from './transfer.ts';
 
 const byId = z.object({ id: z.int() });
 
@@ -46,6 +48,20 @@ export const runsRouter = router({
    * new lines. Nothing is replayed: on each (re)connection, read `history` and `get` again.
    */
   live: procedure.subscription(({ ctx, signal }) => updates(ctx.runs, signal)),
+
+  /** Without secrets, for a run that had no definition. */
+  transfer: procedure.input(byId).query(({ ctx, input }) => transferOf(ctx.store, input.id)),
+
+  /** The first rows that a table of the run's destination has now. */
+  rows: procedure
+    .input(byId.extend({ table: z.string(), rows: z.int().min(1).max(1000) }))
+    .query(({ ctx, input, signal }) => destinationRows(ctx, input, signal)),
+
+  /** Compares the run's two ends as they are now. */
+  compare: procedure.input(byId).mutation(async ({ ctx, input: { id }, signal }) => {
+    const { transfer, input } = await resolveRun(ctx.store, id, ['from', 'to']);
+    return ctx.engine.verify(transfer, { ...input, ...LISTED_DIFFERENCES, signal });
+  }),
 
   cancel: procedure.input(byId).mutation(({ ctx, input }) => ctx.runs.cancel(input.id)),
 

@@ -11,6 +11,9 @@ const loaded = runInput.pick({ definition: true, loadedFrom: true });
 const fields = runInput.extend({ transfer: transferSchema });
 type Loaded = z.output<typeof loaded>;
 
+/** As many differing rows as a grid can show. */
+export const LISTED_DIFFERENCES = { maxDifferences: 10_000, maxDifferencesPerTable: 200 };
+
 function fill(store: Store, input: Loaded, end: 'from' | 'to', edited: Endpoint): Promise<Endpoint> {
   return store.definitions.fillSecrets(input.loadedFrom ?? input.definition, end, edited);
 }
@@ -53,12 +56,12 @@ export const transferRouter = router({
 
   verify: procedure.input(fields).mutation(async ({ ctx, input: request, signal }) => {
     const { transfer, input } = await resolveRequest(ctx.store.definitions, request);
-    return ctx.engine.verify(transfer, { ...input, signal, maxDifferences: 0 });
+    return ctx.engine.verify(transfer, { ...input, ...LISTED_DIFFERENCES, signal });
   }),
 
   cutOver: procedure.input(fields).mutation(async ({ ctx, input: request, signal }) => {
     const { transfer, input } = await resolveRequest(ctx.store.definitions, request);
-    return ctx.engine.cutOver(transfer, { ...input, signal });
+    return ctx.engine.cutOver(transfer, { ...input, ...LISTED_DIFFERENCES, signal });
   }),
 
   /** Answers as soon as the run is queued. Without `transfer`, the stored definition runs as it is. */
