@@ -11,7 +11,7 @@ export interface App {
   cli: ReturnType<typeof createCli>;
   /** Stops the product with the signal, does what is to happen `meanwhile`, and starts it again on the same home. */
   restart(signal?: NodeJS.Signals, meanwhile?: () => Promise<void>): Promise<void>;
-  openTab(name: 'Transfers' | 'Console' | 'Listeners' | 'Portal'): Promise<void>;
+  openTab(name: 'Transfers' | 'Console' | 'Listeners' | 'Portal' | 'Overview'): Promise<void>;
 }
 
 /** Serves the built product and opens its link. */

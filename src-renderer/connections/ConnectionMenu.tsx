@@ -35,7 +35,7 @@ export function ConnectionMenu(props: ConnectionProps & { except?: string[] }): 
     });
 
   return (
-    <Menu position="bottom-end" shadow="md" width={300} withInitialFocusPlaceholder={false}>
+    <Menu position="bottom-end" shadow="md" width={300} withinPortal={false} floatingStrategy="fixed" withInitialFocusPlaceholder={false}>
       <Tooltip label={LABEL}>
         <Menu.Target>
           <ActionIcon variant={offered.length > 0 ? 'light' : 'default'} size={32} aria-label={LABEL}>

@@ -88,6 +88,7 @@ function ManageConnections({ onClose }: { onClose: () => void }): ReactNode {
             columns={[
               {
                 header: 'Connection',
+                width: 'minmax(0, 1.4fr)',
                 cell: ({ name, location }) => (
                   <Box miw={0}>
                     <Clipped fw={550}>{name}</Clipped>
@@ -144,7 +145,7 @@ function ManageConnections({ onClose }: { onClose: () => void }): ReactNode {
 }
 
 /** The header's button, and the dialogs that it and the forms open. */
-export function ConnectionsButton(): ReactNode {
+export function ConnectionsButton({ hidden }: { hidden: boolean }): ReactNode {
   const { managing, editing } = connectionDialogs.use((now) => now);
   return (
     <>
@@ -152,6 +153,7 @@ export function ConnectionsButton(): ReactNode {
         variant="subtle"
         color="gray"
         px={8}
+        display={hidden ? 'none' : undefined}
         leftSection={<IconPlug size={16} />}
         onClick={() => connectionDialogs.change({ managing: true })}
       >

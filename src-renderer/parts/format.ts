@@ -42,6 +42,20 @@ export function formatBrief(time: string): string {
   return (date.toDateString() === new Date().toDateString() ? minute : day).format(date);
 }
 
+const relative = new Intl.RelativeTimeFormat(undefined, { numeric: 'always' });
+const units = [
+  ['day', 86_400],
+  ['hour', 3600],
+  ['minute', 60],
+] as const;
+
+/** "3 hours ago", "in 5 minutes". A unit is used from two of it on, so 40 hours are not "1 day". */
+export function formatRelative(time: string, now: number): string {
+  const seconds = (Date.parse(time) - now) / 1000;
+  const [unit, length] = units.find(([, length]) => Math.abs(seconds) >= 2 * length) ?? ['second', 1];
+  return relative.format(Math.trunc(seconds / length), unit);
+}
+
 /** The last part of a URL or path, which names the database or file. */
 export function shortLocation(location: string): string {
   const isUrl = /^\w+:\/\//.test(location);

@@ -25,7 +25,11 @@ function Warning({ sentences, children }: { sentences: string[]; children?: Reac
 }
 
 /** A schedule's missed time, and its webhook's failure. */
-export function Warnings({ schedule: { definition, warnings } }: { schedule: ScheduleView }): ReactNode {
+export function Warnings({
+  schedule: { definition, warnings },
+}: {
+  schedule: Pick<ScheduleView, 'definition' | 'warnings'>;
+}): ReactNode {
   const dismiss = useMutation(
     trpc.schedules.dismissWarnings.mutationOptions({
       onSuccess: () => refresh(trpc.schedules),

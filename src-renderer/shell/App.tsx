@@ -96,7 +96,7 @@ export function App(): ReactNode {
           </Badge>
         )}
         <Group gap={2} wrap="nowrap">
-          {connectors.data && <ConnectionsButton />}
+          {connectors.data && <ConnectionsButton hidden={!connected} />}
           <ThemeToggle />
         </Group>
       </header>

@@ -1,7 +1,15 @@
-import { IconArrowsRightLeft, IconBroadcast, IconTerminal2, IconWorldShare, type Icon } from '@tabler/icons-react';
+import {
+  IconArrowsRightLeft,
+  IconBroadcast,
+  IconLayoutDashboard,
+  IconTerminal2,
+  IconWorldShare,
+  type Icon,
+} from '@tabler/icons-react';
 import type { ComponentType } from 'react';
 import { ConsoleTab } from '../console/ConsoleTab.tsx';
 import { ListenersTab } from '../listeners/ListenersTab.tsx';
+import { OverviewTab } from '../overview/OverviewTab.tsx';
 import { PortalTab } from '../portal/PortalTab.tsx';
 import { TransfersTab } from '../transfers/TransfersTab.tsx';
 
@@ -17,4 +25,5 @@ export const tabs: Tab[] = [
   { label: 'Console', icon: IconTerminal2, Panel: ConsoleTab },
   { label: 'Listeners', icon: IconBroadcast, Panel: ListenersTab },
   { label: 'Portal', icon: IconWorldShare, Panel: PortalTab },
+  { label: 'Overview', icon: IconLayoutDashboard, Panel: OverviewTab },
 ];

@@ -14,6 +14,7 @@ import { insertAll, write } from '../../platform/store/database.ts';
 import type { Vault } from '../../platform/store/vault.ts';
 import { openTransfer, type SealedTransfer, sealTransfer } from '../definitions/index.ts';
 import type { ShareStore } from '../shares/index.ts';
+import { countForDefinition, lastRunIds, toSummary } from './definition-runs.ts';
 
 /** What Run Again starts: a definition as it is by then, or else the transfer. */
 export interface Repeat extends Pick<RunInput, 'definition' | 'values'> {
@@ -90,10 +91,6 @@ const ACTIVE: RunStatus[] = ['queued', 'running'];
 const MAX_ID = 2 ** 31 - 1;
 const PRUNED_AT_ONCE = 500;
 
-function toSummary({ id, status, summary }: Pick<Row, 'id' | 'status' | 'summary'>): RunSummary {
-  return { ...(JSON.parse(summary) as RunSummary), id, status };
-}
-
 async function runOfOccasion(db: Knex, occasion: string): Promise<number | undefined> {
   return (await db('runs').where({ occasion }).first<{ id: number } | undefined>('id'))?.id;
 }
@@ -131,8 +128,7 @@ export class History {
       if (occasion !== undefined && (await runOfOccasion(db, occasion)) !== undefined)
         throw new DataPortalError('locked', 'Another process has started this run already.');
       const [{ id }] = (await db('runs').insert(row).returning('id')) as [{ id: number }];
-      if (definition !== undefined && !edited)
-        await db('definitions').where({ name: definition }).update({ last_run: id });
+      if (definition !== undefined && !edited) await countForDefinition(db, definition, id);
       return id;
     });
   }
@@ -256,7 +252,7 @@ export class History {
     return rows.map(toSummary);
   }
 
-  /** Deletes some of the ended runs that are past either limit, and says how many. A definition's last run stays. */
+  /** Deletes some of the ended runs that are past either limit, and says how many. A definition's last run and last success stay. */
   async prune({ days, runs }: { days: number; runs: number }): Promise<number> {
     const db = this.#db;
     const [newestPast = 0] = await db('runs').orderBy('id', 'desc').offset(runs).limit(1).pluck<number[]>('id');
@@ -265,6 +261,7 @@ export class History {
       .whereNotNull('ended_at')
       .where((past) => void past.where('ended_at', '<', oldest).orWhere('id', '<=', newestPast))
       .whereNotIn('id', db('definitions').select('last_run').whereNotNull('last_run'))
+      .whereNotIn('id', lastRunIds(db, ['succeeded']))
       .limit(PRUNED_AT_ONCE)
       .pluck<number[]>('id');
     if (ids.length > 0) await db('runs').whereIn('id', ids).delete();

@@ -107,7 +107,14 @@ const steps: ((db: Knex) => Promise<void>)[] = [
       .createTable('connections', (table) => {
         table.text('name').primary();
         table.text('endpoint').notNullable();
+      })
+      .createTable('definition_runs', (table) => {
+        table.integer('run').primary().references('runs.id').onDelete('CASCADE');
+        table.text('definition').notNullable().references('definitions.name').onDelete('CASCADE').index();
       });
+    await db.raw(
+      'insert into definition_runs select id, definition from runs where definition in (select name from definitions)',
+    );
     await db.raw(
       'insert into used_names select name from definitions union select definition from runs where definition is not null',
     );

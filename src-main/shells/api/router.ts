@@ -4,6 +4,7 @@ import { connectorsRouter } from './routers/connectors.ts';
 import { definitionsRouter } from './routers/definitions.ts';
 import { feedsRouter } from './routers/feeds.ts';
 import { listenersRouter } from './routers/listeners.ts';
+import { overviewRouter } from './routers/overview.ts';
 import { portalRouter } from './routers/portal.ts';
 import { runsRouter } from './routers/runs.ts';
 import { sampleRouter } from './routers/sample.ts';
@@ -19,6 +20,7 @@ export const appRouter = router({
   connections: connectionsRouter,
   transfer: transferRouter,
   runs: runsRouter,
+  overview: overviewRouter,
   definitions: definitionsRouter,
   feeds: feedsRouter,
   users: usersRouter,

@@ -8,6 +8,7 @@ import { addDefinitions } from './commands/definitions.ts';
 import { addFeeds } from './commands/feeds.ts';
 import { addHistory } from './commands/history.ts';
 import { addListeners } from './commands/listeners.ts';
+import { addOverview } from './commands/overview.ts';
 import { addPortal, addPublish } from './commands/portal.ts';
 import { addSchedules } from './commands/schedules.ts';
 import { addServe } from './commands/serve.ts';
@@ -41,6 +42,7 @@ const commands: ((program: Command) => void)[] = [
   addServe,
   addListeners,
   addUsers,
+  addOverview,
   addHistory,
   addWindow,
   addService,

@@ -7,6 +7,8 @@ import { changesOf, type Run } from '../../../src-shared/runs.ts';
 import type { Core } from '../../features/runs/core.ts';
 import { isFollowing } from '../../features/runs/following.ts';
 import { type RunningServer, startServer } from '../../platform/http/server.ts';
+import type { Store } from '../store.ts';
+import { measureDefinitions } from './definition-metrics.ts';
 
 const HEALTH_MS = 3000;
 
@@ -25,7 +27,7 @@ function logRuns({ runs, log }: Core): void {
     .on('problem', (error) => log.error(toFailure(error).message));
 }
 
-/** Each run counts on the one node that ended it, so sums over nodes are right. No label holds a name of the user's. */
+/** Each run counts on the one node that ended it, so sums over nodes are right. */
 function countRuns({ runs, store }: Core, registry: Registry): void {
   const metric = (name: string, help: string): { name: string; help: string; registers: Registry[] } => ({
     name: `dataportal_${name}`,
@@ -84,12 +86,13 @@ function measureLogs({ store: { history } }: Core, registry: Registry, heldBytes
   );
 }
 
-/** Logs and counts the runs. Gives `/healthz` and `/metrics`, which need no login and so name nothing. */
-export function monitor(core: Core, heldBytes: () => number): Router {
+/** Logs and counts the runs. Gives `/healthz` and `/metrics`, which need no login and so name nothing but the definitions. */
+export function monitor(core: Core<Store>, heldBytes: () => number): Router {
   const registry = new Registry();
   logRuns(core);
   countRuns(core, registry);
   measureLogs(core, registry, heldBytes);
+  const readDefinitions = measureDefinitions(core.store, registry);
   let scraped = false;
   return express
     .Router()
@@ -109,6 +112,7 @@ export function monitor(core: Core, heldBytes: () => number): Router {
       // These keep a fast timer going, which a laptop that nobody scrapes can do without.
       if (!scraped) collectDefaultMetrics({ register: registry });
       scraped = true;
+      await readDefinitions();
       response.type(registry.contentType).send(await registry.metrics());
     });
 }

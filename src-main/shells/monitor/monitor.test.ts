@@ -12,7 +12,7 @@ const entries = (text: string) =>
     .split('\n')
     .map((line) => JSON.parse(line) as object);
 
-test.skipIf(missing('sqlite'))('runs are logged and counted, and a scrape names nothing', async () => {
+test.skipIf(missing('sqlite'))('runs are logged and counted, and a scrape names only the definitions', async () => {
   const [cli, source] = [createCli({ DATAPORTAL_MONITOR: '0' }), await createDatabase('sqlite')];
   await source.exec('CREATE TABLE t (n INTEGER); INSERT INTO t VALUES (1), (2)');
   await cli.run(['definitions', 'add', 'payroll', '--from', source.url, '--to', 'copy.db']);
@@ -28,9 +28,16 @@ test.skipIf(missing('sqlite'))('runs are logged and counted, and a scrape names 
       'dataportal_runs_total{status="failed"} 1',
       'dataportal_rows_total 2',
       'dataportal_active_runs{status="queued"} 0',
+      'dataportal_definition_last_success_rows{definition="payroll"} 2',
+      'dataportal_definition_last_success_timestamp_seconds{definition="broken"} 0',
+      'dataportal_definition_failing{definition="payroll"} 0',
+      'dataportal_definition_failing{definition="broken"} 1',
     ]),
   );
-  expect(metrics).not.toContain('payroll');
+  const { endedAt = '' } = await api.runs.get.query({ id: 1 });
+  expect(metrics).toContain(`last_success_timestamp_seconds{definition="payroll"} ${Date.parse(endedAt) / 1000}\n`);
+  expect(metrics).toMatch(/^dataportal_last_success_timestamp_seconds \d{10}/m);
+  expect(metrics).not.toContain('.db');
   expect((await fetch(`${url}/api/users.list?token=${token}`)).status).toBe(404);
 
   await stop();
