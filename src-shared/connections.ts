@@ -9,7 +9,7 @@ import { nameSchema } from './names.ts';
 
 export const connectionSchema = z.strictObject({
   // In saved://NAME/DATABASE?option=value, these would end the name.
-  name: nameSchema.regex(/^[^/?]*$/, 'The name of a connection cannot hold "/" or "?"'),
+  name: nameSchema.regex(/^[^/?]*$/, 'A name cannot hold "/" or "?"'),
   endpoint: endpointSchema.omit({ connection: true }),
 });
 export type Connection = z.output<typeof connectionSchema>;
@@ -45,9 +45,10 @@ export function canBeSaved({ fields, feed }: ConnectorInfo): boolean {
   return isServer && !feed;
 }
 
-/** The field that chooses among a server's databases. */
+/** The field that chooses among a server's databases, such as Oracle's service or a Portal's DataSource. */
 export function databaseField(fields: FieldInfo[]): FieldInfo | undefined {
-  return fields.find(({ name, harmless }) => harmless && ['database', 'dataSource'].includes(name));
+  const own = fields.filter(({ harmless }) => harmless);
+  return own.find(({ name }) => name === 'database') ?? own.find(({ required }) => required);
 }
 
 function settingsWhere({ settings }: Endpoint, fields: FieldInfo[], areHarmless: boolean): Endpoint['settings'] {

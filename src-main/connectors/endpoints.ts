@@ -176,8 +176,11 @@ export function takesLocalPassword(endpoint: Endpoint): boolean {
   return Boolean(settings.password ?? connector.localPassword?.(settings));
 }
 
-/** What is shown is what was given, which need not be complete where this machine's own settings can complete it. */
-function checked(endpoint: Endpoint, purpose: 'to connect' | 'to show'): Resolved {
+/**
+ * What is shown is what was given, which need not be complete where this machine's own settings can complete it. Only
+ * connecting takes the secrets, which a stored endpoint is mostly read without.
+ */
+function checked(endpoint: Endpoint, purpose: 'to connect' | 'to locate' | 'to show'): Resolved {
   const connector = findConnector(endpoint.connector);
   let given = withoutEmpty(endpoint.settings);
   for (const [name, value] of Object.entries(given)) {
@@ -186,8 +189,10 @@ function checked(endpoint: Endpoint, purpose: 'to connect' | 'to show'): Resolve
   }
   const isCompleted = connector.complete && given.localSettings !== 'ignore';
   const schema = isCompleted && purpose === 'to show' ? connector.fields.partial() : connector.fields;
-  if (isCompleted && purpose === 'to connect')
+  if (isCompleted && purpose !== 'to show')
     given = withoutEmpty(connector.complete?.(given as Record<string, string>) ?? {});
+  if (purpose !== 'to connect')
+    for (const { name, secret, required } of fieldsOf(connector)) if (secret && required) given[name] ??= 'unknown';
   const parsed = schema.strict().safeParse(given);
   if (parsed.success) return { connector, settings: parsed.data };
   const fields = fieldsOf(connector);
@@ -211,7 +216,7 @@ export function refuseRole({ label }: Connector, role: Role): never {
 
 export const connections: Connections = {
   address(endpoint) {
-    const { connector, settings } = resolveEndpoint(endpoint);
+    const { connector, settings } = checked(endpoint, 'to locate');
     return connector.address(settings);
   },
   untried: (endpoint, role) => untriedNotice(findConnector(endpoint.connector), role),

@@ -35,7 +35,14 @@ export function ConnectionMenu(props: ConnectionProps & { except?: string[] }): 
     });
 
   return (
-    <Menu position="bottom-end" shadow="md" width={300} withinPortal={false} floatingStrategy="fixed" withInitialFocusPlaceholder={false}>
+    <Menu
+      position="bottom-end"
+      shadow="md"
+      width={300}
+      withinPortal={false}
+      floatingStrategy="fixed"
+      withInitialFocusPlaceholder={false}
+    >
       <Tooltip label={LABEL}>
         <Menu.Target>
           <ActionIcon variant={offered.length > 0 ? 'light' : 'default'} size={32} aria-label={LABEL}>
@@ -47,7 +54,7 @@ export function ConnectionMenu(props: ConnectionProps & { except?: string[] }): 
         {offered.map((connection) => (
           <Menu.Item key={connection.name} styles={{ itemLabel: { minWidth: 0 } }} onClick={() => choose(connection)}>
             <Clipped fw={550}>{connection.name}</Clipped>
-            <Text size="xs" c="dimmed" truncate>
+            <Text size="xs" c="gray" truncate>
               {connection.location}
             </Text>
           </Menu.Item>

@@ -89,8 +89,14 @@ function Overview(): ReactNode {
             {
               header: 'Last Success',
               width: '7.5rem',
-              cell: ({ lastSuccess }) =>
-                lastSuccess?.endedAt ? <When time={lastSuccess.endedAt} now={now} /> : <Text c="dimmed">Never</Text>,
+              cell: ({ lastSuccess, lag }) =>
+                lag ? (
+                  'Ongoing'
+                ) : lastSuccess?.endedAt ? (
+                  <When time={lastSuccess.endedAt} now={now} />
+                ) : (
+                  <Text c="dimmed">Never</Text>
+                ),
             },
             {
               header: 'Rows',

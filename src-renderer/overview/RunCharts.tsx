@@ -20,7 +20,7 @@ function describeRun(run: RunPoint): string {
 function ceiling(runs: RunPoint[], figure: Figure): number {
   const most = Math.max(figure === 'rows' ? 2 : 0.2, ...runs.map((run) => run[figure] ?? 0));
   const power = 10 ** Math.floor(Math.log10(most));
-  return power * ([1, 2, 4, 6, 8].find((step) => step * power >= most) ?? 10);
+  return power * ([1, 1.2, 1.6, 2, 4, 6, 8].find((step) => step * power >= most) ?? 10);
 }
 
 /** A run that failed at once has no rows, but must not be missed, so its bar has a tint of full height behind it. */
@@ -61,7 +61,7 @@ const charts: { title: string; figure: Figure; format: (value: number) => string
 export function RunCharts({ runs }: { runs: RunPoint[] }): ReactNode {
   const [pointed, setPointed] = useState<number>();
   const [first, last] = [runs[0], runs.at(-1)].map((run) => run && formatMoment(run.queuedAt));
-  const filled = { width: `${Math.min(100, (100 * runs.length) / FEWEST_SLOTS)}%` };
+  const filled = { width: `${Math.min(100, (100 * runs.length) / FEWEST_SLOTS)}%`, '--runs': runs.length };
   return (
     <div className={classes.charts} onMouseLeave={() => setPointed(undefined)}>
       {charts.map(({ title, figure, format }) => {

@@ -9,8 +9,8 @@ const unixTime = (time: string | undefined): number | undefined => (time ? Date.
 const metrics: [name: string, help: string, measure: (definition: DefinitionOverview) => number | undefined][] = [
   [
     'last_success_timestamp_seconds',
-    'When a run of the definition last succeeded, or 0.',
-    ({ lastSuccess }) => unixTime(lastSuccess?.endedAt) ?? 0,
+    'When a run of the definition last succeeded, or 0. While it follows a log, now less its lag.',
+    ({ lastSuccess, lag }) => (lag ? Date.now() / 1000 - lag.seconds : (unixTime(lastSuccess?.endedAt) ?? 0)),
   ],
   ['last_success_rows', 'The rows that this run read.', ({ lastSuccess }) => lastSuccess?.rows],
   ['last_success_duration_seconds', 'The time that this run took.', ({ lastSuccess }) => lastSuccess?.seconds],

@@ -1,11 +1,13 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { databaseField } from '../../../../src-shared/connections.ts';
 import type { DefinitionView } from '../../../../src-shared/definitions.ts';
 import type { DefinitionFile } from '../../../../src-shared/exchange.ts';
 import { absentDatabase, createCli, createDatabase, missing } from '../../../../test-support/index.ts';
 import { withLogin } from '../../../../test-support/logins.ts';
 import { folderContent, testStore } from '../../../../test-support/store.ts';
+import { fieldsOf } from '../secrets.ts';
 
 function commands(cli: ReturnType<typeof createCli>) {
   async function succeeds(line: string, env?: NodeJS.ProcessEnv) {
@@ -126,3 +128,25 @@ test('a stored password goes to no other server, and a permission to no other de
   await expect(connections.edit(read, moved)).rejects.toMatchObject({ kind: 'stale' });
   await expect(connections.add(moved)).rejects.toThrow('already');
 });
+
+test.each(['firebird', 'db2', 'oracle', 'mssql', 'mysql'])(
+  '%s is saved without a database, and used with one',
+  async (connector) => {
+    const { connections, definitions } = await testStore();
+    const settings = { host: 'db1', user: 'u' };
+    await connections.add({ name: 'main', endpoint: { connector, settings: { ...settings, password: 'p' } } });
+    expect((await connections.get('main')).location).toBe(`${connector}://u@db1/*`);
+    const end = {
+      connector,
+      connection: 'main',
+      settings: { ...settings, [databaseField(fieldsOf(connector))?.name ?? '']: 'shop' },
+    };
+    await definitions.save({
+      name: 'nightly',
+      transfer: { from: end, to: end, allowEmpty: true },
+      passwordRequired: true,
+    });
+    await connections.edit(await connections.get('main'), { name: 'renamed', endpoint: { connector, settings } });
+    expect(await definitions.open('nightly')).toMatchObject({ allowEmpty: true, to: { settings: { password: 'p' } } });
+  },
+);

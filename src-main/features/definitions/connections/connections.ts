@@ -22,11 +22,14 @@ import { connectionOf, type ConnectionRow, type EndpointHolder, fromReference, r
 
 type Held = ConnectionUser & { endpoint: SealedEndpoint };
 
+/** Stands for a database in a URL that is being checked, since some vendors would not take a `*`. */
+const ANY = 'ANY_DATABASE';
+
 /** It throws for settings that are wrong or missing, but for those that each user of the connection may choose. */
 function locationOf({ connector, settings }: Endpoint): string {
   const open = fieldsOf(connector).filter(({ harmless, required }) => harmless && required);
-  const placeholders = Object.fromEntries(open.map(({ name }) => [name, settings[name] || '*']));
-  return formatEndpoint({ connector, settings: { ...settings, ...placeholders } });
+  const placeholders = Object.fromEntries(open.map(({ name }) => [name, settings[name] || ANY]));
+  return formatEndpoint({ connector, settings: { ...settings, ...placeholders } }).replaceAll(ANY, '*');
 }
 
 /** Whether the endpoint could use the connection, and lose nothing by that. */

@@ -18,7 +18,7 @@ function next({ schedule, lag }: DefinitionOverview): string {
 function definitionTable(definitions: DefinitionOverview[], now: number): string[] {
   const rows = definitions.map((definition) => {
     const { name, lastSuccess: last } = definition;
-    const when = last?.endedAt ? localTime(last.endedAt) : 'never';
+    const when = definition.lag ? 'ongoing' : last?.endedAt ? localTime(last.endedAt) : 'never';
     return [name, stateOf(definition, now), when, last?.rows ?? '', took(last), next(definition)];
   });
   const failures = definitions.flatMap(({ name, lastFailure }) =>
