@@ -48,7 +48,7 @@ export function canBeSaved({ fields, feed }: ConnectorInfo): boolean {
 /** The field that chooses among a server's databases, such as Oracle's service or a Portal's DataSource. */
 export function databaseField(fields: FieldInfo[]): FieldInfo | undefined {
   const own = fields.filter(({ harmless }) => harmless);
-  return own.find(({ name }) => name === 'database') ?? own.find(({ required }) => required);
+  return own.find(({ required }) => required) ?? own.find(({ name }) => name === 'database');
 }
 
 function settingsWhere({ settings }: Endpoint, fields: FieldInfo[], areHarmless: boolean): Endpoint['settings'] {
