@@ -39,7 +39,7 @@ test('a feed goes from discovery to load', async ({ app: { page } }) => {
   const text = await json.inputValue();
   await json.fill(text.replace('"integer"', '"whole"'));
   await button(dialog, 'Mark Verified').click();
-  await expect(dialog.getByRole('alert')).toContainText('columns.0.type');
+  await expect(dialog.getByRole('alert')).toContainText('The type of the column');
   await json.fill(text.replace('"integer"', '"integer", "required": true'));
   await button(dialog, 'Check Files').click();
   await expect(dialog).toContainText('1 file would load');

@@ -1,7 +1,7 @@
 /** What other features may use of this one. */
-export { connectionOf, type EndpointHolder, withConnectionSecrets } from './connections/links.ts';
+export { connectionOf, fromReference, type EndpointHolder, withConnectionSecrets } from './connections/links.ts';
 export { type Definitions, type DefinitionStore, requireAll } from './definitions.ts';
-export { importing } from './export-file.ts';
+export { importing, isSameDefinition } from './export-file.ts';
 export { bindPermissions } from './permissions.ts';
 export type { DefinitionGuard } from './rows.ts';
 export {

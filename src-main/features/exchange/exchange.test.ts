@@ -104,6 +104,12 @@ test("a file that comes through the window's API gets nothing of the service's e
   expect(await send(fileWith({ env: 'HELD' }), answers)).toEqual({ added: [], replaced: ['a'], skipped: [] });
   expect((await opened(cli, 'a')).from.settings.password).toBe('typed');
   expect(await exported(cli)).toContain('"paused": false');
+
+  // The stored password stays. Once a file takes it away, the service's own must not take its place.
+  expect((await send(fileWith(undefined))).isolated).toBeUndefined();
+  expect((await send(fileWith(''))).isolated).toEqual(['a']);
+  await send(fileWith('own'));
+  expect((await send(fileWith(undefined, { id: crypto.randomUUID() }))).isolated).toEqual(['a']);
 });
 
 test.skipIf(missing('sqlite'))('a share arrives with its settings, and shows no reader more', async () => {

@@ -12,14 +12,13 @@ import {
 } from '../../../src-shared/exchange.ts';
 import { differ } from '../../../src-shared/objects.ts';
 import { type Schedule, scheduleSchema } from '../../../src-shared/schedules.ts';
-import { sameLogin } from '../../../src-shared/secrets.ts';
 import { validate } from '../../../src-shared/validate.ts';
-import { describeConnector, findConnector, takesLocalPassword } from '../../connectors/endpoints.ts';
 import { orUndo } from '../../connectors/kit/workspaces.ts';
 import type { Engine } from '../../engine/engine.ts';
 import { importing, secretNames } from '../definitions/index.ts';
 import { firstRunOf } from '../schedules/index.ts';
 import { ShareImport } from '../shares/index.ts';
+import { isolate } from './local-passwords.ts';
 import type { ExchangeStore } from './store.ts';
 import { keepNames, requireValues } from './variables.ts';
 
@@ -66,18 +65,6 @@ function withValues(entry: FileEntry, variables: ImportOptions['variables']): In
     workspace: share?.workspace,
     secrets: namedSecrets(entry),
   };
-}
-
-/** Keeps this machine's own passwords from a server that only the file names. Says whether that changed anything. */
-async function isolate(store: ExchangeStore, { name, transfer }: ExportedDefinition): Promise<boolean> {
-  const stored = (await store.definitions.find(name))?.transfer;
-  const exposed = (['from', 'to'] as const).filter((part) => {
-    const end = transfer[part];
-    if (end.connection !== undefined || !takesLocalPassword(end)) return false;
-    return !stored || !sameLogin(stored[part], end, describeConnector(findConnector(end.connector)).fields);
-  });
-  for (const part of exposed) transfer[part].settings.localSettings = 'ignore';
-  return exposed.length > 0;
 }
 
 /** Says whether it was paused against the file's word. A schedule whose times stay keeps its next run. */

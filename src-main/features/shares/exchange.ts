@@ -20,8 +20,8 @@ type Values = Record<string, string>;
 
 /** A workspace in DataPortal's own folder goes by its file's name, since that folder differs between machines. */
 async function portable(to: Endpoint): Promise<Endpoint> {
-  const { inHome } = await providerFor(to.connector);
-  return inHome ? { ...to, settings: { path: basename(String(to.settings.path)) } } : to;
+  const provider = await providerFor(to.connector);
+  return provider.inHome ? { ...to, settings: { path: basename(String(to.settings.path)) } } : to;
 }
 
 /** Undefined for a definition that is no share. `to` is the definition's destination. */

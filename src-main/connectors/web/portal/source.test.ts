@@ -48,7 +48,7 @@ describe("a Portal's reply is not believed", () => {
     await expect(other.snapshot(request)).rejects.toThrow('other tables than those asked for');
     const counter = { ...column, counter: { next: '1; DROP TABLE payroll' } };
     const broken = await sourceOn({ snapshot: described([{ ...table, columns: [counter] }]) });
-    await expect(broken.snapshot(request)).rejects.toThrow(/cannot be used: tables.0.columns.0.counter.next/);
+    await expect(broken.snapshot(request)).rejects.toThrow(/cannot be used: "next" of column 1 of table 1/);
   });
 
   test('when it blames the destination', async () => {
