@@ -22,14 +22,14 @@ try {
   await run(shop.url, twin.url);
   await twin.exec('ANALYZE');
 
-  console.log('| route, both links capped | one stream | default | ratio |\n| --- | --- | --- | --- |');
+  console.log('| route, both links capped | one stream | four streams | default |\n| --- | --- | --- | --- |');
   for (const [name, source, server] of [
     ['MariaDB → PostgreSQL', shop, postgres],
     ['PostgreSQL → PostgreSQL', twin, postgres],
     ['PostgreSQL → MariaDB', twin, mysql],
   ] as const) {
     const seconds: number[] = [];
-    for (const option of ['--streams 1', '']) {
+    for (const option of ['--streams 1', '--streams 4', '']) {
       const copy = await server.createDatabase();
       const [from, to] = [await openRelay(source, 0, BYTES_PER_SECOND), await openRelay(copy, 0, BYTES_PER_SECOND)];
       seconds.push((await run(from.url, to.url, option)).seconds);
@@ -37,8 +37,9 @@ try {
       for (const relay of [from, to]) relay.close();
       await copy.drop();
     }
-    const [one = 0, several = 0] = seconds;
-    console.log(`| ${name} | ${one.toFixed(1)} s | ${several.toFixed(1)} s | ${(one / several).toFixed(1)}× |`);
+    const [one = 0, ...others] = seconds;
+    const cells = others.map((several) => `${several.toFixed(1)} s, ${(one / several).toFixed(1)}×`);
+    console.log(`| ${name} | ${one.toFixed(1)} s | ${cells.join(' | ')} |`);
   }
 } finally {
   await Promise.all([postgres.stop(), mysql.stop()]);

@@ -1,5 +1,5 @@
 // Counts the bytes that a Portal sends for a copy of the shop that was killed at 85%, beside those of a full copy.
-// Run "npm run build", then "npx jiti bench/resume.ts [SCALE]".
+// Run "npm run build", then "npx jiti bench/resume.ts [SCALE [OPTION...]]".
 import { createCli, freePort, absentDatabase, startServer, type TestDatabase } from '../test-support/index.ts';
 import { openRelay } from '../test-support/relay.ts';
 import { openRunFolder } from '../test-support/scratch.ts';
@@ -7,9 +7,9 @@ import { differences, fingerprint } from './fingerprint.ts';
 import { shopChanges } from './shop-changes.ts';
 import { loadShop } from './shop.ts';
 
-const [scale = 1] = process.argv.slice(2).map(Number);
-/** Of each connection. The Portal compresses its rows. */
-const BYTES_PER_SECOND = 7e5 * scale;
+const [scale, options] = [Number(process.argv[2] ?? 1), process.argv.slice(3)];
+/** Of each connection. */
+const BYTES_PER_SECOND = 4e6 * scale;
 const [CUT, TRANSACTIONS] = [0.85, 1000 * scale];
 
 openRunFolder();
@@ -26,7 +26,7 @@ const link = await openRelay({ url: `portal://127.0.0.1:${port}/Shop` }, 0, BYTE
 
 /** The bytes in both directions, and the time. The command is killed once it has taken `most`. */
 async function transfer(to: TestDatabase, most = Infinity) {
-  const { child, done } = cli.start(['transfer', '--from', link.url, '--to', to.url, '--quiet']);
+  const { child, done } = cli.start(['transfer', '--from', link.url, '--to', to.url, '--quiet', ...options]);
   const [start, count] = [performance.now(), { bytes: 0 }];
   link.tap = (chunk) => void ((count.bytes += chunk.length) >= most && child.kill('SIGKILL'));
   const { status, stderr } = await done;

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { createDatabase, missing } from '../test-support/index.ts';
+import { openRelay } from '../test-support/relay.ts';
 import { expect, test } from './fixtures.ts';
 import { checkLooks } from './looks.ts';
-import { button, field, fillEnds, openPanel, transferNow } from './steps.ts';
+import { button, field, fillEnds, openPanel, storeAs, transferNow } from './steps.ts';
 
 test.skip(missing('postgres', 'sqlite'), 'needs PostgreSQL');
 
@@ -79,4 +80,25 @@ test('the Plan and the result name the views, unless only tables are wanted', as
   expect(readFileSync(await download.path(), 'utf8')).toContain(
     'no translation.\nCREATE VIEW odd AS SELECT typeof(v) FROM t',
   );
+});
+
+test('streams and a rate limit are stored with a definition, and hold for its run', async ({ app: { page } }) => {
+  const [from, to] = [await createDatabase('postgres'), await createDatabase('sqlite')];
+  await from.exec('CREATE TABLE a AS SELECT 1 AS n; CREATE TABLE b AS SELECT 2 AS n; CREATE TABLE c AS SELECT 3 AS n');
+  const link = await openRelay(from);
+  let readers = 0;
+  link.tap = (chunk) => void (chunk.includes('SET TRANSACTION SNAPSHOT') && readers++);
+  await fillEnds(page, link.url, to.url);
+  await openPanel(page, 'Options');
+  await field(page, 'Streams').fill('1');
+  await field(page, 'Rate Limit (MB a second)').fill('2.01');
+  await checkLooks(page, 'streams');
+  const stored = page.waitForRequest((request) => request.postData()?.includes('"Spared"') === true);
+  await storeAs(page, 'Spared');
+  expect((await stored).postData()).toMatch(/"streams":1\b.*"maxBytesPerSecond":2010000[,}]/);
+  await transferNow(page, 1);
+  expect([readers, await to.query('SELECT * FROM a, b, c')]).toEqual([1, ['1|2|3']]);
+  await openPanel(page, 'Options');
+  await expect(field(page, 'Rate Limit (MB a second)')).toHaveValue('2.01');
+  link.close();
 });

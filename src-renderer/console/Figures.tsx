@@ -40,6 +40,7 @@ export function Figures({ run }: { run: LiveRun }): ReactNode {
   const figures = {
     [active || run.result ? 'Rows' : 'Rows read']: formatNumber(run.rows),
     ...(changes && Object.fromEntries(changeLabels.map(([count, label]) => [label, formatNumber(changes[count])]))),
+    ...(run.result?.resumedRows && { 'Resumed with': formatNumber(run.result.resumedRows) }),
     'Rows a second': formatNumber(rate(run, now)),
     Elapsed: formatSeconds(elapsedSeconds(run, now)),
     ...(!active && { Size: formatBytes(run.bytes) }),

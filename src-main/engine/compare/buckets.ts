@@ -1,4 +1,5 @@
 /** Digests rows into buckets, as `digests.ts` describes. Both ends of a comparison run this same code. */
+import { DataPortalError } from '../../../src-shared/errors.ts';
 import { NULL_FIELD, exactBatch, keepRows } from '../rows/codec.ts';
 import { significantEnd } from '../rows/hashes.ts';
 import type { Batch, ReadRequest } from '../source.ts';
@@ -10,6 +11,7 @@ const [TAB, NEWLINE, SPACE, ZERO, ONE, LETTER_F, LETTER_T] = [9, 10, 32, 48, 49,
 
 /** The tables whose digests are kept for further questions, at up to 4 MB each. */
 const KEPT_TABLES = 16;
+const MOST_SAMPLES = 1 << 20;
 
 /** Brings one row after another into the form in which it is hashed. */
 class RowForm {
@@ -149,7 +151,8 @@ export function digestsOf(read: (request: ReadRequest) => AsyncIterable<Batch>):
         (position, isLastOfBatch) => isLastOfBatch || position % step === 0,
         (place, position) => {
           last = place;
-          if (position % step === 0) words.push(place);
+          if (position % step === 0 && words.push(place) > MOST_SAMPLES)
+            throw new DataPortalError('failed', 'The table has too many rows for so close a sample.');
         },
       );
       return { rows, words: Int32Array.from([...words, last]) };

@@ -1,5 +1,5 @@
 /** Picks rows by their positions. No source promises an order, so each such read is checked against the first. */
-import { createHash } from 'node:crypto';
+import { createHash, hash } from 'node:crypto';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { keepRows } from '../rows/codec.ts';
 import type { Batch, ReadRequest } from '../source.ts';
@@ -13,12 +13,12 @@ export class RowOrders {
 
   /** All rows. It throws after the last if an earlier read had them in another order. */
   async *record(request: ReadRequest): AsyncGenerator<Batch> {
-    const [name, hash] = [JSON.stringify(request), createHash('sha256')];
+    const [name, all] = [hash('sha256', JSON.stringify(request)), createHash('sha256')];
     for await (const batch of this.read(request)) {
-      hash.update(batch.data);
+      all.update(batch.data);
       yield batch;
     }
-    const order = hash.digest('base64');
+    const order = all.digest('base64');
     if ((this.orders.get(name) ?? order) !== order)
       throw new DataPortalError('failed', 'The source gives its rows in another order each time.');
     this.orders.set(name, order);

@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
@@ -7,6 +8,7 @@ import { copy, databaseWith, engine, failureOf, numbers, transferOf } from '../.
 import { connections } from '../../connectors/endpoints.ts';
 import { decodeRows } from '../rows/codec.ts';
 import { inSession } from './session.ts';
+import { SharedBatches } from './shared-batches.ts';
 import { SlicedRead } from './sliced-read.ts';
 
 const servers = ['postgres', 'mysql'] as const;
@@ -60,6 +62,17 @@ test('any number of readers gives each batch once, and all of them stop when the
     },
   );
   await fc.assert(property, { seed: 21 });
+});
+
+test('a loader that joins late gets the batches until it has had as much as the first', async () => {
+  const shared = new SharedBatches(
+    (async function* () {
+      for (let at = 0; at < 10; at++) yield await setImmediate({ data: Buffer.of(at), rows: 1 });
+    })(),
+  );
+  const [first, late] = [{ bytes: 4 }, { bytes: 0 }];
+  await Promise.all([first, late].map((loader) => Readable.from(shared.take(loader, () => false)).toArray()));
+  expect([first.bytes, late.bytes]).toEqual([7, 7]);
 });
 
 describe.skipIf(missing(...servers, 'sqlite'))('a large table', () => {

@@ -8,10 +8,11 @@ import { tableKey } from '../../../src-shared/schema.ts';
 import type { Destination, StageRequest, Staged } from '../destination.ts';
 import type { Planning } from '../plan/plan.ts';
 import { type TablePlan, conditionsOf } from '../plan/types.ts';
-import type { Checkpoints } from '../resume/checkpoints.ts';
+import { type Checkpoints, SLOW_BYTES_PER_SECOND } from '../resume/checkpoints.ts';
 import { BATCH_BYTES } from '../rows/codec.ts';
 import type { Batch } from '../source.ts';
 import { SAMPLE_MS, idleMs } from './headroom.ts';
+import { type Loader, SharedBatches } from './shared-batches.ts';
 import type { SlicedRead } from './sliced-read.ts';
 
 const ROWS_PER_SLICE = 2500;
@@ -37,33 +38,6 @@ export function sliceCount(plan: TablePlan, { snapshot, destination, transfer }:
 
 function freeOf(limit: LimitFunction): number {
   return limit.pendingCount > 0 ? 0 : limit.concurrency - limit.activeCount;
-}
-
-/** Hands one stream's batches to whichever loader asks next, and measures how long they all wait for it. */
-class SharedBatches {
-  bytes = 0;
-  isStopped = false;
-  private askers = 0;
-  private waitedMs = 0;
-  private since = 0;
-
-  constructor(private readonly batches: AsyncIterator<Batch>) {}
-
-  get sourceMs(): number {
-    return this.waitedMs + (this.askers > 0 ? performance.now() - this.since : 0);
-  }
-
-  async *take(isEnough = (): boolean => false): AsyncGenerator<Batch> {
-    while (!this.isStopped && !isEnough()) {
-      if (this.askers++ === 0) this.since = performance.now();
-      const next = await this.batches.next().finally(() => {
-        if (--this.askers === 0) this.waitedMs += performance.now() - this.since;
-      });
-      if (next.done) return void (this.isStopped = true);
-      this.bytes += next.value.data.length;
-      yield next.value;
-    }
-  }
 }
 
 interface ChunkedTable extends Slots {
@@ -103,18 +77,24 @@ function watchPace(shared: SharedBatches, see: (pace: Pace) => void): NodeJS.Tim
 /** Stages a table in one piece, unless more connections would speed it up or the run has become long. */
 export async function stageInChunks(table: ChunkedTable): Promise<Staged> {
   const { destination, request, read, reading, writing, checkpoints } = table;
-  const shared = new SharedBatches(table.batches);
+  let timer: NodeJS.Timeout | undefined;
+  // The wait for the first rows says nothing of either end's pace.
+  const shared = new SharedBatches(table.batches, () => (timer ??= read && watchPace(shared, widen)));
   const [loaders, failures] = [[] as Promise<void>[], [] as unknown[]];
   let [staged, isWide] = [table.staged, false];
 
-  const chunk = (isEnough = (): boolean => false): AsyncIterable<Batch> => {
+  const chunk = (loader: Loader, isEnough = (): boolean => false): AsyncIterable<Batch> => {
     const [since, bytes] = [performance.now(), shared.bytes];
-    return shared.take(() => shared.bytes - bytes >= BATCH_BYTES && (isEnough() || Boolean(checkpoints?.isDue(since))));
+    return shared.take(
+      loader,
+      () => shared.bytes - bytes >= BATCH_BYTES && (isEnough() || Boolean(checkpoints?.isDue(since))),
+    );
   };
   const loadChunks = async (): Promise<void> => {
+    const loader = { bytes: 0 };
     try {
       while (staged && !shared.isStopped) {
-        await staged.append?.(chunk());
+        await staged.append?.(chunk(loader));
         await checkpoints?.reach(request, staged);
       }
     } catch (error) {
@@ -131,16 +111,18 @@ export async function stageInChunks(table: ChunkedTable): Promise<Staged> {
       for (let free = Math.min(freeOf(reading), read.remaining); free > 0; free--) void reading(() => read.addReader());
     // Between its chunks a table has readers but no loader, so another table's loader could wait for those for ever.
     const isAlone = writing.activeCount === 1 && freeOf(writing) > 0;
-    if (isWide || !isAlone || 1 - sourceShare < SLOW_SHARE || shared.bytes < BATCH_BYTES) return;
+    // A slow destination shows only once the system's buffers hold megabytes for it, which must drain before a second
+    // loader can start. So where the rows come slowly anyway, the loaders join with the readers.
+    const needsLoaders = 1 - sourceShare >= SLOW_SHARE || rate < SLOW_BYTES_PER_SECOND;
+    if (isWide || !isAlone || !needsLoaders) return;
     isWide = destination.chunks?.areWorthIt(request, rate) ?? false;
     addLoaders();
   };
 
-  const timer = read && watchPace(shared, widen);
   try {
     staged ??= await destination.stage(
       request,
-      chunk(() => isWide),
+      chunk({ bytes: 0 }, () => isWide),
     );
     await checkpoints?.reach(request, staged);
     if (!shared.isStopped) addLoaders();

@@ -12,19 +12,21 @@ export class SlicedRead {
   private readonly waiting: (() => void)[] = [];
   private readonly readers = new Set<Promise<void>>();
   private started = 0;
+  private isOpen = false;
 
   constructor(
     private readonly read: (slice: Slice) => AsyncIterable<Batch>,
     private readonly count: number,
   ) {}
 
-  /** The slices that no reader has begun. */
+  /** The slices that no reader has begun. There are none to take before `batches` has started, which ends the readers. */
   get remaining(): number {
-    return this.output.destroyed ? 0 : this.count - this.started;
+    return this.output.destroyed || !this.isOpen ? 0 : this.count - this.started;
   }
 
   /** Starts the first reader. It ends once every reader has let go of its connection. */
   async *batches(): AsyncGenerator<Batch> {
+    this.isOpen = true;
     try {
       void this.addReader();
       yield* this.output;

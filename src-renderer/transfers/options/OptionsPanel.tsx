@@ -110,7 +110,7 @@ export function OptionsPanel({ transfer, edit }: PanelProps): ReactNode {
         min={0.01}
         allowNegative={false}
         value={transfer.maxBytesPerSecond === undefined ? '' : transfer.maxBytesPerSecond / 1e6}
-        onValueChange={({ floatValue }) => edit({ maxBytesPerSecond: floatValue && floatValue * 1e6 })}
+        onValueChange={({ floatValue }) => edit({ maxBytesPerSecond: floatValue && Math.round(floatValue * 1e6) })}
       />
     </FieldGrid>
   );

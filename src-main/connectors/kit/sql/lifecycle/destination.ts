@@ -1,5 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { type DataPortalError, isKind } from '../../../../../src-shared/errors.ts';
+import { isKind } from '../../../../../src-shared/errors.ts';
 import type { Note } from '../../../../../src-shared/report.ts';
 import {
   type Column,
@@ -24,16 +23,16 @@ import type { Batch } from '../../../../engine/source.ts';
 import { type Dialect, firstRowSql } from '../dialect.ts';
 import { mergedRowsSql } from '../merging.ts';
 import { batchColumns, selectionSql } from '../reading.ts';
-import { LOCK_TABLE, STAGING_PREFIX, StagingNames, isBookkeeping, lockError } from '../staging.ts';
+import { LOCK_TABLE, STAGING_PREFIX, StagingNames, isBookkeeping } from '../staging.ts';
 import type { SqlRunner, StagedTable, TextTable } from './contracts.ts';
 import type { SwapContext } from './executors.ts';
 import { type Shelf, type Sparing, SqlKeptStaging } from './kept-staging.ts';
 import { LedgerStore } from './ledger-store.ts';
+import { patience } from './patience.ts';
 import { SwapPlan } from './swap-plan.ts';
 
 /** How long tidying waits for a lock, such as one that a stopped statement still holds. */
 const TIDY_WAIT_MS = 10_000;
-const RETRY_PAUSE_MS = 50;
 
 /** The names that are taken in a destination. */
 export interface Names extends Pick<Inventory, 'keyNames'> {
@@ -291,29 +290,12 @@ export abstract class SqlDestination<
       [...this.staged.values()],
       Date.now() + request.lockTimeoutMs,
     ];
-    let gaveUp: DataPortalError | undefined;
-    // Readers queue behind a statement that waits for a lock. So a vendor waits only briefly, and they get through here.
-    const patiently = async <Result>(work: () => Promise<Result>): Promise<Result> => {
-      for (;;) {
-        try {
-          return await work();
-        } catch (error) {
-          const next = this.afterSwapError(error);
-          if (next === 'fail' || error === gaveUp) throw error;
-          await sql.rollback();
-          if (next === 'locked' || Date.now() >= deadline) {
-            const tables = [...request.drop, ...staged.map((each) => each.request.table)];
-            gaveUp = lockError(
-              request.lockTimeoutMs,
-              (await this.holders?.(session, tables).catch(() => [])) ?? [],
-              error,
-            );
-            throw gaveUp;
-          }
-          await sleep(RETRY_PAUSE_MS);
-        }
-      }
-    };
+    const tables = [...request.drop, ...staged.map((each) => each.request.table)];
+    const patiently = patience({
+      ...{ sql, deadline, timeoutMs: request.lockTimeoutMs },
+      afterError: (error) => this.afterSwapError(error),
+      holders: async () => (await this.holders?.(session, tables).catch(() => [])) ?? [],
+    });
     return this.swap(session, {
       ...{ request, staged, sql, deadline, patiently, decide },
       ledger: this.ledger(session, this.ledgerRef.schema),
