@@ -1,23 +1,37 @@
 // Times each kind of transfer through each interface. Run "npm run build", then "npx jiti bench/paths.ts [SCALE]".
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { utils, write } from '@e965/xlsx';
 import { withSession } from '../e2e/session.ts';
 import { button, field, openPanel, rowsOf } from '../e2e/steps.ts';
+import type * as Library from '../src-main/shells/library/index.ts';
+import { cliPath } from '../test-support/cli.ts';
 import { absentDatabase, freePort, scratchFolder, type TestDatabase, type Vendor } from '../test-support/index.ts';
 import { setUp, withQuery } from '../test-support/listener.ts';
 import { startAgent } from './agent.ts';
 import { loadShop } from './shop.ts';
 
 const scale = Number(process.argv[2] ?? 0.25);
+const library = (await import(join(dirname(cliPath), 'library.js'))) as typeof Library;
 const [listener, portal] = [await freePort(), await freePort()];
+
+type TransferOptions = Pick<
+  Parameters<typeof Library.transfer>[0],
+  'tables' | 'mode' | 'cursor' | 'verify' | 'toSchema' | 'names'
+>;
+
+/** The same options, as the command line spells them. */
+function flagsOf({ tables = [], verify, ...others }: TransferOptions): string[] {
+  const named = Object.entries(others).flatMap(([name, value]) => [`--${name.replace('toS', 'to-s')}`, value]);
+  return [...tables.flatMap((table) => ['--table', table]), ...(verify ? ['--verify'] : []), ...named];
+}
 
 interface Path {
   name: string;
   from: string;
   to: Vendor;
-  options?: string[];
+  options?: TransferOptions;
   /** It is timed on a destination that it has filled before. */
   again?: boolean;
 }
@@ -42,7 +56,12 @@ await withSession(
     await setUp(cli, 'portal', 'http', '--on', '--port', String(portal));
     const agent = await startAgent(await setUp(cli, 'agents', 'add', 'Plant', '--source', 'Shop'), shop);
 
-    const orders = ['--table', 'orders', '--mode'];
+    const fileOf = async (extension: string) => {
+      const file = join(scratchFolder(), `orders.${extension}`);
+      await setUp(cli, 'transfer', '--from', shop.url, '--to', file, '--table', 'orders');
+      return file;
+    };
+    const tables = ['orders'];
     const paths: Path[] = [
       { name: 'MariaDB → PostgreSQL', from: shop.url, to: 'postgres' },
       { name: 'MariaDB → SQLite', from: shop.url, to: 'sqlite' },
@@ -51,13 +70,18 @@ await withSession(
       { name: 'SQLite → SQLite', from: inSqlite.url, to: 'sqlite' },
       { name: 'through a Portal', from: `portal://127.0.0.1:${portal}/Shop`, to: 'postgres' },
       { name: 'through an agent', from: 'agent://Plant/Shop', to: 'postgres' },
-      { name: 'with `--verify`', from: shop.url, to: 'postgres', options: ['--verify'] },
-      { name: 'upsert of `orders`', from: shop.url, to: 'postgres', options: [...orders, 'upsert'], again: true },
+      { name: 'with `--verify`', from: shop.url, to: 'postgres', options: { verify: true } },
+      { name: 'with rules', from: shop.url, to: 'postgres', options: { toSchema: 'shop', names: 'snake' } },
+      { name: 'sync', from: shop.url, to: 'postgres', options: { mode: 'sync' }, again: true },
+      { name: '`replace-rows`', from: shop.url, to: 'postgres', options: { mode: 'replace-rows' }, again: true },
+      { name: 'upsert of `orders`', from: shop.url, to: 'postgres', options: { tables, mode: 'upsert' }, again: true },
       {
         ...{ name: 'incremental `orders`', from: shop.url, to: 'postgres', again: true },
-        options: [...orders, 'incremental', '--cursor', 'placed_at'],
+        options: { tables, mode: 'incremental', cursor: 'placed_at' },
       },
       { name: 'Excel', from: workbook(Math.ceil(400_000 * scale)), to: 'postgres' },
+      { name: '`orders` in Parquet', from: await fileOf('parquet'), to: 'postgres' },
+      { name: '`orders` in JSON Lines', from: await fileOf('jsonl'), to: 'postgres' },
     ];
 
     /** Each gets ready to run the definition, and gives the step that is timed. */
@@ -86,20 +110,22 @@ await withSession(
       },
     };
 
-    const names = Object.keys(interfaces);
+    const names = [...Object.keys(interfaces), 'library'];
     console.log(`| path | ${names.join(' | ')} |\n|${' --- |'.repeat(names.length + 1)}`);
-    for (const [number, { name, from, to: vendor, options = [], again }] of paths.entries()) {
+    for (const [number, { name, from, to: vendor, options = {}, again }] of paths.entries()) {
       const cells = [];
-      for (const [way, prepare] of Object.entries(interfaces)) {
+      // An agent's source needs its hub, which the library lacks.
+      for (const way of from.startsWith('agent:') ? names.slice(0, -1) : names) {
         const [definition, to]: [string, TestDatabase] = [`Path ${number} ${way}`, absent(vendor)];
-        const transfer = ['--from', from, '--to', to.url, ...options];
-        await setUp(cli, 'definitions', 'add', definition, ...transfer, '--no-password');
-        if (again) await setUp(cli, 'run', definition);
-        const run = await prepare(definition);
+        const [ends, prepare] = [['--from', from, '--to', to.url], interfaces[way]];
+        const call = () => library.transfer({ from, to: to.url, ...options });
+        await setUp(cli, 'definitions', 'add', definition, ...ends, ...flagsOf(options), '--no-password');
+        if (again) await (prepare ? setUp(cli, 'run', definition) : call());
+        const run = (await prepare?.(definition)) ?? call;
         const start = performance.now();
         await run();
         cells.push(`${((performance.now() - start) / 1000).toFixed(2)} s`);
-        await setUp(cli, 'verify', '--from', from, '--to', to.url, ...(again ? orders.slice(0, 2) : []));
+        await setUp(cli, 'verify', ...ends, ...flagsOf(options));
         await to.drop();
       }
       console.log(`| ${name} | ${cells.join(' | ')} |`);
