@@ -322,6 +322,8 @@ export interface Destination {
    * any other writer, it waits as long as a commit would instead.
    */
   begin(lockTimeoutMs: number): Promise<boolean>;
+  /** Offers a table of about so many rows. Those that it takes may be staged, one at a time, beside its `streams`. */
+  takeAside?(request: StageRequest, rows: number): boolean;
   /** Announces every table of the run, before the first is staged. */
   prepare(tables: StageRequest[]): Promise<void>;
   /**

@@ -23,6 +23,7 @@ import { execPatiently } from './locks.ts';
 import { listObjects, objectIdentity } from './objects/list.ts';
 import { readRows } from './reader.ts';
 import { FolderShelf } from './shelf.ts';
+import { Sideline } from './sideline.ts';
 import { BORROWED, StagedTable } from './staged.ts';
 import { REAL_DIGITS, isUsualType, limitOf, logicalType, typeFor } from './types.ts';
 
@@ -97,6 +98,7 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
     stop: (): Promise<void> => this.stop(),
   };
   private readonly shelf: FolderShelf;
+  private readonly sideline: Sideline;
   private db?: Database;
   private readonly closing = new AbortController();
   private isInPlace = false;
@@ -111,6 +113,7 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
     super();
     this.fingerprint = fileFingerprint(path);
     this.keepOn((this.shelf = new FolderShelf(path, this.names)));
+    this.sideline = new Sideline(this.shelf.folder, this.names);
   }
 
   async describe(tables: TableRef[]): Promise<Table[]> {
@@ -126,6 +129,10 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
         return { ...table, columns: columns.filter(({ implicit }) => !implicit), rowNumber };
       });
     });
+  }
+
+  takeAside(request: StageRequest, rows: number): boolean {
+    return this.sideline.accept(this.db as Database, request, rows);
   }
 
   protected control(): Promise<Session> {
@@ -203,7 +210,11 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
 
   protected newStagedTable(request: StageRequest): Promise<StagedTable> {
     return this.using(
-      (db) => new StagedTable(db, this.isInPlace ? 'main' : STAGING, request, this.closing.signal, this.lender),
+      (db) =>
+        new StagedTable(db, this.isInPlace ? 'main' : STAGING, request, this.closing.signal, {
+          lender: this.lender,
+          sideline: this.sideline,
+        }),
     );
   }
 
@@ -221,8 +232,9 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
         // readers out, and this mode keeps its lock.
         db.pragma('main.locking_mode = EXCLUSIVE');
         await execPatiently(db, 'COMMIT', context.request.lockTimeoutMs, signal);
-        // The next transaction would write to it too.
-        if (this.lender) db.exec(`DETACH ${BORROWED}`);
+        // The next transaction would write to the files that rows were copied from.
+        const attached = `SELECT name FROM pragma_database_list WHERE name NOT IN ('main', 'temp', '${STAGING}')`;
+        for (const name of db.prepare<[], string>(attached).pluck().all()) db.exec(`DETACH ${name}`);
         db.exec('BEGIN IMMEDIATE; PRAGMA main.locking_mode = NORMAL');
       }
       return swapInTransaction(context, () => new Swap(db, context, isInPlace));
@@ -257,6 +269,7 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
     this.closing.abort(cancelled());
     if (this.db?.inTransaction) this.shelf.clear(this.spares);
     this.db?.close();
+    this.sideline.clear();
     return Promise.resolve();
   }
 

@@ -28,7 +28,7 @@ async function* rowsOf(path: string): AsyncGenerator<Batch> {
 }
 
 export class FolderShelf implements Shelf<StagedTable> {
-  private readonly folder: string;
+  readonly folder: string;
 
   constructor(
     databasePath: string,

@@ -1,4 +1,4 @@
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
 import type { Note, RowChanges } from '../../../../src-shared/report.ts';
 import type { Index, Table, TableRef } from '../../../../src-shared/schema.ts';
@@ -16,6 +16,7 @@ import { createIndex, createNamedTable } from './ddl.ts';
 import { dialect, syntax } from './dialect.ts';
 import { readRows } from './reader.ts';
 import { ROWID_NAMES } from './rowids.ts';
+import type { Sideline } from './sideline.ts';
 import { isVirtual, showsRowid } from './virtual.ts';
 import { Writer } from './writer.ts';
 
@@ -37,14 +38,16 @@ export class StagedTable implements Staged {
   private readonly notes: Note[] = [];
   /** The indexes that the table's own statement does not declare. */
   private unbuilt: Index[] = [];
+  /** Those of them that were copied with the rows. */
+  private readonly builtEarly: Index[] = [];
 
   constructor(
     private readonly db: Database,
     private readonly schema: string,
     readonly request: StageRequest,
     private readonly signal: AbortSignal,
-    /** The file that the borrowed one is a copy of. */
-    private readonly lender: string,
+    /** `lender` is the file that the borrowed one is a copy of. */
+    private readonly others: { lender: string; sideline: Sideline },
   ) {
     this.table = { ...request.table };
     this.sql = `${schema}.${doubleQuoted(this.table.name)}`;
@@ -55,8 +58,8 @@ export class StagedTable implements Staged {
   }
 
   private async fill(batches: AsyncIterable<Batch>): Promise<void> {
-    const { db, table, sql } = this;
-    db.exec(`DROP TABLE IF EXISTS ${sql}`);
+    const { table, sql } = this;
+    await this.drop(`TABLE IF EXISTS ${sql}`);
     const refusal = isVirtual(table) && this.createVirtual() ? undefined : this.attempt(() => this.create());
     if (refusal) {
       this.notes.push(
@@ -67,22 +70,29 @@ export class StagedTable implements Staged {
       this.create();
     }
     if (this.request.lent) return this.fillFromLoan(this.request.lent);
-    await this.write(batches);
+    await (this.others.sideline.claim(table) ? this.fillAside(batches) : this.write(batches));
   }
 
   append(batches: AsyncIterable<Batch>): Promise<void> {
-    return guarded(this.db.name, () => this.write(batches));
+    return guarded(this.db.name, async () => {
+      // Further rows load quicker without them, and may break a unique one.
+      for (const index of this.builtEarly.splice(0)) {
+        await this.drop(`INDEX ${this.schema}.${doubleQuoted(index.name)}`);
+        this.unbuilt.push(index);
+      }
+      await this.write(batches);
+    });
   }
 
   /** Deletes the rows whose key is in another staged table, and drops that. Gives their number. */
   remove(keys: StagedTable): Promise<number> {
     const { db } = this;
     const list = nameSequence(dialect, keys.request.columns);
-    return guarded(db.name, () => {
+    return guarded(db.name, async () => {
       const { changes } = db
         .prepare(`DELETE FROM ${this.sql} WHERE (${list}) IN (SELECT ${list} FROM ${keys.sql})`)
         .run();
-      db.exec(`DROP TABLE ${keys.sql}`);
+      await this.drop(`TABLE ${keys.sql}`);
       return changes;
     });
   }
@@ -138,7 +148,6 @@ export class StagedTable implements Staged {
     );
   }
 
-  /** The source's own indexes are made first, so that they are copied with the rows. */
   private async fillFromLoan({ name }: TableRef): Promise<void> {
     const { db, schema, table, sql, request } = this;
     const size = (): number =>
@@ -148,17 +157,41 @@ export class StagedTable implements Staged {
     await setImmediate();
     this.signal.throwIfAborted();
     const before = size();
-    const comesLater = (index: Index): boolean =>
-      !copiesAsStored(table) || Boolean(request.additions?.some((part) => part.name === index.name));
-    this.unbuilt = this.unbuilt.filter(
-      (index) => comesLater(index) || this.attempt(() => createIndex(db, schema, table, index)),
-    );
+    this.buildEarly((index) => copiesAsStored(table) && !request.additions?.some((part) => part.name === index.name));
     try {
       this.rows = copyRows(db, table, sql, `${BORROWED}.${doubleQuoted(name)}`);
     } catch (error) {
-      throw resultCode(error).startsWith('CORRUPT') ? translate(error, this.lender) : error;
+      throw resultCode(error).startsWith('CORRUPT') ? translate(error, this.others.lender) : error;
     }
     this.bytes = size() - before;
+  }
+
+  private async fillAside(batches: AsyncIterable<Batch>): Promise<void> {
+    const { db, table, sql, request } = this;
+    const side = { table, columns: request.columns, sourceTypes: request.sourceTypes };
+    const { schema, built } = await this.others.sideline.load(db, side, batches);
+    this.buildEarly(({ name }) => built.includes(name));
+    this.rows = copyRows(db, table, sql, `${schema}.${doubleQuoted(table.name)}`);
+  }
+
+  /** Makes indexes on the empty table, which are then copied with its rows. */
+  private buildEarly(isCopied: (index: Index) => boolean): void {
+    const { db, schema, table } = this;
+    for (const index of this.unbuilt.filter(isCopied))
+      if (!this.attempt(() => createIndex(db, schema, table, index))) this.builtEarly.push(index);
+    this.unbuilt = this.unbuilt.filter((index) => !this.builtEarly.includes(index));
+  }
+
+  /** SQLite drops nothing while another table is being read back. */
+  private async drop(what: string): Promise<void> {
+    for (;;) {
+      try {
+        return void this.db.exec(`DROP ${what}`);
+      } catch (error) {
+        if (resultCode(error) !== 'LOCKED') throw error;
+        await sleep(10, undefined, { signal: this.signal });
+      }
+    }
   }
 
   private create(): void {

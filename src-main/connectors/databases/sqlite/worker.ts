@@ -2,10 +2,12 @@
 import { randomUUID } from 'node:crypto';
 import { renameSync, rmSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
+import type { Batch } from '../../../engine/source.ts';
 import { sqliteDriver } from '../../../platform/sqlite-driver.ts';
 import { type TaskContext, serveTasks } from '../../../platform/threads.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
-import { openDatabase } from './connection.ts';
+import { guarded, openDatabase } from './connection.ts';
+import type { SideFile, SideTable } from './side-file.ts';
 import { type Sweep, work } from './sweep.ts';
 
 /** Replaces the file `to` with a copy of these tables of `from`, in one step. */
@@ -62,7 +64,22 @@ async function count(
   }
 }
 
-const tasks = { publish, sweep, count };
+let file: SideFile | undefined;
+
+const withSideFile = <Result>(work: (file: SideFile) => Result): Promise<Result> =>
+  guarded(file?.db.name ?? '', () => work(file as SideFile));
+
+const sideTasks = {
+  async openSide({ path, side }: { path: string; side: SideTable }): Promise<void> {
+    const { SideFile: Opened } = await import('./side-file.ts');
+    file = await guarded(path, () => new Opened(path, side));
+  },
+  writeSide: (batch: Batch): Promise<void> => withSideFile((open) => open.write(batch)),
+  finishSide: (): Promise<string[]> => withSideFile((open) => open.finish()),
+  closeSide: (): void => void file?.db.close(),
+};
+
+const tasks = { publish, sweep, count, ...sideTasks };
 
 export type SqliteTasks = typeof tasks;
 

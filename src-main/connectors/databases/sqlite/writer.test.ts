@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { shortNumber } from './writer.ts';
+import { NumberScanner } from './writer.ts';
 
-const within = (field: string) => shortNumber(`7\t${field}\t9`, 2, 2 + field.length);
+const within = (field: string) => new NumberScanner().read(`7\t${field}\t9`, 2);
 
 test('a short number is the very real that its text stands for, and a long one is left alone', () => {
   fc.assert(

@@ -1,7 +1,8 @@
+import { isAscii } from 'node:buffer';
 import type { Database, Statement } from 'better-sqlite3';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column, LogicalType } from '../../../../src-shared/schema.ts';
-import { BYTES_MARK, decodeField, linesOf } from '../../../engine/rows/codec.ts';
+import { BYTES_MARK, NULL_FIELD, decodeField, linesOf } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { trimFraction } from '../../../engine/values/times.ts';
 import { hasClock } from '../../../engine/values/types.ts';
@@ -53,25 +54,31 @@ function respelling(bind: Binder | undefined, column: Column, source?: LogicalTy
   return bind ? (value) => bind(trimFraction(value)) : trimFraction;
 }
 
-const [MINUS, POINT, ZERO] = [45, 46, 48];
+const [TAB, NEWLINE, MINUS, POINT, ZERO, LETTER_N, BACKSLASH] = [9, 10, 45, 46, 48, 78, 92];
 const POWERS = Array.from({ length: REAL_DIGITS }, (_, power) => Number(`1e${power}`));
 
 /**
  * Reads a plain number of few digits where it stands, and gives NaN for any other. Its digits and the power of ten are
  * both exact as reals, so their quotient is rounded as the text would be.
  */
-export function shortNumber(text: string, start: number, end: number): number {
-  if (end - start > REAL_DIGITS) return NaN;
-  const isNegative = text.charCodeAt(start) === MINUS;
-  let digits = 0;
-  let places = 0;
-  for (let at = isNegative ? start + 1 : start; at < end; at++) {
-    const code = text.charCodeAt(at);
-    if (code >= ZERO && code <= ZERO + 9) digits = digits * 10 + code - ZERO;
-    else if (code === POINT) places = end - at - 1;
-    else return NaN;
+export class NumberScanner {
+  /** Where the last number's field ends. */
+  end = 0;
+
+  read(text: string, start: number): number {
+    const isNegative = text.charCodeAt(start) === MINUS;
+    let digits = 0;
+    let point = -1;
+    let at = isNegative ? start + 1 : start;
+    for (let code; (code = text.charCodeAt(at)) !== TAB && code !== NEWLINE; at++) {
+      if (code >= ZERO && code <= ZERO + 9) digits = digits * 10 + code - ZERO;
+      else if (code === POINT) point = at;
+      else return NaN;
+    }
+    if (at - start > REAL_DIGITS) return NaN;
+    this.end = at;
+    return (isNegative ? -digits : digits) / (POWERS[point < 0 ? 0 : at - point - 1] as number);
   }
-  return (isNegative ? -digits : digits) / (POWERS[places] as number);
 }
 
 /** Whether the column's affinity makes of a real whatever its binder would give. */
@@ -119,26 +126,31 @@ export class Writer {
       };
       return this.statement(1).run(...fieldsOf(data).map(bound)).changes;
     }
-    const text = data.toString();
+    const text = data.toString(isAscii(data) ? 'latin1' : 'utf8');
     const last = binders.length - 1;
+    const scanner = new NumberScanner();
     let [at, taken] = [0, 0];
     let backslash = text.indexOf('\\');
     for (let left = rows; left > 0;) {
       const count = left >= this.rowsPerInsert ? this.rowsPerInsert : 1;
       const values = new Array<Bound>(count * binders.length);
       for (let place = 0, column = 0; place < values.length; place++, column = column === last ? 0 : column + 1) {
-        const end = text.indexOf(column === last ? '\n' : '\t', at);
-        const number = numeric[column] ? shortNumber(text, at, end) : NaN;
-        if (Number.isNaN(number)) {
-          let value: string | null = text.slice(at, end);
-          if (backslash >= 0 && backslash < end) {
-            value = decodeField(value);
-            backslash = text.indexOf('\\', end);
-          }
+        const number = numeric[column] ? scanner.read(text, at) : NaN;
+        if (!Number.isNaN(number)) {
+          values[place] = number;
+          at = scanner.end + 1;
+        } else if (text.charCodeAt(at) === BACKSLASH && text.charCodeAt(at + 1) === LETTER_N) {
+          values[place] = null;
+          at += NULL_FIELD.length + 1;
+        } else {
+          const end = text.indexOf(column === last ? '\n' : '\t', at);
+          if (backslash >= 0 && backslash < at) backslash = text.indexOf('\\', at);
+          const field = text.slice(at, end);
+          const value = backslash >= 0 && backslash < end ? decodeField(field) : field;
           const bind = binders[column];
           values[place] = value !== null && bind ? bind(value) : value;
-        } else values[place] = number;
-        at = end + 1;
+          at = end + 1;
+        }
       }
       taken += this.statement(count).run(...values).changes;
       left -= count;
