@@ -50,6 +50,8 @@ test('a DataSource is published with its users, read over HTTPS, edited and with
   await dialog.getByLabel('DataSource Name').fill('Sales');
   // Escape no longer closes it, now that it holds work.
   await page.keyboard.press('Escape');
+  await dialog.getByRole('button', { name: 'Close' }).click();
+  await page.getByRole('dialog', { name: 'Discard your changes?' }).getByRole('button', { name: 'Cancel' }).click();
   await dialog.getByRole('button', { name: 'Paste a URL' }).click();
   await page.getByLabel('Connection URL').fill(from.url);
   await page.keyboard.press('Enter');

@@ -6,7 +6,8 @@ import { permissionLabels } from '../../src-shared/permissions.ts';
 import { client, refresh, trpc } from '../api.ts';
 import { ConnectionForm } from '../parts/ConnectionForm.tsx';
 import { useConnectors } from '../parts/connectors.ts';
-import { Dialog, DialogButtons } from '../parts/Dialog.tsx';
+import { DialogButtons } from '../parts/Dialog.tsx';
+import { WorkDialog } from '../parts/WorkDialog.tsx';
 import { Form } from '../parts/Form.tsx';
 import { Names } from '../parts/Names.tsx';
 import { notifyDone, notifyLasting } from '../parts/notify.ts';
@@ -49,7 +50,7 @@ export function ConnectionDialog({ editing, onClose }: { editing: Editing; onClo
   });
 
   return (
-    <Dialog title={previous ? 'Edit Connection' : 'New Connection'} size={560} holdsWork onClose={onClose}>
+    <WorkDialog title={previous ? 'Edit Connection' : 'New Connection'} size={560} onClose={onClose}>
       <Form onSubmit={() => save.mutate()}>
         <TextInput
           label="Connection Name"
@@ -81,6 +82,6 @@ export function ConnectionDialog({ editing, onClose }: { editing: Editing; onClo
           </Button>
         </DialogButtons>
       </Form>
-    </Dialog>
+    </WorkDialog>
   );
 }

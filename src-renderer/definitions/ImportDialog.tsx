@@ -1,7 +1,8 @@
 import { Button, Checkbox, Fieldset, ScrollArea, Stack, Text } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
 import { type FileEntry, namedSecrets, type SecretPlace } from '../../src-shared/exchange.ts';
-import { Dialog, DialogButtons } from '../parts/Dialog.tsx';
+import { DialogButtons } from '../parts/Dialog.tsx';
+import { WorkDialog } from '../parts/WorkDialog.tsx';
 import { Form } from '../parts/Form.tsx';
 import { formatCount } from '../parts/format.ts';
 import { Names } from '../parts/Names.tsx';
@@ -57,7 +58,7 @@ export function ImportDialog({ entries, mutation, onImport, onClose }: ImportDia
   const starting = entries.filter(startsAtOnce).map(({ name }) => name);
   const shares = entries.filter(({ share }) => share).map(({ name }) => name);
   return (
-    <Dialog title={`Import ${formatCount(entries.length, 'definition')}`} size="lg" holdsWork onClose={onClose}>
+    <WorkDialog title={`Import ${formatCount(entries.length, 'definition')}`} size="lg" onClose={onClose}>
       <Form onSubmit={() => onImport({ variables: Object.fromEntries(typed), startSchedules })}>
         {uses.size > 0 && (
           <Fieldset legend="Secrets that the file names">
@@ -112,6 +113,6 @@ export function ImportDialog({ entries, mutation, onImport, onClose }: ImportDia
           </Button>
         </DialogButtons>
       </Form>
-    </Dialog>
+    </WorkDialog>
   );
 }

@@ -3,7 +3,8 @@ import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { type FeedColumn, type FeedSchema, parseFeedSchema, withSchema } from '../../src-shared/feeds.ts';
 import { client, once, trpc } from '../api.ts';
-import { Dialog, DialogButtons } from '../parts/Dialog.tsx';
+import { DialogButtons } from '../parts/Dialog.tsx';
+import { WorkDialog } from '../parts/WorkDialog.tsx';
 import { EncodingPicker } from '../parts/EncodingPicker.tsx';
 import { formatCount } from '../parts/format.ts';
 import { Notes } from '../parts/Notes.tsx';
@@ -56,7 +57,7 @@ export function SchemaDialog({ transfer, edit, definition, schema, onClose }: Sc
   const remarks = fitting?.refused ?? (asDiscovered ? (sample.data?.remarks ?? []) : []);
 
   return (
-    <Dialog title="Feed Schema" size={1320} holdsWork onClose={onClose}>
+    <WorkDialog title="Feed Schema" size={1320} onClose={onClose}>
       {!columns && !sample.error && <Waiting>Reading the files…</Waiting>}
       <Problem error={sample.error} />
       {columns && (
@@ -126,6 +127,6 @@ export function SchemaDialog({ transfer, edit, definition, schema, onClose }: Sc
           Mark Verified
         </Button>
       </DialogButtons>
-    </Dialog>
+    </WorkDialog>
   );
 }

@@ -2,10 +2,10 @@ import { Button, Group, Modal, Stack, type ModalProps } from '@mantine/core';
 import { useEffect, useId, useState, type ReactNode } from 'react';
 import { createState } from './state.ts';
 
-interface DialogProps extends Pick<ModalProps, 'size' | 'onClose' | 'closeOnEscape'> {
+export interface DialogProps extends Pick<ModalProps, 'size' | 'onClose' | 'closeOnEscape'> {
   title: string;
-  /** Escape then closes it only until it has been used, so that a stray key loses nothing. */
-  holdsWork?: boolean;
+  /** Called for whatever is typed, pasted or clicked in it. */
+  onUse?: () => void;
   children: ReactNode;
 }
 
@@ -18,7 +18,7 @@ export function isDialogOpen(): boolean {
 }
 
 /** A dialog that is open for as long as it is rendered, and then gives the focus back. */
-export function Dialog({ title, holdsWork, closeOnEscape = true, children, ...rest }: DialogProps): ReactNode {
+export function Dialog({ title, onUse, closeOnEscape = true, children, ...rest }: DialogProps): ReactNode {
   const [opener] = useState(document.activeElement);
   useEffect(() => () => (opener as HTMLElement | null)?.focus(), [opener]);
   const id = useId();
@@ -27,8 +27,6 @@ export function Dialog({ title, holdsWork, closeOnEscape = true, children, ...re
     return () => stack.change({ ids: stack.get().ids.filter((each) => each !== id) });
   }, [id]);
   const topmost = stack.use(({ ids }) => ids.at(-1) === id);
-  const [used, setUsed] = useState(false);
-  const onUse = holdsWork ? (): void => setUsed(true) : undefined;
   return (
     <Modal.Root
       opened
@@ -36,7 +34,7 @@ export function Dialog({ title, holdsWork, closeOnEscape = true, children, ...re
       radius="md"
       xOffset={20}
       yOffset={20}
-      closeOnEscape={closeOnEscape && topmost && !used}
+      closeOnEscape={closeOnEscape && topmost}
       closeOnClickOutside={false}
       returnFocus={false}
       {...rest}

@@ -21,7 +21,8 @@ import { validate } from '../../src-shared/validate.ts';
 import { client, refresh, trpc } from '../api.ts';
 import { ConnectionForm } from '../parts/ConnectionForm.tsx';
 import { blankDatabase, PORTAL, useConnector } from '../parts/connectors.ts';
-import { Dialog, DialogButtons } from '../parts/Dialog.tsx';
+import { DialogButtons } from '../parts/Dialog.tsx';
+import { WorkDialog } from '../parts/WorkDialog.tsx';
 import { failureOf } from '../parts/failure.ts';
 import { Form } from '../parts/Form.tsx';
 import { notifyDone } from '../parts/notify.ts';
@@ -203,7 +204,7 @@ export function DataSourceDialog({ stored, onReload, onClose }: DataSourceDialog
   };
   const part = { draft, edit, stored };
   return (
-    <Dialog title={stored ? `Edit “${stored.name}”` : 'Publish a DataSource'} size={920} holdsWork onClose={onClose}>
+    <WorkDialog title={stored ? `Edit “${stored.name}”` : 'Publish a DataSource'} size={920} onClose={onClose}>
       <Form onSubmit={() => save.mutate(true)}>
         <TextInput
           label="DataSource Name"
@@ -243,6 +244,6 @@ export function DataSourceDialog({ stored, onReload, onClose }: DataSourceDialog
           </Button>
         </DialogButtons>
       </Form>
-    </Dialog>
+    </WorkDialog>
   );
 }

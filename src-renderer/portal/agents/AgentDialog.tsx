@@ -12,7 +12,8 @@ import {
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { client, refresh, trpc } from '../../api.ts';
-import { Dialog, DialogButtons } from '../../parts/Dialog.tsx';
+import { DialogButtons } from '../../parts/Dialog.tsx';
+import { WorkDialog } from '../../parts/WorkDialog.tsx';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import { FileField } from '../../parts/FileField.tsx';
 import { Fold } from '../../parts/Fold.tsx';
@@ -125,7 +126,7 @@ export function AgentDialog({
     },
   });
   return (
-    <Dialog title={first.name ? `Agent “${first.name}”` : 'New Agent'} size={760} holdsWork onClose={() => onDone()}>
+    <WorkDialog title={first.name ? `Agent “${first.name}”` : 'New Agent'} size={760} onClose={() => onDone()}>
       <Form onSubmit={save.mutate}>
         {!first.name && <PortalNeeded />}
         <FieldGrid>
@@ -178,6 +179,6 @@ export function AgentDialog({
           </Button>
         </DialogButtons>
       </Form>
-    </Dialog>
+    </WorkDialog>
   );
 }

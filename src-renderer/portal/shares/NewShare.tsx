@@ -8,7 +8,8 @@ import { SNAPSHOT, workspaceNameFor } from '../../../src-shared/shares.ts';
 import { client, trpc } from '../../api.ts';
 import { ConnectionForm } from '../../parts/ConnectionForm.tsx';
 import { blankDatabase, useConnectors } from '../../parts/connectors.ts';
-import { Dialog, DialogButtons } from '../../parts/Dialog.tsx';
+import { DialogButtons } from '../../parts/Dialog.tsx';
+import { WorkDialog } from '../../parts/WorkDialog.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { optionalText } from '../../parts/text.ts';
 import { refreshShares } from './changes.ts';
@@ -52,7 +53,7 @@ export function NewShare({ workspace, onCreated, onClose }: NewShareProps): Reac
     });
 
   return (
-    <Dialog title="New Share" size={workspace ? 520 : 980} holdsWork onClose={onClose}>
+    <WorkDialog title="New Share" size={workspace ? 520 : 980} onClose={onClose}>
       <TextInput label="Share Name" data-autofocus {...optionalText(name, (next = '') => setName(next))} />
       <SimpleGrid cols={{ base: 1, sm: workspace ? 1 : 2 }} spacing="sm" style={{ alignItems: 'start' }}>
         <Fieldset legend="Source">
@@ -114,6 +115,6 @@ export function NewShare({ workspace, onCreated, onClose }: NewShareProps): Reac
           {workspace === undefined ? 'Create Read-Only Workspace' : 'Add Configuration'}
         </Button>
       </DialogButtons>
-    </Dialog>
+    </WorkDialog>
   );
 }

@@ -7,7 +7,8 @@ import { tableLabel } from '../../../src-shared/schema.ts';
 import { editsColumns, loadTypes, modeOf, type ShareTable } from '../../../src-shared/shares.ts';
 import { type LoadMode, type LoadOptions, modeOptions } from '../../../src-shared/transfer.ts';
 import { once, trpc } from '../../api.ts';
-import { Dialog, DialogButtons } from '../../parts/Dialog.tsx';
+import { DialogButtons } from '../../parts/Dialog.tsx';
+import { WorkDialog } from '../../parts/WorkDialog.tsx';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import { Form } from '../../parts/Form.tsx';
 import { SaveProblem } from '../../parts/SaveProblem.tsx';
@@ -72,7 +73,7 @@ export function TableEditor({ share: { name, transfer }, stored, onClose }: Tabl
   );
 
   return (
-    <Dialog title={stored ? `Edit “${source}”` : 'Add a Table'} size={1040} holdsWork onClose={onClose}>
+    <WorkDialog title={stored ? `Edit “${source}”` : 'Add a Table'} size={1040} onClose={onClose}>
       <Form onSubmit={() => save.mutate({ name, table: asSeen(table, names), before: stored })}>
         <FieldGrid cols={3}>
           <NativeSelect
@@ -164,6 +165,6 @@ export function TableEditor({ share: { name, transfer }, stored, onClose }: Tabl
           </Button>
         </DialogButtons>
       </Form>
-    </Dialog>
+    </WorkDialog>
   );
 }
