@@ -89,7 +89,7 @@ test('a DataSource is published with its users, read over HTTPS, edited and with
   await dialog.getByLabel('DataSource Name').fill('Twice');
   await dialog.getByText('Query', { exact: true }).click();
   await dialog.getByLabel('SQL').fill('SELECT id * 2 AS id FROM orders');
-  await dialog.getByRole('button', { name: 'Save' }).click();
+  await dialog.getByRole('button', { name: 'Save', exact: true }).click();
   await expect(dialog).toBeHidden();
   expect(await read('Twice')).toMatchObject({ status: 0 });
   expect(await to.query('SELECT * FROM Twice')).toEqual(['14']);
@@ -158,7 +158,7 @@ test('an agent is set up from its downloaded file, loaded from, and revoked', as
     await page.getByRole('button', { name: 'Edit Plant' }).click();
     await dialog.getByLabel('Agent Name').fill('Plant 2');
     await dialog.getByLabel('Timeout in seconds').fill('0');
-    await dialog.getByRole('button', { name: 'Save' }).click();
+    await dialog.getByRole('button', { name: 'Save', exact: true }).click();
     await page.getByRole('button', { name: 'Edit Plant 2' }).click();
     await expect(dialog.getByRole('button', { name: 'Forget Plant' })).toBeVisible();
     await checkLooks(page, 'agent-renamed');
