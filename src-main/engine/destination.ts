@@ -1,7 +1,7 @@
 import type { Note, RowChanges } from '../../src-shared/report.ts';
 import type { Column, LogicalType, Table, TableRef } from '../../src-shared/schema.ts';
 import type { Ledger } from './ledger.ts';
-import type { Borrow } from './lending.ts';
+import type { Borrower } from './lending.ts';
 import type { DestinationObjects, ObjectChanges } from './objects/contract.ts';
 import type { KeptStaging } from './resume/contract.ts';
 import type { Batch, Condition, ChangeDetector } from './source.ts';
@@ -284,7 +284,7 @@ export interface Destination {
   readonly seeksOrphans?: boolean;
   /** It can stage what `Snapshot.readNative` of its own dialect gives. */
   readonly takesNative?: boolean;
-  readonly borrow?: Borrow;
+  readonly borrower?: Borrower;
   /** It merges change sets. Elsewhere `sync` writes whole tables. */
   readonly takesChangeSets?: boolean;
   /** New tables go live a moment after merged rows do, if a commit has both. */

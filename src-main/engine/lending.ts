@@ -1,5 +1,5 @@
 /**
- * Between two files of one vendor, the source may lend the destination a copy of its file. The destination then takes
+ * Between two files of one vendor, the source may lend the destination its file, or a copy. The destination then takes
  * tables straight from that, and their rows never pass through the engine.
  */
 import { type ForeignKey, type TableRef, tableKey } from '../../src-shared/schema.ts';
@@ -7,11 +7,15 @@ import type { Transfer } from '../../src-shared/transfer.ts';
 import type { Ends } from './plan/plan.ts';
 import type { Snapshot } from './source.ts';
 
-/**
- * Opens the copy at `path`, which may be removed as soon as this resolves. False if it cannot. `original` names the
- * source's file in messages.
- */
-export type Borrow = (path: string, original: string) => Promise<boolean>;
+export interface Borrower {
+  /** It holds a borrowed file until it commits. This says that it waits for nobody before that. */
+  isBrief(): boolean;
+  /**
+   * Opens the file at `path` and holds it as it is now. A copy may be removed as soon as this resolves. False if it
+   * cannot. `original` names the source's own file in messages.
+   */
+  borrow(path: string, original: string): Promise<boolean>;
+}
 
 export interface Loan {
   /** Nobody has looked at their values, so their columns' types are only the declared ones. They must not be read. */
@@ -24,11 +28,11 @@ export interface Loan {
 export function borrowerFor(
   { source, scope, destination }: Pick<Ends, 'source' | 'scope' | 'destination'>,
   { shapes = {}, casts = {}, names, verify, maxBytesPerSecond }: Transfer,
-): Borrow | undefined {
+): Borrower | undefined {
   const isShaped = Object.keys({ ...shapes, ...casts }).length > 0 || names !== undefined;
   const isPlain =
     !isShaped && !verify && !maxBytesPerSecond && scope.chosen.every(({ load }) => load.mode === 'snapshot');
-  return isPlain && source.lends && source.dialect === destination.dialect ? destination.borrow : undefined;
+  return isPlain && source.lends && source.dialect === destination.dialect ? destination.borrower : undefined;
 }
 
 export function isLent({ loan }: Snapshot, table: TableRef): boolean {

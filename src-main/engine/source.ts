@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Note } from '../../src-shared/report.ts';
 import { type Table, type TableRef, type TableSummary, tableRefSchema } from '../../src-shared/schema.ts';
-import type { Borrow, Loan } from './lending.ts';
+import type { Borrower, Loan } from './lending.ts';
 import type { FeedInputs, FeedSource, Intake } from './feed.ts';
 import type { ChangeLogs, LogStart } from './change-log.ts';
 import type { ObjectScope, SourceObjects } from './objects/contract.ts';
@@ -86,7 +86,7 @@ export interface SnapshotRequest {
   /** Others read this source too, so one that tidies up after a run, such as by archiving files, does not. */
   shared?: boolean;
   /** For a source that `lends`: the tables are copied as they are, by a destination that can open the source's file. */
-  borrow?: Borrow;
+  borrower?: Borrower;
 }
 
 /** Tells on the server, and for certain, that a table holds the rows that it held. */
@@ -150,7 +150,7 @@ export interface Source {
   /** Equal for two connections to one database, however each was addressed. It reveals nothing about it. */
   readonly fingerprint: string;
   readonly runsSql: boolean;
-  /** It is a file on this machine, and knows a request's `borrow`. */
+  /** It is a file on this machine, and knows a request's `borrower`. */
   readonly lends?: boolean;
   readonly feed?: FeedSource;
   readonly changeLogs?: ChangeLogs;

@@ -59,7 +59,7 @@ export async function inspectEnds(
     reset: resetWatermarks,
     peek,
     atLogPosition,
-    borrow: peek ? undefined : borrowerFor(ends, transfer),
+    borrower: peek ? undefined : borrowerFor(ends, transfer),
     dialect,
     memory: own ?? inherited,
     intake: { appends: modes.every((mode) => mode === 'append'), inherited: own === undefined, refused, trial },

@@ -79,17 +79,21 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
         (table) => this.stagedRows(table),
       ),
   };
-  readonly borrow: Destination['borrow'] = (copy, original) =>
-    this.using((db) => {
-      try {
-        db.prepare(`ATTACH ? AS ${BORROWED}`).run(copy);
-      } catch {
-        // The two files differ in their encoding.
-        return false;
-      }
-      this.lender = original;
-      return true;
-    });
+  readonly borrower: Destination['borrower'] = {
+    isBrief: () => this.isInPlace,
+    borrow: (path, original) =>
+      this.using((db) => {
+        try {
+          db.prepare(`ATTACH ? AS ${BORROWED}`).run(path);
+          db.exec(`SELECT 1 FROM ${BORROWED}.sqlite_schema LIMIT 1`);
+        } catch {
+          // The two files differ in their encoding, or a writer is in the way.
+          return false;
+        }
+        this.lender = original;
+        return true;
+      }),
+  };
   readonly product = 'SQLite';
   fingerprint: string | undefined;
   protected readonly sqlDialect = dialect;
@@ -102,7 +106,7 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
   private db?: Database;
   private readonly closing = new AbortController();
   private isInPlace = false;
-  /** The file whose copy is attached, if one is. */
+  /** The source's file, if it or its copy is attached. */
   private lender = '';
   private lockTimeoutMs = 0;
 

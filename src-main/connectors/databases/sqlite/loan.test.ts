@@ -1,4 +1,4 @@
-import { closeSync, openSync, statSync, writeSync } from 'node:fs';
+import { closeSync, openSync, statSync, utimesSync, writeSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { absentDatabase, missing, type TestDatabase } from '../../../../test-support/index.ts';
 import { copy, databaseWith, failureOf, numbers } from '../../../../test-support/transfers.ts';
@@ -51,6 +51,25 @@ describe.skipIf(missing('sqlite'))('large tables from one SQLite file to another
     await from.exec('UPDATE indexed SET a = 1');
     expect((await failureOf(copy(from, lent))).message).toMatch(/"mine".*cannot be kept/);
     expect(await contentOf(lent)).toEqual(before);
+  });
+
+  test('arrive from an idle file itself, which then takes a writer and gives one moment all the same', async () => {
+    const from = await databaseWith(
+      'sqlite',
+      `CREATE TABLE a AS SELECT n, zeroblob(2000) AS b FROM ${many}; CREATE TABLE b AS SELECT n FROM a`,
+    );
+    utimesSync(from.url, 0, 0);
+    const [to, counts] = [absentDatabase('sqlite'), 'SELECT count(*) FROM a UNION ALL SELECT count(*) FROM b'];
+    let writing: Promise<void> | undefined;
+    const write = () =>
+      (writing ??= from.exec(
+        'PRAGMA busy_timeout = 60000; BEGIN; DELETE FROM a WHERE n = 1; DELETE FROM b WHERE n = 1; COMMIT',
+      ));
+    await copy(from, to, {}, { onProgress: ({ type }) => void (type === 'tables' && write()) });
+    await writing;
+    const [a, b] = await to.query(counts);
+    expect(a).toBe(b);
+    expect(await from.query(counts)).toEqual(Array(2).fill(String(MANY_ROWS - 1)));
   });
 
   test('arrive in a file of another encoding, and a damaged source is named', async () => {

@@ -3,18 +3,27 @@ import { statfsSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import type { Database } from 'better-sqlite3';
 import { type TableRef, tableRef } from '../../../../src-shared/schema.ts';
-import type { Loan } from '../../../engine/lending.ts';
+import type { Borrower, Loan } from '../../../engine/lending.ts';
 import { ThreadPool } from '../../../platform/threads.ts';
 import { orphansSql } from '../../kit/sql/keys.ts';
 import type { Relation } from '../../kit/sql/reading.ts';
 import { needsCollation } from './application.ts';
 import type { Catalog, SchemaRow } from './catalog.ts';
 import { dialect } from './dialect.ts';
+import { blocksWriters } from './file-state.ts';
 import { MANY_ROWS, estimateRows, isReadable } from './relations.ts';
 import type { SqliteTasks } from './worker.ts';
 
 /** The copy, the destination's staging and the destination itself may share a disk. */
 const ROOM_FACTOR = 4;
+
+/** Copying this much takes about two seconds, which a writer's usual busy timeout outlasts. */
+const MOST_BYTES_LENT_ITSELF = 512 * 2 ** 20;
+
+/** Whether the file needs no copy. Outside WAL mode the reader's lock keeps it as the snapshot sees it. */
+export function canLendItself(db: Database, borrower: Borrower): boolean {
+  return blocksWriters(db) && borrower.isBrief() && statSync(db.name).size <= MOST_BYTES_LENT_ITSELF;
+}
 
 export function isWorthLending(db: Database, catalog: Catalog, row: SchemaRow | undefined): boolean {
   return (

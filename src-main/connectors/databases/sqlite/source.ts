@@ -10,7 +10,7 @@ import { Catalog } from './catalog.ts';
 import { fileFingerprint, guarded, openDatabase } from './connection.ts';
 import { dialect } from './dialect.ts';
 import { PrivateCopy, blocksWriters, isWorthCopying, refuseCutShort, watchForWriter } from './file-state.ts';
-import { isWorthCopyingToLend, isWorthLending, loanOf } from './loan.ts';
+import { canLendItself, isWorthCopyingToLend, isWorthLending, loanOf } from './loan.ts';
 import { sourceObjects } from './objects/list.ts';
 import { profile } from './profile.ts';
 import { readProperties } from './properties.ts';
@@ -80,6 +80,8 @@ class SqliteSource implements Source {
         throw error;
       });
       const loan = await lending;
+      if (loan && !this.copy && fileFingerprint(this.path) !== this.fingerprint)
+        throw new DataPortalError('interrupted', `Another file has taken the place of ${this.path}.`);
       // From here on, not even a killed run leaves the copy behind.
       this.copy?.remove();
 
@@ -127,22 +129,22 @@ class SqliteSource implements Source {
     this.copy?.remove();
   }
 
-  /** Gives the tables that the destination will take by itself. Only a copy is lent, since it would keep writers out. */
-  private async lend(relations: Relation[], { borrow }: SnapshotRequest): Promise<Relation[]> {
+  /** Gives the tables that the destination will take by itself. */
+  private async lend(relations: Relation[], { borrower }: SnapshotRequest): Promise<Relation[]> {
     const { db, copy, path } = this;
-    if (!copy || !borrow) return [];
+    if (!borrower || !(copy || canLendItself(db, borrower))) return [];
     const catalog = new Catalog(db);
     const large = relations.filter(
       ({ table, from }) => from === dialect.table(table) && isWorthLending(db, catalog, catalog.find(table.name)),
     );
-    return large.length > 0 && (await borrow(copy.path, path)) ? large : [];
+    return large.length > 0 && (await borrower.borrow(db.name, path)) ? large : [];
   }
 
   /**
    * Goes over to a private copy of the file where that spares its writers, where a table cannot be read without, or in
    * order to lend it.
    */
-  private async moveToCopy({ tables, peek, borrow }: SnapshotRequest): Promise<void> {
+  private async moveToCopy({ tables, peek, borrower }: SnapshotRequest): Promise<void> {
     const { db } = this;
     db.exec('BEGIN');
     const catalog = new Catalog(db);
@@ -151,7 +153,8 @@ class SqliteSource implements Source {
     const copying = new AbortController();
     try {
       const isNeeded = twins.length > 0 || (blocksWriters(db) && isWorthCopying(db, peek));
-      if (!isNeeded && !(borrow && isWorthCopyingToLend(db, catalog, tables))) return;
+      const isWanted = borrower && !canLendItself(db, borrower) && isWorthCopyingToLend(db, catalog, tables);
+      if (!isNeeded && !isWanted) return;
       if (!isNeeded && blocksWriters(db)) watchForWriter(db, copying.signal, (why) => this.stop(why));
       this.copy = new PrivateCopy(db);
       await this.copy.fill(this.closing.signal);

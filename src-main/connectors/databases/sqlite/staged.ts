@@ -20,7 +20,7 @@ import type { Sideline } from './sideline.ts';
 import { isVirtual, showsRowid } from './virtual.ts';
 import { Writer } from './writer.ts';
 
-/** The attached copy of a source's file. */
+/** The attached file of a source, or its copy. */
 export const BORROWED = 'borrowed';
 
 /** A table under its final name: in the file itself while that has no others, or else in a temporary database. */
@@ -46,7 +46,7 @@ export class StagedTable implements Staged {
     private readonly schema: string,
     readonly request: StageRequest,
     private readonly signal: AbortSignal,
-    /** `lender` is the file that the borrowed one is a copy of. */
+    /** `lender` is the source's own file. */
     private readonly others: { lender: string; sideline: Sideline },
   ) {
     this.table = { ...request.table };
