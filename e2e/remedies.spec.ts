@@ -22,6 +22,13 @@ test("a failure names the window's controls, and its buttons set them", async ({
   await openPanel(page, 'Options');
   await expect(field(page, 'Restructure automatically')).toBeChecked();
 
+  // Plan has the same buttons, and plans again.
+  await field(page, 'Restructure automatically').uncheck();
+  await button(page, 'Plan').click();
+  await button(problem, 'Restructure automatically').click();
+  await expect(page.getByRole('dialog').getByRole('grid').first()).toBeVisible();
+  await button(page, 'Done').click();
+
   await button(page, 'TRANSFER NOW').click();
   await expectFinished(page, 2, 'failure');
   await expect(problem).toContainText('make such values NULL (Columns and Types › Misfit Rule)');
