@@ -39,10 +39,13 @@ export interface ConnectionOutcome {
   lostPermissions: { definition: string; permissions: Permission[] }[];
 }
 
-/** Files have no login to share, and a feed's settings are one definition's own. */
+/**
+ * Files have no login to share, and a feed's settings are one definition's own. The server must be named in plain
+ * fields: were it part of a secret, a new password could lead elsewhere without anything noticing.
+ */
 export function canBeSaved({ fields, feed }: ConnectorInfo): boolean {
-  const isServer = fields.some(({ secret }) => secret) && !fields.some(({ file, required }) => file && required);
-  return isServer && !feed;
+  const namesServer = fields.some(({ required, secret, harmless, file }) => required && !secret && !harmless && !file);
+  return namesServer && fields.some(({ secret }) => secret) && !feed;
 }
 
 /** The field that chooses among a server's databases, such as Oracle's service or a Portal's DataSource. */

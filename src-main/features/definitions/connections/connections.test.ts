@@ -1,12 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { databaseField } from '../../../../src-shared/connections.ts';
+import { canBeSaved, databaseField } from '../../../../src-shared/connections.ts';
 import type { DefinitionView } from '../../../../src-shared/definitions.ts';
 import type { DefinitionFile } from '../../../../src-shared/exchange.ts';
 import { absentDatabase, createCli, createDatabase, missing } from '../../../../test-support/index.ts';
 import { withLogin } from '../../../../test-support/logins.ts';
 import { folderContent, testStore } from '../../../../test-support/store.ts';
+import { describeConnector } from '../../../connectors/endpoints.ts';
+import { connectors } from '../../../connectors/registry.ts';
 import { fieldsOf } from '../secrets.ts';
 
 function commands(cli: ReturnType<typeof createCli>) {
@@ -150,3 +152,18 @@ test.each(['firebird', 'db2', 'oracle', 'mssql', 'mysql'])(
     expect(await definitions.open('nightly')).toMatchObject({ allowEmpty: true, to: { settings: { password: 'p' } } });
   },
 );
+
+test('a secret that chooses the server or the account is never swapped for another', async () => {
+  const savable = connectors
+    .map(describeConnector)
+    .filter(canBeSaved)
+    .map(({ id }) => id);
+  expect(savable.sort().join(' ')).toBe('db2 elasticsearch firebird mssql mysql odbc oracle portal postgres snowflake');
+
+  const { connections, definitions } = await testStore();
+  const search = (apiKey: string) => ({ connector: 'elasticsearch', settings: { url: 'https://db1:9200', apiKey } });
+  const from = { connector: 'sqlite', settings: { path: 'shop.db' } };
+  await definitions.save({ name: 'theirs', transfer: { from, to: search('one') }, passwordRequired: true });
+  await connections.add({ name: 'ours', endpoint: search('other') });
+  expect(await connections.adopt('ours')).toEqual([]);
+});

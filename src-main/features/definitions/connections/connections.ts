@@ -32,10 +32,12 @@ function locationOf({ connector, settings }: Endpoint): string {
   return formatEndpoint({ connector, settings: { ...settings, ...placeholders } }).replaceAll(ANY, '*');
 }
 
-/** Whether the endpoint could use the connection, and lose nothing by that. */
+/** Whether the endpoint could use the connection, and lose nothing by that. Without a user name, a secret may be another account's. */
 function isAdoptable(endpoint: SealedEndpoint, saved: SealedEndpoint): boolean {
+  const isOneAccount = Boolean(saved.plain.user) || Object.keys(saved.secrets).length === 0;
   return (
     endpoint.connection === undefined &&
+    isOneAccount &&
     sameLogin(withoutSecrets(saved), withoutSecrets(endpoint), fieldsOf(saved.connector)) &&
     Object.keys(endpoint.secrets).every((secret) => secret in saved.secrets)
   );
@@ -167,7 +169,10 @@ export class SavedConnections {
     const { name, endpoint } = validate(connectionSchema, given, 'The connection');
     const connector = describeConnector(findConnector(endpoint.connector));
     if (!canBeSaved(connector))
-      throw new DataPortalError('usage', `A saved connection is a server and a login. ${connector.label} has none.`);
+      throw new DataPortalError(
+        'usage',
+        `${connector.label} has no saved connections. They are for a server and a login that are entered apart.`,
+      );
     const saved = await sealEndpoint(this.#vault, endpoint, before);
     locationOf(withoutSecrets(saved));
     return { name, saved };
