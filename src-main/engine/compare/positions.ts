@@ -26,7 +26,10 @@ export class RowOrders {
 
   /** The rows in some spans, or all. */
   async *within(request: ReadRequest, spans?: Span[]): AsyncGenerator<Batch> {
-    if (!spans) return yield* this.read(request);
+    if (!spans) {
+      yield* this.read(request);
+      return;
+    }
     let [first, at] = [0, 0];
     const isWithin = (row: number): boolean => {
       while (first + row >= (spans[at]?.[1] ?? Infinity)) at++;
