@@ -43,6 +43,14 @@ export function mayRound({ from, to }: ColumnPair): boolean {
   return to.type.kind === 'float' && !holds(to.type, from.type);
 }
 
+/** Whether two values that count as the same may yet be stored differently, as 1.50 and 1.5 are in a decimal of any scale. */
+export function hidesSpelling(column: ColumnPair, isStrict: boolean): boolean {
+  const [from, to] = [column.from.type, column.to.type];
+  if (isVerbatim(column, isStrict)) return false;
+  if (to.kind === 'text') return !to.padded && (isPadded(column) || hasClock(from));
+  return isRespeltJson(column) || (to.kind === 'decimal' && to.scale === undefined);
+}
+
 function valueNormaliser(column: ColumnPair, side: Side): Normaliser | undefined {
   const { from, to } = column;
   if (isPadded(column)) return comparable({ kind: 'text', padded: true });

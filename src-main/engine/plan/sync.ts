@@ -8,6 +8,7 @@ import { unpermitted } from '../../../src-shared/effects.ts';
 import { isKind } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, type Table, tableRef } from '../../../src-shared/schema.ts';
+import { hidesSpelling } from '../compare/spelling.ts';
 import type { Merge } from '../destination.ts';
 import type { Structure } from '../ledger.ts';
 import { partsOf } from '../parts.ts';
@@ -155,7 +156,10 @@ async function forReplacedRows(plan: TablePlan, existing: Table, merge: Merge, p
     rows > MANY_CHANGES && rows * 2 >= (plan.source.estimatedRows ?? 0) && !isKnownEmpty(plan, existing, planning);
   const isSameEitherWay =
     merge.add.length + merge.alter.length + unloadedColumns(plan, existing).length === 0 &&
-    !planning.transfer.fireTriggers;
+    !planning.transfer.fireTriggers &&
+    !loadedColumns(plan).some((column) =>
+      hidesSpelling(column, planning.source.dialect === planning.destination.dialect),
+    );
   const key = isWorthIt && isSameEitherWay && canCompare(planning) && enforcedKey(plan, existing, naturalKeyOf(plan));
   if (!key || !(await planning.destination.canSpareRows?.(existing))) return plan;
   return { ...plan, comparison: { whole: plan, sparing: { ...merge, key, remove: undefined, sparesSame: true } } };

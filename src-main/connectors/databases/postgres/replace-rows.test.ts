@@ -100,6 +100,18 @@ describe.skipIf(missing('postgres', 'sqlite'))('replace-rows into large PostgreS
     await expect(to.exec('INSERT INTO child VALUES (-1, 4)')).rejects.toThrow('"up"');
   });
 
+  test('carries a change of spelling alone, where the column stores that', async () => {
+    const from = await databaseWith(
+      'sqlite',
+      `CREATE TABLE t (id integer PRIMARY KEY, doc text); INSERT INTO t SELECT n, '[1]' FROM ${numbers('sqlite', 11_000)}`,
+    );
+    const to = await databaseWith('postgres', 'CREATE TABLE t (id int PRIMARY KEY, doc json)');
+    await copy(from, to, { load });
+    await Promise.all([to.exec('ANALYZE t'), from.exec("UPDATE t SET doc = '[ 1.0 ]' WHERE id = 1")]);
+    await copy(from, to, { load });
+    expect(await to.query('SELECT doc FROM t WHERE id = 1')).toEqual(['[ 1.0 ]']);
+  });
+
   test('keeps readers going where no key is suspended, and asks a limited login for no right to update', async () => {
     const from = await databaseWith('sqlite', SOURCE);
     const admin = await databaseWith('postgres', 'CREATE TABLE parent (id int PRIMARY KEY, code text)');
