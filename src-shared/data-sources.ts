@@ -14,6 +14,8 @@ export type Reader = z.infer<typeof readerSchema>;
 export const dataSourceSchema = transferSchema.pick({ tables: true, query: true }).extend({
   name: nameSchema,
   endpoint: endpointSchema,
+  /** Readers may also take the definitions of its views, routines and triggers. */
+  withCode: z.boolean().optional(),
   /** Anyone who reaches the Portal may read it. Otherwise only its users may. */
   public: z.boolean().default(false),
   users: z.array(readerSchema).max(1000).default([]),

@@ -41,6 +41,7 @@ interface Draft {
   content: (typeof contents)[number];
   tables: string[];
   query: string;
+  withCode?: boolean;
   public: boolean;
   users: (Reader & Keyed)[];
 }
@@ -52,10 +53,19 @@ interface PartProps {
 }
 
 function draftOf(stored?: DataSourceView): Draft {
-  const { name = '', endpoint = blankDatabase, tables = [], query, users = [] } = stored ?? {};
+  const { name = '', endpoint = blankDatabase, tables = [], query, withCode, users = [] } = stored ?? {};
   const content = query !== undefined ? 'Query' : tables.length > 0 ? 'Chosen Tables' : 'All Tables';
   const logins = users.map((user) => ({ key: user, name: user, previousName: user }));
-  return { name, endpoint, content, tables, query: query ?? '', public: stored?.public ?? false, users: logins };
+  return {
+    name,
+    endpoint,
+    content,
+    tables,
+    query: query ?? '',
+    withCode,
+    public: stored?.public ?? false,
+    users: logins,
+  };
 }
 
 async function publish(
@@ -132,6 +142,13 @@ function Content({ draft, edit, stored }: PartProps): ReactNode {
           previousName={stored?.name}
           mayRead={Boolean(current?.data)}
           onRead={read}
+        />
+      )}
+      {content !== 'Query' && (
+        <Checkbox
+          label="Also views, routines and triggers, with their code"
+          checked={draft.withCode ?? false}
+          onChange={() => edit({ withCode: !draft.withCode || undefined })}
         />
       )}
       {content === 'Query' && (

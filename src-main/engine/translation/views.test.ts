@@ -202,7 +202,7 @@ describe.skipIf(missing('postgres', 'mysql'))('a view in another vendor', () => 
 
     const port = await freePort();
     const { cli } = await serve(createCli(), ['--portal-http', String(port)]);
-    await succeed(cli, ['publish', 'Shop', '--from', from.url, '--public']);
+    await succeed(cli, ['publish', 'Shop', '--from', from.url, '--public', '--with-code']);
     const [portal, to] = [{ url: `portal://127.0.0.1:${port}/Shop` }, absentDatabase('postgres')];
     expect((await copy(portal, to)).leftOut).toBeUndefined();
     const asked = await copy(portal, to, { withCode: true });

@@ -46,14 +46,15 @@ const tablesIn = (database: { query(sql: string): Promise<string[]> }) =>
   );
 
 test.skipIf(missing('sqlite'))(
-  'a Portal gives code only when asked, and none about tables that it keeps back',
+  'a Portal gives code only when it is published and asked for, and none about tables that it keeps back',
   async () => {
     const [{ publish, client, url }, from] = await Promise.all([startPortal(), createDatabase('sqlite')]);
     await from.exec(`CREATE TABLE wages (n); CREATE TABLE t (a, b /* paid from wages */); CREATE VIEW v AS SELECT a FROM t;
     CREATE TRIGGER own AFTER INSERT ON t BEGIN UPDATE t SET b = 1; END;
     CREATE TRIGGER pays AFTER INSERT ON t BEGIN INSERT INTO wages VALUES (1); END`);
-    await publish('All', from.url, '--public');
-    await publish('Some', from.url, '--public', '--table', 't');
+    await publish('All', from.url, '--public', '--with-code');
+    await publish('Some', from.url, '--public', '--with-code', '--table', 't');
+    await publish('Rows', from.url, '--public');
     const taken = async (name: string, ...flags: string[]) => {
       const to = absentDatabase('sqlite');
       const { stdout } = await client.run(['transfer', '--from', url(name), '--to', to.url, ...flags]);
@@ -69,6 +70,10 @@ test.skipIf(missing('sqlite'))(
     expect(plain.text).toContain('(--with-code)');
     expect(all.text).toContain('Other objects: 1 view and 2 triggers created.');
     expect(some.text).not.toMatch(/wages|pays/);
+    const rows = await taken('Rows', '--with-code');
+    expect(rows.objects).toEqual([]);
+    expect(rows.text).toContain('does not publish its views, routines and triggers');
+    expect(rows.text).not.toContain('INSERT INTO wages');
   },
 );
 

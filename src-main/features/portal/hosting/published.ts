@@ -10,10 +10,18 @@ import { Refusal } from './host.ts';
 import { publishedObjects, withoutOrigin } from './published-objects.ts';
 import { redactor } from './redact.ts';
 
-type Published = Pick<DataSource, 'name' | 'endpoint' | 'tables' | 'query'>;
+type Published = Pick<DataSource, 'name' | 'endpoint' | 'tables' | 'query' | 'withCode'>;
+
+const CODE_UNPUBLISHED: Note = {
+  kind: 'not-carried',
+  message: "The DataSource's owner does not publish its views, routines and triggers.",
+};
 
 /** The part of a source that a DataSource publishes. A query appears as one table with the DataSource's name. */
-export function publishedPart(source: Source, { name, endpoint, tables: patterns, query }: Published): Source {
+export function publishedPart(
+  source: Source,
+  { name, endpoint, tables: patterns, query, withCode }: Published,
+): Source {
   const redact = redactor(endpoint);
   const discreet = (note: Note): Note => ({ ...note, message: redact(note.message) });
   let listed: Promise<Listing> | undefined;
@@ -37,7 +45,7 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
     };
   }
 
-  async function snapshot({ tables, queries = [], ...rest }: SnapshotRequest): Promise<Snapshot> {
+  async function snapshot({ tables, queries = [], objects: wanted, ...rest }: SnapshotRequest): Promise<Snapshot> {
     if (queries.length > 0 || tables.some(({ filter }) => filter !== undefined))
       throw new Refusal('usage', 'A Portal runs no SQL from a client.');
     const published = new Set((await (listed ??= list())).tables.map(tableKey));
@@ -48,7 +56,13 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
       query === undefined
         ? { tables: tables.map(tableRef) }
         : { tables: [], queries: tables.map(() => ({ name, sql: query })) };
-    const taken = await source.snapshot({ ...rest, ...chosen, values: undefined, shared: true });
+    const taken = await source.snapshot({
+      ...rest,
+      ...chosen,
+      objects: withCode ? wanted : undefined,
+      values: undefined,
+      shared: true,
+    });
     const { inputs } = taken;
     const inside = (table: Table): Table => ({
       ...table,
@@ -58,7 +72,8 @@ export function publishedPart(source: Source, { name, endpoint, tables: patterns
     const notes = taken.notes.filter(
       ({ message }) => !hidden.some((table) => message.includes(`"${tableLabel(table)}"`)),
     );
-    const offered = query === undefined ? await taken.objects?.list() : undefined;
+    if (wanted && !withCode) notes.push(CODE_UNPUBLISHED);
+    const offered = withCode && query === undefined ? await taken.objects?.list() : undefined;
     const shown =
       offered && patterns?.length ? { ...publishedObjects(offered, published, hidden), notes: [] } : offered;
     const objects = shown && { ...shown, objects: shown.objects.map(withoutOrigin), notes: shown.notes.map(discreet) };

@@ -13,6 +13,7 @@ interface PublishOptions extends JsonOption {
   from?: string;
   table?: string[];
   query?: string;
+  withCode?: boolean;
   public?: boolean;
   user?: string;
   /** `--no-check` makes it false. */
@@ -31,7 +32,7 @@ function readers({ public: open, users }: Pick<DataSourceView, 'public' | 'users
 }
 
 async function publish(name: string, options: PublishOptions): Promise<void> {
-  const { table: tables, query, user } = options;
+  const { table: tables, query, withCode, user } = options;
   const { readEndpoint, withLoginAdvice } = await import('../read-transfer.ts');
   const given = await readEndpoint(options.from, 'from');
   const added = user === undefined ? [] : [await askLogin(user)];
@@ -39,7 +40,7 @@ async function publish(name: string, options: PublishOptions): Promise<void> {
     const [portal, { engine }] = await Promise.all([load(), import('../perform.ts')]);
     const users = [...portal.readersBut(await store.dataSources.find(name), user), ...added];
     const endpoint = await store.dataSources.fillSecrets(name, given);
-    const edit = { name, endpoint, tables, query, public: options.public ?? false, users };
+    const edit = { name, endpoint, tables, query, withCode, public: options.public ?? false, users };
     const { replaced, tables: labels } = await withLoginAdvice({ from: endpoint }, () =>
       portal.publish({ store, engine }, edit, { replace: true, check: options.check, signal: cancelSignal() }),
     );
@@ -60,7 +61,7 @@ async function list(options: JsonOption): Promise<void> {
   const rows = dataSources.map((each) => [
     each.name,
     each.location,
-    each.query === undefined ? each.tables?.join(', ') || 'all' : 'a query',
+    each.query === undefined ? `${each.tables?.join(', ') || 'all'}${each.withCode ? ', with code' : ''}` : 'a query',
     readers(each),
   ]);
   const table = columns([['NAME', 'FROM', 'TABLES', 'READERS'], ...rows]);
@@ -102,6 +103,7 @@ export function addPublish(program: Command): void {
     .option('--from <URL>', 'the database; a password that it leaves out is DATAPORTAL_FROM_PASSWORD')
     .option('--table <NAME>', 'a table or view, * and ? being wildcards; repeatable (default: all)', repeated)
     .addOption(new Option('--query <SQL>', 'a read-only query, which becomes one table').conflicts('table'))
+    .addOption(new Option('--with-code', 'let readers take its views, routines and triggers too').conflicts('query'))
     .option('--user <NAME>', 'a user who may read it; the password is typed, piped in or DATAPORTAL_PASSWORD')
     .addOption(new Option('--public', 'let anyone who reaches the Portal read it').conflicts('user'))
     .option('--no-check', 'do not try the database first')
