@@ -1,7 +1,7 @@
 /**
  * Moves one large table over several connections. It starts with one at each end, which is the quickest way while the
- * machine is busy. Once a core is idle, the end that the rows wait for gets the connections that no other table needs.
- * A long run also ends a chunk every so often, so that a cut does not undo it.
+ * machine is busy. Once a core is idle or the rows crawl, the end that the rows wait for gets the connections
+ * that no other table needs. A long run also ends a chunk every so often, so that a cut does not undo it.
  */
 import type { LimitFunction } from 'p-limit';
 import { tableKey } from '../../../src-shared/schema.ts';
@@ -18,6 +18,8 @@ import type { SlicedRead } from './sliced-read.ts';
 const ROWS_PER_SLICE = 2500;
 const [FEWEST_SLICES, MOST_SLICES] = [4, 32];
 const IDLE_CORES = 0.9;
+/** A table that averages less over its first second or more waits for a link, even if other programs keep the cores busy. */
+const [CRAWL_BYTES_PER_SECOND, CRAWL_MS] = [5e6, 1000];
 /** An end is slow if the rows wait for it this much of the time. */
 const SLOW_SHARE = 0.4;
 
@@ -60,17 +62,21 @@ interface Pace {
   idleCores: number;
   sourceShare: number;
   rate: number;
+  isCrawling: boolean;
 }
 
 function watchPace(shared: SharedBatches, see: (pace: Pace) => void): NodeJS.Timeout {
   const sample = (): Record<'at' | 'idle' | 'source' | 'bytes', number> => {
     return { at: performance.now(), idle: idleMs(), source: shared.sourceMs, bytes: shared.bytes };
   };
-  let last = sample();
+  const first = sample();
+  let last = first;
   return setInterval(() => {
     const [before, now] = [last, (last = sample())];
     const share = (what: keyof typeof now): number => (now[what] - before[what]) / (now.at - before.at);
-    see({ idleCores: share('idle'), sourceShare: share('source'), rate: share('bytes') * 1000 });
+    const ms = now.at - first.at;
+    const isCrawling = ms >= CRAWL_MS && (now.bytes / ms) * 1000 < CRAWL_BYTES_PER_SECOND;
+    see({ idleCores: share('idle'), sourceShare: share('source'), rate: share('bytes') * 1000, isCrawling });
   }, SAMPLE_MS).unref();
 }
 
@@ -105,8 +111,8 @@ export async function stageInChunks(table: ChunkedTable): Promise<Staged> {
   const addLoaders = (): void => {
     for (let free = freeOf(writing); staged && isWide && free > 0; free--) loaders.push(writing(loadChunks));
   };
-  const widen = ({ idleCores, sourceShare, rate }: Pace): void => {
-    if (!read || shared.isStopped || (!table.isEager && idleCores < IDLE_CORES)) return;
+  const widen = ({ idleCores, sourceShare, rate, isCrawling }: Pace): void => {
+    if (!read || shared.isStopped || (!table.isEager && !isCrawling && idleCores < IDLE_CORES)) return;
     if (sourceShare >= SLOW_SHARE)
       for (let free = Math.min(freeOf(reading), read.remaining); free > 0; free--) void reading(() => read.addReader());
     // Between its chunks a table has readers but no loader, so another table's loader could wait for those for ever.
