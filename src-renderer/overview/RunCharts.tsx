@@ -61,7 +61,7 @@ const charts: { title: string; figure: Figure; format: (value: number) => string
 export function RunCharts({ runs }: { runs: RunPoint[] }): ReactNode {
   const [pointed, setPointed] = useState<number>();
   const [first, last] = [runs[0], runs.at(-1)].map((run) => run && formatMoment(run.queuedAt));
-  const filled = { width: `${Math.min(100, (100 * runs.length) / FEWEST_SLOTS)}%`, '--runs': runs.length };
+  const filled = { width: `${Math.min(100, (100 * runs.length) / FEWEST_SLOTS)}%`, '--bar-count': runs.length };
   return (
     <div className={classes.charts} onMouseLeave={() => setPointed(undefined)}>
       {charts.map(({ title, figure, format }) => {
