@@ -33,8 +33,13 @@ export interface Condition extends z.infer<typeof conditionSchema> {
 
 /** One of `count` parts of a table, which the source cuts as it likes. Together they have each row once. */
 const sliceSchema = z
-  .object({ index: z.int().nonnegative(), count: z.int().positive().max(64) })
-  .refine(({ index, count }) => index < count);
+  .object({
+    index: z.int().nonnegative(),
+    count: z.int().positive().max(64),
+    /** The index of the last slice, where several that follow one another are read as one. */
+    last: z.int().optional(),
+  })
+  .refine(({ index, count, last = index }) => index <= last && last < count);
 export type Slice = z.infer<typeof sliceSchema>;
 
 /** Holds no SQL, and the source checks each name in it against its snapshot. */

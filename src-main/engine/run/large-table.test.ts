@@ -42,16 +42,23 @@ test('any number of readers gives each batch once, and all of them stop when the
     fc.array(fc.nat(4), { minLength: 1 }),
     fc.nat(3),
     fc.nat(30),
-    async (sizes, more, most) => {
+    fc.integer({ min: 1, max: 3 }),
+    async (sizes, more, most, stride) => {
       let open = 0;
-      const read = new SlicedRead(async function* ({ index }) {
-        open++;
-        try {
-          for (let at = 0; at < sizes[index]!; at++) yield await setImmediate({ data: Buffer.of(index, at), rows: 1 });
-        } finally {
-          open--;
-        }
-      }, sizes.length);
+      const read = new SlicedRead(
+        async function* ({ index, last = index }) {
+          open++;
+          try {
+            for (let slice = index; slice <= last; slice++)
+              for (let at = 0; at < sizes[slice]!; at++)
+                yield await setImmediate({ data: Buffer.of(slice, at), rows: 1 });
+          } finally {
+            open--;
+          }
+        },
+        sizes.length,
+        () => stride,
+      );
       const seen = [];
       for await (const { data } of read.batches()) {
         if (seen.push(data.join()) > most) break;
@@ -94,13 +101,19 @@ describe.skipIf(missing(...servers, 'sqlite'))('a large table', () => {
       expect(snapshot.sliceable).toEqual([{ name: 't' }]);
       await from.exec('DELETE FROM t');
       const [table, names] = [{ name: 't' }, snapshot.tables[0]!.columns.map(({ name }) => name)];
-      const read = async (index: number) => {
+      const read = async (index: number, last?: number) => {
         const rows = [];
-        for await (const batch of snapshot.read({ table, columns: names, slice: { index, count: 4 } }))
+        for await (const batch of snapshot.read({ table, columns: names, slice: { index, count: 4, last } }))
           rows.push(...decodeRows(batch).map(String));
         return rows;
       };
-      return Promise.all([2, 0, 3, 1].map(read));
+      const [two, zero, three, one] = await Promise.all([read(2), read(0), read(3), read(1)]);
+      expect([await read(0, 1), await read(1, 2), await read(2, 3)]).toEqual([
+        zero.concat(one),
+        one.concat(two),
+        two.concat(three),
+      ]);
+      return [zero, one, two, three];
     });
     expect([slices.flat().length]).toEqual(all);
     if (vendor === 'mysql') expect(new Set(slices.flat()).size).toBe(ROWS);

@@ -18,6 +18,8 @@ import type { SlicedRead } from './sliced-read.ts';
 const ROWS_PER_SLICE = 2500;
 const [FEWEST_SLICES, MOST_SLICES] = [4, 32];
 const IDLE_CORES = 0.9;
+/** Each request for a slice costs the source time. Where more connections could not help, a request lasts this long. */
+const LONG_READ_SECONDS = 2;
 /** A table that averages less over its first second or more waits for a link, even if other programs keep the cores busy. */
 const [CRAWL_BYTES_PER_SECOND, CRAWL_MS] = [5e6, 1000];
 /** An end is slow if the rows wait for it this much of the time. */
@@ -27,15 +29,31 @@ const SLOW_SHARE = 0.4;
 export interface Slots {
   reading: LimitFunction;
   writing: LimitFunction;
+  /** Shared by the run's tables. While the machine is busy with quick rows: about two seconds' worth. Otherwise 0. */
+  rowsAtOnce: { current: number };
 }
 
 /** The number of slices in which to read a table. Undefined for one that is read whole. */
-export function sliceCount(plan: TablePlan, { snapshot, destination, transfer }: Planning): number | undefined {
-  const count = Math.min(Math.floor((plan.source.estimatedRows ?? 0) / ROWS_PER_SLICE), MOST_SLICES);
-  const isWanted = count >= FEWEST_SLICES && conditionsOf(plan).length === 0 && !transfer.maxBytesPerSecond;
+export function sliceCount(
+  plan: TablePlan,
+  { snapshot, destination, transfer }: Planning,
+  { rowsAtOnce }: Slots,
+): number | undefined {
+  const { estimatedRows: rows = 0 } = plan.source;
+  const count = Math.min(Math.floor(rows / ROWS_PER_SLICE), MOST_SLICES);
+  const isWanted =
+    count >= FEWEST_SLICES &&
+    rows > rowsAtOnce.current &&
+    conditionsOf(plan).length === 0 &&
+    !transfer.maxBytesPerSecond;
   const isSliceable = (): boolean =>
     snapshot.sliceable?.some((each) => tableKey(each) === tableKey(plan.source)) ?? false;
   return isWanted && destination.chunks && isSliceable() ? count : undefined;
+}
+
+/** How many of a table's `count` slices to read in one request. */
+export function strideOf({ source }: TablePlan, count: number, { rowsAtOnce }: Slots): number {
+  return Math.max(Math.floor((rowsAtOnce.current * count) / (source.estimatedRows || Infinity)), 1);
 }
 
 function freeOf(limit: LimitFunction): number {
@@ -57,17 +75,18 @@ interface ChunkedTable extends Slots {
   staged?: Staged;
 }
 
-/** Shares of the time since the last look, and the bytes a second. */
+/** Shares of the time since the last look, and the bytes and rows a second. */
 interface Pace {
   idleCores: number;
   sourceShare: number;
   rate: number;
+  rowRate: number;
   isCrawling: boolean;
 }
 
 function watchPace(shared: SharedBatches, see: (pace: Pace) => void): NodeJS.Timeout {
-  const sample = (): Record<'at' | 'idle' | 'source' | 'bytes', number> => {
-    return { at: performance.now(), idle: idleMs(), source: shared.sourceMs, bytes: shared.bytes };
+  const sample = (): Record<'at' | 'idle' | 'source' | 'bytes' | 'rows', number> => {
+    return { at: performance.now(), idle: idleMs(), source: shared.sourceMs, bytes: shared.bytes, rows: shared.rows };
   };
   const first = sample();
   let last = first;
@@ -76,7 +95,13 @@ function watchPace(shared: SharedBatches, see: (pace: Pace) => void): NodeJS.Tim
     const share = (what: keyof typeof now): number => (now[what] - before[what]) / (now.at - before.at);
     const ms = now.at - first.at;
     const isCrawling = ms >= CRAWL_MS && (now.bytes / ms) * 1000 < CRAWL_BYTES_PER_SECOND;
-    see({ idleCores: share('idle'), sourceShare: share('source'), rate: share('bytes') * 1000, isCrawling });
+    see({
+      idleCores: share('idle'),
+      sourceShare: share('source'),
+      rate: share('bytes') * 1000,
+      rowRate: share('rows') * 1000,
+      isCrawling,
+    });
   }, SAMPLE_MS).unref();
 }
 
@@ -111,8 +136,11 @@ export async function stageInChunks(table: ChunkedTable): Promise<Staged> {
   const addLoaders = (): void => {
     for (let free = freeOf(writing); staged && isWide && free > 0; free--) loaders.push(writing(loadChunks));
   };
-  const widen = ({ idleCores, sourceShare, rate, isCrawling }: Pace): void => {
-    if (!read || shared.isStopped || (!table.isEager && !isCrawling && idleCores < IDLE_CORES)) return;
+  const widen = ({ idleCores, sourceShare, rate, rowRate, isCrawling }: Pace): void => {
+    if (!read || shared.isStopped) return;
+    const isBusy = !table.isEager && !isCrawling && idleCores < IDLE_CORES;
+    table.rowsAtOnce.current = isBusy && rate >= SLOW_BYTES_PER_SECOND ? rowRate * LONG_READ_SECONDS : 0;
+    if (isBusy) return;
     if (sourceShare >= SLOW_SHARE)
       for (let free = Math.min(freeOf(reading), read.remaining); free > 0; free--) void reading(() => read.addReader());
     // Between its chunks a table has readers but no loader, so another table's loader could wait for those for ever.

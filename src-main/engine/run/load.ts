@@ -26,7 +26,8 @@ export async function loadTables(
   );
   const loaders = Math.min(destination.streams, loading.transfer.streams ?? Infinity);
   const [reading, headroom, writing] = [pLimit(snapshot.streams), new Headroom(), pLimit(loaders)];
-  const all = plans.map((plan) => new TableLoad(plan, loading, references, { reading, writing }, changes.get(plan)));
+  const slots = { reading, writing, rowsAtOnce: { current: 0 } };
+  const all = plans.map((plan) => new TableLoad(plan, loading, references, slots, changes.get(plan)));
   emit({ type: 'tables', tables: all.map(({ meter }) => ({ ...meter.progress })) });
   await destination.prepare(plans.map(stageRequest));
   const loads = all.filter(({ plan }) => actionOf(plan) !== 'keep');

@@ -17,6 +17,7 @@ interface Asker {
  */
 export class SharedBatches {
   bytes = 0;
+  rows = 0;
   isStopped = false;
   private readonly askers: Asker[] = [];
   private waitedMs = 0;
@@ -39,6 +40,7 @@ export class SharedBatches {
       if (next.done) return void (this.isStopped = true);
       if (this.bytes === 0 && !this.isStopped) this.onFirst();
       this.bytes += next.value.data.length;
+      this.rows += next.value.rows;
       loader.bytes += next.value.data.length;
       yield next.value;
     }

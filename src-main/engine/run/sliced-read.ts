@@ -17,6 +17,8 @@ export class SlicedRead {
   constructor(
     private readonly read: (slice: Slice) => AsyncIterable<Batch>,
     private readonly count: number,
+    /** How many slices to ask for at once, at present. */
+    private readonly stride = (): number => 1,
   ) {}
 
   /** The slices that no reader has begun. There are none to take before `batches` has started, which ends the readers. */
@@ -52,7 +54,9 @@ export class SlicedRead {
   private async readSlices(): Promise<void> {
     const { output, count } = this;
     while (this.remaining > 0) {
-      for await (const batch of this.read({ index: this.started++, count })) {
+      const index = this.started;
+      this.started += Math.min(this.readers.size > 1 ? 1 : this.stride(), this.remaining);
+      for await (const batch of this.read({ index, count, last: this.started - 1 })) {
         if (!output.destroyed && !output.push(batch)) await new Promise<void>((resolve) => this.waiting.push(resolve));
         if (output.destroyed) return;
       }

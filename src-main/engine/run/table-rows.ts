@@ -17,7 +17,7 @@ import { stageableChanges } from '../sync/change-set.ts';
 import type { TableChanges } from '../sync/find-changes.ts';
 import { verifyStaged } from '../verify/staged.ts';
 import { isSmall, readAhead } from './ahead.ts';
-import { type Slots, sliceCount, stageInChunks } from './large-table.ts';
+import { type Slots, sliceCount, stageInChunks, strideOf } from './large-table.ts';
 import type { TableMeter } from './progress.ts';
 import type { References } from './references.ts';
 import { SlicedRead } from './sliced-read.ts';
@@ -139,12 +139,13 @@ export class TableRows {
     const [shaper, cursor] = [this.shaper('load'), watchCursor(this.plan)];
     const seeKeys = this.references.watch(this.plan);
     const native = early || this.plan.cursor || seeKeys ? undefined : this.readNative(shaper, this.request());
-    const count = early ? undefined : sliceCount(this.plan, this.loading);
+    const count = early ? undefined : sliceCount(this.plan, this.loading, this.slots);
     const readSlice = (slice: Slice): AsyncIterable<Batch> => {
       const part = { ...this.request(), slice };
       return (native && this.readNative(shaper, part)) || this.loading.snapshot.read(part);
     };
-    const sliced = count === undefined ? undefined : new SlicedRead(readSlice, count);
+    const sliced =
+      count === undefined ? undefined : new SlicedRead(readSlice, count, () => strideOf(this.plan, count, this.slots));
     const read = this.read(early ?? sliced?.batches() ?? native, (batch) => {
       this.table.meter.count(batch);
       cursor.see(batch);

@@ -1,7 +1,7 @@
 /** Reads a table in ranges of its primary key, in whose order InnoDB stores the rows. */
 import type { Column, Table } from '../../../../src-shared/schema.ts';
 import { decodeRows } from '../../../engine/rows/codec.ts';
-import type { Batch } from '../../../engine/source.ts';
+import type { Batch, Slice } from '../../../engine/source.ts';
 import { nameSequence } from '../../kit/sql/dialect.ts';
 import { columnNamed } from '../../kit/sql/reading.ts';
 import type { Reader } from '../../kit/sql/snapshot.ts';
@@ -52,10 +52,16 @@ class KeySlices {
     this.key = sliceKey(table);
   }
 
-  async conditionOf(index: number): Promise<string> {
-    for (let at = this.ends.length; at <= Math.min(index, this.count - 2); at++) this.ends.push(this.findEnd(at));
-    const ends = await Promise.all(this.ends.slice(0, index + 1));
-    return [...ends.slice(0, index).map((test) => `NOT (${test})`), ends[index] ?? 'true'].join(' AND ');
+  async conditionOf({ index, count, last = index }: Slice): Promise<string> {
+    const isOpenEnded = last === count - 1;
+    const known = isOpenEnded ? index : last + 1;
+    for (let at = this.ends.length; at < known; at++) this.ends.push(this.findEnd(at));
+    const ends = await Promise.all(this.ends.slice(0, known));
+    // The server tests each row against the whole condition. Of integers, the two nearest ends say it all.
+    const isDense = (await this.span) !== undefined;
+    const passed = ends.slice(isDense ? Math.max(index - 1, 0) : 0, index);
+    const within = ends.slice(isDense ? last : index);
+    return [...passed.map((test) => `NOT (${test})`), isOpenEnded ? 'true' : `(${within.join(' OR ')})`].join(' AND ');
   }
 
   /** Dense integers are cut by arithmetic. Other keys are counted off from the end before, just ahead of the read. */
@@ -90,11 +96,12 @@ export function keySlices(isInnoDb: (table: Table) => boolean, read: Read): Read
   const known = new Map<string, KeySlices>();
   return {
     fit: (table) => isInnoDb(table) && sliceKey(table).length > 0,
-    conditionOf(table, { index, count }) {
+    conditionOf(table, slice) {
+      const { count } = slice;
       const id = `${count} ${table.name}`;
       const slices = known.get(id) ?? new KeySlices(table, count, read);
       known.set(id, slices);
-      return slices.conditionOf(index);
+      return slices.conditionOf(slice);
     },
   };
 }

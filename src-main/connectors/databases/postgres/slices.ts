@@ -24,7 +24,7 @@ export function isSliceable({ kind, readable }: RelationRow, { version }: PgSess
 export function pageSlices(readers: Pool<PgSession>): (oid: number, slice: Slice) => Promise<string> {
   // A table's slices must agree on its size, so that is asked for once.
   const sizes = new Map<number, Promise<Size[]>>();
-  return async (oid, { index, count }) => {
+  return async (oid, { index, count, last = index }) => {
     const asking = sizes.get(oid) ?? readers.use((session) => session.rows<Size>(PAGES, oid));
     sizes.set(oid, asking);
     const [size] = await asking;
@@ -33,6 +33,6 @@ export function pageSlices(readers: Pool<PgSession>): (oid: number, slice: Slice
     const pages = Number(size.pages);
     const start = (at: number): string => `'(${Math.floor((pages * at) / count)},0)'::pg_catalog.tid`;
     const from = `ctid >= ${start(index)}`;
-    return index === count - 1 ? from : `${from} AND ctid < ${start(index + 1)}`;
+    return last === count - 1 ? from : `${from} AND ctid < ${start(last + 1)}`;
   };
 }
