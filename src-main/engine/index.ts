@@ -5,11 +5,11 @@ import type { Engine } from './engine.ts';
 import { describeTables, planTransfer, previewTable, tableSettings, testEndpoint } from './inspect.ts';
 import { checkLogOptions } from './log-reader.ts';
 import { cutOver } from './log/cutover.ts';
-import { checkLog, listReaders, releaseReader } from './log/readers.ts';
 import { runFromLog } from './log/run.ts';
-import { inSession } from './run/session.ts';
+import { checkLog, listReaders, releaseReader } from './run/log-readers.ts';
 import { runTransfer } from './run/transfer.ts';
 import { ownedTables, unloadTables } from './run/unload.ts';
+import { inSession } from './session.ts';
 import { untriedCautions, withDefaultVerify } from './untried.ts';
 import { verifyTransfer } from './verify/verify.ts';
 

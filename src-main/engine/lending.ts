@@ -3,8 +3,6 @@
  * tables straight from that, and their rows never pass through the engine.
  */
 import { type ForeignKey, type TableRef, tableKey } from '../../src-shared/schema.ts';
-import type { Transfer } from '../../src-shared/transfer.ts';
-import type { Ends } from './plan/plan.ts';
 import type { Snapshot } from './source.ts';
 
 export interface Borrower {
@@ -22,17 +20,6 @@ export interface Loan {
   tables: TableRef[];
   /** Those of a lent table's foreign keys that all its rows meet. */
   metKeys(table: TableRef): Promise<ForeignKey[]>;
-}
-
-/** The destination's offer, if the transfer takes every table just as it is. */
-export function borrowerFor(
-  { source, scope, destination }: Pick<Ends, 'source' | 'scope' | 'destination'>,
-  { shapes = {}, casts = {}, names, verify, maxBytesPerSecond }: Transfer,
-): Borrower | undefined {
-  const isShaped = Object.keys({ ...shapes, ...casts }).length > 0 || names !== undefined;
-  const isPlain =
-    !isShaped && !verify && !maxBytesPerSecond && scope.chosen.every(({ load }) => load.mode === 'snapshot');
-  return isPlain && source.lends && source.dialect === destination.dialect ? destination.borrower : undefined;
 }
 
 export function isLent({ loan }: Snapshot, table: TableRef): boolean {

@@ -4,14 +4,14 @@ import { useState, type ReactNode } from 'react';
 import { canBeSaved, type ConnectionOutcome, type ConnectionView } from '../../src-shared/connections.ts';
 import { permissionLabels } from '../../src-shared/permissions.ts';
 import { client, refresh, trpc } from '../api.ts';
-import { ConnectionForm } from '../parts/ConnectionForm.tsx';
 import { useConnectors } from '../parts/connectors.ts';
 import { DialogButtons } from '../parts/Dialog.tsx';
-import { WorkDialog } from '../parts/WorkDialog.tsx';
 import { Form } from '../parts/Form.tsx';
 import { Names } from '../parts/Names.tsx';
 import { notifyDone, notifyLasting } from '../parts/notify.ts';
 import { Problem } from '../parts/Problem.tsx';
+import { WorkDialog } from '../parts/WorkDialog.tsx';
+import { ConnectionForm } from './ConnectionForm.tsx';
 import { connectionDialogs, type Editing } from './state.ts';
 
 function describeLosses({ lostSecrets, lostPermissions }: ConnectionOutcome): string[] {

@@ -3,8 +3,8 @@ import { useInterval } from '@mantine/hooks';
 import { useState, type ReactNode } from 'react';
 import { changesOf, isActive } from '../../src-shared/runs.ts';
 import { formatBytes, formatNumber, formatSeconds } from '../parts/format.ts';
+import { changeLabels } from '../parts/run-labels.ts';
 import classes from './Console.module.css';
-import { changeLabels } from './labels.ts';
 import { elapsedSeconds, rate, secondsLeft, throughput, type LiveRun } from './progress.ts';
 
 const CHART = { width: 100, height: 30, least: 4, slices: 48 };

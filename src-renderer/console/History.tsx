@@ -7,9 +7,9 @@ import { Empty } from '../parts/Empty.tsx';
 import { formatBrief, formatNumber } from '../parts/format.ts';
 import { Grid } from '../parts/Grid.tsx';
 import { Problem } from '../parts/Problem.tsx';
+import { describeTrigger, runTitle, statusOf } from '../parts/run-labels.ts';
 import { Section } from '../parts/Section.tsx';
-import { describeTrigger, runTitle, statusOf } from './labels.ts';
-import { StatusIcon } from './StatusIcon.tsx';
+import { StatusIcon } from '../parts/StatusIcon.tsx';
 
 interface HistoryProps {
   runs: RunSummary[];

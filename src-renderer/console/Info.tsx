@@ -1,8 +1,8 @@
 import { Kbd, List, Stack, Table, Title } from '@mantine/core';
 import type { ReactNode } from 'react';
+import { draft } from '../draft/draft.ts';
 import { useConnector } from '../parts/connectors.ts';
 import { VendorNotes } from '../parts/VendorNotes.tsx';
-import { draft } from '../transfers/draft.ts';
 
 const shortcuts = [
   ['Ctrl+Enter', 'TRANSFER NOW'],

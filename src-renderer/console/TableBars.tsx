@@ -5,8 +5,8 @@ import { changesOf, isActive, type Run, type RunStatus } from '../../src-shared/
 import { Clipped } from '../parts/Clipped.tsx';
 import { formatNumber } from '../parts/format.ts';
 import { Grid } from '../parts/Grid.tsx';
+import { changeLabels } from '../parts/run-labels.ts';
 import classes from './Console.module.css';
-import { changeLabels } from './labels.ts';
 import { expectedRows } from './progress.ts';
 
 interface Look {

@@ -3,8 +3,8 @@ import { useSubscription } from '@trpc/tanstack-react-query';
 import { useState } from 'react';
 import { isActive, type Run } from '../../src-shared/runs.ts';
 import { refresh, trpc } from '../api.ts';
+import { place } from '../parts/navigation.ts';
 import { createState } from '../parts/state.ts';
-import { place } from '../shell/navigation.ts';
 import { absorb, combine, type LiveRun } from './progress.ts';
 
 /** Older ones are read from the history again. */

@@ -1,10 +1,10 @@
 import { Box, Group, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { DefinitionSummary } from '../../src-shared/definitions.ts';
-import { statusOf } from '../console/labels.ts';
-import { StatusIcon } from '../console/StatusIcon.tsx';
 import { Clipped } from '../parts/Clipped.tsx';
 import { formatBrief, formatCount } from '../parts/format.ts';
+import { statusOf } from '../parts/run-labels.ts';
+import { StatusIcon } from '../parts/StatusIcon.tsx';
 import { ScheduleMark } from '../schedules/ScheduleMark.tsx';
 import { PasswordChoice } from './PasswordChoice.tsx';
 

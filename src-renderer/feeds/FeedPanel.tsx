@@ -2,11 +2,11 @@ import { Badge, Button, Group, Stack, Text } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
 import type { Endpoint, FieldInfo } from '../../src-shared/endpoint.ts';
 import { type FeedSchema, schemaOf } from '../../src-shared/feeds.ts';
+import type { PanelProps } from '../draft/draft.ts';
 import { ConnectionField } from '../parts/ConnectionField.tsx';
 import { useConnector } from '../parts/connectors.ts';
 import { FieldGrid } from '../parts/FieldGrid.tsx';
 import { formatCount } from '../parts/format.ts';
-import type { PanelProps } from '../transfers/draft.ts';
 import { LogDialog } from './LogDialog.tsx';
 import { SchemaDialog } from './SchemaDialog.tsx';
 

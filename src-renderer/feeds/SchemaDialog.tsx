@@ -3,8 +3,9 @@ import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { type FeedColumn, type FeedSchema, parseFeedSchema, withSchema } from '../../src-shared/feeds.ts';
 import { client, once, trpc } from '../api.ts';
+import { draft, type PanelProps } from '../draft/draft.ts';
+import { storeFields } from '../draft/store.ts';
 import { DialogButtons } from '../parts/Dialog.tsx';
-import { WorkDialog } from '../parts/WorkDialog.tsx';
 import { EncodingPicker } from '../parts/EncodingPicker.tsx';
 import { formatCount } from '../parts/format.ts';
 import { Notes } from '../parts/Notes.tsx';
@@ -12,8 +13,7 @@ import { Problem } from '../parts/Problem.tsx';
 import { Success } from '../parts/Success.tsx';
 import { monospace } from '../parts/text.ts';
 import { Waiting } from '../parts/Waiting.tsx';
-import { draft, type PanelProps } from '../transfers/draft.ts';
-import { storeFields } from '../transfers/run/store.ts';
+import { WorkDialog } from '../parts/WorkDialog.tsx';
 import { SchemaColumns } from './SchemaColumns.tsx';
 
 interface SchemaDialogProps extends PanelProps {

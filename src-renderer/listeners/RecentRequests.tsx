@@ -4,14 +4,14 @@ import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { RecentRequest } from '../../src-shared/listeners.ts';
 import { trpc } from '../api.ts';
-import { statusOf } from '../console/labels.ts';
 import { Clipped } from '../parts/Clipped.tsx';
 import { Empty } from '../parts/Empty.tsx';
 import { formatClock, formatMoment } from '../parts/format.ts';
 import { Grid, type GridColumn } from '../parts/Grid.tsx';
+import { showRun } from '../parts/navigation.ts';
 import { Problem } from '../parts/Problem.tsx';
+import { statusOf } from '../parts/run-labels.ts';
 import { Section } from '../parts/Section.tsx';
-import { showRun } from '../shell/navigation.ts';
 
 function Result({ status, refusedFiles }: RecentRequest): ReactNode {
   const { label, color } =

@@ -6,9 +6,9 @@ import type { DefinitionOverview } from '../../src-shared/overview.ts';
 import { trpc } from '../api.ts';
 import { Empty } from '../parts/Empty.tsx';
 import { formatCount } from '../parts/format.ts';
+import { showRun } from '../parts/navigation.ts';
 import { Section } from '../parts/Section.tsx';
 import { Warnings } from '../schedules/Warnings.tsx';
-import { showRun } from '../shell/navigation.ts';
 import { ProblemOfRun } from '../transfers/run/RemedyButtons.tsx';
 import { RunCharts } from './RunCharts.tsx';
 

@@ -1,9 +1,9 @@
 import { Tooltip } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
 import type { RunPoint } from '../../src-shared/overview.ts';
-import { statusOf } from '../console/labels.ts';
 import { formatCount, formatMoment, formatNumber, formatSeconds } from '../parts/format.ts';
-import { showRun } from '../shell/navigation.ts';
+import { showRun } from '../parts/navigation.ts';
+import { statusOf } from '../parts/run-labels.ts';
 import classes from './Overview.module.css';
 
 type Figure = 'rows' | 'seconds';

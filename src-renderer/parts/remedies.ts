@@ -1,7 +1,7 @@
 import { permissionLabels } from '../../src-shared/permissions.ts';
 import { type Advised, type Remedy, type RemedyOption, withRemedies } from '../../src-shared/remedies.ts';
 import type { LoadMode } from '../../src-shared/transfer.ts';
-import { modes } from '../transfers/options/modes.ts';
+import { modes } from './modes.ts';
 
 /** The controls of the Options tab that a remedy may name. */
 export const optionLabels = {

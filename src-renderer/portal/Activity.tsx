@@ -7,7 +7,7 @@ import { trpc } from '../api.ts';
 import { Clipped } from '../parts/Clipped.tsx';
 import { formatClock, formatCount, formatMoment } from '../parts/format.ts';
 import type { GridColumn } from '../parts/Grid.tsx';
-import { ListSection } from './ListSection.tsx';
+import { ListSection } from '../parts/ListSection.tsx';
 
 function Outcome({ open, problem }: Visit): ReactNode {
   if (problem !== undefined) return <Badge color="red">Failed</Badge>;

@@ -8,10 +8,10 @@ import { Clipped } from '../parts/Clipped.tsx';
 import { Confirm } from '../parts/Confirm.tsx';
 import { CopyButton } from '../parts/CopyButton.tsx';
 import type { GridColumn } from '../parts/Grid.tsx';
+import { ListSection } from '../parts/ListSection.tsx';
+import { usePortalUrl } from '../parts/portal-url.ts';
+import { RowButtons } from '../parts/RowButtons.tsx';
 import { DataSourceDialog } from './DataSourceDialog.tsx';
-import { ListSection } from './ListSection.tsx';
-import { RowButtons } from './RowButtons.tsx';
-import { usePortalUrl } from './url.ts';
 
 function Readers({ public: open, users }: DataSourceView): ReactNode {
   if (open) return <Badge color="orange">Public</Badge>;

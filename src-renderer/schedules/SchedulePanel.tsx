@@ -4,10 +4,10 @@ import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import type { Parameter } from '../../src-shared/transfer.ts';
 import { trpc } from '../api.ts';
+import { draft, type PanelProps } from '../draft/draft.ts';
 import { Empty } from '../parts/Empty.tsx';
 import { Problem } from '../parts/Problem.tsx';
 import { Waiting } from '../parts/Waiting.tsx';
-import { draft, type PanelProps } from '../transfers/draft.ts';
 import { ScheduleForm } from './ScheduleForm.tsx';
 
 export function StoredSchedule({

@@ -22,8 +22,8 @@ import { connectorsQuery } from '../parts/connectors.ts';
 import { isDialogOpen } from '../parts/Dialog.tsx';
 import { Empty } from '../parts/Empty.tsx';
 import { failureOf } from '../parts/failure.ts';
+import { place } from '../parts/navigation.ts';
 import classes from './App.module.css';
-import { place } from './navigation.ts';
 import { tabs } from './tabs.ts';
 
 function ThemeToggle(): ReactNode {

@@ -1,7 +1,7 @@
 import { Button, Group } from '@mantine/core';
 import type { ReactNode } from 'react';
+import { draft, fill } from '../draft/draft.ts';
 import { Problem } from '../parts/Problem.tsx';
-import { draft, fill } from './draft.ts';
 
 /** Lets the user choose between their edits and the definition as someone else has stored it meanwhile. */
 export function ChangedElsewhere(): ReactNode {

@@ -1,14 +1,14 @@
 import { IconBulb } from '@tabler/icons-react';
 import { useState, type ReactNode } from 'react';
 import { Definitions } from '../definitions/Definitions.tsx';
+import { definitionOf, draft, edit, type PanelProps } from '../draft/draft.ts';
+import { useFollowStored } from '../draft/follow-stored.ts';
 import { useConnector } from '../parts/connectors.ts';
 import { Tabbed } from '../parts/Tabbed.tsx';
 import { Workspace } from '../parts/Workspace.tsx';
 import { ChangedElsewhere } from './ChangedElsewhere.tsx';
-import { definitionOf, draft, edit, type PanelProps } from './draft.ts';
 import { Destination } from './ends/Destination.tsx';
 import { Source } from './ends/Source.tsx';
-import { useFollowStored } from './follow-stored.ts';
 import { panels } from './panels.ts';
 import { Checks } from './run/Checks.tsx';
 import { RunBar } from './run/RunBar.tsx';

@@ -1,9 +1,9 @@
 import type { ComponentType } from 'react';
 import type { ConnectorInfo } from '../../src-shared/endpoint.ts';
 import { permissionsOf } from '../../src-shared/permissions.ts';
+import type { PanelProps } from '../draft/draft.ts';
 import { FeedPanel } from '../feeds/FeedPanel.tsx';
 import { SchedulePanel } from '../schedules/SchedulePanel.tsx';
-import type { PanelProps } from './draft.ts';
 import { LoadPanel } from './options/LoadPanel.tsx';
 import { OptionsPanel } from './options/OptionsPanel.tsx';
 import { ParametersPanel } from './options/ParametersPanel.tsx';

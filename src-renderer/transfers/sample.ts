@@ -1,8 +1,8 @@
 import { useQuery } from '@tanstack/react-query';
 import type { Transfer } from '../../src-shared/transfer.ts';
 import { client, once } from '../api.ts';
+import { draft, fill } from '../draft/draft.ts';
 import { notifyProblem } from '../parts/notify.ts';
-import { draft, fill } from './draft.ts';
 
 async function offerSample(): Promise<Transfer | null> {
   try {

@@ -1,5 +1,4 @@
 /** The one comparison of a source's table with its copy, for `sync`, `upsert` and `verify`. */
-import type { Shaper } from '../rows/shaper.ts';
 import type { Batch, ReadRequest, Snapshot } from '../source.ts';
 import { type Compared, findDifferences } from './differences.ts';
 import { narrowDown } from './narrow.ts';
@@ -10,7 +9,8 @@ export interface Comparing extends Surroundings {
   matching: Matching;
   snapshot: Pick<Snapshot, 'read' | 'digests'>;
   request: ReadRequest;
-  shaper: Shaper;
+  /** Spells the source's rows for the destination. */
+  shaper: { readonly reinterprets: boolean; shapeBatch(batch: Batch): Batch };
   readCopy: () => AsyncIterable<Batch>;
   estimatedRows?: number;
   /** Sees each batch that comes from the source. */

@@ -1,5 +1,5 @@
 /** Two vendors may spell one value differently. This says which spellings count as the same. */
-import type { ColumnPlan } from '../plan/types.ts';
+import type { Column } from '../../../src-shared/schema.ts';
 import { NULL_FIELD, decodeField, encodeField } from '../rows/codec.ts';
 import { comparable } from '../values/comparable.ts';
 import { plainJson } from '../values/json.ts';
@@ -9,7 +9,7 @@ import { familyOf, hasClock, holds } from '../values/types.ts';
 import type { Form } from './digests.ts';
 
 export type Side = 'source' | 'destination';
-export type ColumnPair = Pick<ColumnPlan, 'from' | 'to'>;
+export type ColumnPair = Record<'from' | 'to', Column>;
 type Normaliser = (field: string) => string;
 
 /** How the rows of two sides are matched. Both give the same columns, spelt for the destination's types. */

@@ -6,12 +6,11 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../src-shared/remedies.ts';
 import { cursorOf } from '../plan/cursor.ts';
 import { rangeInTarget, windowOf } from '../plan/modes.ts';
-import type { Planning } from '../plan/plan.ts';
-import { type ColumnPlan, type TablePlan, loadedColumns } from '../plan/types.ts';
+import { type ColumnPlan, type Planning, type TablePlan, loadedColumns } from '../plan/types.ts';
 import { keepRows } from '../rows/codec.ts';
+import { RowCounts } from '../rows/row-counts.ts';
 import type { Batch, Condition } from '../source.ts';
 import { columnHasher, hasherFor, readCopy, readCopyRows, readSource } from './matching.ts';
-import { RowCounts } from './row-counts.ts';
 
 /**
  * The values of one column, unless some value occurs twice. `isShared` says whether any is among `others`. It reads to the

@@ -5,13 +5,12 @@ import type { RowSelection } from '../destination.ts';
 import { cursorOf } from '../plan/cursor.ts';
 import { keyOf } from '../plan/key.ts';
 import { rangeInTarget } from '../plan/modes.ts';
-import type { Planning } from '../plan/plan.ts';
-import type { ColumnPlan, TablePlan } from '../plan/types.ts';
+import { Shaper } from '../plan/shaper.ts';
+import type { ColumnPlan, Planning, TablePlan } from '../plan/types.ts';
 import { batchOf, exactLinesOf, linesOf } from '../rows/codec.ts';
 import { rowHasher } from '../rows/hashes.ts';
-import { Shaper } from '../rows/shaper.ts';
+import { RowCounts } from '../rows/row-counts.ts';
 import type { Batch, Condition, ReadRequest } from '../source.ts';
-import { RowCounts } from './row-counts.ts';
 
 /** The cursor and then the key. With the cursor among them, a change that committed late shows as well as a new row. */
 export function identifyingColumns(plan: TablePlan): ColumnPlan[] {

@@ -1,7 +1,6 @@
 /** Without a key, an incremental load adds the rows that the copy lacks, and touches none that it has. */
 import { cursorOf } from '../plan/cursor.ts';
-import type { Planning } from '../plan/plan.ts';
-import { type TablePlan, loadedColumns } from '../plan/types.ts';
+import { type Planning, type TablePlan, loadedColumns } from '../plan/types.ts';
 import { keepRows } from '../rows/codec.ts';
 import type { Batch } from '../source.ts';
 import { columnHasher, hasherFor, readCopy } from './matching.ts';

@@ -2,10 +2,9 @@
 import { tableRef } from '../../../src-shared/schema.ts';
 import { rowSpelling } from '../compare/spelling.ts';
 import { inTarget } from '../plan/modes.ts';
-import type { Planning } from '../plan/plan.ts';
-import { type ColumnPlan, conditionsOf, type TablePlan } from '../plan/types.ts';
+import { Shaper } from '../plan/shaper.ts';
+import { type ColumnPlan, type Planning, type TablePlan, conditionsOf } from '../plan/types.ts';
 import { exactLinesOf, keepRows, linesOf, NULL_FIELD } from '../rows/codec.ts';
-import { Shaper } from '../rows/shaper.ts';
 import type { Batch } from '../source.ts';
 import { ordering } from '../values/ordering.ts';
 import type { RowFilter } from './new-rows.ts';

@@ -4,8 +4,7 @@ import { advised, remedy } from '../../../src-shared/remedies.ts';
 import { counted, nameList } from '../../../src-shared/wording.ts';
 import { cursorOf } from '../plan/cursor.ts';
 import { inTarget } from '../plan/modes.ts';
-import type { Planning } from '../plan/plan.ts';
-import { type ColumnPlan, type TablePlan, loadedColumns } from '../plan/types.ts';
+import { type ColumnPlan, type Planning, type TablePlan, loadedColumns } from '../plan/types.ts';
 import { missingFrom, readCopy } from './matching.ts';
 
 /** The number of the copy's rows in the window that the source lacks, going by some columns. */

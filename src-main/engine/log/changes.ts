@@ -1,9 +1,9 @@
 /** Turns a table's net changes into a change set that is spelt for its copy. */
 import type { Spool } from '../compare/spool.ts';
 import type { ValueRules } from '../destination.ts';
+import { Shaper } from '../plan/shaper.ts';
 import { type TablePlan, loadedColumns } from '../plan/types.ts';
 import { BATCH_BYTES, batchOf, linesOf } from '../rows/codec.ts';
-import { Shaper } from '../rows/shaper.ts';
 import type { Batch, Snapshot } from '../source.ts';
 import type { ChangeKind, RowChange } from '../sync/change-set.ts';
 import type { TableChanges } from '../sync/find-changes.ts';

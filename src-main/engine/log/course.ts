@@ -3,7 +3,7 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import { type TableRef, tableRef } from '../../../src-shared/schema.ts';
 import { type ChangeLog, LogGone, type LogPosition, type LogSurvey } from '../change-log.ts';
 import type { Ledger } from '../ledger.ts';
-import type { Planning } from '../plan/plan.ts';
+import type { Planning } from '../plan/types.ts';
 import { Collector, LogBatch } from './batch.ts';
 import { type Tracked, findTracking, recordOf } from './tracking.ts';
 

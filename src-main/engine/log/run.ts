@@ -9,15 +9,15 @@ import { type ChangeLog, LogBusy, LogGone, type LogPosition } from '../change-lo
 import type { Connections } from '../connector.ts';
 import type { RunOptions } from '../engine.ts';
 import { excessOf, readerName } from '../log-reader.ts';
-import { inspectEnds, openEnds } from '../run/prepare.ts';
+import { inspectEnds, openEnds } from '../planner/ends.ts';
+import { releaseReader, withLog } from '../run/log-readers.ts';
 import { NO_CHANGES } from '../run/result.ts';
 import { withRetries } from '../run/retry.ts';
-import { inSession } from '../run/session.ts';
+import { inSession } from '../session.ts';
 import type { Source } from '../source.ts';
 import { type Goal, advance } from './advance.ts';
 import { LogBatch } from './batch.ts';
 import { Course, Overtaken, type Standing, findStanding, refsOf, startingOver } from './course.ts';
-import { releaseReader, withLog } from './readers.ts';
 import { type Setting, mend, suspectsOf } from './steps.ts';
 import { Tally } from './tally.ts';
 

@@ -7,11 +7,11 @@ import type { Destination } from '../destination.ts';
 import type { Ledger, LogRecord } from '../ledger.ts';
 import { digestOf } from '../log-reader.ts';
 import { keyOf } from '../plan/key.ts';
-import { type Planning, makePlan } from '../plan/plan.ts';
 import type { Chosen } from '../plan/scope.ts';
-import { enforcedKey } from '../plan/sync.ts';
-import { type ColumnPlan, type TablePlan, loadedColumns } from '../plan/types.ts';
-import { Shaper } from '../rows/shaper.ts';
+import { Shaper } from '../plan/shaper.ts';
+import { type ColumnPlan, type Planning, type TablePlan, loadedColumns } from '../plan/types.ts';
+import { makePlan } from '../planner/plan.ts';
+import { enforcedKey } from '../planner/sync.ts';
 import type { Snapshot } from '../source.ts';
 
 /** A table whose copy stands at a position of the log. */

@@ -6,7 +6,7 @@ import { failureOf, isMySqlItself, transferOf, vendors } from '../../../test-sup
 import { anyText, momentBetween, valueOf } from '../../../test-support/values.ts';
 import { connections } from '../../connectors/endpoints.ts';
 import { linesOf } from '../rows/codec.ts';
-import { inSession } from '../run/session.ts';
+import { inSession } from '../session.ts';
 
 const skip = missing('postgres', 'mysql');
 const sample = (values: fc.Arbitrary<string>) => fc.sample(values, { numRuns: 60, seed: 19 });

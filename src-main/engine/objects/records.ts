@@ -1,6 +1,7 @@
 /** The ledger's record of who copied which object. */
+import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { objectRefSchema } from '../../../src-shared/database-objects.ts';
+import { type DatabaseObject, objectRefSchema } from '../../../src-shared/database-objects.ts';
 
 /** One owner's objects. The ledger's first entry holds the records of all owners. */
 export const objectRecordSchema = z.object({
@@ -12,3 +13,9 @@ export const objectRecordSchema = z.object({
   objects: z.array(objectRefSchema.extend({ digest: z.string() })),
 });
 export type ObjectRecord = z.infer<typeof objectRecordSchema>;
+
+/** Equal for two objects with the same definition. */
+export function digestOf({ kind, table, sql, settings = {} }: DatabaseObject): string {
+  const definition = JSON.stringify([kind, table?.name, sql, Object.entries(settings).sort()]);
+  return createHash('sha256').update(definition).digest('base64url').slice(0, 22);
+}

@@ -2,9 +2,9 @@ import { expect, test } from 'vitest';
 import { absentDatabase, missing } from '../../../test-support/index.ts';
 import { copy, databaseWith, transferOf, vendors } from '../../../test-support/transfers.ts';
 import { connections } from '../../connectors/endpoints.ts';
-import { inspectEnds, openEnds } from '../run/prepare.ts';
-import { inSession } from '../run/session.ts';
-import { makePlan } from './plan.ts';
+import { inspectEnds, openEnds } from '../planner/ends.ts';
+import { makePlan } from '../planner/plan.ts';
+import { inSession } from '../session.ts';
 
 test.skipIf(missing(...vendors)).each(vendors)('a plan for %s is frozen, and survives JSON', async (vendor) => {
   const [from, to] = [

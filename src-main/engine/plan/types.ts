@@ -1,17 +1,48 @@
 import type { Effect } from '../../../src-shared/effects.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import type { LeftOut } from '../../../src-shared/left-out.ts';
 import { type Advised, advised } from '../../../src-shared/remedies.ts';
-import type { Note, PlannedTableReport } from '../../../src-shared/report.ts';
+import type { Note, PlannedTableReport, ProgressEvent } from '../../../src-shared/report.ts';
 import { type Column, type LogicalType, type Table, type TableRef, tableRef } from '../../../src-shared/schema.ts';
-import type { Addition, Merge } from '../destination.ts';
+import type { Transfer } from '../../../src-shared/transfer.ts';
+import type { Addition, Destination, Inventory, Merge } from '../destination.ts';
 import type { OlderRows, PartRecord, Proof, Structure, Watermark } from '../ledger.ts';
 import { findColumn } from '../lookup.ts';
-import type { Condition, ReadRequest } from '../source.ts';
-import type { ObjectPlan } from './objects/types.ts';
-import type { Cast } from '../values/casts.ts';
-import type { Chosen } from './scope.ts';
-import type { LeftOut } from '../../../src-shared/left-out.ts';
+import { RowCounts } from '../rows/row-counts.ts';
+import type { Session } from '../session.ts';
+import type { Condition, ReadRequest, Snapshot, Source } from '../source.ts';
 import type { PartTranslation } from '../translation/types.ts';
+import type { Cast } from '../values/casts.ts';
+import type { ObjectPlan } from './objects.ts';
+import { Ownership } from './ownership.ts';
+import type { Chosen, Scope } from './scope.ts';
+
+export interface Ends {
+  source: Source;
+  scope: Scope;
+  snapshot: Snapshot;
+  destination: Destination;
+  /** The destination's name for each chosen table. */
+  targets: TableRef[];
+}
+
+export interface Planning extends Ends {
+  transfer: Transfer;
+  inventory: Inventory;
+  ownership: Ownership;
+  resetWatermarks?: boolean;
+  lockTimeoutMs: number;
+  /**
+   * What planning read for the load, by table label. For a table without a key whose window reaches behind the
+   * look-back: the copy's cursor values there, less the source's.
+   */
+  olderValues: Map<string, RowCounts>;
+}
+
+/** What the steps after planning work with. */
+export interface Running extends Planning, Pick<Session, 'signal' | 'spool'> {
+  emit: (event: ProgressEvent) => void;
+}
 
 export interface ColumnPlan {
   from: Column;

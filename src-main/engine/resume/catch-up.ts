@@ -4,12 +4,11 @@ import { compareWithCopy } from '../compare/compare.ts';
 import type { Matching } from '../compare/spelling.ts';
 import type { Pile } from '../compare/spool.ts';
 import type { StageRequest, Staged } from '../destination.ts';
-import { plainColumn } from '../plan/existing.ts';
 import { naturalKeyOf } from '../plan/key.ts';
-import { type TablePlan, loadedColumns, readRequestOf } from '../plan/types.ts';
+import type { Shaper } from '../plan/shaper.ts';
+import { type Running, type TablePlan, loadedColumns, readRequestOf } from '../plan/types.ts';
+import { plainColumn } from '../planner/existing.ts';
 import { exactLinesOf, linesOf } from '../rows/codec.ts';
-import type { Shaper } from '../rows/shaper.ts';
-import type { Loading } from '../run/loading.ts';
 import type { Batch } from '../source.ts';
 import { verifyStaged } from '../verify/staged.ts';
 import type { KeptStaging } from './contract.ts';
@@ -42,30 +41,30 @@ function failure(message: string): DataPortalError {
 }
 
 /** No statement can name a row that has no key, so the others are staged anew. */
-async function stageWithout(outdated: Pile, { plan, request, staged }: Restored, loading: Loading): Promise<Staged> {
+async function stageWithout(outdated: Pile, { plan, request, staged }: Restored, running: Running): Promise<Staged> {
   const counts = new Map<string, number>();
   let size = 0;
   for await (const batch of outdated) {
     if ((size += batch.data.length) > MOST_OUTDATED) throw failure('Too many of them have changed.');
     for (const line of linesOf(batch)) counts.set(line, (counts.get(line) ?? 0) + 1);
   }
-  const others = loading.spool.pile();
+  const others = running.spool.pile();
   for await (const batch of staged.read(request.columns)) {
     for (const line of exactLinesOf(batch)) {
       const count = counts.get(line);
       if (count) counts.set(line, count - 1);
       else others.add(line);
     }
-    await loading.spool.settle();
+    await running.spool.settle();
   }
-  const anew = await loading.destination.stage(request, others);
-  await verifyStaged(plan, request, { source: others, destination: anew.read(request.columns) }, loading);
+  const anew = await running.destination.stage(request, others);
+  await verifyStaged(plan, request, { source: others, destination: anew.read(request.columns) }, running);
   return anew;
 }
 
-export async function catchUp(restored: Restored, loading: Loading): Promise<CaughtUp> {
+export async function catchUp(restored: Restored, running: Running): Promise<CaughtUp> {
   const { plan, request, staging, shaper, see } = restored;
-  const { source, snapshot, destination, spool, signal } = loading;
+  const { source, snapshot, destination, spool, signal } = running;
   const columns = loadedColumns(plan);
   const keyColumns = naturalKeyOf({ ...plan, columns }) ?? [];
   const key = keyColumns.map((column) => columns.indexOf(column));
@@ -92,7 +91,7 @@ export async function catchUp(restored: Restored, loading: Loading): Promise<Cau
   });
 
   let { staged } = restored;
-  if (outdated.rows > 0 && key.length === 0) staged = await stageWithout(outdated, restored, loading);
+  if (outdated.rows > 0 && key.length === 0) staged = await stageWithout(outdated, restored, running);
   else if (outdated.rows > 0) {
     const keys = keyColumns.map(({ to }) => plainColumn(to));
     await staging.remove(request, keys, outdated);

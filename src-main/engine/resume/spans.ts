@@ -8,7 +8,7 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import { placesAmong } from '../compare/buckets.ts';
 import { type Digesting, FEWEST_ROWS_PER_SAMPLE, MOST_SPANS, type RowDigests, type Span } from '../compare/digests.ts';
 import { type Matching, formsOf } from '../compare/spelling.ts';
-import { SlicedRead } from '../run/sliced-read.ts';
+import { SlicedRead } from '../rows/sliced-read.ts';
 import type { Batch, ReadRequest } from '../source.ts';
 
 /** Each part makes the far end scan its table, so fewer rows than this come over one connection. */

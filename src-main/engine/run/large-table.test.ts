@@ -7,9 +7,9 @@ import { openRelay } from '../../../test-support/relay.ts';
 import { copy, databaseWith, engine, failureOf, numbers, transferOf } from '../../../test-support/transfers.ts';
 import { connections } from '../../connectors/endpoints.ts';
 import { decodeRows } from '../rows/codec.ts';
-import { inSession } from './session.ts';
+import { SlicedRead } from '../rows/sliced-read.ts';
+import { inSession } from '../session.ts';
 import { SharedBatches } from './shared-batches.ts';
-import { SlicedRead } from './sliced-read.ts';
 
 const servers = ['postgres', 'mysql'] as const;
 const ROWS = 12_000;

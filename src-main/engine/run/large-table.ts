@@ -6,14 +6,13 @@
 import type { LimitFunction } from 'p-limit';
 import { tableKey } from '../../../src-shared/schema.ts';
 import type { Destination, StageRequest, Staged } from '../destination.ts';
-import type { Planning } from '../plan/plan.ts';
-import { type TablePlan, conditionsOf } from '../plan/types.ts';
+import { type Planning, type TablePlan, conditionsOf } from '../plan/types.ts';
 import { type Checkpoints, SLOW_BYTES_PER_SECOND } from '../resume/checkpoints.ts';
 import { BATCH_BYTES } from '../rows/codec.ts';
+import type { SlicedRead } from '../rows/sliced-read.ts';
 import type { Batch } from '../source.ts';
 import { SAMPLE_MS, idleMs } from './headroom.ts';
 import { type Loader, SharedBatches } from './shared-batches.ts';
-import type { SlicedRead } from './sliced-read.ts';
 
 const ROWS_PER_SLICE = 2500;
 const [FEWEST_SLICES, MOST_SLICES] = [4, 32];

@@ -4,11 +4,11 @@ import { tableKey } from '../../../src-shared/schema.ts';
 import type { Staged } from '../destination.ts';
 import { isLent } from '../lending.ts';
 import { type TablePlan, actionOf, keptRowsOf } from '../plan/types.ts';
+import { namingTable } from '../session.ts';
 import type { TableChanges } from '../sync/find-changes.ts';
 import { Headroom } from './headroom.ts';
 import { References } from './references.ts';
 import { sidelined } from './sideline.ts';
-import { namingTable } from './table-errors.ts';
 
 import type { Loaded, Loading } from './loading.ts';
 import { TableLoad } from './table-load.ts';

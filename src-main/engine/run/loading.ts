@@ -1,15 +1,10 @@
-import type { Note, ProgressEvent } from '../../../src-shared/report.ts';
-import type { Spool } from '../compare/spool.ts';
+import type { Note } from '../../../src-shared/report.ts';
 import type { Staged } from '../destination.ts';
-import type { Planning } from '../plan/plan.ts';
-import type { TablePlan } from '../plan/types.ts';
+import type { Running, TablePlan } from '../plan/types.ts';
 import type { Checkpoints } from '../resume/checkpoints.ts';
 import type { RefusedPart } from '../translation/types.ts';
 
-export interface Loading extends Planning {
-  signal: AbortSignal;
-  emit: (event: ProgressEvent) => void;
-  spool: Spool;
+export interface Loading extends Running {
   /** Absent where nothing is kept for a later attempt. */
   checkpoints?: Checkpoints;
 }

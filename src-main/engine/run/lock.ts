@@ -1,18 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DataPortalError } from '../../../src-shared/errors.ts';
-import type { Transfer } from '../../../src-shared/transfer.ts';
 import { counted } from '../../../src-shared/wording.ts';
 import type { Destination } from '../destination.ts';
 
 const OTHER_RUN_WAIT_MS = 5 * 60_000;
-const LOCK_TIMEOUT_SECONDS = 15;
-
-/** In milliseconds. */
-export function lockTimeoutOf({
-  lockTimeoutSeconds = LOCK_TIMEOUT_SECONDS,
-}: Pick<Transfer, 'lockTimeoutSeconds'>): number {
-  return lockTimeoutSeconds * 1000;
-}
 
 /** Begins work on the destination, once no other run is writing to it. */
 export async function takeLock(

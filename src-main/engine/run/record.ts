@@ -1,9 +1,8 @@
 import { recordOlderRows } from '../incremental/older-rows.ts';
 import type { Watermark } from '../ledger.ts';
 import type { Written } from '../plan/ownership.ts';
-import type { Planning } from '../plan/plan.ts';
-import { type TablePlan, loadedColumns } from '../plan/types.ts';
-import { sourceProof } from '../plan/unchanged.ts';
+import { type Planning, type TablePlan, loadedColumns } from '../plan/types.ts';
+import { sourceProof } from '../planner/unchanged.ts';
 import type { Loaded } from './loading.ts';
 
 async function watermarkOf(

@@ -3,13 +3,14 @@ import { isKind, toFailure } from '../../../src-shared/errors.ts';
 import type { Advised } from '../../../src-shared/remedies.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import type { Connections } from '../connector.ts';
-import { makePlan, type Planning } from '../plan/plan.ts';
 import type { RefusedInput } from '../feed.ts';
+import type { Planning } from '../plan/types.ts';
+import { openEnds, inspectEnds } from '../planner/ends.ts';
+import { makePlan } from '../planner/plan.ts';
+import { type Session, inSession } from '../session.ts';
 import type { Batch, ReadRequest, Snapshot } from '../source.ts';
 import { loadTables } from './load.ts';
 import { takeLock } from './lock.ts';
-import { openEnds, inspectEnds } from './prepare.ts';
-import { type Session, inSession } from './session.ts';
 
 /** With more refused inputs than this, the fault is hardly theirs. */
 export const MOST_REFUSALS = 50;

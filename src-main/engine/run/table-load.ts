@@ -12,12 +12,11 @@ import { refuseLostAdditions } from '../lost-additions.ts';
 import { weighed } from '../notes.ts';
 import { demotePrimaryKey } from '../parts.ts';
 import { frozenCopy } from '../plan/frozen.ts';
+import { TableMeter } from '../plan/meter.ts';
+import { retypingAdvice } from '../plan/shaper.ts';
 import { type TablePlan, noteOn } from '../plan/types.ts';
-import { retypingAdvice } from '../rows/shaper.ts';
 import type { TableChanges } from '../sync/find-changes.ts';
-import type { Slots } from './large-table.ts';
-import { TableMeter } from './progress.ts';
-import type { References } from './references.ts';
+import { type RefusedPart, refusalNote } from '../translation/types.ts';
 import {
   type Verdicts,
   blameParts,
@@ -25,8 +24,9 @@ import {
   proveParts,
   refusedParts,
   withoutTranslations,
-} from '../translation/prove-parts.ts';
-import { type RefusedPart, refusalNote } from '../translation/types.ts';
+} from '../translator/prove-parts.ts';
+import type { Slots } from './large-table.ts';
+import type { References } from './references.ts';
 
 import type { Loaded, Loading } from './loading.ts';
 import { TableRows, stageRequest } from './table-rows.ts';

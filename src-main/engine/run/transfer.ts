@@ -9,27 +9,27 @@ import type { Connections } from '../connector.ts';
 import type { Destination } from '../destination.ts';
 import type { RunOptions } from '../engine.ts';
 import type { Ledger } from '../ledger.ts';
-import { releaseDisplaced } from '../log/readers.ts';
 import { gather } from '../notes.ts';
-import { requirePermissions } from '../plan/effects.ts';
-import { reportObjects, withObjectRecords } from '../plan/objects/types.ts';
-import { withOtherMisfits } from '../plan/misfits.ts';
-import { type Planning, makePlan } from '../plan/plan.ts';
-import { type Plan, type TablePlan, actionOf } from '../plan/types.ts';
+import { reportObjects, withObjectRecords } from '../plan/objects.ts';
+import { type Plan, type Planning, type TablePlan, actionOf } from '../plan/types.ts';
+import { requirePermissions } from '../planner/effects.ts';
+import { inspectEnds, lockTimeoutOf, openEnds } from '../planner/ends.ts';
+import { withOtherMisfits } from '../planner/misfits.ts';
+import { makePlan } from '../planner/plan.ts';
 import { Resumption } from '../resume/resumption.ts';
+import { type Session, inSession } from '../session.ts';
 import type { Snapshot } from '../source.ts';
 import { compareTables, tablesToCopyWhole } from '../sync/compare-tables.ts';
 import type { TableChanges } from '../sync/find-changes.ts';
+import { proveViews } from '../translator/prove-views.ts';
 import { loadTables } from './load.ts';
-import { lockTimeoutOf, takeLock } from './lock.ts';
-import { openEnds, inspectEnds } from './prepare.ts';
+import { takeLock } from './lock.ts';
+import { releaseDisplaced } from './log-readers.ts';
 import { recordLoads } from './record.ts';
 import { type Refusal, findRefusals, isRefusal, withRefusalRemedies, MOST_REFUSALS } from './refusals.ts';
 import { NO_CHANGES, type Outcome, countOverwritten, outcomeOf, summaryOf } from './result.ts';
 import { withRetries } from './retry.ts';
-import { type Session, inSession } from './session.ts';
-import { proveViews } from '../translation/prove-views.ts';
-import { withTranslations } from '../translation/report.ts';
+import { withTranslations } from './translations.ts';
 
 const UNCHANGED = {
   ...NO_CHANGES,

@@ -4,8 +4,9 @@ import type { Destination } from '../destination.ts';
 import type { RunOptions } from '../engine.ts';
 import type { Ledger } from '../ledger.ts';
 import { identity } from '../names.ts';
-import { lockTimeoutOf, takeLock } from './lock.ts';
-import type { Session } from './session.ts';
+import { lockTimeoutOf } from '../planner/ends.ts';
+import type { Session } from '../session.ts';
+import { takeLock } from './lock.ts';
 
 /** The ledger's entries whose tables exist, with those as the destination spells them. */
 export async function ownedTables(destination: Destination): Promise<Ledger> {

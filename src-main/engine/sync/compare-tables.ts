@@ -3,13 +3,12 @@ import pLimit from 'p-limit';
 import type { Effect } from '../../../src-shared/effects.ts';
 import { isKind } from '../../../src-shared/errors.ts';
 import { type Table, tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
-import { tablesOfChangedObjects } from '../plan/objects/types.ts';
+import { TableMeter } from '../plan/meter.ts';
+import { tablesOfChangedObjects } from '../plan/objects.ts';
 import type { Written } from '../plan/ownership.ts';
-import { wholeCopyOf } from '../plan/sync.ts';
-import { type Plan, type TablePlan, actionOf } from '../plan/types.ts';
-import type { Loading } from '../run/loading.ts';
-import { namingTable } from '../run/table-errors.ts';
-import { TableMeter } from '../run/progress.ts';
+import { type Plan, type Running, type TablePlan, actionOf } from '../plan/types.ts';
+import { wholeCopyOf } from '../planner/sync.ts';
+import { namingTable } from '../session.ts';
 import { type TableChanges, findChanges, isMostlyChanged } from './find-changes.ts';
 import { type Verdict, inOneStep, sizeOf } from './one-step.ts';
 
@@ -20,7 +19,7 @@ type Planned = Plan & { written: Written[] };
 /** A copy that is edited all the time must not keep a run from ending. */
 const MOST_ROUNDS = 3;
 
-export interface Comparisons extends Loading {
+export interface Comparisons extends Running {
   /** The labels of the tables whose changes the destination has refused. */
   refusedChanges: Set<string>;
   /** The changes that a log gives. Their tables are not compared. */

@@ -1,10 +1,9 @@
 import type { Note } from '../../../src-shared/report.ts';
 import { compareWithCopy } from '../compare/compare.ts';
-import { MANY_CHANGES } from '../plan/sync.ts';
-import { type TablePlan, loadedColumns, readRequestOf } from '../plan/types.ts';
-import { Shaper } from '../rows/shaper.ts';
-import type { Loading } from '../run/loading.ts';
-import { TableMeter } from '../run/progress.ts';
+import { TableMeter } from '../plan/meter.ts';
+import { Shaper } from '../plan/shaper.ts';
+import { type Running, type TablePlan, loadedColumns, readRequestOf } from '../plan/types.ts';
+import { MANY_CHANGES } from '../planner/sync.ts';
 import type { ChangeKind, ChangeSetFacts, RowChange } from './change-set.ts';
 
 /** What makes an existing table equal to its source. It can be read more than once. */
@@ -39,10 +38,10 @@ export function isMostlyChanged(changed: number, { source, existing }: TablePlan
 /** Compares a table with its copy. Undefined if the search gave up. */
 export async function findChanges(
   plan: TablePlan,
-  loading: Loading,
+  running: Running,
   { key: keyNames = [], keepsOthers, reinserts, isEnough }: Search,
 ): Promise<TableChanges | undefined> {
-  const { source, snapshot, destination, spool, signal, emit } = loading;
+  const { source, snapshot, destination, spool, signal, emit } = running;
   const columns = loadedColumns(plan);
   const names = columns.map(({ to }) => to.name);
   const key = keyNames.map((name) => names.indexOf(name));

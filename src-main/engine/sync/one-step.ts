@@ -3,9 +3,8 @@
  * and the other old. There a sync does either the one or the other to all its tables, as far as that loses nothing.
  */
 import type { Note } from '../../../src-shared/report.ts';
-import type { Planning } from '../plan/plan.ts';
-import { replacingRows, wholeCopyOf } from '../plan/sync.ts';
-import { type TablePlan, actionOf } from '../plan/types.ts';
+import { type Planning, type TablePlan, actionOf } from '../plan/types.ts';
+import { replacingRows, wholeCopyOf } from '../planner/sync.ts';
 import type { TableChanges } from './find-changes.ts';
 
 /** What is to be done with a planned table. */

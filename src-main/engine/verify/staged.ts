@@ -5,7 +5,7 @@ import type { Side } from '../compare/spelling.ts';
 import type { StageRequest } from '../destination.ts';
 import { naturalKeyOf } from '../plan/key.ts';
 import { type TablePlan, loadedColumns } from '../plan/types.ts';
-import type { Session } from '../run/session.ts';
+import type { Session } from '../session.ts';
 import type { Batch } from '../source.ts';
 import { Findings } from './findings.ts';
 

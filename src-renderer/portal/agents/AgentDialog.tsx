@@ -13,7 +13,7 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { client, refresh, trpc } from '../../api.ts';
 import { DialogButtons } from '../../parts/Dialog.tsx';
-import { WorkDialog } from '../../parts/WorkDialog.tsx';
+import { EditableRows, type Keyed } from '../../parts/EditableRows.tsx';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import { FileField } from '../../parts/FileField.tsx';
 import { Fold } from '../../parts/Fold.tsx';
@@ -21,7 +21,7 @@ import { Form } from '../../parts/Form.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { SecretField } from '../../parts/SecretField.tsx';
 import { optionalText } from '../../parts/text.ts';
-import { EditableRows, type Keyed } from '../EditableRows.tsx';
+import { WorkDialog } from '../../parts/WorkDialog.tsx';
 import { Instances } from './Instances.tsx';
 import { PortalNeeded } from './PortalNeeded.tsx';
 

@@ -6,12 +6,12 @@ import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { SNAPSHOT, workspaceNameFor } from '../../../src-shared/shares.ts';
 import { client, trpc } from '../../api.ts';
-import { ConnectionForm } from '../../parts/ConnectionForm.tsx';
+import { ConnectionForm } from '../../connections/ConnectionForm.tsx';
 import { blankDatabase, useConnectors } from '../../parts/connectors.ts';
 import { DialogButtons } from '../../parts/Dialog.tsx';
-import { WorkDialog } from '../../parts/WorkDialog.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { optionalText } from '../../parts/text.ts';
+import { WorkDialog } from '../../parts/WorkDialog.tsx';
 import { refreshShares } from './changes.ts';
 import { Secret } from './Secret.tsx';
 

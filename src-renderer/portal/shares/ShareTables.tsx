@@ -18,7 +18,7 @@ import { Dialog, DialogButtons } from '../../parts/Dialog.tsx';
 import { Empty } from '../../parts/Empty.tsx';
 import { Grid, type GridColumn } from '../../parts/Grid.tsx';
 import { Problem } from '../../parts/Problem.tsx';
-import { RowButtons } from '../RowButtons.tsx';
+import { RowButtons } from '../../parts/RowButtons.tsx';
 import { tablesChanged } from './changes.ts';
 import { TableEditor } from './TableEditor.tsx';
 

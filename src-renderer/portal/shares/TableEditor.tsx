@@ -8,12 +8,12 @@ import { editsColumns, loadTypes, modeOf, type ShareTable } from '../../../src-s
 import { type LoadMode, type LoadOptions, modeOptions } from '../../../src-shared/transfer.ts';
 import { once, trpc } from '../../api.ts';
 import { DialogButtons } from '../../parts/Dialog.tsx';
-import { WorkDialog } from '../../parts/WorkDialog.tsx';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import { Form } from '../../parts/Form.tsx';
+import { modes, withMode } from '../../parts/modes.ts';
 import { SaveProblem } from '../../parts/SaveProblem.tsx';
 import { optionalText } from '../../parts/text.ts';
-import { modes, withMode } from '../../transfers/options/modes.ts';
+import { WorkDialog } from '../../parts/WorkDialog.tsx';
 import { ColumnGrid } from '../../transfers/tables/Columns.tsx';
 import { refreshShares, tablesChanged } from './changes.ts';
 

@@ -1,7 +1,7 @@
 import { client, refresh, trpc } from '../../api.ts';
+import { showRun } from '../../parts/navigation.ts';
 import { notifyDone, notifyProblem } from '../../parts/notify.ts';
 import { submitOnce } from '../../parts/submit.ts';
-import { showRun } from '../../shell/navigation.ts';
 
 /** A share is a definition too. */
 export const refreshShares = (): Promise<void> => refresh(trpc.shares.list, trpc.definitions);

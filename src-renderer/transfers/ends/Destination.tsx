@@ -1,6 +1,6 @@
 import { IconDatabaseImport } from '@tabler/icons-react';
 import type { ReactNode } from 'react';
-import { ConnectionForm } from '../../parts/ConnectionForm.tsx';
+import { ConnectionForm } from '../../connections/ConnectionForm.tsx';
 import { Section } from '../../parts/Section.tsx';
 import { useEnd } from './end.ts';
 import { NotesButton } from './NotesButton.tsx';

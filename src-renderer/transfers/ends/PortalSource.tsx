@@ -5,6 +5,7 @@ import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { client, once } from '../../api.ts';
 import { ChosenConnection } from '../../connections/ChosenConnection.tsx';
 import { ConnectionMenu } from '../../connections/ConnectionMenu.tsx';
+import { draft } from '../../draft/draft.ts';
 import { ConnectionField, type ConnectionProps } from '../../parts/ConnectionField.tsx';
 import { FieldGrid, wholeRow } from '../../parts/FieldGrid.tsx';
 import { formatCount } from '../../parts/format.ts';
@@ -12,7 +13,6 @@ import { NameSelect } from '../../parts/NameSelect.tsx';
 import { PasteUrlButton, usePasteUrl } from '../../parts/PasteUrl.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { Success } from '../../parts/Success.tsx';
-import { draft } from '../draft.ts';
 import { listTables } from '../tables/listing.ts';
 
 const protocols = [

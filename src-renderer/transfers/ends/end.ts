@@ -1,10 +1,10 @@
 import type { Endpoint, FieldInfo } from '../../../src-shared/endpoint.ts';
 import { permissionLabels, permissionsOf, withoutPermissions } from '../../../src-shared/permissions.ts';
 import { client } from '../../api.ts';
+import { draft, edit } from '../../draft/draft.ts';
 import type { ConnectionProps } from '../../parts/ConnectionField.tsx';
 import { useConnector } from '../../parts/connectors.ts';
 import { notifyDone } from '../../parts/notify.ts';
-import { draft, edit } from '../draft.ts';
 
 /** The permissions in the fields were given for one destination. Any change but a secret's may lead to another. */
 function editDestination(to: Endpoint, fields: FieldInfo[]): void {

@@ -8,8 +8,8 @@ import {
   type LoadOptions,
 } from '../../../src-shared/transfer.ts';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
+import { modes, withMode } from '../../parts/modes.ts';
 import { optionalText } from '../../parts/text.ts';
-import { modes, withMode } from './modes.ts';
 
 interface LoadFieldsProps {
   load?: LoadOptions;

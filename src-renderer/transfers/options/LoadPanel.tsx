@@ -1,9 +1,9 @@
 import { Checkbox, Stack, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
-import { draft, type PanelProps } from '../draft.ts';
+import { draft, type PanelProps } from '../../draft/draft.ts';
+import { useLoad } from '../../parts/modes.ts';
 import { LoadFields } from './LoadFields.tsx';
 import { LogFields, WITHOUT_LOG } from './LogFields.tsx';
-import { useLoad } from './modes.ts';
 
 export function LoadPanel({ transfer, edit }: PanelProps): ReactNode {
   const load = useLoad(transfer);

@@ -1,8 +1,8 @@
 import { Checkbox, NumberInput } from '@mantine/core';
 import type { ReactNode } from 'react';
+import type { PanelProps } from '../../draft/draft.ts';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import { optionLabels } from '../../parts/remedies.ts';
-import type { PanelProps } from '../draft.ts';
 
 export const WITHOUT_LOG = { fromLog: undefined, follow: undefined, maxLogGigabytes: undefined };
 

@@ -1,10 +1,10 @@
 import { Checkbox, NumberInput } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { permissionLabels } from '../../../src-shared/permissions.ts';
+import type { PanelProps } from '../../draft/draft.ts';
 import { useConnector } from '../../parts/connectors.ts';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import { optionLabels } from '../../parts/remedies.ts';
-import type { PanelProps } from '../draft.ts';
 
 const switches = [
   {

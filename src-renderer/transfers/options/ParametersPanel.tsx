@@ -2,9 +2,9 @@ import { Button, Checkbox, Code, Group, NativeSelect, Stack, Text, TextInput } f
 import { IconPlus, IconTrash, IconVariable } from '@tabler/icons-react';
 import type { ReactNode } from 'react';
 import type { Parameter } from '../../../src-shared/transfer.ts';
+import type { PanelProps } from '../../draft/draft.ts';
 import { Empty } from '../../parts/Empty.tsx';
 import { IconButton } from '../../parts/IconButton.tsx';
-import type { PanelProps } from '../draft.ts';
 
 const types = [
   { value: 'text', label: 'Text' },

@@ -1,7 +1,7 @@
 import { TextInput } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
+import type { PanelProps } from '../../draft/draft.ts';
 import { optionalText } from '../../parts/text.ts';
-import type { PanelProps } from '../draft.ts';
 import { RuleList } from './RuleList.tsx';
 
 const HELP =

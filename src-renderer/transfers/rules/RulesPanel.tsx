@@ -1,9 +1,9 @@
 import { NativeSelect, Stack, TagsInput, TextInput } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { NameStyle } from '../../../src-shared/name-styles.ts';
+import type { PanelProps } from '../../draft/draft.ts';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import { optionalText } from '../../parts/text.ts';
-import type { PanelProps } from '../draft.ts';
 import { Casts } from './Casts.tsx';
 import { WildcardRules } from './WildcardRules.tsx';
 

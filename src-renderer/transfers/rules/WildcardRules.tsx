@@ -1,8 +1,8 @@
 import { NativeSelect, TextInput } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
 import { hasWildcard } from '../../../src-shared/wildcards.ts';
+import type { PanelProps } from '../../draft/draft.ts';
 import { optionalText } from '../../parts/text.ts';
-import type { PanelProps } from '../draft.ts';
 import { RuleList } from './RuleList.tsx';
 import { columnSettings, describeRule, tableSettings, wildcardRules, withRule } from './wildcard-rules.ts';
 

@@ -6,9 +6,9 @@ import { Clipped } from '../../parts/Clipped.tsx';
 import { EffectsAndNotes } from '../../parts/Effects.tsx';
 import { formatCount, formatNumber } from '../../parts/format.ts';
 import { Grid } from '../../parts/Grid.tsx';
+import { modes } from '../../parts/modes.ts';
 import { Objects } from '../../parts/Objects.tsx';
 import { Translated } from '../../parts/Translated.tsx';
-import { modes } from '../options/modes.ts';
 import classes from './Reports.module.css';
 import { Suggestions } from './Suggestions.tsx';
 

@@ -5,12 +5,12 @@ import type { DefinitionView } from '../../../src-shared/definitions.ts';
 import type { RunSummary } from '../../../src-shared/runs.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { client } from '../../api.ts';
+import { definitionOf, draft, type Draft, fill, hasEdits } from '../../draft/draft.ts';
 import { useDiscarding } from '../../parts/discard.tsx';
 import { failureOf } from '../../parts/failure.ts';
+import { place } from '../../parts/navigation.ts';
 import { notifyDone } from '../../parts/notify.ts';
 import { Problem } from '../../parts/Problem.tsx';
-import { place } from '../../shell/navigation.ts';
-import { definitionOf, draft, type Draft, fill, hasEdits } from '../draft.ts';
 import { type Offer, offersOf } from './remedy-offers.ts';
 
 function Buttons({ offers, onClick }: { offers: Offer[]; onClick: (offer: Offer) => void }): ReactNode {

@@ -3,17 +3,17 @@ import { useHotkeys } from '@mantine/hooks';
 import { IconPlayerPlayFilled } from '@tabler/icons-react';
 import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import { useAskValues } from '../../draft/AskValues.tsx';
+import { definitionOf, draft, type Draft } from '../../draft/draft.ts';
+import { isAsStored } from '../../draft/request.ts';
+import { storeFields } from '../../draft/store.ts';
 import { Confirm } from '../../parts/Confirm.tsx';
 import { isDialogOpen } from '../../parts/Dialog.tsx';
 import { onSingleClick, submitOnce } from '../../parts/submit.ts';
-import { definitionOf, draft, type Draft } from '../draft.ts';
-import { isAsStored } from '../request.ts';
-import classes from '../Transfers.module.css';
-import { useAskValues } from './AskValues.tsx';
 import { ConfirmEffects } from './ConfirmEffects.tsx';
 import { ProblemOfFields } from './RemedyButtons.tsx';
+import classes from './RunBar.module.css';
 import { transferNow } from './start.ts';
-import { storeFields } from './store.ts';
 
 const actionOn = (verb: string, { name, transfer, values }: Draft): string =>
   JSON.stringify([verb, name, transfer, values]);

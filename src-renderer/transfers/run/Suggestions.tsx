@@ -2,7 +2,7 @@ import { Button, Group, Stack, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { Suggestion } from '../../../src-shared/report.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
-import { draft, edit } from '../draft.ts';
+import { draft, edit } from '../../draft/draft.ts';
 import { withRule } from '../rules/wildcard-rules.ts';
 
 function withSuggestion(transfer: Transfer, { remedies: [setting] = [] }: Suggestion): Transfer {

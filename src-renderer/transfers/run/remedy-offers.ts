@@ -2,9 +2,9 @@
 import { differ } from '../../../src-shared/objects.ts';
 import type { Remedy } from '../../../src-shared/remedies.ts';
 import type { LoadMode, Transfer } from '../../../src-shared/transfer.ts';
+import { type Draft, shapeOf } from '../../draft/draft.ts';
+import { modes, withMode } from '../../parts/modes.ts';
 import { optionLabels } from '../../parts/remedies.ts';
-import { type Draft, shapeOf } from '../draft.ts';
-import { modes, withMode } from '../options/modes.ts';
 import { withRule } from '../rules/wildcard-rules.ts';
 import { respelt } from '../tables/choice.ts';
 

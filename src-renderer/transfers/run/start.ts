@@ -8,13 +8,13 @@ import {
 import { differ } from '../../../src-shared/objects.ts';
 import { permissionsOf } from '../../../src-shared/permissions.ts';
 import { client, refresh, trpc } from '../../api.ts';
+import { draft, edit } from '../../draft/draft.ts';
+import { finished } from '../../draft/finished.ts';
+import { requireCurrent } from '../../draft/follow-stored.ts';
+import { isAsStored, requestOf, type Request } from '../../draft/request.ts';
 import { failureOf } from '../../parts/failure.ts';
+import { showRun } from '../../parts/navigation.ts';
 import type { Submission } from '../../parts/submit.ts';
-import { showRun } from '../../shell/navigation.ts';
-import { draft, edit } from '../draft.ts';
-import { finished } from '../finished.ts';
-import { requireCurrent } from '../follow-stored.ts';
-import { isAsStored, requestOf, type Request } from '../request.ts';
 
 /** A run with the list of what it destroys. It may destroy nothing else that needs a permission. */
 export interface PlannedRun extends Request {

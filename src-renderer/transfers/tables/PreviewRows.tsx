@@ -1,10 +1,10 @@
 import { Text } from '@mantine/core';
 import type { ReactNode } from 'react';
+import { shapeOf, type Draft } from '../../draft/draft.ts';
 import { formatCount } from '../../parts/format.ts';
 import { Problem } from '../../parts/Problem.tsx';
 import { SampleRows, sampleColumns } from '../../parts/SampleRows.tsx';
 import { Waiting } from '../../parts/Waiting.tsx';
-import { shapeOf, type Draft } from '../draft.ts';
 import { usePreview } from './queries.ts';
 import classes from './Tables.module.css';
 

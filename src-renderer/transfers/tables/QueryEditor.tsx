@@ -1,8 +1,8 @@
 import { Button, Group, Stack, Textarea } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { QUERY_TABLE } from '../../../src-shared/transfer.ts';
+import type { PanelProps } from '../../draft/draft.ts';
 import { monospace } from '../../parts/text.ts';
-import type { PanelProps } from '../draft.ts';
 import { DestinationName } from './TableSettings.tsx';
 
 export function QueryEditor({ transfer, edit, onOpen }: PanelProps & { onOpen: () => void }): ReactNode {

@@ -5,12 +5,12 @@ import { styledName } from '../../../src-shared/name-styles.ts';
 import { pruned } from '../../../src-shared/objects.ts';
 import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
 import { hasWildcard } from '../../../src-shared/wildcards.ts';
+import { shapeOf, type PanelProps } from '../../draft/draft.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
 import { formatCount, formatNumber } from '../../parts/format.ts';
 import { Grid, type GridColumn } from '../../parts/Grid.tsx';
 import { IconButton } from '../../parts/IconButton.tsx';
-import { shapeOf, type PanelProps } from '../draft.ts';
-import { modes, useLoad } from '../options/modes.ts';
+import { modes, useLoad } from '../../parts/modes.ts';
 import { chosenLabels, excludedLabels, withTicks } from './choice.ts';
 
 interface TableGridProps extends PanelProps {

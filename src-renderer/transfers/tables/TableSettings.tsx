@@ -1,12 +1,12 @@
 import { Divider, Stack, TextInput } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { Transfer } from '../../../src-shared/transfer.ts';
+import { editShape, shapeOf } from '../../draft/draft.ts';
 import { useConnector } from '../../parts/connectors.ts';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
+import { useLoad } from '../../parts/modes.ts';
 import { monospace, optionalText } from '../../parts/text.ts';
-import { editShape, shapeOf } from '../draft.ts';
 import { LoadFields } from '../options/LoadFields.tsx';
-import { useLoad } from '../options/modes.ts';
 
 interface TableProps {
   transfer: Transfer;

@@ -3,6 +3,7 @@ import { IconRefresh, IconTable } from '@tabler/icons-react';
 import { useState, type ReactNode } from 'react';
 import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
 import { QUERY_TABLE } from '../../../src-shared/transfer.ts';
+import type { PanelProps } from '../../draft/draft.ts';
 import { useConnector } from '../../parts/connectors.ts';
 import { Empty } from '../../parts/Empty.tsx';
 import { formatNumber } from '../../parts/format.ts';
@@ -10,13 +11,12 @@ import { IconButton } from '../../parts/IconButton.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { Search, searched } from '../../parts/Search.tsx';
 import { Waiting } from '../../parts/Waiting.tsx';
-import type { PanelProps } from '../draft.ts';
-import classes from '../Transfers.module.css';
 import { chosenLabels, excludedLabels } from './choice.ts';
 import { listTables, useTables } from './listing.ts';
 import { QueryEditor } from './QueryEditor.tsx';
 import { TableDialog } from './TableDialog.tsx';
 import { TableGrid } from './TableGrid.tsx';
+import classes from './Tables.module.css';
 
 /** The entries of the choice that no tick in the grid stands for. */
 function Wildcards({ transfer, edit, tables = [] }: PanelProps & { tables?: TableSummary[] }): ReactNode {

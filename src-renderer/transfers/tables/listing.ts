@@ -1,10 +1,10 @@
 import { skipToken, useQuery, type UseQueryResult } from '@tanstack/react-query';
-import { differ } from '../../../src-shared/objects.ts';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
+import { differ } from '../../../src-shared/objects.ts';
 import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
 import { client, once, queryClient } from '../../api.ts';
+import { draft, edit, hasEdits } from '../../draft/draft.ts';
 import { PORTAL, useConnector } from '../../parts/connectors.ts';
-import { draft, edit, hasEdits } from '../draft.ts';
 import { respelt } from './choice.ts';
 
 async function readTables(from: Endpoint, isFile: boolean, signal: AbortSignal): Promise<TableSummary[]> {

@@ -1,11 +1,11 @@
 import { keepPreviousData, useQuery, type UseQueryResult } from '@tanstack/react-query';
 import type { PlanReport, Preview } from '../../../src-shared/report.ts';
 import { matchesName } from '../../../src-shared/table-patterns.ts';
-import { hasWildcard } from '../../../src-shared/wildcards.ts';
 import type { TableShape, Transfer } from '../../../src-shared/transfer.ts';
+import { hasWildcard } from '../../../src-shared/wildcards.ts';
 import { client, once } from '../../api.ts';
-import type { Draft } from '../draft.ts';
-import { requestOf } from '../request.ts';
+import type { Draft } from '../../draft/draft.ts';
+import { requestOf } from '../../draft/request.ts';
 
 /** The fields as they would be if this table were the only one. Its columns show before any parameter has a value. */
 function narrowed(fields: Draft, table: string, shapes: Transfer['shapes']): Draft {
