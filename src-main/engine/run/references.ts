@@ -17,9 +17,11 @@ class IntegerSet {
     const number = Math.floor(value / PAGE_VALUES);
     if (number !== this.number) {
       if (!this.pages) return;
-      this.page = this.pages.get(number) ?? new Uint32Array(PAGE_VALUES / 32);
+      const known = this.pages.get(number);
+      this.page = known ?? new Uint32Array(PAGE_VALUES / 32);
       this.number = number;
-      if (this.pages.set(number, this.page).size > MOST_PAGES || Math.abs(value) >= 1e15) this.pages = undefined;
+      if (!known) this.pages.set(number, this.page);
+      if (this.pages.size > MOST_PAGES || Math.abs(value) >= 1e15) this.pages = undefined;
     }
     const bit = value - number * PAGE_VALUES;
     (this.page[bit >> 5] as number) |= 1 << (bit & 31);

@@ -23,6 +23,20 @@ import { Writer } from './writer.ts';
 /** The attached file of a source, or its copy. */
 export const BORROWED = 'borrowed';
 
+/**
+ * SQLite sorts an index's entries in pieces as large as the main file's cache. Small pieces fit the processor's cache,
+ * and its other threads start on them sooner.
+ */
+function sortingInPieces(db: Database, build: () => void): void {
+  const usual = Number(db.pragma('main.cache_size', { simple: true }));
+  db.pragma('main.cache_size = -2000');
+  try {
+    build();
+  } finally {
+    db.pragma(`main.cache_size = ${usual}`);
+  }
+}
+
 /** A table under its final name: in the file itself while that has no others, or else in a temporary database. */
 export class StagedTable implements Staged {
   rows = 0;
@@ -127,7 +141,7 @@ export class StagedTable implements Staged {
 
       table.indexes = table.indexes.filter((index) => {
         if (!this.unbuilt.includes(index)) return true;
-        const refusal = this.attempt(() => createIndex(db, schema, table, index));
+        const refusal = this.attempt(() => sortingInPieces(db, () => createIndex(db, schema, table, index)));
         if (refusal) this.notes.push(leftOut(`Index "${index.name}"`, table, refusal));
         return !refusal;
       });

@@ -1,15 +1,15 @@
-import { isAscii } from 'node:buffer';
 import type { Database, Statement } from 'better-sqlite3';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column, LogicalType } from '../../../../src-shared/schema.ts';
-import { BYTES_MARK, NULL_FIELD, decodeField, linesOf } from '../../../engine/rows/codec.ts';
+import { BYTES_MARK, decodeField, linesOf } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { trimFraction } from '../../../engine/values/times.ts';
 import { hasClock } from '../../../engine/values/types.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { storedInstant } from './dialect.ts';
+import { FieldScanner } from './field-scanner.ts';
 import { decodeBlob, fieldsOf } from './large-blobs.ts';
-import { REAL_DIGITS, affinityOf } from './types.ts';
+import { affinityOf } from './types.ts';
 
 type Bound = string | number | bigint | Buffer | null;
 type Binder = (value: string) => Bound;
@@ -54,33 +54,6 @@ function respelling(bind: Binder | undefined, column: Column, source?: LogicalTy
   return bind ? (value) => bind(trimFraction(value)) : trimFraction;
 }
 
-const [TAB, NEWLINE, MINUS, POINT, ZERO, LETTER_N, BACKSLASH] = [9, 10, 45, 46, 48, 78, 92];
-const POWERS = Array.from({ length: REAL_DIGITS }, (_, power) => Number(`1e${power}`));
-
-/**
- * Reads a plain number of few digits where it stands, and gives NaN for any other. Its digits and the power of ten are
- * both exact as reals, so their quotient is rounded as the text would be.
- */
-export class NumberScanner {
-  /** Where the last number's field ends. */
-  end = 0;
-
-  read(text: string, start: number): number {
-    const isNegative = text.charCodeAt(start) === MINUS;
-    let digits = 0;
-    let point = -1;
-    let at = isNegative ? start + 1 : start;
-    for (let code; (code = text.charCodeAt(at)) !== TAB && code !== NEWLINE; at++) {
-      if (code >= ZERO && code <= ZERO + 9) digits = digits * 10 + code - ZERO;
-      else if (code === POINT) point = at;
-      else return NaN;
-    }
-    if (at - start > REAL_DIGITS) return NaN;
-    this.end = at;
-    return (isNegative ? -digits : digits) / (POWERS[point < 0 ? 0 : at - point - 1] as number);
-  }
-}
-
 /** Whether the column's affinity makes of a real whatever its binder would give. */
 function takesReals({ type, native }: Column): boolean {
   return ['integer', 'decimal', 'float'].includes(type.kind) && !['text', 'none'].includes(affinityOf(native));
@@ -115,7 +88,7 @@ export class Writer {
 
   /** Gives the number of rows that SQLite took. */
   write({ data, rows }: Batch): number {
-    const { binders, numeric } = this;
+    const { binders } = this;
     if (this.takesBytes && hasBytesField(data)) return this.writeWithBytes({ data, rows });
     if (rows === 1) {
       const bound = (field: Buffer, column: number): Bound => {
@@ -126,36 +99,30 @@ export class Writer {
       };
       return this.statement(1).run(...fieldsOf(data).map(bound)).changes;
     }
-    const text = data.toString(isAscii(data) ? 'latin1' : 'utf8');
-    const last = binders.length - 1;
-    const scanner = new NumberScanner();
-    let [at, taken] = [0, 0];
-    let backslash = text.indexOf('\\');
+    const scanner = new FieldScanner(data);
+    let taken = 0;
     for (let left = rows; left > 0;) {
       const count = left >= this.rowsPerInsert ? this.rowsPerInsert : 1;
-      const values = new Array<Bound>(count * binders.length);
-      for (let place = 0, column = 0; place < values.length; place++, column = column === last ? 0 : column + 1) {
-        const number = numeric[column] ? scanner.read(text, at) : NaN;
-        if (!Number.isNaN(number)) {
-          values[place] = number;
-          at = scanner.end + 1;
-        } else if (text.charCodeAt(at) === BACKSLASH && text.charCodeAt(at + 1) === LETTER_N) {
-          values[place] = null;
-          at += NULL_FIELD.length + 1;
-        } else {
-          const end = text.indexOf(column === last ? '\n' : '\t', at);
-          if (backslash >= 0 && backslash < at) backslash = text.indexOf('\\', at);
-          const field = text.slice(at, end);
-          const value = backslash >= 0 && backslash < end ? decodeField(field) : field;
-          const bind = binders[column];
-          values[place] = value !== null && bind ? bind(value) : value;
-          at = end + 1;
-        }
-      }
-      taken += this.statement(count).run(...values).changes;
+      taken += this.statement(count).run(...this.valuesOf(scanner, count)).changes;
       left -= count;
     }
     return taken;
+  }
+
+  /** What to bind for the next rows. */
+  private valuesOf(scanner: FieldScanner, rows: number): Bound[] {
+    const { binders, numeric } = this;
+    const last = binders.length - 1;
+    const values = new Array<Bound>(rows * binders.length);
+    for (let place = 0, column = 0; place < values.length; place++, column = column === last ? 0 : column + 1) {
+      const number = numeric[column] ? scanner.number() : NaN;
+      if (Number.isNaN(number)) {
+        const value = scanner.text();
+        const bind = binders[column];
+        values[place] = value !== null && bind ? bind(value) : value;
+      } else values[place] = number;
+    }
+    return values;
   }
 
   /** The driver binds only valid text, so other text is bound as a blob and cast. */
