@@ -95,3 +95,58 @@ test("a missed time, a webhook's refusal and a pause all show", async ({ app }) 
   await expect(row.getByRole('img', { name: /was missed/ })).toBeHidden();
   await once(hook.close(), 'close');
 });
+
+test('unsaved edits outlast a change of tab, and are given up only after a question', async ({ app }) => {
+  const { page } = app;
+  const question = page.getByRole('dialog', { name: 'Discard your changes?' });
+  for (const name of ['Nightly', 'Weekly'])
+    await setUp(app.cli, 'definitions', 'add', name, '--from', 'absent.db', '--to', 'copy.db');
+  await rowsOf(page, 'Stored definitions', 'Nightly').dblclick();
+  await expect(field(page, 'Transfer Definition Name')).toHaveValue('Nightly');
+  await openPanel(page, 'Schedule');
+  await button(page, 'Add Schedule').click();
+  await field(page, 'At').fill('06:30');
+  await openPanel(page, 'Options');
+  await openPanel(page, 'Schedule');
+  await expect(field(page, 'At')).toHaveValue('06:30');
+
+  await button(page, 'New transfer').click();
+  await expect(question).toContainText('The schedule has changes that are not saved.');
+  await button(question, 'Cancel').click();
+  await expect(field(page, 'At')).toHaveValue('06:30');
+  await rowsOf(page, 'Stored definitions', 'Weekly').dblclick();
+  await button(question, 'Discard').click();
+  await expect(field(page, 'Transfer Definition Name')).toHaveValue('Weekly');
+  await openPanel(page, 'Schedule');
+  await button(page, 'Add Schedule').click();
+  await expect(field(page, 'At')).toHaveValue('02:00');
+
+  await page.getByRole('checkbox', { name: 'Paused' }).check();
+  await button(page, 'Save Schedule').click();
+  await expect(page.getByText('Not saved')).toBeHidden();
+  await button(page, 'New transfer').click();
+  await expect(field(page, 'Transfer Definition Name')).toHaveValue('');
+});
+
+test("a share's dialog asks before it closes on an unsaved schedule", async ({ app }) => {
+  test.skip(missing('sqlite'), 'needs sqlite3');
+  const { page } = app;
+  const share = page.getByRole('dialog', { name: 'Sales' });
+  const question = page.getByRole('dialog', { name: 'Discard your changes?' });
+  await setUp(app.cli, 'shares', 'create', 'Sales', '--from', (await createLibrary('sqlite')).url);
+  await app.openTab('Portal');
+  await button(page, 'Open Sales').click();
+  await openPanel(share, 'Schedule');
+  await button(share, 'Add Schedule').click();
+  await field(share, 'At').fill('06:30');
+  await openPanel(share, 'Tables');
+  await page.keyboard.press('Escape');
+  await button(question, 'Cancel').click();
+  await openPanel(share, 'Schedule');
+  await expect(field(share, 'At')).toHaveValue('06:30');
+
+  await button(share, 'Close').click();
+  await button(question, 'Discard').click();
+  await expect(page.getByRole('dialog')).toHaveCount(0);
+  await expect(button(page, 'Open Sales')).toBeFocused();
+});

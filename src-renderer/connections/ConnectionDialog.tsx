@@ -1,16 +1,12 @@
-import { Button, Text, TextInput } from '@mantine/core';
-import { useMutation } from '@tanstack/react-query';
+import { Text, TextInput } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
 import { canBeSaved, type ConnectionOutcome, type ConnectionView } from '../../src-shared/connections.ts';
 import { permissionLabels } from '../../src-shared/permissions.ts';
 import { client, refresh, trpc } from '../api.ts';
 import { useConnectors } from '../parts/connectors.ts';
-import { DialogButtons } from '../parts/Dialog.tsx';
-import { Form } from '../parts/Form.tsx';
+import { FormDialog } from '../parts/FormDialog.tsx';
 import { Names } from '../parts/Names.tsx';
 import { notifyDone, notifyLasting } from '../parts/notify.ts';
-import { Problem } from '../parts/Problem.tsx';
-import { WorkDialog } from '../parts/WorkDialog.tsx';
 import { ConnectionForm } from './ConnectionForm.tsx';
 import { connectionDialogs, type Editing } from './state.ts';
 
@@ -38,50 +34,39 @@ export function ConnectionDialog({ editing, onClose }: { editing: Editing; onClo
     connectionDialogs.change({ renamed: { from: previous.name, to: saved.name } });
     return { saved, losses: [...describeLosses(outcome), ...slots] };
   }
-  const save = useMutation({
-    mutationFn: store,
-    gcTime: 0,
-    async onSuccess({ saved, losses }) {
-      await refresh(trpc.connections, trpc.definitions.list, trpc.portal.dataSources);
-      (losses.length > 0 ? notifyLasting : notifyDone)([`Saved the connection “${saved.name}”.`, ...losses].join(' '));
-      onSaved?.(saved);
-      onClose();
-    },
-  });
+  async function save(): Promise<void> {
+    const { saved, losses } = await store();
+    await refresh(trpc.connections, trpc.definitions.list, trpc.portal.dataSources);
+    (losses.length > 0 ? notifyLasting : notifyDone)([`Saved the connection “${saved.name}”.`, ...losses].join(' '));
+    onSaved?.(saved);
+  }
+  const title = previous ? 'Edit Connection' : 'New Connection';
 
   return (
-    <WorkDialog title={previous ? 'Edit Connection' : 'New Connection'} size={560} onClose={onClose}>
-      <Form onSubmit={() => save.mutate()}>
-        <TextInput
-          label="Connection Name"
-          data-autofocus
-          autoComplete="off"
-          value={name}
-          onChange={(event) => setName(event.currentTarget.value)}
-        />
-        <ConnectionForm
-          endpoint={endpoint}
-          onChange={setEndpoint}
-          stored={held}
-          except={unsavable}
-          test={(tested) => client.connections.test.mutate({ endpoint: tested, origin })}
-        />
-        <Text size="xs" c="dimmed">
-          The database is only a first choice. Each transfer names its own.
-        </Text>
-        {previous && previous.usedBy.length > 0 && (
-          <div>
-            <Text>A change of the server or the login holds for all that uses it:</Text>
-            <Names label="Used by" names={[...new Set(previous.usedBy.map((user) => user.name))]} />
-          </div>
-        )}
-        <Problem error={save.error} />
-        <DialogButtons onCancel={onClose}>
-          <Button type="submit" loading={save.isPending}>
-            Save
-          </Button>
-        </DialogButtons>
-      </Form>
-    </WorkDialog>
+    <FormDialog title={title} size={560} guarded action="Save" onSubmit={save} onClose={onClose}>
+      <TextInput
+        label="Connection Name"
+        data-autofocus
+        autoComplete="off"
+        value={name}
+        onChange={(event) => setName(event.currentTarget.value)}
+      />
+      <ConnectionForm
+        endpoint={endpoint}
+        onChange={setEndpoint}
+        stored={held}
+        except={unsavable}
+        test={(tested) => client.connections.test.mutate({ endpoint: tested, origin })}
+      />
+      <Text size="xs" c="dimmed">
+        The database is only a first choice. Each transfer names its own.
+      </Text>
+      {previous && previous.usedBy.length > 0 && (
+        <div>
+          <Text>A change of the server or the login holds for all that uses it:</Text>
+          <Names label="Used by" names={[...new Set(previous.usedBy.map((user) => user.name))]} />
+        </div>
+      )}
+    </FormDialog>
   );
 }

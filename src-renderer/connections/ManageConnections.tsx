@@ -1,49 +1,37 @@
 import { Box, Button, Group, Text, Tooltip } from '@mantine/core';
 import { IconPencil, IconPlug, IconPlus, IconTrash } from '@tabler/icons-react';
-import { useMutation } from '@tanstack/react-query';
-import { useState, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { type ConnectionView, describeUsers } from '../../src-shared/connections.ts';
-import { refresh, trpc } from '../api.ts';
+import { client, refresh, trpc } from '../api.ts';
 import { Clipped } from '../parts/Clipped.tsx';
-import { Confirm } from '../parts/Confirm.tsx';
 import { blankDatabase } from '../parts/connectors.ts';
 import { Dialog } from '../parts/Dialog.tsx';
 import { Empty } from '../parts/Empty.tsx';
 import { Grid } from '../parts/Grid.tsx';
 import { IconButton } from '../parts/IconButton.tsx';
 import { notifyDone, notifyProblem } from '../parts/notify.ts';
+import { confirm } from '../parts/questions.ts';
 import { ConnectionDialog } from './ConnectionDialog.tsx';
 import classes from './Connections.module.css';
 import { connectionDialogs, editConnection, useConnections } from './state.ts';
 
-function ConfirmDelete({ name, onClose }: { name: string; onClose: () => void }): ReactNode {
-  const remove = useMutation(
-    trpc.connections.delete.mutationOptions({ onSuccess: () => refresh(trpc.connections).then(onClose) }),
-  );
-  return (
-    <Confirm
-      title={`Delete the connection “${name}”?`}
-      action="Delete"
-      mutation={remove}
-      onConfirm={() => remove.mutate({ name })}
-      onClose={onClose}
-    >
-      Its stored passwords go too. Nothing on the server is touched.
-    </Confirm>
-  );
+function askDelete({ name }: ConnectionView): void {
+  confirm({
+    title: `Delete the connection “${name}”?`,
+    action: 'Delete',
+    loss: 'Its stored passwords go too. Nothing on the server is touched.',
+    onConfirm: () => client.connections.delete.mutate({ name }).then(() => refresh(trpc.connections)),
+  });
+}
+
+async function adopt(name: string): Promise<void> {
+  const users = await client.connections.adopt.mutate({ name });
+  await refresh(trpc.connections);
+  notifyDone(`“${name}” is now used by ${describeUsers(users)}.`);
 }
 
 function Users({ connection, tabIndex }: { connection: ConnectionView; tabIndex: number }): ReactNode {
   const { name, usedBy, adoptable } = connection;
-  const adopt = useMutation(
-    trpc.connections.adopt.mutationOptions({
-      async onSuccess(users) {
-        await refresh(trpc.connections);
-        notifyDone(`“${name}” is now used by ${describeUsers(users)}.`);
-      },
-      onError: notifyProblem,
-    }),
-  );
   return (
     <>
       <Clipped c={usedBy.length > 0 ? undefined : 'dimmed'}>
@@ -56,7 +44,7 @@ function Users({ connection, tabIndex }: { connection: ConnectionView; tabIndex:
             variant="light"
             flex="none"
             tabIndex={tabIndex}
-            onClick={() => adopt.mutate({ name })}
+            onClick={() => void adopt(name).catch(notifyProblem)}
           >
             Use in {adoptable.length} More
           </Button>
@@ -68,7 +56,6 @@ function Users({ connection, tabIndex }: { connection: ConnectionView; tabIndex:
 
 function ManageConnections({ onClose }: { onClose: () => void }): ReactNode {
   const connections = useConnections() ?? [];
-  const [deleting, setDeleting] = useState<string>();
   return (
     <Dialog title="Saved Connections" size={820} onClose={onClose}>
       <div className={classes.list}>
@@ -84,7 +71,7 @@ function ManageConnections({ onClose }: { onClose: () => void }): ReactNode {
             rowHeight={48}
             keyOf={({ name }) => name}
             onOpen={editConnection}
-            shortcuts={{ Delete: ({ name }) => setDeleting(name) }}
+            shortcuts={{ Delete: askDelete }}
             columns={[
               {
                 header: 'Connection',
@@ -119,7 +106,7 @@ function ManageConnections({ onClose }: { onClose: () => void }): ReactNode {
                       icon={IconTrash}
                       label={`Delete ${row.name}`}
                       tabIndex={tabIndex}
-                      onClick={() => setDeleting(row.name)}
+                      onClick={() => askDelete(row)}
                     />
                   </>
                 ),
@@ -139,7 +126,6 @@ function ManageConnections({ onClose }: { onClose: () => void }): ReactNode {
           Done
         </Button>
       </Group>
-      {deleting !== undefined && <ConfirmDelete name={deleting} onClose={() => setDeleting(undefined)} />}
     </Dialog>
   );
 }

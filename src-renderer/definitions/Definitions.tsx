@@ -1,11 +1,9 @@
 import { Box, Button, Group, Text } from '@mantine/core';
 import { IconBookmarks, IconKey, IconPlus } from '@tabler/icons-react';
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { client, refresh, trpc } from '../api.ts';
-import { blankTransfer, draft, fill, hasEdits } from '../draft/draft.ts';
-import { Confirm } from '../parts/Confirm.tsx';
-import { useDiscarding } from '../parts/discard.tsx';
+import { blankTransfer, draft, fill, hasEdits, scheduleLoss } from '../draft/draft.ts';
 import { Empty } from '../parts/Empty.tsx';
 import { formatCount } from '../parts/format.ts';
 import { Grid } from '../parts/Grid.tsx';
@@ -13,6 +11,7 @@ import { IconButton } from '../parts/IconButton.tsx';
 import { Names } from '../parts/Names.tsx';
 import { notifyLasting, notifyProblem } from '../parts/notify.ts';
 import { Problem } from '../parts/Problem.tsx';
+import { confirm, discarding } from '../parts/questions.ts';
 import { Search, searched } from '../parts/Search.tsx';
 import { Section } from '../parts/Section.tsx';
 import { MANAGE_PASSWORDS, ManagePasswords } from '../passwords/ManagePasswords.tsx';
@@ -22,34 +21,39 @@ import { Selected } from './Selected.tsx';
 
 const divided = { borderTop: '1px solid var(--line)' };
 
+function replaceFields(action: () => void): void {
+  const fields = draft.get();
+  discarding(
+    hasEdits(fields) ? 'The fields have changes that are not stored.' : scheduleLoss(fields.scheduleEdits),
+    action,
+  );
+}
+
 function fillFrom(name: string): void {
   client.definitions.get.query({ name }).then((stored) => fill(stored.transfer, stored), notifyProblem);
 }
 
-function ConfirmDelete({ names, onClose }: { names: string[]; onClose: () => void }): ReactNode {
-  const remove = useMutation(
-    trpc.definitions.delete.mutationOptions({
-      async onSuccess({ slots }) {
-        if (slots.length > 0) notifyLasting(slots.join(' '));
-        if (names.includes(draft.get().stored?.name ?? ''))
-          draft.change({ stored: undefined, changedElsewhere: undefined });
-        await refresh(trpc.definitions.list, trpc.users);
-        onClose();
-      },
-    }),
-  );
-  return (
-    <Confirm
-      title={`Delete ${formatCount(names.length, 'definition')}?`}
-      action="Delete"
-      mutation={remove}
-      onConfirm={() => remove.mutate({ names })}
-      onClose={onClose}
-    >
-      <Names label="Definitions" names={names} />
-      Stored passwords and users&apos; access go too. Tables in the destination stay.
-    </Confirm>
-  );
+async function remove(names: string[]): Promise<void> {
+  const { slots } = await client.definitions.delete.mutate({ names });
+  if (slots.length > 0) notifyLasting(slots.join(' '));
+  if (names.includes(draft.get().stored?.name ?? ''))
+    draft.change({ stored: undefined, changedElsewhere: undefined, scheduleEdits: undefined });
+  await refresh(trpc.definitions.list, trpc.users);
+}
+
+function askDelete(names: string[]): void {
+  if (names.length === 0) return;
+  confirm({
+    title: `Delete ${formatCount(names.length, 'definition')}?`,
+    action: 'Delete',
+    loss: (
+      <>
+        <Names label="Definitions" names={names} />
+        Stored passwords and users&apos; access go too. Tables in the destination stay.
+      </>
+    ),
+    onConfirm: () => remove(names),
+  });
 }
 
 /** The list of stored definitions. */
@@ -59,18 +63,13 @@ export function Definitions(): ReactNode {
   const [search, setSearch] = useState('');
   // Loading or storing a definition selects it.
   const [selection, setSelection] = useState<{ loaded?: string; names: string[] }>({ names: [] });
-  const [deleting, setDeleting] = useState<string[]>();
   const [managing, setManaging] = useState(false);
-  const [discarding, question] = useDiscarding();
-  const replaceFields = (action: () => void): void =>
-    discarding(hasEdits(draft.get()) && 'The fields have changes that are not stored.', action);
   const load = (name: string): void => replaceFields(() => fillFrom(name));
   const rows = searched(all ?? [], search, ({ name, from, to }) => `${name} ${from} ${to}`);
   const picked = new Set(selection.loaded === loaded ? selection.names : [loaded]);
   // What the search hides is never acted on.
   const selected = rows.filter(({ name }) => picked.has(name));
   const names = selected.map(({ name }) => name);
-  const askDelete = (): void => setDeleting(names.length > 0 ? names : undefined);
 
   return (
     <Section
@@ -110,7 +109,7 @@ export function Definitions(): ReactNode {
           ]}
           selection={{ mode: 'multiple', keys: names, onChange: (next) => setSelection({ loaded, names: next }) }}
           onOpen={({ name }) => load(name)}
-          shortcuts={{ Delete: askDelete }}
+          shortcuts={{ Delete: () => askDelete(names) }}
         />
       )}
       {rows.length === 0 && all?.length !== 0 && (
@@ -120,7 +119,7 @@ export function Definitions(): ReactNode {
       )}
       {Boolean(all?.length) && (
         <Box p="sm" style={divided}>
-          <Selected selected={selected} onLoad={load} onDelete={askDelete} />
+          <Selected selected={selected} onLoad={load} onDelete={() => askDelete(names)} />
         </Box>
       )}
       <Box p={6} style={divided}>
@@ -137,8 +136,6 @@ export function Definitions(): ReactNode {
           {MANAGE_PASSWORDS}
         </Button>
       </Box>
-      {question}
-      {deleting && <ConfirmDelete names={deleting} onClose={() => setDeleting(undefined)} />}
       {managing && <ManagePasswords onClose={() => setManaging(false)} />}
     </Section>
   );

@@ -10,11 +10,11 @@ import {
   parseDefinitionFile,
 } from '../../src-shared/exchange.ts';
 import { client, refresh, trpc } from '../api.ts';
-import { Confirm } from '../parts/Confirm.tsx';
 import { formatCount } from '../parts/format.ts';
 import { IconButton } from '../parts/IconButton.tsx';
 import { Names } from '../parts/Names.tsx';
 import { notifyDone, notifyLasting, notifyProblem } from '../parts/notify.ts';
+import { confirm } from '../parts/questions.ts';
 import { hasQuestions, type ImportAnswers, ImportDialog } from './ImportDialog.tsx';
 
 /** The service takes 16 MiB in one request. */
@@ -76,26 +76,37 @@ function tell(outcome: ImportOutcome): void {
     notifyDone(`${done} Enter any password that is missing, and press Store.`);
 }
 
+type ImportInput = Partial<ImportAnswers> & { file: DefinitionFile; replace?: boolean };
+
+function askReplace(input: ImportInput, taken: string[]): void {
+  confirm({
+    title: `Replace ${formatCount(taken.length, 'stored definition')}?`,
+    action: 'Replace',
+    loss: (
+      <>
+        These names in the file are taken, so they have not been imported.
+        <Names label="Definitions" names={taken} />
+        Unless the file has a version of the same definition, the stored one is deleted with its passwords, users and
+        schedule, and its tables do not pass to the new one.
+      </>
+    ),
+    onConfirm: () => importFile({ ...input, replace: true }),
+  });
+}
+
+async function importFile(input: ImportInput): Promise<void> {
+  const outcome = await client.definitions.import.mutate(input);
+  await refresh(trpc.definitions, trpc.users, trpc.schedules, trpc.shares.list);
+  tell(outcome);
+  if (outcome.skipped.length > 0) askReplace(input, outcome.skipped);
+}
+
 export function ImportButton(): ReactNode {
   const forget = useRef<() => void>(null);
   const [asking, setAsking] = useState<DefinitionFile>();
-  const send = useMutation({
-    gcTime: 0,
-    mutationFn: (input: Partial<ImportAnswers> & { file: DefinitionFile; replace?: boolean }) =>
-      client.definitions.import.mutate(input),
-    async onSuccess(outcome) {
-      setAsking(undefined);
-      await refresh(trpc.definitions, trpc.users, trpc.schedules, trpc.shares.list);
-      tell(outcome);
-    },
-    // The dialog shows its own.
-    onError: asking ? undefined : notifyProblem,
-  });
-  const read = (file: DefinitionFile): void => {
-    send.reset();
-    if (hasQuestions(file.definitions)) setAsking(file);
-    else send.mutate({ file });
-  };
+  const send = useMutation({ mutationFn: importFile, gcTime: 0, onError: notifyProblem });
+  const read = (file: DefinitionFile): void =>
+    hasQuestions(file.definitions) ? setAsking(file) : send.mutate({ file });
   const chosen = (file: File | null): void => {
     if (file) void parse(file).then(parseDefinitionFile).then(read, notifyProblem);
     // Otherwise choosing the same file again would not count as a change.
@@ -109,23 +120,9 @@ export function ImportButton(): ReactNode {
       {asking && (
         <ImportDialog
           entries={asking.definitions}
-          mutation={send}
-          onImport={(answers) => send.mutate({ file: asking, ...answers })}
+          onImport={(answers) => importFile({ file: asking, ...answers })}
           onClose={() => setAsking(undefined)}
         />
-      )}
-      {send.data && send.data.skipped.length > 0 && (
-        <Confirm
-          title={`Replace ${formatCount(send.data.skipped.length, 'stored definition')}?`}
-          action="Replace"
-          onConfirm={() => send.mutate({ ...send.variables, replace: true })}
-          onClose={send.reset}
-        >
-          These names in the file are taken, so they have not been imported.
-          <Names label="Definitions" names={send.data.skipped} />
-          Unless the file has a version of the same definition, the stored one is deleted with its passwords, users and
-          schedule, and its tables do not pass to the new one.
-        </Confirm>
       )}
     </>
   );

@@ -1,9 +1,13 @@
 import type { DefinitionView } from '../../src-shared/definitions.ts';
 import type { Endpoint } from '../../src-shared/endpoint.ts';
 import { differ } from '../../src-shared/objects.ts';
+import type { Plain, Schedule } from '../../src-shared/schedules.ts';
 import type { TableShape, Transfer } from '../../src-shared/transfer.ts';
 import { blankDatabase, PORTAL } from '../parts/connectors.ts';
 import { createState } from '../parts/state.ts';
+
+/** The fields of a schedule that the user has changed and not saved. An empty object starts a new schedule. */
+export type ScheduleEdits = Partial<Omit<Schedule, 'when'> & { when: Plain | string }>;
 
 /** The fields of the Transfers tab. `transfer` may be unfinished: `finished` checks it. */
 export interface Draft {
@@ -15,6 +19,7 @@ export interface Draft {
   unedited: Transfer;
   /** What the definition has become elsewhere, while the fields have edits and the user has not chosen between the two. */
   changedElsewhere?: DefinitionView;
+  scheduleEdits?: ScheduleEdits;
   /** The source whose tables were asked for. A source is never contacted while it is being typed. */
   listed?: Endpoint;
   /** The parameter values that were given last. */
@@ -45,17 +50,24 @@ export const draft = createState<Draft>({
   generation: 0,
 });
 
-export function fill(transfer: Transfer, stored?: DefinitionView): void {
+/** Replaces all the fields, but for those that are `kept`. */
+export function fill(transfer: Transfer, stored?: DefinitionView, kept?: Partial<Draft>): void {
   const listed = transfer === blankTransfer ? undefined : transfer.from;
   const generation = draft.get().generation + 1;
   draft.change({
     ...{ name: stored?.name ?? '', transfer, unedited: transfer, stored, changedElsewhere: undefined },
-    ...{ listed, values: {}, resetWatermarks: false, generation },
+    ...{ listed, values: {}, resetWatermarks: false, scheduleEdits: undefined, generation },
+    ...kept,
   });
 }
 
 export function hasEdits({ transfer, unedited }: Draft): boolean {
   return differ(transfer, unedited);
+}
+
+/** The sentence for `discarding`, if a schedule has edits. */
+export function scheduleLoss(edits: ScheduleEdits = {}): string | false {
+  return Object.keys(edits).length > 0 && 'The schedule has changes that are not saved.';
 }
 
 export function edit(changes: Partial<Transfer>): void {

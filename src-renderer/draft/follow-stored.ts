@@ -20,8 +20,8 @@ function takeUp(before: DefinitionView, now: DefinitionView | null): void {
   } else if (hasEdits(fields)) {
     if (differ(fields.changedElsewhere, now)) draft.change({ changedElsewhere: now });
   } else {
-    fill(now.transfer, now);
-    draft.change({ name: fields.name, values: fields.values });
+    const { name, values, scheduleEdits } = fields;
+    fill(now.transfer, now, { name, values, scheduleEdits });
     notifyNews(`“${now.name}” has changed. The fields show it as it is stored now.`);
   }
 }

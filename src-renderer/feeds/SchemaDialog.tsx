@@ -5,7 +5,7 @@ import { type FeedColumn, type FeedSchema, parseFeedSchema, withSchema } from '.
 import { client, once, trpc } from '../api.ts';
 import { draft, type PanelProps } from '../draft/draft.ts';
 import { storeFields } from '../draft/store.ts';
-import { DialogButtons } from '../parts/Dialog.tsx';
+import { Dialog, DialogButtons } from '../parts/Dialog.tsx';
 import { EncodingPicker } from '../parts/EncodingPicker.tsx';
 import { formatCount } from '../parts/format.ts';
 import { Notes } from '../parts/Notes.tsx';
@@ -13,7 +13,6 @@ import { Problem } from '../parts/Problem.tsx';
 import { Success } from '../parts/Success.tsx';
 import { monospace } from '../parts/text.ts';
 import { Waiting } from '../parts/Waiting.tsx';
-import { WorkDialog } from '../parts/WorkDialog.tsx';
 import { SchemaColumns } from './SchemaColumns.tsx';
 
 interface SchemaDialogProps extends PanelProps {
@@ -57,7 +56,7 @@ export function SchemaDialog({ transfer, edit, definition, schema, onClose }: Sc
   const remarks = fitting?.refused ?? (asDiscovered ? (sample.data?.remarks ?? []) : []);
 
   return (
-    <WorkDialog title="Feed Schema" size={1320} onClose={onClose}>
+    <Dialog guarded title="Feed Schema" size={1320} onClose={onClose}>
       {!columns && !sample.error && <Waiting>Reading the files…</Waiting>}
       <Problem error={sample.error} />
       {columns && (
@@ -127,6 +126,6 @@ export function SchemaDialog({ transfer, edit, definition, schema, onClose }: Sc
           Mark Verified
         </Button>
       </DialogButtons>
-    </WorkDialog>
+    </Dialog>
   );
 }

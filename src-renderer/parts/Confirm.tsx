@@ -1,44 +1,44 @@
 import { Button } from '@mantine/core';
+import { useMutation } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Dialog, DialogButtons } from './Dialog.tsx';
 import { Problem } from './Problem.tsx';
+import { asked, type Question } from './questions.ts';
 import { onSingleClick } from './submit.ts';
 
-interface ConfirmProps {
-  title: string;
-  /** The verb on the red button, such as "Delete". */
-  action: string;
+interface ConfirmProps extends Omit<Question, 'loss'> {
   size?: 'lg';
-  onConfirm: () => void;
   onClose: () => void;
-  /** The work that `onConfirm` starts, where the question stays open until that has succeeded. */
-  mutation?: { isPending: boolean; error: unknown };
-  /** Offered beside that work's error. */
+  /** Offered beside the error of `onConfirm`. */
   wayOn?: ReactNode;
-  /** What will be lost. */
   children: ReactNode;
 }
 
-/** Asks before something that cannot be undone. Render it while the question stands. */
-export function Confirm({
-  title,
-  action,
-  size,
-  onConfirm,
-  onClose,
-  mutation,
-  wayOn,
-  children,
-}: ConfirmProps): ReactNode {
+/** Render it for a question that has inputs of its own. For any other, call `confirm`. */
+export function Confirm({ action, onConfirm, wayOn, children, ...dialog }: ConfirmProps): ReactNode {
+  const work = useMutation({ mutationFn: async () => void (await onConfirm()) });
+  const onClick = onSingleClick(() => work.mutate(undefined, { onSuccess: () => dialog.onClose() }));
   return (
-    <Dialog title={title} size={size} onClose={onClose}>
+    <Dialog {...dialog}>
       <div style={{ overflowWrap: 'anywhere' }}>{children}</div>
-      <Problem error={mutation?.error}>{wayOn}</Problem>
-      <DialogButtons onCancel={onClose}>
-        <Button color="red" loading={mutation?.isPending} onClick={onSingleClick(onConfirm)}>
+      <Problem error={work.error}>{wayOn}</Problem>
+      <DialogButtons onCancel={dialog.onClose}>
+        <Button color="red" loading={work.isPending} onClick={onClick}>
           {action}
         </Button>
       </DialogButtons>
     </Dialog>
+  );
+}
+
+/** The question that `confirm` has asked, if one stands. */
+export function AskedQuestion(): ReactNode {
+  const question = asked.use((now) => now.question);
+  if (!question) return null;
+  const { loss, ...rest } = question;
+  return (
+    <Confirm key={rest.title} {...rest} onClose={() => asked.change({ question: undefined })}>
+      {loss}
+    </Confirm>
   );
 }

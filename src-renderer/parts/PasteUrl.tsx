@@ -1,5 +1,4 @@
-import { Button, TextInput } from '@mantine/core';
-import { useMutation, type UseMutationResult } from '@tanstack/react-query';
+import { TextInput } from '@mantine/core';
 import { IconLink } from '@tabler/icons-react';
 import { useState, type ClipboardEvent, type ReactNode } from 'react';
 import { asConnectionString } from '../../src-shared/connection-string.ts';
@@ -7,11 +6,10 @@ import type { Endpoint, Role } from '../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import { client } from '../api.ts';
 import { useConnectors } from './connectors.ts';
-import { Dialog, DialogButtons } from './Dialog.tsx';
 import { Form } from './Form.tsx';
+import { FormDialog } from './FormDialog.tsx';
 import { IconButton } from './IconButton.tsx';
 import { notifyProblem } from './notify.ts';
-import { Problem } from './Problem.tsx';
 
 interface PasteUrlProps {
   role?: Role;
@@ -20,17 +18,15 @@ interface PasteUrlProps {
   onChange: (endpoint: Endpoint) => void;
 }
 
-function useFill({ role, system, onChange }: PasteUrlProps): UseMutationResult<void, Error, string> {
+function useFill({ role, system, onChange }: PasteUrlProps): (location: string) => Promise<void> {
   const connectors = useConnectors();
-  return useMutation({
-    async mutationFn(location: string) {
-      const endpoint = await client.connectors.parse.mutate({ location, system });
-      const connector = connectors.find(({ id }) => id === endpoint.connector);
-      if (role && !connector?.roles.includes(role))
-        throw new DataPortalError('usage', `${connector?.label} cannot be a ${role}.`);
-      onChange(endpoint);
-    },
-  });
+  return async (location) => {
+    const endpoint = await client.connectors.parse.mutate({ location, system });
+    const connector = connectors.find(({ id }) => id === endpoint.connector);
+    if (role && !connector?.roles.includes(role))
+      throw new DataPortalError('usage', `${connector?.label} cannot be a ${role}.`);
+    onChange(endpoint);
+  };
 }
 
 /** A paste handler for a form: a connection URL or string pasted into any field but a secret one fills them all. */
@@ -45,34 +41,27 @@ export function usePasteUrl(props: PasteUrlProps): (event: ClipboardEvent) => vo
     const isUrl = schemes.some((scheme) => text.toLowerCase().startsWith(`${scheme}://`));
     if (!isUrl && !asConnectionString(text)) return;
     event.preventDefault();
-    fill.mutate(text, { onError: notifyProblem });
+    fill(text).catch(notifyProblem);
   };
 }
 
 function UrlDialog({ onClose, ...props }: PasteUrlProps & { onClose: () => void }): ReactNode {
   const [location, setLocation] = useState('');
   const fill = useFill(props);
+  const title = `Fill the ${props.role ?? 'connection'} from a URL`;
   return (
-    <Dialog title={`Fill the ${props.role ?? 'connection'} from a URL`} size="lg" onClose={onClose}>
-      <Form onSubmit={() => fill.mutate(location, { onSuccess: onClose })}>
-        <TextInput
-          label="Connection URL"
-          description="A file's path works too, and so does a connection string (Server=…;Database=…) for the chosen vendor. You can also paste a URL straight into the form."
-          placeholder="postgres://user:password@host:5432/database"
-          data-autofocus
-          autoComplete="off"
-          spellCheck={false}
-          value={location}
-          onChange={(event) => setLocation(event.currentTarget.value)}
-        />
-        <Problem error={fill.error} />
-        <DialogButtons onCancel={onClose}>
-          <Button type="submit" loading={fill.isPending}>
-            Fill the Form
-          </Button>
-        </DialogButtons>
-      </Form>
-    </Dialog>
+    <FormDialog title={title} size="lg" action="Fill the Form" onSubmit={() => fill(location)} onClose={onClose}>
+      <TextInput
+        label="Connection URL"
+        description="A file's path works too, and so does a connection string (Server=…;Database=…) for the chosen vendor. You can also paste a URL straight into the form."
+        placeholder="postgres://user:password@host:5432/database"
+        data-autofocus
+        autoComplete="off"
+        spellCheck={false}
+        value={location}
+        onChange={(event) => setLocation(event.currentTarget.value)}
+      />
+    </FormDialog>
   );
 }
 

@@ -1,3 +1,4 @@
+import { Button } from '@mantine/core';
 import { IconAlertCircle, IconClockExclamation } from '@tabler/icons-react';
 import type { ReactNode } from 'react';
 import type { ErrorKind } from '../../src-shared/errors.ts';
@@ -31,6 +32,8 @@ interface ProblemProps {
   inset?: boolean;
   /** A way forward, such as a button. */
   children?: ReactNode;
+  /** Starts a form again from what is stored. It is offered if that was changed elsewhere. */
+  onReload?: () => unknown;
 }
 
 /** A tall form would otherwise seem to have ignored its button. */
@@ -39,18 +42,24 @@ function bringIntoSight(element: HTMLElement | null): void {
 }
 
 /** An error in place: red when the user must fix it, amber when it may pass. */
-export function Problem({ error, inset, children }: ProblemProps): ReactNode {
+export function Problem({ error, inset, children, onReload }: ProblemProps): ReactNode {
   if (!error) return null;
   const failure = failureOf(error);
   const message = withControls(failure);
   const { title, passing } = kinds[failure.kind];
+  const reload = onReload && failure.kind === 'stale' && (
+    <Button variant="default" onClick={onReload}>
+      Reload
+    </Button>
+  );
+  const wayOn = reload || children;
   return (
     <div ref={bringIntoSight} role="alert" className={classes.problem} data-passing={passing} data-inset={inset}>
       {passing ? <IconClockExclamation size={18} /> : <IconAlertCircle size={18} />}
       <div className={classes.text}>
         <strong>{title}</strong>
         {message}
-        {children && <div style={{ marginTop: 6 }}>{children}</div>}
+        {wayOn && <div style={{ marginTop: 6 }}>{wayOn}</div>}
       </div>
       <CopyButton value={message} label="Copy the error" />
     </div>

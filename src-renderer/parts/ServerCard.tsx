@@ -7,11 +7,11 @@ import { useId, useState, type ReactNode } from 'react';
 import type { serverRouter } from '../../src-main/shells/api/routers/server.ts';
 import { refresh } from '../api.ts';
 import { Certificate } from './Certificate.tsx';
-import { Confirm } from './Confirm.tsx';
 import { CopyButton } from './CopyButton.tsx';
 import { failureOf } from './failure.ts';
 import { notifyDone } from './notify.ts';
 import { Problem } from './Problem.tsx';
+import { confirm } from './questions.ts';
 import { Section } from './Section.tsx';
 import { AddressFields, type Draft, KeystoreFields, toChange } from './ServerFields.tsx';
 
@@ -28,7 +28,6 @@ interface ServerCardProps {
 export function ServerCard({ title, description, server, path = '' }: ServerCardProps): ReactNode {
   const formId = useId();
   const [draft, setDraft] = useState<Draft>({});
-  const [replacing, setReplacing] = useState(false);
   const { data: view, error } = useQuery(server.view.queryOptions());
   const saved = (message: string) => async (): Promise<void> => {
     await refresh(server.view);
@@ -58,9 +57,15 @@ export function ServerCard({ title, description, server, path = '' }: ServerCard
 
   const submit = (action: typeof save, extra?: Draft): void => {
     forgetErrors();
-    setReplacing(false);
     action.mutate(toChange({ ...draft, ...extra }), { onSuccess: () => setDraft({}) });
   };
+  const askReplace = (): void =>
+    confirm({
+      title: 'Replace the certificate?',
+      action: 'Replace',
+      loss: 'Clients that trust the present certificate cannot connect until they have the new one.',
+      onConfirm: () => submit(generate),
+    });
   const fields = { view, draft, edit: (changed: Draft) => setDraft({ ...draft, ...changed }) };
   const on = (save.isPending ? save.variables.on : undefined) ?? view.on;
   return (
@@ -104,7 +109,7 @@ export function ServerCard({ title, description, server, path = '' }: ServerCard
             variant="default"
             leftSection={<IconCertificate size={16} />}
             loading={generate.isPending}
-            onClick={() => (view.certificate ? setReplacing(true) : submit(generate))}
+            onClick={() => (view.certificate ? askReplace() : submit(generate))}
           >
             Generate Certificate
           </Button>
@@ -128,16 +133,6 @@ export function ServerCard({ title, description, server, path = '' }: ServerCard
         <Text size="xs" c="orange">
           The certificate does not name this address, so clients will refuse it. Use a name that it is valid for.
         </Text>
-      )}
-      {replacing && (
-        <Confirm
-          title="Replace the certificate?"
-          action="Replace"
-          onConfirm={() => submit(generate)}
-          onClose={() => setReplacing(false)}
-        >
-          Clients that trust the present certificate cannot connect until they have the new one.
-        </Confirm>
       )}
     </Section>
   );

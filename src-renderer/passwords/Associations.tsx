@@ -4,9 +4,9 @@ import { useEffect, useState, type ReactNode } from 'react';
 import { differ } from '../../src-shared/objects.ts';
 import type { Association, User } from '../../src-shared/users.ts';
 import { refresh, trpc } from '../api.ts';
-import type { Discarding } from '../parts/discard.tsx';
 import { formatCount } from '../parts/format.ts';
-import { SaveProblem } from '../parts/SaveProblem.tsx';
+import { Problem } from '../parts/Problem.tsx';
+import { discarding } from '../parts/questions.ts';
 import { Section } from '../parts/Section.tsx';
 import { Success } from '../parts/Success.tsx';
 import classes from './Passwords.module.css';
@@ -48,13 +48,12 @@ export const UNSUBMITTED_TICKS = 'The ticks that say who may run which definitio
 interface AssociationsProps {
   users: User[];
   definitions: string[];
-  discarding: Discarding;
   /** Hears whether there are ticks that SUBMIT has not stored yet. */
   onUnsubmitted: (isUnsubmitted: boolean) => void;
 }
 
 /** Who may run which definition. */
-export function Associations({ users, definitions, discarding, onUnsubmitted }: AssociationsProps): ReactNode {
+export function Associations({ users, definitions, onUnsubmitted }: AssociationsProps): ReactNode {
   const [mode, setMode] = useState<Mode>('users-of-definition');
   const [picked, setPicked] = useState<Picked>({});
   const showStored = async (): Promise<void> => {
@@ -140,7 +139,7 @@ export function Associations({ users, definitions, discarding, onUnsubmitted }: 
           onChange={(next) => pickIn(mode === 'users-of-definition', { definitions: next })}
         />
       </div>
-      <SaveProblem error={save.error} onReload={() => showStored().then(save.reset)} />
+      <Problem error={save.error} onReload={() => showStored().then(save.reset)} />
       {save.isSuccess ? (
         <Success>{describe(save.variables, user)}</Success>
       ) : (

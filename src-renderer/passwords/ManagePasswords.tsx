@@ -2,8 +2,8 @@ import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { trpc } from '../api.ts';
 import { Dialog } from '../parts/Dialog.tsx';
-import { useDiscarding } from '../parts/discard.tsx';
 import { Problem } from '../parts/Problem.tsx';
+import { discarding } from '../parts/questions.ts';
 import { Associations, UNSUBMITTED_TICKS } from './Associations.tsx';
 import classes from './Passwords.module.css';
 import { type EditedPairs, UserPairs } from './UserPairs.tsx';
@@ -16,7 +16,6 @@ export function ManagePasswords({ onClose }: { onClose: () => void }): ReactNode
   const definitions = useQuery(trpc.definitions.list.queryOptions());
   const [edited, setEdited] = useState<EditedPairs>();
   const [hasTicks, setHasTicks] = useState(false);
-  const [discarding, question] = useDiscarding();
   const loss = edited ? 'The changes to the users are not submitted.' : hasTicks && UNSUBMITTED_TICKS;
   return (
     <Dialog title={MANAGE_PASSWORDS} size={1120} onClose={() => discarding(loss, onClose)}>
@@ -28,13 +27,11 @@ export function ManagePasswords({ onClose }: { onClose: () => void }): ReactNode
             <Associations
               users={users.data}
               definitions={definitions.data.map(({ name }) => name)}
-              discarding={discarding}
               onUnsubmitted={setHasTicks}
             />
           </>
         )}
       </div>
-      {question}
     </Dialog>
   );
 }

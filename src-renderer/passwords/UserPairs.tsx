@@ -8,7 +8,7 @@ import { client, refresh, trpc } from '../api.ts';
 import { Empty } from '../parts/Empty.tsx';
 import { formatCount } from '../parts/format.ts';
 import { IconButton } from '../parts/IconButton.tsx';
-import { SaveProblem } from '../parts/SaveProblem.tsx';
+import { Problem } from '../parts/Problem.tsx';
 import { SecretField } from '../parts/SecretField.tsx';
 import { Section } from '../parts/Section.tsx';
 import { Success } from '../parts/Success.tsx';
@@ -105,7 +105,7 @@ export function UserPairs({ users, edited, setEdited }: UserPairsProps): ReactNo
           </Fragment>
         ))}
       </form>
-      <SaveProblem error={save.error} onReload={() => showStored().then(save.reset)} />
+      <Problem error={save.error} onReload={() => showStored().then(save.reset)} />
       {save.isSuccess && !edited && <Success>Saved {formatCount(users.length, 'user')}.</Success>}
       <Group gap="xs">
         <Button

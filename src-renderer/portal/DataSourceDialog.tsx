@@ -21,16 +21,14 @@ import { validate } from '../../src-shared/validate.ts';
 import { client, refresh, trpc } from '../api.ts';
 import { ConnectionForm } from '../connections/ConnectionForm.tsx';
 import { blankDatabase, PORTAL, useConnector } from '../parts/connectors.ts';
-import { DialogButtons } from '../parts/Dialog.tsx';
+import { Dialog, DialogButtons } from '../parts/Dialog.tsx';
 import { EditableRows, type Keyed } from '../parts/EditableRows.tsx';
 import { failureOf } from '../parts/failure.ts';
 import { Form } from '../parts/Form.tsx';
 import { notifyDone } from '../parts/notify.ts';
 import { Problem } from '../parts/Problem.tsx';
-import { SaveProblem } from '../parts/SaveProblem.tsx';
 import { SecretField } from '../parts/SecretField.tsx';
 import { monospace, optionalText } from '../parts/text.ts';
-import { WorkDialog } from '../parts/WorkDialog.tsx';
 import { PublishedTables } from './PublishedTables.tsx';
 
 const contents = ['All Tables', 'Chosen Tables', 'Query'] as const;
@@ -221,7 +219,7 @@ export function DataSourceDialog({ stored, onReload, onClose }: DataSourceDialog
   };
   const part = { draft, edit, stored };
   return (
-    <WorkDialog title={stored ? `Edit “${stored.name}”` : 'Publish a DataSource'} size={920} onClose={onClose}>
+    <Dialog guarded title={stored ? `Edit “${stored.name}”` : 'Publish a DataSource'} size={920} onClose={onClose}>
       <Form onSubmit={() => save.mutate(true)}>
         <TextInput
           label="DataSource Name"
@@ -249,7 +247,7 @@ export function DataSourceDialog({ stored, onReload, onClose }: DataSourceDialog
             </Fieldset>
           </Stack>
         </SimpleGrid>
-        <SaveProblem error={save.error} onReload={onReload} />
+        <Problem error={save.error} onReload={onReload} />
         <DialogButtons onCancel={onClose}>
           {isAway && (
             <Button variant="default" onClick={() => save.mutate(false)}>
@@ -261,6 +259,6 @@ export function DataSourceDialog({ stored, onReload, onClose }: DataSourceDialog
           </Button>
         </DialogButtons>
       </Form>
-    </WorkDialog>
+    </Dialog>
   );
 }

@@ -1,15 +1,15 @@
 import { Badge } from '@mantine/core';
 import { IconDatabaseShare, IconPencil, IconTrash } from '@tabler/icons-react';
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import type { DataSourceView } from '../../src-shared/data-sources.ts';
 import { client, refresh, trpc } from '../api.ts';
 import { Clipped } from '../parts/Clipped.tsx';
-import { Confirm } from '../parts/Confirm.tsx';
 import { CopyButton } from '../parts/CopyButton.tsx';
 import type { GridColumn } from '../parts/Grid.tsx';
 import { ListSection } from '../parts/ListSection.tsx';
 import { usePortalUrl } from '../parts/portal-url.ts';
+import { confirm } from '../parts/questions.ts';
 import { RowButtons } from '../parts/RowButtons.tsx';
 import { DataSourceDialog } from './DataSourceDialog.tsx';
 
@@ -21,25 +21,17 @@ function Readers({ public: open, users }: DataSourceView): ReactNode {
 const contentOf = ({ query, tables }: DataSourceView): string =>
   query === undefined ? tables?.join(', ') || 'All tables' : 'A query';
 
-function Withdraw({ name, onClose }: { name: string; onClose: () => void }): ReactNode {
-  const onSuccess = (): Promise<void> => refresh(trpc.portal.dataSources).then(onClose);
-  const withdrawal = useMutation(trpc.portal.withdraw.mutationOptions({ onSuccess }));
-  return (
-    <Confirm
-      title={`Withdraw “${name}”?`}
-      action="Withdraw"
-      mutation={withdrawal}
-      onConfirm={() => withdrawal.mutate({ name })}
-      onClose={onClose}
-    >
-      Clients can no longer read it, and its users are removed. The database itself stays as it is.
-    </Confirm>
-  );
+function askWithdraw({ name }: DataSourceView): void {
+  confirm({
+    title: `Withdraw “${name}”?`,
+    action: 'Withdraw',
+    loss: 'Clients can no longer read it, and its users are removed. The database itself stays as it is.',
+    onConfirm: () => client.portal.withdraw.mutate({ name }).then(() => refresh(trpc.portal.dataSources)),
+  });
 }
 
 export function DataSources(): ReactNode {
   const [editing, setEditing] = useState<{ stored?: DataSourceView }>();
-  const [withdrawing, setWithdrawing] = useState<DataSourceView>();
   const origin = usePortalUrl()?.replace(/^http/, 'portal');
   const edit = (stored: DataSourceView): void => setEditing({ stored });
   const reload = async (): Promise<void> => {
@@ -59,7 +51,7 @@ export function DataSources(): ReactNode {
           tabIndex={tabIndex}
           buttons={[
             { icon: IconPencil, label: `Edit ${row.name}`, onClick: () => edit(row) },
-            { icon: IconTrash, label: `Withdraw ${row.name}`, onClick: () => setWithdrawing(row) },
+            { icon: IconTrash, label: `Withdraw ${row.name}`, onClick: () => askWithdraw(row) },
           ]}
         >
           {origin && (
@@ -87,7 +79,7 @@ export function DataSources(): ReactNode {
         keyOf={({ name }) => name}
         columns={columns}
         onOpen={edit}
-        shortcuts={{ Delete: setWithdrawing }}
+        shortcuts={{ Delete: askWithdraw }}
       />
       {editing && (
         <DataSourceDialog
@@ -97,7 +89,6 @@ export function DataSources(): ReactNode {
           onClose={() => setEditing(undefined)}
         />
       )}
-      {withdrawing && <Withdraw name={withdrawing.name} onClose={() => setWithdrawing(undefined)} />}
     </>
   );
 }

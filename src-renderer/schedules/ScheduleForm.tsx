@@ -1,9 +1,10 @@
 import { Badge, Button, Checkbox, Group, TextInput } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import { formatPlain, parsePlain, type Schedule, type ScheduleView } from '../../src-shared/schedules.ts';
 import type { Parameter } from '../../src-shared/transfer.ts';
 import { refresh, trpc } from '../api.ts';
+import { type ScheduleEdits, scheduleLoss } from '../draft/draft.ts';
 import { Form } from '../parts/Form.tsx';
 import { notifyDone } from '../parts/notify.ts';
 import { Problem } from '../parts/Problem.tsx';
@@ -13,28 +14,25 @@ import { localZone, TimeZoneField } from './TimeZoneField.tsx';
 import { Warnings } from './Warnings.tsx';
 import { type When, WhenFields } from './WhenFields.tsx';
 
-interface ScheduleFormProps {
+export interface ScheduleProps {
   definition: string;
-  parameters: Parameter[];
-  stored: ScheduleView | null;
-  onRemoved: () => void;
+  parameters?: Parameter[];
+  /** The form's owner keeps them, so that they outlast a change of tab. It asks before it gives them up. */
+  edits?: ScheduleEdits;
+  onEdits: (edits?: ScheduleEdits) => void;
 }
 
-interface Fields extends Pick<Schedule, 'timeZone' | 'catchUp' | 'paused' | 'values' | 'webhook'> {
-  choice: When;
-}
-
-function fieldsOf(stored: ScheduleView | null): Fields {
+function fieldsOf(stored: ScheduleView | null): Omit<Schedule, 'when'> & { when: When } {
   const { timeZone = localZone, catchUp = false, paused = false } = stored ?? {};
-  const choice: When = stored ? (parsePlain(stored.when) ?? stored.when) : { every: 'day', time: '02:00' };
-  return { choice, timeZone, catchUp, paused, values: {} };
+  const when: When = stored ? (parsePlain(stored.when) ?? stored.when) : { every: 'day', time: '02:00' };
+  return { when, timeZone, catchUp, paused, values: {} };
 }
 
-export function ScheduleForm({ definition, parameters, stored, onRemoved }: ScheduleFormProps): ReactNode {
+export function ScheduleForm(props: ScheduleProps & { stored: ScheduleView | null }): ReactNode {
+  const { definition, parameters = [], stored, edits, onEdits } = props;
+  const edit = (changes: ScheduleEdits): void => onEdits({ ...edits, ...changes });
   // A field that has not been touched shows what is stored, whoever changes that.
-  const [edits, setEdits] = useState<Partial<Fields>>({});
-  const edit = (changes: Partial<Fields>): void => setEdits({ ...edits, ...changes });
-  const { choice, timeZone, catchUp, paused, values: typed, webhook } = { ...fieldsOf(stored), ...edits };
+  const { when: choice, timeZone, catchUp, paused, values: typed, webhook } = { ...fieldsOf(stored), ...edits };
   const when = typeof choice === 'string' ? choice : formatPlain(choice);
   const valueOf = (name: string): string =>
     Object.entries({ ...stored?.values, ...typed }).findLast(
@@ -43,16 +41,14 @@ export function ScheduleForm({ definition, parameters, stored, onRemoved }: Sche
 
   const done = async (message: string): Promise<void> => {
     await refresh(trpc.schedules);
-    setEdits({});
+    onEdits(undefined);
     notifyDone(message);
   };
   const save = useMutation(
     trpc.schedules.save.mutationOptions({ onSuccess: () => done(`Saved the schedule of “${definition}”.`) }),
   );
   const remove = useMutation(
-    trpc.schedules.remove.mutationOptions({
-      onSuccess: () => done(`Removed the schedule of “${definition}”.`).then(onRemoved),
-    }),
+    trpc.schedules.remove.mutationOptions({ onSuccess: () => done(`Removed the schedule of “${definition}”.`) }),
   );
   const submit = (): void => {
     const given = parameters.filter((each) => each.default === undefined || valueOf(each.name) !== '');
@@ -66,7 +62,7 @@ export function ScheduleForm({ definition, parameters, stored, onRemoved }: Sche
         <Form onSubmit={submit}>
           {stored && <Warnings schedule={stored} />}
           <Group gap="xs" align="flex-start">
-            <WhenFields when={choice} onChange={(next) => edit({ choice: next })} />
+            <WhenFields when={choice} onChange={(next) => edit({ when: next })} />
             <TimeZoneField value={timeZone} onChange={(zone) => edit({ timeZone: zone })} />
           </Group>
           <Group gap="xs" grow preventGrowOverflow={false}>
@@ -110,11 +106,11 @@ export function ScheduleForm({ definition, parameters, stored, onRemoved }: Sche
             <Button
               variant="default"
               loading={remove.isPending}
-              onClick={() => (stored ? remove.mutate({ definition }) : onRemoved())}
+              onClick={() => (stored ? remove.mutate({ definition }) : onEdits(undefined))}
             >
               {stored ? 'Remove Schedule' : 'Cancel'}
             </Button>
-            {Object.keys(edits).length > 0 && <Badge color="yellow">Not saved</Badge>}
+            {scheduleLoss(edits) && <Badge color="yellow">Not saved</Badge>}
           </Group>
         </Form>
       </div>

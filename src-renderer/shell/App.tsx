@@ -18,6 +18,7 @@ import logo from '../../assets/icon.svg';
 import { isActive } from '../../src-shared/runs.ts';
 import { ConnectionsButton } from '../connections/ManageConnections.tsx';
 import { live, useLiveRuns } from '../console/live.ts';
+import { AskedQuestion } from '../parts/Confirm.tsx';
 import { connectorsQuery } from '../parts/connectors.ts';
 import { isDialogOpen } from '../parts/Dialog.tsx';
 import { Empty } from '../parts/Empty.tsx';
@@ -107,6 +108,7 @@ export function App(): ReactNode {
           </Tabs.Panel>
         ))}
       </main>
+      <AskedQuestion />
     </Tabs>
   );
 }

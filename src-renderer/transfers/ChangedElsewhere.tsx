@@ -5,13 +5,13 @@ import { Problem } from '../parts/Problem.tsx';
 
 /** Lets the user choose between their edits and the definition as someone else has stored it meanwhile. */
 export function ChangedElsewhere(): ReactNode {
-  const now = draft.use((fields) => fields.changedElsewhere);
+  const { changedElsewhere: now, scheduleEdits } = draft.use((fields) => fields);
   if (!now) return null;
   const message = `“${now.name}” was changed while you were editing it. Choose which to go on with.`;
   return (
     <Problem error={{ kind: 'stale', message }}>
       <Group gap="xs">
-        <Button variant="default" onClick={() => fill(now.transfer, now)}>
+        <Button variant="default" onClick={() => fill(now.transfer, now, { scheduleEdits })}>
           Load the Stored One
         </Button>
         <Button

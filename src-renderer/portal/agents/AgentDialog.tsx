@@ -1,5 +1,4 @@
-import { Autocomplete, Button, Fieldset, NativeSelect, NumberInput, Pill, Input, TextInput } from '@mantine/core';
-import { useMutation } from '@tanstack/react-query';
+import { Autocomplete, Fieldset, NativeSelect, NumberInput, Pill, Input, TextInput } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
 import {
   type AgentKey,
@@ -12,16 +11,13 @@ import {
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { client, refresh, trpc } from '../../api.ts';
-import { DialogButtons } from '../../parts/Dialog.tsx';
 import { EditableRows, type Keyed } from '../../parts/EditableRows.tsx';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import { FileField } from '../../parts/FileField.tsx';
 import { Fold } from '../../parts/Fold.tsx';
-import { Form } from '../../parts/Form.tsx';
-import { Problem } from '../../parts/Problem.tsx';
+import { FormDialog } from '../../parts/FormDialog.tsx';
 import { SecretField } from '../../parts/SecretField.tsx';
 import { optionalText } from '../../parts/text.ts';
-import { WorkDialog } from '../../parts/WorkDialog.tsx';
 import { Instances } from './Instances.tsx';
 import { PortalNeeded } from './PortalNeeded.tsx';
 
@@ -33,15 +29,13 @@ const blankSource = { name: '', timeoutSeconds: DEFAULT_TIMEOUT_SECONDS, user: '
 
 type SourceRow = AgentSource & Keyed;
 
-function Sources({
-  rows,
-  stored,
-  onChange,
-}: {
+interface SourcesProps {
   rows: SourceRow[];
   stored?: AgentView;
   onChange: (rows: SourceRow[]) => void;
-}): ReactNode {
+}
+
+function Sources({ rows, stored, onChange }: SourcesProps): ReactNode {
   const reported = stored?.instances.flatMap(({ health }) => health?.sources.map(({ name }) => name) ?? []);
   const hasPassword = ({ name, user, password }: SourceRow): boolean =>
     password === undefined &&
@@ -95,14 +89,14 @@ function Sources({
   );
 }
 
-/** Creates an agent, or changes `current`, which may be refreshed while the dialog is open. */
-export function AgentDialog({
-  current,
-  onDone,
-}: {
+interface AgentDialogProps {
+  /** Absent for a new one. It may be refreshed while the dialog is open. */
   current?: AgentView;
-  onDone: (issued?: AgentKey) => void;
-}): ReactNode {
+  onIssued: (issued: AgentKey) => void;
+  onClose: () => void;
+}
+
+export function AgentDialog({ current, onIssued, onClose }: AgentDialogProps): ReactNode {
   const [first] = useState(() => (current ? toEdit(current) : { ...agentSchema.parse({ name: 'new' }), name: '' }));
   const [draft, setDraft] = useState(first);
   const [rows, setRows] = useState(() =>
@@ -112,73 +106,64 @@ export function AgentDialog({
   const [unfolded, setUnfolded] = useState(false);
   const text = (field: 'name' | 'url' | 'issuer' | 'audience'): ReturnType<typeof optionalText> =>
     optionalText(draft[field], (value = '') => setDraft({ ...draft, [field]: value }));
-  const save = useMutation({
-    async mutationFn() {
-      if (draft.name.trim() === '') throw new DataPortalError('usage', 'Give the agent a name.');
-      if (called && draft.url === '') throw new DataPortalError('usage', 'A synchronous agent needs its URL.');
-      const sources = rows.filter(({ name, user }) => name || user).map(({ key, ...source }) => source);
-      const agent = validate(agentSchema, { ...draft, sources, url: called ? draft.url : '' }, 'The agent');
-      const issued = await (first.name
-        ? client.agents.edit.mutate({ previousName: first.name, agent })
-        : client.agents.create.mutate(agent));
-      await refresh(trpc.agents, trpc.portal.https);
-      onDone(issued ?? undefined);
-    },
-  });
+  async function save(): Promise<void> {
+    if (draft.name.trim() === '') throw new DataPortalError('usage', 'Give the agent a name.');
+    if (called && draft.url === '') throw new DataPortalError('usage', 'A synchronous agent needs its URL.');
+    const sources = rows.filter(({ name, user }) => name || user).map(({ key, ...source }) => source);
+    const agent = validate(agentSchema, { ...draft, sources, url: called ? draft.url : '' }, 'The agent');
+    const issued = await (first.name
+      ? client.agents.edit.mutate({ previousName: first.name, agent })
+      : client.agents.create.mutate(agent));
+    await refresh(trpc.agents, trpc.portal.https);
+    if (issued) onIssued(issued);
+  }
+  const [title, action] = first.name ? [`Agent “${first.name}”`, 'Save'] : ['New Agent', 'Create'];
   return (
-    <WorkDialog title={first.name ? `Agent “${first.name}”` : 'New Agent'} size={760} onClose={() => onDone()}>
-      <Form onSubmit={save.mutate}>
-        {!first.name && <PortalNeeded />}
-        <FieldGrid>
-          <TextInput label="Agent Name" data-autofocus {...text('name')} />
-          <NativeSelect
-            label="Mode"
-            data={modes}
-            value={called ? 'called' : 'polls'}
-            onChange={() => setCalled(!called)}
+    <FormDialog title={title} size={760} guarded action={action} onSubmit={save} onClose={onClose}>
+      {!first.name && <PortalNeeded />}
+      <FieldGrid>
+        <TextInput label="Agent Name" data-autofocus {...text('name')} />
+        <NativeSelect
+          label="Mode"
+          data={modes}
+          value={called ? 'called' : 'polls'}
+          onChange={() => setCalled(!called)}
+        />
+        {called && <TextInput label="Agent URL" placeholder="https://agent.example.com:8282" {...text('url')} />}
+        {called && (
+          <FileField
+            label="Keystore File"
+            placeholder="Certificates to trust there"
+            value={draft.keystoreFile}
+            onChange={(keystoreFile) => setDraft({ ...draft, keystoreFile })}
           />
-          {called && <TextInput label="Agent URL" placeholder="https://agent.example.com:8282" {...text('url')} />}
-          {called && (
-            <FileField
-              label="Keystore File"
-              placeholder="Certificates to trust there"
-              value={draft.keystoreFile}
-              onChange={(keystoreFile) => setDraft({ ...draft, keystoreFile })}
-            />
-          )}
+        )}
+      </FieldGrid>
+      {!!draft.formerNames?.length && (
+        <Input.Wrapper label="Former Names" description="Transfers that use one of these still reach this agent.">
+          <Pill.Group mt={4}>
+            {draft.formerNames.map((name, _, all) => (
+              <Pill
+                key={name}
+                withRemoveButton
+                removeButtonProps={{ 'aria-label': `Forget ${name}`, 'aria-hidden': false, tabIndex: 0 }}
+                onRemove={() => setDraft({ ...draft, formerNames: all.filter((each) => each !== name) })}
+              >
+                {name}
+              </Pill>
+            ))}
+          </Pill.Group>
+        </Input.Wrapper>
+      )}
+      <Sources rows={rows} stored={current} onChange={setRows} />
+      {current && <Instances {...current} />}
+      <Fold open={unfolded} onToggle={setUnfolded} mr="auto" />
+      {unfolded && (
+        <FieldGrid>
+          <TextInput label="Issuer" description="As in the agent's file" {...text('issuer')} />
+          <TextInput label="Audience" description="As in the agent's file" {...text('audience')} />
         </FieldGrid>
-        {!!draft.formerNames?.length && (
-          <Input.Wrapper label="Former Names" description="Transfers that use one of these still reach this agent.">
-            <Pill.Group mt={4}>
-              {draft.formerNames.map((name, _, all) => (
-                <Pill
-                  key={name}
-                  withRemoveButton
-                  removeButtonProps={{ 'aria-label': `Forget ${name}`, 'aria-hidden': false, tabIndex: 0 }}
-                  onRemove={() => setDraft({ ...draft, formerNames: all.filter((each) => each !== name) })}
-                >
-                  {name}
-                </Pill>
-              ))}
-            </Pill.Group>
-          </Input.Wrapper>
-        )}
-        <Sources rows={rows} stored={current} onChange={setRows} />
-        {current && <Instances {...current} />}
-        <Fold open={unfolded} onToggle={setUnfolded} mr="auto" />
-        {unfolded && (
-          <FieldGrid>
-            <TextInput label="Issuer" description="As in the agent's file" {...text('issuer')} />
-            <TextInput label="Audience" description="As in the agent's file" {...text('audience')} />
-          </FieldGrid>
-        )}
-        <Problem error={save.error} />
-        <DialogButtons onCancel={() => onDone()}>
-          <Button type="submit" loading={save.isPending}>
-            {first.name ? 'Save' : 'Create'}
-          </Button>
-        </DialogButtons>
-      </Form>
-    </WorkDialog>
+      )}
+    </FormDialog>
   );
 }

@@ -1,13 +1,13 @@
 import { Badge } from '@mantine/core';
 import { IconBan, IconKey, IconPencil, IconRouter, IconTrash, type Icon } from '@tabler/icons-react';
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { type AgentKey, agentState, type AgentView } from '../../../src-shared/agents.ts';
 import { client, refresh, trpc } from '../../api.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
-import { Confirm } from '../../parts/Confirm.tsx';
 import type { GridColumn } from '../../parts/Grid.tsx';
 import { ListSection } from '../../parts/ListSection.tsx';
+import { confirm } from '../../parts/questions.ts';
 import { RowButtons } from '../../parts/RowButtons.tsx';
 import { submitOnce } from '../../parts/submit.ts';
 import { AgentDialog } from './AgentDialog.tsx';
@@ -23,7 +23,17 @@ const states: Record<ReturnType<typeof agentState>, { label: string; color: stri
 
 /** What can be done to an agent after a question. */
 const actions = {
-  newKey: { icon: IconKey, verb: 'New Key', label: 'New key for', loss: 'The present key stops working at once.' },
+  newKey: {
+    icon: IconKey,
+    verb: 'New Key',
+    label: 'New key for',
+    loss: (
+      <>
+        The present key stops working at once.
+        <PortalNeeded mt="sm" />
+      </>
+    ),
+  },
   revoke: {
     icon: IconBan,
     verb: 'Revoke',
@@ -36,37 +46,7 @@ const actions = {
     label: 'Delete',
     loss: 'Its key, its sources and their logins are removed.',
   },
-} satisfies Record<string, { icon: Icon; verb: string; label: string; loss: string }>;
-
-interface Asked {
-  action: keyof typeof actions;
-  name: string;
-}
-
-function Question({ action, name, onDone }: Asked & { onDone: (issued?: AgentKey) => void }): ReactNode {
-  const { verb, label, loss } = actions[action];
-  const perform = useMutation({
-    async mutationFn() {
-      const issued = await submitOnce(`${action} ${name}`, (submission) =>
-        client.agents[action].mutate({ name }, submission),
-      );
-      await refresh(trpc.agents);
-      onDone(issued ?? undefined);
-    },
-  });
-  return (
-    <Confirm
-      title={`${label} “${name}”?`}
-      action={verb}
-      mutation={perform}
-      onConfirm={() => perform.mutate()}
-      onClose={() => onDone()}
-    >
-      {loss}
-      {action === 'newKey' && <PortalNeeded mt="sm" />}
-    </Confirm>
-  );
-}
+} satisfies Record<string, { icon: Icon; verb: string; label: string; loss: ReactNode }>;
 
 const running = ({ instances }: AgentView): string =>
   instances.flatMap(({ online, host, version }) => (online ? [`${host} (${version})`] : [])).join(', ');
@@ -74,13 +54,17 @@ const running = ({ instances }: AgentView): string =>
 export function Agents(): ReactNode {
   const query = useQuery(trpc.agents.list.queryOptions());
   const [editing, setEditing] = useState<{ name?: string }>();
-  const [asked, setAsked] = useState<Asked>();
   const [issued, setIssued] = useState<AgentKey>();
-  const done = (key?: AgentKey): void => {
-    setEditing(undefined);
-    setAsked(undefined);
-    setIssued(key);
+  const ask = (action: keyof typeof actions, name: string): void => {
+    const { verb, label, loss } = actions[action];
+    const onConfirm = async (): Promise<void> => {
+      const key = await submitOnce(`${action} ${name}`, (once) => client.agents[action].mutate({ name }, once));
+      await refresh(trpc.agents);
+      setIssued(key ?? undefined);
+    };
+    confirm({ title: `${label} “${name}”?`, action: verb, loss, onConfirm });
   };
+  const current = query.data?.find(({ name }) => name === editing?.name);
   const buttons = ({ name, revoked }: AgentView, tabIndex: number): ReactNode => (
     <RowButtons
       tabIndex={tabIndex}
@@ -90,7 +74,7 @@ export function Agents(): ReactNode {
           icon: actions[action].icon,
           label: `${actions[action].label} ${name}`,
           disabled: revoked && action === 'revoke',
-          onClick: () => setAsked({ action, name }),
+          onClick: () => ask(action, name),
         })),
       ]}
     />
@@ -121,11 +105,10 @@ export function Agents(): ReactNode {
         keyOf={({ code }) => code}
         columns={columns}
         onOpen={({ name }) => setEditing({ name })}
-        shortcuts={{ Delete: ({ name }) => setAsked({ action: 'remove', name }) }}
+        shortcuts={{ Delete: ({ name }) => ask('remove', name) }}
       />
-      {editing && <AgentDialog current={query.data?.find(({ name }) => name === editing.name)} onDone={done} />}
-      {asked && <Question {...asked} onDone={done} />}
-      {issued && <KeyDialog issued={issued} onClose={done} />}
+      {editing && <AgentDialog current={current} onIssued={setIssued} onClose={() => setEditing(undefined)} />}
+      {issued && <KeyDialog issued={issued} onClose={() => setIssued(undefined)} />}
     </>
   );
 }

@@ -7,7 +7,7 @@ import { Shown } from '../../parts/Shown.tsx';
 
 export function KeyDialog({ issued, onClose }: { issued: AgentKey; onClose: () => void }): ReactNode {
   return (
-    <Dialog title="The agent's code and key" size="lg" closeOnEscape={false} onClose={() => onClose()}>
+    <Dialog title="The agent's code and key" size="lg" closeOnEscape={false} onClose={onClose}>
       <Text>The key is shown only now. The config file holds both, with this hub's address.</Text>
       <Shown label="Code" value={issued.code} />
       <Shown label="Key" value={issued.key} />
@@ -20,7 +20,7 @@ export function KeyDialog({ issued, onClose }: { issued: AgentKey; onClose: () =
         </Text>
       )}
       <Group justify="flex-end" gap="xs">
-        <Button variant="default" onClick={() => onClose()}>
+        <Button variant="default" onClick={onClose}>
           Done
         </Button>
         <DownloadTrigger data={issued.config} fileName="appsettings.json" mimeType="application/json">

@@ -4,14 +4,13 @@ import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
-import { SNAPSHOT, workspaceNameFor } from '../../../src-shared/shares.ts';
+import { type Credentials, SNAPSHOT, workspaceNameFor } from '../../../src-shared/shares.ts';
 import { client, trpc } from '../../api.ts';
 import { ConnectionForm } from '../../connections/ConnectionForm.tsx';
 import { blankDatabase, useConnectors } from '../../parts/connectors.ts';
-import { DialogButtons } from '../../parts/Dialog.tsx';
+import { Dialog, DialogButtons } from '../../parts/Dialog.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { optionalText } from '../../parts/text.ts';
-import { WorkDialog } from '../../parts/WorkDialog.tsx';
 import { refreshShares } from './changes.ts';
 import { Secret } from './Secret.tsx';
 
@@ -53,7 +52,7 @@ export function NewShare({ workspace, onCreated, onClose }: NewShareProps): Reac
     });
 
   return (
-    <WorkDialog title="New Share" size={workspace ? 520 : 980} onClose={onClose}>
+    <Dialog guarded title="New Share" size={workspace ? 520 : 980} onClose={onClose}>
       <TextInput label="Share Name" data-autofocus {...optionalText(name, (next = '') => setName(next))} />
       <SimpleGrid cols={{ base: 1, sm: workspace ? 1 : 2 }} spacing="sm" style={{ alignItems: 'start' }}>
         <Fieldset legend="Source">
@@ -115,6 +114,6 @@ export function NewShare({ workspace, onCreated, onClose }: NewShareProps): Reac
           {workspace === undefined ? 'Create Read-Only Workspace' : 'Add Configuration'}
         </Button>
       </DialogButtons>
-    </WorkDialog>
+    </Dialog>
   );
 }

@@ -1,16 +1,18 @@
 import { Button, Group, SimpleGrid, Stack, Text } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
-import { SNAPSHOT, snapshotPath, type WorkspaceView } from '../../../src-shared/shares.ts';
+import { type Credentials, SNAPSHOT, snapshotPath, type WorkspaceView } from '../../../src-shared/shares.ts';
 import { once, trpc } from '../../api.ts';
+import { type ScheduleEdits, scheduleLoss } from '../../draft/draft.ts';
 import { Dialog } from '../../parts/Dialog.tsx';
 import { usePortalUrl } from '../../parts/portal-url.ts';
 import { Problem } from '../../parts/Problem.tsx';
+import { discarding } from '../../parts/questions.ts';
 import { Shown } from '../../parts/Shown.tsx';
 import { Tabbed } from '../../parts/Tabbed.tsx';
 import { StoredSchedule } from '../../schedules/SchedulePanel.tsx';
 import { runShare } from './changes.ts';
-import { CleanUp, Copy, Reset } from './questions.tsx';
+import { askCleanUp, askReset, Copy, NewCredentials } from './questions.tsx';
 import { ShareTables } from './ShareTables.tsx';
 
 function Details({ name, connector, details }: WorkspaceView): ReactNode {
@@ -51,14 +53,20 @@ export function ShareDialog({ name, workspace, onOpen }: ShareDialogProps): Reac
   const newColumns = workspace.shares.find((each) => each.name === name)?.newColumns ?? {};
   const [tab, setTab] = useState('Tables');
   const [asked, setAsked] = useState<ReactNode>();
-  const question = { name, workspace, onClose: () => setAsked(undefined) };
+  const [edits, setEdits] = useState<ScheduleEdits>();
+  const leave = (action: () => void): void => discarding(scheduleLoss(edits), action);
+  const run = (tables?: string[]): void => leave(() => runShare(name, tables, onOpen));
+  const schedule = { definition: name, parameters: share?.transfer.parameters, edits, onEdits: setEdits };
+  const onClose = (): void => setAsked(undefined);
   const actions = {
-    'Clean Up Workspace': <CleanUp {...question} />,
-    'Copy Configuration': <Copy {...question} onCopied={onOpen} />,
-    'Reset Credentials': <Reset {...question} />,
+    'Clean Up Workspace': () => askCleanUp(name),
+    'Copy Configuration': () =>
+      setAsked(<Copy name={name} onCopied={(copy) => leave(() => onOpen(copy))} onClose={onClose} />),
+    'Reset Credentials': () =>
+      askReset(workspace.name, (made) => setAsked(<NewCredentials {...made} onClose={onClose} />)),
   };
   return (
-    <Dialog title={name} size={920} onClose={() => onOpen()}>
+    <Dialog title={name} size={920} onClose={() => leave(onOpen)}>
       <Problem error={error} />
       <Tabbed
         label="Share"
@@ -66,19 +74,14 @@ export function ShareDialog({ name, workspace, onOpen }: ShareDialogProps): Reac
         onChange={setTab}
         style={{ height: 'min(27rem, 100dvh - 13rem)' }}
         tabs={[
-          {
-            label: 'Tables',
-            content: share && (
-              <ShareTables share={share} newColumns={newColumns} onRun={(tables) => runShare(name, tables, onOpen)} />
-            ),
-          },
+          { label: 'Tables', content: share && <ShareTables share={share} newColumns={newColumns} onRun={run} /> },
           { label: 'Connection', content: <Details {...workspace} /> },
-          { label: 'Schedule', content: <StoredSchedule definition={name} parameters={share?.transfer.parameters} /> },
+          { label: 'Schedule', content: <StoredSchedule {...schedule} /> },
         ]}
       />
       <Group gap="xs">
-        {Object.entries(actions).map(([label, dialog]) => (
-          <Button key={label} variant="default" onClick={() => setAsked(dialog)}>
+        {Object.entries(actions).map(([label, onClick]) => (
+          <Button key={label} variant="default" onClick={onClick}>
             {label}
           </Button>
         ))}

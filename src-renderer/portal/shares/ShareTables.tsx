@@ -1,6 +1,6 @@
 import { Button, Group, NativeSelect } from '@mantine/core';
 import { IconPencil, IconPlayerPlay, IconPlus, IconTable, IconTrash } from '@tabler/icons-react';
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import type { DefinitionView } from '../../../src-shared/definitions.ts';
 import {
@@ -11,33 +11,31 @@ import {
   type ShareTable,
   tablesOf,
 } from '../../../src-shared/shares.ts';
-import { trpc } from '../../api.ts';
+import { client, trpc } from '../../api.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
-import { Confirm } from '../../parts/Confirm.tsx';
-import { Dialog, DialogButtons } from '../../parts/Dialog.tsx';
 import { Empty } from '../../parts/Empty.tsx';
+import { FormDialog } from '../../parts/FormDialog.tsx';
 import { Grid, type GridColumn } from '../../parts/Grid.tsx';
-import { Problem } from '../../parts/Problem.tsx';
+import { confirm } from '../../parts/questions.ts';
 import { RowButtons } from '../../parts/RowButtons.tsx';
 import { tablesChanged } from './changes.ts';
 import { TableEditor } from './TableEditor.tsx';
 
-interface QuestionProps {
-  name: string;
-  onClose: () => void;
-}
-
-function Import({ name, onClose }: QuestionProps): ReactNode {
+function Import({ name, onClose }: { name: string; onClose: () => void }): ReactNode {
   const others =
     useQuery(trpc.definitions.list.queryOptions()).data?.flatMap((each) => (each.name === name ? [] : [each.name])) ??
     [];
   const [chosen, setChosen] = useState<string>();
-  const definition = chosen ?? others[0];
-  const { mutate, isPending, error } = useMutation(
-    trpc.shares.importTables.mutationOptions({ onSuccess: (change) => tablesChanged(change).then(onClose) }),
-  );
+  const definition = chosen ?? others[0] ?? '';
+  const submit = (): Promise<void> => client.shares.importTables.mutate({ name, definition }).then(tablesChanged);
   return (
-    <Dialog title="Import from a Definition" onClose={onClose}>
+    <FormDialog
+      title="Import from a Definition"
+      action="Import"
+      disabled={!definition}
+      onSubmit={submit}
+      onClose={onClose}
+    >
       <NativeSelect
         label="Definition"
         description="All its tables are added, with their settings. What this share hides stays hidden. A share without tables takes its source too."
@@ -45,51 +43,27 @@ function Import({ name, onClose }: QuestionProps): ReactNode {
         value={definition}
         onChange={(event) => setChosen(event.currentTarget.value)}
       />
-      <Problem error={error} />
-      <DialogButtons onCancel={onClose}>
-        <Button
-          disabled={definition === undefined}
-          loading={isPending}
-          onClick={() => mutate({ name, definition: definition ?? '' })}
-        >
-          Import
-        </Button>
-      </DialogButtons>
-    </Dialog>
+    </FormDialog>
   );
 }
 
-function Remove({ name, table, onClose }: QuestionProps & { table: string }): ReactNode {
-  const removal = useMutation(
-    trpc.shares.removeTables.mutationOptions({ onSuccess: (change) => tablesChanged(change).then(onClose) }),
-  );
-  return (
-    <Confirm
-      title={`Stop sharing “${table}”?`}
-      action="Remove"
-      mutation={removal}
-      onClose={onClose}
-      onConfirm={() => removal.mutate({ name, tables: [table] })}
-    >
-      It is removed from the workspace now. The source stays as it is.
-    </Confirm>
-  );
-}
-
-export function ShareTables({
-  share,
-  newColumns,
-  onRun,
-}: {
+interface ShareTablesProps {
   share: DefinitionView;
   newColumns: NewColumns;
   onRun: (tables?: string[]) => void;
-}): ReactNode {
+}
+
+export function ShareTables({ share, newColumns, onRun }: ShareTablesProps): ReactNode {
   const [asked, setAsked] = useState<ReactNode>();
-  const question = { name: share.name, onClose: () => setAsked(undefined) };
-  const edit = (stored?: ShareTable): void =>
-    setAsked(<TableEditor share={share} stored={stored} onClose={question.onClose} />);
-  const remove = ({ source }: ShareTable): void => setAsked(<Remove {...question} table={source} />);
+  const onClose = (): void => setAsked(undefined);
+  const edit = (stored?: ShareTable): void => setAsked(<TableEditor share={share} stored={stored} onClose={onClose} />);
+  const remove = ({ source }: ShareTable): void =>
+    confirm({
+      title: `Stop sharing “${source}”?`,
+      action: 'Remove',
+      loss: 'It is removed from the workspace now. The source stays as it is.',
+      onConfirm: () => client.shares.removeTables.mutate({ name: share.name, tables: [source] }).then(tablesChanged),
+    });
   const leftOut = new Map(Object.entries(newColumns));
   const tables = tablesOf(share.transfer);
   const columns: GridColumn<ShareTable>[] = [
@@ -122,7 +96,7 @@ export function ShareTables({
         <Button variant="light" leftSection={<IconPlus size={14} />} onClick={() => edit()}>
           Add Table
         </Button>
-        <Button variant="default" onClick={() => setAsked(<Import {...question} />)}>
+        <Button variant="default" onClick={() => setAsked(<Import name={share.name} onClose={onClose} />)}>
           Import from a Definition
         </Button>
         <Button

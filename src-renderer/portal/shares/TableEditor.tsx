@@ -1,19 +1,16 @@
-import { Autocomplete, Button, Checkbox, Fieldset, Group, NativeSelect, Paper, Text, TextInput } from '@mantine/core';
+import { Autocomplete, Checkbox, Fieldset, Group, NativeSelect, Paper, Text, TextInput } from '@mantine/core';
 import { useDebouncedValue } from '@mantine/hooks';
-import { keepPreviousData, useMutation, useQuery } from '@tanstack/react-query';
+import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import type { DefinitionView } from '../../../src-shared/definitions.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
 import { editsColumns, loadTypes, modeOf, type ShareTable } from '../../../src-shared/shares.ts';
 import { type LoadMode, type LoadOptions, modeOptions } from '../../../src-shared/transfer.ts';
-import { once, trpc } from '../../api.ts';
-import { DialogButtons } from '../../parts/Dialog.tsx';
+import { client, once, trpc } from '../../api.ts';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
-import { Form } from '../../parts/Form.tsx';
+import { FormDialog } from '../../parts/FormDialog.tsx';
 import { modes, withMode } from '../../parts/modes.ts';
-import { SaveProblem } from '../../parts/SaveProblem.tsx';
 import { optionalText } from '../../parts/text.ts';
-import { WorkDialog } from '../../parts/WorkDialog.tsx';
 import { ColumnGrid } from '../../transfers/tables/Columns.tsx';
 import { refreshShares, tablesChanged } from './changes.ts';
 
@@ -68,103 +65,99 @@ export function TableEditor({ share: { name, transfer }, stored, onClose }: Tabl
       { ...fresh, enabled, placeholderData: keepPreviousData },
     ),
   );
-  const save = useMutation(
-    trpc.shares.putTable.mutationOptions({ onSuccess: (change) => tablesChanged(change).then(onClose) }),
-  );
+  const save = (): Promise<void> =>
+    client.shares.putTable.mutate({ name, table: asSeen(table, names), before: stored }).then(tablesChanged);
 
   return (
-    <WorkDialog title={stored ? `Edit “${source}”` : 'Add a Table'} size={1040} onClose={onClose}>
-      <Form onSubmit={() => save.mutate({ name, table: asSeen(table, names), before: stored })}>
-        <FieldGrid cols={3}>
-          <NativeSelect
-            label="Source Table"
-            data-autofocus
-            disabled={Boolean(stored)}
-            data={
-              stored ? [source] : [{ value: '', label: listing.isPending ? 'Reading the source…' : 'Choose…' }, ...free]
-            }
-            value={source}
-            onChange={(event) => setTable({ source: event.currentTarget.value, load: { mode } })}
-          />
-          <TextInput
-            label="Name in the Workspace"
-            placeholder={source}
-            {...optionalText(table.as, (as) => edit({ as }))}
-          />
-          <NativeSelect
-            label="Load Type"
-            // A clone would bring back the columns that are ignored.
-            data={[...new Set([...offered, mode])].map((value) => ({
-              value,
-              label: loadTypes[value],
-              disabled: value === 'snapshot' && editsColumns(table),
-            }))}
-            value={mode}
-            onChange={(event) =>
-              edit({ load: withMode(table.load ?? {}, event.currentTarget.value as LoadMode, mode) })
-            }
-          />
-          <TextInput
-            label="Row Filter"
-            placeholder="All rows"
-            {...optionalText(table.filter, (filter) => edit({ filter }))}
-          />
-          {modeOptions[mode].includes('cursor') && (
-            <Autocomplete
-              label="Date Column"
-              data={names}
-              value={table.load?.cursor ?? ''}
-              onChange={(cursor) => editLoad({ cursor: cursor || undefined })}
-            />
-          )}
-          {mode === 'period' && (
-            <TextInput
-              label="Period"
-              placeholder="7 days"
-              {...optionalText(table.load?.period, (period) => editLoad({ period }))}
-            />
-          )}
-        </FieldGrid>
-        <Text c="dimmed">
-          {mode === 'snapshot'
-            ? `Structure and types stay as they are. To change or ignore columns, choose ${loadTypes['replace-rows']}.`
-            : `${modes[mode].help} A column that is not ticked is ignored, and never read.`}{' '}
-          A column that the source gains later stays out until you tick it.
-        </Text>
-        {mode === 'snapshot' && unlisted.length > 0 && (
-          <Fieldset legend="New at the source">
-            <Group gap="sm">
-              {unlisted.map((column) => (
-                <Checkbox
-                  key={column}
-                  label={`Share ${column}`}
-                  checked={table.allowedColumns?.includes(column)}
-                  onChange={(event) => allow(column, event.currentTarget.checked)}
-                />
-              ))}
-            </Group>
-          </Fieldset>
-        )}
-        {enabled && (
-          <Paper
-            withBorder
-            display="flex"
-            h="min(18rem, 100dvh - 25rem)"
-            style={{ flexDirection: 'column', overflow: 'hidden' }}
-          >
-            <ColumnGrid columns={columns} given={table} plan={plan} onChange={edit} />
-          </Paper>
-        )}
-        <SaveProblem
-          error={save.error ?? listing.error ?? preview.error}
-          onReload={() => refreshShares().then(onClose)}
+    <FormDialog
+      title={stored ? `Edit “${source}”` : 'Add a Table'}
+      size={1040}
+      guarded
+      action={stored ? 'Save' : 'Add'}
+      disabled={source === ''}
+      error={listing.error ?? preview.error}
+      onSubmit={save}
+      onReload={() => refreshShares().then(onClose)}
+      onClose={onClose}
+    >
+      <FieldGrid cols={3}>
+        <NativeSelect
+          label="Source Table"
+          data-autofocus
+          disabled={Boolean(stored)}
+          data={
+            stored ? [source] : [{ value: '', label: listing.isPending ? 'Reading the source…' : 'Choose…' }, ...free]
+          }
+          value={source}
+          onChange={(event) => setTable({ source: event.currentTarget.value, load: { mode } })}
         />
-        <DialogButtons onCancel={onClose}>
-          <Button type="submit" disabled={source === ''} loading={save.isPending}>
-            {stored ? 'Save' : 'Add'}
-          </Button>
-        </DialogButtons>
-      </Form>
-    </WorkDialog>
+        <TextInput
+          label="Name in the Workspace"
+          placeholder={source}
+          {...optionalText(table.as, (as) => edit({ as }))}
+        />
+        <NativeSelect
+          label="Load Type"
+          // A clone would bring back the columns that are ignored.
+          data={[...new Set([...offered, mode])].map((value) => ({
+            value,
+            label: loadTypes[value],
+            disabled: value === 'snapshot' && editsColumns(table),
+          }))}
+          value={mode}
+          onChange={(event) => edit({ load: withMode(table.load ?? {}, event.currentTarget.value as LoadMode, mode) })}
+        />
+        <TextInput
+          label="Row Filter"
+          placeholder="All rows"
+          {...optionalText(table.filter, (filter) => edit({ filter }))}
+        />
+        {modeOptions[mode].includes('cursor') && (
+          <Autocomplete
+            label="Date Column"
+            data={names}
+            value={table.load?.cursor ?? ''}
+            onChange={(cursor) => editLoad({ cursor: cursor || undefined })}
+          />
+        )}
+        {mode === 'period' && (
+          <TextInput
+            label="Period"
+            placeholder="7 days"
+            {...optionalText(table.load?.period, (period) => editLoad({ period }))}
+          />
+        )}
+      </FieldGrid>
+      <Text c="dimmed">
+        {mode === 'snapshot'
+          ? `Structure and types stay as they are. To change or ignore columns, choose ${loadTypes['replace-rows']}.`
+          : `${modes[mode].help} A column that is not ticked is ignored, and never read.`}{' '}
+        A column that the source gains later stays out until you tick it.
+      </Text>
+      {mode === 'snapshot' && unlisted.length > 0 && (
+        <Fieldset legend="New at the source">
+          <Group gap="sm">
+            {unlisted.map((column) => (
+              <Checkbox
+                key={column}
+                label={`Share ${column}`}
+                checked={table.allowedColumns?.includes(column)}
+                onChange={(event) => allow(column, event.currentTarget.checked)}
+              />
+            ))}
+          </Group>
+        </Fieldset>
+      )}
+      {enabled && (
+        <Paper
+          withBorder
+          display="flex"
+          h="min(18rem, 100dvh - 25rem)"
+          style={{ flexDirection: 'column', overflow: 'hidden' }}
+        >
+          <ColumnGrid columns={columns} given={table} plan={plan} onChange={edit} />
+        </Paper>
+      )}
+    </FormDialog>
   );
 }

@@ -1,5 +1,4 @@
 import { Box, Checkbox } from '@mantine/core';
-import { useMutation } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { permissionLabels } from '../../../src-shared/permissions.ts';
 import { Confirm } from '../../parts/Confirm.tsx';
@@ -11,10 +10,6 @@ import { permissionsNeeded, type PlannedRun, startConfirmed } from './start.ts';
 /** Asks whether a run may destroy what its plan lists. */
 export function ConfirmEffects({ run, onClose }: { run: PlannedRun; onClose: () => void }): ReactNode {
   const [remember, setRemember] = useState(false);
-  const confirm = useMutation({
-    mutationFn: () => submitOnce(JSON.stringify(run), (submission) => startConfirmed(run, remember, submission)),
-    onSuccess: onClose,
-  });
   const tables = new Set(run.confirmed.flatMap(({ table, needs }) => (needs ? table : [])));
   const options = permissionsNeeded(run).map((permission) => `“${permissionLabels[permission]}”`);
   return (
@@ -22,8 +17,7 @@ export function ConfirmEffects({ run, onClose }: { run: PlannedRun; onClose: () 
       title={`Give up data in ${formatCount(tables.size, 'table')} of the destination?`}
       action="Replace and Transfer"
       size="lg"
-      mutation={confirm}
-      onConfirm={() => confirm.mutate()}
+      onConfirm={() => submitOnce(JSON.stringify(run), (submission) => startConfirmed(run, remember, submission))}
       onClose={onClose}
     >
       This is all that the run overwrites or removes. It cannot be undone.

@@ -5,12 +5,12 @@ import type { DefinitionView } from '../../../src-shared/definitions.ts';
 import type { RunSummary } from '../../../src-shared/runs.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { client } from '../../api.ts';
-import { definitionOf, draft, type Draft, fill, hasEdits } from '../../draft/draft.ts';
-import { useDiscarding } from '../../parts/discard.tsx';
+import { definitionOf, draft, type Draft, fill, hasEdits, scheduleLoss } from '../../draft/draft.ts';
 import { failureOf } from '../../parts/failure.ts';
 import { place } from '../../parts/navigation.ts';
 import { notifyDone } from '../../parts/notify.ts';
 import { Problem } from '../../parts/Problem.tsx';
+import { discarding } from '../../parts/questions.ts';
 import { type Offer, offersOf } from './remedy-offers.ts';
 
 function Buttons({ offers, onClick }: { offers: Offer[]; onClick: (offer: Offer) => void }): ReactNode {
@@ -59,7 +59,6 @@ const JUST_OPEN: Offer = { label: 'Open in Transfers', apply: (fields) => fields
  */
 export function ProblemOfRun({ run }: { run: RunSummary }): ReactNode {
   const fields = draft.use((now) => now);
-  const [discarding, question] = useDiscarding();
   const remedies = run.failure?.remedies ?? [];
   const isHeld = holds(fields, run);
   const { data: origin } = useQuery({
@@ -77,16 +76,13 @@ export function ProblemOfRun({ run }: { run: RunSummary }): ReactNode {
     const keep = run.definition === undefined ? '' : ', and Store to keep it';
     if (offer !== JUST_OPEN) notifyDone(`Set in the fields: “${offer.label}”. Press TRANSFER NOW to try again${keep}.`);
   };
-  const onClick = (offer: Offer): void =>
-    discarding(!isHeld && hasEdits(fields) && 'The Transfers tab has changes that are not stored.', () => take(offer));
+  const loss = hasEdits(fields)
+    ? 'The Transfers tab has changes that are not stored.'
+    : scheduleLoss(fields.scheduleEdits);
+  const onClick = (offer: Offer): void => discarding(!isHeld && loss, () => take(offer));
   return (
-    <>
-      <Problem error={run.failure}>
-        {target && remedies.length > 0 && (
-          <Buttons offers={offers.length > 0 ? offers : [JUST_OPEN]} onClick={onClick} />
-        )}
-      </Problem>
-      {question}
-    </>
+    <Problem error={run.failure}>
+      {target && remedies.length > 0 && <Buttons offers={offers.length > 0 ? offers : [JUST_OPEN]} onClick={onClick} />}
+    </Problem>
   );
 }

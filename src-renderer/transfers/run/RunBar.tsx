@@ -7,8 +7,8 @@ import { useAskValues } from '../../draft/AskValues.tsx';
 import { definitionOf, draft, type Draft } from '../../draft/draft.ts';
 import { isAsStored } from '../../draft/request.ts';
 import { storeFields } from '../../draft/store.ts';
-import { Confirm } from '../../parts/Confirm.tsx';
 import { isDialogOpen } from '../../parts/Dialog.tsx';
+import { confirm } from '../../parts/questions.ts';
 import { onSingleClick, submitOnce } from '../../parts/submit.ts';
 import { ConfirmEffects } from './ConfirmEffects.tsx';
 import { ProblemOfFields } from './RemedyButtons.tsx';
@@ -18,30 +18,22 @@ import { transferNow } from './start.ts';
 const actionOn = (verb: string, { name, transfer, values }: Draft): string =>
   JSON.stringify([verb, name, transfer, values]);
 
-function ConfirmReplacing({ name, onClose }: { name: string; onClose: () => void }): ReactNode {
-  const replace = useMutation({
-    mutationFn: () => submitOnce(actionOn('replace', draft.get()), (submission) => storeFields(submission, true)),
-    onSuccess: onClose,
+async function storeOrAsk(fields: Draft): Promise<void> {
+  const takenName = await submitOnce(actionOn('store', fields), storeFields);
+  if (takenName === undefined) return;
+  confirm({
+    title: `Replace the definition “${takenName}”?`,
+    action: 'Replace',
+    loss: "Another definition has this name. It is deleted with its passwords, permissions, users and schedule. The new one requires a password, and asks before it overwrites the old one's tables.",
+    onConfirm: () => submitOnce(actionOn('replace', draft.get()), (submission) => storeFields(submission, true)),
   });
-  return (
-    <Confirm
-      title={`Replace the definition “${name}”?`}
-      action="Replace"
-      mutation={replace}
-      onConfirm={() => replace.mutate()}
-      onClose={onClose}
-    >
-      Another definition has this name. It is deleted with its passwords, permissions, users and schedule. The new one
-      requires a password, and asks before it overwrites the old one&apos;s tables.
-    </Confirm>
-  );
 }
 
 /** The definition's name with Store, and TRANSFER NOW. */
 export function RunBar(): ReactNode {
   const fields = draft.use((now) => now);
   const [askValues, question] = useAskValues();
-  const store = useMutation({ mutationFn: (fields: Draft) => submitOnce(actionOn('store', fields), storeFields) });
+  const store = useMutation({ mutationFn: storeOrAsk });
   const run = useMutation({ mutationFn: (fields: Draft) => submitOnce(actionOn('run', fields), transferNow) });
   const onStore = (): void => store.mutate(fields);
   const onRun = (): void => askValues('TRANSFER NOW', () => run.mutate(draft.get()));
@@ -94,7 +86,6 @@ export function RunBar(): ReactNode {
         </Button>
       </form>
       {question}
-      {store.data !== undefined && <ConfirmReplacing name={store.data} onClose={store.reset} />}
       {run.data && <ConfirmEffects run={run.data} onClose={run.reset} />}
     </>
   );
