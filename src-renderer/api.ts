@@ -50,6 +50,9 @@ export const once = {
   retryOnMount: false,
 };
 
+/** For such a query in a dialog: each opening reads afresh, and closing stops the work. */
+export const fresh = { ...once, gcTime: 0 };
+
 /** For a call in an event handler: `await client.definitions.get.query({ name })`. */
 export const client = createTRPCClient<AppRouter>({
   links: [

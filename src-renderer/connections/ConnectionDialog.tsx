@@ -5,8 +5,10 @@ import { permissionLabels } from '../../src-shared/permissions.ts';
 import { client, refresh, trpc } from '../api.ts';
 import { useConnectors } from '../parts/connectors.ts';
 import { FormDialog } from '../parts/FormDialog.tsx';
+import { Hint } from '../parts/Hint.tsx';
 import { Names } from '../parts/Names.tsx';
 import { notifyDone, notifyLasting } from '../parts/notify.ts';
+import { plainText } from '../parts/text.ts';
 import { ConnectionForm } from './ConnectionForm.tsx';
 import { connectionDialogs, type Editing } from './state.ts';
 
@@ -44,13 +46,7 @@ export function ConnectionDialog({ editing, onClose }: { editing: Editing; onClo
 
   return (
     <FormDialog title={title} size={560} guarded action="Save" onSubmit={save} onClose={onClose}>
-      <TextInput
-        label="Connection Name"
-        data-autofocus
-        autoComplete="off"
-        value={name}
-        onChange={(event) => setName(event.currentTarget.value)}
-      />
+      <TextInput label="Connection Name" data-autofocus {...plainText(name, setName)} />
       <ConnectionForm
         endpoint={endpoint}
         onChange={setEndpoint}
@@ -58,9 +54,7 @@ export function ConnectionDialog({ editing, onClose }: { editing: Editing; onClo
         except={unsavable}
         test={(tested) => client.connections.test.mutate({ endpoint: tested, origin })}
       />
-      <Text size="xs" c="dimmed">
-        The database is only a first choice. Each transfer names its own.
-      </Text>
+      <Hint>The database is only a first choice. Each transfer names its own.</Hint>
       {previous && previous.usedBy.length > 0 && (
         <div>
           <Text>A change of the server or the login holds for all that uses it:</Text>

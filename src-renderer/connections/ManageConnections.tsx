@@ -4,15 +4,16 @@ import type { ReactNode } from 'react';
 import { type ConnectionView, describeUsers } from '../../src-shared/connections.ts';
 import { client, refresh, trpc } from '../api.ts';
 import { Clipped } from '../parts/Clipped.tsx';
+import { buttonsColumn } from '../parts/columns.tsx';
 import { blankDatabase } from '../parts/connectors.ts';
 import { Dialog } from '../parts/Dialog.tsx';
 import { Empty } from '../parts/Empty.tsx';
+import { Frame } from '../parts/Frame.tsx';
 import { Grid } from '../parts/Grid.tsx';
-import { IconButton } from '../parts/IconButton.tsx';
 import { notifyDone, notifyProblem } from '../parts/notify.ts';
 import { confirm } from '../parts/questions.ts';
 import { ConnectionDialog } from './ConnectionDialog.tsx';
-import classes from './Connections.module.css';
+
 import { connectionDialogs, editConnection, useConnections } from './state.ts';
 
 function askDelete({ name }: ConnectionView): void {
@@ -58,7 +59,7 @@ function ManageConnections({ onClose }: { onClose: () => void }): ReactNode {
   const connections = useConnections() ?? [];
   return (
     <Dialog title="Saved Connections" size={820} onClose={onClose}>
-      <div className={classes.list}>
+      <Frame h="min(20rem, 50dvh)">
         {connections.length === 0 ? (
           <Empty icon={IconPlug} title="No saved connections">
             Enter a server and its login once, choose it at either end of any transfer, and change its password in one
@@ -91,30 +92,14 @@ function ManageConnections({ onClose }: { onClose: () => void }): ReactNode {
                 cell: ({ storedSecrets }) => (storedSecrets.length > 0 ? 'Stored' : <Text c="dimmed">None</Text>),
               },
               { header: 'Used By', cell: (row, tabIndex) => <Users connection={row} tabIndex={tabIndex} /> },
-              {
-                width: '4rem',
-                align: 'end',
-                cell: (row, tabIndex) => (
-                  <>
-                    <IconButton
-                      icon={IconPencil}
-                      label={`Edit ${row.name}`}
-                      tabIndex={tabIndex}
-                      onClick={() => editConnection(row)}
-                    />
-                    <IconButton
-                      icon={IconTrash}
-                      label={`Delete ${row.name}`}
-                      tabIndex={tabIndex}
-                      onClick={() => askDelete(row)}
-                    />
-                  </>
-                ),
-              },
+              buttonsColumn('4rem', (row: ConnectionView) => [
+                { icon: IconPencil, label: `Edit ${row.name}`, onClick: () => editConnection(row) },
+                { icon: IconTrash, label: `Delete ${row.name}`, onClick: () => askDelete(row) },
+              ]),
             ]}
           />
         )}
-      </div>
+      </Frame>
       <Group justify="space-between">
         <Button
           leftSection={<IconPlus size={16} />}

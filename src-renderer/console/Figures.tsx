@@ -3,6 +3,7 @@ import { useInterval } from '@mantine/hooks';
 import { useState, type ReactNode } from 'react';
 import { changesOf, isActive } from '../../src-shared/runs.ts';
 import { formatBytes, formatNumber, formatSeconds } from '../parts/format.ts';
+import { Hint } from '../parts/Hint.tsx';
 import { changeLabels } from '../parts/run-labels.ts';
 import classes from './Console.module.css';
 import { elapsedSeconds, rate, secondsLeft, throughput, type LiveRun } from './progress.ts';
@@ -52,9 +53,7 @@ export function Figures({ run }: { run: LiveRun }): ReactNode {
     <div className={classes.figures}>
       {Object.entries(figures).map(([label, value]) => (
         <div key={label} role="group" aria-label={label}>
-          <Text size="xs" c="dimmed">
-            {label}
-          </Text>
+          <Hint>{label}</Hint>
           <Text size="lg" fw={600}>
             {value}
           </Text>
@@ -62,9 +61,7 @@ export function Figures({ run }: { run: LiveRun }): ReactNode {
       ))}
       {rates.length >= CHART.least && (
         <div className={classes.throughput}>
-          <Text size="xs" c="dimmed">
-            Throughput
-          </Text>
+          <Hint>Throughput</Hint>
           <Chart rates={rates} />
         </div>
       )}

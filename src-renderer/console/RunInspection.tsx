@@ -1,18 +1,20 @@
-import { Button, Group, SegmentedControl, Text } from '@mantine/core';
+import { Button, Group, SegmentedControl } from '@mantine/core';
 import { IconGitCompare, IconTable } from '@tabler/icons-react';
 import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import type { Run } from '../../src-shared/runs.ts';
-import { client, once } from '../api.ts';
+import { client, fresh } from '../api.ts';
 import { Clipped } from '../parts/Clipped.tsx';
 import { Dialog } from '../parts/Dialog.tsx';
 import { formatCount, formatNumber, shortLocation } from '../parts/format.ts';
+import { Frame } from '../parts/Frame.tsx';
 import { Grid } from '../parts/Grid.tsx';
+import { Hint } from '../parts/Hint.tsx';
 import { Problem } from '../parts/Problem.tsx';
 import { SampleRows, sampleColumns } from '../parts/SampleRows.tsx';
 import { Waiting } from '../parts/Waiting.tsx';
 import { Comparison } from '../transfers/run/Comparison.tsx';
-import reports from '../transfers/run/Reports.module.css';
+
 import classes from './Console.module.css';
 
 interface DialogProps {
@@ -21,9 +23,6 @@ interface DialogProps {
 }
 
 const LIMITS = [100, 1000];
-
-/** Each opening reads afresh, and closing stops the work. */
-const fresh = { ...once, gcTime: 0 };
 
 function DestinationRows({ run: { id, to, result }, onClose }: DialogProps): ReactNode {
   const tables = [...new Set(result?.tables.map(({ destination }) => destination))];
@@ -38,7 +37,7 @@ function DestinationRows({ run: { id, to, result }, onClose }: DialogProps): Rea
   return (
     <Dialog title={`Rows in ${shortLocation(to)}`} size={1180} onClose={onClose}>
       <div className={classes.destination}>
-        <div className={reports.frame}>
+        <Frame>
           <Grid
             label="Tables of the destination"
             rows={tables}
@@ -46,17 +45,17 @@ function DestinationRows({ run: { id, to, result }, onClose }: DialogProps): Rea
             columns={[{ header: 'Table', cell: (label) => <Clipped>{label}</Clipped> }]}
             selection={{ mode: 'single', keys: [table], onChange: ([label = table]) => setTable(label) }}
           />
-        </div>
-        <div className={reports.frame}>
+        </Frame>
+        <Frame>
           <Problem inset error={error} />
           {!data && !error && <Waiting>Reading the destination…</Waiting>}
           {data && <SampleRows columns={sampleColumns(data.columns)} rows={data.rows} />}
-        </div>
+        </Frame>
       </div>
       <Group gap="xs">
-        <Text size="xs" c="dimmed" mr="auto">
+        <Hint mr="auto">
           {data && `${data.rows.length < rows ? `${table} has ${count}` : `The first ${count} that ${table} has`} now.`}
-        </Text>
+        </Hint>
         <SegmentedControl
           size="xs"
           aria-label="Rows to read"

@@ -7,13 +7,13 @@ import { client, trpc } from '../api.ts';
 import { Clipped } from '../parts/Clipped.tsx';
 import { EffectsAndNotes } from '../parts/Effects.tsx';
 import { formatMoment } from '../parts/format.ts';
+import { Hint } from '../parts/Hint.tsx';
 import { showRun } from '../parts/navigation.ts';
 import { notifyProblem } from '../parts/notify.ts';
 import { Objects } from '../parts/Objects.tsx';
 import { Problem } from '../parts/Problem.tsx';
 import { describeTrigger, runTitle, statusOf } from '../parts/run-labels.ts';
 import { onSingleClick, submitOnce } from '../parts/submit.ts';
-import { Translated } from '../parts/Translated.tsx';
 import { UnreportedRun } from '../schedules/Warnings.tsx';
 import { ProblemOfRun } from '../transfers/run/RemedyButtons.tsx';
 import classes from './Console.module.css';
@@ -83,9 +83,9 @@ function Heading({ run }: { run: Run }): ReactNode {
         <Clipped size="xs" c="dimmed">
           {[run.from, run.to].map((end) => end.replace(/\?.*/, '')).join(' → ')}
         </Clipped>
-        <Text size="xs" c="dimmed">
+        <Hint>
           Run {run.id} · {formatMoment(run.queuedAt)} · Started by: {describeTrigger(run.trigger)}
-        </Text>
+        </Hint>
       </Box>
       <Group gap={6} wrap="nowrap" flex="none">
         <RunInspection run={run} />
@@ -113,8 +113,7 @@ export function RunView({ id, firstLine = 0 }: { id: number; firstLine?: number 
       {(effects.length + notes.length > 0 || run.result?.objects || run.result?.translated) && (
         <Stack component="section" gap={6} className={classes.notes} aria-label="Notes" tabIndex={0}>
           {run.failure && <Text fw={550}>The run would have done this:</Text>}
-          <Objects objects={run.result?.objects} />
-          <Translated translated={run.result?.translated} leftOut={run.result?.leftOut} />
+          <Objects report={run.result} />
           <EffectsAndNotes effects={effects} notes={notes} />
         </Stack>
       )}

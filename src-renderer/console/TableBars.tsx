@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import type { TableProgress, TableStage } from '../../src-shared/report.ts';
 import { changesOf, isActive, type Run, type RunStatus } from '../../src-shared/runs.ts';
 import { Clipped } from '../parts/Clipped.tsx';
-import { formatNumber } from '../parts/format.ts';
+import { numberColumn } from '../parts/columns.tsx';
 import { Grid } from '../parts/Grid.tsx';
 import { changeLabels } from '../parts/run-labels.ts';
 import classes from './Console.module.css';
@@ -13,6 +13,8 @@ interface Look {
   label: string;
   color: string;
 }
+
+type Row = Look & { table: TableProgress };
 
 const stages: Record<TableStage, Look> = {
   waiting: { label: 'Waiting', color: 'gray' },
@@ -32,7 +34,7 @@ function lookOf({ stage }: TableProgress, status: RunStatus): Look {
   return { label, color: 'gray' };
 }
 
-function Bar({ table, color }: { table: TableProgress; color: string }): ReactNode {
+function Bar({ table, color }: Row): ReactNode {
   const { stage, rows, error } = table;
   if (error) return <Clipped c="red">{error}</Clipped>;
   const expected = expectedRows(table);
@@ -75,13 +77,10 @@ export function TableBars({ run: { tables, status, result } }: { run: Run }): Re
             width: counts.length > 0 ? '4.5rem' : 'minmax(0, 2fr)',
             cell: (row) => <Bar {...row} />,
           },
-          { header: 'Rows', width: '6rem', align: 'end', cell: ({ table }) => formatNumber(table.rows) },
-          ...counts.map(([count, header]) => ({
-            header,
-            width: '5rem',
-            align: 'end' as const,
-            cell: ({ table }: { table: TableProgress }) => formatNumber(changes.get(table.table)?.[count] ?? 0),
-          })),
+          numberColumn('Rows', '6rem', ({ table }: Row) => table.rows),
+          ...counts.map(([count, header]) =>
+            numberColumn<Row>(header, '5rem', ({ table }) => changes.get(table.table)?.[count] ?? 0),
+          ),
         ]}
       />
     </Box>

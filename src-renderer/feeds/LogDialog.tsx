@@ -6,6 +6,7 @@ import { trpc } from '../api.ts';
 import { CopyButton } from '../parts/CopyButton.tsx';
 import { Dialog } from '../parts/Dialog.tsx';
 import { formatMoment } from '../parts/format.ts';
+import { Hint } from '../parts/Hint.tsx';
 import { Problem } from '../parts/Problem.tsx';
 import { Waiting } from '../parts/Waiting.tsx';
 
@@ -39,9 +40,7 @@ export function LogDialog({ from, onClose }: { from: Endpoint; onClose: () => vo
             </Table>
           </Box>
           <Group gap={6} wrap="nowrap">
-            <Text size="xs" c="dimmed" style={{ overflowWrap: 'anywhere' }}>
-              Newest first, from {data.path}
-            </Text>
+            <Hint style={{ overflowWrap: 'anywhere' }}>Newest first, from {data.path}</Hint>
             <CopyButton value={data.path} label="Copy the path" />
           </Group>
         </>

@@ -4,6 +4,7 @@ import type { ReactNode } from 'react';
 import type { Discovery, FeedColumn } from '../../src-shared/feeds.ts';
 import { fileTypeExamples, parseFileType } from '../../src-shared/file-types.ts';
 import { IconButton } from '../parts/IconButton.tsx';
+import { optionalText, plainText } from '../parts/text.ts';
 
 const SAMPLE_ROWS = 5;
 
@@ -47,9 +48,7 @@ function Spelling({ column, number, onChange }: RowProps): ReactNode {
           <TextInput
             aria-label={`Date format of column ${number}`}
             placeholder="dd/MM/yy"
-            spellCheck={false}
-            value={column.format ?? ''}
-            onChange={(event) => onChange({ format: event.currentTarget.value || undefined })}
+            {...optionalText(column.format, (format) => onChange({ format }))}
           />
         )}
       </Table.Td>
@@ -107,9 +106,7 @@ export function SchemaColumns({ columns, sample, onChange }: SchemaColumnsProps)
               <Table.Td>
                 <TextInput
                   aria-label={`Name of column ${number}`}
-                  spellCheck={false}
-                  value={column.name}
-                  onChange={(event) => change({ name: event.currentTarget.value })}
+                  {...plainText(column.name, (name) => change({ name }))}
                 />
               </Table.Td>
               <Table.Td>

@@ -2,7 +2,7 @@ import { Box, Button, Group, SegmentedControl, Text, Textarea } from '@mantine/c
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { type FeedColumn, type FeedSchema, parseFeedSchema, withSchema } from '../../src-shared/feeds.ts';
-import { client, once, trpc } from '../api.ts';
+import { client, fresh, trpc } from '../api.ts';
 import { draft, type PanelProps } from '../draft/draft.ts';
 import { storeFields } from '../draft/store.ts';
 import { Dialog, DialogButtons } from '../parts/Dialog.tsx';
@@ -22,7 +22,7 @@ interface SchemaDialogProps extends PanelProps {
 
 export function SchemaDialog({ transfer, edit, definition, schema, onClose }: SchemaDialogProps): ReactNode {
   const [feed, setFeed] = useState({ from: transfer.from, loadedFrom: draft.get().stored?.name });
-  const sample = useQuery({ ...trpc.feeds.discover.queryOptions(feed), ...once, gcTime: 0 });
+  const sample = useQuery({ ...trpc.feeds.discover.queryOptions(feed), ...fresh });
   const [edited, setEdited] = useState(schema?.columns);
   /** The text, while the schema is edited as JSON. */
   const [json, setJson] = useState<string>();

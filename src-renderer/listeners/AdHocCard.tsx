@@ -10,6 +10,7 @@ import { Form } from '../parts/Form.tsx';
 import { notifyDone } from '../parts/notify.ts';
 import { Problem } from '../parts/Problem.tsx';
 import { Section } from '../parts/Section.tsx';
+import { plainText } from '../parts/text.ts';
 import { ManagePasswords } from '../passwords/ManagePasswords.tsx';
 
 const effects = {
@@ -50,9 +51,7 @@ function PolicyFields({ policy, edit }: FieldsProps): ReactNode {
       <TextInput
         label="Folder for File Destinations"
         description="A request can write no file outside it."
-        spellCheck={false}
-        value={policy.fileFolder}
-        onChange={(event) => edit({ fileFolder: event.currentTarget.value })}
+        {...plainText(policy.fileFolder, (fileFolder) => edit({ fileFolder }))}
       />
       <FileField
         label="Portal Certificates"

@@ -4,6 +4,7 @@ import { useState, type ReactNode } from 'react';
 import type { CertificateInfo } from '../../src-shared/server.ts';
 import { CopyButton } from './CopyButton.tsx';
 import { formatMoment } from './format.ts';
+import { Hint } from './Hint.tsx';
 
 /** What a client needs in order to recognise and trust a server. */
 export function Certificate({ certificate }: { certificate: CertificateInfo }): ReactNode {
@@ -17,9 +18,7 @@ export function Certificate({ certificate }: { certificate: CertificateInfo }): 
             <Text fw={600}>
               {subject} {expired && <Badge color="red">Expired</Badge>}
             </Text>
-            <Text size="xs" c="dimmed">
-              Expires {formatMoment(expires)}
-            </Text>
+            <Hint>Expires {formatMoment(expires)}</Hint>
           </div>
           <Button
             component="a"
@@ -32,9 +31,7 @@ export function Certificate({ certificate }: { certificate: CertificateInfo }): 
             Export
           </Button>
         </Group>
-        <Text size="xs" c="dimmed">
-          Valid for {names.join(', ') || 'its subject only'}
-        </Text>
+        <Hint>Valid for {names.join(', ') || 'its subject only'}</Hint>
         <Group gap={4} wrap="nowrap" justify="space-between">
           <Text size="xs" c="dimmed">
             SHA-256 fingerprint{' '}

@@ -8,6 +8,7 @@ import { AgentField } from './AgentField.tsx';
 import { useConnector } from './connectors.ts';
 import { FileField } from './FileField.tsx';
 import { SecretField } from './SecretField.tsx';
+import { plainText } from './text.ts';
 
 const optionalBoolean = [
   { value: '', label: 'Not set' },
@@ -112,9 +113,7 @@ export function ConnectionField({
       />
     );
   }
-  return (
-    <TextInput {...text} spellCheck={false} autoComplete="off" onChange={(event) => edit(event.currentTarget.value)} />
-  );
+  return <TextInput {...text} {...plainText(text.value, edit)} />;
 }
 
 /** Help stands under a folded field, where there is room, and floats beside the others. */

@@ -10,6 +10,7 @@ import { Form } from './Form.tsx';
 import { FormDialog } from './FormDialog.tsx';
 import { IconButton } from './IconButton.tsx';
 import { notifyProblem } from './notify.ts';
+import { plainText } from './text.ts';
 
 interface PasteUrlProps {
   role?: Role;
@@ -56,10 +57,7 @@ function UrlDialog({ onClose, ...props }: PasteUrlProps & { onClose: () => void 
         description="A file's path works too, and so does a connection string (Server=…;Database=…) for the chosen vendor. You can also paste a URL straight into the form."
         placeholder="postgres://user:password@host:5432/database"
         data-autofocus
-        autoComplete="off"
-        spellCheck={false}
-        value={location}
-        onChange={(event) => setLocation(event.currentTarget.value)}
+        {...plainText(location, setLocation)}
       />
     </FormDialog>
   );

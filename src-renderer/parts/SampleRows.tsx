@@ -1,6 +1,7 @@
 import { Table, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { Column } from '../../src-shared/schema.ts';
+import { Hint } from './Hint.tsx';
 import classes from './SampleRows.module.css';
 
 interface SampleRowsProps {
@@ -38,9 +39,7 @@ export function SampleRows({ columns, rows }: SampleRowsProps): ReactNode {
             {columns.map(({ name, type, numeric }, column) => (
               <Table.Th key={column} data-numeric={numeric}>
                 {name}
-                <Text size="xs" c="dimmed" fw={400}>
-                  {type}
-                </Text>
+                <Hint fw={400}>{type}</Hint>
               </Table.Th>
             ))}
           </Table.Tr>

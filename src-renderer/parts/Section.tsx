@@ -1,6 +1,7 @@
-import { Group, Text, Title } from '@mantine/core';
+import { Group, Title } from '@mantine/core';
 import type { Icon } from '@tabler/icons-react';
 import { useId, type CSSProperties, type ReactNode } from 'react';
+import { Hint } from './Hint.tsx';
 import classes from './Section.module.css';
 
 interface SectionProps {
@@ -34,11 +35,7 @@ export function Section({
           <Title id={id} order={2} fz="md" style={{ overflowWrap: 'anywhere' }}>
             {title}
           </Title>
-          {description && (
-            <Text size="xs" c="dimmed">
-              {description}
-            </Text>
-          )}
+          {description && <Hint>{description}</Hint>}
         </div>
         <Group gap={6} wrap="nowrap" ml="auto" flex="none">
           {actions}

@@ -14,6 +14,7 @@ import { Problem } from './Problem.tsx';
 import { confirm } from './questions.ts';
 import { Section } from './Section.tsx';
 import { AddressFields, type Draft, KeystoreFields, toChange } from './ServerFields.tsx';
+import { submitting } from './submit.ts';
 
 interface ServerCardProps {
   title: string;
@@ -87,14 +88,7 @@ export function ServerCard({ title, description, server, path = '' }: ServerCard
         />
       }
     >
-      <form
-        id={formId}
-        style={{ display: 'contents' }}
-        onSubmit={(event) => {
-          event.preventDefault();
-          submit(save);
-        }}
-      >
+      <form id={formId} style={{ display: 'contents' }} onSubmit={submitting(() => submit(save))}>
         <AddressFields {...fields} />
         {view.secure && <KeystoreFields {...fields} />}
       </form>

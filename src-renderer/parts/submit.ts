@@ -1,4 +1,4 @@
-import type { MouseEvent } from 'react';
+import type { MouseEvent, SyntheticEvent } from 'react';
 
 /** The options of the call that is to act only once. */
 export interface Submission {
@@ -27,5 +27,15 @@ export async function submitOnce<Answer>(
 export function onSingleClick(action: () => void): (event: MouseEvent) => void {
   return ({ detail }) => {
     if (detail <= 1) action();
+  };
+}
+
+/** A form's submit handler. */
+export function submitting(action: () => void): (event: SyntheticEvent) => void {
+  return (event) => {
+    event.preventDefault();
+    // React would pass the event on to a form that opened this one's dialog.
+    event.stopPropagation();
+    action();
   };
 }

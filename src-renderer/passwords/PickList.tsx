@@ -1,9 +1,10 @@
 import { Checkbox, Radio, Stack, Text } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
 import { Clipped } from '../parts/Clipped.tsx';
+import { Frame } from '../parts/Frame.tsx';
 import { Grid } from '../parts/Grid.tsx';
+import { Hint } from '../parts/Hint.tsx';
 import { Search, searched } from '../parts/Search.tsx';
-import classes from './Passwords.module.css';
 
 interface PickListProps {
   label: string;
@@ -25,7 +26,7 @@ export function PickList({ label, empty, items, single, picked, onChange }: Pick
         {label}
       </Text>
       <Search label={`Search ${label}`} value={search} onChange={setSearch} />
-      <div className={classes.list}>
+      <Frame flex={1}>
         {rows.length === 0 ? (
           <Text c="dimmed" m="auto" p="sm" ta="center">
             {items.length === 0 ? empty : 'Nothing matches.'}
@@ -43,16 +44,14 @@ export function PickList({ label, empty, items, single, picked, onChange }: Pick
                   <>
                     <Mark size="xs" checked={picked.includes(key)} />
                     <Clipped flex={1}>{name}</Clipped>
-                    <Text size="xs" c="dimmed">
-                      {detail}
-                    </Text>
+                    <Hint>{detail}</Hint>
                   </>
                 ),
               },
             ]}
           />
         )}
-      </div>
+      </Frame>
     </Stack>
   );
 }

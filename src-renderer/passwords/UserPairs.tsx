@@ -11,7 +11,9 @@ import { IconButton } from '../parts/IconButton.tsx';
 import { Problem } from '../parts/Problem.tsx';
 import { SecretField } from '../parts/SecretField.tsx';
 import { Section } from '../parts/Section.tsx';
+import { submitting } from '../parts/submit.ts';
 import { Success } from '../parts/Success.tsx';
+import { plainText } from '../parts/text.ts';
 import classes from './Passwords.module.css';
 
 interface Pair extends UserEdit {
@@ -62,10 +64,7 @@ export function UserPairs({ users, edited, setEdited }: UserPairsProps): ReactNo
       <form
         id={formId}
         className={pairs.length > 0 ? classes.pairs : undefined}
-        onSubmit={(event) => {
-          event.preventDefault();
-          save.mutate();
-        }}
+        onSubmit={submitting(() => save.mutate())}
       >
         {pairs.length > 0 &&
           ['User Name', 'Password', 'Ad hoc', ''].map((heading) => (
@@ -77,11 +76,8 @@ export function UserPairs({ users, edited, setEdited }: UserPairsProps): ReactNo
           <Fragment key={pair.key}>
             <TextInput
               aria-label={`User Name ${index + 1}`}
-              autoComplete="off"
-              spellCheck={false}
               autoFocus={pair.id === undefined}
-              value={pair.name}
-              onChange={(event) => edit(pair, { name: event.currentTarget.value })}
+              {...plainText(pair.name, (name) => edit(pair, { name }))}
             />
             <SecretField
               aria-label={`Password ${index + 1}`}

@@ -28,7 +28,7 @@ import { Form } from '../parts/Form.tsx';
 import { notifyDone } from '../parts/notify.ts';
 import { Problem } from '../parts/Problem.tsx';
 import { SecretField } from '../parts/SecretField.tsx';
-import { monospace, optionalText } from '../parts/text.ts';
+import { monospace, plainText } from '../parts/text.ts';
 import { PublishedTables } from './PublishedTables.tsx';
 
 const contents = ['All Tables', 'Chosen Tables', 'Query'] as const;
@@ -154,10 +154,8 @@ function Content({ draft, edit, stored }: PartProps): ReactNode {
           aria-label="SQL"
           placeholder="SELECT … It runs read-only, and appears as one table."
           rows={4}
-          spellCheck={false}
           styles={monospace}
-          value={draft.query}
-          onChange={(event) => edit({ query: event.currentTarget.value })}
+          {...plainText(draft.query, (query) => edit({ query }))}
         />
       )}
     </Stack>
@@ -185,7 +183,7 @@ function Readers({ draft, edit }: PartProps): ReactNode {
           onChange={(users) => edit({ users })}
           fields={{
             User: (user, change, label) => (
-              <TextInput aria-label={label} {...optionalText(user.name, (name = '') => change({ name }))} />
+              <TextInput aria-label={label} {...plainText(user.name, (name) => change({ name }))} />
             ),
             Password: (user, change, label) => (
               <SecretField
@@ -221,11 +219,7 @@ export function DataSourceDialog({ stored, onReload, onClose }: DataSourceDialog
   return (
     <Dialog guarded title={stored ? `Edit “${stored.name}”` : 'Publish a DataSource'} size={920} onClose={onClose}>
       <Form onSubmit={() => save.mutate(true)}>
-        <TextInput
-          label="DataSource Name"
-          data-autofocus
-          {...optionalText(draft.name, (name = '') => edit({ name }))}
-        />
+        <TextInput label="DataSource Name" data-autofocus {...plainText(draft.name, (name) => edit({ name }))} />
         <SimpleGrid cols={{ base: 1, sm: 2 }} spacing="sm" style={{ alignItems: 'start' }}>
           <Fieldset legend="Database">
             <ConnectionForm

@@ -5,12 +5,11 @@ import { useState, type ReactNode } from 'react';
 import type { DataSourceView } from '../../src-shared/data-sources.ts';
 import { client, refresh, trpc } from '../api.ts';
 import { Clipped } from '../parts/Clipped.tsx';
-import { CopyButton } from '../parts/CopyButton.tsx';
+import { buttonsColumn } from '../parts/columns.tsx';
 import type { GridColumn } from '../parts/Grid.tsx';
 import { ListSection } from '../parts/ListSection.tsx';
 import { usePortalUrl } from '../parts/portal-url.ts';
 import { confirm } from '../parts/questions.ts';
-import { RowButtons } from '../parts/RowButtons.tsx';
 import { DataSourceDialog } from './DataSourceDialog.tsx';
 
 function Readers({ public: open, users }: DataSourceView): ReactNode {
@@ -43,27 +42,14 @@ export function DataSources(): ReactNode {
     { header: 'From', width: 'minmax(0, 2fr)', cell: ({ location }) => <Clipped c="dimmed">{location}</Clipped> },
     { header: 'Content', cell: (row) => <Clipped>{contentOf(row)}</Clipped> },
     { header: 'Readers', cell: (row) => <Readers {...row} /> },
-    {
-      width: '5.5rem',
-      align: 'end',
-      cell: (row, tabIndex) => (
-        <RowButtons
-          tabIndex={tabIndex}
-          buttons={[
-            { icon: IconPencil, label: `Edit ${row.name}`, onClick: () => edit(row) },
-            { icon: IconTrash, label: `Withdraw ${row.name}`, onClick: () => askWithdraw(row) },
-          ]}
-        >
-          {origin && (
-            <CopyButton
-              value={`${origin}/${encodeURIComponent(row.name)}`}
-              label={`Copy the URL of ${row.name}`}
-              tabIndex={tabIndex}
-            />
-          )}
-        </RowButtons>
-      ),
-    },
+    buttonsColumn('5.5rem', (row) => [
+      origin !== undefined && {
+        value: `${origin}/${encodeURIComponent(row.name)}`,
+        label: `Copy the URL of ${row.name}`,
+      },
+      { icon: IconPencil, label: `Edit ${row.name}`, onClick: () => edit(row) },
+      { icon: IconTrash, label: `Withdraw ${row.name}`, onClick: () => askWithdraw(row) },
+    ]),
   ];
   return (
     <>

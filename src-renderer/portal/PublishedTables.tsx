@@ -2,7 +2,7 @@ import { Button, Text } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { Endpoint } from '../../src-shared/endpoint.ts';
-import { once, trpc } from '../api.ts';
+import { fresh, trpc } from '../api.ts';
 import { formatCount } from '../parts/format.ts';
 import { Names } from '../parts/Names.tsx';
 import { Problem } from '../parts/Problem.tsx';
@@ -20,7 +20,7 @@ interface PublishedTablesProps {
 /** The tables that a DataSource's choice comes to now. */
 export function PublishedTables({ patterns, mayRead, onRead, ...source }: PublishedTablesProps): ReactNode {
   const { data, error } = useQuery(
-    trpc.portal.publishedTables.queryOptions({ ...source, patterns }, { ...once, gcTime: 0, enabled: mayRead }),
+    trpc.portal.publishedTables.queryOptions({ ...source, patterns }, { ...fresh, enabled: mayRead }),
   );
   if (!mayRead)
     return (

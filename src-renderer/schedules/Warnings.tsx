@@ -1,10 +1,10 @@
 import { Alert, Button, Group, Text } from '@mantine/core';
 import { IconAlertTriangle } from '@tabler/icons-react';
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { RunSummary } from '../../src-shared/runs.ts';
 import { describeWarnings, type ScheduleView } from '../../src-shared/schedules.ts';
-import { refresh, trpc } from '../api.ts';
+import { client, refresh, trpc } from '../api.ts';
 import { formatMoment } from '../parts/format.ts';
 import { notifyProblem } from '../parts/notify.ts';
 
@@ -25,20 +25,13 @@ function Warning({ sentences, children }: { sentences: string[]; children?: Reac
 }
 
 /** A schedule's missed time, and its webhook's failure. */
-export function Warnings({
-  schedule: { definition, warnings },
-}: {
-  schedule: Pick<ScheduleView, 'definition' | 'warnings'>;
-}): ReactNode {
-  const dismiss = useMutation(
-    trpc.schedules.dismissWarnings.mutationOptions({
-      onSuccess: () => refresh(trpc.schedules),
-      onError: notifyProblem,
-    }),
-  );
+export function Warnings({ schedule }: { schedule: Pick<ScheduleView, 'definition' | 'warnings'> }): ReactNode {
+  const { definition, warnings } = schedule;
+  const dismiss = (): void =>
+    void client.schedules.dismissWarnings.mutate({ definition }).then(() => refresh(trpc.schedules), notifyProblem);
   return (
     <Warning sentences={describeWarnings(warnings, formatMoment)}>
-      <Button variant="default" size="xs" flex="none" onClick={() => dismiss.mutate({ definition })}>
+      <Button variant="default" size="xs" flex="none" onClick={dismiss}>
         Dismiss
       </Button>
     </Warning>

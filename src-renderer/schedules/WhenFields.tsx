@@ -1,6 +1,7 @@
 import { Chip, Group, Input, NativeSelect, TextInput } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { type Plain, steps, toCron, weekdays } from '../../src-shared/schedules.ts';
+import { plainText } from '../parts/text.ts';
 
 /** A plain choice, or a cron pattern. */
 export type When = Plain | string;
@@ -95,13 +96,7 @@ export function WhenFields({ when, onChange }: Props<When>): ReactNode {
         onChange={(event) => onChange(switched(when, event.currentTarget.value))}
       />
       {typeof when === 'string' ? (
-        <TextInput
-          label="Cron Pattern"
-          w={140}
-          spellCheck={false}
-          value={when}
-          onChange={(event) => onChange(event.currentTarget.value)}
-        />
+        <TextInput label="Cron Pattern" w={140} {...plainText(when, onChange)} />
       ) : (
         <PlainFields when={when} onChange={onChange} />
       )}

@@ -1,15 +1,4 @@
-import {
-  ActionIcon,
-  Badge,
-  Flex,
-  Group,
-  Loader,
-  Tabs,
-  Title,
-  Tooltip,
-  useComputedColorScheme,
-  useMantineColorScheme,
-} from '@mantine/core';
+import { Badge, Flex, Group, Loader, Tabs, Title, useComputedColorScheme, useMantineColorScheme } from '@mantine/core';
 import { useDidUpdate, useHotkeys } from '@mantine/hooks';
 import { IconMoon, IconPlugConnectedX, IconSun } from '@tabler/icons-react';
 import { useQuery } from '@tanstack/react-query';
@@ -23,6 +12,7 @@ import { connectorsQuery } from '../parts/connectors.ts';
 import { isDialogOpen } from '../parts/Dialog.tsx';
 import { Empty } from '../parts/Empty.tsx';
 import { failureOf } from '../parts/failure.ts';
+import { IconButton } from '../parts/IconButton.tsx';
 import { place } from '../parts/navigation.ts';
 import classes from './App.module.css';
 import { tabs } from './tabs.ts';
@@ -30,14 +20,8 @@ import { tabs } from './tabs.ts';
 function ThemeToggle(): ReactNode {
   const { setColorScheme } = useMantineColorScheme();
   const other = useComputedColorScheme('light', { getInitialValueInEffect: false }) === 'dark' ? 'light' : 'dark';
-  const label = `Switch to the ${other} theme`;
-  return (
-    <Tooltip label={label}>
-      <ActionIcon variant="subtle" color="gray" size={32} aria-label={label} onClick={() => setColorScheme(other)}>
-        {other === 'dark' ? <IconMoon size={18} /> : <IconSun size={18} />}
-      </ActionIcon>
-    </Tooltip>
-  );
+  const [icon, label] = [other === 'dark' ? IconMoon : IconSun, `Switch to the ${other} theme`];
+  return <IconButton icon={icon} iconSize={18} size={32} label={label} onClick={() => setColorScheme(other)} />;
 }
 
 function Unavailable({ error }: { error: unknown }): ReactNode {

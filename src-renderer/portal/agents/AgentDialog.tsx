@@ -1,4 +1,5 @@
-import { Autocomplete, Fieldset, NativeSelect, NumberInput, Pill, Input, TextInput } from '@mantine/core';
+import { Autocomplete, Button, Fieldset, Input, NativeSelect, NumberInput, Pill, TextInput } from '@mantine/core';
+import { IconChevronDown, IconChevronRight } from '@tabler/icons-react';
 import { useState, type ReactNode } from 'react';
 import {
   type AgentKey,
@@ -14,10 +15,9 @@ import { client, refresh, trpc } from '../../api.ts';
 import { EditableRows, type Keyed } from '../../parts/EditableRows.tsx';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import { FileField } from '../../parts/FileField.tsx';
-import { Fold } from '../../parts/Fold.tsx';
 import { FormDialog } from '../../parts/FormDialog.tsx';
 import { SecretField } from '../../parts/SecretField.tsx';
-import { optionalText } from '../../parts/text.ts';
+import { optionalText, plainText } from '../../parts/text.ts';
 import { Instances } from './Instances.tsx';
 import { PortalNeeded } from './PortalNeeded.tsx';
 
@@ -70,7 +70,7 @@ function Sources({ rows, stored, onChange }: SourcesProps): ReactNode {
             <TextInput
               aria-label={label}
               placeholder="As in its file"
-              {...optionalText(row.user, (user = '') => edit({ user }))}
+              {...plainText(row.user, (user) => edit({ user }))}
             />
           ),
           Password: (row, edit, label) => (
@@ -105,7 +105,7 @@ export function AgentDialog({ current, onIssued, onClose }: AgentDialogProps): R
   const [called, setCalled] = useState(first.url !== '');
   const [unfolded, setUnfolded] = useState(false);
   const text = (field: 'name' | 'url' | 'issuer' | 'audience'): ReturnType<typeof optionalText> =>
-    optionalText(draft[field], (value = '') => setDraft({ ...draft, [field]: value }));
+    plainText(draft[field], (value) => setDraft({ ...draft, [field]: value }));
   async function save(): Promise<void> {
     if (draft.name.trim() === '') throw new DataPortalError('usage', 'Give the agent a name.');
     if (called && draft.url === '') throw new DataPortalError('usage', 'A synchronous agent needs its URL.');
@@ -157,7 +157,18 @@ export function AgentDialog({ current, onIssued, onClose }: AgentDialogProps): R
       )}
       <Sources rows={rows} stored={current} onChange={setRows} />
       {current && <Instances {...current} />}
-      <Fold open={unfolded} onToggle={setUnfolded} mr="auto" />
+      <Button
+        variant="subtle"
+        color="gray"
+        px={6}
+        mr="auto"
+        aria-expanded={unfolded}
+        leftSection={unfolded ? <IconChevronDown size={14} /> : <IconChevronRight size={14} />}
+        styles={{ section: { marginInlineEnd: 4 } }}
+        onClick={() => setUnfolded(!unfolded)}
+      >
+        Advanced
+      </Button>
       {unfolded && (
         <FieldGrid>
           <TextInput label="Issuer" description="As in the agent's file" {...text('issuer')} />

@@ -5,10 +5,10 @@ import { useState, type ReactNode } from 'react';
 import { type AgentKey, agentState, type AgentView } from '../../../src-shared/agents.ts';
 import { client, refresh, trpc } from '../../api.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
+import { buttonsColumn } from '../../parts/columns.tsx';
 import type { GridColumn } from '../../parts/Grid.tsx';
 import { ListSection } from '../../parts/ListSection.tsx';
 import { confirm } from '../../parts/questions.ts';
-import { RowButtons } from '../../parts/RowButtons.tsx';
 import { submitOnce } from '../../parts/submit.ts';
 import { AgentDialog } from './AgentDialog.tsx';
 import { KeyDialog } from './KeyDialog.tsx';
@@ -65,20 +65,6 @@ export function Agents(): ReactNode {
     confirm({ title: `${label} “${name}”?`, action: verb, loss, onConfirm });
   };
   const current = query.data?.find(({ name }) => name === editing?.name);
-  const buttons = ({ name, revoked }: AgentView, tabIndex: number): ReactNode => (
-    <RowButtons
-      tabIndex={tabIndex}
-      buttons={[
-        { icon: IconPencil, label: `Edit ${name}`, onClick: () => setEditing({ name }) },
-        ...(['newKey', 'revoke', 'remove'] as const).map((action) => ({
-          icon: actions[action].icon,
-          label: `${actions[action].label} ${name}`,
-          disabled: revoked && action === 'revoke',
-          onClick: () => ask(action, name),
-        })),
-      ]}
-    />
-  );
   const columns: GridColumn<AgentView>[] = [
     { header: 'Name', cell: ({ name }) => <Clipped fw={550}>{name}</Clipped> },
     {
@@ -89,7 +75,15 @@ export function Agents(): ReactNode {
     { header: 'Running on', cell: (agent) => <Clipped>{running(agent)}</Clipped> },
     { header: 'Mode', width: '6.5rem', cell: ({ url }) => (url ? 'Synchronous' : 'Asynchronous') },
     { header: 'Sources', cell: ({ sources }) => <Clipped>{sources.map(({ name }) => name).join(', ')}</Clipped> },
-    { width: '7rem', align: 'end', cell: buttons },
+    buttonsColumn('7rem', ({ name, revoked }) => [
+      { icon: IconPencil, label: `Edit ${name}`, onClick: () => setEditing({ name }) },
+      ...(['newKey', 'revoke', 'remove'] as const).map((action) => ({
+        icon: actions[action].icon,
+        label: `${actions[action].label} ${name}`,
+        disabled: revoked && action === 'revoke',
+        onClick: () => ask(action, name),
+      })),
+    ]),
   ];
   return (
     <>

@@ -2,6 +2,7 @@ import { Badge, Fieldset, Group, Stack, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { AgentInstance } from '../../../src-shared/agents.ts';
 import { formatMoment } from '../../parts/format.ts';
+import { Hint } from '../../parts/Hint.tsx';
 
 function Instance({ host, version, online, lastSeen, health }: AgentInstance): ReactNode {
   return (
@@ -9,10 +10,10 @@ function Instance({ host, version, online, lastSeen, health }: AgentInstance): R
       <Group gap="xs">
         <Badge color={online ? 'teal' : 'gray'}>{online ? 'Online' : 'Offline'}</Badge>
         <Text fw={550}>{host}</Text>
-        <Text size="xs" c="dimmed">
+        <Hint>
           Version {version}, last seen {formatMoment(lastSeen)}
           {health && `, checked ${formatMoment(health.at)}`}
-        </Text>
+        </Hint>
       </Group>
       {health?.sources.map(({ name, problem }) => (
         <Text key={name} size="xs" mt={2} c={problem ? 'red' : 'dimmed'}>

@@ -1,8 +1,8 @@
-import { Button, Code, DownloadTrigger, Group, Text } from '@mantine/core';
-import { IconDownload } from '@tabler/icons-react';
+import { Button, Code, Group, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { AgentKey } from '../../../src-shared/agents.ts';
 import { Dialog } from '../../parts/Dialog.tsx';
+import { DownloadButton } from '../../parts/DownloadButton.tsx';
 import { Shown } from '../../parts/Shown.tsx';
 
 export function KeyDialog({ issued, onClose }: { issued: AgentKey; onClose: () => void }): ReactNode {
@@ -23,13 +23,9 @@ export function KeyDialog({ issued, onClose }: { issued: AgentKey; onClose: () =
         <Button variant="default" onClick={onClose}>
           Done
         </Button>
-        <DownloadTrigger data={issued.config} fileName="appsettings.json" mimeType="application/json">
-          {({ download }) => (
-            <Button data-autofocus leftSection={<IconDownload size={16} />} onClick={download}>
-              Download Config File
-            </Button>
-          )}
-        </DownloadTrigger>
+        <DownloadButton variant="filled" data-autofocus text={issued.config} fileName="appsettings.json">
+          Download Config File
+        </DownloadButton>
       </Group>
     </Dialog>
   );

@@ -10,7 +10,7 @@ import { ConnectionForm } from '../../connections/ConnectionForm.tsx';
 import { blankDatabase, useConnectors } from '../../parts/connectors.ts';
 import { Dialog, DialogButtons } from '../../parts/Dialog.tsx';
 import { Problem } from '../../parts/Problem.tsx';
-import { optionalText } from '../../parts/text.ts';
+import { plainText } from '../../parts/text.ts';
 import { refreshShares } from './changes.ts';
 import { Secret } from './Secret.tsx';
 
@@ -53,7 +53,7 @@ export function NewShare({ workspace, onCreated, onClose }: NewShareProps): Reac
 
   return (
     <Dialog guarded title="New Share" size={workspace ? 520 : 980} onClose={onClose}>
-      <TextInput label="Share Name" data-autofocus {...optionalText(name, (next = '') => setName(next))} />
+      <TextInput label="Share Name" data-autofocus {...plainText(name, setName)} />
       <SimpleGrid cols={{ base: 1, sm: workspace ? 1 : 2 }} spacing="sm" style={{ alignItems: 'start' }}>
         <Fieldset legend="Source">
           <ConnectionForm

@@ -1,8 +1,8 @@
-import { Button, DownloadTrigger, Group, Text } from '@mantine/core';
-import { IconDownload } from '@tabler/icons-react';
+import { Group, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { Credentials } from '../../../src-shared/shares.ts';
 import { CopyButton } from '../../parts/CopyButton.tsx';
+import { DownloadButton } from '../../parts/DownloadButton.tsx';
 import { Shown } from '../../parts/Shown.tsx';
 
 export function Secret({ secret, proof }: Credentials): ReactNode {
@@ -15,17 +15,9 @@ export function Secret({ secret, proof }: Credentials): ReactNode {
           The {isPassword ? 'password' : 'private key'} is shown only now, and is not stored. Pass it to the reader.
         </Text>
         {!isPassword && <CopyButton value={secret} label="Copy the private key" />}
-        <DownloadTrigger
-          data={secret}
-          fileName={isPassword ? 'reader-password.txt' : 'reader-key.p8'}
-          mimeType="text/plain"
-        >
-          {({ download }) => (
-            <Button variant="default" leftSection={<IconDownload size={16} />} onClick={download}>
-              Download
-            </Button>
-          )}
-        </DownloadTrigger>
+        <DownloadButton text={secret} fileName={isPassword ? 'reader-password.txt' : 'reader-key.p8'}>
+          Download
+        </DownloadButton>
       </Group>
     </>
   );

@@ -2,7 +2,7 @@ import { Button, Group, SimpleGrid, Stack, Text } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { type Credentials, SNAPSHOT, snapshotPath, type WorkspaceView } from '../../../src-shared/shares.ts';
-import { once, trpc } from '../../api.ts';
+import { fresh, trpc } from '../../api.ts';
 import { type ScheduleEdits, scheduleLoss } from '../../draft/draft.ts';
 import { Dialog } from '../../parts/Dialog.tsx';
 import { usePortalUrl } from '../../parts/portal-url.ts';
@@ -45,7 +45,7 @@ interface ShareDialogProps {
 
 export function ShareDialog({ name, workspace, onOpen }: ShareDialogProps): ReactNode {
   // Opening a share may read its source, so later changes are followed in its definition alone.
-  const { data: opened, error } = useQuery(trpc.shares.get.queryOptions({ name }, { ...once, gcTime: 0 }));
+  const { data: opened, error } = useQuery(trpc.shares.get.queryOptions({ name }, fresh));
   const { data: stored } = useQuery(
     trpc.definitions.find.queryOptions({ name }, { enabled: Boolean(opened), gcTime: 0 }),
   );

@@ -13,11 +13,11 @@ import {
 } from '../../../src-shared/shares.ts';
 import { client, trpc } from '../../api.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
+import { buttonsColumn } from '../../parts/columns.tsx';
 import { Empty } from '../../parts/Empty.tsx';
 import { FormDialog } from '../../parts/FormDialog.tsx';
 import { Grid, type GridColumn } from '../../parts/Grid.tsx';
 import { confirm } from '../../parts/questions.ts';
-import { RowButtons } from '../../parts/RowButtons.tsx';
 import { tablesChanged } from './changes.ts';
 import { TableEditor } from './TableEditor.tsx';
 
@@ -75,20 +75,11 @@ export function ShareTables({ share, newColumns, onRun }: ShareTablesProps): Rea
       header: 'New, Not Shared',
       cell: ({ source }) => <Clipped fw={550}>{leftOut.get(source)?.join(', ') ?? ''}</Clipped>,
     },
-    {
-      width: '5.5rem',
-      align: 'end',
-      cell: (table, tabIndex) => (
-        <RowButtons
-          tabIndex={tabIndex}
-          buttons={[
-            { icon: IconPlayerPlay, label: `Run ${table.source}`, onClick: () => onRun([table.source]) },
-            { icon: IconPencil, label: `Edit ${table.source}`, onClick: () => edit(table) },
-            { icon: IconTrash, label: `Remove ${table.source}`, onClick: () => remove(table) },
-          ]}
-        />
-      ),
-    },
+    buttonsColumn('5.5rem', (table) => [
+      { icon: IconPlayerPlay, label: `Run ${table.source}`, onClick: () => onRun([table.source]) },
+      { icon: IconPencil, label: `Edit ${table.source}`, onClick: () => edit(table) },
+      { icon: IconTrash, label: `Remove ${table.source}`, onClick: () => remove(table) },
+    ]),
   ];
   return (
     <>

@@ -5,10 +5,10 @@ import { useState, type ReactNode } from 'react';
 import type { ShareSummary, WorkspaceView } from '../../../src-shared/shares.ts';
 import { trpc } from '../../api.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
+import { buttonsColumn } from '../../parts/columns.tsx';
 import { formatBrief, formatCount } from '../../parts/format.ts';
 import type { GridColumn } from '../../parts/Grid.tsx';
 import { ListSection } from '../../parts/ListSection.tsx';
-import { RowButtons } from '../../parts/RowButtons.tsx';
 import { statusOf } from '../../parts/run-labels.ts';
 import { runShare } from './changes.ts';
 import { NewShare } from './NewShare.tsx';
@@ -66,25 +66,16 @@ export function Shares(): ReactNode {
     { header: 'From', width: 'minmax(0, 2fr)', cell: ({ share }) => <Clipped c="dimmed">{share?.from ?? ''}</Clipped> },
     { header: 'Workspace', cell: ({ workspace }) => <Clipped>{workspace.name}</Clipped> },
     { header: 'Last Run', cell: (row) => <Clipped>{lastRunOf(row)}</Clipped> },
-    {
-      width: '5.5rem',
-      align: 'end',
-      cell(row, tabIndex) {
-        const { name } = row.share ?? row.workspace;
-        return (
-          <RowButtons
-            tabIndex={tabIndex}
-            buttons={[
-              row.share !== undefined && { icon: IconPlayerPlay, label: `Run ${name}`, onClick: () => runShare(name) },
-              row.share
-                ? { icon: IconPencil, label: `Open ${name}`, onClick: () => open(row) }
-                : { icon: IconPlus, label: `Add a configuration to ${name}`, onClick: () => open(row) },
-              { icon: IconTrash, label: `Delete ${name}`, onClick: () => remove(row) },
-            ]}
-          />
-        );
-      },
-    },
+    buttonsColumn('5.5rem', (row) => {
+      const { name } = row.share ?? row.workspace;
+      return [
+        row.share !== undefined && { icon: IconPlayerPlay, label: `Run ${name}`, onClick: () => runShare(name) },
+        row.share
+          ? { icon: IconPencil, label: `Open ${name}`, onClick: () => open(row) }
+          : { icon: IconPlus, label: `Add a configuration to ${name}`, onClick: () => open(row) },
+        { icon: IconTrash, label: `Delete ${name}`, onClick: () => remove(row) },
+      ];
+    }),
   ];
   return (
     <>

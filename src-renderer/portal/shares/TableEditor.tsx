@@ -1,4 +1,4 @@
-import { Autocomplete, Checkbox, Fieldset, Group, NativeSelect, Paper, Text, TextInput } from '@mantine/core';
+import { Autocomplete, Checkbox, Fieldset, Group, NativeSelect, Text, TextInput } from '@mantine/core';
 import { useDebouncedValue } from '@mantine/hooks';
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
@@ -6,16 +6,16 @@ import type { DefinitionView } from '../../../src-shared/definitions.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
 import { editsColumns, loadTypes, modeOf, type ShareTable } from '../../../src-shared/shares.ts';
 import { type LoadMode, type LoadOptions, modeOptions } from '../../../src-shared/transfer.ts';
-import { client, once, trpc } from '../../api.ts';
+import { client, fresh, trpc } from '../../api.ts';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import { FormDialog } from '../../parts/FormDialog.tsx';
+import { Frame } from '../../parts/Frame.tsx';
 import { modes, withMode } from '../../parts/modes.ts';
 import { optionalText } from '../../parts/text.ts';
 import { ColumnGrid } from '../../transfers/tables/Columns.tsx';
 import { refreshShares, tablesChanged } from './changes.ts';
 
 const offered: LoadMode[] = ['snapshot', 'replace-rows', 'incremental', 'period'];
-const fresh = { ...once, gcTime: 0 };
 
 /** A new table lists the columns that the editor had. One that its grid showed unticked is ignored from now on. */
 function asSeen(table: ShareTable, names?: string[]): ShareTable {
@@ -149,14 +149,9 @@ export function TableEditor({ share: { name, transfer }, stored, onClose }: Tabl
         </Fieldset>
       )}
       {enabled && (
-        <Paper
-          withBorder
-          display="flex"
-          h="min(18rem, 100dvh - 25rem)"
-          style={{ flexDirection: 'column', overflow: 'hidden' }}
-        >
+        <Frame h="min(18rem, 100dvh - 25rem)">
           <ColumnGrid columns={columns} given={table} plan={plan} onChange={edit} />
-        </Paper>
+        </Frame>
       )}
     </FormDialog>
   );

@@ -9,7 +9,7 @@ import { FormDialog } from '../../parts/FormDialog.tsx';
 import { notifyDone } from '../../parts/notify.ts';
 import { confirm } from '../../parts/questions.ts';
 import { onSingleClick, submitOnce } from '../../parts/submit.ts';
-import { optionalText } from '../../parts/text.ts';
+import { plainText } from '../../parts/text.ts';
 import { refreshShares } from './changes.ts';
 import { Secret } from './Secret.tsx';
 
@@ -44,7 +44,7 @@ export function Copy({ name, onClose, onCopied }: CopyProps): ReactNode {
         label="Name of the Copy"
         description="It has the same source, workspace and credentials, and its own tables and schedule."
         data-autofocus
-        {...optionalText(copy, (next = '') => setCopy(next))}
+        {...plainText(copy, setCopy)}
       />
     </FormDialog>
   );

@@ -1,6 +1,7 @@
-import { Checkbox, Stack, Text } from '@mantine/core';
+import { Checkbox, Stack } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { draft, type PanelProps } from '../../draft/draft.ts';
+import { Hint } from '../../parts/Hint.tsx';
 import { useLoad } from '../../parts/modes.ts';
 import { LoadFields } from './LoadFields.tsx';
 import { LogFields, WITHOUT_LOG } from './LogFields.tsx';
@@ -22,9 +23,7 @@ export function LoadPanel({ transfer, edit }: PanelProps): ReactNode {
           onChange={(event) => draft.change({ resetWatermarks: event.currentTarget.checked })}
         />
       ) : (
-        <Text size="xs" c="dimmed">
-          A table can have a mode of its own: open it under Tables.
-        </Text>
+        <Hint>A table can have a mode of its own: open it under Tables.</Hint>
       )}
     </Stack>
   );

@@ -4,7 +4,9 @@ import type { ReactNode } from 'react';
 import type { Parameter } from '../../../src-shared/transfer.ts';
 import type { PanelProps } from '../../draft/draft.ts';
 import { Empty } from '../../parts/Empty.tsx';
+import { Hint } from '../../parts/Hint.tsx';
 import { IconButton } from '../../parts/IconButton.tsx';
+import { plainText } from '../../parts/text.ts';
 
 const types = [
   { value: 'text', label: 'Text' },
@@ -48,10 +50,8 @@ export function ParametersPanel({ transfer: { parameters = [] }, edit }: PanelPr
             <TextInput
               {...label('Parameter Name')}
               flex={1}
-              spellCheck={false}
               autoFocus={parameter.name === ''}
-              value={parameter.name}
-              onChange={(event) => change(index, { name: event.currentTarget.value.trim() })}
+              {...plainText(parameter.name, (name) => change(index, { name: name.trim() }))}
             />
             <NativeSelect
               {...label('Type')}
@@ -84,9 +84,7 @@ export function ParametersPanel({ transfer: { parameters = [] }, edit }: PanelPr
       })}
       <Group gap="sm" wrap="nowrap" mt={4}>
         {add}
-        <Text size="xs" c="dimmed">
-          {usage}
-        </Text>
+        <Hint>{usage}</Hint>
       </Group>
     </Stack>
   );

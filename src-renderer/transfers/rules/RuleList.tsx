@@ -1,6 +1,7 @@
 import { Button, Code, Group, Stack, Text } from '@mantine/core';
 import { IconPlus, IconTrash } from '@tabler/icons-react';
 import type { ReactNode } from 'react';
+import { Hint } from '../../parts/Hint.tsx';
 import { IconButton } from '../../parts/IconButton.tsx';
 
 interface RuleListProps {
@@ -19,9 +20,7 @@ export function RuleList({ title, help, rules, children, addLabel, add }: RuleLi
   return (
     <Stack role="group" aria-label={title} gap={4}>
       <Text fw={550}>{title}</Text>
-      <Text size="xs" c="dimmed">
-        {help}
-      </Text>
+      <Hint>{help}</Hint>
       {rules.map(({ text, remove }) => (
         <Group key={text} gap="xs" wrap="nowrap">
           <Code flex={1} style={{ overflowWrap: 'anywhere' }}>

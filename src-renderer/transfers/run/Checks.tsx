@@ -1,7 +1,7 @@
 import { Button, Group, Tooltip } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
-import { client, once } from '../../api.ts';
+import { client, fresh } from '../../api.ts';
 import { useAskValues } from '../../draft/AskValues.tsx';
 import { draft } from '../../draft/draft.ts';
 import { requestOf, type Request } from '../../draft/request.ts';
@@ -46,8 +46,7 @@ const cutover: Check = {
 function CheckDialog({ check, onClose }: { check: Check; onClose: () => void }): ReactNode {
   const [round, setRound] = useState(0);
   const { data, error, isPending } = useQuery({
-    ...once,
-    gcTime: 0,
+    ...fresh,
     queryKey: ['check', check.label, round],
     queryFn: ({ signal }) => check.ask(requestOf(draft.get()), signal, () => setRound(round + 1)),
     structuralSharing: false,

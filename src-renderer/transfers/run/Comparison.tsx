@@ -1,7 +1,9 @@
 import { Badge, Group, SegmentedControl, Text } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
 import type { TableComparison, VerifyResult } from '../../../src-shared/report.ts';
+import { numberColumn } from '../../parts/columns.tsx';
 import { formatCount, formatNumber } from '../../parts/format.ts';
+import { Frame } from '../../parts/Frame.tsx';
 import { Grid } from '../../parts/Grid.tsx';
 import { Success } from '../../parts/Success.tsx';
 import { Differences } from './Differences.tsx';
@@ -45,9 +47,9 @@ function TableDifferences({ table }: { table: TableComparison }): ReactNode {
           />
         )}
       </Group>
-      <div className={classes.frame} style={{ height: 'min(24rem, 36dvh)' }}>
+      <Frame h="min(24rem, 36dvh)">
         <Differences rows={rows.filter(({ kind }) => only === ALL || kind === only)} />
-      </div>
+      </Frame>
     </>
   );
 }
@@ -66,7 +68,7 @@ export function Comparison({ result: { same, tables } }: { result: VerifyResult 
           Differences in {different.length} of {count}.
         </Text>
       )}
-      <div className={classes.frame} style={{ height: `min(${same ? 42 : 24}dvh, ${32 + 32 * tables.length}px)` }}>
+      <Frame h={`min(${same ? 42 : 24}dvh, ${32 + 32 * tables.length}px)`}>
         <Grid
           label="Compared tables"
           rows={[...different, ...tables.filter(({ differences }) => differences.length === 0)]}
@@ -74,19 +76,11 @@ export function Comparison({ result: { same, tables } }: { result: VerifyResult 
           selection={same ? undefined : { mode: 'single', keys: [chosen], onChange: ([key = '']) => setChosen(key) }}
           columns={[
             { header: 'Table', cell: (row) => <Route {...row} /> },
-            { header: 'Source Rows', width: '8rem', align: 'end', cell: (row) => formatNumber(row.sourceRows) },
-            {
-              header: 'Destination Rows',
-              width: '8rem',
-              align: 'end',
-              cell: (row) => formatNumber(row.destinationRows),
-            },
-            ...(same ? [] : KINDS).map(([header, kind]) => ({
-              header,
-              width: '5rem',
-              align: 'end' as const,
-              cell: (row: TableComparison) => formatNumber(row[kind]),
-            })),
+            numberColumn('Source Rows', '8rem', (row: TableComparison) => row.sourceRows),
+            numberColumn('Destination Rows', '8rem', (row: TableComparison) => row.destinationRows),
+            ...(same ? [] : KINDS).map(([header, kind]) =>
+              numberColumn(header, '5rem', (row: TableComparison) => row[kind]),
+            ),
             {
               header: 'Content',
               width: '6rem',
@@ -97,7 +91,7 @@ export function Comparison({ result: { same, tables } }: { result: VerifyResult 
             },
           ]}
         />
-      </div>
+      </Frame>
       {shown && <TableDifferences key={shown.source} table={shown} />}
     </>
   );

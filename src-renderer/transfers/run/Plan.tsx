@@ -3,12 +3,13 @@ import { IconFilter } from '@tabler/icons-react';
 import { useState, type ReactNode } from 'react';
 import type { PlannedTableReport, PlanReport } from '../../../src-shared/report.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
+import { numberColumn } from '../../parts/columns.tsx';
 import { EffectsAndNotes } from '../../parts/Effects.tsx';
-import { formatCount, formatNumber } from '../../parts/format.ts';
+import { formatCount } from '../../parts/format.ts';
+import { Frame } from '../../parts/Frame.tsx';
 import { Grid } from '../../parts/Grid.tsx';
 import { modes } from '../../parts/modes.ts';
 import { Objects } from '../../parts/Objects.tsx';
-import { Translated } from '../../parts/Translated.tsx';
 import classes from './Reports.module.css';
 import { Suggestions } from './Suggestions.tsx';
 
@@ -67,7 +68,7 @@ export function Plan({ plan, onEdited }: { plan: PlanReport; onEdited: () => voi
         {formatCount(tables.length, 'table')}. Nothing has been changed.
       </Text>
       <div className={classes.pair}>
-        <div className={classes.frame}>
+        <Frame>
           <Grid
             label="Planned tables"
             rows={tables}
@@ -85,16 +86,11 @@ export function Plan({ plan, onEdited }: { plan: PlanReport; onEdited: () => voi
                   </Badge>
                 ),
               },
-              {
-                header: 'Rows (est.)',
-                width: '4.5rem',
-                align: 'end',
-                cell: ({ estimatedRows }) => (estimatedRows === undefined ? '–' : formatNumber(estimatedRows)),
-              },
+              numberColumn('Rows (est.)', '4.5rem', (row: PlannedTableReport) => row.estimatedRows),
             ]}
           />
-        </div>
-        <div className={classes.frame}>
+        </Frame>
+        <Frame>
           {table && <RowChoice {...table} />}
           <Grid
             key={table?.source}
@@ -112,13 +108,12 @@ export function Plan({ plan, onEdited }: { plan: PlanReport; onEdited: () => voi
               },
             ]}
           />
-        </div>
+        </Frame>
       </div>
       {(effects.length + notes.length > 0 || objects) && (
         <Stack gap={6} className={classes.remarks} tabIndex={0}>
           {effects.some(({ needs }) => needs) && <Text fw={550}>What is marked red needs your permission.</Text>}
-          <Objects objects={objects} isPlan />
-          <Translated leftOut={plan.leftOut} />
+          <Objects report={{ objects, leftOut: plan.leftOut }} isPlan />
           <EffectsAndNotes effects={effects} notes={notes} />
         </Stack>
       )}

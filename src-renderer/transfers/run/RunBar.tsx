@@ -9,7 +9,8 @@ import { isAsStored } from '../../draft/request.ts';
 import { storeFields } from '../../draft/store.ts';
 import { isDialogOpen } from '../../parts/Dialog.tsx';
 import { confirm } from '../../parts/questions.ts';
-import { onSingleClick, submitOnce } from '../../parts/submit.ts';
+import { onSingleClick, submitOnce, submitting } from '../../parts/submit.ts';
+import { plainText } from '../../parts/text.ts';
 import { ConfirmEffects } from './ConfirmEffects.tsx';
 import { ProblemOfFields } from './RemedyButtons.tsx';
 import classes from './RunBar.module.css';
@@ -52,19 +53,11 @@ export function RunBar(): ReactNode {
     <>
       {/* A fault holds only for the fields that had it. */}
       {last.variables === fields && <ProblemOfFields error={last.error} />}
-      <form
-        className={classes.bar}
-        onSubmit={(event) => {
-          event.preventDefault();
-          onStore();
-        }}
-      >
+      <form className={classes.bar} onSubmit={submitting(onStore)}>
         <TextInput
           className={classes.name}
           label="Transfer Definition Name"
-          autoComplete="off"
-          value={fields.name}
-          onChange={(event) => draft.change({ name: event.currentTarget.value })}
+          {...plainText(fields.name, (name) => draft.change({ name }))}
         />
         <Button type="submit" variant="default" flex="none" loading={store.isPending}>
           Store

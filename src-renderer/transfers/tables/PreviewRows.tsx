@@ -1,7 +1,7 @@
-import { Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { shapeOf, type Draft } from '../../draft/draft.ts';
 import { formatCount } from '../../parts/format.ts';
+import { Hint } from '../../parts/Hint.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { SampleRows, sampleColumns } from '../../parts/SampleRows.tsx';
 import { Waiting } from '../../parts/Waiting.tsx';
@@ -16,10 +16,10 @@ export function PreviewRows({ fields, table }: { fields: Draft; table: string })
   return (
     <>
       <SampleRows columns={sampleColumns(data.columns)} rows={data.rows} />
-      <Text className={classes.foot} size="xs" c="dimmed">
+      <Hint className={classes.foot}>
         {data.rows.length > 0 ? `The first ${formatCount(data.rows.length, 'row')}` : 'No rows'}
         {filter && ` where ${filter}`}
-      </Text>
+      </Hint>
     </>
   );
 }

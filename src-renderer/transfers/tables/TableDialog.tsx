@@ -1,4 +1,4 @@
-import { Button, Group, Text } from '@mantine/core';
+import { Button, Group } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { pruned } from '../../../src-shared/objects.ts';
@@ -6,6 +6,7 @@ import { useAskValues } from '../../draft/AskValues.tsx';
 import { draft, edit, shapeOf } from '../../draft/draft.ts';
 import { Dialog } from '../../parts/Dialog.tsx';
 import { EncodingPicker } from '../../parts/EncodingPicker.tsx';
+import { Hint } from '../../parts/Hint.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { Tabbed } from '../../parts/Tabbed.tsx';
 import { Waiting } from '../../parts/Waiting.tsx';
@@ -60,9 +61,7 @@ export function TableDialog({ table, onClose }: { table: string; onClose: () => 
         ]}
       />
       <Group gap="xs">
-        <Text size="xs" c="dimmed" mr="auto">
-          Changes hold for the next TRANSFER NOW. Store keeps them.
-        </Text>
+        <Hint mr="auto">Changes hold for the next TRANSFER NOW. Store keeps them.</Hint>
         <Button
           variant="default"
           disabled={!pruned(shapeOf(transfer, table))}

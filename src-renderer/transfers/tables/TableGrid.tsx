@@ -7,7 +7,8 @@ import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
 import { hasWildcard } from '../../../src-shared/wildcards.ts';
 import { shapeOf, type PanelProps } from '../../draft/draft.ts';
 import { Clipped } from '../../parts/Clipped.tsx';
-import { formatCount, formatNumber } from '../../parts/format.ts';
+import { numberColumn } from '../../parts/columns.tsx';
+import { formatCount } from '../../parts/format.ts';
 import { Grid, type GridColumn } from '../../parts/Grid.tsx';
 import { IconButton } from '../../parts/IconButton.tsx';
 import { modes, useLoad } from '../../parts/modes.ts';
@@ -101,12 +102,7 @@ export function TableGrid(props: TableGridProps): ReactNode {
         </>
       ),
     },
-    {
-      header: 'Rows (est.)',
-      width: '6rem',
-      align: 'end',
-      cell: ({ estimatedRows }) => (estimatedRows === undefined ? '–' : formatNumber(estimatedRows)),
-    },
+    numberColumn('Rows (est.)', '6rem', (row) => row.estimatedRows),
     {
       header: <span style={{ marginLeft: 16 }}>Destination Table</span>,
       width: 'minmax(0, 1fr)',

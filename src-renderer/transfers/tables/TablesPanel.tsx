@@ -7,6 +7,7 @@ import type { PanelProps } from '../../draft/draft.ts';
 import { useConnector } from '../../parts/connectors.ts';
 import { Empty } from '../../parts/Empty.tsx';
 import { formatNumber } from '../../parts/format.ts';
+import { Hint } from '../../parts/Hint.tsx';
 import { IconButton } from '../../parts/IconButton.tsx';
 import { Problem } from '../../parts/Problem.tsx';
 import { Search, searched } from '../../parts/Search.tsx';
@@ -99,17 +100,15 @@ export function TablesPanel(props: PanelProps): ReactNode {
           />
         )}
         {querying ? (
-          <Text size="xs" c="dimmed" lh="32px">
-            One SELECT, which runs read-only. Its result arrives as a table.
-          </Text>
+          <Hint lh="32px">One SELECT, which runs read-only. Its result arrives as a table.</Hint>
         ) : (
           <>
             {tables && <Search label="Search tables" w={150} value={search} onChange={setSearch} />}
             <Wildcards {...props} tables={tables} />
             {tables && (
-              <Text size="xs" c="dimmed" role="status">
+              <Hint role="status">
                 {formatNumber(countChosen(tables, transfer))} of {formatNumber(tables.length)} chosen
-              </Text>
+              </Hint>
             )}
             <IconButton icon={IconRefresh} label="Read the tables again" onClick={list} />
           </>

@@ -3,7 +3,7 @@ import type { PlanReport, Preview } from '../../../src-shared/report.ts';
 import { matchesName } from '../../../src-shared/table-patterns.ts';
 import type { TableShape, Transfer } from '../../../src-shared/transfer.ts';
 import { hasWildcard } from '../../../src-shared/wildcards.ts';
-import { client, once } from '../../api.ts';
+import { client, fresh } from '../../api.ts';
 import type { Draft } from '../../draft/draft.ts';
 import { requestOf } from '../../draft/request.ts';
 
@@ -20,8 +20,7 @@ export function usePreview(fields: Draft, table: string, filter: string | undefi
     [table]: { filter },
   });
   return useQuery({
-    ...once,
-    gcTime: 0,
+    ...fresh,
     queryKey: ['preview', asked],
     queryFn: ({ signal }) => client.transfer.preview.query({ ...requestOf(asked), table }, { signal }),
   });
@@ -48,8 +47,7 @@ export function useTablePlan(
 ): UseQueryResult<PlanReport> {
   const asked = narrowed(fields, table, { ...patternShapes(fields.transfer, columns), [table]: shape });
   return useQuery({
-    ...once,
-    gcTime: 0,
+    ...fresh,
     queryKey: ['plan', asked],
     queryFn: ({ signal }) => client.transfer.plan.query(requestOf(asked), { signal }),
     placeholderData: keepPreviousData,
