@@ -16,14 +16,13 @@ interface ConfirmProps extends Omit<Question, 'loss'> {
 
 /** Render it for a question that has inputs of its own. For any other, call `confirm`. */
 export function Confirm({ action, onConfirm, wayOn, children, ...dialog }: ConfirmProps): ReactNode {
-  const work = useMutation({ mutationFn: async () => void (await onConfirm()) });
-  const onClick = onSingleClick(() => work.mutate(undefined, { onSuccess: () => dialog.onClose() }));
+  const work = useMutation({ mutationFn: async () => void (await onConfirm()), onSuccess: () => dialog.onClose() });
   return (
     <Dialog {...dialog}>
       <div style={{ overflowWrap: 'anywhere' }}>{children}</div>
       <Problem error={work.error}>{wayOn}</Problem>
       <DialogButtons onCancel={dialog.onClose}>
-        <Button color="red" loading={work.isPending} onClick={onClick}>
+        <Button color="red" loading={work.isPending} onClick={onSingleClick(work.mutate)}>
           {action}
         </Button>
       </DialogButtons>
@@ -36,8 +35,10 @@ export function AskedQuestion(): ReactNode {
   const question = asked.use((now) => now.question);
   if (!question) return null;
   const { loss, ...rest } = question;
+  // Work that the user has cancelled may end while another question stands.
+  const onClose = (): void => void (asked.get().question === question && asked.change({ question: undefined }));
   return (
-    <Confirm key={rest.title} {...rest} onClose={() => asked.change({ question: undefined })}>
+    <Confirm key={rest.title} {...rest} onClose={onClose}>
       {loss}
     </Confirm>
   );

@@ -20,10 +20,10 @@ interface FormDialogProps extends DialogProps {
 export function FormDialog(props: FormDialogProps): ReactNode {
   const { action, disabled, onSubmit, error, onReload, children, ...dialog } = props;
   // The fields may hold secrets, so nothing of them is kept.
-  const work = useMutation({ mutationFn: onSubmit, gcTime: 0 });
+  const work = useMutation({ mutationFn: onSubmit, gcTime: 0, onSuccess: () => dialog.onClose() });
   return (
     <Dialog {...dialog}>
-      <Form onSubmit={() => work.mutate(undefined, { onSuccess: () => dialog.onClose() })}>
+      <Form onSubmit={work.mutate}>
         {children}
         <Problem error={work.error ?? error} onReload={onReload} />
         <DialogButtons onCancel={dialog.onClose}>
