@@ -29,3 +29,12 @@ test('a server follows what another process saves', async () => {
   expect((await other.save({ on: true })).url).toBeUndefined();
   await expect.poll(async () => (await running.view()).url, patiently).toBeDefined();
 });
+
+test('a server that was just turned off follows when another process turns it on again', async () => {
+  const { running, other } = await switches();
+  await other.save({ on: true });
+  await running.start();
+  await running.save({ on: false });
+  await other.save({ on: true });
+  await expect.poll(async () => (await running.view()).url, patiently).toBeDefined();
+});

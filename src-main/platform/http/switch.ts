@@ -201,7 +201,11 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
     const changes = { ...change, ...(fresh && { generatedCert: identity.cert, generatedKey: identity.key }) };
     await this.#listen(next.on && this.#started ? { address, port, hostNames, identity } : undefined);
     this.#error = undefined;
-    if (Object.keys(changes).length > 0) await settings.update(this.#setting, changes);
+    if (Object.keys(changes).length > 0) {
+      await settings.update(this.#setting, changes);
+      // Another process may put the earlier settings back before the next look, which must count as a change.
+      this.#followed = undefined;
+    }
     this.#override = Object.fromEntries(Object.entries(this.#override).filter(([field]) => !(field in change)));
   }
 
