@@ -1,5 +1,6 @@
 /** What a run destroys in the destination. The plan, a refusal, the question to the user and the result all show this list. */
 import { z } from 'zod';
+import { groupedByKey } from './objects.ts';
 import { nameList } from './wording.ts';
 
 /** The options of a transfer by which the user allows what a run may not do unasked. */
@@ -88,27 +89,17 @@ export function summariseEffects(
   effects: Effect[],
   isRoutine = ({ needs }: Effect): boolean => !needs,
 ): { effect: Effect; likewise: string }[] {
-  const alike = new Map<string | Effect, [Effect, ...Effect[]]>();
   const keyOf = (effect: Effect): string | Effect =>
     isRoutine(effect) && !/^(remove|lose)/.test(effect.kind)
       ? `${effect.kind} ${effect.needs} ${effect.range}`
       : effect;
-  for (const effect of effects) {
-    const group = alike.get(keyOf(effect));
-    if (group) group.push(effect);
-    else alike.set(keyOf(effect), [effect]);
-  }
+  const alike = groupedByKey(effects, keyOf);
   return effects.flatMap((effect) => {
     const group = alike.get(keyOf(effect)) ?? [];
     if (group.length <= MOST_OF_A_KIND) return { effect, likewise: '' };
     if (effect !== group[0]) return [];
-    return {
-      effect,
-      likewise: ` The same goes for ${nameList(
-        group.slice(1).map(({ table }) => table),
-        5,
-      )}.`,
-    };
+    const others = group.slice(1).map(({ table }) => table);
+    return { effect, likewise: ` The same goes for ${nameList(others, 5)}.` };
   });
 }
 

@@ -1,4 +1,5 @@
 /** Arranges a result's notes for people: one entry for each cause, and what changes behaviour first. */
+import { groupedByKey } from './objects.ts';
 import type { Advised } from './remedies.ts';
 import type { Note } from './report.ts';
 import { grouped } from './wording.ts';
@@ -45,14 +46,7 @@ function groupOf(notes: Notes): NoteGroup {
 }
 
 function groupedBy(notes: Note[], textOf: (note: Note) => string): Notes[] {
-  const groups = new Map<string, Notes>();
-  for (const note of notes) {
-    const key = JSON.stringify([note.kind, note.weight, textOf(note)]);
-    const group = groups.get(key);
-    if (group) group.push(note);
-    else groups.set(key, [note]);
-  }
-  return [...groups.values()];
+  return [...groupedByKey(notes, (note) => JSON.stringify([note.kind, note.weight, textOf(note)])).values()];
 }
 
 const causeOf = ({ cause, message }: Note): string => cause ?? message;

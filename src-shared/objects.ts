@@ -17,3 +17,15 @@ export function pruned<Value>(value: Value): Value | undefined {
 export function differ(a: unknown, b: unknown): boolean {
   return JSON.stringify(pruned(a)) !== JSON.stringify(pruned(b));
 }
+
+/** The items by their key, each group in the items' order. Node 20 has no `Map.groupBy`. */
+export function groupedByKey<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, [Item, ...Item[]]> {
+  const groups = new Map<Key, [Item, ...Item[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}

@@ -8,6 +8,7 @@ export {
   fillSecrets,
   openEndpoint,
   openTransfer,
+  plainPart,
   type SealedEndpoint,
   type SealedTransfer,
   sealEndpoint,

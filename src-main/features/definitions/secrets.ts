@@ -24,6 +24,13 @@ export function secretNames({ connector }: Endpoint): string[] {
   return fieldsOf(connector).flatMap(({ name, secret }) => (secret ? [name] : []));
 }
 
+/** An endpoint that is not sealed, without its secrets. */
+export function plainPart(endpoint: Endpoint): Endpoint {
+  const secrets = secretNames(endpoint);
+  const settings = Object.entries(endpoint.settings).filter(([name]) => !secrets.includes(name));
+  return { ...endpoint, settings: Object.fromEntries(settings) };
+}
+
 export function withoutSecrets({ connector, plain, connection }: SealedEndpoint): Endpoint {
   return { connector, settings: plain, ...present({ connection }) };
 }

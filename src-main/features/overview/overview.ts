@@ -1,3 +1,4 @@
+import { groupedByKey } from '../../../src-shared/objects.ts';
 import type { DefinitionOverview, RunPoint } from '../../../src-shared/overview.ts';
 import type { RunSummary } from '../../../src-shared/runs.ts';
 import { requireAll } from '../definitions/index.ts';
@@ -10,9 +11,7 @@ function toPoint({ id, status, refusedFiles, queuedAt, startedAt, endedAt, rows 
 }
 
 function byDefinition(runs: RunSummary[]): Map<string | undefined, RunSummary[]> {
-  const groups = new Map(runs.map(({ definition }) => [definition, [] as RunSummary[]]));
-  for (const run of runs) groups.get(run.definition)?.push(run);
-  return groups;
+  return groupedByKey(runs, ({ definition }) => definition);
 }
 
 /** Every definition by name, or the one that is named, each with as many `runs`. It covers the work of all nodes. */

@@ -1,10 +1,9 @@
 /** Looking at what a run has left behind. */
-import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Preview } from '../../../src-shared/report.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { formatEndpoint } from '../../connectors/endpoints.ts';
-import { secretNames } from '../definitions/index.ts';
+import { plainPart } from '../definitions/index.ts';
 import type { Core } from './core.ts';
 import type { RunStore } from './history.ts';
 import { repeatRequest, type Resolved, resolveRequest } from './resolve.ts';
@@ -29,17 +28,9 @@ export async function destinationRows(
   return engine.preview({ from: transfer.to }, table, { rows, signal });
 }
 
-function withoutSecrets(end: Endpoint): Endpoint {
-  const secrets = secretNames(end);
-  return {
-    ...end,
-    settings: Object.fromEntries(Object.entries(end.settings).filter(([name]) => !secrets.includes(name))),
-  };
-}
-
 /** The transfer of a run that had no definition, without secrets. */
 export async function transferOf({ history }: RunStore, id: number): Promise<Transfer> {
   const { transfer } = await history.repeatOf(id);
   if (!transfer) throw new DataPortalError('usage', `Run ${id} was that of a definition.`);
-  return { ...transfer, from: withoutSecrets(transfer.from), to: withoutSecrets(transfer.to) };
+  return { ...transfer, from: plainPart(transfer.from), to: plainPart(transfer.to) };
 }

@@ -1,8 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { isActive, type Run } from '../../../src-shared/runs.ts';
 import { ended, lastLine, type Outcome } from './ending.ts';
-import type { Claim, History } from './history.ts';
-import type { RunStore } from './history.ts';
+import type { Claim, History, RunStore } from './history.ts';
 
 const interruption: Outcome = {
   status: 'interrupted',

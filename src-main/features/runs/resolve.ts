@@ -1,13 +1,11 @@
-import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { sameName } from '../../../src-shared/names.ts';
 import { differ } from '../../../src-shared/objects.ts';
 import { withoutPermissions } from '../../../src-shared/permissions.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
-import { bindPermissions, type Definitions, secretNames } from '../definitions/index.ts';
+import { bindPermissions, type Definitions, plainPart } from '../definitions/index.ts';
 import { runOf } from '../shares/index.ts';
-import type { Repeat } from './history.ts';
-import type { RunStore } from './history.ts';
+import type { Repeat, RunStore } from './history.ts';
 
 /** The engine's arguments. */
 export interface Resolved {
@@ -42,11 +40,7 @@ export async function resolveRequest(definitions: Definitions, request: RunInput
 function substanceOf(transfer: Transfer): object {
   const { from, to, verify, streams, maxBytesPerSecond, lockTimeoutSeconds, proofTimeoutSeconds, follow, ...rest } =
     withoutPermissions(transfer);
-  const plain = (end: Endpoint): object => ({
-    ...end,
-    settings: Object.fromEntries(Object.entries(end.settings).filter(([name]) => !secretNames(end).includes(name))),
-  });
-  return { ...rest, from: plain(from), to: plain(to) };
+  return { ...rest, from: plainPart(from), to: plainPart(to) };
 }
 
 /** Whether a request runs under a definition's name, but copies something else or to somewhere else. */

@@ -8,8 +8,7 @@ import { type Announcement, isService, type ProcessKind } from '../../platform/s
 import { withShares } from '../shares/index.ts';
 import { cancelledEarly, ended, failedWith } from './ending.ts';
 import { withoutSecondFollower } from './following.ts';
-import type { Claim, Order } from './history.ts';
-import type { RunStore } from './history.ts';
+import type { Claim, Order, RunStore } from './history.ts';
 import { endUnattended, Follower, markInterrupted, recover } from './other-processes.ts';
 import { namesLocalFile, type RunRequest, type Ticket, toNewRun, toOrder } from './requests.ts';
 import { isEdited, repeatRequest, resolveRequest } from './resolve.ts';

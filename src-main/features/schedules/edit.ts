@@ -14,8 +14,7 @@ import {
 import type { Parameter, Transfer } from '../../../src-shared/transfer.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { bindParameters } from '../../engine/parameters.ts';
-import type { ScheduleStore } from './schedules.ts';
-import type { StoredSchedule } from './schedules.ts';
+import type { ScheduleStore, StoredSchedule } from './schedules.ts';
 import { cronOf, nextTimes, type Times } from './times.ts';
 
 function describe({ when }: Times): string {

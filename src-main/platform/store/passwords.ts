@@ -1,4 +1,5 @@
-import { createHmac, randomBytes, scrypt, timingSafeEqual } from 'node:crypto';
+import { createHmac, randomBytes, scrypt, type ScryptOptions, timingSafeEqual } from 'node:crypto';
+import { promisify } from 'node:util';
 import pLimit from 'p-limit';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Login } from '../../../src-shared/users.ts';
@@ -8,18 +9,11 @@ const REMEMBERED = 1000;
 
 /** Leaves half of Node's thread pool to files, name look-ups and compression, however many logins arrive. */
 const inTurn = pLimit(2);
+const derive = promisify<string, string, number, ScryptOptions, Buffer>(scrypt);
 
 /** 32 bytes from a password, by scrypt, off the calling thread. */
 export function stretch(password: string, salt: string, cost: number = COST): Promise<Buffer> {
-  return inTurn(
-    () =>
-      new Promise<Buffer>((resolve, reject) => {
-        scrypt(password.normalize(), salt, 32, { cost, maxmem: 2048 * cost }, (error, key) => {
-          if (error) reject(error);
-          else resolve(key);
-        });
-      }),
-  );
+  return inTurn(() => derive(password.normalize(), salt, 32, { cost, maxmem: 2048 * cost }));
 }
 
 export async function hashPassword(password: string): Promise<string> {

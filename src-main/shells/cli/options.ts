@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Permissions } from '../../../src-shared/effects.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { nameStyles } from '../../../src-shared/name-styles.ts';
+import type { LoadOptions, Transfer } from '../../../src-shared/transfer.ts';
 import type { JsonOption } from './output.ts';
 
 /** The parser of an option that may be given several times. */
@@ -24,11 +25,6 @@ function seconds(text: string): number {
 function gigabytes(text: string): number {
   if (Number(text) > 0 && Number.isFinite(Number(text))) return Number(text);
   throw new InvalidArgumentError('Give a number of gigabytes above 0, such as 10 or 0.5.');
-}
-
-function streams(text: string): number {
-  if (/^[1-8]$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Give a whole number from 1 to 8.');
 }
 
 function rate(text: string): number {
@@ -66,11 +62,25 @@ export function lazyActions<Name extends string>(
       (await load())[name](...(args as never[]));
 }
 
+/** A command that only holds others. `usage` has the examples that end its help. */
+export function commandGroup(program: Command, name: string, description: string, usage: string[]): Command {
+  return program
+    .command(name)
+    .description(description)
+    .addHelpText('after', examples(...usage));
+}
+
 export function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
 }
 
-export interface TransferOptions extends JsonOption, Permissions {
+/** The options that have the names and the values of a transfer's own settings. */
+type Settings = Pick<
+  Transfer,
+  'query' | 'fromLog' | 'follow' | 'restructure' | 'fireTriggers' | 'tablesOnly' | 'withCode' | 'verify' | 'streams'
+>;
+
+export interface TransferOptions extends JsonOption, Permissions, Settings, Omit<LoadOptions, 'mode'> {
   from?: string;
   to?: string;
   file?: string;
@@ -80,7 +90,6 @@ export interface TransferOptions extends JsonOption, Permissions {
   toSchema?: string | false;
   names?: string | false;
   cast?: string[] | false;
-  query?: string;
   filter?: string;
   as?: string;
   shape?: string[];
@@ -88,24 +97,9 @@ export interface TransferOptions extends JsonOption, Permissions {
   declare?: string[];
   param?: string[];
   mode?: string;
-  key?: string[];
-  cursor?: string;
-  lookBack?: string;
-  trustCursor?: boolean;
-  period?: string;
-  start?: string;
-  end?: string;
-  fromLog?: boolean;
-  follow?: boolean;
   maxLogSize?: number;
-  restructure?: boolean;
-  fireTriggers?: boolean;
-  tablesOnly?: boolean;
-  withCode?: boolean;
-  verify?: boolean;
   lockTimeout?: number;
   proofTimeout?: number;
-  streams?: number;
   maxRate?: number;
 }
 
@@ -178,7 +172,7 @@ export function safetyOptions(target: Command): Command {
     )
     .option('--lock-timeout <SECONDS>', "how long to wait for the destination's readers (default: 15)", seconds)
     .option('--proof-timeout <SECONDS>', 'how long proving a translated view or check may take (default: 30)', seconds)
-    .option('--streams <N>', 'read and load over this many connections at most, from 1 to 8', streams)
+    .option('--streams <N>', 'read and load over this many connections at most, from 1 to 8', wholeNumber(1, 8))
     .option('--max-rate <BYTES>', "read the source's rows no faster than this a second, such as 5MB", rate)
     .optionsGroup('Options:');
 }

@@ -9,3 +9,11 @@ export async function withStore<T>(work: (store: Store) => Promise<T>): Promise<
     await store.close();
   }
 }
+
+/** The same for work that shows runs. Those whose process has died are marked as interrupted first. */
+export function withRuns<T>(work: (store: Store) => Promise<T>): Promise<T> {
+  return withStore(async (store) => {
+    await (await import('../../features/runs/other-processes.ts')).markInterrupted(store);
+    return work(store);
+  });
+}

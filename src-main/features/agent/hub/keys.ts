@@ -7,12 +7,14 @@ import type { Protocol } from '../../portal/index.ts';
 import { HUB_PATH } from '../protocol.ts';
 import type { Agents } from './agents.ts';
 
+type Switches = Record<Protocol, ServerSwitch>;
+
 /** A host name goes before the address, since a certificate is more likely to have it. */
 function urlOf(view: ServerView): string {
   return publicOrigin({ ...view, address: view.hostNames[0] ?? view.address }) + HUB_PATH;
 }
 
-async function reach(portal: Record<Protocol, ServerSwitch>): Promise<{ Url: string; HubCertificate?: string }> {
+async function reach(portal: Switches): Promise<{ Url: string; HubCertificate?: string }> {
   const [http, stored] = [await portal.http.view(), await portal.https.view()];
   if (hubProtocol({ http, https: stored }) === 'http') return { Url: urlOf({ ...http, hostNames: [] }) };
   if (stored.keystoreFile) return { Url: urlOf(stored) };
@@ -21,7 +23,7 @@ async function reach(portal: Record<Protocol, ServerSwitch>): Promise<{ Url: str
 }
 
 /** Throws unless the server that an agent's file would lead to is on. Its port and address are not settled until then. */
-export async function requirePortal(portal: Record<Protocol, ServerSwitch>): Promise<void> {
+export async function requirePortal(portal: Switches): Promise<void> {
   const views = { http: await portal.http.view(), https: await portal.https.view() };
   if (!views[hubProtocol(views)].on)
     throw new DataPortalError('usage', 'An agent dials the HTTPS Portal, which is off. Turn it on first.');
@@ -52,7 +54,7 @@ function configText(settings: object, { sources }: AgentView): string {
 /** Gives an agent a new key, with the file that sets it up. `url` is where agents reach this hub, if not directly. */
 export async function issueKey(
   agents: Agents,
-  portal: Record<Protocol, ServerSwitch>,
+  portal: Switches,
   { name, url }: { name: string; url?: string },
 ): Promise<AgentKey> {
   const agent = await agents.get(name);
@@ -78,12 +80,7 @@ export async function issueKey(
 }
 
 /** Creates an agent with its first key. If no key can be issued, no agent is left in the way of the next attempt. */
-export async function addAgent(
-  agents: Agents,
-  portal: Record<Protocol, ServerSwitch>,
-  agent: AgentEdit,
-  url?: string,
-): Promise<AgentKey> {
+export async function addAgent(agents: Agents, portal: Switches, agent: AgentEdit, url?: string): Promise<AgentKey> {
   const name = agent.name.trim();
   await agents.save(agent);
   return issueKey(agents, portal, { name, url }).catch(async (error: unknown) => {

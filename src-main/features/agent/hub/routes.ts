@@ -28,6 +28,9 @@ const FORWARDED = 'portal-forwarded';
 const count = z.coerce.number().int().nonnegative();
 const pieceSchema = z.object({ reply: count, offset: count, last: z.stringbool() });
 
+const bodyOf = <Schema extends z.ZodType>(request: Request, schema: Schema): Promise<z.output<Schema>> =>
+  readJson(request, schema, MAX_JSON_BYTES);
+
 const gone = (): DataPortalError => new DataPortalError('not-found', 'There is no such job, or it has been taken.');
 
 /** What agents ask of their hub, and the request by which a run collects a job. Any node can answer any agent. */
@@ -47,11 +50,7 @@ export function hubRoutes(agents: Agents, sessions: Sessions): Router {
     const hungUp = new AbortController();
     response.once('close', () => hungUp.abort());
     const { code } = await signedIn(request);
-    const { wantsJob, waitSeconds, pauseSeconds, ...who } = await readJson(
-      request,
-      protocol.pollSchema,
-      MAX_JSON_BYTES,
-    );
+    const { wantsJob, waitSeconds, pauseSeconds, ...who } = await bodyOf(request, protocol.pollSchema);
     const validMs = (waitSeconds + pauseSeconds + LATE_SECONDS) * 1000;
     const setOffline = await agents.instances.seen(code, { ...who, id: await instanceId(who.publicKey), validMs });
     const job = wantsJob ? await jobWatcher.next(code, waitSeconds * 1000, hungUp.signal) : undefined;
@@ -61,7 +60,7 @@ export function hubRoutes(agents: Agents, sessions: Sessions): Router {
 
   async function take(request: Request<{ id: string }>, response: Response): Promise<void> {
     const agent = await signedIn(request);
-    const { instance: id } = await readJson(request, protocol.instanceSchema, MAX_JSON_BYTES);
+    const { instance: id } = await bodyOf(request, protocol.instanceSchema);
     const [job, instance] = [await agents.jobs.find(request.params.id), await agents.instances.find(agent.code, id)];
     const source = agent.sources.find(({ name }) => sameName(name, job?.source ?? ''));
     if (job?.agent !== agent.code || !source || !instance || job.node || relays.has(job.id)) throw gone();
@@ -120,19 +119,19 @@ export function hubRoutes(agents: Agents, sessions: Sessions): Router {
     .post('/jobs/:id/pieces', upload)
     .post('/sources', async (request, response) => {
       const { sources } = await signedIn(request);
-      const publicKey = await readJson(request, protocol.publicKeySchema, MAX_JSON_BYTES);
+      const publicKey = await bodyOf(request, protocol.publicKeySchema);
       response.json(await encrypt(publicKey, sources));
     })
     .post('/health', async (request, response) => {
       const { code } = await signedIn(request);
       const schema = protocol.instanceSchema.extend({ health: healthSchema });
-      const { instance, health } = await readJson(request, schema, MAX_JSON_BYTES);
+      const { instance, health } = await bodyOf(request, schema);
       await agents.instances.setHealth(code, instance, health);
       response.json({});
     })
     .post('/leave', async (request, response) => {
       const { code } = await signedIn(request);
-      await agents.instances.leave(code, (await readJson(request, protocol.instanceSchema, MAX_JSON_BYTES)).instance);
+      await agents.instances.leave(code, (await bodyOf(request, protocol.instanceSchema)).instance);
       response.json({});
     });
 

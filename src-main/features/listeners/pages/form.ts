@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { DefinitionSummary } from '../../../../src-shared/definitions.ts';
 import type { Permissions } from '../../../../src-shared/effects.ts';
 import type { AdHocPolicy } from '../../../../src-shared/listeners.ts';
+import { groupedByKey } from '../../../../src-shared/objects.ts';
 import type { Parameter } from '../../../../src-shared/transfer.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
 import { randomToken } from '../../../platform/tokens.ts';
@@ -68,15 +69,12 @@ const typeTitles: Record<Parameter['type'], string> = { text: 'Text', number: 'N
 
 /** One field for each name that any definition declares. */
 function declaredFields(definitions: DefinitionSummary[], form: Form): Html[] {
-  const byName = new Map<string, { parameter: Parameter; uses: string[] }>();
-  for (const { name, parameters } of definitions) {
-    for (const parameter of settable(parameters)) {
-      const entry = byName.get(parameter.name.toLowerCase()) ?? { parameter, uses: [] };
-      byName.set(parameter.name.toLowerCase(), entry);
-      entry.uses.push(name);
-    }
-  }
-  return Array.from(byName, ([key, { parameter, uses }]) => {
+  const declared = definitions.flatMap(({ name, parameters }) =>
+    settable(parameters).map((parameter) => ({ name, parameter })),
+  );
+  const byName = groupedByKey(declared, ({ parameter }) => parameter.name.toLowerCase());
+  return Array.from(byName, ([key, group]) => {
+    const [{ parameter }, uses] = [group[0], group.map(({ name }) => name)];
     const description = `For ${nameList(uses, 3)}. It needs a value, unless the definition makes it optional.`;
     const info = { name: parameter.name, title: typeTitles[parameter.type], description, required: false };
     return html`<div data-declared="${key}">${field(info, form)}</div>`;

@@ -3,7 +3,7 @@ import type { AgentEdit, AgentView } from '../../../../src-shared/agents.ts';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { present } from '../../../../src-shared/objects.ts';
 import type { Store } from '../../store.ts';
-import { command, examples, repeated, wholeNumber } from '../options.ts';
+import { command, commandGroup, repeated, wholeNumber } from '../options.ts';
 import { columns, type JsonOption, printLines, report, say } from '../output.ts';
 import { withStore } from '../with-store.ts';
 
@@ -131,17 +131,11 @@ const keyOptions = (target: Command): Command =>
   target.option('--hub-url <URL>', "where the agent reaches this hub (default: from the Portal's settings)", webUrl);
 
 export function addAgents(program: Command): void {
-  const group = program
-    .command('agents')
-    .description('on a hub: manage the agents that dial in from private networks')
-    .addHelpText(
-      'after',
-      examples(
-        'dataportal agents add Plant --source Erp > appsettings.json',
-        'dataportal agents add-source Plant Ledger --timeout 600 --user reader',
-        'dataportal transfer --from agent://Plant/Erp --to erp.db',
-      ),
-    );
+  const group = commandGroup(program, 'agents', 'on a hub: manage the agents that dial in from private networks', [
+    'dataportal agents add Plant --source Erp > appsettings.json',
+    'dataportal agents add-source Plant Ledger --timeout 600 --user reader',
+    'dataportal transfer --from agent://Plant/Erp --to erp.db',
+  ]);
   command(group, 'list', 'list the agents, with their versions and health', true).action(list);
   keyOptions(settingOptions(command(group, 'add <NAME>', 'create an agent, and print its file with its key')))
     .option('--source <NAME>', 'a DataSourceName in its file that the hub may read; repeatable', repeated)

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import type { DefinitionSummary } from '../../../../src-shared/definitions.ts';
 import { permissionsOf } from '../../../../src-shared/permissions.ts';
-import { command, examples, type TransferOptions, transferOptions } from '../options.ts';
+import { command, commandGroup, type TransferOptions, transferOptions } from '../options.ts';
 import { columns, type JsonOption, printJson, report } from '../output.ts';
 import { flagOf } from '../remedies.ts';
 import type { Store } from '../../store.ts';
-import { withStore } from '../with-store.ts';
+import { withRuns, withStore } from '../with-store.ts';
 
 interface SaveOptions extends TransferOptions {
   /** `--no-password` makes it false. */
@@ -70,10 +70,7 @@ function listRow({ name, from, to, passwordRequired, lastRun }: DefinitionSummar
 }
 
 async function list(options: JsonOption): Promise<void> {
-  const definitions = await withStore(async (store) => {
-    await (await import('../../../features/runs/other-processes.ts')).markInterrupted(store);
-    return store.definitions.list();
-  });
+  const definitions = await withRuns((store) => store.definitions.list());
   const table = columns([['NAME', 'FROM', 'TO', 'PASSWORD', 'LAST RUN'], ...definitions.map(listRow)]);
   report(options, { definitions }, definitions.length > 0 ? table : ['There are no definitions.']);
 }
@@ -139,17 +136,11 @@ async function importAll(file: string, options: JsonOption & { replace?: boolean
 }
 
 export function addDefinitions(program: Command): void {
-  const group = program
-    .command('definitions')
-    .description('store transfers under names')
-    .addHelpText(
-      'after',
-      examples(
-        'dataportal definitions add nightly --from mysql://reader@db1/shop --to shop.db',
-        'dataportal definitions edit nightly --verify',
-        'dataportal definitions export > definitions.json',
-      ),
-    );
+  const group = commandGroup(program, 'definitions', 'store transfers under names', [
+    'dataportal definitions add nightly --from mysql://reader@db1/shop --to shop.db',
+    'dataportal definitions edit nightly --verify',
+    'dataportal definitions export > definitions.json',
+  ]);
   transferOptions(command(group, 'add <NAME>', 'store a transfer under a new name'))
     .option('--replace', 'delete a definition of that name first; the new one inherits nothing from it')
     .option('--no-password', NO_PASSWORD)

@@ -3,18 +3,10 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { describeLag } from '../../../../src-shared/log.ts';
 import { describeRefusals, isActive, type RunSummary, type Trigger } from '../../../../src-shared/runs.ts';
 import { counted } from '../../../../src-shared/wording.ts';
-import type { History } from '../../../features/runs/history.ts';
-import { command, examples, wholeNumber } from '../options.ts';
+import { command, commandGroup, wholeNumber } from '../options.ts';
 import { columns, type JsonOption, localTime, messageLines, report } from '../output.ts';
 import { withFlags } from '../remedies.ts';
-import { withStore } from '../with-store.ts';
-
-function withHistory<T>(work: (history: History) => Promise<T>): Promise<T> {
-  return withStore(async (store) => {
-    await (await import('../../../features/runs/other-processes.ts')).markInterrupted(store);
-    return work(store.history);
-  });
-}
+import { withRuns, withStore } from '../with-store.ts';
 
 const starter = ({ kind, user, address }: Trigger): string => [kind, user, address].filter(Boolean).join(', ');
 
@@ -38,13 +30,13 @@ function runTable(runs: RunSummary[]): string[] {
 
 async function list(options: JsonOption & { definition?: string; limit: number; before?: number }): Promise<void> {
   const { definition, limit, before } = options;
-  const { runs } = await withHistory((history) => history.list({ definition, limit, cursor: before }));
+  const { runs } = await withRuns(({ history }) => history.list({ definition, limit, cursor: before }));
   report(options, { runs }, runs.length > 0 ? runTable(runs) : ['There are no runs.']);
 }
 
 async function show(id: number, options: JsonOption): Promise<void> {
   const { detailLines } = await import('../reports.ts');
-  const stored = await withHistory((history) => history.get(id));
+  const stored = await withRuns(({ history }) => history.get(id));
   // The log's last line repeats the failure.
   const flagged = (message: string): string =>
     message.startsWith('FINISHED') ? withFlags({ message, remedies: stored.failure?.remedies }) : message;
@@ -54,7 +46,7 @@ async function show(id: number, options: JsonOption): Promise<void> {
 }
 
 async function cancel(id: number, options: JsonOption): Promise<void> {
-  await withHistory(async (history) => {
+  await withRuns(async ({ history }) => {
     if (!isActive((await history.get(id)).status)) throw new DataPortalError('failed', `Run ${id} has ended already.`);
     await history.requestCancel(id);
   });
@@ -74,10 +66,10 @@ async function keep(options: JsonOption & { days?: number; runs?: number }): Pro
 
 export function addHistory(program: Command): void {
   const runId = wholeNumber(1, 2 ** 31 - 1);
-  const group = program
-    .command('history')
-    .description('show, cancel or repeat runs')
-    .addHelpText('after', examples('dataportal history --definition nightly', 'dataportal history show 12'));
+  const group = commandGroup(program, 'history', 'show, cancel or repeat runs', [
+    'dataportal history --definition nightly',
+    'dataportal history show 12',
+  ]);
   const ofRun = (name: string, description: string): Command =>
     command(group, name, description).argument('<RUN>', "the run's number", runId);
   command(group, 'list', 'list the runs, newest first', true)

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { type AdHocPolicy, policyLabels } from '../../../../src-shared/listeners.ts';
-import { command, examples } from '../options.ts';
+import { command, commandGroup } from '../options.ts';
 import { columns, type JsonOption, report, say } from '../output.ts';
 import { addServerCommand } from '../server-command.ts';
 import { withStore } from '../with-store.ts';
@@ -58,17 +58,11 @@ async function url(name: string, options: JsonOption): Promise<void> {
 }
 
 export function addListeners(program: Command): void {
-  const group = program
-    .command('listeners')
-    .description('let URLs, forms and programs start transfers')
-    .addHelpText(
-      'after',
-      examples(
-        'dataportal listeners ssl --on --address 0.0.0.0',
-        'dataportal listeners url nightly',
-        'dataportal listeners set --open --replace-existing',
-      ),
-    );
+  const group = commandGroup(program, 'listeners', 'let URLs, forms and programs start transfers', [
+    'dataportal listeners ssl --on --address 0.0.0.0',
+    'dataportal listeners url nightly',
+    'dataportal listeners set --open --replace-existing',
+  ]);
   command(group, 'show', 'show the saved settings', true).action(show);
   for (const name of ['http', 'ssl'] as const) {
     addServerCommand(group, name, `show or change the ${titles[name]}`, {

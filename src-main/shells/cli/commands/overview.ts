@@ -4,7 +4,7 @@ import { concernOf, type DefinitionOverview, type RunPoint, stateOf } from '../.
 import { command, examples, wholeNumber } from '../options.ts';
 import { columns, type JsonOption, localTime, report } from '../output.ts';
 import { withFlags } from '../remedies.ts';
-import { withStore } from '../with-store.ts';
+import { withRuns } from '../with-store.ts';
 
 const BAR_WIDTH = 20;
 
@@ -44,10 +44,8 @@ function runChart(runs: RunPoint[]): string[] {
 }
 
 async function show(name: string | undefined, options: JsonOption & { runs: number; check?: boolean }): Promise<void> {
-  const all = await withStore(async (store) => {
-    await (await import('../../../features/runs/other-processes.ts')).markInterrupted(store);
-    return (await import('../../../features/overview/overview.ts')).readOverview(store, { name, runs: options.runs });
-  });
+  const { readOverview } = await import('../../../features/overview/overview.ts');
+  const all = await withRuns((store) => readOverview(store, { name, runs: options.runs }));
   const now = Date.now();
   const fails = options.check && all.some((definition) => concernOf(definition, now) !== undefined);
   const definitions = all.map((definition) => ({ ...definition, state: stateOf(definition, now) }));

@@ -3,7 +3,7 @@ import type { DataSourceView } from '../../../../src-shared/data-sources.ts';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Login } from '../../../../src-shared/users.ts';
 import { counted } from '../../../../src-shared/wording.ts';
-import { command, examples, repeated } from '../options.ts';
+import { command, commandGroup, examples, repeated } from '../options.ts';
 import { columns, type JsonOption, report, say } from '../output.ts';
 import { addServerCommand } from '../server-command.ts';
 import { cancelSignal } from '../signals.ts';
@@ -119,17 +119,11 @@ export function addPublish(program: Command): void {
 }
 
 export function addPortal(program: Command): void {
-  const group = program
-    .command('portal')
-    .description("manage this installation's Portal, or see what another publishes")
-    .addHelpText(
-      'after',
-      examples(
-        'dataportal portal https --on --address 0.0.0.0',
-        'dataportal portal grant Sales analyst',
-        'dataportal portal browse portal://hub:8280',
-      ),
-    );
+  const group = commandGroup(program, 'portal', "manage this installation's Portal, or see what another publishes", [
+    'dataportal portal https --on --address 0.0.0.0',
+    'dataportal portal grant Sales analyst',
+    'dataportal portal browse portal://hub:8280',
+  ]);
   command(group, 'list', 'list the DataSources published here', true).action(list);
   command(group, 'withdraw <NAME>', 'stop publishing a DataSource').action(withdraw);
   command(group, 'grant <NAME> <USER>', 'add a user, or set a password: typed, piped in or DATAPORTAL_PASSWORD').action(

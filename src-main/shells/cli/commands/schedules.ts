@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { describeWarnings, type ScheduleView } from '../../../../src-shared/schedules.ts';
 import type { StoredSchedule } from '../../../features/schedules/schedules.ts';
 import type { Store } from '../../store.ts';
-import { command, examples, repeated } from '../options.ts';
+import { command, commandGroup, repeated } from '../options.ts';
 import { columns, type JsonOption, localTime, report } from '../output.ts';
 import { withStore } from '../with-store.ts';
 
@@ -76,17 +76,10 @@ async function remove(definition: string, options: JsonOption): Promise<void> {
 }
 
 export function addSchedules(program: Command): void {
-  const group = program
-    .command('schedules')
-    .alias('schedule')
-    .description('run definitions at set times')
-    .addHelpText(
-      'after',
-      examples(
-        'dataportal schedules set nightly "every day at 02:00" --time-zone Europe/Berlin --catch-up',
-        'dataportal schedules set ledger "30 6 * * 1-5" --webhook https://chat.example/hooks/1',
-      ),
-    );
+  const group = commandGroup(program, 'schedules', 'run definitions at set times', [
+    'dataportal schedules set nightly "every day at 02:00" --time-zone Europe/Berlin --catch-up',
+    'dataportal schedules set ledger "30 6 * * 1-5" --webhook https://chat.example/hooks/1',
+  ]).alias('schedule');
   command(group, 'list', 'list the schedules, with their next times', true).action(list);
   command(
     group,

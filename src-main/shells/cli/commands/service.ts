@@ -2,7 +2,7 @@ import { isAbsolute } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Target } from '../../install/plan.ts';
-import { command, examples } from '../options.ts';
+import { command, commandGroup } from '../options.ts';
 import { type JsonOption, report } from '../output.ts';
 import type { ServeOptions } from './serve.ts';
 
@@ -60,17 +60,11 @@ async function uninstall(options: Options): Promise<void> {
 }
 
 export function addService(program: Command): void {
-  const group = program
-    .command('service')
-    .description('start the client or an agent with the system')
-    .addHelpText(
-      'after',
-      examples(
-        'dataportal service install --print',
-        'dataportal service install -- --listen-http 8281 --monitor 8283',
-        'dataportal service install --agent appsettings.json',
-      ),
-    );
+  const group = commandGroup(program, 'service', 'start the client or an agent with the system', [
+    'dataportal service install --print',
+    'dataportal service install -- --listen-http 8281 --monitor 8283',
+    'dataportal service install --agent appsettings.json',
+  ]);
   const shared = (nameAndArguments: string, description: string): Command =>
     command(group, nameAndArguments, description)
       .option('--name <NAME>', "the service's name (default: dataportal, or dataportal-agent)", serviceName)

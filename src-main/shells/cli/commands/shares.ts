@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { command, examples, lazyActions, repeated } from '../options.ts';
+import { command, commandGroup, lazyActions, repeated } from '../options.ts';
 
 const action = lazyActions(() => import('../shares.ts'));
 
@@ -20,19 +20,18 @@ const SECRET_FILE = [
 const FORGET = ['--forget', 'leave the server as it is, for one that is gone'] as const;
 
 export function addShares(program: Command): void {
-  const group = program
-    .command('shares')
-    .description('give a BI tool read-only access to chosen tables, in a workspace of their own')
-    .addHelpText(
-      'after',
-      examples(
-        'dataportal shares create Sales --from shop.db --to postgres://admin@db2/sales',
-        'dataportal shares add Sales customers --column email:ignore',
-        'dataportal shares add Sales orders --load automatic --cursor placed_at',
-        'dataportal shares run Sales',
-        'dataportal shares add Sales customers --allow phone',
-      ),
-    );
+  const group = commandGroup(
+    program,
+    'shares',
+    'give a BI tool read-only access to chosen tables, in a workspace of their own',
+    [
+      'dataportal shares create Sales --from shop.db --to postgres://admin@db2/sales',
+      'dataportal shares add Sales customers --column email:ignore',
+      'dataportal shares add Sales orders --load automatic --cursor placed_at',
+      'dataportal shares run Sales',
+      'dataportal shares add Sales customers --allow phone',
+    ],
+  );
   command(group, 'list', 'list the shares and their workspaces', true).action(action('list'));
   command(group, 'show <NAME>', "show a share's connection details and tables").action(action('show'));
   command(group, 'create <NAME>', "set up a reader's credentials, and create a read-only workspace")

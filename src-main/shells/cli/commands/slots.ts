@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { command, examples, lazyActions, transferOptions, wholeNumber } from '../options.ts';
+import { command, commandGroup, examples, lazyActions, transferOptions, wholeNumber } from '../options.ts';
 
 const action = lazyActions(() => import('../logs.ts'));
 
@@ -20,17 +20,11 @@ export function addCutover(program: Command): void {
 }
 
 export function addSlots(program: Command): void {
-  const group = program
-    .command('slots')
-    .description('show or drop what a source keeps for --from-log')
-    .addHelpText(
-      'after',
-      examples(
-        'dataportal slots --from postgres://reader@db1/shop',
-        'dataportal slots drop --all --from postgres://reader@db1/shop',
-        'dataportal slots drop --definition replica',
-      ),
-    );
+  const group = commandGroup(program, 'slots', 'show or drop what a source keeps for --from-log', [
+    'dataportal slots --from postgres://reader@db1/shop',
+    'dataportal slots drop --all --from postgres://reader@db1/shop',
+    'dataportal slots drop --definition replica',
+  ]);
   const withSource = (target: Command): Command =>
     target.option('--from <URL>', 'the source').option('--definition <NAME>', "a definition's source and slot");
   withSource(command(group, 'list', 'list the replication slots, with the log that each holds', true)).action(

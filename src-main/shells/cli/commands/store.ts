@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { counted } from '../../../../src-shared/wording.ts';
-import { command, examples } from '../options.ts';
+import { command, commandGroup } from '../options.ts';
 import { type JsonOption, report } from '../output.ts';
 
 const home = async (): Promise<string> => (await import('../../../platform/home.ts')).homeFolder();
@@ -29,10 +29,9 @@ async function keyToFile(options: JsonOption): Promise<void> {
 }
 
 export function addStore(program: Command): void {
-  const group = program
-    .command('store')
-    .description("move this installation's state, or its key")
-    .addHelpText('after', examples('dataportal store move postgres://dataportal@db1/dataportal'));
+  const group = commandGroup(program, 'store', "move this installation's state, or its key", [
+    'dataportal store move postgres://dataportal@db1/dataportal',
+  ]);
   command(
     group,
     'move [URL]',

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { command, examples } from '../options.ts';
+import { command, commandGroup } from '../options.ts';
 import { columns, type JsonOption, report } from '../output.ts';
 import { withStore } from '../with-store.ts';
 
@@ -31,10 +31,10 @@ function associate(mode: 'grant' | 'revoke'): (user: string, names: string[], op
 }
 
 export function addUsers(program: Command): void {
-  const group = program
-    .command('users')
-    .description('say who may start transfers through a listener')
-    .addHelpText('after', examples('dataportal users add reports', 'dataportal users grant reports nightly'));
+  const group = commandGroup(program, 'users', 'say who may start transfers through a listener', [
+    'dataportal users add reports',
+    'dataportal users grant reports nightly',
+  ]);
   command(group, 'list', 'list the users, with the definitions that they may run', true).action(list);
   command(group, 'add <NAME>', 'add or change a user; the password is typed, piped in or DATAPORTAL_PASSWORD')
     .option('--ad-hoc', 'allow transfers with explicit parameters')

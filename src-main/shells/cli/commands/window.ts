@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
-import { command, examples } from '../options.ts';
+import { command, commandGroup } from '../options.ts';
 import { type JsonOption, report } from '../output.ts';
 import { addServerCommand } from '../server-command.ts';
 import { savedLink } from '../window-link.ts';
@@ -23,10 +23,10 @@ async function login(name: string, options: JsonOption): Promise<void> {
 }
 
 export function addWindow(program: Command): void {
-  const group = program
-    .command('window')
-    .description("reach a service's window, from this machine or another")
-    .addHelpText('after', examples('dataportal window login admin', 'dataportal window https --on --address 0.0.0.0'));
+  const group = commandGroup(program, 'window', "reach a service's window, from this machine or another", [
+    'dataportal window login admin',
+    'dataportal window https --on --address 0.0.0.0',
+  ]);
   command(group, 'link', 'print the link of a service that was started with --hide-link').action(link);
   command(
     group,
