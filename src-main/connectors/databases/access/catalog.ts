@@ -3,8 +3,9 @@ import type { Note } from '../../../../src-shared/report.ts';
 import type { Column, Table } from '../../../../src-shared/schema.ts';
 import { parseDigits } from '../../../engine/values/numbers.ts';
 import { familyOf } from '../../../engine/values/types.ts';
-import { groupBy } from '../../kit/sql/group.ts';
-import { bareTable, missingTable, notCarried } from '../../kit/sql/reading.ts';
+import { notCarriedByKind } from '../../kit/sql/catalog.ts';
+import { groupsOf } from '../../kit/sql/group.ts';
+import { bareTable, missingTable } from '../../kit/sql/reading.ts';
 import type { LiveKey } from '../../kit/sql/vendor.ts';
 import { type Definition, readDefinition, readProperties } from './definition.ts';
 import { COMPLEX, YES_NO, typeOf } from './fields.ts';
@@ -16,6 +17,10 @@ const [TABLE, SYSTEM_FLAGS] = [1, 0x80000002];
 const otherKinds: Record<number, string> = { 4: 'Linked tables', 5: 'Saved queries', 6: 'Linked tables' };
 /** Of a relationship. */
 const [UNENFORCED, CASCADES_UPDATES, CASCADES_DELETES, NULLS_ON_DELETE] = [0x2, 0x100, 0x1000, 0x2000];
+
+const RELATIONSHIP_FIELDS = ['szRelationship', 'icolumn', 'grbit', 'szObject', 'szReferencedObject'];
+
+type Row = (string | undefined)[];
 
 interface Entry {
   name: string;
@@ -47,14 +52,8 @@ export class Catalog {
 
   constructor(private readonly file: AccessFile) {
     const system = new Map<string, number>();
-    for (const [id, name, type, flags, properties] of this.rows(
-      OBJECTS_PAGE,
-      'Id',
-      'Name',
-      'Type',
-      'Flags',
-      'LvProp',
-    )) {
+    const objects = this.rows(OBJECTS_PAGE, 'Id', 'Name', 'Type', 'Flags', 'LvProp');
+    for (const [id, name, type, flags, properties] of objects) {
       const [entry, kind] = [{ name: name ?? '', page: Number(id) & 0xffffff, properties }, otherKinds[Number(type)]];
       const isHidden = (Number(flags) & SYSTEM_FLAGS) !== 0 || /^(~|MSys)/.test(entry.name);
       if (Number(type) === TABLE && isHidden) system.set(entry.name, entry.page);
@@ -110,18 +109,13 @@ export class Catalog {
     }
     const indexes = definition.indexes.filter(({ role }) => isSource || role !== 'relationship');
     this.addKeys(table, { ...definition, indexes }, entry, isSource);
-    const things = [
-      ...definition.fields
-        .filter(({ isCalculated }) => isCalculated)
-        .map((field) => ({ kind: 'The formulas, though not the values,', name: field.name })),
-      ...[...properties.keys()]
-        .filter((owner) => textOf(owner, 'ValidationRule'))
-        .map((owner) => ({ kind: 'Validation rules', name: owner || name })),
-      ...this.unenforced
-        .filter((key) => key.table.name === name)
-        .map((key) => ({ kind: 'Unenforced relationships', name: key.name })),
-    ];
-    return { table, definition, notes: notCarried(things, table) };
+    const ruled = [...properties.keys()].filter((owner) => textOf(owner, 'ValidationRule'));
+    const things = {
+      'The formulas, though not the values,': definition.fields.filter(({ isCalculated }) => isCalculated),
+      'Validation rules': ruled.map((owner) => ({ name: owner || name })),
+      'Unenforced relationships': this.unenforced.filter((key) => key.table.name === name),
+    };
+    return { table, definition, notes: notCarriedByKind(things, table) };
   }
 
   private addKeys(table: Table, { indexes, fields }: Definition, { holds }: Entry, isSource: boolean): void {
@@ -154,42 +148,19 @@ export class Catalog {
   }
 
   private readRelationships(page?: number): void {
-    const rows = this.rows(
-      page,
-      'szRelationship',
-      'icolumn',
-      'grbit',
-      'szObject',
-      'szReferencedObject',
-      'szColumn',
-      'szReferencedColumn',
-    );
-    const partsOf = groupBy(
-      rows.toSorted((a, b) => Number(a[1]) - Number(b[1])),
-      ([name]) => name,
-    );
+    const rows = this.rows(page, ...RELATIONSHIP_FIELDS, 'szColumn', 'szReferencedColumn');
     // Access minds no letter case, so a relationship may spell a name otherwise than its table does.
     const spelt = (names: string[], name = ''): string =>
       names.find((each) => each.toLowerCase() === name.toLowerCase()) ?? name;
-    const end = (
-      given: string | undefined,
-      columns: (string | undefined)[],
-    ): [{ name: string }, string[]] | undefined => {
+    /** `at` is the place of the end's column in a row. */
+    const end = (given: string | undefined, parts: Row[], at: number): [{ name: string }, string[]] | undefined => {
       const entry = this.tables.get(spelt([...this.tables.keys()], given));
       const names = entry ? readDefinition(this.file, entry.page).fields.map(({ name }) => name) : [];
-      return entry && [{ name: entry.name }, columns.map((column) => spelt(names, column))];
+      return entry && [{ name: entry.name }, parts.map((part) => spelt(names, part[at]))];
     };
-    for (const [name = '', , bits, childName, parentName] of rows.filter((row) => partsOf(row[0])[0] === row)) {
-      const [child, parent] = [
-        end(
-          childName,
-          partsOf(name).map((row) => row[5]),
-        ),
-        end(
-          parentName,
-          partsOf(name).map((row) => row[6]),
-        ),
-      ];
+    for (const parts of groupsOf(rows, ([name = '']) => name)) {
+      const [name = '', , bits, childName, parentName] = parts.sort((a, b) => Number(a[1]) - Number(b[1]))[0];
+      const [child, parent] = [end(childName, parts, 5), end(parentName, parts, 6)];
       const has = (flag: number): boolean => (Number(bits) & flag) !== 0;
       if (!child || !parent) continue;
       (has(UNENFORCED) ? this.unenforced : this.foreignKeys).push({
@@ -204,7 +175,7 @@ export class Catalog {
     }
   }
 
-  private rows(page: number | undefined, ...names: string[]): (string | undefined)[][] {
+  private rows(page: number | undefined, ...names: string[]): Row[] {
     if (page === undefined) return [];
     const definition = readDefinition(this.file, page);
     const fields = names.map((name) => definition.fields.find((field) => field.name === name));

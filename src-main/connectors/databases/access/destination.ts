@@ -8,7 +8,7 @@ import type { Column } from '../../../../src-shared/schema.ts';
 import type { Destination } from '../../../engine/destination.ts';
 import { decodeRows } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { Sessions } from '../../kit/sql/sessions.ts';
+import { selfStopping } from '../../kit/sql/self-stopping.ts';
 import { StandardDestination } from '../../kit/sql/standard-destination.ts';
 import type { DdlCompiler, Locking, SqlVendor, VendorCatalog } from '../../kit/sql/vendor.ts';
 import { fileError, fingerprintOf } from '../../kit/tabular/files.ts';
@@ -192,9 +192,8 @@ export function openDestination(given: Settings, signal: AbortSignal): Promise<D
   const { path } = settings;
   let shared: AccessSession | undefined;
   // Each connection has a cache of its own, which lags behind the others' commits. So all the work shares one.
-  const sessions = new Sessions(
+  const sessions = selfStopping(
     async () => (shared = shared?.closed === false ? shared : new AccessSession(await connect(settings), settings)),
-    () => Promise.resolve(),
     signal,
   );
   const locking = new FileLocking(path);

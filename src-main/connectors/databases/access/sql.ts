@@ -11,6 +11,7 @@ import { type Dialect, isNumeral, singleQuoted } from '../../kit/sql/dialect.ts'
 import { type Limits, fitTables, leaveIndexesToForeignKeys } from '../../kit/sql/fit.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { BRACKET_NAME } from '../../kit/sql/lexer.ts';
+import { bytesRule, timeRule, typeChooser, type Choice } from '../../kit/sql/type-table.ts';
 import { typeNamed } from './fields.ts';
 
 /** The driver's manual allows a statement 65,000 characters. */
@@ -51,43 +52,31 @@ function varchar(length = Infinity): TypeChoice {
   };
 }
 
-function typeFor(type: LogicalType): TypeChoice {
-  const as = (native: string, remark?: string): TypeChoice => ({ native, type, remark });
-  switch (type.kind) {
-    case 'integer':
-    case 'decimal': {
-      const whole = ['BYTE', 'SHORT', 'LONG'].find((name) => holds(typeNamed(name) ?? type, type));
-      const { whole: before = 0, scale = 0 } = digitsOf(type) ?? {};
-      const precision = Math.max(before + scale, scale, 1);
-      return precision > MOST_DIGITS
-        ? { ...varchar(precision + 3), measure: true }
-        : as(whole ?? `DECIMAL(${precision},${scale})`);
-    }
-    case 'boolean':
-      return as('BIT');
-    case 'float':
-      return as(type.bytes === 4 ? 'SINGLE' : 'DOUBLE');
-    case 'binary':
-      return (type.length || Infinity) > LONGEST_TEXT
-        ? { native: 'LONGBINARY', type: { kind: 'binary' } }
-        : as(`VARBINARY(${type.length})`);
-    case 'date':
-      return as('DATETIME');
-    case 'timestamp':
-    case 'instant':
-      return type.precision > 0
-        ? { ...varchar(40), measure: true }
-        : as('DATETIME', type.kind === 'instant' ? 'in UTC' : undefined);
-    case 'time':
-    case 'duration':
-      return varchar(40);
-    case 'uuid':
-      return as('GUID');
-    default:
-      // Access counts a character outside the Basic Multilingual Plane as two, and refuses text that is then too long.
-      return varchar(type.kind === 'text' ? type.length : undefined);
-  }
+function exact(type: LogicalType): Choice {
+  const whole = ['BYTE', 'SHORT', 'LONG'].find((name) => holds(typeNamed(name) ?? type, type));
+  const { whole: before = 0, scale = 0 } = digitsOf(type) ?? {};
+  const precision = Math.max(before + scale, scale, 1);
+  if (precision > MOST_DIGITS) return { ...varchar(precision + 3), measure: true };
+  return whole ?? `DECIMAL(${precision},${scale})`;
 }
+
+const typeFor = typeChooser({
+  boolean: 'BIT',
+  integer: exact,
+  decimal: exact,
+  float: ({ bytes }) => (bytes === 4 ? 'SINGLE' : 'DOUBLE'),
+  // Access counts a character outside the Basic Multilingual Plane as two, and refuses text that is then too long.
+  text: ({ length }) => varchar(length),
+  binary: bytesRule(LONGEST_TEXT, (length) => `VARBINARY(${length})`, 'LONGBINARY'),
+  date: 'DATETIME',
+  time: varchar(40),
+  timestamp: timeRule(0, varchar(40), () => 'DATETIME'),
+  instant: timeRule(0, varchar(40), () => ({ native: 'DATETIME', remark: 'in UTC' })),
+  duration: varchar(40),
+  uuid: 'GUID',
+  json: varchar(),
+  variant: varchar(),
+});
 
 function logicalType(native: string): LogicalType | undefined {
   const [, word = '', size, scale = 0] = /^\s*(\w+)\s*(?:\((\d+)(?:, *(\d+))?)?/.exec(native.toUpperCase()) ?? [];

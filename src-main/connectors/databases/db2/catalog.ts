@@ -7,6 +7,7 @@ import {
   tableKey,
   tableRef,
 } from '../../../../src-shared/schema.ts';
+import { uniqueConstraint } from '../../kit/sql/catalog.ts';
 import { groupBy, groupsOf } from '../../kit/sql/group.ts';
 import { bareTable, missingTable } from '../../kit/sql/reading.ts';
 import type { LiveKey } from '../../kit/sql/vendor.ts';
@@ -111,22 +112,8 @@ function listColumns(session: Db2Session): Promise<Entry[]> {
   );
 }
 
-function columnOf([
-  ,
-  name,
-  typeName,
-  length,
-  scale,
-  units,
-  codePage,
-  nulls,
-  comment,
-  generated,
-  next,
-  step,
-  ,
-  fallback,
-]: Entry): Column {
+function columnOf([, name, typeName, length, scale, units, codePage, ...rest]: Entry): Column {
+  const [nulls, comment, generated, next, step, , fallback] = rest;
   const native = nativeOf(typeName ?? '', Number(length), Number(scale), units ?? null, Number(codePage));
   const known = logicalType(native);
   const type = known ?? { kind: 'text' };
@@ -194,13 +181,7 @@ export async function describeTables(
     for (const parts of byKey(constraintsOf(ref))) {
       const [name, columns] = [parts[0][1] ?? '', parts.map((part) => part[2] ?? '')];
       if (parts[0][3] === 'P') table.primaryKey = { name, columns };
-      else
-        table.indexes.push({
-          name,
-          unique: true,
-          constraint: true,
-          columns: columns.map((column) => ({ name: column })),
-        });
+      else table.indexes.push(uniqueConstraint(name, columns));
     }
     for (const parts of byKey(indexesOf(ref))) {
       const columns = parts.map((part) => ({ name: part[2] ?? '', descending: part[4] === 'D' || undefined }));

@@ -5,6 +5,8 @@ import type { Batch } from '../../../engine/source.ts';
 import { isNonFinite } from '../../../engine/values/numbers.ts';
 import { splitHost } from '../../kit/server-fields.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import { inGroups } from '../../kit/sql/rounds.ts';
+import { selfStopping } from '../../kit/sql/self-stopping.ts';
 import { Sessions } from '../../kit/sql/sessions.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
 import { joined } from '../odbc/attributes.ts';
@@ -180,20 +182,14 @@ export class Db2Session extends LinkSession {
   async load(table: string, columns: Column[], batches: AsyncIterable<Batch> | Batch[]): Promise<number> {
     const marker = ({ type, native }: Column): string =>
       `CAST(${type.kind === 'boolean' ? 'CAST(? AS SMALLINT)' : '?'} AS ${typeSql(native)})`;
-    const [names, row] = [
-      columns.map(({ name }) => doubleQuoted(name)).join(', '),
-      `(${columns.map(marker).join(', ')})`,
-    ];
+    const names = columns.map(({ name }) => doubleQuoted(name)).join(', ');
+    const [insert, row] = [`INSERT INTO ${table} (${names}) VALUES`, `(${columns.map(marker).join(', ')})`];
     const most = Math.ceil(PARAMETERS_PER_INSERT / columns.length);
     let count = 0;
     for await (const batch of batches) {
-      const rows = decodeRows(batch);
-      for (let start = 0; start < rows.length; start += most) {
-        const some = rows.slice(start, start + most);
+      for (const some of inGroups(decodeRows(batch), most)) {
         const values = some.flatMap((each) => columns.map((column, at) => parameterOf(each[at] ?? null, column)));
-        count += (
-          await this.link.query(`INSERT INTO ${table} (${names}) VALUES ${some.map(() => row).join(', ')}`, values)
-        ).count;
+        count += (await this.link.query(`${insert} ${some.map(() => row).join(', ')}`, values)).count;
       }
     }
     return count;
@@ -215,10 +211,5 @@ export class Db2Session extends LinkSession {
 }
 
 export function openSessions(settings: Settings, signal: AbortSignal): Sessions<Db2Session> {
-  // Closing a link cancels its statement.
-  return new Sessions(
-    async () => Db2Session.over(await OdbcLink.connect(targetOf(settings)), settings),
-    () => Promise.resolve(),
-    signal,
-  );
+  return selfStopping(async () => Db2Session.over(await OdbcLink.connect(targetOf(settings)), settings), signal);
 }

@@ -1,10 +1,12 @@
 import { type Column, type Table, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
 import type { Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
+import { notCarriedByKind } from '../../kit/sql/catalog.ts';
 import { groupBy } from '../../kit/sql/group.ts';
 import { parametersOf, typedParameter } from '../../kit/sql/parameters.ts';
-import { notCarried, resultTable } from '../../kit/sql/reading.ts';
+import { resultTable } from '../../kit/sql/reading.ts';
 import { withoutLocks } from '../../kit/sql/second-read.ts';
 import { snapshotOf } from '../../kit/sql/snapshot.ts';
+import { sourceOn } from '../../kit/sql/source.ts';
 import { isBookkeeping } from '../../kit/sql/staging.ts';
 import { LOCK_ADVICE, type WithoutSnapshot } from '../../kit/sql/without-snapshot.ts';
 import type { Rows } from '../odbc/link.ts';
@@ -52,13 +54,13 @@ async function list(session: Db2Session): Promise<Listing> {
   const routines = await session.rows(
     "SELECT ROUTINENAME FROM SYSCAT.ROUTINES WHERE ORIGIN IN ('Q', 'E') AND ROUTINESCHEMA NOT LIKE 'SYS%' AND ROUTINESCHEMA <> 'SQLJ'",
   );
-  const things = [
-    ...tables.filter(({ kind }) => kind === 'view').map((view) => ({ kind: 'Views', name: tableLabel(view) })),
-    ...all.flatMap(([table, type]) => (type === 'U' ? { kind: 'Typed tables', name: tableLabel(table) } : [])),
-    ...routines.map(([name]) => ({ kind: 'Routines', name: String(name) })),
-  ];
+  const things = {
+    Views: tables.filter(({ kind }) => kind === 'view'),
+    'Typed tables': all.flatMap(([table, type]) => (type === 'U' ? table : [])),
+    Routines: routines.map(([name]) => ({ name: String(name) })),
+  };
   // Whoever can read SYSCAT.TABLES sees every table in it.
-  return { tables, defaultSchema: session.schema, complete: true, notes: notCarried(things) };
+  return { tables, defaultSchema: session.schema, complete: true, notes: notCarriedByKind(things) };
 }
 
 /** DB2 keeps no old versions of rows for a reader, so only locks give one consistent view. */
@@ -83,14 +85,12 @@ async function snapshot(
   const notes = tables.flatMap((table) => {
     const keys = keysOf(tableKey(table));
     table.foreignKeys = keys.flatMap(({ table: _, isDisabled, ...key }) => (isDisabled ? [] : key));
-    const things = [
-      ...triggersOf(table).map(([, name]) => ({ kind: 'Triggers', name: name ?? '' })),
-      ...keys.filter(({ isDisabled }) => isDisabled).map(({ name }) => ({ kind: 'Unenforced foreign keys', name })),
-      ...table.columns
-        .filter((column) => computed.has(column))
-        .map(({ name }) => ({ kind: 'The formulas, though not the values,', name })),
-    ];
-    return notCarried(things, table);
+    const things = {
+      Triggers: triggersOf(table).map(([, name]) => ({ name: name ?? '' })),
+      'Unenforced foreign keys': keys.filter(({ isDisabled }) => isDisabled),
+      'The formulas, though not the values,': table.columns.filter((column) => computed.has(column)),
+    };
+    return notCarriedByKind(things, table);
   });
   await session.commit();
   if (choice === 'lock' && !request.peek) await holdStill(session, tables);
@@ -118,15 +118,8 @@ async function snapshot(
   return withoutLocks(taken, choice, 'DB2 keeps no snapshot for a reader', [LOCK_ADVICE]);
 }
 
-export async function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
-  const sessions = openSessions(settings, signal);
-  const session = await sessions.open();
-  return {
-    dialect: 'db2',
-    fingerprint: session.fingerprint,
-    runsSql: true,
-    list: () => list(session),
-    snapshot: (request) => snapshot(session, request, settings.withoutSnapshot),
-    close: () => sessions.stop(),
-  };
+export function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
+  return sourceOn(openSessions(settings, signal), 'db2', list, (session, request) =>
+    snapshot(session, request, settings.withoutSnapshot),
+  );
 }

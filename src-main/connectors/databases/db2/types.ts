@@ -2,6 +2,7 @@ import type { LogicalType } from '../../../../src-shared/schema.ts';
 import type { TypeChoice } from '../../../engine/destination.ts';
 import { digitsOf, holds } from '../../../engine/values/types.ts';
 import { fragment } from '../../kit/sql/guard.ts';
+import { bytesRule, jsonRule, timeRule, typeChooser } from '../../kit/sql/type-table.ts';
 import { dialect } from './dialect.ts';
 
 /** From "SQL and XML limits" in Db2's SQL Reference. A character is a CODEUNITS32 unit, of four bytes. */
@@ -44,48 +45,28 @@ function varchar(length = Infinity): TypeChoice {
   return length > 0 && length <= LONGEST_VARCHAR ? { native, type: { kind: 'text', length } } : LONG_TEXT;
 }
 
-export function typeFor(type: LogicalType): TypeChoice {
-  const as = (native: string, remark?: string): TypeChoice => ({ native, type, remark });
-  switch (type.kind) {
-    case 'integer':
-      return as(
-        ['SMALLINT', 'INTEGER', 'BIGINT'].find((name) => holds(plainTypes[name] ?? type, type)) ?? 'DECIMAL(20,0)',
-      );
-    case 'decimal': {
-      const { whole = 0, scale = 0 } = digitsOf(type) ?? {};
-      const precision = Math.max(whole + scale, scale, 1);
-      return precision > MOST_DIGITS
-        ? { ...varchar(precision + 3), measure: true }
-        : as(`DECIMAL(${precision},${scale})`);
-    }
-    case 'float':
-      return as(type.bytes === 4 ? 'REAL' : 'DOUBLE');
-    case 'text':
-      return type.padded && (type.length ?? Infinity) <= LONGEST_CHAR
-        ? as(`CHARACTER(${type.length} CODEUNITS32)`)
-        : varchar(type.length);
-    case 'binary':
-      return (type.length || Infinity) > LONGEST_BYTES
-        ? { native: 'BLOB(1G)', type: { kind: 'binary' } }
-        : as(`VARBINARY(${type.length})`);
-    case 'timestamp':
-    case 'instant':
-      return as(`TIMESTAMP(${type.precision})`, type.kind === 'instant' ? 'in UTC' : undefined);
-    case 'time':
-      // A TIME has whole seconds.
-      return type.precision === 0 ? as('TIME') : { ...varchar(24), measure: true };
-    case 'duration':
-      return varchar(40);
-    case 'uuid':
-      return as('CHARACTER(36)');
-    case 'json':
-      return as(LONG_TEXT.native, 'which keeps its text as it is');
-    case 'variant':
-      return LONG_TEXT;
-    default:
-      return as(type.kind.toUpperCase());
-  }
-}
+export const typeFor = typeChooser({
+  boolean: 'BOOLEAN',
+  integer: (type) =>
+    ['SMALLINT', 'INTEGER', 'BIGINT'].find((name) => holds(plainTypes[name] ?? type, type)) ?? 'DECIMAL(20,0)',
+  decimal(type) {
+    const { whole = 0, scale = 0 } = digitsOf(type) ?? {};
+    const precision = Math.max(whole + scale, scale, 1);
+    return precision > MOST_DIGITS ? { ...varchar(precision + 3), measure: true } : `DECIMAL(${precision},${scale})`;
+  },
+  float: ({ bytes }) => (bytes === 4 ? 'REAL' : 'DOUBLE'),
+  text: ({ length = Infinity, padded }) =>
+    padded && length <= LONGEST_CHAR ? `CHARACTER(${length} CODEUNITS32)` : varchar(length),
+  binary: bytesRule(LONGEST_BYTES, (length) => `VARBINARY(${length})`, 'BLOB(1G)'),
+  date: 'DATE',
+  time: timeRule(0, varchar(24), () => 'TIME'),
+  timestamp: ({ precision }) => `TIMESTAMP(${precision})`,
+  instant: ({ precision }) => ({ native: `TIMESTAMP(${precision})`, remark: 'in UTC' }),
+  duration: varchar(40),
+  uuid: 'CHARACTER(36)',
+  json: jsonRule(LONG_TEXT.native),
+  variant: LONG_TEXT,
+});
 
 /** A type as SYSCAT.COLUMNS has it. `units` are those of a string's length, and code page 0 means bytes. */
 export function nativeOf(name: string, length: number, scale: number, units: string | null, codePage: number): string {

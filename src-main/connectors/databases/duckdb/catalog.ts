@@ -6,8 +6,8 @@ import {
   tableKey,
   tableRef,
 } from '../../../../src-shared/schema.ts';
+import { byTable, uniqueConstraint } from '../../kit/sql/catalog.ts';
 import { constantDefault } from '../../kit/sql/defaults.ts';
-import { groupBy } from '../../kit/sql/group.ts';
 import { bareTable, missingTable } from '../../kit/sql/reading.ts';
 import type { LiveTrigger } from '../../kit/sql/triggers.ts';
 import type { LiveKey } from '../../kit/sql/vendor.ts';
@@ -102,7 +102,6 @@ function withDefault(column: Column, sql: string | undefined, sequences: Sequenc
 }
 
 export async function describeTables(session: DuckSession, wanted: TableRef[]): Promise<Table[]> {
-  const byTable = <Row>(rows: Of<Row>[]): ((key: string) => Of<Row>[]) => groupBy(rows, ({ table }) => tableKey(table));
   const columnsOf = byTable(
     await listOf<{ name: string; native: string; nullable: boolean; sql?: string; formula?: string; comment?: string }>(
       session,
@@ -122,29 +121,23 @@ export async function describeTables(session: DuckSession, wanted: TableRef[]): 
   const [tablesOf, indexesOf] = [byTable(await listTables(session)), byTable(await listIndexes(session))];
   const constraintsOf = byTable(await listConstraints(session));
   return wanted.map((ref) => {
-    const key = tableKey(ref);
-    const columns = columnsOf(key).map(({ name, native, nullable, sql, formula, comment }): Column => {
+    const columns = columnsOf(ref).map(({ name, native, nullable, sql, formula, comment }): Column => {
       const column = { ...columnOf(name, native, nullable), comment };
       return formula === undefined
         ? withDefault(column, sql, sequences)
         : { ...column, generatedSql: formula, virtual: true };
     });
     if (columns.length === 0) throw missingTable(ref);
-    const ofKind = (wantedKind: string): Constraint[] => constraintsOf(key).filter(({ kind }) => kind === wantedKind);
-    const unique = ofKind('UNIQUE').map(({ name, columns: names }) => ({
-      name,
-      unique: true,
-      constraint: true,
-      columns: names.map((each) => ({ name: each })),
-    }));
+    const ofKind = (wantedKind: string): Constraint[] => constraintsOf(ref).filter(({ kind }) => kind === wantedKind);
+    const unique = ofKind('UNIQUE').map((key) => uniqueConstraint(key.name, key.columns));
     return {
       ...bareTable(ref, columns),
       primaryKey: ofKind('PRIMARY KEY').map(({ columns: names }) => ({ columns: names }))[0],
-      indexes: [...unique, ...indexesOf(key).map(indexOf)],
-      foreignKeys: foreignKeysAmong(constraintsOf(key)).map(({ table: _, ...each }) => each),
+      indexes: [...unique, ...indexesOf(ref).map(indexOf)],
+      foreignKeys: foreignKeysAmong(constraintsOf(ref)).map(({ table: _, ...each }) => each),
       checks: ofKind('CHECK').map(({ name, sql }) => ({ name, sql })),
-      comment: tablesOf(key)[0]?.comment,
-      estimatedRows: tablesOf(key)[0]?.rows,
+      comment: tablesOf(ref)[0]?.comment,
+      estimatedRows: tablesOf(ref)[0]?.rows,
     };
   });
 }

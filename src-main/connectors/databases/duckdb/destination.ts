@@ -4,6 +4,7 @@ import { type Column, type Table, tableLabel } from '../../../../src-shared/sche
 import type { Capabilities, Destination } from '../../../engine/destination.ts';
 import { mentionOf } from '../../../engine/names.ts';
 import { listed, partOf } from '../../../engine/notes.ts';
+import { columnChanges } from '../../kit/sql/clauses.ts';
 import { type Dialect, doubleQuoted } from '../../kit/sql/dialect.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { STREAMS } from '../../kit/sql/staging.ts';
@@ -89,10 +90,10 @@ const compiler: DdlCompiler = {
       alterColumn(table, column, `SET DEFAULT nextval('${sequence}')`),
     ];
   },
-  alterSql: (table, column, was) => [
-    ...(column.native === was.native ? [] : [alterColumn(table, column, `TYPE ${fragment(column.native, syntax)}`)]),
-    ...(column.nullable === was.nullable ? [] : [alterColumn(table, column, 'DROP NOT NULL')]),
-  ],
+  alterSql: (table, column, was) =>
+    columnChanges(column, was, () => `TYPE ${fragment(column.native, syntax)}`).map((change) =>
+      alterColumn(table, column, change),
+    ),
   createIndexSql(table, _, { name, unique, columns, sql }) {
     const parts = sql === undefined ? columns.map((each) => doubleQuoted(each.name)).join(', ') : fragment(sql, syntax);
     return `CREATE ${unique ? 'UNIQUE ' : ''}INDEX ${doubleQuoted(name)} ON ${table} (${parts})`;

@@ -4,6 +4,7 @@ import { cancelled, DataPortalError, type ErrorKind } from '../../../../src-shar
 import type { Column } from '../../../../src-shared/schema.ts';
 import { BATCH_BYTES } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
+import { roundsOf, sendInTurn } from '../../kit/sql/rounds.ts';
 import { Refusal, RolledBack, type SqlSession } from '../../kit/sql/vendor.ts';
 import { loadingSql, readingSql } from './rows.ts';
 
@@ -56,28 +57,15 @@ export class DuckSession implements SqlSession {
     return this.#call(() => this.#end('ROLLBACK'));
   }
 
-  async load(table: string, columns: Column[], batches: AsyncIterable<Batch> | Batch[]): Promise<number> {
+  load(table: string, columns: Column[], batches: AsyncIterable<Batch> | Batch[]): Promise<number> {
     const sql = loadingSql(table, columns);
     const insert = async (data: Buffer): Promise<number> => {
       const statement = await this.connection.prepare(sql);
       statement.bindBlob(1, data.subarray(0, -1));
       return (await statement.run().finally(() => statement.destroySync())).rowsChanged;
     };
-    const waiting: Buffer[] = [];
-    let [bytes, taken] = [0, Promise.resolve(0)];
-    // The next rows are read while DuckDB inserts these.
-    const send = async (): Promise<void> => {
-      const [before, data] = [await taken, Buffer.concat(waiting.splice(0))];
-      taken = this.#within('writing', async () => before + (await insert(data)));
-      taken.catch(() => undefined);
-      bytes = 0;
-    };
-    for await (const { data } of batches) {
-      waiting.push(data);
-      if ((bytes += data.length) >= INSERT_BYTES) await send();
-    }
-    if (bytes > 0) await send();
-    return taken;
+    const rounds = roundsOf(batches, INSERT_BYTES, ({ data }) => data);
+    return sendInTurn(rounds, (round) => this.#within('writing', () => insert(Buffer.concat(round))));
   }
 
   async *read(columns: Column[], rest: string, values?: Parameters): AsyncGenerator<Batch> {

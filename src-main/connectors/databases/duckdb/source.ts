@@ -1,5 +1,6 @@
-import { type Column, type Table, tableLabel } from '../../../../src-shared/schema.ts';
+import type { Column, Table } from '../../../../src-shared/schema.ts';
 import type { Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
+import { notCarriedByKind } from '../../kit/sql/catalog.ts';
 import { parametersOf, typedParameter } from '../../kit/sql/parameters.ts';
 import { limitSql, notCarried, resultTable } from '../../kit/sql/reading.ts';
 import { Pool } from '../../kit/sql/sessions.ts';
@@ -17,12 +18,12 @@ const MACROS = 'SELECT DISTINCT function_name FROM duckdb_functions() WHERE data
 async function list(session: DuckSession): Promise<Listing> {
   const tables = (await listTables(session)).filter(({ table }) => !isBookkeeping(table.name));
   const views = (await listViews(session)).map(({ table }) => ({ ...table, kind: 'view' as const }));
-  const macros = (await session.rows(MACROS)).map(([name]) => ({ kind: 'Macros', name: name as string }));
+  const macros = (await session.rows(MACROS)).map(([name]) => ({ name: name as string }));
   return {
     tables: [...tables.map(({ table, rows }) => ({ ...table, kind: 'table' as const, estimatedRows: rows })), ...views],
     defaultSchema: DEFAULT_SCHEMA,
     complete: true,
-    notes: notCarried([...views.map((view) => ({ kind: 'Views', name: tableLabel(view) })), ...macros]),
+    notes: notCarriedByKind({ Views: views, Macros: macros }),
   };
 }
 
@@ -44,13 +45,8 @@ async function snapshot(file: DuckFile, session: DuckSession, request: SnapshotR
     async describeQuery(name, sql, values) {
       const from = `(${sql}) q`;
       const rows = (await session.rows(`DESCRIBE SELECT * FROM ${from}`, parametersOf(values))) as string[][];
-      return {
-        table: resultTable(
-          name,
-          rows.map(([title, native]) => forCopy(columnOf(title!, native!))),
-        ),
-        from,
-      };
+      const columns = rows.map(([title, native]) => forCopy(columnOf(title!, native!)));
+      return { table: resultTable(name, columns), from };
     },
     read: (_, columns, rest, values, limit) =>
       pool.stream((each) => each.read(columns, rest + limitSql({ limit }), parametersOf(values))),

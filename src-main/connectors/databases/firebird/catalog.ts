@@ -1,12 +1,12 @@
 /** Firebird's system tables. Their names are CHAR columns, whose padding is no part of a name. */
-import { isKind } from '../../../../src-shared/errors.ts';
 import type { Column, ForeignKey, Index, Table, TableRef } from '../../../../src-shared/schema.ts';
 import { familyOf } from '../../../engine/values/types.ts';
 import { doubleQuoted, singleQuoted } from '../../kit/sql/dialect.ts';
-import { groupBy } from '../../kit/sql/group.ts';
+import { groupBy, groupsOf } from '../../kit/sql/group.ts';
 import { parenthesised, textOf, tokenize, unquoted } from '../../kit/sql/lexer.ts';
 import { bareTable, missingTable } from '../../kit/sql/reading.ts';
 import type { LiveKey } from '../../kit/sql/vendor.ts';
+import { unlessKind } from '../../kit/unless-kind.ts';
 import { syntax } from './dialect.ts';
 import type { FbSession } from './session.ts';
 import { type FieldType, logicalType, nativeOf } from './types.ts';
@@ -116,12 +116,8 @@ export async function counterOf(
 ): Promise<Column['counter']> {
   const next = async (last: string, from: string): Promise<string> =>
     String((await session.rows(`SELECT CAST(${last} AS BIGINT) + 1 FROM ${from}`))[0]?.[0]);
-  try {
-    return { next: await next(`GEN_ID(${doubleQuoted(generator)}, 0)`, 'RDB$DATABASE') };
-  } catch (error) {
-    if (!isKind(error, 'privilege')) throw error;
-    return { next: await next(`COALESCE(max(${doubleQuoted(column)}), 0)`, doubleQuoted(table)) };
-  }
+  const drawn = await unlessKind(next(`GEN_ID(${doubleQuoted(generator)}, 0)`, 'RDB$DATABASE'), 'privilege');
+  return { next: drawn ?? (await next(`COALESCE(max(${doubleQuoted(column)}), 0)`, doubleQuoted(table))) };
 }
 
 interface SegmentRow {
@@ -178,25 +174,17 @@ export async function listForeignKeys(session: FbSession): Promise<LiveKey[]> {
       JOIN RDB$INDEX_SEGMENTS ps ON ps.RDB$INDEX_NAME = p.RDB$INDEX_NAME AND ps.RDB$FIELD_POSITION = cs.RDB$FIELD_POSITION
       ORDER BY c.RDB$CONSTRAINT_NAME, cs.RDB$FIELD_POSITION`,
   );
-  const partsOf = groupBy(rows, ({ name }) => name);
-  return rows
-    .filter((row) => partsOf(row.name)[0] === row)
-    .map(({ table, name, parent, onDelete, onUpdate }) => ({
-      table: { name: table },
-      name,
-      parent: { name: parent },
-      onDelete,
-      onUpdate,
-      columns: partsOf(name).map(({ column }) => column),
-      parentColumns: partsOf(name).map(({ parentColumn }) => parentColumn),
-    }));
+  return groupsOf(rows, ({ name }) => name).map((parts) => {
+    const { table, name, parent, onDelete, onUpdate } = parts[0];
+    const [columns, parentColumns] = [parts.map((part) => part.column), parts.map((part) => part.parentColumn)];
+    return { table: { name: table }, name, parent: { name: parent }, onDelete, onUpdate, columns, parentColumns };
+  });
 }
 
 function addKeys(table: Table, segments: SegmentRow[]): void {
-  const partsOf = groupBy(segments, ({ index }) => index);
-  for (const row of segments.filter((each) => partsOf(each.index)[0] === each && each.kind !== 'FOREIGN KEY')) {
-    const { index, constraint, kind, formula } = row;
-    const names = partsOf(index).flatMap(({ column }) => column ?? []);
+  for (const parts of groupsOf(segments, ({ index }) => index).filter(([{ kind }]) => kind !== 'FOREIGN KEY')) {
+    const { index, constraint, kind, formula, ...row } = parts[0];
+    const names = parts.flatMap(({ column }) => column ?? []);
     const descending = row.descending === 1 || undefined;
     const key: Index = {
       name: constraint ?? index,

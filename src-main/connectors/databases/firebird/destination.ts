@@ -5,11 +5,12 @@ import type { Table } from '../../../../src-shared/schema.ts';
 import { columnOf } from '../../../../src-shared/wording.ts';
 import type { Capabilities, ColumnFacts, Destination } from '../../../engine/destination.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
-import { fitTables, leaveIndexesToForeignKeys } from '../../kit/sql/fit.ts';
+import { fitTables, leaveIndexesToForeignKeys, type Limits } from '../../kit/sql/fit.ts';
 import type { Sessions } from '../../kit/sql/sessions.ts';
 import { LOCK_TABLE, STREAMS } from '../../kit/sql/staging.ts';
 import { StandardDestination } from '../../kit/sql/standard-destination.ts';
 import type { DdlCompiler, Locking, SqlVendor, VendorCatalog } from '../../kit/sql/vendor.ts';
+import { unlessKind } from '../../kit/unless-kind.ts';
 import { describeTables, listForeignKeys, listRelations, trimmed } from './catalog.ts';
 import { alterSql, columnSql, createIndexSql } from './ddl.ts';
 import { dependents } from './dependents.ts';
@@ -31,25 +32,19 @@ const HOLDERS = `SELECT 'attachment ' || MON$ATTACHMENT_ID || ' (user ' || TRIM(
   ORDER BY (SELECT min(MON$TRANSACTION_ID) FROM MON$TRANSACTIONS t WHERE t.MON$ATTACHMENT_ID = a.MON$ATTACHMENT_ID) NULLS LAST`;
 
 function fit(tables: Table[], facts: ColumnFacts, pageSize: number): Note[] {
-  const actions = ['CASCADE', 'SET NULL', 'SET DEFAULT'] as const;
-  const notes = fitTables(
-    tables,
-    {
-      label: 'Firebird',
-      typeFor,
-      characterBytes: 4,
-      onDelete: [...actions],
-      onUpdate: [...actions],
-      // A key has a quarter of a page, less 9 bytes. One of several columns spends a fifth of that on markers.
-      keyBytes: Math.floor((pageSize / 4 - 9) * 0.78),
-      rowBytes: ROW_BYTES,
-      counts: ({ type, nullable, counter }) =>
-        !nullable &&
-        (counter?.step ?? 1) === 1 &&
-        (type.kind === 'integer' || (type.kind === 'decimal' && !type.scale)),
-    },
-    facts,
-  );
+  const limits: Limits = {
+    label: 'Firebird',
+    typeFor,
+    characterBytes: 4,
+    onDelete: ['CASCADE', 'SET NULL', 'SET DEFAULT'],
+    onUpdate: ['CASCADE', 'SET NULL', 'SET DEFAULT'],
+    // A key has a quarter of a page, less 9 bytes. One of several columns spends a fifth of that on markers.
+    keyBytes: Math.floor((pageSize / 4 - 9) * 0.78),
+    rowBytes: ROW_BYTES,
+    counts: ({ type, nullable, counter }) =>
+      !nullable && (counter?.step ?? 1) === 1 && (type.kind === 'integer' || (type.kind === 'decimal' && !type.scale)),
+  };
+  const notes = fitTables(tables, limits, facts);
   leaveIndexesToForeignKeys(tables);
   for (const table of tables) {
     for (const { name, type, default: value, defaultSql: sql } of table.columns) {
@@ -179,9 +174,6 @@ class Firebird implements SqlVendor<FbSession> {
 
 export async function openDestination(settings: Settings, signal: AbortSignal): Promise<Destination> {
   const sessions = openSessions(settings, signal);
-  const control = await sessions.open().catch((error: unknown) => {
-    if (isKind(error, 'not-found')) return undefined;
-    throw error;
-  });
+  const control = await unlessKind(sessions.open(), 'not-found');
   return new StandardDestination(new Firebird(settings, sessions, control), control);
 }

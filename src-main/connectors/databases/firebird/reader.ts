@@ -3,8 +3,9 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
 import { encodeField, wholeRows } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { plainNumber, shortestFloat32 } from '../../../engine/values/numbers.ts';
+import { plainNumber } from '../../../engine/values/numbers.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import { nativeSpeller } from '../../kit/sql/spellers.ts';
 import { type Decoder, decoderOf, escaped } from './decoders.ts';
 import { Const, type SQLVarBase } from './internals.ts';
 import { type Cell, Reply } from './reply.ts';
@@ -54,8 +55,7 @@ function stringField({ name, type, native }: Column, selection: Selection, inlin
   const column = doubleQuoted(name);
   const length = ('length' in type ? type.length : undefined) ?? Infinity;
   const isRaw = type.kind === 'binary' || /SET NONE$/i.test(native);
-  const bytes = (value: unknown): string => `\\\\x${(value as Buffer).toString('hex')}`;
-  const spell = type.kind === 'binary' ? bytes : isRaw ? legacyText(name, selection) : undefined;
+  const spell = nativeSpeller(type) ?? (isRaw ? legacyText(name, selection) : undefined);
   const short = (most: number): string =>
     `CAST(${column} AS VARCHAR(${most}) CHARACTER SET ${isRaw ? 'OCTETS' : 'UTF8'})`;
   if (length <= LONGEST_VARCHAR) {
@@ -79,11 +79,8 @@ function fieldOf(column: Column, selection: Selection, inline: number): Field {
   }
   switch (type.kind) {
     case 'boolean':
-      return { sql: [sql], spell: (value) => (value ? 't' : 'f') };
-    case 'float': {
-      const spell = (value: unknown): string => (Object.is(value, -0) ? '-0' : String(value));
-      return { sql: [sql], spell: type.bytes === 8 ? spell : (value) => shortestFloat32(spell(value)) };
-    }
+    case 'float':
+      return { sql: [sql], spell: nativeSpeller(type) };
     case 'decimal':
       // The types of Firebird 4, with more than 18 digits.
       if ((type.precision ?? Infinity) > 19) return { sql: asText(sql), spell: (value) => plainNumber(String(value)) };

@@ -3,12 +3,13 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import type { Column, Table } from '../../../../src-shared/schema.ts';
 import type { BoundValue, Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
+import { notCarriedByKind } from '../../kit/sql/catalog.ts';
 import { doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
 import { groupBy } from '../../kit/sql/group.ts';
 import { parametersOf, typedParameter } from '../../kit/sql/parameters.ts';
 import { type Relation, notCarried, resultTable } from '../../kit/sql/reading.ts';
-import type { Sessions } from '../../kit/sql/sessions.ts';
-import { snapshotOf } from '../../kit/sql/snapshot.ts';
+import { snapshotOf, type Reader } from '../../kit/sql/snapshot.ts';
+import { sourceOn } from '../../kit/sql/source.ts';
 import { STREAMS, isBookkeeping } from '../../kit/sql/staging.ts';
 import { among, counterOf, describeTables, listForeignKeys, listRelations, records, trimmed } from './catalog.ts';
 import { listTriggers } from './dependents.ts';
@@ -75,113 +76,86 @@ function nameKeys(table: Table): void {
   }
 }
 
-class FbSource implements Source {
-  readonly dialect = 'firebird';
-  readonly runsSql = true;
-  readonly fingerprint: string;
+async function list(session: FbSession): Promise<Listing> {
+  const relations = (await listRelations(session)).filter(({ name }) => !isBookkeeping(name));
+  const loose = (await session.rows(LOOSE_OBJECTS)) as [string, string][];
+  const kinds: Record<number, string> = { 1: 'Views', 4: 'Temporary tables', 5: 'Temporary tables' };
+  return {
+    tables: relations
+      .filter(({ type }) => type < 4)
+      .map(({ name, type }) => ({ name, kind: type === 1 ? 'view' : 'table' })),
+    // The system tables show every table to every login.
+    complete: true,
+    notes: notCarried([
+      ...relations.flatMap(({ name, type }) => (kinds[type] ? { kind: kinds[type], name } : [])),
+      ...loose.map(([kind, name]) => ({ kind, name })),
+    ]),
+  };
+}
 
-  constructor(
-    private readonly sessions: Sessions<FbSession>,
-    private readonly session: FbSession,
-    private readonly encoding?: string,
-  ) {
-    this.fingerprint = session.fingerprint;
+/** Firebird 3 cannot share a snapshot between connections, so the reads take turns on one. */
+async function snapshot(session: FbSession, request: SnapshotRequest, encoding?: string): Promise<Snapshot> {
+  await session.commit();
+  session.mode.snapshot = true;
+  const { tables, storedDigits } = await describeTables(session, request.tables);
+  const keysOf = groupBy(tables.length > 0 ? await listForeignKeys(session) : [], ({ table }) => table.name);
+  for (const table of tables) {
+    table.foreignKeys = keysOf(table.name).map(({ table: _, ...key }) => key);
+    nameKeys(table);
+    if (!request.peek) await widenDecimals(session, table, storedDigits);
   }
+  const reader: Reader = {
+    dialect,
+    streams: STREAMS,
+    placeholder,
+    describeQuery: (name, sql) => describeQuery(session, name, sql),
+    read: ({ name: label }, columns, rest, values, limit) =>
+      readRows(session, { columns, rest, values: parametersOf(values), limit, label, encoding }),
+  };
+  return snapshotOf(reader, request, { tables, notes: await leftOut(session, tables) });
+}
 
-  async list(): Promise<Listing> {
-    const relations = (await listRelations(this.session)).filter(({ name }) => !isBookkeeping(name));
-    const loose = (await this.session.rows(LOOSE_OBJECTS)) as [string, string][];
-    const kinds: Record<number, string> = { 1: 'Views', 4: 'Temporary tables', 5: 'Temporary tables' };
-    return {
-      tables: relations
-        .filter(({ type }) => type < 4)
-        .map(({ name, type }) => ({ name, kind: type === 1 ? 'view' : 'table' })),
-      // The system tables show every table to every login.
-      complete: true,
-      notes: notCarried([
-        ...relations.flatMap(({ name, type }) => (kinds[type] ? { kind: kinds[type], name } : [])),
-        ...loose.map(([kind, name]) => ({ kind, name })),
-      ]),
-    };
-  }
+/** Firebird does not enforce a decimal's precision: NUMERIC(4,2) takes 327.67. A column that uses this says so. */
+async function widenDecimals(session: FbSession, table: Table, storedDigits: Map<Column, number>): Promise<void> {
+  const tests = table.columns.flatMap((column) => {
+    const { type } = column;
+    if (type.kind !== 'decimal' || !storedDigits.has(column)) return [];
+    const { precision = 0, scale = 0 } = type;
+    const most = `${'9'.repeat(precision - scale)}.${'9'.repeat(scale)}`;
+    const sql = `max(IIF(${doubleQuoted(column.name)} NOT BETWEEN -${most} AND ${most}, 1, 0))`;
+    return { sql, widen: () => (type.precision = storedDigits.get(column)) };
+  });
+  if (tests.length === 0) return;
+  const [found] = await session.rows(`SELECT ${tests.map(({ sql }) => sql).join()} FROM ${dialect.table(table)}`);
+  for (const [at, { widen }] of tests.entries()) if (found?.[at] === 1) widen();
+}
 
-  /** Firebird 3 cannot share a snapshot between connections, so the reads take turns on one. */
-  async snapshot(request: SnapshotRequest): Promise<Snapshot> {
-    const { session, encoding } = this;
-    await session.commit();
-    session.mode.snapshot = true;
-    const { tables, storedDigits } = await describeTables(session, request.tables);
-    const keysOf = groupBy(tables.length > 0 ? await listForeignKeys(session) : [], ({ table }) => table.name);
-    for (const table of tables) {
-      table.foreignKeys = keysOf(table.name).map(({ table: _, ...key }) => key);
-      nameKeys(table);
-      if (!request.peek) await this.widenDecimals(table, storedDigits);
-    }
-    const described = { tables, notes: await this.leftOut(tables) };
-    return snapshotOf(
-      {
-        dialect,
-        streams: STREAMS,
-        placeholder,
-        describeQuery: (name, sql) => this.describeQuery(name, sql),
-        read: ({ name: label }, columns, rest, values, limit) =>
-          readRows(session, { columns, rest, values: parametersOf(values), limit, label, encoding }),
-      },
-      request,
-      described,
-    );
-  }
-
-  close(): Promise<void> {
-    return this.sessions.stop();
-  }
-
-  /** Firebird does not enforce a decimal's precision: NUMERIC(4,2) takes 327.67. A column that uses this says so. */
-  private async widenDecimals({ name, columns }: Table, storedDigits: Map<Column, number>): Promise<void> {
-    const tests = columns.flatMap((column) => {
-      const { type } = column;
-      if (type.kind !== 'decimal' || !storedDigits.has(column)) return [];
-      const { precision = 0, scale = 0 } = type;
-      const most = `${'9'.repeat(precision - scale)}.${'9'.repeat(scale)}`;
-      const sql = `max(IIF(${doubleQuoted(column.name)} NOT BETWEEN -${most} AND ${most}, 1, 0))`;
-      return { sql, widen: () => (type.precision = storedDigits.get(column)) };
-    });
-    if (tests.length === 0) return;
-    const [found] = await this.session.rows(`SELECT ${tests.map(({ sql }) => sql).join()} FROM ${doubleQuoted(name)}`);
-    for (const [at, { widen }] of tests.entries()) if (found?.[at] === 1) widen();
-  }
-
-  /** Also gives a counter to each column that a trigger numbers. */
-  private async leftOut(tables: Table[]): Promise<Note[]> {
-    const { session } = this;
-    const triggersOf = groupBy(await listTriggers(session, tables), ({ table }) => table);
-    const domains = await records<{ table: string; name: string }>(
-      session,
-      { table: trimmed('r.RDB$RELATION_NAME'), name: trimmed('r.RDB$FIELD_NAME') },
-      `RDB$RELATION_FIELDS r JOIN RDB$FIELDS f ON f.RDB$FIELD_NAME = r.RDB$FIELD_SOURCE
+/** Also gives a counter to each column that a trigger numbers. */
+async function leftOut(session: FbSession, tables: Table[]): Promise<Note[]> {
+  const triggersOf = groupBy(await listTriggers(session, tables), ({ table }) => table);
+  const domains = await records<{ table: string; name: string }>(
+    session,
+    { table: trimmed('r.RDB$RELATION_NAME'), name: trimmed('r.RDB$FIELD_NAME') },
+    `RDB$RELATION_FIELDS r JOIN RDB$FIELDS f ON f.RDB$FIELD_NAME = r.RDB$FIELD_SOURCE
         WHERE f.RDB$VALIDATION_BLR IS NOT NULL AND ${among('r.RDB$RELATION_NAME', tables)}`,
-    );
-    const checkedIn = groupBy(domains, ({ table }) => table);
-    const notes: Note[] = [];
-    for (const table of tables) {
-      for (const { column, generator } of numberedColumns(table, triggersOf(table.name)))
-        column.counter ??= await counterOf(session, table.name, column.name, generator);
-      const things = [
-        ...triggersOf(table.name).map(({ name }) => ({ kind: 'Triggers', name })),
-        ...checkedIn(table.name).map(({ name }) => ({ kind: "Domains' checks on columns", name })),
-      ];
-      notes.push(...notCarried(things, table));
-    }
-    return notes;
+  );
+  const checkedIn = groupBy(domains, ({ table }) => table);
+  const notes: Note[] = [];
+  for (const table of tables) {
+    for (const { column, generator } of numberedColumns(table, triggersOf(table.name)))
+      column.counter ??= await counterOf(session, table.name, column.name, generator);
+    const things = { Triggers: triggersOf(table.name), "Domains' checks on columns": checkedIn(table.name) };
+    notes.push(...notCarriedByKind(things, table));
   }
+  return notes;
+}
 
-  private async describeQuery(name: string, sql: string): Promise<Relation> {
-    const statement = await this.session.prepare(sql);
-    this.session.free(statement);
-    const table = resultTable(name, statement.output.map(resultColumn));
-    const names = table.columns.map((column) => column.name);
-    return { table, from: `(${sql}) query (${nameSequence(dialect, names)})` };
-  }
+async function describeQuery(session: FbSession, name: string, sql: string): Promise<Relation> {
+  const statement = await session.prepare(sql);
+  session.free(statement);
+  const table = resultTable(name, statement.output.map(resultColumn));
+  const names = table.columns.map((column) => column.name);
+  return { table, from: `(${sql}) query (${nameSequence(dialect, names)})` };
 }
 
 export async function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
@@ -189,5 +163,5 @@ export async function openSource(settings: Settings, signal: AbortSignal): Promi
   if (encoding !== undefined && !normalizeEncoding(encoding))
     throw new DataPortalError('usage', `The encoding "${encoding}" is unknown. Give one such as windows-1252.`);
   const sessions = openSessions(settings, signal);
-  return new FbSource(sessions, await sessions.open(), encoding);
+  return sourceOn(sessions, 'firebird', list, (session, request) => snapshot(session, request, encoding));
 }

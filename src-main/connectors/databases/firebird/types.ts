@@ -1,6 +1,7 @@
 import type { LogicalType } from '../../../../src-shared/schema.ts';
 import type { TypeChoice } from '../../../engine/destination.ts';
 import { digitsOf, holds } from '../../../engine/values/types.ts';
+import { bytesRule, jsonRule, timeRule, typeChooser } from '../../kit/sql/type-table.ts';
 
 /** Firebird 3's limits, which later versions only raise. */
 export const MOST_DIGITS = 18;
@@ -52,46 +53,31 @@ function varchar(length = Infinity): TypeChoice {
     : { native: TEXT_BLOB, type: { kind: 'text' } };
 }
 
-export function typeFor(type: LogicalType): TypeChoice {
-  const as = (native: string, remark?: string): TypeChoice => ({ native, type, remark });
-  switch (type.kind) {
-    case 'integer': {
-      const native = ['SMALLINT', 'INTEGER', 'BIGINT'].find((name) => holds(plainTypes[name] ?? type, type));
-      return native ? as(native) : { ...varchar(20), measure: true };
-    }
-    case 'decimal': {
-      const { whole = 0, scale = 0 } = digitsOf(type) ?? {};
-      const precision = Math.max(whole, 0) + scale;
-      if (precision <= MOST_DIGITS) return as(`NUMERIC(${Math.max(precision, 1)},${scale})`);
-      return { ...varchar(precision + '-0.'.length), measure: true };
-    }
-    case 'float':
-      return as(type.bytes === 4 ? 'FLOAT' : 'DOUBLE PRECISION');
-    case 'text':
-      return type.padded && type.length && type.length <= LONGEST_VARCHAR
-        ? as(`CHAR(${type.length}) CHARACTER SET UTF8`)
-        : varchar(type.length);
-    case 'binary':
-      return type.length && type.length <= LONGEST_BYTES
-        ? as(`VARCHAR(${type.length}) CHARACTER SET OCTETS`)
-        : { native: 'BLOB SUB_TYPE BINARY', type: { kind: 'binary' } };
-    case 'time':
-    case 'timestamp':
-    case 'instant':
-      if (type.precision > SECOND_DIGITS) return { ...varchar(40), measure: true };
-      return as(type.kind === 'time' ? 'TIME' : 'TIMESTAMP', type.kind === 'instant' ? 'in UTC' : undefined);
-    case 'duration':
-      return varchar(40);
-    case 'uuid':
-      return as('CHAR(36) CHARACTER SET ASCII');
-    case 'json':
-      return as(TEXT_BLOB, 'which keeps its text as it is');
-    case 'variant':
-      return varchar();
-    default:
-      return as(type.kind.toUpperCase());
-  }
-}
+export const typeFor = typeChooser({
+  boolean: 'BOOLEAN',
+  integer(type) {
+    const native = ['SMALLINT', 'INTEGER', 'BIGINT'].find((name) => holds(plainTypes[name] ?? type, type));
+    return native ?? { ...varchar(20), measure: true };
+  },
+  decimal(type) {
+    const { whole = 0, scale = 0 } = digitsOf(type) ?? {};
+    const precision = Math.max(whole, 0) + scale;
+    if (precision <= MOST_DIGITS) return `NUMERIC(${Math.max(precision, 1)},${scale})`;
+    return { ...varchar(precision + '-0.'.length), measure: true };
+  },
+  float: ({ bytes }) => (bytes === 4 ? 'FLOAT' : 'DOUBLE PRECISION'),
+  text: ({ length, padded }) =>
+    padded && length && length <= LONGEST_VARCHAR ? `CHAR(${length}) CHARACTER SET UTF8` : varchar(length),
+  binary: bytesRule(LONGEST_BYTES, (length) => `VARCHAR(${length}) CHARACTER SET OCTETS`, 'BLOB SUB_TYPE BINARY'),
+  date: 'DATE',
+  time: timeRule(SECOND_DIGITS, varchar(40), () => 'TIME'),
+  timestamp: timeRule(SECOND_DIGITS, varchar(40), () => 'TIMESTAMP'),
+  instant: timeRule(SECOND_DIGITS, varchar(40), () => ({ native: 'TIMESTAMP', remark: 'in UTC' })),
+  duration: varchar(40),
+  uuid: 'CHAR(36) CHARACTER SET ASCII',
+  json: jsonRule(TEXT_BLOB),
+  variant: varchar(),
+});
 
 /** A type as the catalog or a prepared statement describes it. */
 export interface FieldType {

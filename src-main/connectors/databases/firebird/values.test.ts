@@ -211,6 +211,14 @@ describe.skipIf(!server)('out of Firebird', () => {
     expect(await to.query('SELECT * FROM T')).toEqual(['€é|é']);
   });
 
+  test('a negative zero keeps its sign in both sizes of float', async () => {
+    const zeros = "CREATE TABLE t (f real, d float8); INSERT INTO t VALUES ('-0', '-0')";
+    const from = server!.absentDatabase();
+    await copy(await databaseWith('postgres', zeros), from);
+    const to = await copied(from, 'postgres');
+    expect(await to.query('SELECT * FROM t')).toEqual(['-0|-0']);
+  });
+
   test('an array is named, and can be ignored', async () => {
     const [from, to] = [await server!.createDatabase('CREATE TABLE t (id INT, a INT[3])'), absentDatabase('sqlite')];
     expect((await failureOf(copy(from, to))).message).toMatch(/"A" of "T" is an array/);

@@ -9,7 +9,7 @@ import {
   tableLabel,
   tableRef,
 } from '../../../../src-shared/schema.ts';
-import { groupBy } from '../../kit/sql/group.ts';
+import { groupBy, groupsOf } from '../../kit/sql/group.ts';
 import { bareTable, missingTable, notCarried } from '../../kit/sql/reading.ts';
 import type { LiveKey } from '../../kit/sql/vendor.ts';
 import * as queries from './catalog-queries.ts';
@@ -60,7 +60,7 @@ function typeName({ userType, systemType }: ColumnRow): string {
   return name === 'vector' ? 'ntext' : name;
 }
 
-function columnOf(row: ColumnRow, counter: CounterRow | undefined, role: 'source' | 'destination'): Column {
+function columnOf(row: ColumnRow, counters: CounterRow[], role: 'source' | 'destination'): Column {
   const native = nativeOf(typeName(row), row);
   const column: Column = { name: row.name, nullable: row.nullable, ...columnType(native) };
   if (row.collation !== null) column.collationSql = row.collation;
@@ -75,6 +75,7 @@ function columnOf(row: ColumnRow, counter: CounterRow | undefined, role: 'source
     const mayTrim = /^var(char|binary)\(\d/.test(native) || (row.nullable && native.startsWith('binary'));
     if (mayTrim && !row.isPadded) column.trims = true;
   }
+  const counter = counters.find(({ name }) => name === row.name);
   if (counter) {
     const { seed, step, position, isUsed } = counter;
     const next = isUsed ? String(BigInt(position) + BigInt(step)) : position;
@@ -161,12 +162,17 @@ export class Catalog {
     return (table) => rowsOf(this.find(table).id);
   }
 
+  /** The rows that each table stores at this moment, by its id. */
+  async rowCounts(): Promise<Map<number, number>> {
+    return new Map((await this.session.rows(queries.ROW_COUNTS)) as [number, number][]);
+  }
+
   async foreignKeys(): Promise<LiveKey[]> {
     const rows = await this.session.records<ForeignKeyRow>(queries.FOREIGN_KEYS);
-    const partsOf = groupBy(rows, ({ key }) => key);
-    return rows.flatMap((row) => {
-      const [parts, child, parent] = [partsOf(row.key), this.object(row.child), this.object(row.parent)];
-      if (parts[0] !== row || !child || !parent) return [];
+    return groupsOf(rows, ({ key }) => String(key)).flatMap((parts) => {
+      const [row] = parts;
+      const [child, parent] = [this.object(row.child), this.object(row.parent)];
+      if (!child || !parent) return [];
       return {
         name: row.name,
         table: this.ref(child),
@@ -201,27 +207,19 @@ export class Catalog {
         isLost: (each: Each) => unknown,
       ): Each[] => all.filter((each) => !(isLost(each) && lost.push({ kind, name: each.name })));
       const counters = type === 'U' ? countersOf(ref) : [];
-      const columns = rows.map((row) =>
-        columnOf(
-          row,
-          counters.find(({ name }) => name === row.name),
-          role,
-        ),
-      );
+      const columns = rows.map((row) => columnOf(row, counters, role));
       columns.forEach((column, at) => this.obstacles.set(column, obstacleOf(rows[at] as ColumnRow)));
       const table = { ...bareTable(ref, columns), comment: facts?.comment ?? undefined };
 
-      const partsOf = groupBy(indexesOf(ref), ({ index }) => index);
-      const heads = indexesOf(ref)
-        .filter((row) => partsOf(row.index)[0] === row)
-        .map((row) => ({ ...row, name: row.index }));
-      const visible = kept(
-        heads,
-        'Indexes whose filters this login may not view',
-        (row) => row.hasFilter && !row.filter,
-      );
+      const heads = groupsOf(indexesOf(ref), ({ index }) => index).map((parts) => ({
+        ...parts[0],
+        name: parts[0].index,
+        parts,
+      }));
+      const isHidden = (row: IndexRow): boolean => row.hasFilter && !row.filter;
+      const visible = kept(heads, 'Indexes whose filters this login may not view', isHidden);
       for (const head of kept(visible, 'Disabled indexes', ({ isDisabled }) => isDisabled)) {
-        const index = indexOf(partsOf(head.name), columns);
+        const index = indexOf(head.parts, columns);
         if (!head.isPrimary) table.indexes.push(index);
         else table.primaryKey = { name: index.name, columns: index.columns.map(({ name }) => name), sql: index.sql };
       }

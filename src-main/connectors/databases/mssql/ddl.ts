@@ -1,6 +1,7 @@
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column, Index } from '../../../../src-shared/schema.ts';
 import { shortened } from '../../../../src-shared/wording.ts';
+import { joinClauses } from '../../kit/sql/clauses.ts';
 import { singleQuoted } from '../../kit/sql/dialect.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { indexParts } from '../../kit/sql/keys.ts';
@@ -58,13 +59,11 @@ function columnSql(column: Column): string {
     return `${quoted(name)} AS (${fragment(formula, syntax)})${persisted && `${persisted}${nullable ? '' : ' NOT NULL'}`}`;
   }
   const fallback = defaultSql(column);
-  return [
+  return joinClauses(
     `${quoted(name)} ${checkedType(native)}${collateSql(column)}`,
     counter ? `IDENTITY(${shaped(seed, /^-?\d+$/)}, ${counter.step ?? 1})` : fallback && `DEFAULT ${fallback}`,
     nullable ? 'NULL' : 'NOT NULL',
-  ]
-    .filter(Boolean)
-    .join(' ');
+  );
 }
 
 /** A column that is defined anew without its mask would show its values. */
@@ -93,9 +92,7 @@ export function countedInsertSql(table: string, insert: string): string {
 function createIndexSql(table: string, _: string, index: Index): string {
   const sql = index.sql === undefined ? `(${indexParts(dialect, index)})` : checkedIndex(index.sql);
   const [, kind, rest] = /^([A-Z ]*?) ?(\(.*)?$/s.exec(sql) ?? [];
-  return ['CREATE', index.unique && 'UNIQUE', kind, `INDEX ${quoted(index.name)} ON ${table}`, rest]
-    .filter(Boolean)
-    .join(' ');
+  return joinClauses('CREATE', index.unique && 'UNIQUE', kind, `INDEX ${quoted(index.name)} ON ${table}`, rest);
 }
 
 /** `path` is a schema and an object, or a schema, a table and an index. */

@@ -1,4 +1,4 @@
-import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
+import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Table } from '../../../../src-shared/schema.ts';
 import type { Capabilities, Destination } from '../../../engine/destination.ts';
 import type { Dialect } from '../../kit/sql/dialect.ts';
@@ -6,6 +6,7 @@ import type { Sessions } from '../../kit/sql/sessions.ts';
 import { StandardDestination } from '../../kit/sql/standard-destination.ts';
 import { STREAMS } from '../../kit/sql/staging.ts';
 import { type Database, type Locking, type SqlVendor, type VendorCatalog, countOf } from '../../kit/sql/vendor.ts';
+import { unlessKind } from '../../kit/unless-kind.ts';
 import { HOLDERS, RUN_LOCK } from './catalog-queries.ts';
 import { Catalog } from './catalog.ts';
 import { compilerIn, renamingIn } from './ddl.ts';
@@ -133,10 +134,7 @@ async function factsOfMissing(settings: Settings, sessions: Sessions<MsSession>)
 
 export async function openDestination(settings: Settings, signal: AbortSignal): Promise<Destination> {
   const sessions = openSessions(settings, signal);
-  const control = await sessions.open().catch((error: unknown) => {
-    if (isKind(error, 'not-found')) return undefined;
-    throw error;
-  });
+  const control = await unlessKind(sessions.open(), 'not-found');
   const facts = control?.facts ?? (await factsOfMissing(settings, sessions));
   const schema = facts.schema ?? DEFAULT_SCHEMA;
   const [dialect, database] = [dialectIn(schema), new SqlServerDatabase(settings, sessions, control?.fingerprint)];

@@ -4,7 +4,7 @@ import { type Column, type Table, tableKey } from '../../../../src-shared/schema
 import type { ColumnFacts } from '../../../engine/destination.ts';
 import { nameSpaces } from '../../../engine/names.ts';
 import { nameSequence } from '../../kit/sql/dialect.ts';
-import { fitTables } from '../../kit/sql/fit.ts';
+import { fitTables, type Limits } from '../../kit/sql/fit.ts';
 import { indexParts } from '../../kit/sql/keys.ts';
 import { columnNamed } from '../../kit/sql/reading.ts';
 import { checkedIndex } from './ddl.ts';
@@ -67,26 +67,24 @@ function nameConstraints(tables: Table[]): void {
   }
 }
 
+const canCount = ({ type, nullable, counter }: Column): boolean =>
+  counter !== undefined && !nullable && (type.kind === 'integer' || (type.kind === 'decimal' && !type.scale));
+
+const limits: Limits = {
+  label: 'SQL Server',
+  typeFor,
+  onDelete: ['CASCADE', 'SET NULL', 'SET DEFAULT'],
+  onUpdate: ['CASCADE', 'SET NULL', 'SET DEFAULT'],
+  partialIndexes: true,
+  characterBytes: 4,
+  keyBytes: KEY_BYTES,
+  // Long values move out of the row by themselves.
+  rowBytes: Infinity,
+  counts: (column, { columns }) => column === columns.find(canCount),
+};
+
 export function fit(tables: Table[], facts: ColumnFacts): Note[] {
-  const actions = ['CASCADE', 'SET NULL', 'SET DEFAULT'] as const;
-  const canCount = ({ type, nullable, counter }: Column): boolean =>
-    counter !== undefined && !nullable && (type.kind === 'integer' || (type.kind === 'decimal' && !type.scale));
-  const notes = fitTables(
-    tables,
-    {
-      label: 'SQL Server',
-      typeFor,
-      onDelete: [...actions],
-      onUpdate: [...actions],
-      partialIndexes: true,
-      // Long values move out of the row by themselves.
-      characterBytes: 4,
-      keyBytes: KEY_BYTES,
-      rowBytes: Infinity,
-      counts: (column, { columns }) => column === columns.find(canCount),
-    },
-    facts,
-  );
+  const notes = fitTables(tables, limits, facts);
   matchLengths(tables, facts);
   for (const table of tables) fitKeys(table, facts);
   nameConstraints(tables);

@@ -3,6 +3,7 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
 import { shown } from '../../../../src-shared/wording.ts';
 import type { Batch } from '../../../engine/source.ts';
+import { roundsOf, sendInTurn } from '../../kit/sql/rounds.ts';
 import { type Carrier, carrierOf, declareColumns, encodeBatch } from './bulk.ts';
 import { checkedType, collateSql, countedInsertSql } from './ddl.ts';
 import { BINARY_COLLATION, quoted } from './dialect.ts';
@@ -73,7 +74,7 @@ export async function loadRows(
 ): Promise<number> {
   const carriers = columns.map(carrierOf);
   const { create, checks, insert } = loadSql(table, columns);
-  const send = async (encoded: Buffer[]): Promise<void> => {
+  const send = async (encoded: Buffer[]): Promise<number> => {
     await session.run(create);
     await session.bulk(HOLDING, (load) => {
       declareColumns(load, carriers);
@@ -85,20 +86,10 @@ export async function loadRows(
       if (row)
         throw new DataPortalError('value', `The ${native} column "${name}" would change ${shown(String(row[0]))}.`);
     }
-    rows += await session.send(insert);
+    const rows = await session.send(insert);
     await session.run(`DROP TABLE ${HOLDING}`);
+    return rows;
   };
-
-  // The next round is read and encoded while the server works on this one.
-  let [rows, bytes, round, sending] = [0, 0, [] as Buffer[], Promise.resolve()];
-  for await (const batch of batches) {
-    round.push(encodeBatch(batch, carriers));
-    if ((bytes += round.at(-1)?.length ?? 0) < ROUND_BYTES) continue;
-    await sending;
-    [sending, round, bytes] = [send(round), [], 0];
-    sending.catch(() => undefined);
-  }
-  await sending;
-  if (bytes > 0) await send(round);
-  return rows;
+  const rounds = roundsOf(batches, ROUND_BYTES, (batch) => encodeBatch(batch, carriers));
+  return sendInTurn(rounds, send);
 }

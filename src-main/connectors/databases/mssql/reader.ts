@@ -3,7 +3,8 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
 import { BATCH_BYTES, NULL_FIELD, batchOf, encodeField } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { shortestFloat32 } from '../../../engine/values/numbers.ts';
+import { nativeSpeller, type Speller } from '../../kit/sql/spellers.ts';
+import type { ByKind } from '../../kit/sql/type-table.ts';
 import { quoted } from './dialect.ts';
 import { SHORT_BYTES, baseName, declaredLength } from './types.ts';
 
@@ -25,29 +26,21 @@ function variantSql(column: string): string {
 function selected({ name, type, native }: Column, keepsOffsets: boolean): string {
   const [column, base] = [quoted(name), baseName(native)];
   if (base === 'sql_variant') return variantSql(column);
-  switch (type.kind) {
-    case 'decimal':
-      return `CAST(${base.endsWith('money') ? `CAST(${column} AS decimal(19,4))` : column} AS nvarchar(42))`;
-    case 'date':
-      return `CONVERT(nvarchar(10), ${column}, 23)`;
-    case 'time':
-      return `CAST(${column} AS nvarchar(16))`;
-    case 'timestamp':
-      return `CONVERT(nvarchar(27), ${column}, 121)`;
-    case 'instant':
-      if (keepsOffsets) return `CAST(${column} AS nvarchar(34))`;
-      return `CONVERT(nvarchar(27), CAST(SWITCHOFFSET(${column}, '+00:00') AS datetime2), 121) + N'+00'`;
-    case 'binary':
-      return base.endsWith('binary') ? column : `CAST(${column} AS varbinary(max))`;
-    case 'text':
-    case 'json': {
-      // The server knows its code pages better than the driver does.
-      const length = declaredLength(native) ?? Infinity;
-      return `CAST(${column} AS nvarchar(${length * 2 <= SHORT_BYTES ? length : 'max'}))`;
-    }
-    default:
-      return column;
-  }
+  const length = declaredLength(native) ?? Infinity;
+  // The server knows its code pages better than the driver does.
+  const text = `CAST(${column} AS nvarchar(${length * 2 <= SHORT_BYTES ? length : 'max'}))`;
+  const utc = `CONVERT(nvarchar(27), CAST(SWITCHOFFSET(${column}, '+00:00') AS datetime2), 121) + N'+00'`;
+  const selections: ByKind<string> = {
+    decimal: `CAST(${base.endsWith('money') ? `CAST(${column} AS decimal(19,4))` : column} AS nvarchar(42))`,
+    date: `CONVERT(nvarchar(10), ${column}, 23)`,
+    time: `CAST(${column} AS nvarchar(16))`,
+    timestamp: `CONVERT(nvarchar(27), ${column}, 121)`,
+    instant: keepsOffsets ? `CAST(${column} AS nvarchar(34))` : utc,
+    binary: base.endsWith('binary') ? column : `CAST(${column} AS varbinary(max))`,
+    text,
+    json: text,
+  };
+  return selections[type.kind] ?? column;
 }
 
 /** `keepsOffsets` spells instants with their own offsets, for a destination that stores them. */
@@ -58,37 +51,22 @@ export function selectList(columns: Column[], keepsOffsets = false): string {
 /** Half a surrogate pair, which nvarchar takes and UTF-8 has no spelling for. */
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
-function speller({ name, type }: Column): (value: unknown) => string {
-  switch (type.kind) {
-    case 'boolean':
-      return (value) => (value ? 't' : 'f');
-    case 'float':
-      return (value) =>
-        Object.is(value, -0) ? '-0' : type.bytes === 4 ? shortestFloat32(String(value)) : String(value);
-    case 'binary':
-      return (value) => `\\\\x${(value as Buffer).toString('hex')}`;
-    case 'time':
-    case 'timestamp':
-    case 'instant':
-      // Other vendors may refuse more digits than the type has, even zeros.
-      return (value) => (value as string).replace(/(?:\.0+|(\.\d*[1-9])0*) ?(?=$|[+-])| (?=[+-])/, '$1');
-    case 'text':
-    case 'json':
-      return (value) => {
-        if (!LONE_SURROGATE.test(value as string)) return encodeField(value as string);
-        throw new DataPortalError(
-          'failed',
-          `A value of column "${name}" holds half of a Unicode character. Mend it, or leave the column out.`,
-        );
-      };
-    default:
-      return String;
-  }
+/** Other vendors may refuse more digits than the type has, even zeros. */
+const spellTime: Speller = (value) => (value as string).replace(/(?:\.0+|(\.\d*[1-9])0*) ?(?=$|[+-])| (?=[+-])/, '$1');
+
+function speller({ name, type }: Column): Speller {
+  if (['time', 'timestamp', 'instant'].includes(type.kind)) return spellTime;
+  if (type.kind !== 'text' && type.kind !== 'json') return nativeSpeller(type) ?? String;
+  return (value) => {
+    if (!LONE_SURROGATE.test(value as string)) return encodeField(value as string);
+    const message = `A value of column "${name}" holds half of a Unicode character. Mend it, or leave the column out.`;
+    throw new DataPortalError('failed', message);
+  };
 }
 
 /** Turns the driver's rows into batches. */
 export class Batcher {
-  private readonly spellers: ((value: unknown) => string)[];
+  private readonly spellers: Speller[];
   private lines: string[] = [];
   private size = 0;
 

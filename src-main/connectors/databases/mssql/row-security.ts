@@ -8,7 +8,8 @@ import { advised, remedy } from '../../../../src-shared/remedies.ts';
 import { type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
 import type { Dialect } from '../../kit/sql/dialect.ts';
-import { MAY_BE_FILTERED, ROW_COUNTS } from './catalog-queries.ts';
+import { inGroups } from '../../kit/sql/rounds.ts';
+import { MAY_BE_FILTERED } from './catalog-queries.ts';
 import type { Catalog } from './catalog.ts';
 
 const TABLES_PER_COUNT = 100;
@@ -23,15 +24,11 @@ export async function refuseFilteredTables(catalog: Catalog, dialect: Dialect, t
   const ids = new Set((await session.rows(MAY_BE_FILTERED)).flat());
   const suspects = tables.filter((table) => ids.has(catalog.find(table).id));
   if (suspects.length === 0) return;
-  const stored = async (): Promise<Map<number, number>> =>
-    new Map((await session.rows(ROW_COUNTS)) as [number, number][]);
-  const before = await stored();
-  const visible: unknown[] = [];
-  for (let at = 0; at < suspects.length; at += TABLES_PER_COUNT) {
-    const some = suspects.slice(at, at + TABLES_PER_COUNT).map((table) => dialect.table(table));
+  const before = await catalog.rowCounts();
+  const [visible, names] = [[] as unknown[], suspects.map((table) => dialect.table(table))];
+  for (const some of inGroups(names, TABLES_PER_COUNT))
     visible.push(...(await session.rows(visibleRowsSql(some))).flat());
-  }
-  const after = await stored();
+  const after = await catalog.rowCounts();
   const filtered = suspects.filter((table, at) => {
     const { id } = catalog.find(table);
     return Number(visible[at]) < Math.min(before.get(id) ?? 0, after.get(id) ?? 0);

@@ -7,6 +7,7 @@ import type { Column } from '../../../../src-shared/schema.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { Silence, connectError } from '../../kit/network.ts';
 import { unlessSilent } from '../../kit/silence.ts';
+import { selfStopping } from '../../kit/sql/self-stopping.ts';
 import { Sessions } from '../../kit/sql/sessions.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
 import { Refusal, RolledBack, type SqlSession, countOf } from '../../kit/sql/vendor.ts';
@@ -251,9 +252,5 @@ async function connectAwake(settings: Settings, signal: AbortSignal): Promise<Ms
 }
 
 export function openSessions(settings: Settings, signal: AbortSignal): Sessions<MsSession> {
-  return new Sessions(
-    () => connectAwake(settings, signal),
-    () => Promise.resolve(),
-    signal,
-  );
+  return selfStopping(() => connectAwake(settings, signal), signal);
 }

@@ -1,12 +1,13 @@
 import { type Table, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
-import type { BoundValue, Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
-import { type Relation, notCarried, resultTable } from '../../kit/sql/reading.ts';
+import type { Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
+import { notCarried, resultTable } from '../../kit/sql/reading.ts';
 import { withoutLocks } from '../../kit/sql/second-read.ts';
-import { Pool, type Sessions } from '../../kit/sql/sessions.ts';
-import { snapshotOf } from '../../kit/sql/snapshot.ts';
+import { Pool } from '../../kit/sql/sessions.ts';
+import { snapshotOf, type Reader } from '../../kit/sql/snapshot.ts';
+import { sourceOn } from '../../kit/sql/source.ts';
 import { isBookkeeping } from '../../kit/sql/staging.ts';
-import { LOCK_ADVICE } from '../../kit/sql/without-snapshot.ts';
-import { ROW_COUNTS, TABLE_STORAGE } from './catalog-queries.ts';
+import { LOCK_ADVICE, type WithoutSnapshot } from '../../kit/sql/without-snapshot.ts';
+import { TABLE_STORAGE } from './catalog-queries.ts';
 import { Catalog } from './catalog.ts';
 import { DEFAULT_SCHEMA, dialectIn } from './dialect.ts';
 import type { Settings } from './index.ts';
@@ -44,125 +45,104 @@ const IN_MEMORY: Gap = {
   remedies: ['choose only tables on disk'],
 };
 
-class MsSource implements Source {
-  readonly dialect = 'mssql';
-  readonly runsSql = true;
-  readonly fingerprint: string;
-  /** The WITH clauses of queries. */
-  private readonly prefixes = new Map<Table, string>();
-
-  constructor(
-    private readonly settings: Settings,
-    private readonly sessions: Sessions<MsSession>,
-    private readonly session: MsSession,
-  ) {
-    this.fingerprint = session.fingerprint;
-  }
-
-  async list(): Promise<Listing> {
-    const catalog = await Catalog.read(this.session, DEFAULT_SCHEMA);
-    const estimates = await this.estimates();
-    // Metadata can be hidden from any user but dbo, which is also the name of a sysadmin in every database.
-    const [[user] = []] = await this.session.rows('SELECT USER_NAME()');
-    const objects = catalog.objects.filter(({ name }) => !isBookkeeping(name));
-    return {
-      tables: objects
-        .filter(({ type }) => type === 'U' || type === 'V')
-        .map((row) => ({
-          ...catalog.ref(row),
-          kind: row.type === 'U' ? 'table' : 'view',
-          estimatedRows: estimates.get(row.id),
-        })),
-      defaultSchema: DEFAULT_SCHEMA,
-      complete: user === 'dbo',
-      notes: notCarried(
-        objects.flatMap((row) => {
-          const kind = looseKinds[row.type];
-          return kind ? { kind, name: tableLabel(catalog.ref(row)) } : [];
-        }),
-      ),
-    };
-  }
-
-  /** Connections cannot share a snapshot, so the reads take turns on one. */
-  async snapshot(request: SnapshotRequest): Promise<Snapshot> {
-    const { session } = this;
-    for (const { sql } of request.queries ?? []) refuseForeign(sql);
-    for (const { filter = '' } of request.tables) refuseForeign(filter);
-    if (!request.peek && request.tables.length > 0)
-      await refuseFilteredTables(await Catalog.read(session, DEFAULT_SCHEMA), dialect, request.tables);
-    const gap = await this.begin(request);
-    const catalog = await Catalog.read(session, DEFAULT_SCHEMA);
-    const { tables, notes } = await catalog.describe(request.tables, 'source');
-    const estimates = await this.estimates();
-    for (const table of tables) table.estimatedRows = estimates.get(catalog.find(table).id);
-
-    const keepsOffsets = request.dialect === this.dialect;
-    const turns = new Pool(1, () => Promise.resolve(session), [session]);
-    const snapshot = await snapshotOf(
-      {
-        dialect,
-        streams: 1,
-        placeholder,
-        describeQuery: (name, sql, values) => this.describeQuery(name, sql, values),
-        read: (table, columns, rest, values, limit) => {
-          catalog.checkReadable(table, columns);
-          const select = `SELECT ${limit === undefined ? '' : `TOP (${limit}) `}${selectList(columns, keepsOffsets)}`;
-          const sql = `${this.prefixes.get(table) ?? ''}${select} ${rest}`;
-          return turns.stream(() => session.stream(columns, sql, parametersOf(values)));
-        },
-      },
-      request,
-      { tables, notes },
-    );
-    return gap ? withoutLocks(snapshot, this.settings.withoutSnapshot, gap.reason, gap.remedies) : snapshot;
-  }
-
-  close(): Promise<void> {
-    return this.sessions.stop();
-  }
-
-  private async estimates(): Promise<Map<number, number>> {
-    return new Map((await this.session.rows(ROW_COUNTS)) as [number, number][]);
-  }
-
-  /** Nothing says which tables a view or a query reads, so either may read a memory-optimized one. */
-  private async mayReadMemory({ tables, queries = [] }: SnapshotRequest): Promise<boolean> {
-    const all = await this.session.records<{ schema: string; name: string; isInMemory: boolean }>(TABLE_STORAGE);
-    const onDisk = new Set(all.filter(({ isInMemory }) => !isInMemory).map(tableKey));
-    const isOnDisk = tables.every(({ schema = DEFAULT_SCHEMA, name }) => onDisk.has(tableKey({ schema, name })));
-    return all.length > 0 && (queries.length > 0 || !isOnDisk);
-  }
-
-  /** Starts the transaction that all reads share, and says if it gives no consistent view. */
-  private async begin(request: SnapshotRequest): Promise<Gap | undefined> {
-    const [{ session }, { tables, peek }] = [this, request];
-    const { allowsSnapshot, readOnly } = session.facts;
-    const locks = this.settings.withoutSnapshot === 'lock';
-    if (!allowsSnapshot && (readOnly || !locks || peek)) return readOnly || locks ? undefined : NO_SNAPSHOT;
-    // They refuse a session at either of the two levels.
-    if (await this.mayReadMemory(request)) return readOnly ? undefined : IN_MEMORY;
-    await session.send(
-      `SET TRANSACTION ISOLATION LEVEL ${allowsSnapshot ? 'SNAPSHOT' : 'SERIALIZABLE'}; BEGIN TRANSACTION`,
-    );
-    // A snapshot dates from the first read of a table, and a lock from the statement that asks for it.
-    const hint = allowsSnapshot ? '' : ' WITH (TABLOCK, HOLDLOCK)';
-    for (const table of allowsSnapshot ? tables.slice(0, 1) : tables)
-      await session.send(`SELECT TOP (1) 1 FROM ${dialect.table(table)}${hint}`);
-    return undefined;
-  }
-
-  private async describeQuery(name: string, sql: string, values: BoundValue[]): Promise<Relation> {
-    const { prefix, from } = asSubquery(sql);
-    const described = await this.session.describe(`${prefix}SELECT TOP (0) * FROM ${from}`, parametersOf(values));
-    const columns = described.map((each) => ({ name: each.colName, nullable: true, ...columnType(resultType(each)) }));
-    const table = resultTable(name, columns);
-    this.prefixes.set(table, prefix);
-    return { table, from };
-  }
+async function list(session: MsSession): Promise<Listing> {
+  const catalog = await Catalog.read(session, DEFAULT_SCHEMA);
+  const estimates = await catalog.rowCounts();
+  // Metadata can be hidden from any user but dbo, which is also the name of a sysadmin in every database.
+  const [[user] = []] = await session.rows('SELECT USER_NAME()');
+  const objects = catalog.objects.filter(({ name }) => !isBookkeeping(name));
+  return {
+    tables: objects
+      .filter(({ type }) => type === 'U' || type === 'V')
+      .map((row) => ({
+        ...catalog.ref(row),
+        kind: row.type === 'U' ? 'table' : 'view',
+        estimatedRows: estimates.get(row.id),
+      })),
+    defaultSchema: DEFAULT_SCHEMA,
+    complete: user === 'dbo',
+    notes: notCarried(
+      objects.flatMap((row) => {
+        const kind = looseKinds[row.type];
+        return kind ? { kind, name: tableLabel(catalog.ref(row)) } : [];
+      }),
+    ),
+  };
 }
 
-export async function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
-  const sessions = openSessions(settings, signal);
-  return new MsSource(settings, sessions, await sessions.open());
+/** Connections cannot share a snapshot, so the reads take turns on one. */
+async function snapshot(session: MsSession, request: SnapshotRequest, choice?: WithoutSnapshot): Promise<Snapshot> {
+  for (const { sql } of request.queries ?? []) refuseForeign(sql);
+  for (const { filter = '' } of request.tables) refuseForeign(filter);
+  if (!request.peek && request.tables.length > 0)
+    await refuseFilteredTables(await Catalog.read(session, DEFAULT_SCHEMA), dialect, request.tables);
+  const gap = await begin(session, request, choice === 'lock');
+  const catalog = await Catalog.read(session, DEFAULT_SCHEMA);
+  const { tables, notes } = await catalog.describe(request.tables, 'source');
+  const estimates = await catalog.rowCounts();
+  for (const table of tables) table.estimatedRows = estimates.get(catalog.find(table).id);
+
+  const taken = await snapshotOf(readerOf(catalog, request.dialect === 'mssql'), request, { tables, notes });
+  return gap ? withoutLocks(taken, choice, gap.reason, gap.remedies) : taken;
+}
+
+/** Nothing says which tables a view or a query reads, so either may read a memory-optimized one. */
+async function mayReadMemory(session: MsSession, { tables, queries = [] }: SnapshotRequest): Promise<boolean> {
+  const all = await session.records<{ schema: string; name: string; isInMemory: boolean }>(TABLE_STORAGE);
+  const onDisk = new Set(all.filter(({ isInMemory }) => !isInMemory).map(tableKey));
+  const isOnDisk = tables.every(({ schema = DEFAULT_SCHEMA, name }) => onDisk.has(tableKey({ schema, name })));
+  return all.length > 0 && (queries.length > 0 || !isOnDisk);
+}
+
+/** Starts the transaction that all reads share, and says if it gives no consistent view. */
+async function begin(session: MsSession, request: SnapshotRequest, locks: boolean): Promise<Gap | undefined> {
+  const { tables, peek } = request;
+  const { allowsSnapshot, readOnly } = session.facts;
+  if (!allowsSnapshot && (readOnly || !locks || peek)) return readOnly || locks ? undefined : NO_SNAPSHOT;
+  // They refuse a session at either of the two levels.
+  if (await mayReadMemory(session, request)) return readOnly ? undefined : IN_MEMORY;
+  await session.send(
+    `SET TRANSACTION ISOLATION LEVEL ${allowsSnapshot ? 'SNAPSHOT' : 'SERIALIZABLE'}; BEGIN TRANSACTION`,
+  );
+  // A snapshot dates from the first read of a table, and a lock from the statement that asks for it.
+  const hint = allowsSnapshot ? '' : ' WITH (TABLOCK, HOLDLOCK)';
+  for (const table of allowsSnapshot ? tables.slice(0, 1) : tables)
+    await session.send(`SELECT TOP (1) 1 FROM ${dialect.table(table)}${hint}`);
+  return undefined;
+}
+
+function readerOf(catalog: Catalog, keepsOffsets: boolean): Reader {
+  const { session } = catalog;
+  const turns = new Pool(1, () => Promise.resolve(session), [session]);
+  /** The WITH clauses of queries. */
+  const prefixes = new Map<Table, string>();
+  return {
+    dialect,
+    streams: 1,
+    placeholder,
+    async describeQuery(name, sql, values) {
+      const { prefix, from } = asSubquery(sql);
+      const described = await session.describe(`${prefix}SELECT TOP (0) * FROM ${from}`, parametersOf(values));
+      const columns = described.map((each) => ({
+        name: each.colName,
+        nullable: true,
+        ...columnType(resultType(each)),
+      }));
+      const table = resultTable(name, columns);
+      prefixes.set(table, prefix);
+      return { table, from };
+    },
+    read(table, columns, rest, values, limit) {
+      catalog.checkReadable(table, columns);
+      const select = `SELECT ${limit === undefined ? '' : `TOP (${limit}) `}${selectList(columns, keepsOffsets)}`;
+      const sql = `${prefixes.get(table) ?? ''}${select} ${rest}`;
+      return turns.stream(() => session.stream(columns, sql, parametersOf(values)));
+    },
+  };
+}
+
+export function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
+  return sourceOn(openSessions(settings, signal), 'mssql', list, (session, request) =>
+    snapshot(session, request, settings.withoutSnapshot),
+  );
 }

@@ -2,6 +2,7 @@
 import type { LogicalType } from '../../../../src-shared/schema.ts';
 import type { TypeChoice } from '../../../engine/destination.ts';
 import { holds } from '../../../engine/values/types.ts';
+import { bytesRule, jsonRule, timeRule, typeChooser, type Meaning } from '../../kit/sql/type-table.ts';
 
 export const MOST_DIGITS = 38;
 const SECOND_DIGITS = 7;
@@ -30,8 +31,6 @@ const plainTypes: Record<string, LogicalType> = {
   ntext: { kind: 'text' },
   image: { kind: 'binary' },
 };
-
-type Meaning = (first?: number, second?: number) => LogicalType;
 
 const lengthOf = (size = 1): number | undefined => (Number.isNaN(size) ? undefined : size);
 const decimal: Meaning = (precision = 18, scale = 0) => ({ kind: 'decimal', precision, scale });
@@ -128,42 +127,23 @@ function text(length = Infinity, isPadded?: boolean): TypeChoice {
   return { native: `nvarchar(${length * 2})`, type: { kind: 'text', length, padded: isPadded } };
 }
 
-export function typeFor(type: LogicalType): TypeChoice {
-  const as = (native: string, remark?: string): TypeChoice => ({ native, type, remark });
-  switch (type.kind) {
-    case 'boolean':
-      return as('bit');
-    case 'integer': {
-      const name = Object.keys(integers).find((each) => holds(integers[each] ?? type, type));
-      return name ? as(name) : { native: 'decimal(20,0)', type: decimal(20, 0) };
-    }
-    case 'decimal': {
-      const { precision = Infinity, scale = 0 } = type;
-      return precision <= MOST_DIGITS ? as(`decimal(${precision || 1},${scale})`) : { ...LONG_TEXT, measure: true };
-    }
-    case 'float':
-      return as(type.bytes === 4 ? 'real' : 'float');
-    case 'text':
-      return text(type.length, type.padded);
-    case 'binary':
-      return type.length && type.length <= SHORT_BYTES
-        ? as(`varbinary(${type.length})`)
-        : { native: 'varbinary(max)', type: { kind: 'binary' } };
-    case 'time':
-    case 'timestamp':
-    case 'instant': {
-      const name = { time: 'time', timestamp: 'datetime2', instant: 'datetimeoffset' }[type.kind];
-      return type.precision <= SECOND_DIGITS ? as(`${name}(${type.precision})`) : { ...text(40), measure: true };
-    }
-    case 'duration':
-      return text(40);
-    case 'date':
-      return as('date');
-    case 'uuid':
-      return as('uniqueidentifier');
-    case 'json':
-      return as(LONG_TEXT.native, 'which keeps its text as it is');
-    case 'variant':
-      return LONG_TEXT;
-  }
-}
+export const typeFor = typeChooser({
+  boolean: 'bit',
+  integer(type) {
+    const name = Object.keys(integers).find((each) => holds(integers[each] ?? type, type));
+    return name ?? { native: 'decimal(20,0)', type: decimal(20, 0) };
+  },
+  decimal: ({ precision = Infinity, scale = 0 }) =>
+    precision <= MOST_DIGITS ? `decimal(${precision || 1},${scale})` : { ...LONG_TEXT, measure: true },
+  float: ({ bytes }) => (bytes === 4 ? 'real' : 'float'),
+  text: ({ length, padded }) => text(length, padded),
+  binary: bytesRule(SHORT_BYTES, (length) => `varbinary(${length})`, 'varbinary(max)'),
+  date: 'date',
+  time: timeRule(SECOND_DIGITS, text(40), (digits) => `time(${digits})`),
+  timestamp: timeRule(SECOND_DIGITS, text(40), (digits) => `datetime2(${digits})`),
+  instant: timeRule(SECOND_DIGITS, text(40), (digits) => `datetimeoffset(${digits})`),
+  duration: text(40),
+  uuid: 'uniqueidentifier',
+  json: jsonRule(LONG_TEXT.native),
+  variant: LONG_TEXT,
+});

@@ -1,7 +1,7 @@
 import type { Note } from '../../../../src-shared/report.ts';
 import type { ForeignKey, Table } from '../../../../src-shared/schema.ts';
 import { gather, listed, partOf } from '../../../engine/notes.ts';
-import { groupBy } from '../../kit/sql/group.ts';
+import { groupBy, groupsOf } from '../../kit/sql/group.ts';
 import { bareTable, notCarried } from '../../kit/sql/reading.ts';
 import { type ColumnRow, type IndexRow, columnFrom, indexFrom } from './catalog-rows.ts';
 import { expressionOf } from './defaults.ts';
@@ -27,6 +27,11 @@ export interface TableRow {
 export interface TableKey extends ForeignKey {
   table: string;
 }
+
+/** One column of a foreign key. `schema` is that of the end which lies in another database. */
+export type KeyColumnRow = Record<'table' | 'name' | 'column' | 'parent' | 'parentColumn', string> & {
+  schema: string | null;
+};
 
 export function listTables(session: MySession): Promise<TableRow[]> {
   return session.rows<TableRow>(`
@@ -54,14 +59,7 @@ export async function listForeignKeys(
   session: MySession,
   isWanted: (table: string) => boolean = () => true,
 ): Promise<TableKey[]> {
-  const parts = await session.rows<{
-    table: string;
-    name: string;
-    column: string;
-    parent: string;
-    parentColumn: string;
-    schema: string | null;
-  }>(`
+  const parts = await session.rows<KeyColumnRow>(`
     SELECT table_name AS \`table\`, constraint_name AS name, column_name AS \`column\`, referenced_table_name AS parent,
       referenced_column_name AS parentColumn, nullif(referenced_table_schema, database()) AS \`schema\`
     FROM information_schema.key_column_usage WHERE table_schema = database() AND referenced_table_name IS NOT NULL ORDER BY ordinal_position`);
@@ -71,13 +69,13 @@ export async function listForeignKeys(
     FROM information_schema.referential_constraints WHERE constraint_schema = database()`);
   // From MariaDB 12.1 on, two tables can each have a key of one name.
   const keyOf = ({ table, name }: { table: string; name: string }): string => `${table}\0${name}`;
-  const [partsOf, rulesOf] = [groupBy(parts, keyOf), groupBy(rules, keyOf)];
-  const heads = parts.filter((part) => partsOf(keyOf(part))[0] === part && isWanted(part.table));
+  const rulesOf = groupBy(rules, keyOf);
+  const wanted = groupsOf(parts, keyOf).filter(([{ table }]) => isWanted(table));
   const definitions = new Map<string, string>();
   const keys: TableKey[] = [];
-  for (const head of heads.sort((a, b) => a.name.localeCompare(b.name, 'en'))) {
-    const { table, name, schema, parent } = head;
-    const [[rule], own] = [rulesOf(keyOf(head)), partsOf(keyOf(head))];
+  for (const own of wanted.sort(([a], [b]) => a.name.localeCompare(b.name, 'en'))) {
+    const { table, name, schema, parent } = own[0];
+    const [rule] = rulesOf(keyOf(own[0]));
     // MariaDB lists no rules for a login that may only SELECT.
     if (!rule && !definitions.has(table)) definitions.set(table, await definitionOf(session, table));
     keys.push({
@@ -184,13 +182,8 @@ export async function describeTables(
     const parts = indexesOf(row.name).filter(
       ({ column }) => column === null || keyed.some(({ name }) => name === column),
     );
-    for (const name of new Set(parts.map((part) => part.name))) {
-      const index = indexFrom(
-        parts.filter((part) => part.name === name),
-        table,
-        server,
-      );
-      if (name === 'PRIMARY')
+    for (const index of groupsOf(parts, ({ name }) => name).map((own) => indexFrom(own, table, server))) {
+      if (index.name === 'PRIMARY')
         table.primaryKey = { columns: index.columns.map((column) => column.name), sql: index.sql };
       else table.indexes.push(index);
     }
@@ -220,25 +213,14 @@ export async function describeTables(
     ...remarksOn(row, columnsOf(row.name), indexesOf(row.name), isExact),
     ...notCarried(givesTriggers ? [] : triggersOf(row.name), { name: row.name }),
   ]);
-  if (isExact)
-    notes.push(
-      ...(await addVerbatim(
-        session,
-        server,
-        tables.filter((_, at) => isTable(rows[at] as TableRow)),
-      )),
-    );
+  const stored = tables.filter((_, at) => isTable(rows[at] as TableRow));
+  if (isExact) notes.push(...(await addVerbatim(session, server, stored)));
   for (const table of tables) {
     await placeGroupedCounter(session, table);
-    const expressions = columnsOf(table.name).filter(({ extra }) => extra.includes('DEFAULT_GENERATED'));
-    notes.push(
-      ...(await recoverLossy(
-        session,
-        server,
-        table,
-        expressions.map(({ name }) => name),
-      )),
+    const expressions = columnsOf(table.name).flatMap(({ name, extra }) =>
+      extra.includes('DEFAULT_GENERATED') ? name : [],
     );
+    notes.push(...(await recoverLossy(session, server, table, expressions)));
   }
   return { tables, notes: gather(notes) };
 }

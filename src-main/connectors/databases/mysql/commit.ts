@@ -16,6 +16,7 @@ import {
 import type { SwapPlan } from '../../kit/sql/lifecycle/swap-plan.ts';
 import type { LiveTrigger, Load } from '../../kit/sql/triggers.ts';
 import type { Preparation, Step } from '../../kit/sql/vendor.ts';
+import { unlessKind } from '../../kit/unless-kind.ts';
 import { listForeignKeys, listNames } from './catalog.ts';
 import { carryDependents, carryOptions, checkLinksToMerged, findOutsideKeys, linkToLiveTables } from './dependents.ts';
 import { dialect, quoted } from './dialect.ts';
@@ -138,9 +139,8 @@ class MergeSteps implements JournalledSteps<StagedTable> {
   /** Fails if a table is in use. A login without the privilege to lock cannot tell. */
   private async probe(tables: TableRef[]): Promise<void> {
     if (tables.length === 0) return;
-    await this.swap.session
-      .run(`LOCK TABLES ${tables.map(({ name }) => `${quoted(name)} WRITE`).join(', ')}`, 'UNLOCK TABLES')
-      .catch((error: unknown) => (isKind(error, 'privilege') ? undefined : Promise.reject(error as Error)));
+    const lock = `LOCK TABLES ${tables.map(({ name }) => `${quoted(name)} WRITE`).join(', ')}`;
+    await unlessKind(this.swap.session.run(lock, 'UNLOCK TABLES'), 'privilege');
   }
 }
 

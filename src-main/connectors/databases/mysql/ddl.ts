@@ -1,5 +1,6 @@
 import { type Column, type Index, type Table, verbatimSql } from '../../../../src-shared/schema.ts';
 import { NameSpace } from '../../../engine/names.ts';
+import { joinClauses } from '../../kit/sql/clauses.ts';
 import { nameSequence } from '../../kit/sql/dialect.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { indexParts } from '../../kit/sql/keys.ts';
@@ -34,7 +35,7 @@ function defaultSql({ default: value, defaultSql: sql, type, native }: Column): 
 }
 
 /** `attributes` are those of a column's `verbatim`, such as INVISIBLE. */
-function definitionSql(column: Column, attributes = ''): string {
+export function columnSql(column: Column, attributes = ''): string {
   const { name, native, collationSql, generatedSql, onUpdateSql, nullable, counter, comment } = column;
   // A default that draws on a sequence is set in the swap, which brings the sequence.
   const fallback = counter || sequencesOf(column).length > 0 ? undefined : defaultSql(column);
@@ -44,7 +45,7 @@ function definitionSql(column: Column, attributes = ''): string {
     onUpdateSql && `ON UPDATE ${checked(onUpdateSql)}`,
     counter && 'AUTO_INCREMENT',
   ];
-  return [
+  return joinClauses(
     `${quoted(name)} ${checked(native)}`,
     /COMPRESSED( = \w+)?/.exec(attributes)?.[0],
     collationSql && `COLLATE ${quoted(collationSql)}`,
@@ -53,13 +54,7 @@ function definitionSql(column: Column, attributes = ''): string {
       : [`GENERATED ALWAYS AS ${checked(generatedSql)}`, !nullable && 'NOT NULL']),
     ...(attributes.match(/INVISIBLE|WITHOUT SYSTEM VERSIONING/g) ?? []),
     comment && `COMMENT ${commentSql(comment, 1024)}`,
-  ]
-    .filter(Boolean)
-    .join(' ');
-}
-
-export function columnSql(column: Column): string {
-  return definitionSql(column);
+  );
 }
 
 export function indexSql(index: Index, table: Table, { isMariaDb }: Server): string {
@@ -144,7 +139,7 @@ export function createTableSql(
     ...columns.map((column) => {
       const plain = column.collationSql === optionsSql ? { ...column, collationSql: undefined } : column;
       const check = ownCheck(column);
-      return `${definitionSql(plain, verbatimSql(table, 'column', column.name))}${check ? ` CHECK (${checked(check.sql)})` : ''}`;
+      return `${columnSql(plain, verbatimSql(table, 'column', column.name))}${check ? ` CHECK (${checked(check.sql)})` : ''}`;
     }),
     ...periods.map(({ sql }) => checked(sql)),
     key ? checked(key) : server.wantsKeys && hiddenKeySql(table),
@@ -168,5 +163,5 @@ export function createTableSql(
     comment && `COMMENT = ${commentSql(comment, 2048)}`,
     checked(verbatimSql(table, 'partitions') ?? ''),
   ];
-  return `CREATE TABLE ${quoted(as)} (${parts.filter(Boolean).join(', ')}) ${options.filter(Boolean).join(' ')}`;
+  return `CREATE TABLE ${quoted(as)} (${parts.filter(Boolean).join(', ')}) ${joinClauses(...options)}`;
 }

@@ -1,16 +1,17 @@
 /** SHOW CREATE TABLE has what information_schema hides from a login that may only read. */
-import { isKind } from '../../../../src-shared/errors.ts';
 import type { ForeignKey, Table } from '../../../../src-shared/schema.ts';
 import { type Token, parenthesised, splitAtCommas, textOf, tokenize, unquoted } from '../../kit/sql/lexer.ts';
+import { unlessKind } from '../../kit/unless-kind.ts';
 import { quoted, syntax } from './dialect.ts';
 import type { MySession } from './session.ts';
 
 /** Empty for a login that has privileges only on some columns. */
 export async function definitionOf(session: MySession, table: string): Promise<string> {
-  const [row] = await session
-    .rows<Record<string, string>>(`SHOW CREATE TABLE ${quoted(table)}`)
-    .catch((error: unknown) => (isKind(error, 'privilege') ? [] : Promise.reject(error as Error)));
-  return row?.['Create Table'] ?? '';
+  const rows = await unlessKind(
+    session.rows<Record<string, string>>(`SHOW CREATE TABLE ${quoted(table)}`),
+    'privilege',
+  );
+  return rows?.[0]?.['Create Table'] ?? '';
 }
 
 /** The table's columns and constraints, each with its name and its unquoted words. */

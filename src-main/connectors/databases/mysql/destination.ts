@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { DataPortalError, isKind, toFailure } from '../../../../src-shared/errors.ts';
+import { DataPortalError, toFailure } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import type { Column, Table, TableRef } from '../../../../src-shared/schema.ts';
 import type { Capabilities, Changes, Chunks, Destination, StageRequest } from '../../../engine/destination.ts';
@@ -9,13 +9,15 @@ import { withoutRefused } from '../../../engine/objects/refused.ts';
 import type { Batch } from '../../../engine/source.ts';
 import type { EditWatcher } from '../../../engine/sync/edits.ts';
 import type { ServerSettings } from '../../kit/server-fields.ts';
+import { rowsFor } from '../../kit/sql/catalog.ts';
 import type { SqlRunner, TextTable } from '../../kit/sql/lifecycle/contracts.ts';
 import { type Names, SqlDestination, type StagedKey } from '../../kit/sql/lifecycle/destination.ts';
 import type { SwapContext } from '../../kit/sql/lifecycle/executors.ts';
 import { LedgerStore, wholeTextTable } from '../../kit/sql/lifecycle/ledger-store.ts';
-import { countEach, missingTable } from '../../kit/sql/reading.ts';
+import { countEach } from '../../kit/sql/reading.ts';
 import { Pool, type Sessions } from '../../kit/sql/sessions.ts';
 import { STREAMS } from '../../kit/sql/staging.ts';
+import { unlessKind } from '../../kit/unless-kind.ts';
 import { aliasOf, impliedParts, vetReplacements } from './additions.ts';
 import { capabilitiesOf } from './capabilities.ts';
 import { type TableRow, describeTables, hasTransactions, isTable, listForeignKeys, listTables } from './catalog.ts';
@@ -32,7 +34,7 @@ import { unseenKeyNote } from './outside-keys.ts';
 import { type Server, readServer } from './server.ts';
 import { MySession, errorNumber, openSessions } from './session.ts';
 import { shelfOf } from './shelf.ts';
-import { readRows } from './source.ts';
+import { readPooled, readRows } from './source.ts';
 import { StagedTable, type Workers } from './staged.ts';
 
 const DATABASE_EXISTS = 1007;
@@ -68,8 +70,7 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
     open: async () =>
       (await import('./translation/index.ts')).writerOf(
         this.server,
-        (columns, rest, select) =>
-          this.workers.pool.stream((session) => readRows(this.sessions, session, columns, rest, undefined, select)),
+        (columns, rest, select) => readPooled(this.workers, columns, rest, undefined, select),
         (table) => this.stagedRows(table),
       ),
   };
@@ -77,6 +78,7 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
   readonly objects: DestinationObjects;
   fingerprint: string | undefined;
   protected readonly sqlDialect = dialect;
+  protected override readonly holders = holders;
   private readonly workers: Workers;
   /** Adding a key locks two tables, so two at once could deadlock. */
   private readonly oneAtATime = pLimit(1);
@@ -110,19 +112,13 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
 
   /** Uses the database, and says whether it exists. */
   async enter(): Promise<boolean> {
-    this.fingerprint = await this.session.run(`USE ${quoted(this.database)}`).then(
-      () => this.server.fingerprint,
-      (error: unknown) => (isKind(error, 'not-found') ? undefined : Promise.reject(error as Error)),
-    );
+    const entering = this.session.run(`USE ${quoted(this.database)}`).then(() => this.server.fingerprint);
+    this.fingerprint = await unlessKind(entering, 'not-found');
     return this.fingerprint !== undefined;
   }
 
   async describe(tables: TableRef[]): Promise<Table[]> {
-    const rows = tables.map((table) => {
-      const row = this.tables.get(table.name);
-      if (!row) throw missingTable(table);
-      return row;
-    });
+    const rows = rowsFor(tables, ({ name }) => this.tables.get(name));
     const { tables: found } = await describeTables(this.session, this.server, rows);
     for (const table of found) {
       if (!hasTransactions(this.tables.get(table.name)?.engine)) table.lacksTransactions = true;
@@ -182,7 +178,7 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
   }
 
   protected read(columns: Column[], rest: string): AsyncIterable<Batch> {
-    return this.workers.pool.stream((session) => readRows(this.sessions, session, columns, rest));
+    return readPooled(this.workers, columns, rest);
   }
 
   protected createDatabase(): Promise<boolean> {
@@ -196,10 +192,6 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
   protected async takeLock(): Promise<boolean> {
     const isLocked = await this.lock(this.session, 0);
     return (await this.enter()) && isLocked;
-  }
-
-  protected override holders(session: MySession): Promise<string[]> {
-    return holders(session);
   }
 
   protected override provide(requests: StageRequest[]): Promise<void> {
@@ -287,31 +279,25 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
   /** The lock is the server's, so its name says which database it is for. */
   private async lock(session: MySession, seconds: number): Promise<boolean> {
     const name = textLiteral(`dataportal ${this.server.fingerprint.slice(0, 40)}`);
-    const [row] = await session.rows<{ locked: unknown }>(`SELECT GET_LOCK(${name}, ${seconds}) AS locked`);
-    return Number(row?.locked) === 1;
+    return Number(await session.value(`SELECT GET_LOCK(${name}, ${seconds})`)) === 1;
   }
 }
 
 export async function openDestination(settings: ServerSettings, signal: AbortSignal): Promise<Destination> {
-  const connect = (database?: string): Promise<MySession> => MySession.connect(settings, database, true);
+  const { database } = settings;
+  const connect = (into?: string): Promise<MySession> => MySession.connect(settings, into, true);
   const sessions = openSessions(connect, signal);
   try {
     const control = await sessions.open();
-    const server = await readServer(control, settings.database);
+    const server = await readServer(control, database);
     if (!server.isMariaDb) await trySettings(control, LOOSE_KEYS);
     // MariaDB 10.10 and later list their newer collations under their full names only here.
     const collations = await control.rows<Record<string, string>>(
       'SELECT * FROM information_schema.collation_character_set_applicability',
     );
     const known = new Set(collations.map((row) => row.FULL_COLLATION_NAME ?? row.COLLATION_NAME ?? ''));
-    const destination = new MyDestination(
-      settings.database,
-      () => connect(settings.database),
-      sessions,
-      control,
-      server,
-      capabilitiesOf(server, known),
-    );
+    const capabilities = capabilitiesOf(server, known);
+    const destination = new MyDestination(database, () => connect(database), sessions, control, server, capabilities);
     await destination.enter();
     return destination;
   } catch (error) {

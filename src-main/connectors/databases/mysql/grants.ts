@@ -1,8 +1,9 @@
 /** information_schema leaves out whatever a login lacks the privilege for, so an absence there may mean nothing. */
-import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
+import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../../src-shared/remedies.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
 import type { Changes } from '../../../engine/destination.ts';
+import { unlessKind } from '../../kit/unless-kind.ts';
 import { type TableRow, isTable } from './catalog.ts';
 import { definitionOf } from './definition.ts';
 import { quoted } from './dialect.ts';
@@ -42,16 +43,14 @@ export function parseGrants(lines: string[], database: string): Holds {
 
 export async function grantLines(session: MySession): Promise<string[]> {
   // A server that runs without its grant tables refuses the question, and allows everything.
-  const rows = await session.arrays('SHOW GRANTS').catch((error: unknown) => {
+  return session.texts('SHOW GRANTS').catch((error: unknown) => {
     if (session.closed || !String(error).includes('skip-grant-tables')) throw error;
-    return [['GRANT ALL PRIVILEGES ON *.* ']];
+    return ['GRANT ALL PRIVILEGES ON *.* '];
   });
-  return rows.flat().map(String);
 }
 
 export async function readGrants(session: MySession): Promise<Holds> {
-  const [[database] = []] = await session.arrays('SELECT database()');
-  return parseGrants(await grantLines(session), String(database));
+  return parseGrants(await grantLines(session), String(await session.value('SELECT database()')));
 }
 
 /** Whether the login may make any account an object's definer, and so can act as any. */
@@ -72,10 +71,7 @@ export function isConfinedTo(lines: string[], database: string): boolean {
 
 async function isShownWhole(session: MySession, row: TableRow): Promise<boolean> {
   if (isTable(row)) return (await definitionOf(session, row.name)) !== '';
-  return session.run(`SELECT * FROM ${quoted(row.name)} LIMIT 0`).then(
-    () => true,
-    (error: unknown) => (isKind(error, 'privilege') ? false : Promise.reject(error as Error)),
-  );
+  return (await unlessKind(session.rows(`SELECT * FROM ${quoted(row.name)} LIMIT 0`), 'privilege')) !== undefined;
 }
 
 /** A login with privileges on columns alone is shown neither a table's other columns nor its foreign keys. */

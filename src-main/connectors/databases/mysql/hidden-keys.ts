@@ -8,6 +8,7 @@ import { keysOf } from '../../kit/sql/ddl.ts';
 import { orphansSql } from '../../kit/sql/keys.ts';
 import { mergeParts } from '../../kit/sql/merging.ts';
 import { whereSql } from '../../kit/sql/reading.ts';
+import { inGroups } from '../../kit/sql/rounds.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { ifVisible } from '../../kit/sql/vendor.ts';
 import { dialect, quoted } from './dialect.ts';
@@ -56,18 +57,15 @@ async function losesKeyValues(session: MySession, { live, staged }: Overwritten)
   for (const key of keysOf(live).filter(({ unique, columns }) => unique && columns.length > 0)) {
     const columns = key.columns.map(({ name }) => name);
     if (!columns.every((name) => staged.request.table.columns.some((column) => column.name === name))) continue;
-    const [[count] = []] = await session.arrays(
-      orphansSql(dialect, { columns, parentColumns: columns }, rows, arriving),
-    );
-    if (Number(count) > 0) return true;
+    const lost = orphansSql(dialect, { columns, parentColumns: columns }, rows, arriving);
+    if (Number(await session.value(lost)) > 0) return true;
   }
   return false;
 }
 
 async function probedParents(session: MySession, tables: Overwritten[]): Promise<Overwritten[]> {
   const parents: Overwritten[] = [];
-  for (let at = 0; at < tables.length; at += TABLES_PER_PROBE) {
-    const some = tables.slice(at, at + TABLES_PER_PROBE);
+  for (const some of inGroups(tables, TABLES_PER_PROBE)) {
     const [, [found] = []] = await session.results<{ places: string | null }[]>([
       probeSql(some),
       'SELECT CAST(@referred AS char) AS places',

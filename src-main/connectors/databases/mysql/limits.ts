@@ -13,6 +13,12 @@ function unless(isFit: (value: string) => boolean, cause: string): Converter {
   return (value) => (isFit(value) ? value : { cause });
 }
 
+const toUnpadded: Converter = (value) =>
+  value.endsWith(' ') ? { cause: 'ends in a space', stripped: value.replace(/(?<! ) +$/, '') } : value;
+
+const isYear = (value: string): boolean => value === '0' || (Number(value) >= 1901 && Number(value) <= 2155);
+const toYear = unless(isYear, 'is outside the years 1901 to 2155');
+
 function toPlaces(scale: number): Converter {
   return (value) => {
     const digits = parseDigits(value);
@@ -68,24 +74,11 @@ export function limitOf(
   if (long !== undefined && !fitsAnyway && collationSql.startsWith('utf8'))
     return toBytes(TEXT_BYTES[long] ?? 0, content === 'blob');
   if (type.kind === 'float' && scale !== undefined) return toPlaces(Number(scale));
-  switch (name) {
-    case 'char':
-      if (from.type.kind === 'uuid' || (from.type.kind === 'text' && from.type.padded)) return undefined;
-      return (value) =>
-        value.endsWith(' ') ? { cause: 'ends in a space', stripped: value.replace(/(?<! ) +$/, '') } : value;
-    case 'binary':
-      return unless((value) => value.length === 2 + 2 * Number(size), `is shorter than ${size} bytes`);
-    case 'json':
-      return isMariaDb ? undefined : toJson;
-    case 'year':
-      return unless(
-        (value) => value === '0' || (Number(value) >= 1901 && Number(value) <= 2155),
-        'is outside the years 1901 to 2155',
-      );
-    case 'enum':
-    case 'set':
-      return toLabels(native, name === 'set');
-    default:
-      return undefined;
-  }
+  const isPadded = from.type.kind === 'uuid' || (from.type.kind === 'text' && from.type.padded);
+  if (name === 'char' && !isPadded) return toUnpadded;
+  if (name === 'binary')
+    return unless((value) => value.length === 2 + 2 * Number(size), `is shorter than ${size} bytes`);
+  if (name === 'json' && !isMariaDb) return toJson;
+  if (name === 'year') return toYear;
+  return name === 'enum' || name === 'set' ? toLabels(native, name === 'set') : undefined;
 }

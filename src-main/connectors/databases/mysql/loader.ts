@@ -21,8 +21,7 @@ async function rowsTaken(
 ): Promise<number> {
   if (warningStatus === expected && expected < MOST_COUNTED_WARNINGS) return affectedRows;
   const warnings = await session.rows<{ Code: number; Message: string }>('SHOW WARNINGS');
-  const [total] = await session.rows<{ count: string }>('SELECT @@warning_count AS count');
-  if (Number(total?.count) === expected) return affectedRows;
+  if (Number(await session.value('SELECT @@warning_count')) === expected) return affectedRows;
   const warning = warnings.find(({ Code }) => Code === DUPLICATE_KEY) ?? warnings[0];
   throw new DataPortalError(
     warning?.Code === DUPLICATE_KEY ? 'constraint' : 'value',
@@ -81,13 +80,8 @@ export class Insert {
       if (encoding === 'utf8' || !/[\x80-\xff]/.test(value)) return dialect.literal(value, type);
       return `CONVERT(X'${Buffer.from(value, encoding).toString('hex')}' USING utf8mb4)`;
     };
-    const rows = linesOf(batch, encoding).map(
-      (line) =>
-        `(${line
-          .split('\t')
-          .map((field, at) => constant(decodeField(field), at))
-          .join()})`,
-    );
+    const constants = (line: string): string[] => line.split('\t').map((field, at) => constant(decodeField(field), at));
+    const rows = linesOf(batch, encoding).map((line) => `(${constants(line).join()})`);
     const names = columns.map(({ name }) => name);
     this.sql = `INSERT IGNORE INTO ${table} (${nameSequence(dialect, names)}) VALUES ${rows.join()}`;
   }

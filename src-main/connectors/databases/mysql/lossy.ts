@@ -31,8 +31,7 @@ async function recoverLabels(session: MySession, table: string, column: Column):
     `BEGIN NOT ATOMIC ${declaration}; ${steps.join(' ')} END`,
     'SET sql_mode = @mode',
   );
-  const [row] = await session.rows<{ labels: string }>('SELECT CAST(@labels AS CHAR) AS labels');
-  const found = row?.labels.split(',') ?? [];
+  const found = String(await session.value('SELECT CAST(@labels AS CHAR)')).split(',');
   labels.forEach((label, at) => (label.text = textLiteral(fromHex(found[at] ?? ''))));
   column.native = tokens.map(({ text }) => text).join('');
 }

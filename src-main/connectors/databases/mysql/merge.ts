@@ -39,8 +39,7 @@ async function reinsert(
   staged: StagedTable,
   { live, join, differs, columns }: Update,
 ): Promise<number> {
-  const names = await session.arrays(`${STORED_COLUMNS} ${textLiteral(staged.request.table.name)}`);
-  const stored = names.map(([name]) => quoted(String(name)));
+  const stored = (await session.texts(`${STORED_COLUMNS} ${textLiteral(staged.request.table.name)}`)).map(quoted);
   const values = stored.map((name) => `${columns.includes(name) ? 's' : 't'}.${name}`);
   const loaded = staged.request.columns.map(quoted);
   const remove = `DELETE t FROM ${join} WHERE ${differs}`;

@@ -3,9 +3,10 @@ import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import type { ForeignKey, TableRef } from '../../../../src-shared/schema.ts';
 import { nameSequence } from '../../kit/sql/dialect.ts';
-import { groupBy } from '../../kit/sql/group.ts';
+import { groupsOf } from '../../kit/sql/group.ts';
 import { orphansError, orphansSql, unfitKeyError } from '../../kit/sql/keys.ts';
 import { ifVisible } from '../../kit/sql/vendor.ts';
+import type { KeyColumnRow } from './catalog.ts';
 import { dialect, quoted } from './dialect.ts';
 import { addKeySql } from './interim.ts';
 import type { Server } from './server.ts';
@@ -35,16 +36,13 @@ export async function mayHaveOutsideKeys(session: MySession, { isMariaDb }: Serv
 
 /** The keys of the tables that the login can see. */
 export async function listOutsideKeys(session: MySession): Promise<OutsideKey[]> {
-  type Row = Record<'schema' | 'table' | 'name' | 'column' | 'parent' | 'parentColumn', string>;
-  const rows = await session.rows<Row>(KEY_COLUMNS);
-  const idOf = ({ schema, table, name }: Row): string => JSON.stringify([schema, table, name]);
-  const partsOf = groupBy(rows, idOf);
-  return [...new Map(rows.map((row) => [idOf(row), row])).values()].map((row) => ({
-    name: row.name,
-    table: { schema: row.schema, name: row.table },
-    parent: { name: row.parent },
-    columns: partsOf(idOf(row)).map(({ column }) => column),
-    parentColumns: partsOf(idOf(row)).map(({ parentColumn }) => parentColumn),
+  const rows = await session.rows<KeyColumnRow & { schema: string }>(KEY_COLUMNS);
+  return groupsOf(rows, ({ schema, table, name }) => JSON.stringify([schema, table, name])).map((parts) => ({
+    name: parts[0].name,
+    table: { schema: parts[0].schema, name: parts[0].table },
+    parent: { name: parts[0].parent },
+    columns: parts.map(({ column }) => column),
+    parentColumns: parts.map(({ parentColumn }) => parentColumn),
     onDelete: 'NO ACTION',
     onUpdate: 'NO ACTION',
   }));
@@ -52,8 +50,7 @@ export async function listOutsideKeys(session: MySession): Promise<OutsideKey[]>
 
 async function countOrphans(session: MySession, key: OutsideKey, rows: string, parent: string): Promise<number> {
   try {
-    const [row] = await session.rows<{ n: string }>(orphansSql(dialect, key, rows, quoted(parent)));
-    return Number(row?.n);
+    return Number(await session.value(orphansSql(dialect, key, rows, quoted(parent))));
   } catch (cause) {
     if (!isKind(cause, 'privilege')) throw cause;
     const child = `${key.table.schema}.${key.table.name}`;

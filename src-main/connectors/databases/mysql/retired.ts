@@ -7,6 +7,7 @@ import { notCarriedNote } from '../../kit/sql/ddl.ts';
 import { groupBy } from '../../kit/sql/group.ts';
 import { JOURNAL_TABLE } from '../../kit/sql/journal.ts';
 import { parentsFirst } from '../../kit/sql/keys.ts';
+import { inGroups } from '../../kit/sql/rounds.ts';
 import type { StagingNames } from '../../kit/sql/staging.ts';
 import { refusalOf } from '../../kit/sql/vendor.ts';
 import { type TableKey, listNames } from './catalog.ts';
@@ -32,12 +33,7 @@ export function isRetired(name: string): boolean {
 }
 
 export function dropSql(tables: string[]): string[] {
-  const statements: string[] = [];
-  for (let at = 0; at < tables.length; at += TABLES_PER_DROP) {
-    const some = tables.slice(at, at + TABLES_PER_DROP);
-    statements.push(`DROP TABLE IF EXISTS ${some.map(quoted).join(', ')}`);
-  }
-  return statements;
+  return inGroups(tables, TABLES_PER_DROP).map((some) => `DROP TABLE IF EXISTS ${some.map(quoted).join(', ')}`);
 }
 
 /** Gives the refusal if a foreign key refers to one of the tables. */

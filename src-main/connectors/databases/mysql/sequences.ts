@@ -55,10 +55,9 @@ export async function moveCounters(session: MySession, merged: StagedTable[]): P
     for (const { column, next } of request.merge?.counters ?? []) {
       const table = quoted(request.table.name);
       try {
-        const [[isBehind] = []] = await session.arrays(
-          `SELECT coalesce(max(${quoted(column)}), 0) + 1 < ${BigInt(next)} FROM ${table}`,
-        );
-        if (Number(isBehind)) await session.run(`ALTER TABLE ${table} AUTO_INCREMENT = ${BigInt(next)}`);
+        const isBehind = `SELECT coalesce(max(${quoted(column)}), 0) + 1 < ${BigInt(next)} FROM ${table}`;
+        if (Number(await session.value(isBehind)))
+          await session.run(`ALTER TABLE ${table} AUTO_INCREMENT = ${BigInt(next)}`);
       } catch (error) {
         notes.push(leftOut(`The position of the counter of column "${column}"`, request.table, error));
       }

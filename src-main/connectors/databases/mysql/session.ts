@@ -105,16 +105,8 @@ export class MySession implements ServerSession {
     const place = splitHost(settings.host, DEFAULT_PORT);
     const stream = await tunnelTo(settings, { ...place, path: settings.socket }, server);
     const connection = mysql.createConnection({
-      ...{
-        ...place,
-        stream,
-        socketPath: settings.socket,
-        user,
-        password,
-        database,
-        connectTimeout: CONNECT_TIMEOUT_MS,
-      },
-      ...{ ssl, flags: loads ? [] : ['-LOCAL_FILES'] },
+      ...{ ...place, stream, socketPath: settings.socket, user, password, database },
+      ...{ ssl, flags: loads ? [] : ['-LOCAL_FILES'], connectTimeout: CONNECT_TIMEOUT_MS },
       ...{ supportBigNumbers: true, bigNumberStrings: true, dateStrings: true, jsonStrings: true, disableEval: true },
       ...{ charset: 'UTF8MB4_GENERAL_CI', enableKeepAlive: true, keepAliveInitialDelay: 10_000 },
       multipleStatements: loads,
@@ -151,8 +143,7 @@ export class MySession implements ServerSession {
   }
 
   get awaited(): Socket | undefined {
-    const socket = socketOf(this.connection);
-    return this.busy && !this.awaitsRows && !socket.isPaused() ? socket : undefined;
+    return this.busy && !this.awaitsRows && !this.socket.isPaused() ? this.socket : undefined;
   }
 
   get socket(): Socket {
@@ -191,6 +182,16 @@ export class MySession implements ServerSession {
 
   async arrays(sql: string): Promise<unknown[][]> {
     return (await this.query<unknown[][]>({ sql, rowsAsArray: true })).result;
+  }
+
+  /** The first column of each row, as text. */
+  async texts(sql: string): Promise<string[]> {
+    return (await this.arrays(sql)).map(([value]) => String(value));
+  }
+
+  /** The first column of the first row. */
+  async value(sql: string): Promise<unknown> {
+    return (await this.arrays(sql))[0]?.[0];
   }
 
   /** Runs statements in turn, up to the first error: in one round trip where the session may. Gives each one's result. */

@@ -1,5 +1,6 @@
 /** SHOW CREATE has what information_schema lacks or garbles, but only for one object at a time. */
 import { isKind } from '../../../../src-shared/errors.ts';
+import { inGroups } from '../../kit/sql/rounds.ts';
 import { quoted } from './dialect.ts';
 import type { Server } from './server.ts';
 import type { MySession } from './session.ts';
@@ -34,8 +35,7 @@ export async function showCreate(
   const shown: (Shown | undefined)[] = [];
   await session.run(`SET character_set_results = ${results}, sql_quote_show_create = 1`);
   try {
-    for (let at = 0; at < statements.length; at += STATEMENTS_AT_ONCE) {
-      const some = statements.slice(at, at + STATEMENTS_AT_ONCE);
+    for (const some of inGroups(statements, STATEMENTS_AT_ONCE)) {
       const block = `BEGIN NOT ATOMIC ${some.join('; ')}; END`;
       const all = isMariaDb ? await answers(session, block).catch(() => undefined) : undefined;
       for (const [place, sql] of some.entries())

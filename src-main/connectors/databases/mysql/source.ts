@@ -5,9 +5,12 @@ import type { ChangeLogs } from '../../../engine/change-log.ts';
 import type { Batch, BoundValue, Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
 import { plainNumber } from '../../../engine/values/numbers.ts';
 import { plainMoment } from '../../../engine/values/times.ts';
-import { limitSql, missingTable, notCarried, resultTable } from '../../kit/sql/reading.ts';
+import { rowsFor } from '../../kit/sql/catalog.ts';
+import type { Lender } from '../../kit/sql/lender.ts';
+import { limitSql, notCarried, resultTable } from '../../kit/sql/reading.ts';
+import { inGroups } from '../../kit/sql/rounds.ts';
 import { Pool, type Sessions } from '../../kit/sql/sessions.ts';
-import { snapshotOf } from '../../kit/sql/snapshot.ts';
+import { snapshotOf, type Reader } from '../../kit/sql/snapshot.ts';
 import { STAGING_PREFIX, isBookkeeping, streamsWithin } from '../../kit/sql/staging.ts';
 import { beginReaders } from './alignment.ts';
 import { type TableRow, describeTables, isTable, listTables } from './catalog.ts';
@@ -60,30 +63,28 @@ async function prepared(session: MySession, sql: string, values?: BoundValue[]):
   return `EXECUTE user_sql USING ${values.map((_, at) => `@p${at}`).join(', ')}`;
 }
 
+/** `rest` is `FROM …`, and `select` the words that start the statement. A user's SQL comes with `values`. */
+type Query = [columns: Column[], rest: string, values?: BoundValue[], select?: string];
+
 export async function* readRows(
   sessions: Sessions<MySession>,
   session: MySession,
-  columns: Column[],
-  rest: string,
-  values?: BoundValue[],
-  select = 'SELECT',
+  ...[columns, rest, values, select = 'SELECT']: Query
 ): AsyncGenerator<Batch> {
   const sql = await prepared(session, `${select} ${columns.map(selected).join(', ')} ${rest}`, values);
   const interrupt = (): Promise<void> => sessions.aside((admin) => admin.run(`KILL QUERY ${session.id}`));
-  yield* session.read(
-    sql,
-    columns.map(({ type }) => type),
-    interrupt,
-  );
+  const types = columns.map(({ type }) => type);
+  yield* session.read(sql, types, interrupt);
+}
+
+/** Like `readRows`, on a session of the pool. */
+export function readPooled({ sessions, pool }: Lender<MySession>, ...query: Query): AsyncIterable<Batch> {
+  return pool.stream((session) => readRows(sessions, session, ...query));
 }
 
 function find({ tables }: SnapshotRequest, all: TableRow[]): TableRow[] {
-  const byName = new Map(all.map((row) => [row.name, row]));
-  return tables.map((table) => {
-    const row = table.schema === undefined && !isBookkeeping(table.name) && byName.get(table.name);
-    if (!row) throw missingTable(table);
-    return row;
-  });
+  const byName = new Map(all.filter(({ name }) => !isBookkeeping(name)).map((row) => [row.name, row]));
+  return rowsFor(tables, ({ schema, name }) => (schema === undefined ? byName.get(name) : undefined));
 }
 
 /** How many connections are worth opening. Only InnoDB's snapshots can be shown to agree. */
@@ -165,54 +166,39 @@ class MySource implements Source {
     const innoDb = new Set(current.flatMap(({ name, engine }) => (engine === 'InnoDB' ? name : [])));
     const lost = new DataPortalError('interrupted', 'The connection to the source was lost.');
     const pool = new Pool(readers.length, () => Promise.reject(lost), [...readers]);
-    const snapshot = await snapshotOf(
-      {
-        dialect,
-        streams: readers.length,
-        placeholder: () => '?',
-        slices: keySlices(
-          ({ name }) => readers.length > 1 && innoDb.has(name),
-          (columns, rest) => pool.stream((session) => readRows(sessions, session, columns, rest)),
-        ),
-        tryFilter: (rest, values) => prepared(first, `SELECT 1 ${rest}`, values),
-        async describeQuery(name, sql, values) {
-          const from = `(${sql}) AS result`;
-          const { fields } = await first.query({
-            sql: await prepared(first, `${select(name)} * FROM ${from} LIMIT 0`, values),
-          });
-          return { table: resultTable(name, fields.map(queryColumn)), from };
-        },
-        read: ({ name }, columns, rest, values, limit) =>
-          pool.stream(async function* (session) {
-            const bound = hasUserSql.has(name) ? values : undefined;
-            yield* readRows(sessions, session, columns, rest + limitSql({ limit }), bound, select(name));
-            await guard.afterRead(session, name);
-          }),
-        translation: (rowsOf, valuesOf) => ({
-          open: async () =>
-            (await import('./translation/index.ts')).readerOf(
-              server,
-              this.settings.database,
-              (columns, rest, words, table) =>
-                pool.stream((session) =>
-                  readRows(
-                    sessions,
-                    session,
-                    columns,
-                    rest,
-                    table && hasUserSql.has(table.name) ? valuesOf(table) : undefined,
-                    words,
-                  ),
-                ),
-              rowsOf,
-            ),
-        }),
+    const read = (...query: Query): AsyncIterable<Batch> => readPooled({ sessions, pool }, ...query);
+    const reader: Reader = {
+      dialect,
+      streams: readers.length,
+      placeholder: () => '?',
+      slices: keySlices(({ name }) => readers.length > 1 && innoDb.has(name), read),
+      tryFilter: (rest, values) => prepared(first, `SELECT 1 ${rest}`, values),
+      async describeQuery(name, sql, values) {
+        const from = `(${sql}) AS result`;
+        const { fields } = await first.query({
+          sql: await prepared(first, `${select(name)} * FROM ${from} LIMIT 0`, values),
+        });
+        return { table: resultTable(name, fields.map(queryColumn)), from };
       },
-      request,
-      { tables, notes: [...guard.notes, ...notes] },
-    );
+      read: ({ name }, columns, rest, values, limit) =>
+        pool.stream(async function* (session) {
+          const bound = hasUserSql.has(name) ? values : undefined;
+          yield* readRows(sessions, session, columns, rest + limitSql({ limit }), bound, select(name));
+          await guard.afterRead(session, name);
+        }),
+      translation: (rowsOf, valuesOf) => ({
+        open: async () =>
+          (await import('./translation/index.ts')).readerOf(
+            server,
+            this.settings.database,
+            (columns, rest, words, table) =>
+              read(columns, rest, table && hasUserSql.has(table.name) ? valuesOf(table) : undefined, words),
+            rowsOf,
+          ),
+      }),
+    };
     return {
-      ...snapshot,
+      ...(await snapshotOf(reader, request, { tables, notes: [...guard.notes, ...notes] })),
       objects: objects && { list: () => Promise.resolve(objects) },
       logStart,
       release: () => this.close(),
@@ -225,10 +211,8 @@ class MySource implements Source {
 
   /** Having been used in the transaction, a table cannot be renamed or emptied until it ends. */
   private async pin(rows: TableRow[]): Promise<void> {
-    for (let at = 0; at < rows.length; at += TABLES_PER_STATEMENT) {
-      const some = rows.slice(at, at + TABLES_PER_STATEMENT);
+    for (const some of inGroups(rows, TABLES_PER_STATEMENT))
       await this.first.run(some.map(({ name }) => `SELECT 1 FROM ${quoted(name)} WHERE false`).join(' UNION ALL '));
-    }
   }
 }
 

@@ -10,9 +10,9 @@ import type { Batch } from '../../../engine/source.ts';
 import { nameSequence } from '../../kit/sql/dialect.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { leftOut, unvalidated } from '../../kit/sql/keys.ts';
+import { useOrEnd, type Lender } from '../../kit/sql/lender.ts';
 import { checkMergeKey } from '../../kit/sql/merging.ts';
 import { batchColumns } from '../../kit/sql/reading.ts';
-import type { Pool, Sessions } from '../../kit/sql/sessions.ts';
 import { Refusal, refusalOf } from '../../kit/sql/vendor.ts';
 import { suitsBulk } from './bulk.ts';
 import { counterIndex, counterSql, createTableSql, indexSql, wideEngine } from './ddl.ts';
@@ -21,14 +21,10 @@ import { otherCheckName } from './interim.ts';
 import { Insert, insertRows, loadFile } from './loader.ts';
 import type { Server } from './server.ts';
 import { type MySession, errorNumber } from './session.ts';
-import { readRows } from './source.ts';
+import { readPooled } from './source.ts';
 import { forgoVerbatim } from './verbatim.ts';
 
-export interface Workers {
-  server: Server;
-  sessions: Sessions<MySession>;
-  pool: Pool<MySession>;
-}
+export type Workers = Lender<MySession> & { server: Server };
 
 /** Up to this size, a table's statements cost more than its rows. */
 const SMALL_BYTES = 64 * 1024;
@@ -92,27 +88,22 @@ export class StagedTable implements Staged {
   }
 
   async load(batches: AsyncIterable<Batch>): Promise<void> {
-    const { server, sessions, pool } = this.workers;
+    const { server } = this.workers;
     const columns = this.columns(this.request.columns);
     const isWhole = columns.length === this.table.columns.length;
     // A generated column that rounds its result raises a note for each row.
     const setup = `SET sql_notes = ${Number(isWhole)}`;
     const { small, firstRowBytes = Infinity, all } = await lookAhead(batches);
     const isBulky = server.loadsInBulk && isWhole && suitsBulk(this.table, firstRowBytes, server.pageBytes);
-    await pool.use(async (session) => {
-      try {
-        if (small && !this.isWide && (await this.loadAtOnce(session, setup, columns, small))) return;
-        if (isBulky && !this.isWide && (await this.loadInBulk(session, setup, columns, all))) return;
-        await this.create(session, setup);
-        if (server.takesFiles) this.rows = await loadFile(session, this.sql, columns, all);
-        else {
-          await session.run('BEGIN');
-          this.rows = await insertRows(session, server, this.sql, columns, all);
-          await session.run('COMMIT');
-        }
-      } catch (error) {
-        sessions.end(session);
-        throw this.afterFailure(error);
+    await this.loading(async (session) => {
+      if (small && !this.isWide && (await this.loadAtOnce(session, setup, columns, small))) return;
+      if (isBulky && !this.isWide && (await this.loadInBulk(session, setup, columns, all))) return;
+      await this.create(session, setup);
+      if (server.takesFiles) this.rows = await loadFile(session, this.sql, columns, all);
+      else {
+        await session.run('BEGIN');
+        this.rows = await insertRows(session, server, this.sql, columns, all);
+        await session.run('COMMIT');
       }
     });
   }
@@ -157,8 +148,7 @@ export class StagedTable implements Staged {
   }
 
   read(names: string[]): AsyncIterable<Batch> {
-    const { pool, sessions } = this.workers;
-    return pool.stream((session) => readRows(sessions, session, this.columns(names), `FROM ${this.sql}`));
+    return readPooled(this.workers, this.columns(names), `FROM ${this.sql}`);
   }
 
   /** Such indexes are built together, which also keeps them in the source's order. Full-text ones are listed last anyway. */
@@ -167,19 +157,18 @@ export class StagedTable implements Staged {
   }
 
   private loadChunk(batches: AsyncIterable<Batch>): Promise<number> {
-    const { server, sessions, pool } = this.workers;
+    const { server } = this.workers;
     const columns = this.columns(this.request.columns);
     const wouldLock = server.locksCounters && this.table.columns.some(({ counter }) => counter);
-    return pool.use(async (session) => {
-      try {
-        await session.run(`SET sql_notes = ${Number(columns.length === this.table.columns.length)}`);
-        if (server.takesFiles && !wouldLock) return await loadFile(session, this.sql, columns, batches);
-        return await insertRows(session, server, this.sql, columns, batches);
-      } catch (error) {
-        sessions.end(session);
-        throw this.afterFailure(error);
-      }
+    return this.loading(async (session) => {
+      await session.run(`SET sql_notes = ${Number(columns.length === this.table.columns.length)}`);
+      if (server.takesFiles && !wouldLock) return loadFile(session, this.sql, columns, batches);
+      return insertRows(session, server, this.sql, columns, batches);
     });
+  }
+
+  private loading<Result>(work: (session: MySession) => Promise<Result>): Promise<Result> {
+    return useOrEnd(this.workers, work).catch((error: unknown) => Promise.reject(this.afterFailure(error) as Error));
   }
 
   private columns(names: string[]): Column[] {
@@ -253,7 +242,7 @@ export class StagedTable implements Staged {
     }
     // In MySQL a check's name is unique in its database, and the table that this one replaces still has it.
     if (errorNumber(refusal) === DUPLICATE_CHECK_NAME) {
-      const taken = (await session.arrays(CHECK_NAMES)).flat().map(String);
+      const taken = await session.texts(CHECK_NAMES);
       table.checks = table.checks.map(({ name, ...check }) => ({
         ...check,
         name: name && taken.includes(name) ? otherCheckName(name) : name,

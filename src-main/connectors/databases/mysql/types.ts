@@ -1,6 +1,7 @@
 import type { LogicalType } from '../../../../src-shared/schema.ts';
 import type { TypeChoice } from '../../../engine/destination.ts';
 import { tokenize } from '../../kit/sql/lexer.ts';
+import { bytesRule, jsonRule, meaningOf, timeRule, typeChooser, type Meanings } from '../../kit/sql/type-table.ts';
 import { syntax, unescaped } from './dialect.ts';
 
 /** https://dev.mysql.com/doc/refman/8.4/en/data-types.html */
@@ -36,106 +37,66 @@ export function repertoireOf(collation: string): 'ascii' | 'windows-1252' | 'bmp
   return collation.startsWith('latin1_') ? 'windows-1252' : collation.startsWith('ascii_') ? 'ascii' : undefined;
 }
 
+function bits(count = 1): LogicalType {
+  return count === 1 ? { kind: 'boolean' } : { kind: 'integer', bytes: Math.ceil(count / 8), unsigned: true };
+}
+
+const meanings: Meanings = [
+  [/^bool(ean)?$/, { kind: 'boolean' }],
+  [/^bit$/, bits],
+  [/^year$/, { kind: 'integer', bytes: 2 }],
+  [/^(dec(imal)?|numeric|fixed)$/, (precision = 10, scale = 0) => ({ kind: 'decimal', precision, scale })],
+  [/^float$/, (size = 0, scale) => ({ kind: 'float', bytes: scale === undefined && size > 24 ? 8 : 4 })],
+  [/^(double|real)$/, { kind: 'float', bytes: 8 }],
+  [/^n?(var)?char$/, (length = 1) => ({ kind: 'text', length })],
+  [/text$/, { kind: 'text' }],
+  [/^inet[46]$/, { kind: 'text', length: 45 }],
+  [/^(var)?binary$/, (length = 1) => ({ kind: 'binary', length })],
+  [/blob$/, { kind: 'binary' }],
+  [SPATIAL, { kind: 'binary' }],
+  [/^date$/, { kind: 'date' }],
+  [/^time$/, (precision = 0) => ({ kind: 'duration', precision })],
+  [/^datetime$/, (precision = 0) => ({ kind: 'timestamp', precision })],
+  [/^timestamp$/, (precision = 0) => ({ kind: 'instant', precision })],
+  [/^uuid$/, { kind: 'uuid' }],
+  [/^json$/, { kind: 'json' }],
+];
+
 export function logicalType(native: string): LogicalType | undefined {
-  const [, word = '', first, second] = /^\s*(\w+)\s*(?:\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\))?/.exec(native) ?? [];
+  const [, word = '', ...digits] = /^\s*(\w+)\s*(?:\(\s*(\d+)\s*(?:,\s*(\d+)\s*)?\))?/.exec(native) ?? [];
   const name = word.toLowerCase().replace('integer', 'int');
-  const size = first === undefined ? undefined : Number(first);
   if (Object.hasOwn(integerBytes, name)) {
     return { kind: 'integer', bytes: integerBytes[name] ?? 8, unsigned: /unsigned|zerofill/i.test(native) };
   }
-  if (SPATIAL.test(name) || name.endsWith('blob')) return { kind: 'binary' };
-  if (name.endsWith('text')) return { kind: 'text' };
-  switch (name) {
-    case 'bool':
-    case 'boolean':
-      return { kind: 'boolean' };
-    case 'bit':
-      return (size ?? 1) === 1
-        ? { kind: 'boolean' }
-        : { kind: 'integer', bytes: Math.ceil((size ?? 1) / 8), unsigned: true };
-    case 'year':
-      return { kind: 'integer', bytes: 2 };
-    case 'decimal':
-    case 'numeric':
-    case 'dec':
-    case 'fixed':
-      return { kind: 'decimal', precision: size ?? 10, scale: Number(second ?? 0) };
-    case 'float':
-      return { kind: 'float', bytes: second === undefined && (size ?? 0) > 24 ? 8 : 4 };
-    case 'double':
-    case 'real':
-      return { kind: 'float', bytes: 8 };
-    case 'char':
-    case 'varchar':
-    case 'nchar':
-    case 'nvarchar':
-      return { kind: 'text', length: size ?? 1 };
-    case 'binary':
-    case 'varbinary':
-      return { kind: 'binary', length: size ?? 1 };
-    case 'enum':
-      return { kind: 'text', length: Math.max(1, ...labelsOf(native).map(({ length }) => length)) };
-    case 'set':
-      return { kind: 'text', length: Math.max(1, labelsOf(native).join().length) };
-    case 'inet4':
-    case 'inet6':
-      return { kind: 'text', length: 45 };
-    case 'date':
-    case 'json':
-    case 'uuid':
-      return { kind: name };
-    case 'time':
-      return { kind: 'duration', precision: size ?? 0 };
-    case 'datetime':
-      return { kind: 'timestamp', precision: size ?? 0 };
-    case 'timestamp':
-      return { kind: 'instant', precision: size ?? 0 };
-    default:
-      return undefined;
-  }
+  if (name === 'enum') return { kind: 'text', length: Math.max(1, ...labelsOf(native).map(({ length }) => length)) };
+  if (name === 'set') return { kind: 'text', length: Math.max(1, labelsOf(native).join().length) };
+  return meaningOf(meanings, name, digits.filter(Boolean).map(Number));
 }
 
 const LONG_TEXT: TypeChoice = { native: 'longtext', type: { kind: 'text' } };
 
-export function typeFor(type: LogicalType): TypeChoice {
-  const as = (native: string, remark?: string): TypeChoice => ({ native, type, remark });
-  switch (type.kind) {
-    case 'integer': {
-      const name = Object.keys(integerBytes).find((each) => (integerBytes[each] ?? 0) >= type.bytes);
-      return as(`${name}${type.unsigned ? ' unsigned' : ''}`);
-    }
-    case 'decimal': {
-      const { precision = Infinity, scale = 0 } = type;
-      return precision <= MOST_DIGITS && scale <= MOST_SCALE
-        ? as(`decimal(${precision},${scale})`)
-        : { ...LONG_TEXT, measure: true };
-    }
-    case 'float':
-      // Clients read a FLOAT back with six digits only.
-      return { native: 'double', type: { kind: 'float', bytes: 8 } };
-    case 'text':
-      if (!type.length || type.length > LONGEST_VARCHAR) return LONG_TEXT;
-      return as(`${type.padded && type.length <= 255 ? 'char' : 'varchar'}(${type.length})`);
-    case 'binary':
-      return type.length && type.length <= LONGEST_VARCHAR
-        ? as(`varbinary(${type.length})`)
-        : { native: 'longblob', type: { kind: 'binary' } };
-    case 'time':
-    case 'duration':
-    case 'timestamp':
-    case 'instant': {
-      if (type.precision > FRACTION_DIGITS) return { ...LONG_TEXT, measure: true };
-      // TIMESTAMP only reaches from 1970 to 2038.
-      const name = type.kind === 'time' || type.kind === 'duration' ? 'time' : 'datetime';
-      return as(`${name}(${type.precision})`, type.kind === 'instant' ? 'in UTC' : undefined);
-    }
-    case 'uuid':
-      return as('char(36)');
-    case 'json':
-      return as('longtext', 'which keeps its text as it is');
-    case 'variant':
-      return LONG_TEXT;
-    default:
-      return as(type.kind);
-  }
-}
+export const typeFor = typeChooser({
+  boolean: 'boolean',
+  integer({ bytes, unsigned }) {
+    const name = Object.keys(integerBytes).find((each) => (integerBytes[each] ?? 0) >= bytes);
+    return `${name}${unsigned ? ' unsigned' : ''}`;
+  },
+  decimal: ({ precision = Infinity, scale = 0 }) =>
+    precision <= MOST_DIGITS && scale <= MOST_SCALE
+      ? `decimal(${precision},${scale})`
+      : { ...LONG_TEXT, measure: true },
+  // Clients read a FLOAT back with six digits only.
+  float: { native: 'double', type: { kind: 'float', bytes: 8 } },
+  text: ({ length, padded }) =>
+    !length || length > LONGEST_VARCHAR ? LONG_TEXT : `${padded && length <= 255 ? 'char' : 'varchar'}(${length})`,
+  binary: bytesRule(LONGEST_VARCHAR, (length) => `varbinary(${length})`, 'longblob'),
+  date: 'date',
+  time: timeRule(FRACTION_DIGITS, LONG_TEXT, (digits) => `time(${digits})`),
+  duration: timeRule(FRACTION_DIGITS, LONG_TEXT, (digits) => `time(${digits})`),
+  timestamp: timeRule(FRACTION_DIGITS, LONG_TEXT, (digits) => `datetime(${digits})`),
+  // TIMESTAMP only reaches from 1970 to 2038.
+  instant: timeRule(FRACTION_DIGITS, LONG_TEXT, (digits) => ({ native: `datetime(${digits})`, remark: 'in UTC' })),
+  uuid: 'char(36)',
+  json: jsonRule('longtext'),
+  variant: LONG_TEXT,
+});

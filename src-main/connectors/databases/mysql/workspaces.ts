@@ -30,10 +30,8 @@ function connect(workspace: Workspace, password?: string): Promise<MySession> {
 
 /** Signals the reader's connections, and counts them. Without the PROCESS privilege the list is silently empty. */
 async function kill(admin: MySession, { reader }: Workspace): Promise<number> {
-  const open = await admin.rows<{ id: string }>(
-    `SELECT id AS id FROM information_schema.processlist WHERE user = '${reader}'`,
-  );
-  for (const { id } of open)
+  const open = await admin.texts(`SELECT id FROM information_schema.processlist WHERE user = '${reader}'`);
+  for (const id of open)
     await admin.run(`KILL ${id}`).catch((error: unknown) => {
       if (errorNumber(error) !== NO_SUCH_CONNECTION) throw error;
     });
@@ -42,8 +40,7 @@ async function kill(admin: MySession, { reader }: Workspace): Promise<number> {
 
 /** What a login without any grant of its own can see. */
 async function exposuresTo(probe: MySession): Promise<string[]> {
-  const seen = (await probe.rows<{ Database: string }>('SHOW DATABASES')).map((row) => row.Database);
-  const findings = seen
+  const findings = (await probe.texts('SHOW DATABASES'))
     .filter((name) => !OWN_VIEWS.includes(name))
     .map((name) => `Every login has rights in "${name}". Run: REVOKE ALL ON ${quoted(name)}.* FROM PUBLIC;`);
   const others =
@@ -115,15 +112,11 @@ export const mysqlWorkspaces: WorkspaceProvider = {
   /** A grant belongs to a table's name. So it holds through the swap, and outlives the table unless it is revoked. */
   grant: (workspace, tables) =>
     using(connect(workspace), async (admin) => {
-      const [reader, on] = [
-        account(workspace),
-        (table: string): string => `SELECT ON ${quoted(workspace.name)}.${quoted(table)}`,
-      ];
-      const held = await admin.rows<{ name: string }>(
-        `SELECT table_name AS name FROM information_schema.table_privileges
-          WHERE grantee = ${textLiteral(reader)} AND table_schema = '${workspace.name}' AND privilege_type = 'SELECT'`,
-      );
-      const [before, after] = [new Set(held.map(({ name }) => name)), new Set(tables.map(({ name }) => name))];
+      const reader = account(workspace);
+      const on = (table: string): string => `SELECT ON ${quoted(workspace.name)}.${quoted(table)}`;
+      const held = await admin.texts(`SELECT table_name FROM information_schema.table_privileges
+          WHERE grantee = ${textLiteral(reader)} AND table_schema = '${workspace.name}' AND privilege_type = 'SELECT'`);
+      const [before, after] = [new Set(held), new Set(tables.map(({ name }) => name))];
       await admin.run(
         [...before].filter((table) => !after.has(table)).map((table) => `REVOKE ${on(table)} FROM ${reader}`),
         [...after].filter((table) => !before.has(table)).map((table) => `GRANT ${on(table)} TO ${reader}`),

@@ -6,8 +6,10 @@ export function attributesOf(text: string): [string, string][] {
   );
 }
 
+export type Attribute = [key: string, value: string | undefined];
+
 /** Attributes without a value are left out. Some drivers keep the braces, so only values that need them get them. */
-export function joined(attributes: [string, string | undefined][]): string {
+export function joined(attributes: Attribute[]): string {
   const spelt = (value: string): string => (/[;{}]|^\s|\s$/.test(value) ? `{${value.replaceAll('}', '}}')}}` : value);
   return attributes.flatMap(([key, value]) => (value === undefined ? [] : `${key}=${spelt(value)}`)).join(';');
 }

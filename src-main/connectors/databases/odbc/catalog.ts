@@ -3,7 +3,7 @@ import { isKind } from '../../../../src-shared/errors.ts';
 import type { Column, ForeignKey, Table, TableRef, TableSummary } from '../../../../src-shared/schema.ts';
 import { tableRef } from '../../../../src-shared/schema.ts';
 import { familyOf } from '../../../engine/values/types.ts';
-import { groupBy } from '../../kit/sql/group.ts';
+import { groupsOf } from '../../kit/sql/group.ts';
 import { isBookkeeping } from '../../kit/sql/staging.ts';
 import type { OdbcLink } from './link.ts';
 
@@ -83,11 +83,9 @@ export class Catalog {
       row,
       key: textOf(row[11]) ?? `${name}_fkey${(count += Number(row[8] === 1))}`,
     }));
-    const partsOf = groupBy(parts, ({ key }) => key);
-    for (const { row, key } of parts.filter((part) => partsOf(part.key)[0] === part)) {
-      const rows = partsOf(key)
-        .map((part) => part.row)
-        .sort((a, b) => Number(a[8]) - Number(b[8]));
+    for (const group of groupsOf(parts, ({ key }) => key)) {
+      const [{ row, key }] = group;
+      const rows = group.map((part) => part.row).sort((a, b) => Number(a[8]) - Number(b[8]));
       table.foreignKeys.push({
         name: key,
         parent: this.ref(row),

@@ -4,6 +4,7 @@ import type { Misfit } from '../../../engine/values/convert.ts';
 import { MIDNIGHT, formatMoment, parseClock, parseMoment } from '../../../engine/values/times.ts';
 import { singleQuoted } from '../../kit/sql/dialect.ts';
 import { BACKTICK_NAME, BRACKET_NAME, type Syntax } from '../../kit/sql/lexer.ts';
+import type { ByKind } from '../../kit/sql/type-table.ts';
 import { syntax as postgresSyntax } from '../postgres/dialect.ts';
 import { type Field, selectList, spellFloat, spellNumber, spellWhole, spellWholeBytes } from './fields.ts';
 import { type Described, WIDE_TEXT, logicalType } from './types.ts';
@@ -157,6 +158,13 @@ const postgres: Flavour = {
   moment: singleQuoted,
 };
 
+/** Decodes text, a real number or a blob as it is selected below. */
+const STORAGE_CLASSES: Record<string, (selected: string) => string> = {
+  t: (hex) => Buffer.from(hex, 'hex').toString(),
+  r: (digits) => String(Number(digits)),
+  b: (hex) => `\\x${hex.toLowerCase()}`,
+};
+
 /** Any column of SQLite can hold any value, and its driver goes by the declared type. */
 const sqlite: Flavour = {
   syntax: standard.syntax,
@@ -173,7 +181,7 @@ const sqlite: Flavour = {
     return type.kind === 'integer' || type.kind === 'float' ? { kind: type.kind, bytes: 8 } : type;
   },
   ways(sql, type) {
-    const spells: Partial<Record<LogicalType['kind'], Field['spell']>> = {
+    const spells: ByKind<Field['spell']> = {
       boolean: spellBoolean,
       integer: spellNumber,
       decimal: spellNumber,
@@ -188,14 +196,7 @@ const sqlite: Flavour = {
     return each([tagged], (value) => {
       const [tag, rest] = [String(value).charAt(0), String(value).slice(1)];
       if (type.kind === 'binary') return 'tb'.includes(tag) ? `\\x${rest.toLowerCase()}` : { cause: 'is not bytes' };
-      const text =
-        tag === 't'
-          ? Buffer.from(rest, 'hex').toString()
-          : tag === 'r'
-            ? String(Number(rest))
-            : tag === 'b'
-              ? `\\x${rest.toLowerCase()}`
-              : rest;
+      const text = STORAGE_CLASSES[tag]?.(rest) ?? rest;
       return spells[type.kind]?.(text, undefined) ?? (type.kind === 'variant' ? tag + text : text);
     });
   },

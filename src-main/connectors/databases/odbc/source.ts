@@ -3,15 +3,17 @@ import type { Note } from '../../../../src-shared/report.ts';
 import { type Column, type Table, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
 import type { Batch, Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
 import { familyOf } from '../../../engine/values/types.ts';
+import { notCarriedByKind } from '../../kit/sql/catalog.ts';
 import { type Dialect, doubleQuoted, isNumeral, singleQuoted } from '../../kit/sql/dialect.ts';
 import { parametersOf, typedParameter } from '../../kit/sql/parameters.ts';
-import { type Relation, bareTable, missingTable, notCarried, resultTable } from '../../kit/sql/reading.ts';
+import { type Relation, bareTable, missingTable, resultTable } from '../../kit/sql/reading.ts';
 import { withoutLocks } from '../../kit/sql/second-read.ts';
+import { selfStopping } from '../../kit/sql/self-stopping.ts';
 import { Sessions } from '../../kit/sql/sessions.ts';
 import { snapshotOf } from '../../kit/sql/snapshot.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
 import type { WithoutSnapshot } from '../../kit/sql/without-snapshot.ts';
-import { addressOf, attributesOf, joined } from './attributes.ts';
+import { addressOf, attributesOf, joined, type Attribute } from './attributes.ts';
 import { Catalog, type Entry, defaultOf } from './catalog.ts';
 import { type Field, batchesOf, selectList } from './fields.ts';
 import { type Flavour, knownFlavours, standard } from './flavours.ts';
@@ -64,10 +66,7 @@ class OdbcSource implements Source {
 
   async list(): Promise<Listing> {
     const tables = (await this.catalog.list()).map(({ schema, name, kind }) => ({ schema, name, kind }));
-    const views = tables
-      .filter(({ kind }) => kind === 'view')
-      .map((view) => ({ kind: 'Views', name: tableLabel(view) }));
-    return { tables, notes: notCarried(views) };
+    return { tables, notes: notCarriedByKind({ Views: tables.filter(({ kind }) => kind === 'view') }) };
   }
 
   async snapshot(request: SnapshotRequest): Promise<Snapshot> {
@@ -230,27 +229,19 @@ class OdbcSource implements Source {
 export async function openSource(settings: Settings, signal: AbortSignal, flavours = knownFlavours): Promise<Source> {
   const { connectionString, user, password, secretAttributes = '' } = settings;
   const secrets = attributesOf(secretAttributes);
-  const given = [...attributesOf(connectionString), ['UID', user], ['PWD', password], ...secrets] satisfies [
-    string,
-    string?,
-  ][];
+  const given: Attribute[] = [...attributesOf(connectionString), ['UID', user], ['PWD', password], ...secrets];
   const target = (extra = ''): Target => {
     const added = attributesOf(extra);
-    const isAdded = ([key]: [string, string?]): boolean =>
-      added.some(([name]) => name.toLowerCase() === key.toLowerCase());
+    const isAdded = ([key]: Attribute): boolean => added.some(([name]) => name.toLowerCase() === key.toLowerCase());
     return {
       label: 'The ODBC source',
-      connectionString: joined([...given.filter((each) => !isAdded(each)), ...added] as [string, string | undefined][]),
+      connectionString: joined([...given.filter((each) => !isAdded(each)), ...added]),
       driverAdvice: 'Install that ODBC driver, or define that DSN, on the machine that runs the transfer.',
       secrets: [password, ...secrets.map(([, value]) => value)],
     };
   };
   // SQLite's driver would create a missing file. Any other ignores that attribute.
-  const sessions = new Sessions(
-    () => OdbcLink.connect(target('NoCreat=1')),
-    () => Promise.resolve(),
-    signal,
-  );
+  const sessions = selfStopping(() => OdbcLink.connect(target('NoCreat=1')), signal);
   try {
     let link = await sessions.open();
     let flavour = standard;

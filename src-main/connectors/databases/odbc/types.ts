@@ -27,47 +27,22 @@ export function logicalType({ dataType, columnSize, decimalDigits, typeName }: D
   const bytes = integerBytes[dataType];
   if (bytes) return { kind: 'integer', bytes, unsigned: typeName.includes('unsigned') || undefined };
   if (ZONED.test(typeName) || dataType === SQL_SERVER_INSTANT) return { kind: 'instant', precision };
-  switch (dataType) {
-    case -7:
-      return { kind: 'boolean' };
-    case 2:
-    case 3:
-      return length && decimalDigits >= 0 && decimalDigits <= length
-        ? { kind: 'decimal', precision: length, scale: decimalDigits }
-        : { kind: 'decimal' };
-    case 7:
-      return { kind: 'float', bytes: 4 };
-    case 6:
-    case 8:
-      // Oracle's driver calls a NUMBER without a precision a float.
-      return typeName === 'number' ? { kind: 'decimal' } : { kind: 'float', bytes: 8 };
-    case 1:
-    case -8:
-      return { kind: 'text', length, padded: length !== undefined };
-    case 12:
-    case -9:
-      return { kind: 'text', length };
-    case LONG_TEXT:
-    case LONG_WIDE_TEXT:
-      return { kind: 'text' };
-    case -2:
-    case -3:
-      return { kind: 'binary', length };
-    case LONG_BINARY:
-      return { kind: 'binary' };
-    case 9:
-    case 91:
-      return { kind: 'date' };
-    case 10:
-    case 92:
-    case SQL_SERVER_TIME:
-      return { kind: 'time', precision };
-    case 11:
-    case 93:
-      return { kind: 'timestamp', precision };
-    case -11:
-      return { kind: 'uuid' };
-    default:
-      return undefined;
-  }
+  const isExact = length !== undefined && decimalDigits >= 0 && decimalDigits <= length;
+  const types: [codes: number[], LogicalType][] = [
+    [[-7], { kind: 'boolean' }],
+    [[2, 3], isExact ? { kind: 'decimal', precision: length, scale: decimalDigits } : { kind: 'decimal' }],
+    [[7], { kind: 'float', bytes: 4 }],
+    // Oracle's driver calls a NUMBER without a precision a float.
+    [[6, 8], typeName === 'number' ? { kind: 'decimal' } : { kind: 'float', bytes: 8 }],
+    [[1, -8], { kind: 'text', length, padded: length !== undefined }],
+    [[12, -9], { kind: 'text', length }],
+    [[LONG_TEXT, LONG_WIDE_TEXT], { kind: 'text' }],
+    [[-2, -3], { kind: 'binary', length }],
+    [[LONG_BINARY], { kind: 'binary' }],
+    [[9, 91], { kind: 'date' }],
+    [[10, 92, SQL_SERVER_TIME], { kind: 'time', precision }],
+    [[11, 93], { kind: 'timestamp', precision }],
+    [[-11], { kind: 'uuid' }],
+  ];
+  return types.find(([codes]) => codes.includes(dataType))?.[1];
 }

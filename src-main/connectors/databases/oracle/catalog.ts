@@ -8,10 +8,11 @@ import {
   tableRef,
 } from '../../../../src-shared/schema.ts';
 import { familyOf } from '../../../engine/values/types.ts';
+import { notCarriedByKind, uniqueConstraint } from '../../kit/sql/catalog.ts';
 import { constantDefault } from '../../kit/sql/defaults.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { groupBy, groupsOf } from '../../kit/sql/group.ts';
-import { bareTable, missingTable, notCarried } from '../../kit/sql/reading.ts';
+import { bareTable, missingTable } from '../../kit/sql/reading.ts';
 import type { LiveKey } from '../../kit/sql/vendor.ts';
 import * as queries from './catalog-queries.ts';
 import type {
@@ -127,27 +128,20 @@ export async function listForeignKeys(session: OraSession): Promise<FoundKey[]> 
 }
 
 /** Names such as SYS_C0012 are the server's to give, so a copy gets others. Gives the constraints that are off. */
-function addConstraints(table: Table, constraints: ConstraintRow[], keys: FoundKey[]): string[] {
+function addConstraints(table: Table, constraints: ConstraintRow[], keys: FoundKey[]): { name: string }[] {
   const named = (isUnnamed: boolean, name: string, columns: string[], ending: string): string =>
     isUnnamed ? [table.name, ...columns, ending].join('_') : name;
   const all = byName(constraints);
   for (const [row, rows] of all.filter(([{ status }]) => status === 'ENABLED')) {
     const { name, type, generated, sql, validated } = row;
     const [columns, isUnnamed] = [rows.flatMap(({ column }) => column ?? []), generated === 'GENERATED NAME'];
-    const parts = columns.map((column) => ({ name: column }));
     const deferral = row.deferrable === 'DEFERRABLE' && {
       sql: `(${columns.map(doubleQuoted).join(', ')}) DEFERRABLE INITIALLY ${row.deferred}`,
       extras: ['DEFERRABLE'],
     };
     if (type === 'P') table.primaryKey = { name: isUnnamed ? undefined : name, columns, ...deferral };
     else if (type === 'U')
-      table.indexes.push({
-        name: named(isUnnamed, name, columns, 'key'),
-        unique: true,
-        constraint: true,
-        columns: parts,
-        ...deferral,
-      });
+      table.indexes.push({ ...uniqueConstraint(named(isUnnamed, name, columns, 'key'), columns), ...deferral });
     else if (
       sql !== null &&
       !table.columns.some((column) => !column.nullable && sql === `${doubleQuoted(column.name)} IS NOT NULL`)
@@ -160,10 +154,8 @@ function addConstraints(table: Table, constraints: ConstraintRow[], keys: FoundK
   }
   for (const { table: _, isDisabled, isUnnamed, ...key } of keys)
     if (!isDisabled) table.foreignKeys.push({ ...key, name: named(isUnnamed, key.name, key.columns, 'fkey') });
-  return [
-    ...all.flatMap(([row]) => (row.status === 'ENABLED' ? [] : row)),
-    ...keys.filter(({ isDisabled }) => isDisabled),
-  ].map(({ name }) => name);
+  const disabled = all.flatMap(([row]) => (row.status === 'ENABLED' ? [] : row));
+  return [...disabled, ...keys.filter(({ isDisabled }) => isDisabled)];
 }
 
 export async function describeTables(
@@ -196,12 +188,7 @@ export async function describeTables(
       const keyed = constraintsOf(ref).filter(({ index }) => index === row.name);
       if (keyed.length < rows.length) table.indexes.push(indexOf(row, rows, table));
     }
-    notes.push(
-      ...notCarried(
-        disabled.map((name) => ({ kind: 'Disabled constraints', name })),
-        ref,
-      ),
-    );
+    notes.push(...notCarriedByKind({ 'Disabled constraints': disabled }, ref));
     tables.push(table);
   }
   return { tables, notes };

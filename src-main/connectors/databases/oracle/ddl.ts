@@ -1,4 +1,5 @@
 import type { Column, Index } from '../../../../src-shared/schema.ts';
+import { columnChanges, joinClauses } from '../../kit/sql/clauses.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { indexParts } from '../../kit/sql/keys.ts';
@@ -19,7 +20,6 @@ function defaultSql({ default: value, defaultSql: sql, type }: Column): string |
 /** A counter takes the copied values at first, whatever its kind. */
 export function columnSql(column: Column): string {
   const { name, native, nullable, counter, generatedSql } = column;
-  const start = `${doubleQuoted(name)} ${checked(native)}`;
   const fallback = defaultSql(column);
   const filling =
     generatedSql !== undefined
@@ -27,15 +27,13 @@ export function columnSql(column: Column): string {
       : counter
         ? identitySql('BY DEFAULT', BigInt(counter.next), counter.step ?? 1)
         : fallback && `DEFAULT ${fallback}`;
-  return [start, filling, !nullable && 'NOT NULL'].filter(Boolean).join(' ');
+  return joinClauses(`${doubleQuoted(name)} ${checked(native)}`, filling, !nullable && 'NOT NULL');
 }
 
 /** Oracle refuses to be told what a column is already. */
 export function alterSql(table: string, column: Column, was: Column): string[] {
-  const changes = [column.native !== was.native && checked(column.native), column.nullable !== was.nullable && 'NULL'];
-  return changes.flatMap((change) =>
-    change ? `ALTER TABLE ${table} MODIFY (${doubleQuoted(column.name)} ${change})` : [],
-  );
+  const changes = columnChanges(column, was, () => checked(column.native), 'NULL');
+  return changes.map((change) => `ALTER TABLE ${table} MODIFY (${doubleQuoted(column.name)} ${change})`);
 }
 
 export function createIndexSql(table: string, name: string, index: Index): string {

@@ -1,8 +1,8 @@
 import { isKind } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
-import type { LogicalType, Table, TableRef } from '../../../../src-shared/schema.ts';
+import type { Table, TableRef } from '../../../../src-shared/schema.ts';
 import { capitalised, columnOf } from '../../../../src-shared/wording.ts';
-import type { Capabilities, ColumnFacts, Destination, TypeChoice } from '../../../engine/destination.ts';
+import type { Capabilities, ColumnFacts, Destination } from '../../../engine/destination.ts';
 import { keysOf } from '../../kit/sql/ddl.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { type Limits, fitTables } from '../../kit/sql/fit.ts';
@@ -26,7 +26,7 @@ import type { Settings } from './index.ts';
 import { limitOf } from './limits.ts';
 import { type OraSession, openSessions } from './session.ts';
 import { liveTriggers, sequences } from './triggers.ts';
-import { MOST_DIGITS, VARCHAR_BYTES, logicalType, typeFor } from './types.ts';
+import { logicalType, MOST_DIGITS, typesIn, VARCHAR_BYTES } from './types.ts';
 
 /** A constraint cannot have a TIMESTAMP WITH TIME ZONE. One WITH LOCAL TIME ZONE holds the same points in time. */
 function fitKeys(table: Table, facts: ColumnFacts): Note[] {
@@ -43,10 +43,10 @@ function fitKeys(table: Table, facts: ColumnFacts): Note[] {
 }
 
 function capabilitiesOf(isUnicode: boolean): Capabilities {
-  const choose = (type: LogicalType): TypeChoice => typeFor(type, isUnicode);
+  const typeFor = typesIn(isUnicode);
   const limits: Limits = {
     label: 'Oracle',
-    typeFor: choose,
+    typeFor,
     onDelete: ['CASCADE', 'SET NULL'],
     onUpdate: [],
     defers: true,
@@ -70,7 +70,7 @@ function capabilitiesOf(isUnicode: boolean): Capabilities {
     values: { nulInText: true, nonFiniteNumbers: true, farDates: false, emptyIsNull: true, limitOf },
     decimalDigits: MOST_DIGITS,
     measuresKeys: true,
-    typeFor: choose,
+    typeFor,
     logicalType,
     fit: (tables, facts) => [...fitTables(tables, limits, facts), ...tables.flatMap((table) => fitKeys(table, facts))],
   };

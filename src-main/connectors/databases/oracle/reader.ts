@@ -3,8 +3,9 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
 import { NULL_FIELD, batchOf, encodeField } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { shortestFloat32, trimZeros } from '../../../engine/values/numbers.ts';
+import { trimZeros } from '../../../engine/values/numbers.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import { nativeSpeller, type Speller } from '../../kit/sql/spellers.ts';
 import { formats, isMoment } from './dialect.ts';
 import { baseName } from './types.ts';
 
@@ -34,23 +35,12 @@ function spellMoment(kind: string, text: string): string {
   return `${date}${rest}${sign && ' BC'}`;
 }
 
-function speller({ type }: Column): (value: unknown) => string {
-  switch (type.kind) {
-    case 'boolean':
-      return (value) => (value === true || value === '1' ? 't' : 'f');
-    case 'integer':
-    case 'decimal':
-      return (value) => (value as string).replace(/^(-?)\./, '$10.');
-    case 'float':
-      return (value) =>
-        Object.is(value, -0) ? '-0' : type.bytes === 4 ? shortestFloat32(String(value)) : String(value);
-    case 'binary':
-      return (value) => `\\\\x${(value as Buffer).toString('hex')}`;
-    default:
-      return isMoment(type.kind)
-        ? (value) => spellMoment(type.kind, value as string)
-        : (value) => encodeField(value as string);
-  }
+function speller({ type }: Column): Speller {
+  if (type.kind === 'boolean') return (value) => (value === true || value === '1' ? 't' : 'f');
+  if (type.kind === 'integer' || type.kind === 'decimal')
+    return (value) => (value as string).replace(/^(-?)\./, '$10.');
+  if (isMoment(type.kind)) return (value) => spellMoment(type.kind, value as string);
+  return nativeSpeller(type) ?? ((value) => encodeField(value as string));
 }
 
 /** What to select for some columns, and the way to spell what comes back. */

@@ -4,6 +4,7 @@ import type { Column } from '../../../../src-shared/schema.ts';
 import { BATCH_BYTES } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import { selfStopping } from '../../kit/sql/self-stopping.ts';
 import { Sessions } from '../../kit/sql/sessions.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
 import { Refusal, type SqlSession } from '../../kit/sql/vendor.ts';
@@ -180,9 +181,5 @@ export class OraSession implements SqlSession {
 }
 
 export function openSessions(settings: Settings, signal: AbortSignal): Sessions<OraSession> {
-  return new Sessions(
-    () => OraSession.connect(settings),
-    () => Promise.resolve(),
-    signal,
-  );
+  return selfStopping(() => OraSession.connect(settings), signal);
 }

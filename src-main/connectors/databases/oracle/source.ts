@@ -3,9 +3,10 @@ import type { Column } from '../../../../src-shared/schema.ts';
 import { capitalised } from '../../../../src-shared/wording.ts';
 import type { BoundValue, Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
 import { formatMoment, parseMoment } from '../../../engine/values/times.ts';
-import { type Relation, notCarried, resultTable } from '../../kit/sql/reading.ts';
-import type { Sessions } from '../../kit/sql/sessions.ts';
-import { snapshotOf } from '../../kit/sql/snapshot.ts';
+import { notCarriedByKind } from '../../kit/sql/catalog.ts';
+import { notCarried, resultTable } from '../../kit/sql/reading.ts';
+import { snapshotOf, type Reader } from '../../kit/sql/snapshot.ts';
+import { sourceOn } from '../../kit/sql/source.ts';
 import { isBookkeeping } from '../../kit/sql/staging.ts';
 import { triggersSql } from './catalog-queries.ts';
 import { about, byName, describeTables, listObjects } from './catalog.ts';
@@ -57,83 +58,54 @@ export function resultColumn({
   return { name, nullable: true, ...columnType(described) };
 }
 
-class OraSource implements Source {
-  readonly dialect = 'oracle';
-  readonly runsSql = true;
-  readonly fingerprint: string;
-
-  constructor(
-    private readonly sessions: Sessions<OraSession>,
-    private readonly session: OraSession,
-  ) {
-    this.fingerprint = session.fingerprint;
-  }
-
-  async list(): Promise<Listing> {
-    const { tables, others } = await listObjects(this.session);
-    // A login sees all of its own schema, and of another only what it has a privilege on.
-    const own = await this.session.rows("SELECT 1 FROM dual WHERE USER = SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA')");
-    const kindOf = (type: string): string => (type.endsWith('VIEW') ? 'Views' : `${capitalised(type.toLowerCase())}s`);
-    return {
-      tables: [
-        ...tables
-          .filter(({ name }) => !isBookkeeping(name))
-          .map(({ name, estimate }) => ({
-            name,
-            kind: 'table' as const,
-            estimatedRows: estimate === null ? undefined : Number(estimate),
-          })),
-        ...others.filter(({ type }) => type.endsWith('VIEW')).map(({ name }) => ({ name, kind: 'view' as const })),
-      ],
-      complete: own.length > 0,
-      notes: notCarried(others.map(({ name, type }) => ({ kind: kindOf(type), name }))),
-    };
-  }
-
-  /** Sharing a snapshot between sessions takes a privilege that few logins have, so one session reads all. */
-  async snapshot(request: SnapshotRequest): Promise<Snapshot> {
-    const { session } = this;
-    await session.commit();
-    await session.run('SET TRANSACTION READ ONLY');
-    const { tables, notes } = await describeTables(session, request.tables);
-    const triggersOf = await about<{ name: string }>(session, tables, triggersSql);
-    const listed = tables.length > 0 ? (await listObjects(session)).tables : [];
-    const estimates = new Map(listed.map(({ name, estimate }) => [name, Number(estimate) || undefined]));
-    for (const table of tables) {
-      table.estimatedRows = estimates.get(table.name);
-      notes.push(
-        ...notCarried(
-          byName(triggersOf(table)).map(([{ name }]) => ({ kind: 'Triggers', name })),
-          table,
-        ),
-      );
-    }
-    return snapshotOf(
-      {
-        dialect,
-        streams: 1,
-        placeholder,
-        describeQuery: (name, sql, values) => this.describeQuery(name, sql, values),
-        read: (_, columns, rest, values, limit) =>
-          session.read(columns, rest, { binds: bindsOf(values), keepsOffsets: request.dialect === 'oracle', limit }),
-      },
-      request,
-      { tables, notes },
-    );
-  }
-
-  close(): Promise<void> {
-    return this.sessions.stop();
-  }
-
-  private async describeQuery(name: string, sql: string, values: BoundValue[]): Promise<Relation> {
-    const from = `(${sql}) q`;
-    const { columns } = await this.session.query(`SELECT * FROM ${from} WHERE 1 = 0`, bindsOf(values));
-    return { table: resultTable(name, columns.map(resultColumn)), from };
-  }
+async function list(session: OraSession): Promise<Listing> {
+  const { tables, others } = await listObjects(session);
+  // A login sees all of its own schema, and of another only what it has a privilege on.
+  const own = await session.rows("SELECT 1 FROM dual WHERE USER = SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA')");
+  const kindOf = (type: string): string => (type.endsWith('VIEW') ? 'Views' : `${capitalised(type.toLowerCase())}s`);
+  return {
+    tables: [
+      ...tables
+        .filter(({ name }) => !isBookkeeping(name))
+        .map(({ name, estimate }) => ({
+          name,
+          kind: 'table' as const,
+          estimatedRows: estimate === null ? undefined : Number(estimate),
+        })),
+      ...others.filter(({ type }) => type.endsWith('VIEW')).map(({ name }) => ({ name, kind: 'view' as const })),
+    ],
+    complete: own.length > 0,
+    notes: notCarried(others.map(({ name, type }) => ({ kind: kindOf(type), name }))),
+  };
 }
 
-export async function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
-  const sessions = openSessions(settings, signal);
-  return new OraSource(sessions, await sessions.open());
+/** Sharing a snapshot between sessions takes a privilege that few logins have, so one session reads all. */
+async function snapshot(session: OraSession, request: SnapshotRequest): Promise<Snapshot> {
+  await session.commit();
+  await session.run('SET TRANSACTION READ ONLY');
+  const { tables, notes } = await describeTables(session, request.tables);
+  const triggersOf = await about<{ name: string }>(session, tables, triggersSql);
+  const listed = tables.length > 0 ? (await listObjects(session)).tables : [];
+  const estimates = new Map(listed.map(({ name, estimate }) => [name, Number(estimate) || undefined]));
+  for (const table of tables) {
+    table.estimatedRows = estimates.get(table.name);
+    notes.push(...notCarriedByKind({ Triggers: byName(triggersOf(table)).map(([first]) => first) }, table));
+  }
+  const reader: Reader = {
+    dialect,
+    streams: 1,
+    placeholder,
+    async describeQuery(name, sql, values) {
+      const from = `(${sql}) q`;
+      const { columns } = await session.query(`SELECT * FROM ${from} WHERE 1 = 0`, bindsOf(values));
+      return { table: resultTable(name, columns.map(resultColumn)), from };
+    },
+    read: (_, columns, rest, values, limit) =>
+      session.read(columns, rest, { binds: bindsOf(values), keepsOffsets: request.dialect === 'oracle', limit }),
+  };
+  return snapshotOf(reader, request, { tables, notes });
+}
+
+export function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
+  return sourceOn(openSessions(settings, signal), 'oracle', list, snapshot);
 }

@@ -2,14 +2,22 @@
 import type { Column, LogicalType } from '../../../../src-shared/schema.ts';
 import type { TypeChoice } from '../../../engine/destination.ts';
 import { digitsOf } from '../../../engine/values/types.ts';
+import {
+  bytesRule,
+  jsonRule,
+  meaningOf,
+  timeRule,
+  typeChooser,
+  type Choice,
+  type Meaning,
+  type Meanings,
+} from '../../kit/sql/type-table.ts';
 
 export const MOST_DIGITS = 38;
 const SECOND_DIGITS = 9;
 /** Unless the database has extended string sizes, VARCHAR2 holds 4,000 bytes, and CHAR and RAW 2,000. */
 export const VARCHAR_BYTES = 4000;
 const RAW_BYTES = 2000;
-
-type Meaning = (first?: number, second?: number) => LogicalType;
 
 /** A scale may be negative, or greater than the precision. `*` stands for the greatest precision. */
 const number: Meaning = (given, scale = 0) => {
@@ -19,20 +27,20 @@ const number: Meaning = (given, scale = 0) => {
   return { kind: 'integer', bytes: precision <= 4 ? 2 : precision <= 9 ? 4 : 8 };
 };
 
-const meanings: [RegExp, Meaning][] = [
+const meanings: Meanings = [
   [/^NUMBER$/, number],
   [/^(NUMERIC|DECIMAL|INT(EGER)?|SMALLINT)$/, (precision = MOST_DIGITS, scale) => number(precision, scale)],
   [/^FLOAT$/, () => number()],
-  [/^BINARY_FLOAT$/, () => ({ kind: 'float', bytes: 4 })],
-  [/^BINARY_DOUBLE$/, () => ({ kind: 'float', bytes: 8 })],
+  [/^BINARY_FLOAT$/, { kind: 'float', bytes: 4 }],
+  [/^BINARY_DOUBLE$/, { kind: 'float', bytes: 8 }],
   [/^(N?VARCHAR2?|N?CLOB|LONG)$/, (length) => ({ kind: 'text', length })],
   [/^N?CHAR$/, (length = 1) => ({ kind: 'text', length, padded: true })],
   [/^(RAW|BLOB|LONG RAW)$/, (length) => ({ kind: 'binary', length })],
-  [/^DATE$/, () => ({ kind: 'timestamp', precision: 0 })],
+  [/^DATE$/, { kind: 'timestamp', precision: 0 }],
   [/^TIMESTAMP$/, (precision = 6) => ({ kind: 'timestamp', precision })],
   [/^TIMESTAMP WITH (LOCAL )?TIME ZONE$/, (precision = 6) => ({ kind: 'instant', precision })],
-  [/^BOOLEAN$/, () => ({ kind: 'boolean' })],
-  [/^JSON$/, () => ({ kind: 'json' })],
+  [/^BOOLEAN$/, { kind: 'boolean' }],
+  [/^JSON$/, { kind: 'json' }],
 ];
 
 /** A type's name without its sizes. */
@@ -45,12 +53,9 @@ export function baseName(native: string): string {
 }
 
 export function logicalType(native: string): LogicalType | undefined {
-  const sizes =
-    /\(([^)]*)\)/
-      .exec(native)?.[1]
-      ?.split(',')
-      .map((size) => parseInt(size, 10) || 0) ?? [];
-  return meanings.find(([pattern]) => pattern.test(baseName(native)))?.[1](...sizes);
+  const sizes = /\(([^)]*)\)/.exec(native)?.[1]?.split(',') ?? [];
+  const numbers = sizes.map((size) => parseInt(size, 10) || 0);
+  return meaningOf(meanings, baseName(native), numbers);
 }
 
 /** A type as the catalog or the driver describes it. */
@@ -80,8 +85,7 @@ export function columnType(described: Described): Pick<Column, 'native' | 'type'
 }
 
 /** `isUnicode`: the database's own character set holds all text. Otherwise only its national one does. */
-export function typeFor(type: LogicalType, isUnicode: boolean): TypeChoice {
-  const as = (native: string, remark?: string): TypeChoice => ({ native, type, remark });
+export function typesIn(isUnicode: boolean): (type: LogicalType) => TypeChoice {
   const text = (length = Infinity, padded?: boolean): TypeChoice => {
     if (length === 0 || length * 4 > VARCHAR_BYTES)
       return { native: isUnicode ? 'CLOB' : 'NCLOB', type: { kind: 'text' } };
@@ -89,38 +93,26 @@ export function typeFor(type: LogicalType, isUnicode: boolean): TypeChoice {
     const native = isUnicode ? `${name}(${length} CHAR)` : `NVARCHAR2(${length * 2})`;
     return { native, type: { kind: 'text', length, padded } };
   };
-  switch (type.kind) {
-    case 'boolean':
-      return as('NUMBER(1)', 'with 1 for true');
-    case 'integer':
-    case 'decimal': {
-      const { whole = 0, scale = 0 } = digitsOf(type) ?? {};
-      const precision = Math.max(whole, 0) + scale;
-      if (precision > MOST_DIGITS) return { ...text(precision + '-0.'.length), measure: true };
-      return as(`NUMBER(${precision || 1}${scale ? `,${scale}` : ''})`);
-    }
-    case 'float':
-      return as(type.bytes === 4 ? 'BINARY_FLOAT' : 'BINARY_DOUBLE');
-    case 'text':
-      return text(type.length, type.padded);
-    case 'binary':
-      return type.length && type.length <= RAW_BYTES
-        ? as(`RAW(${type.length})`)
-        : { native: 'BLOB', type: { kind: 'binary' } };
-    case 'date':
-      return as('DATE');
-    case 'timestamp':
-    case 'instant':
-      if (type.precision > SECOND_DIGITS) return { ...text(40), measure: true };
-      return as(`TIMESTAMP(${type.precision})${type.kind === 'instant' ? ' WITH TIME ZONE' : ''}`);
-    case 'time':
-    case 'duration':
-      return text(40);
-    case 'uuid':
-      return as('VARCHAR2(36 CHAR)');
-    case 'json':
-      return as(text().native, 'which keeps its text as it is');
-    case 'variant':
-      return text();
-  }
+  const exact = (type: LogicalType): Choice => {
+    const { whole = 0, scale = 0 } = digitsOf(type) ?? {};
+    const precision = Math.max(whole, 0) + scale;
+    if (precision > MOST_DIGITS) return { ...text(precision + '-0.'.length), measure: true };
+    return `NUMBER(${precision || 1}${scale ? `,${scale}` : ''})`;
+  };
+  return typeChooser({
+    boolean: { native: 'NUMBER(1)', remark: 'with 1 for true' },
+    integer: exact,
+    decimal: exact,
+    float: ({ bytes }) => (bytes === 4 ? 'BINARY_FLOAT' : 'BINARY_DOUBLE'),
+    text: ({ length, padded }) => text(length, padded),
+    binary: bytesRule(RAW_BYTES, (length) => `RAW(${length})`, 'BLOB'),
+    date: 'DATE',
+    time: text(40),
+    timestamp: timeRule(SECOND_DIGITS, text(40), (digits) => `TIMESTAMP(${digits})`),
+    instant: timeRule(SECOND_DIGITS, text(40), (digits) => `TIMESTAMP(${digits}) WITH TIME ZONE`),
+    duration: text(40),
+    uuid: 'VARCHAR2(36 CHAR)',
+    json: jsonRule(text().native),
+    variant: text(),
+  });
 }

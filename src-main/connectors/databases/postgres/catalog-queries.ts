@@ -22,7 +22,7 @@ const rowsOf = (table: string): string =>
   `CASE WHEN ${table}.reltuples > 0 THEN ${table}.reltuples::float8
     ELSE coalesce(nullif(pg_stat_get_live_tuples(${table}.oid), 0), greatest(${table}.relpages, 0) * 50.0)::float8 END`;
 
-const columnNames = (table: string, numbers: string): string =>
+export const columnNames = (table: string, numbers: string): string =>
   `ARRAY(SELECT attname::text FROM unnest(${numbers}) WITH ORDINALITY k(number, place)
     JOIN pg_attribute ON attrelid = ${table} AND attnum = number ORDER BY place)`;
 

@@ -32,10 +32,6 @@ const IDENTITY = `encode(sha256(convert_to(concat_ws(' ', c.oid, c.relfilenode, 
 const TAIL = `CASE WHEN current_setting('server_version_num')::int >= 140000
   THEN format('(%s,0)', greatest(pg_relation_size(c.oid) / current_setting('block_size')::int - 16, 0)) END`;
 
-async function holds(session: PgSession, sql: string): Promise<boolean> {
-  return (await session.rows<{ same: boolean }>(sql))[0]?.same === true;
-}
-
 /** `control` is in the snapshot's transaction, and so are the `readers`. */
 export async function sourceChangeDetector(
   control: PgSession,
@@ -47,13 +43,8 @@ export async function sourceChangeDetector(
   const fit = tables.filter(
     ([{ kind, readable }, { columns }]) => kind === 'r' && readable && !columns.some(({ opaque }) => opaque),
   );
-  const found = await control.rows<{
-    oid: number;
-    identity: string;
-    tail: string | null;
-    horizon: string;
-    next: string;
-  }>(
+  type Row = Record<'identity' | 'horizon' | 'next', string> & { oid: number; tail: string | null };
+  const found = await control.rows<Row>(
     `SELECT c.oid, concat(${IDENTITY}, pg_stat_get_bgwriter_stat_reset_time()) AS identity, ${TAIL} AS tail,
        txid_snapshot_xmin(s)::text AS horizon, txid_snapshot_xmax(s)::text AS next
      FROM pg_class c, txid_current_snapshot() s WHERE c.oid = ANY($1) AND ${IS_HEAP}`,
@@ -81,7 +72,7 @@ export async function sourceChangeDetector(
       const sql = now.tail
         ? `SELECT CASE WHEN (SELECT ${hasNoneNew} ${from} WHERE ctid >= '${now.tail}') THEN (${whole}) ELSE false END AS same`
         : whole;
-      return readers.use((session) => holds(session, sql));
+      return readers.use((session) => session.holds(sql));
     },
   };
 }
@@ -93,10 +84,9 @@ export function destinationChangeDetector(
   staged: (table: TableRef) => string | undefined,
 ): DestinationChangeDetector {
   return {
-    async marks(tables) {
+    marks(tables) {
       const sql = `SELECT ${IDENTITY} AS mark FROM unnest($1::regclass[]) WITH ORDINALITY t(id, place) JOIN pg_class c ON c.oid = id ORDER BY place`;
-      const found = await pool.use((session) => session.rows<{ mark: string }>(sql, tables.map(staged)));
-      return found.map(({ mark }) => mark);
+      return pool.use((session) => session.column(sql, tables.map(staged)));
     },
     async isUnchanged(table, mark, rows) {
       const name = dialect.table(table);
@@ -107,7 +97,7 @@ export function destinationChangeDetector(
         FROM ${name}`;
       // A table that is locked, or that may not be read, is left for the swap to deal with.
       return pool
-        .use((session) => holds(session, sql))
+        .use((session) => session.holds(sql))
         .catch((error: unknown) => (/^(0A|42|55)/.test(sqlState(error)) ? false : Promise.reject(error as Error)));
     },
   };

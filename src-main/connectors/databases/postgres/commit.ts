@@ -28,8 +28,9 @@ import { BARE_TABLE, isView } from './objects/kinds.ts';
 import { ObjectSwap } from './objects/swap.ts';
 import { advanceSequences } from './sequences.ts';
 import { type PgSession, sqlState } from './session.ts';
-import type { StagedTable, Workers } from './staged.ts';
+import type { StagedTable } from './staged.ts';
 import { listTriggers } from './triggers.ts';
+import type { Workers } from './workers.ts';
 
 interface Commit {
   session: PgSession;
@@ -193,11 +194,11 @@ class Swap implements SwapSteps<StagedTable> {
       if (this.row(live).kind === 'p' && !staged.root.isPartitioned) this.notes.push(lostWithTable('partitions', live));
     }
     // The old tables are dropped only after the commit, or by a later run. Until then their grants would still hold.
-    const revokes = old.length > 0 ? await session.rows<{ sql: string }>(REVOKES, old) : [];
+    const revokes = old.length > 0 ? await session.column(REVOKES, old) : [];
     // Only rows that were merged can have deferred checks and triggers waiting, or need the users' routines.
     const isDeferring = plan.merged.length + this.withAddedDefaults().length > 0;
     await session.run(
-      revokes.map(({ sql }) => sql),
+      revokes,
       this.commit.preparation.advance,
       isDeferring ? [USERS_PATH, 'SET CONSTRAINTS ALL IMMEDIATE'] : [],
     );
@@ -301,11 +302,8 @@ export async function swapTables(context: SwapContext<StagedTable>, commit: Comm
     const wait = Math.ceil(Math.max(Math.min(patience, context.deadline - Date.now()), 50));
     patience *= 1.5;
     const begin = `BEGIN; SET LOCAL lock_timeout = ${wait}; SET LOCAL row_security = off`;
-    return (swap = new Swap(
-      context,
-      commit,
-      await session.rows<RelationRow>([begin, ...ObjectSwap.opening(commit.preparation), RELATIONS].join('; ')),
-    ));
+    const opening = [begin, ...ObjectSwap.opening(commit.preparation), RELATIONS].join('; ');
+    return (swap = new Swap(context, commit, await session.rows<RelationRow>(opening)));
   }).catch((error: unknown) => {
     throw sqlState(error) === '53200' && /shared memory/.test(String(error)) ? outOfLocksError(error) : error;
   });

@@ -1,4 +1,5 @@
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import { inGroups } from '../../kit/sql/rounds.ts';
 import type { ColumnRow, SequenceRow } from './catalog-queries.ts';
 import type { PgSession } from './session.ts';
 
@@ -30,8 +31,7 @@ export async function readCounters(
     const sql = `SELECT ${step.startsWith('-') ? 'min' : 'max'}(${doubleQuoted(name)})::bigint + ${step} FROM ${tableName}`;
     return tableName !== null && /^(smallint|integer|bigint|numeric)/.test(native) ? [{ counter, sql }] : [];
   });
-  for (let at = 0; at < asked.length; at += PER_QUERY) {
-    const some = asked.slice(at, at + PER_QUERY);
+  for (const some of inGroups(asked, PER_QUERY)) {
     const [found] = await session.rows<{ next: (string | null)[] }>(
       `SELECT ARRAY[${some.map(({ sql }) => `(${sql})::text`).join(', ')}] AS next`,
     );

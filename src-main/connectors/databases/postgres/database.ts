@@ -18,10 +18,10 @@ export async function createDatabase(sessions: Sessions<PgSession>, settings: Se
   const session = await sessions.open(() => connectInitial(settings));
   try {
     // Only UTF-8 holds all text. The server's own template is used wherever it has that encoding.
-    const [template] = await session.rows<{ utf8: boolean }>(
-      "SELECT encoding = pg_char_to_encoding('UTF8') AS utf8 FROM pg_database WHERE datname = 'template1'",
-    );
-    const options = template?.utf8 ? '' : "TEMPLATE template0 ENCODING 'UTF8' LC_COLLATE 'C' LC_CTYPE 'C'";
+    const isUtf8 = "SELECT encoding = pg_char_to_encoding('UTF8') FROM pg_database WHERE datname = 'template1'";
+    const options = (await session.holds(isUtf8))
+      ? ''
+      : "TEMPLATE template0 ENCODING 'UTF8' LC_COLLATE 'C' LC_CTYPE 'C'";
     await session.run(`CREATE DATABASE ${doubleQuoted(database)} ${options}`);
     return true;
   } catch (error) {

@@ -1,4 +1,5 @@
 import type { Column, Table, TableRef } from '../../../../src-shared/schema.ts';
+import { joinClauses } from '../../kit/sql/clauses.ts';
 import { type Dialect, doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { indexParts } from '../../kit/sql/keys.ts';
@@ -29,16 +30,14 @@ export function defaultSql(dialect: Dialect, column: Column): string | undefined
 
 export function columnSql(dialect: Dialect, column: Column): string {
   const fallback = defaultSql(dialect, column);
-  return [
+  return joinClauses(
     `${doubleQuoted(column.name)} ${typeSql(column)}`,
     column.generatedSql === undefined
       ? fallback && `DEFAULT ${fallback}`
       : `GENERATED ALWAYS AS (${checked(column.generatedSql)}) ${column.virtual ? 'VIRTUAL' : 'STORED'}`,
     !column.nullable && column.notNull && `CONSTRAINT ${doubleQuoted(column.notNull.name)}`,
     !column.nullable && 'NOT NULL',
-  ]
-    .filter(Boolean)
-    .join(' ');
+  );
 }
 
 /** The columns that get a sequence of their own. One with a default draws on a shared sequence instead. */

@@ -90,12 +90,8 @@ export class Dependents {
     const others = views.flatMap((view) =>
       objects.handled.includes(view.oid) ? [] : { ...view, definition: restorable(view.definition) },
     );
-    return new Dependents(
-      session,
-      others,
-      dropped,
-      groupBy(attachments, ({ oid }) => oid),
-    );
+    const attachmentsOf = groupBy(attachments, ({ oid }) => oid);
+    return new Dependents(session, others, dropped, attachmentsOf);
   }
 
   /** Points views at the new tables. One whose columns change type, or that stores its rows, is made anew. */
@@ -135,8 +131,7 @@ export class Dependents {
   }
 
   async refuseLeftovers(oids: number[]): Promise<void> {
-    const rows = oids.length > 0 ? await this.session.rows<{ name: string }>(STILL_BOUND, oids) : [];
-    const names = rows.map(({ name }) => name);
+    const names = oids.length > 0 ? await this.session.column(STILL_BOUND, oids) : [];
     if (names.length === 0) return;
     const message = advised`In the destination, ${nameList(names)} would stay bound to a table that the run replaces, so nothing was changed. Remove that, or ${KEEP_THE_TABLE}.`;
     throw new DataPortalError('constraint', message);

@@ -1,9 +1,7 @@
-import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
 import { isKind } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type Column, type Table, type TableRef, tableKey } from '../../../../src-shared/schema.ts';
-import { isLoopback } from '../../../../src-shared/server.ts';
 import type {
   AdditionRules,
   Capabilities,
@@ -16,58 +14,37 @@ import type {
 import { LEDGER_TABLE } from '../../../engine/ledger.ts';
 import type { Batch } from '../../../engine/source.ts';
 import type { EditWatcher } from '../../../engine/sync/edits.ts';
-import { splitHost } from '../../kit/server-fields.ts';
 import type { Dialect } from '../../kit/sql/dialect.ts';
-import { groupBy } from '../../kit/sql/group.ts';
 import type { SqlRunner, TextTable } from '../../kit/sql/lifecycle/contracts.ts';
 import { type Names, SqlDestination, type StagedKey } from '../../kit/sql/lifecycle/destination.ts';
 import type { SwapContext } from '../../kit/sql/lifecycle/executors.ts';
 import { wholeTextTable } from '../../kit/sql/lifecycle/ledger-store.ts';
-import { countEach, missingTable } from '../../kit/sql/reading.ts';
-import { Pool, type Sessions } from '../../kit/sql/sessions.ts';
-import { STAGING_PREFIX, STREAMS, isBookkeeping, streamsWithin } from '../../kit/sql/staging.ts';
+import { countEach } from '../../kit/sql/reading.ts';
+import type { Sessions } from '../../kit/sql/sessions.ts';
+import { STAGING_PREFIX, STREAMS, streamsWithin } from '../../kit/sql/staging.ts';
 import { refusalOf } from '../../kit/sql/vendor.ts';
+import { unlessKind } from '../../kit/unless-kind.ts';
 import { isBusy } from './attempts.ts';
 import { capabilitiesOf } from './capabilities.ts';
-import { NAMES, type NameRow, RELATIONS, type RelationRow, type SettingsRow } from './catalog-queries.ts';
-import { describeTables, refOf } from './catalog.ts';
+import type { SettingsRow } from './catalog-queries.ts';
 import { swapTables } from './commit.ts';
 import { connectInitial, createDatabase, dropDatabase } from './database.ts';
 import { DEFAULT_SCHEMA, dialectIn, ownRows, selectList } from './dialect.ts';
 import { editWatcher } from './edit-watcher.ts';
+import { ExistingTables } from './existing.ts';
 import { hasType } from './has-type.ts';
 import type { Settings } from './index.ts';
 import { dropLeftovers } from './leftovers.ts';
 import { PgObjects, type Preparation } from './objects/destination.ts';
 import { originalParts } from './original-parts.ts';
-import { DEFAULT_PORT } from './port.ts';
-import { Publications } from './publications.ts';
 import { RunLock, beginLocked, holders } from './run-lock.ts';
 import { NEW_DATABASE, SCHEMA_FACTS, type SchemaFacts, schemaRulesOf } from './search-path.ts';
-import { type PgSession, copyRows, openSessions, sqlState } from './session.ts';
-import type { Configuration } from './setup.ts';
+import { copyPooled, openSessions, sqlState, type PgSession } from './session.ts';
 import { shelfOf } from './shelf.ts';
-import { type Attempt, StagedTable, type Workers } from './staged.ts';
-import { listTriggers } from './triggers.ts';
+import { type Attempt, StagedTable } from './staged.ts';
 import { vetChanges } from './vetting.ts';
 import { destinationChangeDetector } from './change-detector.ts';
-
-const MONEY = { lc_monetary: 'C' };
-
-/**
- * The final commit waits for the log, which then holds all that the workers wrote. An index that was just built lies in
- * order, and told so, the server checks a foreign key by merging two of them, four times as fast as by hashing.
- */
-const WORKER_CONFIGURATION: Configuration = {
-  ...MONEY,
-  synchronous_commit: 'off',
-  row_security: 'off',
-  random_page_cost: '1',
-  cpu_index_tuple_cost: '0.001',
-  maintenance_work_mem: {
-    sql: "CASE WHEN pg_size_bytes(current_setting('maintenance_work_mem')) < 2 ^ 27 THEN '128MB' END",
-  },
-};
+import { MONEY, workersOn, type Workers } from './workers.ts';
 
 const FACTS = `SELECT ${SCHEMA_FACTS}, scale(0::money::numeric) AS "moneyDigits", getdatabaseencoding()::text AS encoding`;
 
@@ -94,7 +71,7 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     keepsOptions: true,
     originalParts: (tables) => originalParts(this.session, this.sqlDialect, this.ledgerRef, tables),
   };
-  readonly objects = new PgObjects(() => ({ session: this.session, defaultSchema: this.schema }), this.names);
+  readonly objects = new PgObjects(() => this.place, this.names);
   readonly translation: Destination['translation'] = {
     open: async () =>
       (await import('./translation/index.ts')).writerOf(
@@ -120,9 +97,7 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   /** From then on, each try at the swap starts by giving new schemas their final names. */
   private isSwapping = false;
   private parents = new Set<string>();
-  private relations = new Map<string, RelationRow>();
-  private partsOf: (oid: number | null) => NameRow[] = () => [];
-  private publications?: Publications;
+  private readonly existing = new ExistingTables(() => this.place);
   /** Adding a key locks two tables, so two at once could deadlock. */
   private readonly oneAtATime = pLimit(1);
 
@@ -132,12 +107,7 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   ) {
     super();
     this.lock = new RunLock(sessions);
-    this.keepOn(
-      shelfOf(
-        () => this.workers,
-        (request) => this.takesChunks(request),
-      ),
-    );
+    this.keepOn(shelfOf(() => this.workers, this.takesChunks));
   }
 
   async open(): Promise<this> {
@@ -152,16 +122,8 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     return this;
   }
 
-  async describe(tables: TableRef[]): Promise<Table[]> {
-    const rows = tables.map((table) => {
-      const row = this.relations.get(tableKey(table));
-      if (!row) throw missingTable(table);
-      return row;
-    });
-    const objects = { scope: 'all' as const, isOwnVendor: true, relations: [...this.relations.values()] };
-    return this.fingerprint === undefined
-      ? []
-      : (await describeTables(this.session, rows, this.schema, objects)).tables;
+  describe(tables: TableRef[]): Promise<Table[]> {
+    return this.existing.describe(tables);
   }
 
   async hasType(native: string): Promise<boolean> {
@@ -171,17 +133,11 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   }
 
   async vet(changes: Changes): Promise<Note[]> {
-    if (this.fingerprint === undefined) return [];
-    const countParts = (table: TableRef): number => this.partsOf(this.relations.get(tableKey(table))?.oid ?? 0).length;
-    return vetChanges(this.session, changes, this.relations, countParts, await this.readPublications(), this.ledgerRef);
+    return this.fingerprint === undefined ? [] : vetChanges(this.session, changes, this.existing, this.ledgerRef);
   }
 
-  /** Subscribers, and triggers that cannot be suspended, are to see every row. */
-  async canSpareRows(table: TableRef): Promise<boolean> {
-    const row = this.relations.get(tableKey(table));
-    if (row?.kind !== 'r' || !row.readable || row.hidesRows) return false;
-    if ((await this.readPublications()).covers(table)) return false;
-    return (await listTriggers(this.session, [row.oid], () => table, [])).every(({ suspension }) => suspension);
+  canSpareRows(table: TableRef): Promise<boolean> {
+    return this.existing.canSpareRows(table);
   }
 
   protected control(): Promise<PgSession> {
@@ -199,52 +155,27 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     };
   }
 
-  protected async listNames(session: PgSession): Promise<Names> {
-    const ref = (row: NameRow | RelationRow): TableRef => refOf(row, this.schema);
-    const [relations, names] = await session.rowSets<[RelationRow, NameRow]>(RELATIONS, NAMES);
-    this.relations = new Map(relations.map((row) => [tableKey(ref(row)), row]));
-    this.partsOf = groupBy(names, ({ table }) => table);
-    const tables = new Map(
-      relations
-        .filter(({ kind, name }) => 'rp'.includes(kind) && !isBookkeeping(name))
-        .map((row) => [row.oid, ref(row)]),
-    );
-    // A partition's indexes go with its table, as the table's own do.
-    const owners = new Map(relations.map(({ oid, root }) => [oid, tables.get(root ?? oid)]));
-    const others = names.filter(({ oid, table }) => !tables.has(oid) && !owners.get(table ?? 0));
-    return {
-      objects: [
-        ...[...tables.values()].map((table) => ({ ...table, isTable: true })),
-        ...others.map((row) => ({ ...ref(row), isTable: false })),
-      ],
-      keyNames: names.flatMap(({ table, name }) =>
-        [owners.get(table ?? 0) ?? []].flat().map((owner) => ({ table: owner, name })),
-      ),
-    };
+  protected listNames(session: PgSession): Promise<Names> {
+    return this.existing.list(session);
   }
 
   /** A publication of all tables would send the ledger to subscribers that lack it, so it is not logged meanwhile. */
   protected ledgerTable(session: PgSession, name: string, schema?: string): TextTable {
+    const ledger = { schema, name };
     const set = (state: string): string[] =>
-      this.publications?.covers({ schema, name })
-        ? [`ALTER TABLE ${this.sqlDialect.table({ schema, name })} SET ${state}`]
-        : [];
+      this.existing.publications?.covers(ledger) ? [`ALTER TABLE ${this.sqlDialect.table(ledger)} SET ${state}`] : [];
     const definition = '(id integer PRIMARY KEY, entry text NOT NULL)';
-    return wholeTextTable(this.runner(session), name, {
-      definition,
-      schema,
-      before: set('UNLOGGED'),
-      after: set('LOGGED'),
-    });
+    const layout = { definition, schema, before: set('UNLOGGED'), after: set('LOGGED') };
+    return wholeTextTable(this.runner(session), name, layout);
   }
 
   protected override canReadLedger(schema: string | undefined): boolean {
-    const row = this.relations.get(tableKey({ schema, name: LEDGER_TABLE }));
+    const row = this.existing.row({ schema, name: LEDGER_TABLE });
     return row?.kind === 'r' && row.readable && (schema === undefined || this.usable.includes(schema));
   }
 
   protected override ownRows(table: TableRef): string {
-    return ownRows(this.sqlDialect.table(table), this.relations.get(tableKey(table))?.kind);
+    return ownRows(this.sqlDialect.table(table), this.existing.row(table)?.kind);
   }
 
   protected count(session: PgSession, selections: string[], lockTimeoutMs: number): Promise<number[]> {
@@ -253,8 +184,7 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   }
 
   protected read(columns: Column[], rest: string): AsyncIterable<Batch> {
-    const sql = `SELECT ${selectList(columns)} ${rest}`;
-    return this.workers.pool.stream((session) => copyRows(this.sessions, session, sql));
+    return copyPooled(this.workers, `SELECT ${selectList(columns)} ${rest}`);
   }
 
   protected async createDatabase(): Promise<boolean> {
@@ -272,10 +202,7 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   }
 
   protected override holders(session: PgSession, tables: TableRef[]): Promise<string[]> {
-    return holders(
-      session,
-      tables.map((table) => this.sqlDialect.table(table)),
-    );
+    return holders(session, this.sqlDialect, tables);
   }
 
   protected override afterSwapError(error: unknown): 'retry' | 'fail' {
@@ -283,12 +210,8 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   }
 
   protected override async provide(requests: StageRequest[]): Promise<void> {
-    await this.readPublications();
-    const partitionsOf = groupBy([...this.relations.values()], ({ root }) => root);
-    this.preparation = await this.objects.provide(requests, (table) => {
-      const row = this.relations.get(tableKey(table));
-      return row ? [row, ...partitionsOf(row.oid)].map(({ oid }) => oid) : [];
-    });
+    await this.existing.readPublications();
+    this.preparation = await this.objects.provide(requests, (table) => this.existing.oidsOf(table));
     this.parents = new Set(requests.flatMap(({ table }) => table.layout?.inherits?.parents ?? []).map(tableKey));
   }
 
@@ -319,17 +242,14 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     const { names, workers, schema: defaultSchema } = this;
     const preparation = this.preparation as Preparation;
     this.isSwapping = true;
-    return [
-      ...preparation.notes,
-      ...(await swapTables(context, { session, workers, defaultSchema, names, preparation })),
-    ];
+    const notes = await swapTables(context, { session, workers, defaultSchema, names, preparation });
+    return [...preparation.notes, ...notes];
   }
 
   protected clearStaging(session: PgSession, prefix: string): Promise<void> {
+    const dropping = dropLeftovers(session, prefix, this.spares);
     // A dead run's statement may hold on to its table for a while. Then a later run clears it.
-    return dropLeftovers(session, prefix, this.spares).catch((error: unknown) =>
-      prefix === STAGING_PREFIX && isKind(error, 'locked') ? undefined : Promise.reject(error as Error),
-    );
+    return prefix === STAGING_PREFIX ? unlessKind(dropping, 'locked') : dropping;
   }
 
   protected async abandon(tidy: (session: PgSession) => Promise<boolean>): Promise<void> {
@@ -341,18 +261,17 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
     if (isUnused) await dropDatabase(this.sessions, this.settings);
   }
 
+  private get place(): { session: PgSession; defaultSchema: string } {
+    return { session: this.session, defaultSchema: this.schema };
+  }
+
   private isPublished(table: Table): boolean {
-    return [table, ...(table.layout?.partitions ?? [])].some((each) => this.publications?.covers(each));
+    return [table, ...(table.layout?.partitions ?? [])].some((each) => this.existing.publications?.covers(each));
   }
 
   /** The first chunk ends by storing large objects and by logging a published table, so those come in one. */
-  private takesChunks({ table }: StageRequest): boolean {
-    return !table.columns.some(({ largeObject }) => largeObject) && !this.isPublished(table);
-  }
-
-  private async readPublications(): Promise<Publications> {
-    return (this.publications ??= await Publications.read(this.session, this.schema));
-  }
+  private readonly takesChunks = ({ table }: StageRequest): boolean =>
+    !table.columns.some(({ largeObject }) => largeObject) && !this.isPublished(table);
 
   private async connect(): Promise<void> {
     const control = await this.sessions.open();
@@ -363,27 +282,17 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
   }
 
   private adopt({ version, isPooled, freeConnections }: PgSession, facts: Facts): void {
-    const { sessions } = this;
     this.product = `PostgreSQL ${version}`;
     const schemas = schemaRulesOf(facts);
     [this.schema, this.usable] = [schemas.defaultSchema, facts.usable];
     this.capabilities = capabilitiesOf(schemas, facts, parseInt(version));
     // A pool is small and shared, so a run takes few of its backends.
     this.streams = isPooled ? 1 : streamsWithin(freeConnections);
-    const pool = new Pool(isPooled ? 2 : this.streams + 2, async () => {
-      const session = await sessions.open();
-      await session.configure(WORKER_CONFIGURATION);
-      return session;
-    });
     const dialect = (this.sqlDialect = dialectIn(this.schema));
-    const isHere = this.settings.ssh === undefined && isLoopback(splitHost(this.settings.host, DEFAULT_PORT).host);
-    this.workers = { dialect, sessions, pool, cores: isHere ? availableParallelism() : undefined };
+    const { pool } = (this.workers = workersOn(this.sessions, isPooled ? 2 : this.streams + 2, dialect, this.settings));
+    const stagedName = (table: TableRef): string | undefined => this.staged.get(tableKey(table))?.loadedSql;
     this.editWatcher = editWatcher(pool, (table) => this.ownRows(table));
-    this.changeDetector = destinationChangeDetector(
-      pool,
-      dialect,
-      (table) => this.staged.get(tableKey(table))?.loadedSql,
-    );
+    this.changeDetector = destinationChangeDetector(pool, dialect, stagedName);
   }
 }
 

@@ -11,8 +11,7 @@ const shortId = (id: string): string => `'${BigInt.asUintN(32, BigInt(id))}'::xi
 
 /** `ownRows` stands for a table's rows after FROM. */
 export function editWatcher(pool: Pool<PgSession>, ownRows: (table: TableRef) => string): EditWatcher {
-  const snapshot = async (): Promise<string> =>
-    (await pool.use((session) => session.rows<{ snapshot: string }>(SNAPSHOT)))[0]?.snapshot ?? '';
+  const snapshot = async (): Promise<string> => (await pool.use((session) => session.column(SNAPSHOT)))[0] ?? '';
   return {
     async watch() {
       const before = await snapshot();
@@ -27,10 +26,7 @@ export function editWatcher(pool: Pool<PgSession>, ownRows: (table: TableRef) =>
         const tests = tables.map(
           ({ table, rows }) => `(SELECT count(*) <> ${rows} OR bool_or(${isNew}) IS TRUE FROM ${ownRows(table)})`,
         );
-        const found = await pool.use((session) =>
-          session.rows<{ edited: boolean }>(`SELECT unnest(ARRAY[${tests.join(', ')}]) AS edited`),
-        );
-        return found.map(({ edited }) => edited);
+        return pool.use((session) => session.column<boolean>(`SELECT unnest(ARRAY[${tests.join(', ')}])`));
       };
     },
   };

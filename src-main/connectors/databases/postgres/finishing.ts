@@ -2,7 +2,7 @@
  * Does, in one try at the swap's transaction, what staging had to leave undone: tables, keys and defaults that use new
  * objects, and foreign keys to live tables. As much as possible is done before any live table is locked.
  */
-import { DataPortalError } from '../../../../src-shared/errors.ts';
+import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type ForeignKey, type TableRef, tableKey, tableLabel, tableRef } from '../../../../src-shared/schema.ts';
 import { refuseLostAdditions } from '../../../engine/lost-additions.ts';
@@ -118,11 +118,7 @@ export class Finishing {
       if (!isDue(staged)) continue;
       const label = tableLabel(staged.request.table);
       const message = `Table "${label}" cannot be made, so nothing was changed. ${cause?.message ?? ''}${why}`;
-      throw new DataPortalError(
-        cause instanceof DataPortalError && cause.kind === 'value' ? 'value' : 'failed',
-        message,
-        { cause, tables: [label] },
-      );
+      throw new DataPortalError(isKind(cause, 'value') ? 'value' : 'failed', message, { cause, tables: [label] });
     }
   }
 
@@ -132,7 +128,7 @@ export class Finishing {
     await this.setDefaults();
     await this.link((parent) => kept.has(tableKey(parent)));
     if (this.created.some(({ root }) => root.isPartitioned))
-      await this.session.run((await this.session.rows<{ sql: string }>(CONSTRAINT_RENAMES)).map(({ sql }) => sql));
+      await this.session.run(await this.session.column(CONSTRAINT_RENAMES));
     for (const { request } of this.created) refuseLostAdditions(request, this.notes);
   }
 

@@ -11,9 +11,9 @@ import type { StageRequest } from '../../../engine/destination.ts';
 import { listed, partOf } from '../../../engine/notes.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import type { Relation } from '../../kit/sql/reading.ts';
+import { inGroups } from '../../kit/sql/rounds.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { checked, typeSql } from './ddl.ts';
-import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
 import type { PgSession } from './session.ts';
 import { hasLateDefault } from './staged-member.ts';
 
@@ -41,8 +41,7 @@ export async function findLargeObjects(
     for (const column of table.columns.filter(isOid)) {
       const sql = `SELECT FROM ${from} WHERE EXISTS (${OBJECTS}) AND ${doubleQuoted(column.name)} IN (${OBJECTS}) LIMIT 1`;
       const mayRead = from.startsWith('(') || (await isReadable(session, from, column));
-      const holdsSome =
-        mayRead && (await session.rowSets<[never, object, never]>(USERS_PATH, sql, CATALOG_PATH))[1].length > 0;
+      const holdsSome = mayRead && (await session.rowsAsUser(sql)).length > 0;
       // The extension `lo` has a domain for just this purpose.
       if (!holdsSome && !/(^|\.)lo$/.test(column.native)) continue;
       const fallback = column.default && { kind: 'expression' };
@@ -62,9 +61,8 @@ export async function findLargeObjects(
 }
 
 /** A column that the login may not read can still be left out of the transfer. */
-async function isReadable(session: PgSession, from: string, { name }: Column): Promise<boolean> {
-  const sql = "SELECT has_column_privilege($1::text, $2::text, 'SELECT') AS readable";
-  return Boolean((await session.rows<{ readable: boolean }>(sql, from.replace(/^ONLY /, ''), name))[0]?.readable);
+function isReadable(session: PgSession, from: string, { name }: Column): Promise<boolean> {
+  return session.holds("SELECT has_column_privilege($1::text, $2::text, 'SELECT')", from.replace(/^ONLY /, ''), name);
 }
 
 /** A table as its rows are first loaded, with contents in the place of numbers. */
@@ -117,15 +115,10 @@ export async function freeLargeObjects(session: PgSession, [list, ...others]: st
   const setup = "SET LOCAL lock_timeout = '10s'; SET LOCAL row_security = off";
   for (const other of others)
     await session.run(setup, `INSERT INTO ${list} TABLE ${other} ON CONFLICT DO NOTHING`, `DROP TABLE ${other}`);
-  const holders = await session.rows<{ sql: string }>(HOLDERS);
-  const unused = await session.rows<{ id: number }>(
-    `${setup}; ${[`TABLE ${list}`, ...holders.map(({ sql }) => sql)].join(' EXCEPT ')}`,
-  );
-  for (let at = 0; at < unused.length; at += PER_TRANSACTION) {
-    const ids = `'{${unused
-      .slice(at, at + PER_TRANSACTION)
-      .map(({ id }) => id)
-      .join()}}'::oid[]`;
+  const holders = await session.column(HOLDERS);
+  const unused = await session.column<number>(`${setup}; ${[`TABLE ${list}`, ...holders].join(' EXCEPT ')}`);
+  for (const some of inGroups(unused, PER_TRANSACTION)) {
+    const ids = `'{${some.join()}}'::oid[]`;
     await session.run(
       setup,
       `SELECT lo_unlink(oid) FROM pg_largeobject_metadata WHERE oid = ANY(${ids})`,

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import { groupBy } from '../../kit/sql/group.ts';
 import type { Sparing } from '../../kit/sql/lifecycle/kept-staging.ts';
+import { inGroups } from '../../kit/sql/rounds.ts';
 import { STAGING_PREFIX, type StagingNames } from '../../kit/sql/staging.ts';
 import { refusalOf } from '../../kit/sql/vendor.ts';
 import { textLiteral } from './dialect.ts';
@@ -57,16 +59,11 @@ export function postponeSql(schema: string, names: StagingNames, renames: Rename
   return [`CREATE TABLE ${table} ()`, `COMMENT ON TABLE ${table} IS ${textLiteral(JSON.stringify(renames))}`];
 }
 
-function inGroups<Item>(items: Item[]): Item[][] {
-  return Array.from({ length: Math.ceil(items.length / PER_TRANSACTION) }, (_, at) =>
-    items.slice(at * PER_TRANSACTION, (at + 1) * PER_TRANSACTION),
-  );
-}
-
 /** A rename is passed over if it has been done already, or if someone has taken the name meanwhile. */
 async function finishRenames(session: PgSession, text: string): Promise<void> {
   const renames = z.array(renameSchema).parse(JSON.parse(text));
-  for (const group of inGroups(renames.filter(({ name }) => name.startsWith(STAGING_PREFIX)))) {
+  const due = renames.filter(({ name }) => name.startsWith(STAGING_PREFIX));
+  for (const group of inGroups(due, PER_TRANSACTION)) {
     if (!(await refusalOf(session.run(PATIENTLY, group.map(renameSql))))) continue;
     for (const rename of group) await refusalOf(session.run(PATIENTLY, renameSql(rename)));
   }
@@ -80,8 +77,9 @@ export async function dropLeftovers(session: PgSession, prefix: string, spares: 
   const leftovers = await session.rows<Leftover>(LEFTOVERS, prefix);
   const tables = leftovers.filter(({ kind, renames }) => kind === 'table' && renames === null);
   const spared = spares(tables.map(({ name, bare, isForeign }) => ({ name: bare, sql: name, isForeign })));
-  const groups = inGroups(tables.filter(({ bare }) => !spared.has(bare)));
-  for (const group of [...inGroups(tables.filter(({ bare }) => spared.has(bare))), ...groups.slice(1)]) {
+  const isSpared = groupBy(tables, ({ bare }) => spared.has(bare));
+  const groups = inGroups(isSpared(false), PER_TRANSACTION);
+  for (const group of [...inGroups(isSpared(true), PER_TRANSACTION), ...groups.slice(1)]) {
     const drops = group.flatMap(({ name, keys }) =>
       keys.map((key) => `ALTER TABLE ${name} DROP CONSTRAINT ${doubleQuoted(key)}`),
     );

@@ -28,13 +28,8 @@ export function connectTo(settings: Settings, server: string, config: pg.ClientC
   return withEncryption(settings, async (encryption) => {
     const stream = await tunnelTo(settings, { host, port, path }, server);
     const client = new Client({
-      ...{
-        host: (!stream && settings.socket) || host,
-        port,
-        database,
-        user: userOf(settings),
-        stream: stream && (() => stream),
-      },
+      ...{ host: (!stream && settings.socket) || host, port, database, user: userOf(settings) },
+      stream: stream && (() => stream),
       ...encryption,
       // As a function, it keeps the driver from looking for one by its own rules.
       password: () => passwordOf(settings, database),
@@ -46,18 +41,14 @@ export function connectTo(settings: Settings, server: string, config: pg.ClientC
       keepAliveInitialDelayMillis: 10_000,
       ...config,
     });
-    return connectClient(client);
+    try {
+      return await client.on('error', () => undefined).connect();
+    } catch (error) {
+      // The driver would leave the socket open.
+      socketOf(client).destroy();
+      throw error;
+    }
   });
-}
-
-/** Connects a new client, and leaves no socket open if that fails. */
-async function connectClient(client: pg.Client): Promise<pg.Client> {
-  try {
-    return await client.on('error', () => undefined).connect();
-  } catch (error) {
-    socketOf(client).destroy();
-    throw error;
-  }
 }
 
 /** PgBouncer gives every error the same code, so its refusals are known by their words. */

@@ -3,6 +3,8 @@ import type { RowChanges } from '../../../../src-shared/report.ts';
 import type { TableRef } from '../../../../src-shared/schema.ts';
 import { type Dialect, doubleQuoted } from '../../kit/sql/dialect.ts';
 import { type MergeParts, mergeParts } from '../../kit/sql/merging.ts';
+import { columnNames } from './catalog-queries.ts';
+import { refOf } from './catalog.ts';
 import { DEFAULT_SCHEMA, ownRows, textLiteral } from './dialect.ts';
 import type { PgSession } from './session.ts';
 import type { StagedTable } from './staged.ts';
@@ -65,14 +67,10 @@ const tablesSql = (list: string): string => `
     ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attidentity = 'a') AS "alwaysNumbered"
   FROM unnest(${list}) WITH ORDINALITY list(id, place) JOIN pg_class c ON c.oid = id ORDER BY place`;
 
-export const namesSql = (table: string, numbers: string): string => `
-  ARRAY(SELECT attname::text FROM unnest(${numbers}) WITH ORDINALITY list(number, place)
-    JOIN pg_attribute ON attrelid = ${table} AND attnum = number ORDER BY place)`;
-
 /** A key to a partition counts as one to its table. */
 const keysSql = (list: string): string => `
   SELECT conname AS name, conrelid AS child, parent, nspname AS "childSchema", relname AS "childName", relkind AS "childKind",
-    ${namesSql('conrelid', 'conkey')} AS columns, ${namesSql('confrelid', 'confkey')} AS "parentColumns",
+    ${columnNames('conrelid', 'conkey')} AS columns, ${columnNames('confrelid', 'confkey')} AS "parentColumns",
     confdeltype AS "onDelete", confupdtype AS "onUpdate"
   FROM pg_constraint k JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace n ON n.oid = relnamespace,
     coalesce(pg_partition_root(confrelid)::oid, confrelid) parent
@@ -112,7 +110,7 @@ export async function describeMerges(
       ...key,
       columns: key.columns.map(doubleQuoted),
       parentColumns: key.parentColumns.map(doubleQuoted),
-      childTable: schema === DEFAULT_SCHEMA ? { name } : { schema, name },
+      childTable: refOf({ schema, name }, DEFAULT_SCHEMA),
       childRows: ownRows(dialect.table({ schema, name }), key.childKind),
       parentMerge: byOid.get(key.parent) as Merging,
       childMerge: byOid.get(key.child),

@@ -6,8 +6,9 @@ import type { TableRef } from '../../../../src-shared/schema.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { orphansError } from '../../kit/sql/keys.ts';
 import { isChangeSql } from '../../kit/sql/merging.ts';
+import { columnNames } from './catalog-queries.ts';
 import { CATALOG_PATH, DEFAULT_SCHEMA, USERS_PATH } from './dialect.ts';
-import { type Merging, namesSql } from './merge-catalog.ts';
+import type { Merging } from './merge-catalog.ts';
 import type { PgSession } from './session.ts';
 
 /** With fewer rows, looking at the catalog costs more than it saves. */
@@ -24,7 +25,7 @@ const KEYS = `
   SELECT conname AS name, pg_get_constraintdef(pg_constraint.oid) AS definition,
     conrelid AS child, confrelid AS parent, conrelid::regclass::text AS "childSql", confrelid::regclass::text AS "parentSql",
     ARRAY[cn.nspname, c.relname]::text[] AS "childName", ARRAY[pn.nspname, p.relname]::text[] AS "parentName",
-    ${namesSql('conrelid', 'conkey')} AS columns, ${namesSql('confrelid', 'confkey')} AS "parentColumns",
+    ${columnNames('conrelid', 'conkey')} AS columns, ${columnNames('confrelid', 'confkey')} AS "parentColumns",
     convalidated AND confmatchtype = 's' AND c.relkind = 'r' AND p.relkind = 'r' AND conparentid = 0
       AND NOT EXISTS (SELECT FROM unnest(conpfeqop) id JOIN pg_operator o ON o.oid = id WHERE oprname <> '=' OR oprnamespace <> 11)
       AND NOT EXISTS (SELECT FROM unnest(conkey, confkey) pair(own, theirs), pg_attribute a, pg_attribute b
@@ -47,8 +48,8 @@ export interface KeyRow {
   isPlain: boolean;
 }
 
-export async function mayTurnChecksOff(session: PgSession, tables: number[]): Promise<boolean> {
-  return Boolean((await session.rows<{ isSafe: boolean }>(IS_SAFE, tables))[0]?.isSafe);
+export function mayTurnChecksOff(session: PgSession, tables: number[]): Promise<boolean> {
+  return session.holds(IS_SAFE, tables);
 }
 
 /** The foreign keys that have some tables at either end. */

@@ -8,7 +8,8 @@ import { columnNamed } from '../../kit/sql/reading.ts';
 import type { Merging } from './merge-catalog.ts';
 import { type KeyRow, keysOf, mayTurnChecksOff } from './merge-checks.ts';
 import type { PgSession } from './session.ts';
-import type { StagedTable, Workers } from './staged.ts';
+import type { StagedTable } from './staged.ts';
+import type { Workers } from './workers.ts';
 
 const JOIN_SETTINGS = `SET LOCAL lock_timeout = '1s'; SET LOCAL work_mem = '32MB'; SET LOCAL enable_nestloop = off;
   SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL jit = off`;

@@ -106,15 +106,9 @@ export async function makeRoomForTrades(
   const moves = isComputed ? merging.differs : differSql(traded.map(({ name }) => doubleQuoted(name)));
 
   const referring = keys.filter(({ parentMerge }) => parentMerge === merging);
-  const acting = referring.filter(({ onDelete }) => onDelete !== 'a');
   const condition = `${merging.parts.match} AND ${moves}`;
-  if (
-    !(await firstReferring(
-      session,
-      acting.map((key) => ({ key, condition })),
-    ))
-  )
-    return reinserting(merging, columns, moves, plain);
+  const acting = referring.flatMap((key) => (key.onDelete === 'a' ? [] : { key, condition }));
+  if (!(await firstReferring(session, acting))) return reinserting(merging, columns, moves, plain);
   const free = traded.filter(({ name }) => !referring.some((key) => key.parentColumns.includes(doubleQuoted(name))));
   return (await park(session, merging, free, moves)) ? plain : undefined;
 }

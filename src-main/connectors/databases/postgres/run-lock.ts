@@ -1,3 +1,5 @@
+import type { TableRef } from '../../../../src-shared/schema.ts';
+import type { Dialect } from '../../kit/sql/dialect.ts';
 import type { Sessions } from '../../kit/sql/sessions.ts';
 import type { PgSession } from './session.ts';
 
@@ -14,10 +16,10 @@ export class RunLock {
   constructor(private readonly sessions: Sessions<PgSession>) {}
 
   async tryToTake(control: PgSession): Promise<boolean> {
-    if (!control.isPooled) return isGranted(control, `SELECT pg_try_advisory_lock(${RUN_LOCK}) AS granted`);
+    if (!control.isPooled) return control.holds(`SELECT pg_try_advisory_lock(${RUN_LOCK}) AS granted`);
     const holder = (this.holder ??= await this.sessions.open());
     const sql = `BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_catalog.pg_try_advisory_xact_lock(${RUN_LOCK}) AS granted`;
-    if (await isGranted(holder, sql)) {
+    if (await holder.holds(sql)) {
       // Opening a session is what reports a pool that has no second backend.
       this.sessions.end(await this.sessions.open());
       return true;
@@ -32,10 +34,6 @@ export class RunLock {
   }
 }
 
-async function isGranted(session: PgSession, sql: string): Promise<boolean> {
-  return (await session.rows<{ granted: boolean }>(sql))[0]?.granted === true;
-}
-
 /** Begins a transaction that holds the lock, or fails if another run keeps it for a second. */
 export function beginLocked(session: PgSession): Promise<void> {
   return session.run('BEGIN', "SET LOCAL lock_timeout = '1s'", `SELECT pg_advisory_xact_lock(${RUN_LOCK})`);
@@ -46,7 +44,8 @@ const HOLDERS = `
   FROM pg_locks JOIN pg_stat_activity USING (pid)
   WHERE granted AND pid <> pg_backend_pid() AND datname = current_database() AND relation = ANY(ARRAY(SELECT to_regclass(unnest($1::text[]))))`;
 
-/** Describes the sessions that have locks on some tables, which are names in SQL. */
-export async function holders(session: PgSession, tables: string[]): Promise<string[]> {
-  return (await session.rows<{ holder: string }>(HOLDERS, tables)).map(({ holder }) => holder);
+/** Describes the sessions that have locks on some tables. */
+export function holders(session: PgSession, dialect: Dialect, tables: TableRef[]): Promise<string[]> {
+  const names = tables.map((table) => dialect.table(table));
+  return session.column(HOLDERS, names);
 }

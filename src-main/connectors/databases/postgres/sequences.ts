@@ -56,13 +56,7 @@ const ASSIGNMENT = new RegExp(String.raw`${NEW_COLUMN}\s*:?=\s*(?:coalesce\s*\([
 const SELECTION = new RegExp(String.raw`SELECT\s+${CALL}INTO\s+${NEW_COLUMN}`, 'gi');
 
 /** The names of the sequences that number a column, as its SQL spells them. */
-function sequencesOf({
-  column,
-  owned,
-  expression,
-  routine,
-  triggers,
-}: Omit<NumberingRow, 'place' | 'isText'>): string[] {
+function sequencesOf({ column, owned, expression, routine, triggers }: NumberingRow): string[] {
   const isColumn = (sql = ''): boolean => (sql.startsWith('"') ? sql.slice(1, -1) : sql.toLowerCase()) === column;
   const spelt = [
     DEFAULT.exec(expression ?? '')?.[1],
@@ -80,25 +74,16 @@ async function nextOf(session: PgSession, { name, last, step, start, canRead }: 
   return BigInt(row?.next ?? start);
 }
 
-async function listSequences(
-  session: PgSession,
-  dialect: Dialect,
-  tables: TableRef[],
-): Promise<(FeedingSequence & Privileges)[]> {
-  const numberings = await session.rows<NumberingRow>(
-    NUMBERINGS,
-    tables.map((table) => dialect.table(table)),
-  );
+type Sequence = FeedingSequence & Privileges;
+
+async function listSequences(session: PgSession, dialect: Dialect, tables: TableRef[]): Promise<Sequence[]> {
+  const names = tables.map((table) => dialect.table(table));
+  const numberings = await session.rows<NumberingRow>(NUMBERINGS, names);
   const uses = numberings.flatMap((row) => sequencesOf(row).map((spelling) => ({ ...row, spelling })));
-  const rows =
-    uses.length > 0
-      ? await session.rows<SequenceRow>(
-          SEQUENCES,
-          uses.map(({ spelling }) => spelling),
-        )
-      : [];
+  const spellings = uses.map(({ spelling }) => spelling);
+  const rows = uses.length > 0 ? await session.rows<SequenceRow>(SEQUENCES, spellings) : [];
   const bySpelling = new Map(rows.map((row) => [row.spelling, row]));
-  const found: (FeedingSequence & Privileges)[] = [];
+  const found: Sequence[] = [];
   for (const { place, column, isText, spelling } of uses) {
     const [row, name] = [bySpelling.get(spelling), doubleQuoted(column)];
     if (!row) continue;
@@ -115,7 +100,7 @@ async function listSequences(
   return found;
 }
 
-function moveSql({ sequence, last }: SequenceMove<FeedingSequence & Privileges>): string {
+function moveSql({ sequence, last }: SequenceMove<Sequence>): string {
   const { name, next, step, canSet, canDraw, canRead, table, column } = sequence;
   const [literal, draws] = [textLiteral(name), (last - next) / step + 1n];
   // Others may have drawn from it meanwhile, and it must never go back.

@@ -8,11 +8,13 @@ import type { Batch } from '../../../engine/source.ts';
 import { NotReady, Silence, lostConnection } from '../../kit/network.ts';
 import { serverName } from '../../kit/reaching/fields.ts';
 import { unlessSilent } from '../../kit/silence.ts';
+import type { Lender } from '../../kit/sql/lender.ts';
 import { type ServerSession, Sessions } from '../../kit/sql/sessions.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
 import { Refusal } from '../../kit/sql/vendor.ts';
 import { isWorking, terminate } from './backends.ts';
 import { type CopyFormat, CopyOut } from './copy-out.ts';
+import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { announcedProcess, socketOf } from './internals.ts';
 import { logIn } from './login.ts';
@@ -107,11 +109,8 @@ export class PgSession implements ServerSession {
 
   static async connect(settings: Settings, database: string, replicates = false): Promise<PgSession> {
     const server = serverName('PostgreSQL', settings);
-    const session = new PgSession(
-      await logIn(settings, database, server, replicates),
-      server,
-      `${server} as ${settings.user}`,
-    );
+    const client = await logIn(settings, database, server, replicates);
+    const session = new PgSession(client, server, `${server} as ${settings.user}`);
     try {
       await unlessSilent(session.setUp());
       return session;
@@ -165,6 +164,21 @@ export class PgSession implements ServerSession {
 
   async rows<Row>(sql: string, ...values: unknown[]): Promise<Row[]> {
     return (await this.query(sql, values)).rows as Row[];
+  }
+
+  /** The values of a query's only column. */
+  async column<Value = string>(sql: string, ...values: unknown[]): Promise<Value[]> {
+    return (await this.rows<Record<string, Value>>(sql, ...values)).map((row) => Object.values(row)[0] as Value);
+  }
+
+  /** Whether a query's only value is true. */
+  async holds(sql: string, ...values: unknown[]): Promise<boolean> {
+    return (await this.column<boolean>(sql, ...values))[0] === true;
+  }
+
+  /** For a query within a transaction that may run the users' routines, which count on their search path. */
+  async rowsAsUser<Row>(sql: string): Promise<Row[]> {
+    return (await this.rowSets<[never, Row, never]>(USERS_PATH, sql, CATALOG_PATH))[1];
   }
 
   /** The rows of the last of some statements, as lists of values. */
@@ -287,6 +301,10 @@ export async function* copyRows(
   } finally {
     if (session.busy) sessions.end(session);
   }
+}
+
+export function copyPooled(lender: Lender<PgSession>, select: string, format?: CopyFormat): AsyncIterable<Batch> {
+  return lender.pool.stream((session) => copyRows(lender.sessions, session, select, format));
 }
 
 export function openSessions(settings: Settings, signal: AbortSignal): Sessions<PgSession> {

@@ -3,7 +3,8 @@ import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import type { Shelf } from '../../kit/sql/lifecycle/kept-staging.ts';
 import { refusalOf } from '../../kit/sql/vendor.ts';
 import { isBusy } from './attempts.ts';
-import type { StagedTable, Workers } from './staged.ts';
+import type { StagedTable } from './staged.ts';
+import type { Workers } from './workers.ts';
 
 /** `workers` are there once the database is. */
 export function shelfOf(workers: () => Workers, suits: (request: StageRequest) => boolean): Shelf<StagedTable> {

@@ -2,12 +2,12 @@ import { type Table, tableKey, tableLabel } from '../../../../src-shared/schema.
 import type { ChangeLogs } from '../../../engine/change-log.ts';
 import type { Batch, Listing, ReadRequest, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
 import { lostConnection } from '../../kit/network.ts';
+import { rowsFor } from '../../kit/sql/catalog.ts';
 import { nameSequence } from '../../kit/sql/dialect.ts';
 import { template } from '../../kit/sql/guard.ts';
 import {
   type Relation,
   limitSql,
-  missingTable,
   notCarried,
   readSql,
   relationFinder,
@@ -25,7 +25,7 @@ import type { Settings } from './index.ts';
 import { findLargeObjects } from './large-objects.ts';
 import { exportSnapshot, listReaders, refuseRewritten } from './log/slots.ts';
 import { SURVEY, type Survey, listObjects, withCodeOnly } from './objects/source.ts';
-import { type PgSession, copyRows, openSessions, sqlState } from './session.ts';
+import { copyPooled, openSessions, sqlState, type PgSession } from './session.ts';
 import { isSliceable, pageSlices } from './slices.ts';
 import { UserSql } from './user-sql.ts';
 import { sourceChangeDetector } from './change-detector.ts';
@@ -95,10 +95,8 @@ class PgSource implements Source {
     const slot = request.atLogPosition ? await exportSnapshot(sessions, this.settings, this.say) : undefined;
     const adopt = slot ? `SET TRANSACTION SNAPSHOT ${textLiteral(slot.id)};` : '';
     const opening = [begin, adopt, locks, 'SELECT pg_catalog.pg_export_snapshot() AS id', RELATIONS];
-    const [[exported], all] = (await control.rowSets<unknown[]>(...opening)).slice(-2) as [
-      { id: string }[],
-      RelationRow[],
-    ];
+    const opened = await control.rowSets<unknown[]>(...opening);
+    const [[exported], all] = opened.slice(-2) as [{ id: string }[], RelationRow[]];
     const rows = findTables(request, all);
     if (slot) await refuseRewritten(control, rows);
 
@@ -127,8 +125,9 @@ class PgSource implements Source {
     const { tables, notes } = await describeTables(control, rows, DEFAULT_SCHEMA, withObjects);
     for (const result of results) tables.push(await result(control));
     const relations = parts.map((part, at) => ({ ...part, table: tables[at] as Table }));
-    notes.push(...(await findLargeObjects(control, relations, request.dialect === this.dialect)));
+    notes.push(...(await findLargeObjects(control, relations, isOwnVendor)));
     const relationOf = relationFinder(relations);
+    const described = rows.map((row, at): [RelationRow, Table] => [row, tables[at] as Table]);
 
     // Each reader keeps a backend to the end, and a pool is small and shared.
     const streams = control.isPooled ? 1 : streamsWithin(control.freeConnections);
@@ -147,15 +146,14 @@ class PgSource implements Source {
       await userSql.share(session);
       return session;
     });
+    const workers = { dialect, sessions, pool: readers };
     const [conditionOf, oids] = [pageSlices(readers), new Map(rows.map(({ oid }, at) => [tables[at], oid]))];
     async function* copy(read: ReadRequest, format: CopyFormat): AsyncGenerator<Batch> {
       const whole = relationOf(read.table);
       const relation = await sliceOf(whole, read, (slice) => conditionOf(oids.get(whole.table) ?? 0, slice));
       const { columns, rest } = readSql(dialect, relation, read);
       const list = format === 'text' ? selectList(columns) : nameSequence(dialect, read.columns);
-      yield* readers.stream((session) =>
-        copyRows(sessions, session, `SELECT ${list} ${rest}${limitSql(read)}`, format),
-      );
+      yield* copyPooled(workers, `SELECT ${list} ${rest}${limitSql(read)}`, format);
     }
     return {
       tables,
@@ -166,25 +164,17 @@ class PgSource implements Source {
       sliceable: rows
         .filter((row, at) => streams > 1 && !parts[at]?.filter && isSliceable(row, control))
         .map((row) => refOf(row, DEFAULT_SCHEMA)),
-      changeDetector:
-        request.dialect === this.dialect
-          ? await sourceChangeDetector(
-              control,
-              readers,
-              dialect,
-              rows.map((row, at) => [row, tables[at] as Table]),
-            )
-          : undefined,
+      changeDetector: isOwnVendor ? await sourceChangeDetector(control, readers, dialect, described) : undefined,
       read: (read) => copy(read, 'text'),
       summarize: (read) =>
         summarizeOnServer(dialect, relationOf(read.table), read, (columns, rest) =>
-          readers.stream((session) => copyRows(sessions, session, `SELECT ${selectList(columns)} ${rest}`)),
+          copyPooled(workers, `SELECT ${selectList(columns)} ${rest}`),
         ),
       translation: {
         open: async () =>
           (await import('./translation/index.ts')).readerOf(
             control,
-            { dialect, sessions, pool: readers },
+            workers,
             (read) => readSql(dialect, relationOf(read.table), read).rest,
           ),
       },
@@ -208,11 +198,7 @@ class PgSource implements Source {
 
 function findTables({ tables }: SnapshotRequest, relations: RelationRow[]): RelationRow[] {
   const byKey = new Map(relations.filter(isUsers).map((row) => [tableKey(refOf(row, DEFAULT_SCHEMA)), row]));
-  return tables.map((table) => {
-    const row = byKey.get(tableKey(table));
-    if (!row) throw missingTable(table);
-    return row;
-  });
+  return rowsFor(tables, (table) => byKey.get(tableKey(table)));
 }
 
 export async function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {

@@ -4,11 +4,11 @@ import { type Column, type ForeignKey, type Partition, type Table, tableKey } fr
 import type { StageRequest, Staged } from '../../../engine/destination.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { CHANGE_COLUMN } from '../../../engine/sync/change-set.ts';
-import { type Dialect, doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
+import { doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
 import { leftOut, unvalidated } from '../../kit/sql/keys.ts';
+import { useOrEnd } from '../../kit/sql/lender.ts';
 import { checkMergeKey } from '../../kit/sql/merging.ts';
 import { bareTable, columnNamed } from '../../kit/sql/reading.ts';
-import type { Pool, Sessions } from '../../kit/sql/sessions.ts';
 import { LARGE_ROWS, STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { refusalOf } from '../../kit/sql/vendor.ts';
 import { framed } from './binary-copy.ts';
@@ -16,16 +16,9 @@ import { CHECK_VIOLATION, type KeyJob, checked, createTableSql, keyJobs } from '
 import { selectList } from './dialect.ts';
 import { OBJECT_LIST, storeObjectsSql, withContents } from './large-objects.ts';
 import { type Moment, type Readiness, latest } from './objects/readiness.ts';
-import { type PgSession, copyRows, sqlState } from './session.ts';
+import { copyPooled, sqlState } from './session.ts';
 import { type Place, StagedMember } from './staged-member.ts';
-
-export interface Workers {
-  dialect: Dialect;
-  sessions: Sessions<PgSession>;
-  pool: Pool<PgSession>;
-  /** The server's cores, where they are known. */
-  cores?: number;
-}
+import type { Workers } from './workers.ts';
 
 interface Setting extends Place {
   readiness: Readiness;
@@ -92,43 +85,33 @@ export class StagedTable implements Staged {
   }
 
   async load(batches: AsyncIterable<Batch>): Promise<void> {
-    const { dialect, sessions, pool } = this.workers;
+    const { dialect } = this.workers;
     const { receiver, request } = this;
     const { readiness, isPublished } = this.setting;
     const isHeld = receiver !== this.root;
     const spell = (table: Table): Table => withContents(readiness.inStaging(table), request);
-    await pool.use(async (session) => {
-      try {
-        // FREEZE needs the table to be made in the same transaction. It saves rewriting each page on its first read.
-        const options = [`FREEZE ${!receiver.isPartitioned}`, ...(request.isNative ? ['FORMAT binary'] : [])];
-        const list = request.columns.length > 0 ? `(${nameSequence(dialect, request.columns)})` : '';
-        const statements = [
-          ...(isHeld
-            ? createTableSql(dialect, spell(receiver.table), receiver.ref, { isPassing: true })
-            : this.createSql(spell, [])),
-          `COPY ${receiver.sql} ${list} FROM STDIN (${options.join(', ')})`,
-        ];
-        this.rows = await session.copyIn(statements, request.isNative ? framed(batches) : batches);
-        const objectList = dialect.table({ ...receiver.ref, name: this.root.name + OBJECT_LIST });
-        await session.run(storeObjectsSql(readiness.inStaging(receiver.table), receiver.sql, objectList, isPublished));
-        if (!isHeld) await session.run(this.loggingSql());
-      } catch (error) {
-        sessions.end(session);
-        throw error;
-      }
+    await useOrEnd(this.workers, async (session) => {
+      // FREEZE needs the table to be made in the same transaction. It saves rewriting each page on its first read.
+      const options = [`FREEZE ${!receiver.isPartitioned}`, ...(request.isNative ? ['FORMAT binary'] : [])];
+      const list = request.columns.length > 0 ? `(${nameSequence(dialect, request.columns)})` : '';
+      const statements = [
+        ...(isHeld
+          ? createTableSql(dialect, spell(receiver.table), receiver.ref, { isPassing: true })
+          : this.createSql(spell, [])),
+        `COPY ${receiver.sql} ${list} FROM STDIN (${options.join(', ')})`,
+      ];
+      this.rows = await session.copyIn(statements, request.isNative ? framed(batches) : batches);
+      const objectList = dialect.table({ ...receiver.ref, name: this.root.name + OBJECT_LIST });
+      await session.run(storeObjectsSql(readiness.inStaging(receiver.table), receiver.sql, objectList, isPublished));
+      if (!isHeld) await session.run(this.loggingSql());
     });
   }
 
   async append(batches: AsyncIterable<Batch>): Promise<void> {
-    const { dialect, sessions, pool } = this.workers;
+    const { dialect } = this.workers;
     const { columns, isNative } = this.request;
     const sql = `COPY ${this.receiver.sql} (${nameSequence(dialect, columns)}) FROM STDIN${isNative ? ' (FORMAT binary)' : ''}`;
-    const rows = await pool.use((session) =>
-      session.copyIn([sql], isNative ? framed(batches) : batches).catch((error: unknown) => {
-        sessions.end(session);
-        throw error;
-      }),
-    );
+    const rows = await useOrEnd(this.workers, (session) => session.copyIn([sql], isNative ? framed(batches) : batches));
     this.rows += rows;
   }
 
@@ -194,9 +177,7 @@ export class StagedTable implements Staged {
 
   read(columns: string[]): AsyncIterable<Batch> {
     const list = selectList(columns.map((name) => columnNamed(this.request.table, name)));
-    return this.workers.pool.stream((session) =>
-      copyRows(this.workers.sessions, session, `SELECT ${list} FROM ${this.loadedSql}`),
-    );
+    return copyPooled(this.workers, `SELECT ${list} FROM ${this.loadedSql}`);
   }
 
   private typeMoment(column: Column): Moment {

@@ -1,14 +1,14 @@
 import type { Note } from '../../../../src-shared/report.ts';
-import { type TableRef, tableKey } from '../../../../src-shared/schema.ts';
+import type { TableRef } from '../../../../src-shared/schema.ts';
 import type { Changes } from '../../../engine/destination.ts';
 import type { RelationRow } from './catalog-queries.ts';
+import type { ExistingTables } from './existing.ts';
 import { requireRoomFor } from './lock-table.ts';
-import type { Publications } from './publications.ts';
 import type { PgSession } from './session.ts';
 
-/** The fewest locks that the swap takes. `partsOf` counts an existing table's indexes and sequences. */
-function locksFor({ created, replaced, loaded, dropped }: Changes, partsOf: (table: TableRef) => number): number {
-  const ofLoads = loaded.reduce((sum, table) => sum + 2 + partsOf(table), 0);
+/** The fewest locks that the swap takes. */
+function locksFor({ created, replaced, loaded, dropped }: Changes, existing: ExistingTables): number {
+  const ofLoads = loaded.reduce((sum, table) => sum + 2 + existing.countParts(table), 0);
   return created.length + 2 * replaced.length + dropped.length + ofLoads;
 }
 
@@ -16,18 +16,15 @@ function locksFor({ created, replaced, loaded, dropped }: Changes, partsOf: (tab
 export async function vetChanges(
   session: PgSession,
   changes: Changes,
-  relations: Map<string, RelationRow>,
-  partsOf: (table: TableRef) => number,
-  publications: Publications,
+  existing: ExistingTables,
   ledgerRef: TableRef,
 ): Promise<Note[]> {
-  for (const { table } of changes.replaced) {
-    const { oid } = relations.get(tableKey(table)) as RelationRow;
-    publications.refuseToReplace(table, oid);
-  }
-  const ledger = relations.get(tableKey(ledgerRef));
+  const publications = await existing.readPublications();
+  for (const { table } of changes.replaced)
+    publications.refuseToReplace(table, (existing.row(table) as RelationRow).oid);
+  const ledger = existing.row(ledgerRef);
   if (ledger) await publications.requireLedger(session, ledgerRef, ledger.oid);
   const { created, replaced, loaded, dropped } = changes;
-  await requireRoomFor(session, locksFor(changes, partsOf), [created, replaced, loaded, dropped].flat().length);
+  await requireRoomFor(session, locksFor(changes, existing), [created, replaced, loaded, dropped].flat().length);
   return publications.notesOnNew(created);
 }

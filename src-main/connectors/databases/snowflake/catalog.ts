@@ -1,6 +1,7 @@
 /** INFORMATION_SCHEMA for the tables. It promises neither a time's precision nor a collation, and lacks keys' columns. */
 import { type Column, type Table, type TableRef, tableKey, tableRef } from '../../../../src-shared/schema.ts';
-import { groupBy } from '../../kit/sql/group.ts';
+import { byTable, uniqueConstraint } from '../../kit/sql/catalog.ts';
+import { groupBy, groupsOf } from '../../kit/sql/group.ts';
 import { bareTable, missingTable } from '../../kit/sql/reading.ts';
 import { isBookkeeping } from '../../kit/sql/staging.ts';
 import type { LiveKey } from '../../kit/sql/vendor.ts';
@@ -54,9 +55,7 @@ async function listKeys(
     table: refOf(session, row[`${prefix}schema_name`], row[`${prefix}table_name`]),
     name: row.fk_name ?? row.constraint_name ?? '',
   });
-  const id = (row: Entry): string => JSON.stringify(keyOf(row));
-  const partsOf = groupBy(rows, id);
-  return rows.filter((row) => partsOf(id(row))[0] === row).map((row) => ({ ...keyOf(row), parts: partsOf(id(row)) }));
+  return groupsOf(rows, (row) => JSON.stringify(keyOf(row))).map((parts) => ({ ...keyOf(parts[0]), parts }));
 }
 
 const namesIn = (parts: Entry[], field: string): string[] => parts.map((part) => part[field] ?? '');
@@ -113,13 +112,10 @@ export async function describeTables(
   if (refs.length === 0) return [];
   const [primary, unique] = await Promise.all([listKeys(session, 'PRIMARY'), listKeys(session, 'UNIQUE')]);
   const objectOf = groupBy(objects, tableKey);
-  const [primaryOf, uniqueOf] = [
-    groupBy(primary, ({ table }) => tableKey(table)),
-    groupBy(unique, ({ table }) => tableKey(table)),
-  ];
+  const [primaryOf, uniqueOf] = [byTable(primary), byTable(unique)];
   return session.map(refs, async (ref) => {
     const id = tableKey(ref);
-    const [[object], [key]] = [objectOf(isBookkeeping(ref.name) ? tableKey({ name: ref.name }) : id), primaryOf(id)];
+    const [[object], [key]] = [objectOf(isBookkeeping(ref.name) ? tableKey({ name: ref.name }) : id), primaryOf(ref)];
     if (!object) throw missingTable(ref);
     const rows = await session.entries(`DESCRIBE TABLE ${session.dialect.table(ref)}`);
     return {
@@ -130,12 +126,7 @@ export async function describeTables(
       comment: object.comment,
       estimatedRows: object.estimatedRows,
       primaryKey: key && { name: key.name, columns: namesIn(key.parts, 'column_name') },
-      indexes: uniqueOf(id).map(({ name, parts }) => ({
-        name,
-        unique: true,
-        constraint: true,
-        columns: namesIn(parts, 'column_name').map((column) => ({ name: column })),
-      })),
+      indexes: uniqueOf(ref).map(({ name, parts }) => uniqueConstraint(name, namesIn(parts, 'column_name'))),
     };
   });
 }

@@ -40,17 +40,7 @@ function privateKeyIn(file: string, passphrase = ''): string {
 }
 
 export function connectionOptions(settings: Settings): ConnectionOptions {
-  const {
-    account,
-    user,
-    password,
-    privateKeyFile,
-    privateKeyPassphrase,
-    database,
-    schema = 'PUBLIC',
-    warehouse,
-    role,
-  } = settings;
+  const { account, user, password, privateKeyFile, privateKeyPassphrase } = settings;
   if (password === undefined && privateKeyFile === undefined)
     throw new DataPortalError('usage', 'The Snowflake connection needs a password or a private key file.');
   const exact = (name?: string): string | undefined => name && qualified(resolved(name));
@@ -61,10 +51,10 @@ export function connectionOptions(settings: Settings): ConnectionOptions {
     ...(privateKeyFile === undefined
       ? { password }
       : { authenticator: 'SNOWFLAKE_JWT', privateKey: privateKeyIn(privateKeyFile, privateKeyPassphrase) }),
-    database: exact(database),
-    schema: exact(schema),
-    warehouse: exact(warehouse),
-    role: exact(role),
+    database: exact(settings.database),
+    schema: exact(settings.schema ?? 'PUBLIC'),
+    warehouse: exact(settings.warehouse),
+    role: exact(settings.role),
     // A session that waits for a long load would expire. A mistyped account would be tried for minutes.
     clientSessionKeepAlive: true,
     sfRetryMaxLoginRetries: 1,

@@ -3,6 +3,7 @@ import { type Column, type Table, tableLabel } from '../../../../src-shared/sche
 import type { Capabilities } from '../../../engine/destination.ts';
 import { listed, partOf } from '../../../engine/notes.ts';
 import { isNonFinite } from '../../../engine/values/numbers.ts';
+import { joinClauses } from '../../kit/sql/clauses.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { literal, syntax } from './dialect.ts';
@@ -21,15 +22,13 @@ function defaultSql({ default: fallback, defaultSql: sql, type }: Column, native
 export function columnSql(column: Column): string {
   const native = fragment(column.native, syntax);
   const fallback = defaultSql(column, native);
-  return [
+  return joinClauses(
     `${doubleQuoted(column.name)} ${native}`,
     column.collationSql && `COLLATE ${fragment(column.collationSql, syntax)}`,
     column.generatedSql && `AS (${fragment(column.generatedSql, syntax)})`,
     fallback && `DEFAULT ${fallback}`,
     !column.nullable && 'NOT NULL',
-  ]
-    .filter(Boolean)
-    .join(' ');
+  );
 }
 
 /** Snowflake lengthens text and adds whole digits, and refuses any other change of type. */

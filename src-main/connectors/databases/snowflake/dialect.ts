@@ -3,6 +3,7 @@ import { isNonFinite } from '../../../engine/values/numbers.ts';
 import { type Dialect, doubleQuoted, isNumeral, singleQuoted } from '../../kit/sql/dialect.ts';
 import { type Syntax, unquoted } from '../../kit/sql/lexer.ts';
 import { isBookkeeping } from '../../kit/sql/staging.ts';
+import type { ByKind } from '../../kit/sql/type-table.ts';
 
 /** Where tables without a schema are, spelt as the catalog has it. */
 export interface Home {
@@ -43,7 +44,7 @@ export function respelling({ kind }: LogicalType): ((value: string) => string) |
   return kind === 'float' ? (value) => (isNonFinite(value) ? value.replace('Infinity', 'inf') : value) : undefined;
 }
 
-const casts: Partial<Record<LogicalType['kind'], string>> = {
+const casts: ByKind<string> = {
   float: 'FLOAT',
   date: 'DATE',
   time: 'TIME',

@@ -9,6 +9,7 @@ import type { Column } from '../../../../src-shared/schema.ts';
 import { decodeRows } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import { inGroups, roundsOf } from '../../kit/sql/rounds.ts';
 import type { SqlSession } from '../../kit/sql/vendor.ts';
 import { literal, respelling, stringSql } from './dialect.ts';
 
@@ -52,18 +53,6 @@ function copySql(table: string, columns: Column[], stage: string): string {
   return `COPY INTO ${table} (${listOf(columns)}) FROM (SELECT ${fields.join(', ')} FROM @${stage}) FILE_FORMAT = (${FORMAT}) ON_ERROR = ABORT_STATEMENT PURGE = TRUE`;
 }
 
-async function* filesOf(columns: Column[], batches: AsyncIterable<Batch>): AsyncGenerator<Buffer> {
-  let [parts, size] = [[] as Buffer[], 0];
-  for await (const batch of batches) {
-    const csv = csvOf(columns, batch);
-    parts.push(csv);
-    if ((size += csv.length) < FILE_BYTES) continue;
-    yield Buffer.concat(parts);
-    [parts, size] = [[], 0];
-  }
-  if (size > 0) yield Buffer.concat(parts);
-}
-
 async function upload(session: Runner, csv: Buffer, path: string, stage: string): Promise<void> {
   await writeFile(path, await promisify(gzip)(csv, { level: 1 }));
   const file = stringSql(`file://${path.replaceAll(sep, '/')}`);
@@ -88,12 +77,12 @@ export async function copyRows(
   const folder = await mkdtemp(join(tmpdir(), 'dataportal-'));
   let [uploading, files] = [Promise.resolve(), 0];
   try {
-    for await (const csv of filesOf(columns, batches)) {
+    for await (const round of roundsOf(batches, FILE_BYTES, (batch) => csvOf(columns, batch))) {
       if (files === 0)
         for (const sql of [`USE SCHEMA ${schema}`, `CREATE TEMPORARY STAGE ${stage}`]) await session.run(sql);
       await uploading;
       // The next file is filled meanwhile, and a failure is heard when that is ready.
-      uploading = upload(session, csv, join(folder, `${++files}.csv.gz`), stage);
+      uploading = upload(session, Buffer.concat(round), join(folder, `${++files}.csv.gz`), stage);
       uploading.catch(() => undefined);
     }
     await uploading;
@@ -112,9 +101,7 @@ export async function insertRows(session: Runner, table: string, columns: Column
     const values = columns.map(({ type }, at) => (typeof row[at] === 'string' ? literal(row[at], type) : 'NULL'));
     return `(${values.join(', ')})`;
   });
-  for (let at = 0; at < tuples.length; at += INSERT_ROWS)
-    await session.run(
-      `INSERT INTO ${table} (${listOf(columns)}) VALUES ${tuples.slice(at, at + INSERT_ROWS).join(', ')}`,
-    );
+  for (const some of inGroups(tuples, INSERT_ROWS))
+    await session.run(`INSERT INTO ${table} (${listOf(columns)}) VALUES ${some.join(', ')}`);
   return tuples.length;
 }

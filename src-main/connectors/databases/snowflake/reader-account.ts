@@ -1,12 +1,13 @@
 /** A share's workspace: a database, a share of its live tables, and a reader account that has only that share. */
 import { createPublicKey, randomBytes } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
-import { DataPortalError, isKind, toFailure } from '../../../../src-shared/errors.ts';
+import { DataPortalError, toFailure } from '../../../../src-shared/errors.ts';
 import { type TableRef, tableKey } from '../../../../src-shared/schema.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { unquoted } from '../../kit/sql/lexer.ts';
 import { isBookkeeping } from '../../kit/sql/staging.ts';
 import { runAll } from '../../kit/sql/vendor.ts';
+import { unlessKind } from '../../kit/unless-kind.ts';
 import { listObjects } from './catalog.ts';
 import { connect } from './connect.ts';
 import { homeOf, qualified, stringSql, syntax } from './dialect.ts';
@@ -156,7 +157,5 @@ export async function removeWorkspace(owner: SnowflakeSession, account: ReaderAc
   const database = qualified(reader.database);
   // The first two have no IF EXISTS.
   for (const object of [`MANAGED ACCOUNT ${qualified(account.name)}`, `SHARE ${database}`, `DATABASE ${database}`])
-    await owner.run(`DROP ${object}`).catch((error: unknown) => {
-      if (!isKind(error, 'not-found')) throw error;
-    });
+    await unlessKind(owner.run(`DROP ${object}`), 'not-found');
 }

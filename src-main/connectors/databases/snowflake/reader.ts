@@ -5,32 +5,25 @@ import { BATCH_BYTES, type Value, batchOf, encodeField } from '../../../engine/r
 import type { Batch } from '../../../engine/source.ts';
 import { plainNumber } from '../../../engine/values/numbers.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import type { ByKind } from '../../kit/sql/type-table.ts';
 
 const [DAY, CLOCK] = ['YYYY-MM-DD', 'HH24:MI:SS.FF9'];
 
 function textSql({ name, type, native }: Column): string {
   const column = doubleQuoted(name);
   if (/^GEO/i.test(native)) return `ST_ASEWKT(${column})`;
-  switch (type.kind) {
-    case 'float':
-      // Without a format, a float is printed with ten digits. TME gives seventeen.
-      return `IFF(ABS(${column}) < CAST('inf' AS FLOAT), TO_VARCHAR(${column}, 'TME'), TO_VARCHAR(${column}))`;
-    case 'binary':
-      return `HEX_ENCODE(${column}, 0)`;
-    case 'date':
-      return `TO_VARCHAR(${column}, '${DAY}')`;
-    case 'time':
-      return `TO_VARCHAR(${column}, '${CLOCK}')`;
-    case 'timestamp':
-      return `TO_VARCHAR(${column}, '${DAY} ${CLOCK}')`;
-    case 'instant':
-      return `TO_VARCHAR(CONVERT_TIMEZONE('UTC', ${column}), '${DAY} ${CLOCK}')`;
-    case 'json':
-      // The cast takes the element types off a vector, a map or a structured value, which TO_JSON refuses.
-      return `TO_JSON(CAST(${column} AS ${/^(ARRAY|OBJECT)/i.exec(native)?.[0] ?? 'VARIANT'}))`;
-    default:
-      return `TO_VARCHAR(${column})`;
-  }
+  const texts: ByKind<string> = {
+    // Without a format, a float is printed with ten digits. TME gives seventeen.
+    float: `IFF(ABS(${column}) < CAST('inf' AS FLOAT), TO_VARCHAR(${column}, 'TME'), TO_VARCHAR(${column}))`,
+    binary: `HEX_ENCODE(${column}, 0)`,
+    date: `TO_VARCHAR(${column}, '${DAY}')`,
+    time: `TO_VARCHAR(${column}, '${CLOCK}')`,
+    timestamp: `TO_VARCHAR(${column}, '${DAY} ${CLOCK}')`,
+    instant: `TO_VARCHAR(CONVERT_TIMEZONE('UTC', ${column}), '${DAY} ${CLOCK}')`,
+    // The cast takes the element types off a vector, a map or a structured value, which TO_JSON refuses.
+    json: `TO_JSON(CAST(${column} AS ${/^(ARRAY|OBJECT)/i.exec(native)?.[0] ?? 'VARIANT'}))`,
+  };
+  return texts[type.kind] ?? `TO_VARCHAR(${column})`;
 }
 
 export function selectList(columns: Column[]): string {
@@ -50,24 +43,17 @@ function floatOf(text: string): string {
 
 const withoutZeros = (text: string): string => text.replace(/\.?0{0,9}$/, '');
 
+const SPELLINGS: ByKind<(text: string) => string> = {
+  boolean: (text) => text.charAt(0),
+  float: floatOf,
+  binary: (text) => `\\x${text}`,
+  time: withoutZeros,
+  timestamp: withoutZeros,
+  instant: (text) => `${withoutZeros(text)}+00`,
+};
+
 function spelling({ type }: Column): (text: string) => string {
-  switch (type.kind) {
-    case 'boolean':
-      return (text) => text.charAt(0);
-    case 'decimal':
-      return type.precision === undefined ? plainNumber : String;
-    case 'float':
-      return floatOf;
-    case 'binary':
-      return (text) => `\\x${text}`;
-    case 'time':
-    case 'timestamp':
-      return withoutZeros;
-    case 'instant':
-      return (text) => `${withoutZeros(text)}+00`;
-    default:
-      return String;
-  }
+  return type.kind === 'decimal' && type.precision === undefined ? plainNumber : (SPELLINGS[type.kind] ?? String);
 }
 
 /** `rows` answer a `selectList`. Fewer than `expected` of them are an error. */

@@ -3,9 +3,10 @@ import type { Note } from '../../../../src-shared/report.ts';
 import { type TableRef, tableKey, tableLabel, tableRef } from '../../../../src-shared/schema.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
 import type { Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
+import { byTable, notCarriedByKind } from '../../kit/sql/catalog.ts';
 import { groupBy } from '../../kit/sql/group.ts';
 import { parametersOf, typedParameter } from '../../kit/sql/parameters.ts';
-import { notCarried, resultTable } from '../../kit/sql/reading.ts';
+import { limitSql, resultTable } from '../../kit/sql/reading.ts';
 import { type Reader, snapshotOf } from '../../kit/sql/snapshot.ts';
 import { STREAMS, isBookkeeping } from '../../kit/sql/staging.ts';
 import { refusalOf } from '../../kit/sql/vendor.ts';
@@ -19,7 +20,6 @@ async function list(session: SnowflakeSession, isOneSchema: boolean): Promise<Li
   const objects = (await listObjects(session)).filter(
     ({ schema, name }) => !isBookkeeping(name) && !(isOneSchema && schema),
   );
-  const views = objects.filter(({ isTable }) => !isTable).map((view) => ({ kind: 'Views', name: tableLabel(view) }));
   return {
     tables: objects.map((each) => ({
       ...tableRef(each),
@@ -27,7 +27,7 @@ async function list(session: SnowflakeSession, isOneSchema: boolean): Promise<Li
       estimatedRows: each.estimatedRows,
     })),
     defaultSchema: session.home.schema,
-    notes: notCarried(views),
+    notes: notCarriedByKind({ Views: objects.filter(({ isTable }) => !isTable) }),
   };
 }
 
@@ -69,23 +69,19 @@ function readerOf(session: SnowflakeSession, pinned: Map<string, string>): Reade
       }));
       return { table: resultTable(name, columns), from };
     },
-    read: (_, columns, rest, values, limit) =>
-      session.read(columns, limit === undefined ? rest : `${rest} LIMIT ${limit}`, parametersOf(values)),
+    read: (_, columns, rest, values, limit) => session.read(columns, rest + limitSql({ limit }), parametersOf(values)),
   };
 }
 
 async function snapshot(session: SnowflakeSession, request: SnapshotRequest): Promise<Snapshot> {
   const [objects, keys] = await Promise.all([listObjects(session), listForeignKeys(session)]);
   const tables = await describeTables(session, request.tables, objects);
-  const keysOf = groupBy(keys, ({ table }) => tableKey(table));
+  const keysOf = byTable(keys);
   const notes = tables.flatMap((table): Note[] => {
-    table.foreignKeys = keysOf(tableKey(table)).map(({ table: _, ...key }) => key);
+    table.foreignKeys = keysOf(table).map(({ table: _, ...key }) => key);
     const counters = table.columns.filter((column) => column.default && column.defaultSql === undefined);
     for (const column of counters) delete column.default;
-    return notCarried(
-      counters.map(({ name }) => ({ kind: 'Counters', name })),
-      table,
-    );
+    return notCarriedByKind({ Counters: counters }, table);
   });
 
   const objectOf = groupBy(objects, tableKey);

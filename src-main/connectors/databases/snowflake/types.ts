@@ -1,6 +1,7 @@
 import type { Column, LogicalType } from '../../../../src-shared/schema.ts';
 import type { TypeChoice } from '../../../engine/destination.ts';
 import { digitsOf } from '../../../engine/values/types.ts';
+import { meaningOf, timeRule, typeChooser, type Choice, type Meanings } from '../../kit/sql/type-table.ts';
 
 /** From "Summary of data types" in Snowflake's SQL reference. */
 export const MOST_DIGITS = 38;
@@ -13,35 +14,32 @@ const bounded = (size: number | undefined, usual: number): number | undefined =>
   size !== undefined && size < usual ? size : undefined;
 
 /** Every integer type is NUMBER(38,0), every float has eight bytes, and CHAR is not padded. */
-const meanings: [RegExp, (size: number | undefined, scale: number) => LogicalType][] = [
+const meanings: Meanings = [
   [
     /^(NUMBER|DECIMAL|DEC|NUMERIC|INTEGER|(BIG|SMALL|TINY|BYTE)?INT)$/,
     (precision = MOST_DIGITS, scale) => ({ kind: 'decimal', precision, scale }),
   ],
-  [/^DECFLOAT$/, () => ({ kind: 'decimal' })],
-  [/^(FLOAT[48]?|DOUBLE(PRECISION)?|REAL)$/, () => ({ kind: 'float', bytes: 8 })],
+  [/^DECFLOAT$/, { kind: 'decimal' }],
+  [/^(FLOAT[48]?|DOUBLE(PRECISION)?|REAL)$/, { kind: 'float', bytes: 8 }],
   [/^N?CHAR(ACTER)?$/, (length = 1) => ({ kind: 'text', length })],
   [
     /^(N?VARCHAR2?|N?CHAR(ACTER)?VARYING|STRING|TEXT)$/,
     (size) => ({ kind: 'text', length: bounded(size, USUAL_TEXT) }),
   ],
   [/^(VAR)?BINARY$/, (size) => ({ kind: 'binary', length: bounded(size, USUAL_BYTES) })],
-  [/^BOOLEAN$/, () => ({ kind: 'boolean' })],
-  [/^DATE$/, () => ({ kind: 'date' })],
+  [/^BOOLEAN$/, { kind: 'boolean' }],
+  [/^DATE$/, { kind: 'date' }],
   [/^TIME$/, (precision = SECOND_DIGITS) => ({ kind: 'time', precision })],
   [/^(DATETIME|TIMESTAMP(NTZ|WITHOUTTIMEZONE)?)$/, (precision = SECOND_DIGITS) => ({ kind: 'timestamp', precision })],
   [/^TIMESTAMP(L?TZ|WITH(LOCAL)?TIMEZONE)$/, (precision = SECOND_DIGITS) => ({ kind: 'instant', precision })],
-  [/^UUID$/, () => ({ kind: 'uuid' })],
-  [/^(VARIANT|OBJECT|ARRAY)$/, () => ({ kind: 'json' })],
+  [/^UUID$/, { kind: 'uuid' }],
+  [/^(VARIANT|OBJECT|ARRAY)$/, { kind: 'json' }],
 ];
 
 export function logicalType(native: string): LogicalType | undefined {
   const [, word = '', size, scale = '0'] =
     /^([A-Z\d]+)(?:\((\d+)(?:,(\d+))?\))?$/.exec(native.toUpperCase().replace(/[\s_]/g, '')) ?? [];
-  return meanings.find(([names]) => names.test(word))?.[1](
-    size === undefined ? undefined : Number(size),
-    Number(scale),
-  );
+  return meaningOf(meanings, word, [size === undefined ? undefined : Number(size), Number(scale)]);
 }
 
 function sized(name: 'VARCHAR' | 'BINARY', length?: number): TypeChoice {
@@ -51,41 +49,30 @@ function sized(name: 'VARCHAR' | 'BINARY', length?: number): TypeChoice {
   return { native: size === undefined ? name : `${name}(${size})`, type: { kind, length: bounded(size, usual) } };
 }
 
-export function typeFor(type: LogicalType): TypeChoice {
-  switch (type.kind) {
-    case 'integer':
-    case 'decimal': {
-      const { whole = 0, scale = 0 } = digitsOf(type) ?? {};
-      const precision = Math.max(whole + scale, scale, 1);
-      if (precision > MOST_DIGITS || scale > MOST_SCALE) return { ...sized('VARCHAR'), measure: true };
-      return { native: `NUMBER(${precision},${scale})`, type };
-    }
-    case 'float':
-      return { native: 'FLOAT', type: { kind: 'float', bytes: 8 } };
-    case 'text':
-      return sized('VARCHAR', type.length);
-    case 'binary':
-      return sized('BINARY', type.length);
-    case 'time':
-    case 'timestamp':
-    case 'instant': {
-      const name = { time: 'TIME', timestamp: 'TIMESTAMP_NTZ', instant: 'TIMESTAMP_TZ' }[type.kind];
-      return type.precision > SECOND_DIGITS
-        ? { ...sized('VARCHAR'), measure: true }
-        : { native: `${name}(${type.precision})`, type };
-    }
-    case 'uuid':
-      return { native: 'VARCHAR(36)', type };
-    case 'json':
-      // A VARIANT would reorder the keys, and round the numbers that a double cannot hold.
-      return { ...sized('VARCHAR'), remark: 'which keeps their text as it is' };
-    case 'duration':
-    case 'variant':
-      return sized('VARCHAR');
-    default:
-      return { native: type.kind.toUpperCase(), type };
-  }
+function exact(type: LogicalType): Choice {
+  const { whole = 0, scale = 0 } = digitsOf(type) ?? {};
+  const precision = Math.max(whole + scale, scale, 1);
+  if (precision > MOST_DIGITS || scale > MOST_SCALE) return { ...sized('VARCHAR'), measure: true };
+  return `NUMBER(${precision},${scale})`;
 }
+
+export const typeFor = typeChooser({
+  boolean: 'BOOLEAN',
+  integer: exact,
+  decimal: exact,
+  float: { native: 'FLOAT', type: { kind: 'float', bytes: 8 } },
+  text: ({ length }) => sized('VARCHAR', length),
+  binary: ({ length }) => sized('BINARY', length),
+  date: 'DATE',
+  time: timeRule(SECOND_DIGITS, sized('VARCHAR'), (digits) => `TIME(${digits})`),
+  timestamp: timeRule(SECOND_DIGITS, sized('VARCHAR'), (digits) => `TIMESTAMP_NTZ(${digits})`),
+  instant: timeRule(SECOND_DIGITS, sized('VARCHAR'), (digits) => `TIMESTAMP_TZ(${digits})`),
+  duration: sized('VARCHAR'),
+  uuid: 'VARCHAR(36)',
+  // A VARIANT would reorder the keys, and round the numbers that a double cannot hold.
+  json: { ...sized('VARCHAR'), remark: 'which keeps their text as it is' },
+  variant: sized('VARCHAR'),
+});
 
 /** The driver's words for types that are declared with another, and the types that are read as another. */
 const declared: Record<string, string> = {

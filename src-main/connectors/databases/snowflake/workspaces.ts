@@ -2,6 +2,7 @@ import type { Endpoint } from '../../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Proof } from '../../../../src-shared/shares.ts';
 import type { WorkspaceProvider, Workspace } from '../../../engine/workspaces.ts';
+import { using } from '../../kit/workspaces.ts';
 import type { Settings } from './index.ts';
 import {
   READER_ROLE,
@@ -38,16 +39,11 @@ function publicKeyOf(proof: Proof): string {
 }
 
 /** A login succeeds even while the database that it names is missing. */
-async function asOwner<Result>(
+function asOwner<Result>(
   workspace: Workspace,
   work: (session: SnowflakeSession, reader: Reader) => Promise<Result>,
 ): Promise<Result> {
-  const session = await openSession(settingsOf(workspace));
-  try {
-    return await work(session, readerOf(workspace));
-  } finally {
-    session.close();
-  }
+  return using(openSession(settingsOf(workspace)), (session) => work(session, readerOf(workspace)));
 }
 
 export const snowflakeWorkspaces: WorkspaceProvider = {

@@ -4,6 +4,7 @@ import { type Column, type Index, type Table, verbatimSql } from '../../../../sr
 import { shortened } from '../../../../src-shared/wording.ts';
 import { trimFraction } from '../../../engine/values/times.ts';
 import { hasClock } from '../../../engine/values/types.ts';
+import { joinClauses } from '../../kit/sql/clauses.ts';
 import { doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { foreignKeySql, indexParts } from '../../kit/sql/keys.ts';
@@ -34,15 +35,13 @@ function defaultSql({ default: value, defaultSql: sql, type, native }: Column): 
 export function columnSql(column: Column): string {
   const { name, native, nullable, collationSql, generatedSql } = column;
   const fallback = defaultSql(column);
-  return [
+  return joinClauses(
     doubleQuoted(name),
     checked(native),
     !nullable && 'NOT NULL',
     collationSql && `COLLATE ${doubleQuoted(collationSql)}`,
     generatedSql === undefined ? fallback && `DEFAULT ${fallback}` : `GENERATED ALWAYS AS ${checked(generatedSql)}`,
-  ]
-    .filter(Boolean)
-    .join(' ');
+  );
 }
 
 /** The column whose counter never gives a deleted row's number again. */

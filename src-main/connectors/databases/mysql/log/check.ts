@@ -1,6 +1,6 @@
 /** What a reader needs of the server's settings and of its login. */
-import { isKind } from '../../../../../src-shared/errors.ts';
 import { type Lack, refuseLacks } from '../../../kit/sql/logging.ts';
+import { unlessKind } from '../../../kit/unless-kind.ts';
 import { textLiteral } from '../dialect.ts';
 import { readGrants } from '../grants.ts';
 import type { Server } from '../server.ts';
@@ -20,18 +20,14 @@ const inOptionFile = (what: string, ...lines: string[]): Lack => ({
 
 export async function checkServer(session: MySession, server: Server, database: string): Promise<void> {
   const settings = Object.fromEntries(await session.arrays(SETTINGS)) as Record<string, string | undefined>;
-  const [[login] = []] = await session.arrays('SELECT current_user()');
-  const account = String(login)
+  const login = String(await session.value('SELECT current_user()'));
+  const account = login
     .split(/@(?=[^@]*$)/)
     .map(textLiteral)
     .join('@');
   const holds = await readGrants(session);
   const isOn = settings.log_bin === 'ON';
-  const status = isOn
-    ? await readLogStatus(session, server).catch((error: unknown) =>
-        isKind(error, 'privilege') ? undefined : Promise.reject(error as Error),
-      )
-    : undefined;
+  const status = isOn ? await unlessKind(readLogStatus(session, server), 'privilege') : undefined;
   const holdsAny = (...privileges: string[]): boolean => privileges.some((each) => holds(each, 'server'));
   const privileges = [
     holdsAny('REPLICATION SLAVE', 'REPLICATION REPLICA') ? [] : 'REPLICATION SLAVE',

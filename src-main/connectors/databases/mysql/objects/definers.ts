@@ -87,11 +87,10 @@ async function usableDefiners(
   database: string,
   grants: string[],
 ): Promise<Set<string>> {
-  const [[login] = []] = await session.arrays('SELECT current_user()');
-  const usable = new Set([String(login)]);
+  const usable = new Set(await session.texts('SELECT current_user()'));
   for (const account of isAdministrator(grants) ? accounts : []) {
-    const rows = await session.arrays(`SHOW GRANTS FOR ${accountSql(account)}`).catch(() => []);
-    if (parseGrants(rows.flat().map(String), database)('SELECT')) usable.add(account);
+    const lines = await session.texts(`SHOW GRANTS FOR ${accountSql(account)}`).catch(() => []);
+    if (parseGrants(lines, database)('SELECT')) usable.add(account);
   }
   return usable;
 }
@@ -112,7 +111,7 @@ export async function chooseDefiners(
     return { objects: objects.map((object) => ({ ...object, runsAs: undefined })), refused: [], notes: [] };
 
   const usable = await usableDefiners(session, accounts, database, grants);
-  const names = (await session.arrays('SHOW DATABASES')).flat().map((name) => String(name).toLowerCase());
+  const names = (await session.texts('SHOW DATABASES')).map((name) => name.toLowerCase());
   const databases = new Set(names.filter((name) => name !== database.toLowerCase()));
   const contents = await othersNames(session, [...tables, ...objects.filter(({ table }) => !table)]);
   const reaching = objects.filter((object) => !staysInside(object, database, { databases, contents }));
@@ -120,12 +119,8 @@ export async function chooseDefiners(
   const packages = objects.filter(
     ({ kind, name }) => kind === 'package' && reaching.some((each) => each.name === name),
   );
-  const wide = new Set(
-    withUsers(
-      [...reaching, ...packages].map((object) => ({ object, reason: '' })),
-      objects,
-    ).map(({ object }) => object),
-  );
+  const causes = [...reaching, ...packages].map((object) => ({ object, reason: '' }));
+  const wide = new Set(withUsers(causes, objects).map(({ object }) => object));
 
   const [notes, refused] = [[] as Note[], [] as RefusedObject[]];
   const chosen = objects.flatMap((object): DatabaseObject[] => {

@@ -1,8 +1,8 @@
 /** A database's views, routines, packages, triggers, events and sequences, as SHOW CREATE gives them. */
 import { isUtf8 } from 'node:buffer';
 import type { DatabaseObject, ObjectListing, ObjectRef } from '../../../../../src-shared/database-objects.ts';
-import { isKind } from '../../../../../src-shared/errors.ts';
 import { isBookkeeping } from '../../../kit/sql/staging.ts';
+import { unlessKind } from '../../../kit/unless-kind.ts';
 import { quoted } from '../dialect.ts';
 import { grantLines, parseGrants } from '../grants.ts';
 import type { Server } from '../server.ts';
@@ -77,10 +77,7 @@ function statementIn(shown?: Shown): Buffer | undefined {
 
 /** A sequence's one row, whose first value is the next that no session has cached. Undefined without the privilege. */
 async function sequenceState(session: MySession, name: string): Promise<string | undefined> {
-  const rows = await session
-    .arrays(`SELECT * FROM ${quoted(name)}`)
-    .catch((error: unknown) => (isKind(error, 'privilege') ? [] : Promise.reject(error as Error)));
-  return rows[0]?.join();
+  return (await unlessKind(session.arrays(`SELECT * FROM ${quoted(name)}`), 'privilege'))?.[0]?.join();
 }
 
 /** The kinds that the server may hide from the login, each with the privilege that shows them. */

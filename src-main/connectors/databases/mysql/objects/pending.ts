@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { databaseObjectSchema, objectKey, objectRefSchema } from '../../../../../src-shared/database-objects.ts';
 import type { RefusedObject } from '../../../../engine/objects/contract.ts';
 import { withUsers } from '../../../../engine/objects/graph.ts';
+import { inGroups } from '../../../kit/sql/rounds.ts';
 import { STAGING_PREFIX } from '../../../kit/sql/staging.ts';
 import { quoted, textLiteral } from '../dialect.ts';
 import type { Server } from '../server.ts';
@@ -40,8 +41,7 @@ export async function writeSteps(session: MySession, name: string, steps: Step[]
     `CREATE TABLE ${table} (id int PRIMARY KEY, entry longtext NOT NULL) ENGINE = InnoDB CHARSET = utf8mb4`,
   );
   const rows = steps.map((step, id) => `(${id}, ${textLiteral(JSON.stringify(step))})`);
-  for (let at = 0; at < rows.length; at += 20)
-    await session.run(`INSERT INTO ${table} VALUES ${rows.slice(at, at + 20).join(', ')}`);
+  for (const some of inGroups(rows, 20)) await session.run(`INSERT INTO ${table} VALUES ${some.join(', ')}`);
 }
 
 /** Under the lock, no write meets a trigger twice or misses it. Without the privilege for the lock, one may. */
@@ -114,8 +114,8 @@ export async function finishObjects(
 ): Promise<RefusedObject[]> {
   const refused: RefusedObject[] = [];
   for (const name of [PENDING_TRIGGERS, PENDING_OBJECTS].filter((each) => leftovers.includes(each))) {
-    const rows = await session.rows<{ entry: string }>(`SELECT entry FROM ${quoted(name)} ORDER BY id`);
-    const steps = rows.map(({ entry }) => stepSchema.parse(JSON.parse(entry)));
+    const entries = await session.texts(`SELECT entry FROM ${quoted(name)} ORDER BY id`);
+    const steps = entries.map((entry) => stepSchema.parse(JSON.parse(entry)));
     refused.push(...(await performAll(session, server, steps, isResumed)));
     await session.run(`DROP TABLE ${quoted(name)}`);
   }
