@@ -29,3 +29,12 @@ export function groupedByKey<Item, Key>(items: Item[], keyOf: (item: Item) => Ke
   }
   return groups;
 }
+
+export function pick<Values extends object, Key extends keyof Values>(values: Values, keys: Key[]): Pick<Values, Key> {
+  return Object.fromEntries(keys.map((key) => [key, values[key]])) as Pick<Values, Key>;
+}
+
+/** One item for each key: the last that has it, in the place of the first. */
+export function distinctBy<Item>(items: Item[], keyOf: (item: Item) => string): Item[] {
+  return [...new Map(items.map((item) => [keyOf(item), item])).values()];
+}

@@ -1,16 +1,16 @@
+import type { Note } from '../../src-shared/report.ts';
 import { type Transfer, transferSchema } from '../../src-shared/transfer.ts';
 import { validate } from '../../src-shared/validate.ts';
 import type { Connections } from './connector.ts';
-import type { Engine } from './engine.ts';
+import type { Engine, RunOptions } from './engine.ts';
 import { describeTables, planTransfer, previewTable, tableSettings, testEndpoint } from './inspect.ts';
 import { checkLogOptions } from './log-reader.ts';
 import { cutOver } from './log/cutover.ts';
-import { runFromLog } from './log/run.ts';
-import { checkLog, listReaders, releaseReader } from './run/log-readers.ts';
-import { runTransfer } from './run/transfer.ts';
+import { LogRun } from './log/run.ts';
+import { listReaders, releaseReader } from './run/log-readers.ts';
+import { TransferRun } from './run/transfer.ts';
 import { ownedTables, unloadTables } from './run/unload.ts';
-import { inSession } from './session.ts';
-import { untriedCautions, withDefaultVerify } from './untried.ts';
+import { type Session, inSession } from './session.ts';
 import { verifyTransfer } from './verify/verify.ts';
 
 function checked(transfer: Transfer): Transfer {
@@ -20,43 +20,50 @@ function checked(transfer: Transfer): Transfer {
 }
 
 export function createEngine(connections: Connections): Engine {
+  const within = <Result>(
+    options: RunOptions | undefined,
+    work: (session: Session) => Promise<Result>,
+  ): Promise<Result> => inSession(connections, options?.signal, work);
+  /** About the ends whose connectors have never met their real servers. */
+  const cautionsFor = ({ from, to }: Transfer): Note[] =>
+    [connections.untried?.(from, 'source'), connections.untried?.(to, 'destination')].flatMap((message) =>
+      message === undefined ? [] : { kind: 'caution', message },
+    );
+  /** A load into such a destination is verified, unless the transfer says otherwise. */
+  const withDefaultVerify = (transfer: Transfer): Transfer => ({
+    ...transfer,
+    verify: transfer.verify ?? connections.untried?.(transfer.to, 'destination') !== undefined,
+  });
+
   const engine: Engine = {
     async transfer(transfer, options = {}) {
-      const valid = checked(transfer);
-      for (const { message } of untriedCautions(connections, valid)) options.onProgress?.({ type: 'status', message });
-      return (valid.fromLog ? runFromLog : runTransfer)(connections, withDefaultVerify(connections, valid), options);
+      const valid = withDefaultVerify(checked(transfer));
+      for (const { message } of cautionsFor(valid)) options.onProgress?.({ type: 'status', message });
+      return (
+        valid.fromLog ? new LogRun(connections, valid, options) : new TransferRun(connections, valid, options)
+      ).perform();
     },
     plan: (transfer, options = {}) =>
-      inSession(connections, options.signal, async (session) => {
-        const valid = withDefaultVerify(connections, checked(transfer));
-        const logNotes = valid.fromLog ? await checkLog(session, connections, valid, options) : [];
-        const plan = await planTransfer(session, valid, connections.address(transfer.from), options);
-        return { ...plan, notes: [...untriedCautions(connections, valid), ...logNotes, ...plan.notes] };
+      within(options, async (session) => {
+        const valid = withDefaultVerify(checked(transfer));
+        const plan = await planTransfer(session, valid, options);
+        return { ...plan, notes: [...cautionsFor(valid), ...plan.notes] };
       }),
     verify: (transfer, options = {}) =>
-      inSession(connections, options.signal, (session) =>
-        verifyTransfer(session, checked(transfer), connections.address(transfer.from), options),
-      ),
+      within(options, (session) => verifyTransfer(session, checked(transfer), options)),
     cutOver: (transfer, options = {}) => cutOver(engine, transfer, options),
     logReaders: (from, options) => listReaders(connections, from, options?.signal),
     releaseLog: (from, reader, options) => releaseReader(connections, from, reader, options?.signal),
     listTables: (from, options) =>
-      inSession(
-        connections,
-        options?.signal,
-        async (session) => (await (await session.openSource(from)).list()).tables,
-      ),
-    describe: (choice, options) =>
-      inSession(connections, options?.signal, (session) => describeTables(session, choice)),
+      within(options, async (session) => (await (await session.openSource(from)).list()).tables),
+    describe: (choice, options) => within(options, (session) => describeTables(session, choice)),
     preview: (transfer, table, options) =>
-      inSession(connections, options?.signal, (session) => previewTable(session, transfer, table, options)),
-    settings: (choice, options) => inSession(connections, options?.signal, (session) => tableSettings(session, choice)),
-    owned: (to, options) =>
-      inSession(connections, options?.signal, async (session) => ownedTables(await session.openDestination(to))),
-    unload: (to, keep, options) =>
-      inSession(connections, options.signal, (session) => unloadTables(session, to, keep, options)),
+      within(options, (session) => previewTable(session, transfer, table, options)),
+    settings: (choice, options) => within(options, (session) => tableSettings(session, choice)),
+    owned: (to, options) => within(options, async (session) => ownedTables(await session.openDestination(to))),
+    unload: (to, keep, options) => within(options, (session) => unloadTables(session, to, keep, options)),
     test: (endpoint, role, options) =>
-      inSession(connections, options?.signal, async (session) =>
+      within(options, async (session) =>
         [await testEndpoint(session, endpoint, role), connections.untried?.(endpoint, role)].filter(Boolean).join(' '),
       ),
   };

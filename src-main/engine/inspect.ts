@@ -1,37 +1,67 @@
 /** What the engine can tell of a transfer and its ends, changing nothing. */
 import type { Endpoint, Role } from '../../src-shared/endpoint.ts';
 import type { PlanReport, Preview } from '../../src-shared/report.ts';
-import { type Table, tableRef } from '../../src-shared/schema.ts';
-import type { RunInput, TableShape, Transfer } from '../../src-shared/transfer.ts';
+import { type Table, tableLabel, tableRef } from '../../src-shared/schema.ts';
+import type { TableShape, Transfer } from '../../src-shared/transfer.ts';
 import { hasWildcard } from '../../src-shared/wildcards.ts';
 import { counted, shortened } from '../../src-shared/wording.ts';
-import type { PreviewOptions } from './engine.ts';
+import type { PreviewOptions, RunOptions } from './engine.ts';
 import { parseFilter } from './filter.ts';
+import { describeRange } from './plan/modes.ts';
+import { reportObjects } from './plan/objects.ts';
 import { findScope } from './plan/scope.ts';
 import { columnShapes } from './plan/shapes.ts';
-import { openEnds, inspectEnds } from './planner/ends.ts';
+import { type Plan, type TablePlan, actionOf, isNarrowed } from './plan/types.ts';
+import { inspectEnds, openEnds } from './planner/ends.ts';
 import { checkGivenTypes } from './planner/given-types.ts';
-import { SURVEY_MS, misfitNotes } from './planner/misfits.ts';
-import { countNarrowedRows } from './planner/narrowed-rows.ts';
 import { makePlan } from './planner/plan.ts';
-import { reportPlan } from './planner/report.ts';
 import { suggestCasts } from './planner/suggestions.ts';
+import { SURVEY_MS, countNarrowedRows, misfitNotes } from './planner/survey.ts';
 import { decodeRows } from './rows/codec.ts';
+import { checkLog } from './run/log-readers.ts';
 import type { Session } from './session.ts';
 
 const PREVIEW_ROWS = 100;
 const PREVIEW_CHARACTERS = 300;
 
-export async function planTransfer(
-  session: Session,
-  transfer: Transfer,
-  address: string,
-  input: RunInput & { survey?: boolean },
-): Promise<PlanReport> {
-  const ends = await openEnds(session, await session.openSource(transfer.from), transfer, input);
-  const planning = await inspectEnds(ends, transfer, address, { ...input, peek: true });
+/** `counts` are the rows that pass the tables' filters and ranges, as far as they are known. */
+function reportPlan(
+  { tables, objects, leftOut, effects, notes }: Plan,
+  createsDatabase: boolean,
+  counts?: Map<TablePlan, number>,
+): PlanReport {
+  return {
+    createsDatabase,
+    tables: tables.map((plan) => ({
+      source: plan.chosen.label,
+      destination: tableLabel(plan.target),
+      mode: plan.chosen.load.mode,
+      action: plan.comparison && plan.chosen.load.mode === 'sync' ? 'compare' : actionOf(plan),
+      filter: plan.chosen.shape.filter,
+      range: describeRange(plan.window),
+      estimatedRows: isNarrowed(plan) ? counts?.get(plan) : plan.source.estimatedRows,
+      columns: plan.columns
+        .filter(({ to }) => !to.implicit)
+        .map(({ from, to }) => ({
+          source: from.name,
+          sourceType: from.native,
+          destination: to.name,
+          destinationType: to.native,
+        })),
+    })),
+    ...reportObjects(objects),
+    ...(leftOut.length > 0 && { leftOut }),
+    effects,
+    notes,
+  };
+}
+
+export async function planTransfer(session: Session, transfer: Transfer, input: RunOptions): Promise<PlanReport> {
+  const logNotes = transfer.fromLog ? await checkLog(session, transfer, input) : [];
+  const ends = await openEnds(session, transfer, input);
+  const planning = await inspectEnds(ends, { ...input, peek: true });
   const plan = await makePlan(planning);
-  const notes = [...(await checkGivenTypes(plan, ends.destination)), ...plan.notes];
+  const notes = [...logNotes, ...(await checkGivenTypes(plan, ends.destination)), ...plan.notes];
   const counts = input.survey ? await countNarrowedRows(plan.tables, planning) : undefined;
   const report = reportPlan({ ...plan, notes }, ends.destination.fingerprint === undefined, counts);
   if (!input.survey) return report;
@@ -40,10 +70,7 @@ export async function planTransfer(
   return { ...report, suggestions, notes: [...report.notes, ...(await misfitNotes(plan.tables, planning, deadline))] };
 }
 
-export async function describeTables(
-  session: Session,
-  choice: Pick<Transfer, 'from' | 'tables' | 'query'>,
-): Promise<Table[]> {
+export async function describeTables(session: Session, choice: Omit<Transfer, 'to'>): Promise<Table[]> {
   const source = await session.openSource(choice.from);
   const { request } = await findScope(choice, source);
   return (await source.snapshot({ ...request, peek: true })).tables;
@@ -77,11 +104,8 @@ export async function previewTable(
   { values, rows: limit = PREVIEW_ROWS }: PreviewOptions = {},
 ): Promise<Preview> {
   const source = await session.openSource(transfer.from);
-  const scope = await findScope(
-    { ...transfer, exclude: [], tables: transfer.query === undefined ? [label] : [] },
-    source,
-    values,
-  );
+  const tables = transfer.query === undefined ? [label] : [];
+  const scope = await findScope({ ...transfer, exclude: [], tables }, source, values);
   const snapshot = await source.snapshot({ ...scope.request, peek: true });
   const table = snapshot.tables[0] as Table;
   const filter = source.runsSql ? undefined : scope.chosen[0]?.shape.filter;

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import { tableRefSchema } from '../../src-shared/schema.ts';
 import { logPositionSchema } from './change-log.ts';
-import { objectRecordSchema } from './objects/records.ts';
+import { objectRecordSchema, ownerSchema } from './objects/records.ts';
 import { rowSummarySchema } from './source.ts';
 
 /** The destination's bookkeeping table. Staging's names start with it too, and no source lists any of them. */
@@ -59,12 +59,7 @@ export type LogRecord = z.infer<typeof logRecordSchema>;
 
 const entrySchema = z.object({
   table: tableRefSchema,
-  /** The source's address, and the definition's name if a definition ran. */
-  source: z.string(),
-  definition: z.string().optional(),
-  definitionId: z.string().optional(),
-  /** The schema that the run was told to write to. One source may have a copy in each of several. */
-  toSchema: z.string().optional(),
+  ...ownerSchema.shape,
   /** What the owner may overwrite: the whole table, its rows, or nothing, having only appended to it. */
   claim: z.enum(['table', 'rows', 'none']),
   /** The label of the source table, and whether a snapshot of the whole source wrote it. */

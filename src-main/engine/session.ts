@@ -12,6 +12,7 @@ export interface Session {
   signal: AbortSignal;
   /** Holds rows for as long as the work lasts. */
   spool: Spool;
+  address(endpoint: Endpoint): string;
   openSource(endpoint: Endpoint): Promise<Source>;
   openDestination(endpoint: Endpoint): Promise<Destination>;
 }
@@ -37,6 +38,7 @@ export async function inSession<Result>(
     return await work({
       signal,
       spool,
+      address: (endpoint) => connections.address(endpoint),
       openSource: (endpoint) => keep(connections.openSource(endpoint, signal)),
       openDestination: (endpoint) => keep(connections.openDestination(endpoint, signal)),
     });

@@ -1,6 +1,6 @@
 /** Digests rows into buckets, as `digests.ts` describes. Both ends of a comparison run this same code. */
 import { DataPortalError } from '../../../src-shared/errors.ts';
-import { NULL_FIELD, exactBatch, keepRows } from '../rows/codec.ts';
+import { NULL_FIELD, exactBatch, filterRows } from '../rows/codec.ts';
 import { significantEnd } from '../rows/hashes.ts';
 import type { Batch, ReadRequest } from '../source.ts';
 import { type BucketDigests, type Buckets, DIGEST_WORDS, type Digesting, type RowDigests } from './digests.ts';
@@ -128,12 +128,8 @@ export async function placesAmong(
   sampled: Set<number>,
 ): Promise<Set<number>> {
   const found = new Set<number>();
-  await eachPlace(
-    batches,
-    digesting,
-    () => true,
-    (place) => void (sampled.has(place) && found.add(place)),
-  );
+  const see = (place: number): void => void (sampled.has(place) && found.add(place));
+  await eachPlace(batches, digesting, () => true, see);
   return found;
 }
 
@@ -168,15 +164,14 @@ export function digestsOf(read: (request: ReadRequest) => AsyncIterable<Batch>):
     async *read(request, digesting, buckets) {
       kept.delete(JSON.stringify([request, digesting]));
       const [form, wanted] = [new RowForm(digesting), new Set(buckets.numbers)];
-      for await (const batch of orders.within(request, digesting.spans)) {
+      yield* filterRows(orders.within(request, digesting.spans), (batch) => {
         const { data } = exactBatch(batch);
         let at = 0;
-        const rows = keepRows(batch, () => {
+        return () => {
           at = form.take(data, at, true);
           return wanted.has(form.bucket(buckets.bits));
-        });
-        if (rows.rows > 0) yield rows;
-      }
+        };
+      });
     },
   };
 }

@@ -1,7 +1,7 @@
 /** Picks rows by their positions. No source promises an order, so each such read is checked against the first. */
 import { createHash, hash } from 'node:crypto';
 import { DataPortalError } from '../../../src-shared/errors.ts';
-import { keepRows } from '../rows/codec.ts';
+import { filterRows } from '../rows/codec.ts';
 import type { Batch, ReadRequest } from '../source.ts';
 import type { Span } from './digests.ts';
 
@@ -25,20 +25,14 @@ export class RowOrders {
   }
 
   /** The rows in some spans, or all. */
-  async *within(request: ReadRequest, spans?: Span[]): AsyncGenerator<Batch> {
-    if (!spans) {
-      yield* this.read(request);
-      return;
-    }
-    let [first, at] = [0, 0];
-    const isWithin = (row: number): boolean => {
-      while (first + row >= (spans[at]?.[1] ?? Infinity)) at++;
-      return first + row >= (spans[at]?.[0] ?? Infinity);
+  within(request: ReadRequest, spans?: Span[]): AsyncIterable<Batch> {
+    if (!spans) return this.read(request);
+    let [position, at] = [-1, 0];
+    const isWithin = (): boolean => {
+      position++;
+      while (position >= (spans[at]?.[1] ?? Infinity)) at++;
+      return position >= (spans[at]?.[0] ?? Infinity);
     };
-    for await (const batch of this.record(request)) {
-      const rows = keepRows(batch, isWithin);
-      first += batch.rows;
-      if (rows.rows > 0) yield rows;
-    }
+    return filterRows(this.record(request), () => isWithin);
   }
 }

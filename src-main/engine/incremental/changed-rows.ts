@@ -7,7 +7,7 @@ import { advised, remedy } from '../../../src-shared/remedies.ts';
 import { cursorOf } from '../plan/cursor.ts';
 import { rangeInTarget, windowOf } from '../plan/modes.ts';
 import { type ColumnPlan, type Planning, type TablePlan, loadedColumns } from '../plan/types.ts';
-import { keepRows } from '../rows/codec.ts';
+import { filterRows } from '../rows/codec.ts';
 import { RowCounts } from '../rows/row-counts.ts';
 import type { Batch, Condition } from '../source.ts';
 import { columnHasher, hasherFor, readCopy, readCopyRows, readSource } from './matching.ts';
@@ -47,19 +47,6 @@ async function repeatsIdentity(
   return (await distinctValues(readSource(matching, planning), hasherFor([column], 'source'))) !== undefined;
 }
 
-/** The rows of `batches` that `others` lacks. It takes the matching ones out of `others`. */
-async function* except(
-  batches: AsyncIterable<Batch>,
-  hashesOf: (batch: Batch) => Int32Array,
-  others: RowCounts,
-): AsyncGenerator<Batch> {
-  for await (const batch of batches) {
-    const hashes = hashesOf(batch);
-    const rest = keepRows(batch, (row) => !others.take(hashes, row));
-    if (rest.rows > 0) yield rest;
-  }
-}
-
 /** The column that shows an incremental load's arriving rows to be changed ones, if one does. */
 async function findChanged(
   plan: TablePlan,
@@ -70,8 +57,13 @@ async function findChanged(
   const [columns, cursor] = [loadedColumns(plan), cursorOf(plan)];
   const matching = { plan, columns, range: windowOf(plan, planning.scope.values, watermark) };
   const copy = await readCopy(matching, planning);
+  const hashSource = hasherFor(columns, 'source');
+  /** The source's rows that `held` lacks. It takes the others out of `held`. */
   const arriving = (held = copy.copy()): AsyncGenerator<Batch> =>
-    except(readSource(matching, planning), hasherFor(columns, 'source'), held);
+    filterRows(readSource(matching, planning), (batch) => {
+      const hashes = hashSource(batch);
+      return (row) => !held.take(hashes, row);
+    });
 
   const [vanished, newCursors] = [copy.copy(), new RowCounts()];
   const hashCursors = columnHasher(columns, cursor, 'source');

@@ -16,9 +16,9 @@ import { keyOf } from '../plan/key.ts';
 import { windowOf } from '../plan/modes.ts';
 import { type Planning, type TablePlan, noteOn } from '../plan/types.ts';
 import { decodeField } from '../rows/codec.ts';
-import { summarize } from '../rows/summary.ts';
+import { summarize } from '../rows/hashes.ts';
 import type { Condition, ReadRequest, RowSummary } from '../source.ts';
-import { ordering } from '../values/ordering.ts';
+import { ordering } from '../values/comparable.ts';
 import { copyRange, identifyingColumns, missingFrom, readCopy } from './matching.ts';
 import { isDated, refuseRestart } from './restart.ts';
 
@@ -64,7 +64,7 @@ export async function checkOlderRows(plan: TablePlan, planning: Planning): Promi
   const found: OlderRows = { end, source, copyRows };
   const isAsRecorded = isDeepStrictEqual(found, cursor.older);
   Object.assign(cursor, { older: found, olderHaveChanged: !isAsRecorded });
-  await refuseRestart(plan, { watermark: cursor.watermark, start: end }, planning);
+  await refuseRestart(plan, cursor.watermark, end, planning);
   if (source.rows === 0 || isAsRecorded) return [];
 
   const hasKey = keyOf(plan) !== undefined;

@@ -1,12 +1,18 @@
 /** For a table with a `versionColumn`: finds the rows whose key the destination has with a later date. */
-import { tableRef } from '../../../src-shared/schema.ts';
 import { rowSpelling } from '../compare/spelling.ts';
 import { inTarget } from '../plan/modes.ts';
 import { Shaper } from '../plan/shaper.ts';
-import { type ColumnPlan, type Planning, type TablePlan, conditionsOf } from '../plan/types.ts';
-import { exactLinesOf, keepRows, linesOf, NULL_FIELD } from '../rows/codec.ts';
+import {
+  type ColumnPlan,
+  type Planning,
+  type TablePlan,
+  readRequestOf,
+  sourceNames,
+  targetNames,
+} from '../plan/types.ts';
+import { NULL_FIELD, exactLinesOf, filterRows, linesOf } from '../rows/codec.ts';
 import type { Batch } from '../source.ts';
-import { ordering } from '../values/ordering.ts';
+import { ordering } from '../values/comparable.ts';
 import type { RowFilter } from './new-rows.ts';
 
 /** How many of the destination's keys are held at once. The source is read once for each such share. */
@@ -33,10 +39,7 @@ async function* laterRows(
   const conditions = inTarget(plan, [{ column: columns.at(-1)!.from.name, operator: '>=', value: earliest }]);
   const spell = rowSpelling(columns, 'destination');
   let dates = new Map<string, string>();
-  for await (const batch of planning.destination.readRows(
-    { table: plan.target, conditions },
-    columns.map(({ to }) => to.name),
-  )) {
+  for await (const batch of planning.destination.readRows({ table: plan.target, conditions }, targetNames(columns))) {
     for (const row of exactLinesOf(batch)) dates.set(...parted(spell(row)));
     if (dates.size < KEYS_AT_ONCE) continue;
     yield dates;
@@ -55,11 +58,7 @@ export async function findOutdated(plan: TablePlan, planning: Planning): Promise
   if (key.includes(version)) return undefined;
   const columns = [...key, version];
   const read = (some: ColumnPlan[]): AsyncIterable<Batch> =>
-    planning.snapshot.read({
-      table: tableRef(source),
-      columns: some.map(({ from }) => from.name),
-      conditions: conditionsOf(plan),
-    });
+    planning.snapshot.read({ ...readRequestOf(plan), columns: sourceNames(some) });
 
   // The dates of one column sort as their text does.
   let [earliest, rows] = [NULL_FIELD, 0];
@@ -83,13 +82,10 @@ export async function findOutdated(plan: TablePlan, planning: Planning): Promise
       }
     }
   }
-  async function* filter(batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
+  const filter: RowFilter = (batches) => {
     let at = 0;
-    for await (const batch of batches) {
-      const kept = keepRows(batch, () => isOutdated[at++] !== 1);
-      if (kept.rows > 0) yield kept;
-    }
-  }
+    return filterRows(batches, () => () => isOutdated[at++] !== 1);
+  };
   const count = isOutdated.reduce((sum, flag) => sum + flag, 0);
   return count > 0 ? { count, filter } : undefined;
 }

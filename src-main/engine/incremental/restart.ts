@@ -9,6 +9,7 @@ import { shown } from '../../../src-shared/wording.ts';
 import { cursorOf } from '../plan/cursor.ts';
 import { keyOf } from '../plan/key.ts';
 import { type Planning, type TablePlan, loadedColumns } from '../plan/types.ts';
+import { rowCount } from '../rows/codec.ts';
 import type { Condition } from '../source.ts';
 import { parseMoment } from '../values/times.ts';
 import { familyOf } from '../values/types.ts';
@@ -23,16 +24,15 @@ export const isDated = (column: Column, value: string): boolean =>
 /** `start` is the watermark less the look-back. */
 async function signOfRestart(
   plan: TablePlan,
-  { watermark, start }: { watermark: string; start: string },
+  watermark: string,
+  start: string,
   planning: Planning,
 ): Promise<string | undefined> {
   const column = cursorOf(plan).from.name;
   const from = (value: string): Condition => ({ column, operator: '>=', value });
   async function reaches(value: string): Promise<boolean> {
     const request = { table: tableRef(plan.source), columns: [column], conditions: [...plan.filter, from(value)] };
-    let rows = 0;
-    for await (const batch of planning.snapshot.read({ ...request, limit: 1 })) rows += batch.rows;
-    return rows > 0;
+    return (await rowCount(planning.snapshot.read({ ...request, limit: 1 }))) > 0;
   }
   const [table, mark] = [`"${column}" of "${plan.chosen.label}"`, `its watermark, ${shown(watermark)}`];
   const isBehind = !(await reaches(watermark));
@@ -51,12 +51,13 @@ async function signOfRestart(
 
 export async function refuseRestart(
   plan: TablePlan,
-  bounds: { watermark: string; start: string },
+  watermark: string,
+  start: string,
   planning: Planning,
 ): Promise<void> {
   // A source with a memory, such as a feed, shows only what is new.
-  if (isDated(cursorOf(plan).from, bounds.watermark) || planning.snapshot.inputs) return;
-  const sign = await signOfRestart(plan, bounds, planning);
+  if (isDated(cursorOf(plan).from, watermark) || planning.snapshot.inputs) return;
+  const sign = await signOfRestart(plan, watermark, start, planning);
   if (sign === undefined) return;
   const message = advised`${sign}, so the source's numbers may have started again. Nothing was changed. Load the new rows into another table, or, if they belong in this one, ${remedy('reset the watermarks', { option: 'resetWatermarks', value: true })}.`;
   throw new DataPortalError('mismatch', message, { tables: [plan.chosen.label] });

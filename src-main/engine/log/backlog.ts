@@ -4,8 +4,7 @@
  */
 import type { ChangeLog, LogPosition } from '../change-log.ts';
 import type { LogBatch } from './batch.ts';
-import type { Standing } from './course.ts';
-import type { Tracked } from './tracking.ts';
+import type { Standing, Tracked } from './tracking.ts';
 
 /** As shares of all tables' rows: the changes that are enough to judge the rest by, and the rest that is too much. */
 const [SAMPLE, TOO_MUCH] = [1 / 50, 1 / 8];

@@ -29,12 +29,12 @@ export class LogBatch {
   private spilledBytes = 0;
 
   constructor(
-    coverage: Coverage[],
+    streamed: { coverage: Coverage }[],
     /** Where its last transaction ends. */
     public position: LogPosition,
   ) {
-    const parents = new Set(coverage.flatMap(({ cascades = [] }) => cascades.map(({ parent }) => parent)));
-    this.tables = coverage.map((_, at) => new NetChanges(parents.has(at)));
+    const parents = new Set(streamed.flatMap(({ coverage }) => coverage.cascades ?? []).map(({ parent }) => parent));
+    this.tables = streamed.map((_, at) => new NetChanges(parents.has(at)));
   }
 
   get bytes(): number {

@@ -1,60 +1,15 @@
 /** Where a copy stands in its source's log, and what the next batch needs. */
 import { DataPortalError } from '../../../src-shared/errors.ts';
-import { type TableRef, tableRef } from '../../../src-shared/schema.ts';
 import { type ChangeLog, LogGone, type LogPosition, type LogSurvey } from '../change-log.ts';
 import type { Ledger } from '../ledger.ts';
-import type { Planning } from '../plan/types.ts';
-import { Collector, LogBatch } from './batch.ts';
-import { type Tracked, findTracking, recordOf } from './tracking.ts';
+import { Collector, type LogBatch } from './batch.ts';
+import { type Standing, type Tracked, recordOf, refsOf } from './tracking.ts';
 
 /** Another run has written the copy since this one last looked. */
 export class Overtaken extends DataPortalError {
   constructor() {
     super('interrupted', 'Another run has changed the copy meanwhile.');
   }
-}
-
-/** The tables that the log carries on, and the position that their copies have. */
-export interface Standing {
-  /** Its ends are closed. */
-  planning: Planning;
-  tables: Tracked[];
-  /** Absent if no table is carried on. */
-  position?: LogPosition;
-  /** Why other tables that were synced before must be compared, by their labels. */
-  reasons: Map<string, string>;
-  /** The labels of the tables that are copied whole, where that loses nothing. */
-  anew?: string[];
-  survey: LogSurvey;
-  /** The source has tables or other objects that the last plan did not know. */
-  isOutdated: boolean;
-}
-
-export function refsOf({ scope }: Pick<Planning, 'scope'>): TableRef[] {
-  return scope.request.tables.map(tableRef);
-}
-
-/** `survey` is from before the planning's snapshot. */
-export async function findStanding(
-  log: ChangeLog,
-  reader: string,
-  planning: Planning,
-  survey: LogSurvey,
-): Promise<Standing> {
-  const { record, tables, reasons } = await findTracking(planning, reader, survey);
-  const coverage = tables.length > 0 ? await log.cover(tables.map(({ logged }) => logged)) : [];
-  return {
-    ...{ planning, reasons, survey, position: record?.position },
-    tables: tables.map((table, at) => ({ ...table, coverage: coverage[at] as Tracked['coverage'] })),
-    isOutdated: record?.listing !== survey.listing || tables.length < planning.scope.chosen.length,
-  };
-}
-
-/** The same copy, of which the log can carry nothing on. */
-export function startingOver(standing: Standing, reason: string): Standing {
-  const reasons = new Map(standing.reasons);
-  for (const { plan } of standing.tables) reasons.set(plan.chosen.label, reason);
-  return { ...standing, tables: [], position: undefined, reasons, isOutdated: true };
 }
 
 /** Fails unless a ledger still has the tracked tables at a position. */
@@ -93,13 +48,6 @@ export class Course {
     const { inventory, ownership } = this.standing.planning;
     const records = inventory.ledger.flatMap(({ objects = [] }) => objects).filter((each) => ownership.isOwn(each));
     return records.some(({ objects }) => objects.some(({ kind }) => kind === 'sequence'));
-  }
-
-  newBatch(position: LogPosition): LogBatch {
-    return new LogBatch(
-      this.standing.tables.map(({ coverage }) => coverage),
-      position,
-    );
   }
 
   /** Adds to a batch what has changed without an event in the log. It must be called after the batch has been gathered. */

@@ -5,17 +5,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { tableKey, tableLabel } from '../../../src-shared/schema.ts';
-import type { ChangeLog, LogPosition, LogStart, LogSurvey } from '../change-log.ts';
-import type { Ledger } from '../ledger.ts';
-import type { Plan, Planning, TablePlan } from '../plan/types.ts';
-import type { LogStep } from '../run/transfer.ts';
+import type { LogPosition, LogStart } from '../change-log.ts';
+import type { Planning, TablePlan } from '../plan/types.ts';
+import { type LogStep, TransferRun } from '../run/transfer.ts';
 import type { TableChanges } from '../sync/find-changes.ts';
 import type { LogBatch } from './batch.ts';
 import { changeSetOf } from './changes.ts';
-import { type Course, Overtaken, type Standing, refsOf, requirePosition } from './course.ts';
+import { type Course, Overtaken, requirePosition } from './course.ts';
 import { completeFromCopy } from './lookups.ts';
 import type { NetChanges } from './net-changes.ts';
-import { loggedTableOf, signatureOf } from './tracking.ts';
+import { type Setting, type Standing, loggedTableOf, refsOf, signatureOf } from './tracking.ts';
 
 export function logStartOf({ snapshot }: Pick<Planning, 'snapshot'>): LogStart {
   if (snapshot.logStart) return snapshot.logStart;
@@ -23,93 +22,95 @@ export function logStartOf({ snapshot }: Pick<Planning, 'snapshot'>): LogStart {
 }
 
 /** The changes since the copy's position. Without a course, another process reads the log, and the position stays. */
-export interface Carried {
+interface Carried {
   course?: Course;
   batch: LogBatch;
+  /** The step reports no progress. */
+  isQuiet: boolean;
 }
 
-export class Mend implements LogStep {
-  /** The one that the step commits. */
-  position?: LogPosition;
+/** The changes of each table that the batch accounts for, up to the planning's snapshot. `signed` has each plan's signature. */
+async function carriedChanges(
+  { reader, tally }: Setting,
+  { tables }: Standing,
+  { course, batch }: Carried,
+  signed: Map<TablePlan, string>,
+  planning: Planning,
+): Promise<Map<TablePlan, TableChanges>> {
+  const { destination, snapshot, inventory } = planning;
+  requirePosition(inventory.ledger, reader, tables, (course ?? batch).position);
+  await course?.collector.gather(batch, { until: logStartOf(planning).position });
+  await course?.inspect(batch);
 
-  private constructor(
-    private readonly reader: string,
-    private readonly standing: Standing,
-    /** From before the snapshot, so that whatever changes later is noticed by the next step. */
-    private readonly survey: LogSurvey,
-    private readonly carried: Carried | undefined,
-    private readonly onGaps: (batch: LogBatch) => void,
-  ) {}
-
-  static async prepare(
-    log: ChangeLog,
-    reader: string,
-    standing: Standing,
-    carried: Mend['carried'],
-    onGaps: Mend['onGaps'],
-  ): Promise<Mend> {
-    const refs = refsOf(standing.planning);
-    await log.publish(refs);
-    return new Mend(reader, standing, await log.survey(refs), carried, onGaps);
+  const byLabel = new Map([...signed.keys()].map((plan) => [plan.chosen.label, plan]));
+  for (const [at, { plan: before, signature, logged, key }] of tables.entries()) {
+    const plan = byLabel.get(before.chosen.label);
+    const now = plan?.comparison && signed.get(plan) === signature && loggedTableOf(plan, destination);
+    const isAlike = now && isDeepStrictEqual({ ...now.logged, table: logged.table }, logged);
+    const isSameKey = plan?.merge?.key?.join('\0') === key?.map(({ to }) => to.name).join('\0');
+    if (isAlike && isSameKey) continue;
+    batch.addGap(at, plan ? 'its structure changed' : 'it is gone');
+    batch.isRestructured = true;
   }
+  if (!course && batch.gaps.size > 0) throw new Overtaken();
+  await completeFromCopy(destination, tables, batch);
+  tally.sayMending(
+    [...batch.gaps].flatMap(([at, reason]): [string, string][] => {
+      const table = tables[at];
+      return table && reason !== table.coverage.reason ? [[table.plan.chosen.label, reason]] : [];
+    }),
+  );
 
-  get wholeTables(): string[] {
-    return this.standing.anew ?? [];
-  }
-
-  async changes({ tables: plans }: Plan, planning: Planning): Promise<Map<TablePlan, TableChanges>> {
-    const given = new Map<TablePlan, TableChanges>();
-    if (!this.carried) return given;
-    const { course, batch } = this.carried;
-    const { tables } = this.standing;
-    const { destination, snapshot, inventory } = planning;
-    requirePosition(inventory.ledger, this.reader, tables, (course ?? batch).position);
-    await course?.collector.gather(batch, { until: logStartOf(planning).position });
-    await course?.inspect(batch);
-
-    const rules = destination.capabilities.values;
-    const byLabel = new Map(plans.map((plan) => [plan.chosen.label, plan]));
-    for (const [at, { plan: before, signature, logged, key }] of tables.entries()) {
-      const plan = byLabel.get(before.chosen.label);
-      const now =
-        plan?.comparison && this.signatureOf(plan, planning) === signature && loggedTableOf(plan, destination);
-      const isAlike = now && isDeepStrictEqual({ ...now.logged, table: logged.table }, logged);
-      const isSameKey = plan?.merge?.key?.join('\0') === key?.map(({ to }) => to.name).join('\0');
-      if (isAlike && isSameKey) continue;
-      batch.addGap(at, plan ? 'its structure changed' : 'it is gone');
-      batch.isRestructured = true;
-    }
-    if (!course && batch.gaps.size > 0) throw new Overtaken();
-    await completeFromCopy(destination, tables, batch);
-    this.onGaps(batch);
-    for (const [at, table] of tables.entries()) {
-      const plan = byLabel.get(table.plan.chosen.label);
-      if (!plan || batch.gaps.has(at)) continue;
-      const context = { rules, spool: batch.spool, snapshot };
+  const given = new Map<TablePlan, TableChanges>();
+  const context = { rules: destination.capabilities.values, spool: batch.spool, snapshot };
+  for (const [at, table] of tables.entries()) {
+    const plan = byLabel.get(table.plan.chosen.label);
+    if (plan && !batch.gaps.has(at))
       given.set(plan, await changeSetOf(plan, table, batch.tables[at] as NetChanges, context));
-    }
-    return given;
   }
+  return given;
+}
 
-  async record(ledger: Ledger, { tables: plans }: Plan, planning: Planning): Promise<Ledger> {
-    const { reader, survey } = this;
-    const start = logStartOf(planning);
-    // The log is still kept for a copy that is only far behind, and must be until the commit has succeeded.
-    if (!this.carried && !this.standing.anew) await start.keepFor(reader);
-    if (this.carried?.course) this.carried.batch.position = start.position;
-    const { position } = this.carried?.batch ?? start;
-    this.position = position;
-    const signatures = new Map(plans.map((plan) => [tableKey(plan.target), this.signatureOf(plan, planning)]));
-    return ledger.map((entry) => {
-      const signature = planning.ownership.isOwn(entry) ? signatures.get(tableKey(entry.table)) : undefined;
-      if (signature === undefined) return entry.log?.reader === reader ? { ...entry, log: undefined } : entry;
-      return { ...entry, log: { reader, server: survey.server, listing: survey.listing, signature, position } };
-    });
-  }
-
+/** Compares what the carried changes cannot account for, or without any every table. */
+export async function mend(setting: Setting, standing: Standing, carried?: Carried): Promise<void> {
+  const { connections, transfer, options, reader, tally, log, signal } = setting;
+  tally.sayMending(standing.reasons);
+  standing.reasons.clear();
+  const refs = refsOf(standing.planning);
+  await log.publish(refs);
+  // From before the snapshot, so that whatever changes later is noticed by the next step.
+  const { server, listing, marks } = await log.survey(refs);
   /** A table that has appeared since the survey has no mark, so the next step compares it again. */
-  private signatureOf({ chosen, source }: TablePlan, planning: Planning): string {
-    const place = refsOf(this.standing.planning).findIndex((table) => tableLabel(table) === chosen.label);
-    return signatureOf(chosen, source, this.survey.marks[place], planning);
-  }
+  const sign = ({ chosen, source }: TablePlan, planning: Planning): string =>
+    signatureOf(chosen, source, marks[refs.findIndex((table) => tableLabel(table) === chosen.label)], planning);
+  let committed: LogPosition | undefined;
+
+  const step: LogStep = {
+    wholeTables: standing.anew ?? [],
+    async changes({ tables }, planning) {
+      if (!carried) return new Map();
+      const signed = new Map(tables.map((plan) => [plan, sign(plan, planning)]));
+      return carriedChanges(setting, standing, carried, signed, planning);
+    },
+    async record(ledger, { tables }, planning) {
+      const start = logStartOf(planning);
+      // The log is still kept for a copy that is only far behind, and must be until the commit has succeeded.
+      if (!carried && !standing.anew) await start.keepFor(reader);
+      if (carried?.course) carried.batch.position = start.position;
+      const position = (committed = (carried?.batch ?? start).position);
+      const signatures = new Map(tables.map((plan) => [tableKey(plan.target), sign(plan, planning)]));
+      return ledger.map((entry) => {
+        const signature = planning.ownership.isOwn(entry) ? signatures.get(tableKey(entry.table)) : undefined;
+        if (signature === undefined) return entry.log?.reader === reader ? { ...entry, log: undefined } : entry;
+        return { ...entry, log: { reader, server, listing, signature, position } };
+      });
+    },
+  };
+  const onProgress = carried?.isQuiet ? undefined : options.onProgress;
+  tally.add(
+    await new TransferRun(connections, transfer, { ...options, signal, onProgress }, step).attemptWithoutRefused(),
+  );
+  carried?.course?.advance(carried.batch.position);
+  // Where another process has begun to read meanwhile, that one moves the slot.
+  if (standing.anew && committed) await log.skipTo?.(committed).catch(() => undefined);
 }

@@ -11,21 +11,30 @@ import type { RunOptions } from '../engine.ts';
 import { excessOf, readerName } from '../log-reader.ts';
 import { inspectEnds, openEnds } from '../planner/ends.ts';
 import { releaseReader, withLog } from '../run/log-readers.ts';
-import { NO_CHANGES } from '../run/result.ts';
 import { withRetries } from '../run/retry.ts';
 import { inSession } from '../session.ts';
 import type { Source } from '../source.ts';
-import { type Goal, advance } from './advance.ts';
+import { type Ending, type Goal, advance } from './advance.ts';
 import { LogBatch } from './batch.ts';
-import { Course, Overtaken, type Standing, findStanding, refsOf, startingOver } from './course.ts';
-import { type Setting, mend, suspectsOf } from './steps.ts';
+import { Course, Overtaken } from './course.ts';
+import { mend } from './mend.ts';
 import { Tally } from './tally.ts';
+import { type Setting, type Standing, findStanding, refsOf, startingOver } from './tracking.ts';
 
 const BUSY_PAUSE_MS = 500;
 const BUSY_WAIT_MS = 5 * 60_000;
 const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [250, 5000];
 
-class LogRun {
+/** The labels of the tables that may be why the destination refused a batch. Undefined if comparing would not help. */
+function suspectsOf(error: unknown, { tables }: Standing): string[] | undefined {
+  if (!isKind(error, 'constraint', 'value', 'mismatch', 'not-found', 'failed')) return undefined;
+  const named = tables.filter(({ plan }) =>
+    error.tables?.some((name) => name === plan.chosen.label || name === tableLabel(plan.target)),
+  );
+  return (named.length > 0 ? named : tables).map(({ plan }) => plan.chosen.label);
+}
+
+export class LogRun {
   private readonly reader: string;
   private readonly tally: Tally;
   private readonly goal: Goal = { suspects: new Map() };
@@ -96,17 +105,21 @@ class LogRun {
       let source: Source | undefined = await session.openSource(transfer.from);
       await withLog(source, reader, signal, async (log) => {
         const setting = { connections, transfer, options, reader, tally, log, signal };
-        for (; !(await this.proceed(setting, await this.findStanding(setting, source))); source = undefined);
+        for (let ending: Ending = { next: 'replan' }; ending.next !== 'finish'; source = undefined) {
+          const standing = await this.findStanding(setting, source);
+          ending = await this.proceed(setting, standing);
+          if (ending.next === 'copy anew') ending = await this.copyAnew(setting, standing, ending.tables);
+        }
       });
     });
   }
 
   /** Looks at both ends, and changes neither but to give up a slot that holds too much. It closes `opened`. */
-  private findStanding({ log, signal }: Setting, opened: Source | undefined): Promise<Standing> {
-    const { connections, transfer, options, reader, tally } = this;
+  private findStanding(setting: Setting, opened?: Source): Promise<Standing> {
+    const { connections, transfer, options, tally, log, signal } = setting;
     return inSession(connections, signal, async (session) => {
       const source = opened ?? (await session.openSource(transfer.from));
-      const ends = await openEnds(session, source, transfer, options).catch(async (error: unknown) => {
+      const ends = await openEnds(session, transfer, options, source).catch(async (error: unknown) => {
         // The slot grows fastest when the destination is away.
         await this.enforceBound(log, (await log.survey([])).heldBytes);
         throw error;
@@ -114,12 +127,9 @@ class LogRun {
       tally.note(await log.check(refsOf(ends)));
       const survey = await log.survey(refsOf(ends));
       await this.enforceBound(log, survey.heldBytes);
-      const planning = await inspectEnds(ends, transfer, connections.address(transfer.from), {
-        ...options,
-        peek: true,
-      });
+      const planning = await inspectEnds(ends, { ...options, peek: true });
       await source.close();
-      const standing = await findStanding(log, reader, planning, survey);
+      const standing = await findStanding(setting, planning, survey);
       return this.loss === undefined ? standing : startingOver(standing, this.loss);
     });
   }
@@ -132,26 +142,14 @@ class LogRun {
     this.tally.say(`To spare the source's disk, ${excess}.`);
   }
 
-  /** Moves the copy on from where it stands. Says whether the run is done. */
-  private async proceed(setting: Setting, standing: Standing): Promise<boolean> {
+  /** Moves the copy on from where it stands. */
+  private async proceed(setting: Setting, standing: Standing): Promise<Ending> {
     const { tally, goal, transfer } = this;
     if (!standing.position) return this.startOver(setting, standing);
     this.isUnderWay = true;
     if (!transfer.follow) goal.end ??= await setting.log.end();
     tally.noteCoverage(standing.tables);
-    tally.include(
-      standing.tables.map(({ plan: { chosen, target } }) => ({
-        ...{ source: chosen.label, destination: tableLabel(target), mode: chosen.load.mode },
-        ...{ ...NO_CHANGES, rows: 0, unchanged: true },
-      })),
-    );
-    const outcome = await this.readLog(setting, standing, standing.position);
-    return typeof outcome === 'boolean' ? outcome : this.copyAnew(setting, standing, outcome);
-  }
-
-  /** Says whether the run is done, or gives the labels of the tables that it is quicker to copy anew. */
-  private async readLog(setting: Setting, standing: Standing, position: LogPosition): Promise<boolean | string[]> {
-    const { tally, goal, transfer } = this;
+    tally.include(standing.tables);
     let course: Course | undefined;
     try {
       course = await Course.open(setting.log, standing);
@@ -161,52 +159,46 @@ class LogRun {
         tally.say("Following the source's log.");
         tally.startReporting();
       }
-      const outcome = await advance(setting, course, goal);
-      return typeof outcome === 'string' ? outcome === 'reached' : outcome;
+      return await advance(setting, course, goal);
     } catch (error) {
-      if (error instanceof LogBusy) return await this.awaitOther(setting, standing, position);
+      if (error instanceof LogBusy) return await this.awaitOther(setting, standing, standing.position);
       if (error instanceof LogGone) [this.loss, goal.end] = [error.message, undefined];
       else if (!(error instanceof Overtaken)) this.suspect(error, standing);
-      return false;
+      return { next: 'replan' };
     } finally {
       await course?.collector.stream.close();
     }
   }
 
   /** The copy keeps its position until the snapshot commits, so the log remains to fall back on. */
-  private async copyAnew(setting: Setting, standing: Standing, tables: string[]): Promise<boolean> {
+  private async copyAnew(setting: Setting, standing: Standing, tables: string[]): Promise<Ending> {
     const { tally, goal, transfer } = this;
     tally.say(
       `The copy is so far behind that a new snapshot is quicker than the log. Copying ${nameList(tables)} anew.`,
     );
     try {
-      await mend(
-        setting,
-        { ...standing, tables: [], position: undefined, reasons: new Map(), anew: tables },
-        undefined,
-        false,
-      );
+      await mend(setting, { ...standing, tables: [], position: undefined, reasons: new Map(), anew: tables });
     } catch (error) {
       goal.keepsToLog = true;
       if (isKind(error, 'cancelled', 'interrupted')) throw error;
       tally.say(`${toFailure(error).message} Carrying on without a new snapshot.`);
-      return false;
+      return { next: 'replan' };
     }
     goal.suspects.clear();
     tally.caughtUp();
     tally.heldBytes = (await setting.log.survey([])).heldBytes;
-    return !transfer.follow;
+    return { next: transfer.follow ? 'replan' : 'finish' };
   }
 
-  private async startOver(setting: Setting, standing: Standing): Promise<boolean> {
+  private async startOver(setting: Setting, standing: Standing): Promise<Ending> {
     this.isUnrecorded = true;
-    await mend(setting, standing, undefined, false);
+    await mend(setting, standing);
     [this.isUnrecorded, this.isUnderWay, this.loss] = [false, true, undefined];
     this.goal.suspects.clear();
     this.tally.caughtUp();
-    if (this.transfer.follow) return false;
-    this.tally.noteCoverage((await this.findStanding(setting, undefined)).tables);
-    return true;
+    if (this.transfer.follow) return { next: 'replan' };
+    this.tally.noteCoverage((await this.findStanding(setting)).tables);
+    return { next: 'finish' };
   }
 
   /** Has the tables compared that a refused batch may be due to, and then all. What is refused after that is the run's error. */
@@ -225,27 +217,19 @@ class LogRun {
   }
 
   /** Another process reads for the same copy. A single run is done once that one has taken the copy far enough. */
-  private async awaitOther(setting: Setting, standing: Standing, position: LogPosition): Promise<boolean> {
+  private async awaitOther(setting: Setting, standing: Standing, position: LogPosition): Promise<Ending> {
     const { end } = this.goal;
     if (end && position.at >= end.at && !standing.isOutdated) {
-      const empty = new LogBatch(
-        standing.tables.map(({ coverage }) => coverage),
-        position,
-      );
       // Only the counters are left to move.
-      return mend(setting, standing, { batch: empty }, true).then(
-        () => true,
-        (error: unknown) => (error instanceof Overtaken ? false : Promise.reject(error as Error)),
+      return mend(setting, standing, { batch: new LogBatch(standing.tables, position), isQuiet: true }).then(
+        () => ({ next: 'finish' }),
+        (error: Error) => (error instanceof Overtaken ? { next: 'replan' } : Promise.reject(error)),
       );
     }
     if (end && Date.now() - (this.busySince ??= Date.now()) > BUSY_WAIT_MS)
       throw new DataPortalError('locked', 'Another process reads the log for this copy, but does not catch up.');
     this.tally.say('Another process is reading the log for this copy. Waiting for it.');
     await sleep(BUSY_PAUSE_MS, undefined, { signal: setting.signal });
-    return false;
+    return { next: 'replan' };
   }
-}
-
-export function runFromLog(connections: Connections, transfer: Transfer, options: RunOptions): Promise<TransferResult> {
-  return new LogRun(connections, transfer, options).perform();
 }

@@ -1,9 +1,11 @@
 /** Adds up the steps of a run from the log, and reports on them. */
 import type { Lag } from '../../../src-shared/log.ts';
+import { distinctBy } from '../../../src-shared/objects.ts';
 import type { Note, ProgressEvent, TableResult, TransferResult } from '../../../src-shared/report.ts';
+import { tableLabel } from '../../../src-shared/schema.ts';
 import { counted, nameList } from '../../../src-shared/wording.ts';
 import { gather, listed } from '../notes.ts';
-import { NO_CHANGES, type Outcome } from '../run/result.ts';
+import { EMPTY_OUTCOME, type Outcome, totalsOf } from '../run/result.ts';
 import type { Tracked } from './tracking.ts';
 
 const LAG_INTERVAL_MS = 1000;
@@ -17,7 +19,7 @@ export class Tally {
   private readonly tables = new Map<string, TableResult>();
   private readonly notes = new Map<string, Note>();
   private readonly said = new Map<string, number>();
-  private rest = { bytes: 0, createdDatabase: false, verified: false } as Partial<Outcome> & { bytes: number };
+  private outcome = EMPTY_OUTCOME;
   private timer?: NodeJS.Timeout;
   /** The longest that a transaction took to arrive since the last report. */
   private slowestMs = 0;
@@ -73,40 +75,39 @@ export class Tally {
     }
   }
 
-  add({ tables, notes, bytes, effects, dropped, createdDatabase, ...others }: Outcome): void {
-    const { rest } = this;
+  add(step: Outcome): void {
+    const { outcome: earlier } = this;
     this.steps++;
-    this.note(notes);
-    for (const table of tables) {
-      const { source, rows, inserted, updated, deleted, unchanged } = table;
-      const sum = this.tables.get(source) ?? { ...NO_CHANGES, rows: 0, unchanged };
-      this.tables.set(source, {
+    this.note(step.notes);
+    for (const table of step.tables) {
+      const sum = this.tables.get(table.source) ?? { ...table, ...totalsOf([]) };
+      this.tables.set(table.source, {
         ...table,
-        ...{ rows: sum.rows + rows, inserted: sum.inserted + inserted },
-        ...{ updated: sum.updated + updated, deleted: sum.deleted + deleted, unchanged: sum.unchanged && unchanged },
+        ...totalsOf([sum, table]),
+        unchanged: sum.unchanged && table.unchanged,
       });
     }
-    const distinct = <Item>(items: Item[]): Item[] => [
-      ...new Map(items.map((item) => [JSON.stringify(item), item])).values(),
-    ];
-    this.rest = {
-      ...{ ...rest, ...others, bytes: rest.bytes + bytes, createdDatabase: rest.createdDatabase || createdDatabase },
-      ...{
-        effects: distinct([...(rest.effects ?? []), ...effects]),
-        dropped: distinct([...(rest.dropped ?? []), ...dropped]),
-      },
+    this.outcome = {
+      ...earlier,
+      ...step,
+      bytes: earlier.bytes + step.bytes,
+      createdDatabase: earlier.createdDatabase || step.createdDatabase,
+      effects: distinctBy([...earlier.effects, ...step.effects], (effect) => JSON.stringify(effect)),
+      dropped: [...new Set([...earlier.dropped, ...step.dropped])],
     };
   }
 
   /** Lists tables in the result even if no step changes them. */
-  include(tables: TableResult[]): void {
-    for (const table of tables) if (!this.tables.has(table.source)) this.tables.set(table.source, table);
+  include(tables: Tracked[]): void {
+    for (const { chosen, target } of tables.map(({ plan }) => plan)) {
+      const table = { source: chosen.label, destination: tableLabel(target), mode: chosen.load.mode };
+      if (!this.tables.has(chosen.label)) this.tables.set(chosen.label, { ...table, ...totalsOf([]), unchanged: true });
+    }
   }
 
-  /** The copy has everything up to a transaction that committed at `next`, or has caught up. */
-  caughtUp(next?: number): void {
+  caughtUp(): void {
     this.slowestMs = Math.max(this.slowestMs, Date.now() - (this.behindSince ?? Infinity));
-    this.behindSince = next;
+    this.behindSince = undefined;
   }
 
   startReporting(): void {
@@ -119,11 +120,10 @@ export class Tally {
 
   result(): TransferResult {
     const tables = [...this.tables.values()];
-    const total = (field: 'rows' | 'inserted' | 'updated' | 'deleted'): number =>
-      tables.reduce((sum, table) => sum + table[field], 0);
     return {
-      ...{ createdDatabase: false, verified: false, effects: [], dropped: [], ...this.rest, tables },
-      ...{ rows: total('rows'), inserted: total('inserted'), updated: total('updated'), deleted: total('deleted') },
+      ...this.outcome,
+      tables,
+      ...totalsOf(tables),
       notes: gather([...this.notes.values()]),
       seconds: (performance.now() - this.started) / 1000,
       heldBytes: this.heldBytes,

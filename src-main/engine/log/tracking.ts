@@ -1,9 +1,12 @@
 /** Finds which tables of a copy can be carried on from the log, and from where. */
 import { Readable } from 'node:stream';
 import { isKind } from '../../../src-shared/errors.ts';
-import { type Table, type TableRef, tableKey } from '../../../src-shared/schema.ts';
-import type { Coverage, LogSurvey, LoggedTable } from '../change-log.ts';
+import { type Table, type TableRef, tableKey, tableRef } from '../../../src-shared/schema.ts';
+import type { Transfer } from '../../../src-shared/transfer.ts';
+import type { ChangeLog, Coverage, LogPosition, LogSurvey, LoggedTable } from '../change-log.ts';
+import type { Connections } from '../connector.ts';
 import type { Destination } from '../destination.ts';
+import type { RunOptions } from '../engine.ts';
 import type { Ledger, LogRecord } from '../ledger.ts';
 import { digestOf } from '../log-reader.ts';
 import { keyOf } from '../plan/key.ts';
@@ -13,6 +16,18 @@ import { type ColumnPlan, type Planning, type TablePlan, loadedColumns } from '.
 import { makePlan } from '../planner/plan.ts';
 import { enforcedKey } from '../planner/sync.ts';
 import type { Snapshot } from '../source.ts';
+import type { Tally } from './tally.ts';
+
+/** What stays the same through one connection to the log. */
+export interface Setting {
+  connections: Connections;
+  transfer: Transfer;
+  options: RunOptions;
+  reader: string;
+  tally: Tally;
+  log: ChangeLog;
+  signal: AbortSignal;
+}
 
 /** A table whose copy stands at a position of the log. */
 export interface Tracked {
@@ -24,6 +39,26 @@ export interface Tracked {
   logged: LoggedTable;
   coverage: Coverage;
   signature: string;
+}
+
+/** The tables that the log carries on, and the position that their copies have. */
+export interface Standing {
+  /** Its ends are closed. */
+  planning: Planning;
+  tables: Tracked[];
+  /** Absent if no table is carried on. */
+  position?: LogPosition;
+  /** Why other tables that were synced before must be compared, by their labels. */
+  reasons: Map<string, string>;
+  /** The labels of the tables that are copied whole, where that loses nothing. */
+  anew?: string[];
+  survey: LogSurvey;
+  /** The source has tables or other objects that the last plan did not know. */
+  isOutdated: boolean;
+}
+
+export function refsOf({ scope }: Pick<Planning, 'scope'>): TableRef[] {
+  return scope.request.tables.map(tableRef);
 }
 
 /** Stands for all that decides which rows a table's copy has, and how they are spelt. */
@@ -72,15 +107,8 @@ async function planMerges(places: number[], planning: Planning): Promise<TablePl
   return tables.map((plan, at) => ({ ...plan, chosen: chosen[at] as Chosen }));
 }
 
-export interface Tracking {
-  /** Absent if no table can be carried on. */
-  record?: LogRecord;
-  tables: Omit<Tracked, 'coverage'>[];
-  /** Why each other table that was synced before must be compared, by its label. */
-  reasons: Map<string, string>;
-}
-
-export async function findTracking(planning: Planning, reader: string, survey: LogSurvey): Promise<Tracking> {
+/** `survey` is from before the planning's snapshot. */
+export async function findStanding({ log, reader }: Setting, planning: Planning, survey: LogSurvey): Promise<Standing> {
   const { scope, snapshot, inventory, ownership, destination } = planning;
   const ledger = inventory.ledger.filter(({ table }) => ownership.find(table));
   const reasons = new Map<string, string>();
@@ -96,7 +124,8 @@ export async function findTracking(planning: Planning, reader: string, survey: L
       reasons.set(chosen.label, 'it was left out of some runs');
     else signatures.set(at, signature);
   }
-  if (signatures.size === 0) return { tables: [], reasons };
+  const untracked = { planning, reasons, survey, tables: [], isOutdated: true };
+  if (signatures.size === 0) return untracked;
 
   const plans = await planMerges([...signatures.keys()], planning).catch((error: unknown) => {
     if (!isKind(error, 'mismatch')) throw error;
@@ -105,12 +134,26 @@ export async function findTracking(planning: Planning, reader: string, survey: L
   const tables = [...signatures].flatMap(([at, signature], place) => {
     const [plan, { label }] = [plans[place], scope.chosen[at] as Chosen];
     const isRecorded = ledger.some(
-      ({ table, log, origin }) => log && origin === label && plan && tableKey(table) === tableKey(plan.target),
+      (entry) => entry.log && entry.origin === label && plan && tableKey(entry.table) === tableKey(plan.target),
     );
     if (plan?.merge && isRecorded && !plan.isUnowned)
       return { place: at, plan, signature, ...loggedTableOf(plan, destination) };
     reasons.set(label, 'the structure of the copy changed');
     return [];
   });
-  return { record: tables.length > 0 ? first : undefined, tables, reasons };
+  if (tables.length === 0) return untracked;
+  const coverage = await log.cover(tables.map(({ logged }) => logged));
+  return {
+    ...untracked,
+    position: first?.position,
+    tables: tables.map((table, at) => ({ ...table, coverage: coverage[at] as Coverage })),
+    isOutdated: first?.listing !== survey.listing || tables.length < scope.chosen.length,
+  };
+}
+
+/** The same copy, of which the log can carry nothing on. */
+export function startingOver(standing: Standing, reason: string): Standing {
+  const reasons = new Map(standing.reasons);
+  for (const { plan } of standing.tables) reasons.set(plan.chosen.label, reason);
+  return { ...standing, tables: [], position: undefined, reasons, isOutdated: true };
 }

@@ -24,8 +24,6 @@ export interface PlannedObject {
    * Only its `state` is set, and its stored rows if it has any.
    */
   action: 'create' | 'replace' | 'keep';
-  /** A table of the run needs it, directly or through another object, in order to be staged. */
-  beforeTables?: boolean;
   /** Users have changed the destination's object since a run made it. It keeps the comments that the source lacks. */
   isEdited?: boolean;
   /** Its SQL was translated from another vendor's. */
@@ -82,6 +80,6 @@ export interface DestinationObjects {
   relocate?(object: DatabaseObject, move: Move): DatabaseObject | undefined;
   /** The objects as this database will have them, such as with its own name in their SQL. It changes nothing. `tables` are those that the run writes. */
   adapt?(objects: DatabaseObject[], tables: TableRef[]): Promise<Fitted>;
-  /** Called before the tables are announced. It provides those `beforeTables`, and `close` takes them back. */
+  /** Called before the tables are announced. It provides those that staging needs, and `close` takes them back. */
   prepare?(changes: ObjectChanges): Promise<void>;
 }

@@ -31,3 +31,8 @@ export function withUsers(refused: RefusedObject[], all: DatabaseObject[]): Refu
   }
   return [...found.values()];
 }
+
+export function withoutObjects(all: DatabaseObject[], refused: RefusedObject[]): DatabaseObject[] {
+  const leftOut = new Set(refused.map(({ object }) => object));
+  return all.filter((object) => !leftOut.has(object));
+}

@@ -3,12 +3,19 @@ import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { type DatabaseObject, objectRefSchema } from '../../../src-shared/database-objects.ts';
 
-/** One owner's objects. The ledger's first entry holds the records of all owners. */
-export const objectRecordSchema = z.object({
+/** Who wrote a table or an object. */
+export const ownerSchema = z.object({
+  /** The source's address, and the definition's name if a definition ran. */
   source: z.string(),
   definition: z.string().optional(),
   definitionId: z.string().optional(),
+  /** The schema that the run was told to write to. One source may have a copy in each of several. */
   toSchema: z.string().optional(),
+});
+export type Owner = z.infer<typeof ownerSchema>;
+
+/** One owner's objects. The ledger's first entry holds the records of all owners. */
+export const objectRecordSchema = ownerSchema.extend({
   /** `digest` stands for the definition that the run gave the object. */
   objects: z.array(objectRefSchema.extend({ digest: z.string() })),
 });

@@ -9,11 +9,10 @@ import type { LedgerEntry } from '../ledger.ts';
 import { findNamed } from '../lookup.ts';
 import { oneOf } from '../notes.ts';
 import { decodeRows } from '../rows/codec.ts';
-import type { Snapshot } from '../source.ts';
+import type { Condition, Snapshot } from '../source.ts';
 import { familyOf } from '../values/types.ts';
 import { lacksOption } from './options.ts';
-import type { Scope } from './scope.ts';
-import { type ColumnPlan, type Reading, type TablePlan, copied, loadedColumns, noteOn } from './types.ts';
+import { type ColumnPlan, type Ends, type Reading, type TablePlan, copied, loadedColumns, noteOn } from './types.ts';
 
 const SAMPLE_ROWS = 100;
 /** As in `31.12.2024`, `12/31/24`, `31 Dec 2024`, `Dec 31, 2024` and `Tue, 31 Dec 2024`. */
@@ -46,14 +45,9 @@ export async function checkCursorOrder(plan: TablePlan, snapshot: Snapshot): Pro
   const { name, type } = column;
   if (type.kind !== 'text') return;
   const values: string[] = [];
-  for await (const batch of snapshot.read({
-    table: tableRef(plan.source),
-    columns: [name],
-    conditions: [{ column: name, operator: 'IS NOT NULL' }],
-    limit: SAMPLE_ROWS,
-  })) {
-    values.push(...decodeRows(batch).flatMap(([value]) => value || []));
-  }
+  const conditions: Condition[] = [{ column: name, operator: 'IS NOT NULL' }];
+  const sample = snapshot.read({ table: tableRef(plan.source), columns: [name], conditions, limit: SAMPLE_ROWS });
+  for await (const batch of sample) values.push(...decodeRows(batch).flatMap(([value]) => value || []));
   const stray = outOfOrder(values, column);
   if (stray === undefined) return;
   throw new DataPortalError(
@@ -63,7 +57,7 @@ export async function checkCursorOrder(plan: TablePlan, snapshot: Snapshot): Pro
 }
 
 /** Stands for the rows that a table is read from: the source at `address`, the query or filter, their parameters, and the casts. */
-export function basisOf({ chosen, columns }: TablePlan, { request, values }: Scope, address: string): string {
+export function basisOf({ chosen, columns }: TablePlan, { scope: { request, values }, address }: Ends): string {
   const sql = request.queries?.[0]?.sql ?? chosen.shape.filter ?? '';
   const used = Object.keys(values).filter((name) => sql.toLowerCase().includes(name));
   const bound = used.sort().map((name) => [name, values[name]?.value]);

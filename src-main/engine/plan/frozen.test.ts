@@ -21,8 +21,7 @@ test.skipIf(missing(...vendors)).each(vendors)('a plan for %s is frozen, and sur
 
   const transfer = transferOf(from, to, options);
   const plan = await inSession(connections, undefined, async (session) => {
-    const ends = await openEnds(session, await session.openSource(transfer.from), transfer, {});
-    return makePlan(await inspectEnds(ends, transfer, connections.address(transfer.from), { peek: true }));
+    return makePlan(await inspectEnds(await openEnds(session, transfer, {}), { peek: true }));
   });
   expect(JSON.parse(JSON.stringify(plan))).toEqual(plan);
   expect(() => (plan.tables[0]!.target.columns[0]!.nullable = true)).toThrow('read only');

@@ -9,7 +9,7 @@ import { oneOf } from '../notes.ts';
 import { type Values, substitute } from '../parameters.ts';
 import type { Condition } from '../source.ts';
 import { typeAfterCast } from '../values/casts.ts';
-import { ordering } from '../values/ordering.ts';
+import { ordering } from '../values/comparable.ts';
 import { parseMoment } from '../values/times.ts';
 import { familyOf } from '../values/types.ts';
 import { behind, checkLookBack, parseBound, periodStart, spellMoment } from './bounds.ts';
@@ -25,6 +25,13 @@ function range(column: Column, start?: string, end?: string, orNull?: boolean): 
   if (start !== undefined) conditions.push({ column: column.name, operator: '>=', value: start, orNull });
   if (end !== undefined) conditions.push({ column: column.name, operator: '<', value: end });
   return conditions;
+}
+
+export function describeRange(conditions: Condition[]): string | undefined {
+  const tests = conditions.map(
+    (each) => `${each.column} ${each.operator} ${each.value}${each.orNull ? ' or NULL' : ''}`,
+  );
+  return tests.join(' and ') || undefined;
 }
 
 /** The source's rows that the load mode takes. */

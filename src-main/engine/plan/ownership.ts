@@ -2,10 +2,8 @@ import { type Table, type TableRef, tableLabel, tableRef } from '../../../src-sh
 import type { Inventory, NameRules } from '../destination.ts';
 import type { Ledger, LedgerEntry, PartRecord, Proof, Structure, Watermark } from '../ledger.ts';
 import { identity } from '../names.ts';
+import type { Owner } from '../objects/records.ts';
 import type { TablePlan } from './types.ts';
-
-/** Who a run is: its source's address, its definition if it has one, and the schema that it was told to write to. */
-type Owner = Pick<LedgerEntry, 'source' | 'definition' | 'definitionId' | 'toSchema'>;
 
 /** What a run has to record of a table. */
 export interface Written {

@@ -5,29 +5,35 @@ import { type Advised, advised } from '../../../src-shared/remedies.ts';
 import type { Note, PlannedTableReport, ProgressEvent } from '../../../src-shared/report.ts';
 import { type Column, type LogicalType, type Table, type TableRef, tableRef } from '../../../src-shared/schema.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
-import type { Addition, Destination, Inventory, Merge } from '../destination.ts';
+import type { Addition, Changes, Destination, Inventory, Merge } from '../destination.ts';
 import type { OlderRows, PartRecord, Proof, Structure, Watermark } from '../ledger.ts';
 import { findColumn } from '../lookup.ts';
-import { RowCounts } from '../rows/row-counts.ts';
+import type { RowCounts } from '../rows/row-counts.ts';
 import type { Session } from '../session.ts';
 import type { Condition, ReadRequest, Snapshot, Source } from '../source.ts';
 import type { PartTranslation } from '../translation/types.ts';
 import type { Cast } from '../values/casts.ts';
 import type { ObjectPlan } from './objects.ts';
-import { Ownership } from './ownership.ts';
+import type { Ownership } from './ownership.ts';
 import type { Chosen, Scope } from './scope.ts';
 
-export interface Ends {
+export interface OpenEnds {
+  transfer: Transfer;
   source: Source;
+  /** The source's. */
+  address: string;
   scope: Scope;
-  snapshot: Snapshot;
   destination: Destination;
+}
+
+export interface Ends extends OpenEnds {
+  snapshot: Snapshot;
+  sameVendor: boolean;
   /** The destination's name for each chosen table. */
   targets: TableRef[];
 }
 
 export interface Planning extends Ends {
-  transfer: Transfer;
   inventory: Inventory;
   ownership: Ownership;
   resetWatermarks?: boolean;
@@ -148,6 +154,21 @@ export function actionOf(plan: TablePlan): Exclude<PlannedTableReport['action'],
   return keptRowsOf(plan) !== undefined ? 'keep' : plan.merge ? 'load' : 'replace';
 }
 
+export function changesOf(tables: TablePlan[], dropped: TableRef[]): Changes {
+  const taking = (action: ReturnType<typeof actionOf>): TablePlan[] =>
+    tables.filter((plan) => actionOf(plan) === action);
+  return {
+    created: taking('create').map(({ target }) => tableRef(target)),
+    replaced: taking('replace').map((plan) => ({
+      table: tableRef(plan.target),
+      isOwn: !plan.isUnowned,
+      formerStorage: plan.formerStorage,
+    })),
+    loaded: taking('load').map(({ target }) => tableRef(target)),
+    dropped,
+  };
+}
+
 /** Which of the source's rows are read. */
 export function conditionsOf({ filter, window }: TablePlan): Condition[] {
   return [...filter, ...window];
@@ -163,9 +184,12 @@ export function loadedColumns({ columns }: Pick<TablePlan, 'columns'>): ColumnPl
   return columns.filter(({ to }) => to.generatedSql === undefined);
 }
 
+export const sourceNames = (columns: ColumnPlan[]): string[] => columns.map(({ from }) => from.name);
+export const targetNames = (columns: ColumnPlan[]): string[] => columns.map(({ to }) => to.name);
+
 /** `asBytes` is the `Shaper`'s. */
-export function readRequestOf(plan: TablePlan, asBytes: string[] | undefined): ReadRequest {
-  const columns = loadedColumns(plan).map(({ from }) => from.name);
+export function readRequestOf(plan: TablePlan, asBytes?: string[]): ReadRequest {
+  const columns = sourceNames(loadedColumns(plan));
   return { table: tableRef(plan.source), columns, asBytes, conditions: conditionsOf(plan) };
 }
 

@@ -10,7 +10,7 @@ import { listed, lostCounter, partOf } from '../notes.ts';
 import { castBetween, castRuleFor, parseTypeRule } from '../plan/casts.ts';
 import type { Chosen } from '../plan/scope.ts';
 import { columnShapes } from '../plan/shapes.ts';
-import type { ColumnPlan, Reading, TablePlan } from '../plan/types.ts';
+import type { ColumnPlan, Ends, Reading, TablePlan } from '../plan/types.ts';
 import { specialConverter } from '../values/casts.ts';
 import { converter } from '../values/convert.ts';
 import { isZeroDate } from '../values/times.ts';
@@ -36,12 +36,8 @@ function needsOf({ type, native }: Column): LogicalType {
 }
 
 /** Names the destination's columns and applies the user's shaping. Types that are not fixed are chosen later. */
-export function pairColumns(
-  chosen: Chosen,
-  source: Table,
-  capabilities: Capabilities,
-  sameVendor: boolean,
-): ColumnPlan[] {
+export function pairColumns(chosen: Chosen, source: Table, { destination, sameVendor }: Ends): ColumnPlan[] {
+  const { capabilities } = destination;
   const shapes = columnShapes(chosen, source);
   const ruleOf = (column: Column): string | undefined => shapes.get(column)?.type ?? castRuleFor(column, chosen.casts);
   // With another type, a key may become the row number itself.
@@ -88,17 +84,8 @@ export function pairColumns(
     const isRespelt = sameVendor && chosen.style && capabilities.respelling;
     const isInSql =
       to.name === (isRespelt ? legalName(styledName(from.name, chosen.style), capabilities.names) : from.name);
-    return {
-      from,
-      to,
-      needs: needsOf(from),
-      fixed: sameVendor || isRetyped,
-      isRetyped,
-      isInSql,
-      cast,
-      onMisfit,
-      nullsZeroDates,
-    };
+    const fixed = sameVendor || isRetyped;
+    return { from, to, needs: needsOf(from), fixed, isRetyped, isInSql, cast, onMisfit, nullsZeroDates };
   });
 
   const isStale = staleSql({ source, columns, chosen });
@@ -176,15 +163,9 @@ export function settleColumns(plan: TablePlan, capabilities: Capabilities, trans
       if (!to.default && !to.counter && !isPending)
         note('not-carried', 'Defaults that have no equivalent are not carried', sql);
     }
-    if (
-      capabilities.values.emptyIsNull &&
-      emptyOf(to.type) !== undefined &&
-      to.nullable &&
-      !from.nullable &&
-      !nullable
-    ) {
+    const nullsEmpties = capabilities.values.emptyIsNull && emptyOf(to.type) !== undefined;
+    if (nullsEmpties && to.nullable && !from.nullable && !nullable)
       note('not-carried', 'Columns that hold empty values, which become NULL, lose their NOT NULL');
-    }
     if (to.counter && to.type.kind !== 'integer' && to.type.kind !== 'decimal') {
       delete to.counter;
       notes.push(lostCounter(label, from.name));

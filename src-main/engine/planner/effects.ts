@@ -4,8 +4,9 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import { type Advised, advised, remedy } from '../../../src-shared/remedies.ts';
 import { type Table, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
+import { describeRange } from '../plan/modes.ts';
 import type { Planning, TablePlan } from '../plan/types.ts';
-import type { Condition } from '../source.ts';
+import { rowCount } from '../rows/codec.ts';
 import { columnsLostByDropping, columnsLostByMerging } from './lost-columns.ts';
 import type { Removal } from './removals.ts';
 
@@ -17,13 +18,6 @@ const REMEDIES: Record<Permission, Advised> = {
   dropColumns: advised`To keep such values, ${remedy('load by key', { option: 'mode', value: 'replace-rows' }, { option: 'mode', value: 'upsert' })}. To give them up, ${remedy('allow dropping columns', { option: 'dropColumns', value: true })}.`,
   allowEmpty: advised`${remedy('If the source is meant to be empty, allow that', { option: 'allowEmpty', value: true })}.`,
 };
-
-function describeRange(conditions: Condition[]): string | undefined {
-  const tests = conditions.map(({ column, operator, value, orNull }) =>
-    [column, operator, value, orNull && 'or NULL'].filter(Boolean).join(' '),
-  );
-  return tests.length > 0 ? tests.join(' and ') : undefined;
-}
 
 async function effectsOn(plan: TablePlan, planning: Planning): Promise<Effect[]> {
   const { existing, merge } = plan;
@@ -41,9 +35,7 @@ async function effectsOn(plan: TablePlan, planning: Planning): Promise<Effect[]>
 
 async function hasRows({ source, columns }: TablePlan, { snapshot }: Planning): Promise<boolean> {
   const first = columns.slice(0, 1).map(({ from }) => from.name);
-  let rows = 0;
-  for await (const batch of snapshot.read({ table: tableRef(source), columns: first, limit: 1 })) rows += batch.rows;
-  return rows > 0;
+  return (await rowCount(snapshot.read({ table: tableRef(source), columns: first, limit: 1 }))) > 0;
 }
 
 /** A database whose several tables are all empty is more often a restore under way, or the wrong server, than the truth. */

@@ -1,4 +1,5 @@
 import { DataPortalError } from '../../../src-shared/errors.ts';
+import { pick } from '../../../src-shared/objects.ts';
 import { type Advised, advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { type Column, type Table, tableLabel } from '../../../src-shared/schema.ts';
@@ -6,9 +7,10 @@ import { LIST_ITEM } from '../../../src-shared/wording.ts';
 import type { Capabilities, Merge } from '../destination.ts';
 import { findNamed } from '../lookup.ts';
 import { listed, partOf } from '../notes.ts';
-import { type ColumnPlan, type TablePlan, noteOn } from '../plan/types.ts';
+import { type ColumnPlan, type Planning, type TablePlan, noteOn } from '../plan/types.ts';
 import { typeAfterCast } from '../values/casts.ts';
 import { familyOf, holds, widest } from '../values/types.ts';
+import { isIntoOthersTable } from './locate.ts';
 
 /** How a table's rows go into an existing one. */
 export interface Match extends Pick<Merge, 'add' | 'alter'> {
@@ -77,9 +79,7 @@ export function refuseMismatches(matches: Match[]): void {
           LIST_ITEM,
         )
       : joined([...sentences, advice], ' ');
-  throw new DataPortalError('mismatch', message, {
-    tables: mismatches.map(({ table }) => table),
-  });
+  throw new DataPortalError('mismatch', message, { tables: mismatches.map(({ table }) => table) });
 }
 
 /** Says so where wall-clock readings become points in time, or the other way round. */
@@ -96,22 +96,8 @@ function zoneNotes({ chosen: { label } }: TablePlan, column: ColumnPlan, existin
 
 /** A column as staging needs it for a merge. */
 export function plainColumn(column: Column): Column {
-  const { name, type, native, nullable, collationSql, generatedSql, opaque, trims } = column;
-  const { encoding, anyBytes, implicit, largeObject } = column;
-  return {
-    name,
-    type,
-    native,
-    nullable,
-    collationSql,
-    generatedSql,
-    opaque,
-    trims,
-    encoding,
-    anyBytes,
-    implicit,
-    largeObject,
-  };
+  const definition = pick(column, ['name', 'type', 'native', 'nullable', 'collationSql', 'generatedSql']);
+  return { ...definition, ...pick(column, ['opaque', 'trims', 'encoding', 'anyBytes', 'implicit', 'largeObject']) };
 }
 
 export function forgoRowNumbers(plan: TablePlan): void {
@@ -138,12 +124,9 @@ export function matchRowNumbers(plan: TablePlan, existing: Table): Column[] {
  * is added, widened or made nullable; without, it is a mismatch. In a table that a run of this owner made, another type
  * means that the source has changed. In anyone else's, it asks for a conversion.
  */
-export function matchExisting(
-  plan: TablePlan,
-  existing: Table,
-  capabilities: Capabilities,
-  { restructure, isOwnMaking }: { restructure: boolean; isOwnMaking: boolean },
-): Match {
+export function matchExisting(plan: TablePlan, existing: Table, planning: Planning): Match {
+  const [{ capabilities }, { restructure }] = [planning.destination, planning.transfer];
+  const isOwnMaking = !isIntoOthersTable(plan, planning.ownership);
   const [add, alter, changes]: [Column[], Column[], string[]] = [[], [], []];
   /** Those that restructuring mends, and those that only a rule can. */
   const [differences, obstacles]: [(string | Advised)[], Advised[]] = [[], []];
@@ -215,12 +198,8 @@ export function matchExisting(
   const unmended = restructure ? obstacles : [...differences, ...obstacles];
   if (unmended.length > 0) {
     const sentence = advised`The existing table "${label}" does not match "${plan.chosen.label}": ${joined(unmended, '; ')}.`;
-    return {
-      add,
-      alter,
-      notes,
-      mismatch: { table: plan.chosen.label, sentence, isMendable: unmended.length > obstacles.length },
-    };
+    const isMendable = unmended.length > obstacles.length;
+    return { add, alter, notes, mismatch: { table: plan.chosen.label, sentence, isMendable } };
   }
   plan.columns = plan.columns.filter(({ to }) => to.generatedSql === undefined);
   if (!restructure) delete plan.target.needs;
@@ -230,4 +209,18 @@ export function matchExisting(
   if (changes.length > 0)
     notes.push(noteOn(plan, 'type-changed', `"${label}" is restructured: ${changes.join(', ')}.${gap}`));
   return { add, alter, notes };
+}
+
+/**
+ * The source's counters that are ahead of the existing table's, so that the number of a deleted row is not given out
+ * again. With `orUnknown`, also those of columns whose default may draw on a sequence that the catalog does not name.
+ */
+export function countersToMove({ columns, existing }: TablePlan, orUnknown = false): NonNullable<Merge['counters']> {
+  return columns.flatMap(({ from: { counter }, to }) => {
+    const column = existing?.columns.find(({ name }) => name === to.name);
+    const isUnknown = orUnknown && column?.default?.kind === 'expression' && to.type.kind === 'integer';
+    const theirs = column?.counter ?? (isUnknown ? { next: '1' } : undefined);
+    const isAhead = counter && theirs && (BigInt(counter.next) - BigInt(theirs.next)) * BigInt(theirs.step ?? 1) > 0n;
+    return isAhead && (counter.step ?? 1) * (theirs.step ?? 1) > 0 ? { column: to.name, next: counter.next } : [];
+  });
 }

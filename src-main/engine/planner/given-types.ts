@@ -18,11 +18,8 @@ export async function checkGivenTypes({ tables, objects }: Plan, destination: De
   const notes: Note[] = [];
   const seen = new Set<string>();
   for (const { chosen, columns } of tables.filter(({ merge }) => !merge)) {
-    for (const {
-      from,
-      to: { native },
-      isRetyped,
-    } of columns) {
+    for (const { from, to, isRetyped } of columns) {
+      const { native } = to;
       if (!isRetyped || seen.has(native) || mayBeMade(native)) continue;
       seen.add(native);
       const subject = `"${native}", which is given for ${columnOf(chosen.label, from.name)}`;

@@ -32,7 +32,7 @@ function columnsNamed(plan: TablePlan, names: string[]): ColumnPlan[] | undefine
 }
 
 /** The destination's names for source columns, unless one of them is ignored. */
-function targetNames(plan: TablePlan, names: string[]): string[] | undefined {
+function copiedNames(plan: TablePlan, names: string[]): string[] | undefined {
   return columnsNamed(plan, names)?.map(({ to }) => to.name);
 }
 
@@ -65,10 +65,8 @@ function carriedIndex(
   sameVendor: boolean,
   isStale: (sql: string) => boolean,
 ): Index | undefined {
-  const columns = columnsNamed(
-    plan,
-    index.columns.map(({ name }) => name),
-  );
+  const names = index.columns.map(({ name }) => name);
+  const columns = columnsNamed(plan, names);
   const sql = sameVendor && index.sql !== undefined && !isStale(index.sql) ? index.sql : undefined;
   if (!columns || (columns.length === 0 && sql === undefined)) return undefined;
   const parts = index.columns.map((part, at) => {
@@ -99,13 +97,8 @@ export function carryKeys(plan: TablePlan, sameVendor: boolean, translated: bool
     const isReshaped = sameVendor || index.columns.length > 0;
     const what = index.unique ? 'Unique indexes' : index.constraint ? 'Exclusion constraints' : 'Indexes';
     const weight = what === 'Indexes' ? 'low' : 'high';
-    if (!carried)
-      return lost(
-        `${what} ${isReshaped ? reshaped : 'that have no equivalent are not carried'}`,
-        index.name,
-        '',
-        weight,
-      );
+    const fate = isReshaped ? reshaped : 'that have no equivalent are not carried';
+    if (!carried) return lost(`${what} ${fate}`, index.name, '', weight);
     if (carried.sql === undefined)
       for (const extra of index.extras ?? []) lost(`Indexes arrive without ${extra}`, index.name);
     return [carried];
@@ -114,11 +107,8 @@ export function carryKeys(plan: TablePlan, sameVendor: boolean, translated: bool
   target.checks = source.checks.flatMap((check) => {
     if (sameVendor && !isStale(check.sql)) return [check];
     if (translated) return [];
-    return lost(
-      `Checks ${sameVendor ? reshaped : "are in the source's own SQL, and are not carried"}`,
-      check.name,
-      ` CHECK (${shortened(check.sql, 60)})`,
-    );
+    const fate = sameVendor ? reshaped : "are in the source's own SQL, and are not carried";
+    return lost(`Checks ${fate}`, check.name, ` CHECK (${shortened(check.sql, 60)})`);
   });
 
   if (!source.primaryKey) return notes;
@@ -163,9 +153,9 @@ export function carryForeignKeys(
     if (!parent) return `"${tableLabel(key.parent)}" is not part of the transfer`;
     if (independentTables && [plan, parentPlan].some((each) => each?.chosen.load.mode !== 'snapshot'))
       return 'the two tables are loaded independently';
-    const columns = targetNames(plan, key.columns);
+    const columns = copiedNames(plan, key.columns);
     const parentColumns = parentPlan
-      ? targetNames(parentPlan, key.parentColumns)
+      ? copiedNames(parentPlan, key.parentColumns)
       : key.parentColumns.map((name) => styledName(name, plan.chosen.style));
     if (!columns || !parentColumns) return 'it uses a column that is ignored';
     if (key.unenforced && !sameVendor) return 'the source does not enforce it';
@@ -174,7 +164,7 @@ export function carryForeignKeys(
       return `the columns that it refers to are not a key of "${tableLabel(key.parent)}"`;
     }
     if (key.onDeleteColumns && !sameVendor) return 'its ON DELETE action sets only some of its columns';
-    const onDeleteColumns = key.onDeleteColumns && targetNames(plan, key.onDeleteColumns);
+    const onDeleteColumns = key.onDeleteColumns && copiedNames(plan, key.onDeleteColumns);
     return { ...key, columns, parent, parentColumns, onDeleteColumns };
   };
   return plans.flatMap((plan) =>

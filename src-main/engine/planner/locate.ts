@@ -5,14 +5,14 @@ import type { Note } from '../../../src-shared/report.ts';
 import { type TableRef, tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import { mirrorModes } from '../../../src-shared/transfer.ts';
 import { nameList } from '../../../src-shared/wording.ts';
-import type { Destination, Inventory, NameRules } from '../destination.ts';
+import type { Inventory, NameRules } from '../destination.ts';
 import type { LedgerEntry } from '../ledger.ts';
 import { identity } from '../names.ts';
 import { listed } from '../notes.ts';
 import { defaultNames, nameTables } from '../plan/names.ts';
 import type { Ownership } from '../plan/ownership.ts';
 import type { Chosen, Scope } from '../plan/scope.ts';
-import type { Planning, TablePlan } from '../plan/types.ts';
+import type { OpenEnds, Planning, TablePlan } from '../plan/types.ts';
 
 const folded = (table: TableRef): string => tableKey(table).toLowerCase();
 
@@ -111,11 +111,11 @@ interface Location {
 }
 
 /** Looks at the destination. A copy in the vendor's usual schema stays there, though the login's default is another. */
-export async function locateCopy(scope: Scope, destination: Destination, source: string): Promise<Location> {
+export async function locateCopy({ scope, destination, address }: OpenEnds): Promise<Location> {
   const { defaultSchema, usualSchema } = destination.capabilities.names;
   const inventory = await destination.inventory(scope.toSchema);
   const existing = new Set(inventory.tables.map(tableKey));
-  const isCopy = (entry: LedgerEntry): boolean => entry.source === source && existing.has(tableKey(entry.table));
+  const isCopy = (entry: LedgerEntry): boolean => entry.source === address && existing.has(tableKey(entry.table));
   const staysInUsual =
     scope.toSchema === undefined &&
     !inventory.ledger.some(isCopy) &&

@@ -3,8 +3,8 @@ import { type LogicalType, tableRef } from '../../../src-shared/schema.ts';
 import { mirrorModes } from '../../../src-shared/transfer.ts';
 import type { Capabilities } from '../destination.ts';
 import { listed, partOf } from '../notes.ts';
-import { type ColumnPlan, type TablePlan, conditionsOf } from '../plan/types.ts';
-import { decodeRows } from '../rows/codec.ts';
+import { type ColumnPlan, type TablePlan, conditionsOf, readRequestOf } from '../plan/types.ts';
+import { decodeRows, rowCount } from '../rows/codec.ts';
 import type { Snapshot } from '../source.ts';
 import { parseDigits, trimZeros } from '../values/numbers.ts';
 import { emptyOf } from '../values/types.ts';
@@ -108,7 +108,7 @@ export async function measure(plan: TablePlan, snapshot: Snapshot, capabilities:
   if (capabilities.values.emptyIsNull) gauges.push(...plan.columns.flatMap(emptyGauge));
   if (gauges.length === 0) return;
   const columns = gauges.map(({ column }) => column.from.name);
-  for await (const batch of snapshot.read({ table: tableRef(plan.source), columns, conditions: conditionsOf(plan) })) {
+  for await (const batch of snapshot.read({ ...readRequestOf(plan), columns })) {
     for (const row of decodeRows(batch)) row.forEach((value, at) => value !== null && gauges[at]?.add(value));
   }
   for (const gauge of gauges) gauge.finish();
@@ -120,14 +120,8 @@ export async function admitZeroDates(plan: TablePlan, snapshot: Snapshot): Promi
   for (const { from, to, nullsZeroDates } of plan.columns) {
     if (!nullsZeroDates || to.nullable) continue;
     const conditions = [...conditionsOf(plan), { column: from.name, operator: '=' as const, value: '0000-00-00' }];
-    for await (const { rows } of snapshot.read({
-      table: tableRef(plan.source),
-      columns: [from.name],
-      conditions,
-      limit: 1,
-    })) {
-      to.nullable ||= rows > 0;
-    }
+    const zeroDates = snapshot.read({ table: tableRef(plan.source), columns: [from.name], conditions, limit: 1 });
+    to.nullable = (await rowCount(zeroDates)) > 0;
     if (!to.nullable) continue;
     const heading = 'Columns that hold all-zero dates, which become NULL, lose their NOT NULL';
     notes.push(listed('not-carried', heading, partOf(plan.chosen.label, from.name), plan.chosen.label));

@@ -6,8 +6,8 @@ import { type Table, type TableRef, tableKey, tableLabel, tableRef } from '../..
 import { nameList } from '../../../src-shared/wording.ts';
 import { parseFilter } from '../filter.ts';
 import { refuseChangedRows } from '../incremental/changed-rows.ts';
+import { reloadIfNeeded } from '../incremental/new-rows.ts';
 import { checkOlderRows } from '../incremental/older-rows.ts';
-import { reloadIfNeeded } from '../incremental/reloading.ts';
 import { identity } from '../names.ts';
 import { gather, listed } from '../notes.ts';
 import { idleCasts } from '../plan/casts.ts';
@@ -17,17 +17,15 @@ import { idleOptions, mergeRule, planReading } from '../plan/modes.ts';
 import { objectEffects } from '../plan/objects.ts';
 import type { Ownership, Written } from '../plan/ownership.ts';
 import { refuseIdleRules } from '../plan/shapes.ts';
-import type { Ends, Plan, Planning, TablePlan } from '../plan/types.ts';
+import { type Ends, type Plan, type Planning, type TablePlan, changesOf } from '../plan/types.ts';
 import { leftOutObject, leftOutPart, refusalNote } from '../translation/types.ts';
 import { translateParts } from '../translator/plan-parts.ts';
 import { translates } from '../translator/translator.ts';
 import { keepAdditions } from './additions.ts';
-import { allowedColumnNotes, keepSharedTablesApart } from './allowed-columns.ts';
-import { changesOf } from './changes.ts';
+import { allowedColumnNotes, keepSharedTablesApart, refuseRenamedColumns } from './allowed-columns.ts';
 import { chooseTypes, pairColumns, settleColumns } from './columns.ts';
-import { countersToMove } from './counters.ts';
 import { listEffects, refuseUnaskedAppends } from './effects.ts';
-import { type Match, matchExisting, refuseMismatches } from './existing.ts';
+import { type Match, countersToMove, matchExisting, refuseMismatches } from './existing.ts';
 import { carryForeignKeys, carryKeys, matchKeyTypes, nameKeys } from './keys.ts';
 import { carryLayouts, partitionCopies } from './layout.ts';
 import { createdTableNotes, isIntoOthersTable } from './locate.ts';
@@ -35,22 +33,18 @@ import { keepAddedColumns } from './lost-columns.ts';
 import { admitZeroDates, measure } from './measure.ts';
 import { planObjects } from './objects/plan.ts';
 import { leftoverTables, planRemovals } from './removals.ts';
-import { refuseRenamedColumns } from './renamed-columns.ts';
 import { respeltTables } from './respelling.ts';
 import { planComparisons } from './sync.ts';
 import { keepUnchanged } from './unchanged.ts';
 import { takeVerbatim } from './verbatim.ts';
 
 /** Each chosen table with its names in the destination, as if that were empty. */
-export function draftTables(
-  { source, scope, snapshot, destination, targets }: Ends,
-  tables = snapshot.tables,
-): TablePlan[] {
-  const sameVendor = source.dialect === destination.dialect;
+export function draftTables(ends: Ends, tables = ends.snapshot.tables): TablePlan[] {
+  const { source, scope, snapshot, targets, sameVendor } = ends;
   refuseIdleRules(scope.chosen, snapshot.tables);
   return scope.chosen.map((chosen, at): TablePlan => {
     const table = tables[at] as Table;
-    const columns = pairColumns(chosen, table, destination.capabilities, sameVendor);
+    const columns = pairColumns(chosen, table, ends);
     const target: Table = {
       ...(targets[at] as TableRef),
       ...(sameVendor && { needs: table.needs, optionsSql: table.optionsSql }),
@@ -110,7 +104,7 @@ function claimAfter({ existing, merge, isUnowned }: TablePlan, ownership: Owners
   return isUnowned && !merge.remove && !merge.key ? 'none' : 'rows';
 }
 
-function generalNotes(tables: TablePlan[], { scope, snapshot, source, destination, ownership }: Planning): Note[] {
+function generalNotes(tables: TablePlan[], { scope, snapshot, source, sameVendor, ownership }: Planning): Note[] {
   // A table that someone else made has its own triggers and the like, so the source's are not missed there.
   const others = tables.filter((plan) => isIntoOthersTable(plan, ownership));
   const labels = new Set(source.runsSql ? others.map(({ chosen }) => chosen.label) : []);
@@ -125,23 +119,17 @@ function generalNotes(tables: TablePlan[], { scope, snapshot, source, destinatio
   for (const plan of tables) {
     if (plan.chosen.shape.as !== undefined || plan.target.name === styledName(plan.source.name, scope.style)) continue;
     const { label } = plan.chosen;
-    notes.push(
-      listed(
-        'renamed',
-        'Tables have other names in the destination',
-        `"${label}" is "${tableLabel(plan.target)}"`,
-        label,
-      ),
-    );
+    const item = `"${label}" is "${tableLabel(plan.target)}"`;
+    notes.push(listed('renamed', 'Tables have other names in the destination', item, label));
   }
   for (const [name, value] of Object.entries(snapshot.properties ?? {})) {
-    if (scope.whole && source.dialect !== destination.dialect)
+    if (scope.whole && !sameVendor)
       notes.push(listed('not-carried', "The database's own properties are not carried", `${name} ${value}`));
   }
   const collated = tables.some(
     ({ merge, columns }) => !merge && columns.some(({ from }) => from.collationSql !== undefined),
   );
-  if (collated && source.dialect !== destination.dialect) {
+  if (collated && !sameVendor) {
     notes.push({
       kind: 'not-carried',
       message: "Collations are not carried, so text compares and sorts by the destination's rules.",
@@ -152,9 +140,8 @@ function generalNotes(tables: TablePlan[], { scope, snapshot, source, destinatio
 
 /** Decides everything that a run does. It reads both ends and changes neither. */
 export async function makePlan(planning: Planning): Promise<Plan & { written: Written[] }> {
-  const { source, scope, snapshot, destination, inventory, ownership, transfer } = planning;
+  const { scope, snapshot, destination, inventory, ownership, transfer, sameVendor } = planning;
   const { capabilities } = destination;
-  const sameVendor = source.dialect === destination.dialect;
   const translated = translates(planning);
   let tables = draftTables(planning, await respeltTables(planning));
   const { removals, notes: unseen } = planRemovals(tables, await findExisting(tables, planning), planning);
@@ -166,7 +153,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   for (const plan of tables) {
     const entry = plan.merge && ownership.entry(plan.target);
     const earlier = entry && planning.resetWatermarks ? { ...entry, watermark: undefined } : entry;
-    notes.push(...planReading(plan, scope.values, basisOf(plan, scope, ownership.owner.source), earlier));
+    notes.push(...planReading(plan, scope.values, basisOf(plan, planning), earlier));
   }
 
   const measured = await pLimit(snapshot.streams).map(tables, async (plan) => {
@@ -181,11 +168,7 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   const matches = new Map<TablePlan, Match>();
   for (const plan of tables) {
     if (!plan.merge || !plan.existing) continue;
-    const how = {
-      restructure: Boolean(transfer.restructure),
-      isOwnMaking: !isIntoOthersTable(plan, ownership),
-    };
-    matches.set(plan, matchExisting(plan, plan.existing, capabilities, how));
+    matches.set(plan, matchExisting(plan, plan.existing, planning));
   }
   refuseMismatches([...matches.values()]);
 

@@ -56,15 +56,12 @@ export async function moveOf({ scope, snapshot, destination }: Ends): Promise<Mo
 
 /** The snapshot's tables. Their columns keep the source's names, by which they are read. */
 export async function respeltTables(ends: Ends): Promise<Table[]> {
-  const { source, scope, snapshot, destination } = ends;
+  const { scope, snapshot, destination, sameVendor } = ends;
   const { respelling, names } = destination.capabilities;
-  if (!respelling || source.dialect !== destination.dialect) return snapshot.tables;
+  if (!respelling || !sameVendor) return snapshot.tables;
   const move = await moveOf(ends);
   return snapshot.tables.map((table) => {
-    const styled = table.columns.map(({ name }): [string, string] => [
-      name,
-      legalName(styledName(name, scope.style), names),
-    ]);
+    const styled = table.columns.map(({ name }) => [name, legalName(styledName(name, scope.style), names)] as const);
     const renamed = scope.style ? respelling.columns(table, new Map(styled)) : table;
     if (!move || !respelling.schemas) return renamed;
     return respelling.schemas(renamed, (name) => move.schemaOf(name));

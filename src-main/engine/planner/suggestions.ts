@@ -2,13 +2,13 @@
 import pLimit from 'p-limit';
 import { type Remedy, advised, remedy } from '../../../src-shared/remedies.ts';
 import type { Suggestion } from '../../../src-shared/report.ts';
-import { type Column, tableKey, tableRef } from '../../../src-shared/schema.ts';
+import { type Column, tableKey } from '../../../src-shared/schema.ts';
 import { ONLY_TABLE } from '../../../src-shared/transfer.ts';
 import { nameList } from '../../../src-shared/wording.ts';
 import type { Capabilities } from '../destination.ts';
 import { closeness, parseTypeRule } from '../plan/casts.ts';
-import { type Planning, type TablePlan, conditionsOf } from '../plan/types.ts';
-import { decodeField, exactLinesOf, BYTES_MARK } from '../rows/codec.ts';
+import { type Planning, type TablePlan, readRequestOf } from '../plan/types.ts';
+import { BYTES_MARK, decodeField, exactLinesOf } from '../rows/codec.ts';
 import type { Snapshot } from '../source.ts';
 import { specialConverter } from '../values/casts.ts';
 import { type Converter, converter } from '../values/convert.ts';
@@ -66,12 +66,7 @@ async function tryOnRows(plan: TablePlan, trials: Trial[], snapshot: Snapshot, d
     if (open.length === 0 || Date.now() > deadline) return;
     const columns = [...new Set(open.map(({ column }) => column.name))];
     let rows = 0;
-    for await (const batch of snapshot.read({
-      table: tableRef(plan.source),
-      columns,
-      conditions: conditionsOf(plan),
-      limit,
-    })) {
+    for await (const batch of snapshot.read({ ...readRequestOf(plan), columns, limit })) {
       rows += batch.rows;
       const lines = exactLinesOf(batch).map((line) => line.split('\t'));
       for (const trial of open) {
@@ -135,12 +130,10 @@ function summarise(tables: TablePlan[], trials: Trial[]): Suggestion[] {
     const group = ofType ?? ofName ?? [trial];
     if (!ofType && group.some(isLinked)) continue;
     const table = group.length > 1 ? ONLY_TABLE : plan.chosen.label;
-    suggestions.push(
-      suggestionOf(
-        group,
-        ofType ? { option: 'casts', sourceType: column.native } : { option: 'type', table, column: column.name },
-      ),
-    );
+    const setting: Omit<Remedy, 'action'> = ofType
+      ? { option: 'casts', sourceType: column.native }
+      : { option: 'type', table, column: column.name };
+    suggestions.push(suggestionOf(group, setting));
     for (const each of group) settled.add(each.column);
   }
   return suggestions;

@@ -14,12 +14,10 @@ import type { Structure } from '../ledger.ts';
 import { partsOf } from '../parts.ts';
 import { frozenCopy } from '../plan/frozen.ts';
 import { isUniqueIn, keyOf, naturalKeyOf } from '../plan/key.ts';
-import { type Planning, type TablePlan, loadedColumns } from '../plan/types.ts';
+import { type Planning, type TablePlan, changesOf, loadedColumns, sourceNames } from '../plan/types.ts';
 import { familyOf, holds } from '../values/types.ts';
 import { keepAdditions } from './additions.ts';
-import { changesOf } from './changes.ts';
-import { countersToMove } from './counters.ts';
-import { plainColumn } from './existing.ts';
+import { countersToMove, plainColumn } from './existing.ts';
 import { columnsLostByDropping, unloadedColumns } from './lost-columns.ts';
 
 /** What changes with the rows, and is no part of a table's structure. */
@@ -128,10 +126,7 @@ function forUpsert(plan: TablePlan, existing: Table, merge: Merge, planning: Pla
   const key = keyOf(plan) ?? [];
   // Only in staging would it show that two of the source's rows have one key.
   const staysUnique =
-    isUniqueIn(
-      source,
-      key.map(({ from }) => from.name),
-    ) &&
+    isUniqueIn(source, sourceNames(key)) &&
     key.every(
       ({ from, to }) =>
         holds(to.type, from.type) &&
@@ -156,9 +151,7 @@ async function forReplacedRows(plan: TablePlan, existing: Table, merge: Merge, p
   const isSameEitherWay =
     merge.add.length + merge.alter.length + unloadedColumns(plan, existing).length === 0 &&
     !planning.transfer.fireTriggers &&
-    !loadedColumns(plan).some((column) =>
-      hidesSpelling(column, planning.source.dialect === planning.destination.dialect),
-    );
+    !loadedColumns(plan).some((column) => hidesSpelling(column, planning.sameVendor));
   const key = isWorthIt && isSameEitherWay && canCompare(planning) && enforcedKey(plan, existing, naturalKeyOf(plan));
   if (!key || !(await planning.destination.canSpareRows?.(existing))) return plan;
   return { ...plan, comparison: { whole: plan, sparing: { ...merge, key, remove: undefined, sparesSame: true } } };
@@ -197,10 +190,8 @@ export async function wholeCopyOf(
   if (unpermitted(columnsLostByDropping(existing, planning, plan), {}).length > 0) return undefined;
   try {
     const notes = await keepAdditions([plan], [], planning);
-    return {
-      plan: frozenCopy(plan),
-      notes: [...notes, ...((await planning.destination.vet?.(changesOf([plan], []))) ?? [])],
-    };
+    const vetted = (await planning.destination.vet?.(changesOf([plan], []))) ?? [];
+    return { plan: frozenCopy(plan), notes: [...notes, ...vetted] };
   } catch (error) {
     if (isKind(error, 'cancelled', 'interrupted')) throw error;
     return undefined;

@@ -64,11 +64,11 @@ async function stageWithout(outdated: Pile, { plan, request, staged }: Restored,
 
 export async function catchUp(restored: Restored, running: Running): Promise<CaughtUp> {
   const { plan, request, staging, shaper, see } = restored;
-  const { source, snapshot, destination, spool, signal } = running;
+  const { snapshot, sameVendor, spool, signal } = running;
   const columns = loadedColumns(plan);
   const keyColumns = naturalKeyOf({ ...plan, columns }) ?? [];
   const key = keyColumns.map((column) => columns.indexOf(column));
-  const matching: Matching = { columns, key, isStrict: source.dialect === destination.dialect };
+  const matching: Matching = { columns, key, isStrict: sameVendor };
   const read = readRequestOf(plan, shaper.asBytes('from'));
   const readCopy = (): AsyncIterable<Batch> => restored.staged.read(request.columns);
   const estimatedRows = Math.max(restored.staged.rows, plan.source.estimatedRows ?? 0);

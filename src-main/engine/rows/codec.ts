@@ -90,6 +90,23 @@ export function keepRows(batch: Batch, passes: (row: number) => boolean): Batch 
   return rows === batch.rows ? batch : { data: Buffer.concat([...kept, data.subarray(keptFrom)]), rows };
 }
 
+/** The rows that pass the test which `testFor` makes for their batch. No batch that it gives is empty. */
+export async function* filterRows(
+  batches: AsyncIterable<Batch>,
+  testFor: (batch: Batch) => (row: number) => boolean,
+): AsyncGenerator<Batch> {
+  for await (const batch of batches) {
+    const kept = keepRows(batch, testFor(batch));
+    if (kept.rows > 0) yield kept;
+  }
+}
+
+export async function rowCount(batches: AsyncIterable<Batch>): Promise<number> {
+  let rows = 0;
+  for await (const batch of batches) rows += batch.rows;
+  return rows;
+}
+
 export function decodeRows(batch: Batch): Value[][] {
   return linesOf(batch).map((line) => line.split('\t').map(decodeField));
 }

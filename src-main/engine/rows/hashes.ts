@@ -1,6 +1,6 @@
 /** Quick hashes of encoded rows. They tell rows apart, and are no defence against someone who crafts a collision. */
 import type { LogicalType } from '../../../src-shared/schema.ts';
-import type { Batch, RowSummary } from '../source.ts';
+import type { Batch, ReadRequest, RowSummary, Snapshot } from '../source.ts';
 import { familyOf } from '../values/types.ts';
 
 /** Each row's hash is this many 32-bit words. */
@@ -59,4 +59,9 @@ export async function summarizeBatches(batches: AsyncIterable<Batch>, types: Log
     rows += batch.rows;
   }
   return { rows, checksum: String(checksum) };
+}
+
+/** Summarizes some of a source's rows: on its server where it can, and otherwise by reading them. */
+export function summarize(snapshot: Snapshot, request: ReadRequest): Promise<RowSummary> {
+  return snapshot.summarize?.(request) ?? summarizeBatches(snapshot.read(request), []);
 }

@@ -13,19 +13,13 @@ export function isSmall({ estimatedRows = Infinity }: Table): boolean {
  * Reads a small table while the destination is busy with another. It gives up on one that proves large, since a read
  * that waited for the destination would keep its connection from the table that the destination waits for.
  */
-export function readAhead(batches: AsyncIterable<Batch>): Promise<Batch[] | undefined> {
-  const gather = async (): Promise<Batch[] | undefined> => {
-    const all: Batch[] = [];
-    let bytes = 0;
-    for await (const batch of batches) {
-      bytes += batch.data.length;
-      if (bytes > MOST_BYTES) return undefined;
-      all.push(batch);
-    }
-    return all;
-  };
-  const reading = gather();
-  // A failure counts when the table's turn comes.
-  reading.catch(() => undefined);
-  return reading;
+export async function readAhead(batches: AsyncIterable<Batch>): Promise<Batch[] | undefined> {
+  const all: Batch[] = [];
+  let bytes = 0;
+  for await (const batch of batches) {
+    bytes += batch.data.length;
+    if (bytes > MOST_BYTES) return undefined;
+    all.push(batch);
+  }
+  return all;
 }

@@ -2,6 +2,7 @@
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { type LogReader, READER_NAME } from '../../../src-shared/log.ts';
+import { distinctBy } from '../../../src-shared/objects.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import type { ChangeLog, ChangeLogs } from '../change-log.ts';
@@ -50,15 +51,10 @@ export async function releaseReader(
 }
 
 /** For a dry run: fails as a run would if the log cannot be read, and makes no slot. */
-export async function checkLog(
-  session: Session,
-  connections: Connections,
-  transfer: Transfer,
-  input: RunInput,
-): Promise<Note[]> {
+export async function checkLog(session: Session, transfer: Transfer, input: RunInput): Promise<Note[]> {
   const source = await session.openSource(transfer.from);
   const scope = await findScope(transfer, source, input.values);
-  const reader = readerName(connections, transfer, input);
+  const reader = readerName(session, transfer, input);
   const notes = await withLog(source, reader, session.signal, (log) => log.check(scope.request.tables));
   const message = 'The tables that the log accounts for take their changes from it, and are not compared.';
   return [...notes, { kind: 'caution', message }];
@@ -71,12 +67,13 @@ export async function checkLog(
 export async function releaseDisplaced(
   connections: Connections,
   from: Endpoint,
-  ledgers: { before: Ledger; after: Ledger },
+  before: Ledger,
+  after: Ledger,
 ): Promise<Note[]> {
-  const kept = new Set(ledgers.after.map(({ log }) => log?.reader));
-  const lost = ledgers.before.flatMap(({ log, source }) => (log && !kept.has(log.reader) ? { ...log, source } : []));
+  const kept = new Set(after.map(({ log }) => log?.reader));
+  const lost = before.flatMap(({ log, source }) => (log && !kept.has(log.reader) ? { ...log, source } : []));
   const notes: Note[] = [];
-  for (const { reader, source } of new Map(lost.map((each) => [each.reader, each])).values()) {
+  for (const { reader, source } of distinctBy(lost, (each) => each.reader)) {
     try {
       if (source !== connections.address(from)) throw new Error('It belongs to another source.');
       const slot = (await listReaders(connections, from)).find(({ name }) => name === reader);

@@ -5,7 +5,7 @@ import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import type { Connections } from '../connector.ts';
 import type { RefusedInput } from '../feed.ts';
 import type { Planning } from '../plan/types.ts';
-import { openEnds, inspectEnds } from '../planner/ends.ts';
+import { inspectEnds, openEnds } from '../planner/ends.ts';
 import { makePlan } from '../planner/plan.ts';
 import { type Session, inSession } from '../session.ts';
 import type { Batch, ReadRequest, Snapshot } from '../source.ts';
@@ -114,14 +114,10 @@ export async function findRefusals(
   const search = async (session: Session): Promise<void> => {
     const source = await session.openSource(transfer.from);
     await source.feed?.idle();
-    const address = connections.address(transfer.from);
+
     // The source stays open for all trials, and each trial opens the destination anew.
     const planning = await inSession(connections, session.signal, async (inner) =>
-      inspectEnds(await openEnds(inner, source, transfer, input), transfer, address, {
-        ...input,
-        refused: known,
-        trial: true,
-      }),
+      inspectEnds(await openEnds(inner, transfer, input, source), { ...input, refused: known, trial: true }),
     );
     const trials = new Trials(connections, planning, session.signal);
     if ((await trials.run(0)) !== undefined) return;

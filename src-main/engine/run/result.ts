@@ -1,19 +1,41 @@
 /** Puts a run's result together. */
+import { objectLabel } from '../../../src-shared/database-objects.ts';
 import { isKind } from '../../../src-shared/errors.ts';
-import type { RowChanges, TableResult, TransferResult } from '../../../src-shared/report.ts';
+import type { LeftOut } from '../../../src-shared/left-out.ts';
+import type { Note, RowChanges, TableResult, TransferResult } from '../../../src-shared/report.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
 import { mirrorModes } from '../../../src-shared/transfer.ts';
 import { counted, grouped } from '../../../src-shared/wording.ts';
 import type { Destination } from '../destination.ts';
+import { gather } from '../notes.ts';
+import { objectEffects } from '../plan/objects.ts';
 import { type Plan, type TablePlan, actionOf } from '../plan/types.ts';
+import { cautionNotes, leftOutPart, partLabel } from '../translation/types.ts';
+import type { ProvedViews } from '../translator/prove-views.ts';
 import type { Loaded } from './loading.ts';
 
 /** Counting must not wait out a lock that the commit then waits for again. */
 const COUNT_WAIT_MS = 1000;
 
 export type Outcome = Omit<TransferResult, 'seconds'>;
+type TablesOutcome = Omit<Outcome, 'createdDatabase' | 'verified'>;
 
-export const NO_CHANGES: RowChanges = { inserted: 0, updated: 0, deleted: 0 };
+/** The counts of several tables, or of several loads of one, added up. */
+export function totalsOf(tables: TableResult[]): RowChanges & { rows: number } {
+  const total = (field: 'rows' | keyof RowChanges): number => tables.reduce((sum, table) => sum + table[field], 0);
+  return { rows: total('rows'), inserted: total('inserted'), updated: total('updated'), deleted: total('deleted') };
+}
+
+export const EMPTY_OUTCOME: Outcome = {
+  ...totalsOf([]),
+  tables: [],
+  bytes: 0,
+  createdDatabase: false,
+  effects: [],
+  dropped: [],
+  verified: false,
+  notes: [],
+};
 
 /** The rows of each table that the run overwrites. For tables that cannot be read just now, the server's estimates. */
 export async function countOverwritten(tables: TablePlan[], destination: Destination): Promise<Map<TablePlan, number>> {
@@ -34,11 +56,7 @@ function changesOf({ merge }: TablePlan, { rows, staged }: Loaded): RowChanges |
 }
 
 /** Merges have their counts only once the commit has been asked for. */
-export function outcomeOf(
-  plan: Plan,
-  loaded: Loaded[],
-  overwritten: Map<TablePlan, number>,
-): Omit<Outcome, 'createdDatabase' | 'verified'> {
+export function outcomeOf(plan: Plan, loaded: Loaded[], overwritten: Map<TablePlan, number>): TablesOutcome {
   const tables = plan.tables.map((table, at): TableResult => {
     const { rows, staged, resumedRows } = loaded[at] as Loaded;
     return {
@@ -56,19 +74,56 @@ export function outcomeOf(
       ...(actionOf(table) === 'keep' && { unchanged: true }),
     };
   });
-  const total = (field: 'rows' | 'resumedRows' | keyof RowChanges): number =>
-    tables.reduce((sum, table) => sum + (table[field] ?? 0), 0);
+  const resumedRows = tables.reduce((sum, table) => sum + (table.resumedRows ?? 0), 0);
   return {
     tables,
-    rows: total('rows'),
-    inserted: total('inserted'),
-    updated: total('updated'),
-    deleted: total('deleted'),
-    ...(total('resumedRows') > 0 && { resumedRows: total('resumedRows') }),
+    ...totalsOf(tables),
+    ...(resumedRows > 0 && { resumedRows }),
     bytes: loaded.reduce((sum, { bytes }) => sum + bytes, 0),
     effects: plan.effects,
     dropped: plan.drops.map(tableLabel),
     notes: [...plan.notes, ...loaded.flatMap(({ notes }) => notes)],
+  };
+}
+
+/** Adds to a result what was translated, and what was left out. `commitNotes` name the objects that the destination refused. */
+export function withTranslations(
+  result: TablesOutcome,
+  plan: Plan,
+  loaded: Loaded[],
+  views: ProvedViews,
+  commitNotes: Note[] = [],
+): TablesOutcome {
+  const parts = loaded.flatMap((each) => (each.staged && each.plan.translations) || []);
+  const causes = new Map(
+    commitNotes.map(({ object, cause = '' }) => [object, cause.replace(/^Not carried, because /, '')]),
+  );
+  const unmade = (views.objects?.changes.planned ?? []).flatMap(({ object }): LeftOut[] => {
+    const reason = causes.get(objectLabel(object));
+    const view = plan.objects?.views?.find(
+      ({ target }) => objectLabel({ kind: 'view', ...target }) === objectLabel(object),
+    );
+    const label = objectLabel(view ? { kind: 'view', ...view.source } : object);
+    return reason === undefined ? [] : [{ label, reason, sql: (view ?? object).sql }];
+  });
+  const leftOut = [
+    ...plan.leftOut,
+    ...loaded.flatMap(({ refused }) => refused.map(leftOutPart)),
+    ...views.leftOut,
+    ...unmade,
+  ];
+  const translated = [
+    ...parts.map(({ part }) => partLabel(part)),
+    ...views.translated.filter((label) => !unmade.some((each) => each.label === label)),
+  ];
+  const notes = [...parts.flatMap((each) => cautionNotes(each, partLabel(each.part))), ...views.notes];
+  return {
+    ...result,
+    // An earlier copy of a view goes when the view fails its proof.
+    effects: [...result.effects.filter(({ object }) => object === undefined), ...objectEffects(views.objects)],
+    notes: [...result.notes, ...gather(notes)],
+    ...(translated.length > 0 && { translated }),
+    ...(leftOut.length > 0 && { leftOut }),
   };
 }
 

@@ -26,9 +26,8 @@ import {
   withoutTranslations,
 } from '../translator/prove-parts.ts';
 import type { Slots } from './large-table.ts';
-import type { References } from './references.ts';
-
 import type { Loaded, Loading } from './loading.ts';
+import type { References } from './references.ts';
 import { TableRows, stageRequest } from './table-rows.ts';
 
 /** One table's way into staging, through any downgrades, and on to its keys. */
@@ -91,10 +90,8 @@ export class TableLoad {
       throw new DataPortalError('mismatch', message, { tables: [label] });
     }
     const what = this.changes ? 'to change in table' : this.plan.merge ? 'read for table' : 'added to the new table';
-    this.loading.emit({
-      type: 'status',
-      message: `${counted(this.changes?.count ?? rows, 'row')} ${what} "${tableLabel(this.plan.target)}".`,
-    });
+    const message = `${counted(this.changes?.count ?? rows, 'row')} ${what} "${tableLabel(this.plan.target)}".`;
+    this.loading.emit({ type: 'status', message });
     if (this.loading.transfer.verify) await this.rows.verify(staged);
     return staged;
   }
@@ -114,9 +111,13 @@ export class TableLoad {
     this.meter.enter('done');
   }
 
+  private stage(): Promise<Staged> {
+    return this.rows.stage().catch((error: unknown) => this.recover(error));
+  }
+
   private async stageAndProve(): Promise<Staged> {
     const started = performance.now();
-    const staged = await this.rows.stage().catch((error: unknown) => this.recover(error));
+    const staged = await this.stage();
     if (!this.plan.translations?.length) return staged;
     this.meter.enter('verifying');
     const verdicts = await proveParts(this.plan, this.loading, (performance.now() - started) / 1000);
@@ -126,7 +127,7 @@ export class TableLoad {
   private stageWithout(verdicts: Verdicts): Promise<Staged> {
     this.refused.push(...refusedParts(this.plan, verdicts));
     this.plan = withoutTranslations(this.plan, verdicts);
-    return this.rows.stage().catch((again: unknown) => this.recover(again));
+    return this.stage();
   }
 
   private async recover(error: unknown): Promise<Staged> {
@@ -159,6 +160,6 @@ export class TableLoad {
   private downgrade(notes: Note[], edit: (plan: TablePlan) => void): Promise<Staged> {
     this.plan = frozenCopy(this.plan, edit);
     this.notes.push(...notes);
-    return this.rows.stage().catch((again: unknown) => this.recover(again));
+    return this.stage();
   }
 }

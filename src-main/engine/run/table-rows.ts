@@ -10,7 +10,7 @@ import { isLent } from '../lending.ts';
 import { keyOf } from '../plan/key.ts';
 import type { TableMeter } from '../plan/meter.ts';
 import { Shaper } from '../plan/shaper.ts';
-import { type TablePlan, loadedColumns, readRequestOf } from '../plan/types.ts';
+import { type TablePlan, loadedColumns, readRequestOf, targetNames } from '../plan/types.ts';
 import { catchUp } from '../resume/catch-up.ts';
 import { planDigestOf } from '../resume/resumption.ts';
 import { SlicedRead } from '../rows/sliced-read.ts';
@@ -20,22 +20,14 @@ import type { TableChanges } from '../sync/find-changes.ts';
 import { verifyStaged } from '../verify/staged.ts';
 import { isSmall, readAhead } from './ahead.ts';
 import { type Slots, sliceCount, stageInChunks, strideOf } from './large-table.ts';
-import type { References } from './references.ts';
-import { watchCursor } from './watermark.ts';
-
 import type { Loading } from './loading.ts';
+import { watchCursor } from './record.ts';
+import type { References } from './references.ts';
 
 export function stageRequest(plan: TablePlan): StageRequest {
-  const [columns = [], key] = [loadedColumns(plan), keyOf(plan)].map((some) => some?.map(({ to }) => to.name));
-  return {
-    table: plan.target,
-    columns,
-    key,
-    merge: plan.merge,
-    additions: plan.additions,
-    formerStorage: plan.formerStorage,
-    isNew: !plan.existing,
-  };
+  const { target: table, merge, additions, formerStorage, existing } = plan;
+  const [columns, key] = [targetNames(loadedColumns(plan)), keyOf(plan)];
+  return { table, columns, key: key && targetNames(key), merge, additions, formerStorage, isNew: !existing };
 }
 
 /** One table's rows, from the source into staging. */
@@ -63,7 +55,10 @@ export class TableRows {
   }
 
   readAhead(): void {
-    if (!this.changes && isSmall(this.plan.source)) this.ahead = readAhead(this.loading.snapshot.read(this.request()));
+    if (this.changes || !isSmall(this.plan.source)) return;
+    this.ahead = readAhead(this.loading.snapshot.read(this.request()));
+    // A failure counts when the table's turn comes.
+    this.ahead.catch(() => undefined);
   }
 
   /** Reads the rows again and checks each value, so that it fails with the first that the destination cannot hold. */
@@ -112,11 +107,9 @@ export class TableRows {
 
   /** Two ends of one vendor can skip the canonical spelling, where nothing has to look at the values. */
   private readNative(shaper: Shaper, request: ReadRequest): AsyncIterable<Batch> | undefined {
-    const { source, snapshot, destination } = this.loading;
+    const { snapshot, destination, sameVendor } = this.loading;
     const isUntouched = shaper.isIdle && loadedColumns(this.plan).every(({ from, to }) => from.native === to.native);
-    return isUntouched && destination.takesNative && source.dialect === destination.dialect
-      ? snapshot.readNative?.(request)
-      : undefined;
+    return isUntouched && destination.takesNative && sameVendor ? snapshot.readNative?.(request) : undefined;
   }
 
   private shaper(purpose: 'load' | 'diagnose'): Shaper {
@@ -174,10 +167,8 @@ export class TableRows {
       this.references.forgo(plan);
       table.meter.enter('comparing');
       const [shaper, see] = [this.shaper('load'), (batch: Batch): void => table.meter.count(batch)];
-      const { staged, changed, rest } = await catchUp(
-        { plan, request, staging, staged: restored, shaper, see },
-        loading,
-      );
+      const earlier = { plan, request, staging, staged: restored, shaper, see };
+      const { staged, changed, rest } = await catchUp(earlier, loading);
 
       const [kept, { bytes }] = [staged.rows, table.meter.progress];
       table.meter.enter('loading');
@@ -231,19 +222,12 @@ export class TableRows {
   }
 
   private typedRequest(): StageRequest {
-    const isForeign = this.loading.source.dialect !== this.loading.destination.dialect;
-    const sourceTypes = isForeign ? loadedColumns(this.plan).map(({ from }) => from.type) : undefined;
+    const sourceTypes = this.loading.sameVendor ? undefined : loadedColumns(this.plan).map(({ from }) => from.type);
     return { ...stageRequest(this.plan), asBytes: this.shaper('load').asBytes('to'), sourceTypes };
   }
 
   private stageable(changes: TableChanges): ReturnType<typeof stageableChanges> {
-    const { hasDeletes, expected } = changes;
-    return stageableChanges(
-      this.typedRequest(),
-      changes,
-      { hasDeletes, expected },
-      this.loading.destination.capabilities,
-    );
+    return stageableChanges(this.typedRequest(), changes, this.loading.destination.capabilities);
   }
 
   private async stageLent(): Promise<Staged> {

@@ -14,8 +14,8 @@ import { reportObjects, withObjectRecords } from '../plan/objects.ts';
 import { type Plan, type Planning, type TablePlan, actionOf } from '../plan/types.ts';
 import { requirePermissions } from '../planner/effects.ts';
 import { inspectEnds, lockTimeoutOf, openEnds } from '../planner/ends.ts';
-import { withOtherMisfits } from '../planner/misfits.ts';
 import { makePlan } from '../planner/plan.ts';
+import { withOtherMisfits } from '../planner/survey.ts';
 import { Resumption } from '../resume/resumption.ts';
 import { type Session, inSession } from '../session.ts';
 import type { Snapshot } from '../source.ts';
@@ -26,21 +26,9 @@ import { loadTables } from './load.ts';
 import { takeLock } from './lock.ts';
 import { releaseDisplaced } from './log-readers.ts';
 import { recordLoads } from './record.ts';
-import { type Refusal, findRefusals, isRefusal, withRefusalRemedies, MOST_REFUSALS } from './refusals.ts';
-import { NO_CHANGES, type Outcome, countOverwritten, outcomeOf, summaryOf } from './result.ts';
+import { MOST_REFUSALS, type Refusal, findRefusals, isRefusal, withRefusalRemedies } from './refusals.ts';
+import { EMPTY_OUTCOME, type Outcome, countOverwritten, outcomeOf, summaryOf, withTranslations } from './result.ts';
 import { withRetries } from './retry.ts';
-import { withTranslations } from './translations.ts';
-
-const UNCHANGED = {
-  ...NO_CHANGES,
-  tables: [],
-  rows: 0,
-  bytes: 0,
-  createdDatabase: false,
-  effects: [],
-  dropped: [],
-  verified: false,
-};
 
 /** What makes a sync one step of a run from the log. Its snapshot lies exactly at a position of that. */
 export interface LogStep {
@@ -53,7 +41,7 @@ export interface LogStep {
 }
 
 /** One transfer, through as many attempts as passing faults call for. */
-class Run {
+export class TransferRun {
   private readonly id = randomUUID();
   private readonly started = performance.now();
   private readonly emit: (event: ProgressEvent) => void;
@@ -86,20 +74,21 @@ class Run {
     const attempt = (): Promise<Outcome> => this.attemptWithoutRefused();
     const { connections, transfer, resumption } = this;
     const hasAdvanced = (): boolean => resumption.takeAdvance();
-    const result = await withRetries(attempt, (message) => this.say(message), signal, hasAdvanced).catch(
-      async (error: unknown) => {
-        if (!isKind(error, 'interrupted')) await resumption.discard(connections, transfer.to, this.createdDatabase);
-        else if (resumption.hasLeft && !this.inDoubt) {
-          const message = advised`${error} The rows so far are kept out of sight. Start the same transfer again to resume it.`;
-          throw new DataPortalError('interrupted', message, { cause: error, tables: error.tables });
-        }
-        throw this.doubting(error);
-      },
-    );
+    const result = await withRetries(attempt, this.say, signal, hasAdvanced).catch(async (error: unknown) => {
+      if (!isKind(error, 'interrupted')) await resumption.discard(connections, transfer.to, this.createdDatabase);
+      else if (resumption.hasLeft && !this.inDoubt) {
+        const message = advised`${error} The rows so far are kept out of sight. Start the same transfer again to resume it.`;
+        throw new DataPortalError('interrupted', message, { cause: error, tables: error.tables });
+      }
+      throw this.doubting(error);
+    });
     return { ...result, seconds: (performance.now() - this.started) / 1000 };
   }
 
-  /** Where the source has separate inputs, those that the destination refuses are left out, and the others load. */
+  /**
+   * Where the source has separate inputs, those that the destination refuses are left out, and the others load. It is
+   * not tried again after a fault: the ledger tells the caller whether it was committed.
+   */
   async attemptWithoutRefused(): Promise<Outcome> {
     const { connections, transfer, options, refused } = this;
     for (;;) {
@@ -143,13 +132,11 @@ class Run {
     );
   }
 
-  private say(message: string): void {
-    this.emit({ type: 'status', message });
-  }
+  private readonly say = (message: string): void => this.emit({ type: 'status', message });
 
   private async lock(destination: Destination, signal: AbortSignal): Promise<void> {
     const isMissing = destination.fingerprint === undefined;
-    await takeLock(destination, this.lockTimeoutMs, signal, (message) => this.say(message));
+    await takeLock(destination, this.lockTimeoutMs, signal, this.say);
     this.createdDatabase ||= isMissing;
     if (isMissing) this.say('Created the destination database.');
   }
@@ -169,15 +156,15 @@ class Run {
     }
 
     const source = await session.openSource(transfer.from);
-    source.onLog?.((message) => this.say(message));
+    source.onLog?.(this.say);
     const idle = await source.feed?.idle();
-    if (idle) return { ...UNCHANGED, notes: idle };
+    if (idle) return { ...EMPTY_OUTCOME, notes: idle };
 
-    const ends = await openEnds(session, source, transfer, options);
+    const ends = await openEnds(session, transfer, options, source);
     const { destination, scope } = ends;
     this.say(`Connected to the source, and to ${destination.product}.`);
     await this.lock(destination, session.signal);
-    const planning = await inspectEnds(ends, transfer, connections.address(transfer.from), {
+    const planning = await inspectEnds(ends, {
       ...options,
       refused: this.refused,
       atLogPosition: this.logStep && true,
@@ -203,13 +190,9 @@ class Run {
     );
     const removes = plan.tables.some((table) => actionOf(table) === 'replace' || table.merge?.remove);
     if (removes && (await planning.snapshot.inputs?.nothingNew()))
-      return { ...UNCHANGED, notes: await afterCommit(planning.snapshot) };
-    const views = await proveViews(
-      plan.objects,
-      loaded.map((each) => each.plan),
-      loading,
-      (message) => this.say(message),
-    );
+      return { ...EMPTY_OUTCOME, notes: await afterCommit(planning.snapshot) };
+    const staged = loaded.map((each) => each.plan);
+    const views = await proveViews(plan.objects, staged, loading, this.say);
     const { objects } = views;
     const written = await recordLoads(plan.written, loaded, planning);
     const memory = await planning.snapshot.inputs?.memory();
@@ -231,7 +214,7 @@ class Run {
         keep: plan.tables.flatMap((table) => (actionOf(table) === 'keep' ? tableRef(table.target) : [])),
         drop: plan.drops,
         dropViews: plan.effects.some(({ withViews }) => withViews),
-        properties: scope.whole && source.dialect === destination.dialect ? planning.snapshot.properties : undefined,
+        properties: scope.whole && planning.sameVendor ? planning.snapshot.properties : undefined,
         objects: objects?.changes,
         ledger: withObjectRecords(ledger, objects),
         lockTimeoutMs: this.lockTimeoutMs,
@@ -245,14 +228,9 @@ class Run {
     const result = outcome(notes);
     if (result.dropped.length > 0) this.say(`Removed ${nameList(result.dropped)}.`);
     this.say(summaryOf(result));
-    const slots = await releaseDisplaced(connections, transfer.from, {
-      before: planning.inventory.ledger,
-      after: ledger,
-    });
-    return {
-      ...result,
-      notes: [...result.notes, ...gather(notes), ...slots, ...(await afterCommit(planning.snapshot))],
-    };
+    const slots = await releaseDisplaced(connections, transfer.from, planning.inventory.ledger, ledger);
+    const tidying = await afterCommit(planning.snapshot);
+    return { ...result, notes: [...result.notes, ...gather(notes), ...slots, ...tidying] };
   }
 }
 
@@ -260,26 +238,7 @@ async function afterCommit(snapshot: Snapshot): Promise<Note[]> {
   try {
     return (await snapshot.inputs?.committed()) ?? [];
   } catch (error) {
-    return [
-      { kind: 'caution', message: `The rows are loaded, but tidying the source failed. ${toFailure(error).message}` },
-    ];
+    const message = `The rows are loaded, but tidying the source failed. ${toFailure(error).message}`;
+    return [{ kind: 'caution', message }];
   }
-}
-
-export function runTransfer(
-  connections: Connections,
-  transfer: Transfer,
-  options: RunOptions,
-): Promise<TransferResult> {
-  return new Run(connections, transfer, options).perform();
-}
-
-/** It is not tried again after a fault: the ledger tells the caller whether it was committed. */
-export function runLogStep(
-  connections: Connections,
-  transfer: Transfer,
-  options: RunOptions,
-  step: LogStep,
-): Promise<Outcome> {
-  return new Run(connections, transfer, options, step).attemptWithoutRefused();
 }

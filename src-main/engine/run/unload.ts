@@ -1,5 +1,5 @@
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
-import { tableLabel, type TableRef } from '../../../src-shared/schema.ts';
+import { type TableRef, tableLabel } from '../../../src-shared/schema.ts';
 import type { Destination } from '../destination.ts';
 import type { RunOptions } from '../engine.ts';
 import type { Ledger } from '../ledger.ts';
@@ -27,7 +27,7 @@ export async function unloadTables(
 ): Promise<string[]> {
   const destination = await session.openDestination(to);
   if (destination.fingerprint === undefined) return [];
-  const lockTimeoutMs = lockTimeoutOf({});
+  const lockTimeoutMs = lockTimeoutOf();
   await takeLock(destination, lockTimeoutMs, session.signal, (message) => onProgress?.({ type: 'status', message }));
   const keyOf = (table: TableRef): string => identity(table, destination.capabilities.names);
   const ledger = await ownedTables(destination);

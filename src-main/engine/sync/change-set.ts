@@ -42,8 +42,7 @@ export function valueColumns({ columns, merge }: StageRequest): string[] {
 /** Turns the request for a merge by key into one for a change set, and the changes into its batches. */
 export function stageableChanges(
   request: StageRequest,
-  changes: AsyncIterable<RowChange>,
-  changeSet: ChangeSetFacts,
+  changes: ChangeSetFacts & AsyncIterable<RowChange>,
   capabilities: Capabilities,
 ): { request: StageRequest; batches: AsyncGenerator<Batch> } {
   const { table, columns, merge = { add: [], alter: [] }, sourceTypes } = request;
@@ -63,10 +62,8 @@ export function stageableChanges(
     for await (const { kind, rows, areWhole } of changes) {
       if (rows.rows === 0) continue;
       const lines = linesOf(rows, 'latin1').map((line) => (kind === 'delete' && !areWhole ? widened(line) : line));
-      yield batchOf(
-        lines.map((line) => `${line}\t${CHANGE_LETTERS[kind]}`),
-        'latin1',
-      );
+      const marked = lines.map((line) => `${line}\t${CHANGE_LETTERS[kind]}`);
+      yield batchOf(marked, 'latin1');
     }
   }
   return {
@@ -75,7 +72,7 @@ export function stageableChanges(
       table: { ...table, columns: [...staged, marker] },
       columns: [...columns, CHANGE_COLUMN],
       sourceTypes: sourceTypes && [...sourceTypes, type],
-      merge: { ...merge, changeSet },
+      merge: { ...merge, changeSet: { hasDeletes: changes.hasDeletes, expected: changes.expected } },
     },
     batches: batches(),
   };

@@ -75,25 +75,19 @@ function effectsAfter(effects: Effect[], verdicts: Verdict[]): Effect[] {
   });
 }
 
-async function settleEach(tables: TablePlan[], comparisons: Comparisons): Promise<[TablePlan, Verdict][]> {
-  const limit = pLimit(Math.min(comparisons.snapshot.streams, comparisons.destination.streams));
-  return limit.map(
-    tables.toSorted((a, b) => sizeOf(b) - sizeOf(a)),
-    async (table): Promise<[TablePlan, Verdict]> => {
-      try {
-        return [table, await settleTable(table, comparisons)];
-      } catch (error) {
-        limit.clearQueue();
-        throw namingTable(error, table.chosen.label);
-      }
-    },
-  );
-}
-
 /** Compares tables, and then again those that someone has edited meanwhile. */
 async function settleAll(tables: TablePlan[], comparisons: Comparisons, round = 1): Promise<[TablePlan, Verdict][]> {
   const wereEdited = round < MOST_ROUNDS ? await comparisons.destination.editWatcher?.watch() : undefined;
-  const verdicts = await settleEach(tables, comparisons);
+  const limit = pLimit(Math.min(comparisons.snapshot.streams, comparisons.destination.streams));
+  const largestFirst = tables.toSorted((a, b) => sizeOf(b) - sizeOf(a));
+  const verdicts = await limit.map(largestFirst, async (table): Promise<[TablePlan, Verdict]> => {
+    try {
+      return [table, await settleTable(table, comparisons)];
+    } catch (error) {
+      limit.clearQueue();
+      throw namingTable(error, table.chosen.label);
+    }
+  });
   const read = verdicts.flatMap(([plan, { copyRows }]) =>
     copyRows === undefined ? [] : { plan, table: tableRef(plan.target), rows: copyRows },
   );

@@ -41,7 +41,7 @@ export async function findChanges(
   running: Running,
   { key: keyNames = [], keepsOthers, reinserts, isEnough }: Search,
 ): Promise<TableChanges | undefined> {
-  const { source, snapshot, destination, spool, signal, emit } = running;
+  const { destination, spool, emit } = running;
   const columns = loadedColumns(plan);
   const names = columns.map(({ to }) => to.name);
   const key = keyNames.map((name) => names.indexOf(name));
@@ -63,16 +63,14 @@ export async function findChanges(
 
   meter.enter('comparing');
   const { rows, isComplete } = await compareWithCopy({
-    matching: { columns, key, isStrict: source.dialect === destination.dialect },
-    snapshot,
+    ...running,
+    matching: { columns, key, isStrict: running.sameVendor },
     request: readRequestOf(plan, shaper.asBytes('from')),
     shaper,
     readCopy: () => destination.readRows({ table: plan.target }, names, shaper.asBytes('to')),
     estimatedRows: plan.source.estimatedRows || plan.existing?.estimatedRows,
     see: (batch) => meter.count(batch),
-    spool,
     report,
-    signal,
     isEnough: isEnough && (() => isEnough(count)),
   });
   if (!isComplete) return undefined;

@@ -1,6 +1,7 @@
 /** Translates the source's views, still unproved, and makes the triggers that stand in for ON UPDATE clauses. */
 import { type DatabaseObject, objectKey, objectRef } from '../../../src-shared/database-objects.ts';
 import { styledName } from '../../../src-shared/name-styles.ts';
+import { distinctBy } from '../../../src-shared/objects.ts';
 import { type TableRef, tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import { NameSpace } from '../names.ts';
 import type { Fitted, RefusedObject } from '../objects/contract.ts';
@@ -31,11 +32,9 @@ function wasWritten(object: DatabaseObject, { inventory, ownership }: Planning):
 
 function relationsIn(query: Query): { tables: TableRef[]; views: TableRef[] } {
   const parts = partsIn(query);
-  const once = (refs: TableRef[]): TableRef[] => [...new Map(refs.map((ref) => [tableKey(ref), ref])).values()];
-  return {
-    tables: once(parts.flatMap((part) => (part.node === 'table' ? part.table : []))),
-    views: once(parts.flatMap((part) => (part.node === 'view' ? part.view : []))),
-  };
+  const tables = parts.flatMap((part) => (part.node === 'table' ? part.table : []));
+  const views = parts.flatMap((part) => (part.node === 'view' ? part.view : []));
+  return { tables: distinctBy(tables, tableKey), views: distinctBy(views, tableKey) };
 }
 
 class ViewTranslator implements Relations {
@@ -69,11 +68,8 @@ class ViewTranslator implements Relations {
     const names = new NameSpace(rules, rules.caseSensitiveColumns).takeAll(
       query.columns.map(({ name }) => styledName(name, planning.scope.style)),
     );
-    const [copied, cautions, used] = [
-      { source: tableRef(source), target, names, query },
-      new Set<string>(),
-      relationsIn(query),
-    ];
+    const copied = { source: tableRef(source), target, names, query };
+    const [cautions, used] = [new Set<string>(), relationsIn(query)];
     const below = used.views.flatMap((view) => this.made.get(tableKey(view)) ?? []);
     const object: DatabaseObject = {
       kind: 'view',
@@ -86,22 +82,13 @@ class ViewTranslator implements Relations {
     const probes = below.flatMap(({ view: { probe } }) => ('views' in probe ? probe : []));
     const probe = {
       views: [...new Set([...probes.flatMap(({ views }) => views), source])],
-      tables: [
-        ...new Map(
-          [...probes.flatMap(({ tables }) => tables), ...used.tables].map((ref) => [tableKey(ref), ref]),
-        ).values(),
-      ],
+      tables: distinctBy([...probes.flatMap(({ tables }) => tables), ...used.tables], tableKey),
     };
     const plans = probe.tables.map((table) => copies.table(table));
     const filtered = plans.find((plan) => plan.chosen.shape.filter !== undefined || conditionsOf(plan).length > 0);
     if (filtered) refuse(`only some rows of "${filtered.chosen.label}" are copied, so it cannot be proved`);
-    const view = {
-      ...copied,
-      probe,
-      cautions: [...cautions],
-      sql: source.sql,
-      wasProved: wasWritten(object, planning),
-    };
+    const wasProved = wasWritten(object, planning);
+    const view = { ...copied, probe, cautions: [...cautions], sql: source.sql, wasProved };
     copies.add(view);
     this.made.set(tableKey(source), { object, view });
   }
@@ -120,23 +107,13 @@ async function onUpdateTriggers(
     writer ??= await planning.destination.translation?.open();
     const table = plan.merge && plan.existing ? plan.existing : plan.target;
     const fitting = stamped.filter(({ to }) => to.type.kind === 'timestamp' || to.type.kind === 'instant');
-    const made =
-      (fitting.length > 0 &&
-        writer?.onUpdate?.(
-          table,
-          fitting.map(({ to }) => to),
-        )) ||
-      [];
+    const columns = fitting.map(({ to }) => to);
+    const made = (columns.length > 0 && writer?.onUpdate?.(table, columns)) || [];
     result.objects.push(...made.filter((object) => !plan.merge || wasWritten(object, planning)));
-    for (const { from } of plan.merge
-      ? []
-      : stamped.filter((column) => made.length === 0 || !fitting.includes(column))) {
-      const part = {
-        kind: 'ON UPDATE clause',
-        table: plan.chosen.label,
-        name: from.name,
-        sql: `ON UPDATE ${from.onUpdateSql}`,
-      } as const;
+    if (plan.merge) continue;
+    for (const { from } of stamped.filter((column) => made.length === 0 || !fitting.includes(column))) {
+      const sql = `ON UPDATE ${from.onUpdateSql}`;
+      const part = { kind: 'ON UPDATE clause', table: plan.chosen.label, name: from.name, sql } as const;
       result.refusedParts.push({ part, reason: 'its column has another type in the copy' });
     }
   }

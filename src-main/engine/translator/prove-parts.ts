@@ -1,5 +1,5 @@
 /** Decides which of a staged table's translations stay. */
-import { DataPortalError, isKind } from '../../../src-shared/errors.ts';
+import { isKind } from '../../../src-shared/errors.ts';
 import type { Note } from '../../../src-shared/report.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
 import { Downgrade } from '../destination.ts';
@@ -16,7 +16,7 @@ export type Verdicts = Map<number, string>;
 /** A proof reads the table at both ends, so a large table's gets this many times as long as its load took. */
 const LOAD_TIMES = 10;
 
-const refusedBy = (error: Error): string => `the destination refuses its translation. ${error.message}`;
+const refusedBy = (message = ''): string => `the destination refuses its translation. ${message}`;
 
 export function withoutTranslations(plan: TablePlan, verdicts: Verdicts): TablePlan {
   return frozenCopy(plan, (copy) => {
@@ -49,8 +49,7 @@ export async function blameParts(
   stageEmpty: (plan: TablePlan) => Promise<unknown>,
 ): Promise<Verdicts> {
   const isRefusal = (each: unknown): each is Error =>
-    each instanceof Downgrade ||
-    (each instanceof DataPortalError && isKind(each, 'failed', 'value', 'constraint', 'usage', 'not-found'));
+    each instanceof Downgrade || isKind(each, 'failed', 'value', 'constraint', 'usage', 'not-found');
   const { translations = [] } = plan;
   const verdicts: Verdicts = new Map();
   if (translations.length === 0 || !isRefusal(error)) return verdicts;
@@ -62,9 +61,7 @@ export async function blameParts(
     return outcome instanceof Error ? outcome : undefined;
   };
   const reasonOf = (refusal: Error): string =>
-    refusedBy(
-      refusal instanceof Downgrade ? new Error(refusal.notes[0]?.message.split(' is not carried. ')[1]) : refusal,
-    );
+    refusedBy(refusal instanceof Downgrade ? refusal.notes[0]?.message.split(' is not carried. ')[1] : refusal.message);
   if (await refusalOf()) return verdicts;
   for (const at of translations.keys()) {
     const refusal = await refusalOf(at);
@@ -85,7 +82,7 @@ export function partsLeftOut({ target, translations = [] }: TablePlan, notes: No
     if (name === undefined) continue;
     const start = `${subjectOf({ kind: made.index ? 'index' : made.check ? 'check' : 'default', name })} of "${tableLabel(target)}" is not carried. `;
     const note = notes.find(({ message }) => message.startsWith(start));
-    if (note) verdicts.set(at, refusedBy(new Error(note.message.slice(start.length))));
+    if (note) verdicts.set(at, refusedBy(note.message.slice(start.length)));
   }
   return verdicts;
 }

@@ -63,10 +63,8 @@ export async function proveViews(
   if (proved > 0) say(`Proving ${counted(proved, 'translated view')}.`);
 
   for (const view of plan.views) {
-    const [object, source] = [
-      planned.get(objectKey({ kind: 'view', ...view.target })),
-      { kind: 'view', ...view.source },
-    ];
+    const object = planned.get(objectKey({ kind: 'view', ...view.target }));
+    const source = { kind: 'view', ...view.source };
     if (!object) continue;
     const base = object.usesObjects.find((used) => failed.has(objectKey(used)) || !planned.has(objectKey(used)));
     let reason = base && `it uses the view "${tableLabel(failed.get(objectKey(base)) ?? base)}", which is not carried`;

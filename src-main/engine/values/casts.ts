@@ -1,7 +1,7 @@
 /** Conversions that two types do not imply, because they need a unit, a pattern, a time zone or an encoding. */
 import type { Column, LogicalType } from '../../../src-shared/schema.ts';
 import type { ValueRules } from '../destination.ts';
-import { type Converter, chained, converter } from './convert.ts';
+import { ANY_VALUE, type Converter, chained, converter } from './convert.ts';
 import { compileDateFormat } from './date-formats.ts';
 import { FINEST_DIGITS, type TimeUnit, fromSpanCount, fromUnixTime, toSpanCount, toUnixTime } from './spans.ts';
 import { type Moment, formatMoment, momentAt, parseMoment, secondsOf } from './times.ts';
@@ -31,7 +31,6 @@ interface Step {
 }
 
 const INSTANT: LogicalType = { kind: 'instant', precision: FINEST_DIGITS };
-const ANY_VALUE: ValueRules = { nulInText: true, nonFiniteNumbers: true, farDates: true };
 const HAS_OFFSET = /:\d\d(\.\d+)?(Z| ?[+-]\d\d(:?\d\d)?)$/;
 
 let Decoder: typeof TextDecoder | undefined;

@@ -1,6 +1,7 @@
 import type { LogicalType } from '../../../src-shared/schema.ts';
-import { plainNumber, shortestFloat32 } from './numbers.ts';
-import { parseClock, plainMoment } from './times.ts';
+import { parseDigits, plainNumber, shortestFloat32, subtract } from './numbers.ts';
+import { formatMoment, parseClock, parseMoment, plainMoment } from './times.ts';
+import { familyOf } from './types.ts';
 
 /**
  * Gives equal values one spelling, whichever vendor wrote them: `1.50` and `1.5`, `t` and `1`.
@@ -36,4 +37,23 @@ export function comparable(type: LogicalType): ((value: string) => string) | und
     default:
       return undefined;
   }
+}
+
+/** Orders the values of a cursor column. Undefined stands for a value that has no place, such as infinity. */
+export function ordering(type: LogicalType): (a: string, b: string) => number | undefined {
+  if (familyOf(type) === 'number') {
+    return (a, b) => {
+      const [x, y] = [parseDigits(a), parseDigits(b)];
+      const difference = x && y && subtract(x, y);
+      return difference && (difference.negative ? -1 : Number(difference.whole + difference.fraction !== ''));
+    };
+  }
+  const key = (value: string): string | undefined => {
+    const moment = parseMoment(value);
+    return type.kind === 'text' ? value : moment && formatMoment(moment);
+  };
+  return (a, b) => {
+    const [x, y] = [key(a), key(b)];
+    return x === undefined || y === undefined ? undefined : x < y ? -1 : Number(x > y);
+  };
 }

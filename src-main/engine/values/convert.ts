@@ -13,6 +13,8 @@ export interface Misfit {
 
 export type Converter = (value: string) => string | Misfit;
 
+export const ANY_VALUE: ValueRules = { nulInText: true, nonFiniteNumbers: true, farDates: true };
+
 const NOT_FINITE: Misfit = { cause: 'is not a finite number' };
 const NOT_A_NUMBER: Misfit = { cause: 'is not a number' };
 

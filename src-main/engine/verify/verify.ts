@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { TableComparison, VerifyResult } from '../../../src-shared/report.ts';
+import type { RowDifference, TableComparison, VerifyResult } from '../../../src-shared/report.ts';
 import { type Table, type TableRef, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import type { Transfer } from '../../../src-shared/transfer.ts';
 import { nameList } from '../../../src-shared/wording.ts';
@@ -27,12 +27,8 @@ import { Allowance, DEFAULT_LISTED, Findings } from './findings.ts';
 async function* untagged(batches: AsyncIterable<Batch>, columns: boolean[]): AsyncGenerator<Batch> {
   const untag = (field: string, at: number): string => (columns[at] && field !== NULL_FIELD ? field.slice(1) : field);
   for await (const batch of batches) {
-    yield columns.includes(true)
-      ? batchOf(
-          linesOf(batch, 'latin1').map((line) => line.split('\t').map(untag).join('\t')),
-          'latin1',
-        )
-      : batch;
+    const lines = linesOf(batch, 'latin1').map((line) => line.split('\t').map(untag).join('\t'));
+    yield batchOf(lines, 'latin1');
   }
 }
 
@@ -56,7 +52,7 @@ async function countEnds(
   table: Table | undefined,
   { ends, copy }: Verifying,
 ): Promise<Record<Side, number>> {
-  const ours = readRequestOf({ ...plan, window: windowOf(plan, ends.scope.values) }, undefined);
+  const ours = readRequestOf({ ...plan, window: windowOf(plan, ends.scope.values) });
   const theirs = table && { table: tableRef(table), columns: table.columns.slice(0, 1).map(({ name }) => name) };
   return {
     source: await countRows(ends.snapshot, { ...ours, columns: ours.columns.slice(0, 1) }),
@@ -91,15 +87,8 @@ async function compareTable(plan: TablePlan, table: Table | undefined, verifying
       type.kind === 'variant'
         ? own.kind !== 'variant'
         : type.kind === 'text' && !['text', 'variant', 'binary'].includes(own.kind);
-    column.to = {
-      ...column.to,
-      name,
-      native,
-      encoding,
-      anyBytes,
-      type: isLoose || isParsed ? own : type,
-      generatedSql: undefined,
-    };
+    const compared = isLoose || isParsed ? own : type;
+    column.to = { ...column.to, name, native, encoding, anyBytes, type: compared, generatedSql: undefined };
     return isLoose && type.kind === 'variant';
   });
 
@@ -114,23 +103,17 @@ async function compareTable(plan: TablePlan, table: Table | undefined, verifying
   const key = plan.chosen.load.key?.length
     ? plan.chosen.load.key.map((name) => copied(plan, name, 'key'))
     : (naturalKeyOf(plan) ?? []);
-  const matching = {
-    columns: plan.columns,
-    key: key.map((column) => plan.columns.indexOf(column)),
-    mayBeRounded: true,
-  };
-  const findings = new Findings(
-    matching,
-    allowance,
-    onDifference && ((row) => onDifference({ table: names.source, ...row })),
-  );
+  const places = key.map((column) => plan.columns.indexOf(column));
+  const matching = { columns: plan.columns, key: places, mayBeRounded: true };
+  const tell = onDifference && ((row: RowDifference): void => onDifference({ table: names.source, ...row }));
+  const findings = new Findings(matching, allowance, tell);
   const { rows } = await compareWithCopy({
     ...session,
     matching,
     snapshot: ends.snapshot,
     request: readRequestOf({ ...plan, window }, shaper.asBytes('from')),
     shaper,
-    readCopy: () => untagged(copy.read(theirs), variants),
+    readCopy: () => (variants.includes(true) ? untagged(copy.read(theirs), variants) : copy.read(theirs)),
     estimatedRows: plan.source.estimatedRows || table.estimatedRows,
     report: findings.report,
   });
@@ -141,16 +124,16 @@ async function compareTable(plan: TablePlan, table: Table | undefined, verifying
 export async function verifyTransfer(
   session: Session,
   transfer: Transfer,
-  address: string,
   options: VerifyOptions,
 ): Promise<VerifyResult> {
-  const opened = await openEnds(session, await session.openSource(transfer.from), transfer, options);
+  const opened = await openEnds(session, transfer, options);
   const request = { ...opened.scope.request, dialect: opened.destination.dialect };
   const { names } = opened.destination.capabilities;
-  const { scope, inventory } = await locateCopy(opened.scope, opened.destination, address);
+  const { scope, inventory } = await locateCopy(opened);
   // The rows may have been loaded in any mode, since a comparison is told of none.
-  const targets = locateTables(scope, inventory, address, names, () => true);
-  const ends = { ...opened, scope, targets, snapshot: await opened.source.snapshot(request) };
+  const targets = locateTables(scope, inventory, opened.address, names, () => true);
+  const snapshot = await opened.source.snapshot(request);
+  const ends = { ...opened, scope, targets, snapshot, sameVendor: opened.source.dialect === request.dialect };
   const plans = draftTables(ends);
 
   const reader = await session.openSource(transfer.to);

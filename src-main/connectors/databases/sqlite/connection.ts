@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { hostname } from 'node:os';
 import type { Database, Options } from 'better-sqlite3';
 import { DataPortalError, type ErrorKind } from '../../../../src-shared/errors.ts';
-import { ordering } from '../../../engine/values/ordering.ts';
+import { ordering } from '../../../engine/values/comparable.ts';
 import { plainMoment, trimFraction } from '../../../engine/values/times.ts';
 import { sqliteDriver } from '../../../platform/sqlite-driver.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';

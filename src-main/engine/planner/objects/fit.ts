@@ -9,7 +9,7 @@ import { tableKey, tableLabel, tableRef } from '../../../../src-shared/schema.ts
 import { identity } from '../../names.ts';
 import { listed, partOf } from '../../notes.ts';
 import type { Fitted } from '../../objects/contract.ts';
-import { withUsers } from '../../objects/graph.ts';
+import { withUsers, withoutObjects } from '../../objects/graph.ts';
 import { placeOf } from '../../plan/names.ts';
 import type { Planning, TablePlan } from '../../plan/types.ts';
 import { moveOf } from '../respelling.ts';
@@ -76,27 +76,22 @@ export async function fitToCopy(objects: DatabaseObject[], tables: TablePlan[], 
     return reason === undefined ? [] : { object, reason };
   });
   const refused = withUsers(unfit, objects);
-  const leftOut = new Set(refused.map(({ object }) => object));
-  const fitting = objects.filter((object) => !leftOut.has(object));
+  const fitting = withoutObjects(objects, refused);
   const notes = fitting
     .filter(({ usesTables }) => usesTables.some((used) => usesRetypedColumn(used, plans.get(tableKey(used)))))
     .map((object) => listed('caution', 'Written for columns that have another type in the copy', objectLabel(object)));
-  return { objects: fitting.flatMap((object) => relocated.get(object) ?? []), refused, notes };
+  const moved = fitting.flatMap((object) => relocated.get(object) ?? []);
+  return withAdaptations({ objects: moved, refused, notes }, tables, planning);
 }
 
 /** Lets the destination make its own changes to the objects, and leaves out those that use one which it refuses. */
-export async function adaptToDestination(
-  fitted: Fitted,
-  tables: TablePlan[],
-  { destination }: Planning,
-): Promise<Fitted> {
+async function withAdaptations(fitted: Fitted, tables: TablePlan[], { destination }: Planning): Promise<Fitted> {
   const targets = tables.map(({ target }) => target);
   const adapted = fitted.objects.length > 0 ? await destination.objects?.adapt?.(fitted.objects, targets) : undefined;
   if (!adapted) return fitted;
   const refused = withUsers(adapted.refused, adapted.objects);
-  const leftOut = new Set(refused.map(({ object }) => object));
   return {
-    objects: adapted.objects.filter((object) => !leftOut.has(object)),
+    objects: withoutObjects(adapted.objects, refused),
     refused: [...fitted.refused, ...refused],
     notes: [...fitted.notes, ...adapted.notes],
   };

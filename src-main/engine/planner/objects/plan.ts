@@ -8,18 +8,19 @@ import {
   objectLabel,
   objectRef,
 } from '../../../../src-shared/database-objects.ts';
+import { distinctBy } from '../../../../src-shared/objects.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type TableRef, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
 import { listed } from '../../notes.ts';
 import type { PlannedObject, RefusedObject } from '../../objects/contract.ts';
-import { withUsed, withUsers } from '../../objects/graph.ts';
+import { withUsed, withUsers, withoutObjects } from '../../objects/graph.ts';
 import { leftOutNotes } from '../../objects/refused.ts';
 import type { ObjectPlan } from '../../plan/objects.ts';
 import { isExcludedFrom } from '../../plan/scope.ts';
 import type { Planning, TablePlan } from '../../plan/types.ts';
 import { hasOnUpdate, translateObjects } from '../../translator/plan-objects.ts';
 import { translates } from '../../translator/translator.ts';
-import { adaptToDestination, fitToCopy } from './fit.ts';
+import { fitToCopy } from './fit.ts';
 import { Standing } from './standing.ts';
 
 /** Sorts the source's objects. `carried` are all of them, or those that the run's new tables need, less the other two. */
@@ -48,8 +49,7 @@ function chooseObjects(
     }),
     wanted,
   );
-  const leftOut = new Set([...unread, ...excluded].map(({ object }) => object));
-  return { carried: wanted.filter((object) => !leftOut.has(object)), unread, excluded };
+  return { carried: withoutObjects(wanted, [...unread, ...excluded]), unread, excluded };
 }
 
 /** Names the objects that stay someone else's though they differ from the source's, and ours that will use those. */
@@ -68,8 +68,6 @@ function namesakeNotes(objects: DatabaseObject[], standing: Standing): Note[] {
 }
 
 function plannedObjects(objects: DatabaseObject[], standing: Standing, translated: boolean): PlannedObject[] {
-  const needed = objects.filter(({ neededBy }) => neededBy?.length);
-  const early = new Set(withUsed(needed, objects));
   return objects
     .filter((object) => !standing.othersNamesake(object))
     .map((object) => {
@@ -78,13 +76,7 @@ function plannedObjects(objects: DatabaseObject[], standing: Standing, translate
       const isSame = translated ? standing.owners.wrote(object) : standing.has(object);
       const action = !found || objectKey(found) !== objectKey(object) ? 'create' : isSame ? 'keep' : 'replace';
       const isEdited = action === 'replace' && found && 'sql' in found && !standing.owners.wrote(found);
-      return {
-        object,
-        action,
-        ...(isEdited && { isEdited }),
-        ...(early.has(object) && { beforeTables: true }),
-        ...(translated && { translated }),
-      };
+      return { object, action, ...(isEdited && { isEdited }), ...(translated && { translated }) };
     });
 }
 
@@ -109,17 +101,15 @@ export async function planObjects(
   drops: TableRef[],
   planning: Planning,
 ): Promise<ObjectPlan | undefined> {
-  const { source, scope, snapshot, destination, inventory } = planning;
+  const { scope, snapshot, destination, inventory, sameVendor } = planning;
   const offered = await snapshot.objects?.list();
   const hasRecords = inventory.ledger.some(({ objects }) => objects?.length);
   const needsTriggers = translates(planning) && hasOnUpdate(tables);
   if (!destination.objects || (!offered && !hasRecords && !needsTriggers)) return undefined;
 
   const chosen = chooseObjects(offered ?? NO_OBJECTS, tables, planning);
-  const translated =
-    source.dialect === destination.dialect ? undefined : await translateObjects(chosen.carried, tables, planning);
-  const fitted =
-    translated ?? (await adaptToDestination(await fitToCopy(chosen.carried, tables, planning), tables, planning));
+  const translated = sameVendor ? undefined : await translateObjects(chosen.carried, tables, planning);
+  const fitted = translated ?? (await fitToCopy(chosen.carried, tables, planning));
   const looks = destination.fingerprint !== undefined && (hasRecords || fitted.objects.length > 0);
   const standing = new Standing(looks ? await destination.objects.list() : NO_OBJECTS, tables, drops, planning);
   const blocked = withUsers(
@@ -129,9 +119,8 @@ export async function planObjects(
     }),
     fitted.objects,
   );
-  const blockedObjects = new Set(blocked.map(({ object }) => object));
-  const carried = fitted.objects.filter((object) => !blockedObjects.has(object));
-  const planned = plannedObjects(carried, standing, source.dialect !== destination.dialect);
+  const carried = withoutObjects(fitted.objects, blocked);
+  const planned = plannedObjects(carried, standing, !sameVendor);
 
   const plannedKeys = new Set(planned.map(({ object }) => objectKey(object)));
   const leftovers = standing.owners.ownObjects().filter((object) => !plannedKeys.has(objectKey(object)));
@@ -141,7 +130,7 @@ export async function planObjects(
     ...leftovers.filter((object) => standing.isTable(object)),
     ...planned.flatMap(({ object, action }) => (action === 'create' && standing.find(object)) || []),
   ];
-  const dropped = [...new Map([...gone, ...displaced].map((each) => [objectKey(each), objectRef(each)])).values()];
+  const dropped = distinctBy([...gone, ...displaced], objectKey).map(objectRef);
 
   const records = standing.owners.recordsAfter(
     planned.map(({ object }) => object),

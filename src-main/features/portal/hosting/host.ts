@@ -5,9 +5,9 @@ import { frames, packed } from '../../../connectors/web/portal/frames.ts';
 import { type Call, MAX_LOG_LINES } from '../../../connectors/web/portal/protocol.ts';
 import { digestsOf } from '../../../engine/compare/buckets.ts';
 import type { Buckets, RowDigests } from '../../../engine/compare/digests.ts';
-import { summarize } from '../../../engine/rows/summary.ts';
+import { summarize } from '../../../engine/rows/hashes.ts';
 import type { ReadRequest, Snapshot, Source } from '../../../engine/source.ts';
-import { serveTasks, type TaskContext } from '../../../platform/threads.ts';
+import { type TaskContext, serveTasks } from '../../../platform/threads.ts';
 import type { HostTasks, Remark } from './threads.ts';
 
 type Frame = Buffer<ArrayBuffer>;
