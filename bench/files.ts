@@ -5,9 +5,9 @@ import { gzipSync } from 'node:zlib';
 import { cliPath } from '../test-support/cli.ts';
 import { createCli, scratchFolder, startServer } from '../test-support/index.ts';
 import { openRunFolder } from '../test-support/scratch.ts';
+import { words } from '../test-support/shell.ts';
 import { lotRows, lotsAsCsv } from './lots.ts';
 import { measure } from './measure.ts';
-import { words } from './routes.ts';
 
 openRunFolder();
 const count = Number(process.argv[2] ?? 1_000_000);

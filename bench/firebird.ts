@@ -5,11 +5,11 @@ import { parseArgs } from 'node:util';
 import { type FirebirdDatabase, startFirebird } from '../test-support/firebird.ts';
 import { startServer, type TestDatabase } from '../test-support/index.ts';
 import { openRunFolder } from '../test-support/scratch.ts';
+import { words } from '../test-support/shell.ts';
 import { differences, fingerprint } from './fingerprint.ts';
 import { measure, type Measurement } from './measure.ts';
 import { direct, type Entrant, race } from './race.ts';
 import { report } from './report.ts';
-import { words } from './routes.ts';
 import { type ColumnKind, loadShop, type ShopTable, shopTables } from './shop.ts';
 
 const { positionals, values } = parseArgs({

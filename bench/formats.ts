@@ -5,8 +5,8 @@ import { dirname, join } from 'node:path';
 import { cliPath } from '../test-support/cli.ts';
 import { createCli, scratchFolder, startServer, type TestDatabase } from '../test-support/index.ts';
 import { openRunFolder } from '../test-support/scratch.ts';
+import { words } from '../test-support/shell.ts';
 import { measure, median } from './measure.ts';
-import { words } from './routes.ts';
 
 openRunFolder();
 const [large = '1000000', rounds = '3', ...chosen] = process.argv.slice(2);

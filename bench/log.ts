@@ -9,8 +9,8 @@ import { clients, loginOf, type ServerVendor } from '../test-support/clients.ts'
 import { createCli, startServer, type TestDatabase } from '../test-support/index.ts';
 import { openRunFolder } from '../test-support/scratch.ts';
 import { LOG_SETTINGS } from '../test-support/servers.ts';
+import { words } from '../test-support/shell.ts';
 import { measure, type Measurement, median, peakMegabytes } from './measure.ts';
-import { words } from './routes.ts';
 import { shopChanges } from './shop-changes.ts';
 import { loadShop, shopTables } from './shop.ts';
 

@@ -1,9 +1,10 @@
 import { findProgram } from '../scripts/programs.js';
 import { cliPath } from '../test-support/cli.ts';
 import { createCli, freePort, type TestDatabase } from '../test-support/index.ts';
+import { words } from '../test-support/shell.ts';
 import { startAgent } from './agent.ts';
 import { measure, type Measurement, peakMegabytes } from './measure.ts';
-import { type Peer, words } from './routes.ts';
+import type { Peer } from './routes.ts';
 
 export interface Entrant {
   name: string;

@@ -5,8 +5,8 @@ import type { AddressInfo } from 'node:net';
 import { cliPath } from '../test-support/cli.ts';
 import { createCli, startServer } from '../test-support/index.ts';
 import { openRunFolder } from '../test-support/scratch.ts';
+import { words } from '../test-support/shell.ts';
 import { measure } from './measure.ts';
-import { words } from './routes.ts';
 
 const PAGE = 1000;
 

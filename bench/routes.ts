@@ -1,5 +1,6 @@
 import { mariadbLogin } from '../test-support/clients.ts';
 import { loginOf, type TestDatabase, type Vendor } from '../test-support/index.ts';
+import { words } from '../test-support/shell.ts';
 import { shopTables } from './shop.ts';
 
 /** Another tool that makes the same copy, keys and indexes included, on its default settings. */
@@ -21,11 +22,6 @@ export interface Route {
   /** DataPortal's arguments, where they are more than `transfer` and the two ends. */
   command?: string[];
   peers: Peer[];
-}
-
-/** Quotes each argument for bash. */
-export function words(...args: string[]): string {
-  return args.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
 }
 
 const pgloader: Peer = {

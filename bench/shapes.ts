@@ -3,8 +3,8 @@ import { cliPath } from '../test-support/cli.ts';
 import { absentDatabase, createCli, startServer, type TestDatabase, type Vendor } from '../test-support/index.ts';
 import { openRelay } from '../test-support/relay.ts';
 import { openRunFolder } from '../test-support/scratch.ts';
+import { words } from '../test-support/shell.ts';
 import { measure } from './measure.ts';
-import { words } from './routes.ts';
 
 const times = (count: number, each: (at: number) => string, separator = '\n') =>
   Array.from({ length: count }, (_, at) => each(at)).join(separator);

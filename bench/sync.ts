@@ -4,9 +4,9 @@ import { cliPath } from '../test-support/cli.ts';
 import { createCli, freePort, startServer, type TestDatabase } from '../test-support/index.ts';
 import { openRelay } from '../test-support/relay.ts';
 import { openRunFolder } from '../test-support/scratch.ts';
+import { words } from '../test-support/shell.ts';
 import { differences, fingerprint } from './fingerprint.ts';
 import { type Measurement, measure, median, peakMegabytes } from './measure.ts';
-import { words } from './routes.ts';
 import { shopChanges } from './shop-changes.ts';
 import { loadShop } from './shop.ts';
 

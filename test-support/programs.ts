@@ -3,6 +3,7 @@ import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:net';
 import { findProgram } from '../scripts/programs.js';
+import { runInShell } from './shell.ts';
 
 export interface Outcome {
   /** The exit status, or null when a signal ended the process. */
@@ -26,8 +27,11 @@ export function startProgram(name: string, args: string[], { input, env, ...opti
 }
 
 /** Runs a program to its end and gives its stdout. Rejects with its own message when it fails. */
-export async function runProgram(name: string, args: string[], options?: ProgramOptions): Promise<string> {
-  const { status, stdout, stderr } = await startProgram(name, args, options).done;
+export async function runProgram(name: string, args: string[], options: ProgramOptions = {}): Promise<string> {
+  const { env, input, ...special } = options;
+  const { status, stdout, stderr } = await (Object.keys(special).length > 0
+    ? startProgram(name, args, options).done
+    : runInShell([findProgram(name) ?? name, ...args], { ...process.env, ...env }, input));
   if (status !== 0) throw new Error(`${name} failed: ${stderr || stdout}`);
   return stdout;
 }
