@@ -1,5 +1,6 @@
 import license from 'rollup-plugin-license';
 import { defineConfig, type Rolldown } from 'tsdown';
+import { chunkByJobs } from './scripts/chunks.js';
 
 /** SQL Server's driver loads Azure's SDK at its start, but calls it only for Entra logins, which are not offered. */
 const withoutAzure: Rolldown.Plugin = {
@@ -7,6 +8,22 @@ const withoutAzure: Rolldown.Plugin = {
   resolveId: { filter: { id: /^@azure\/(identity|core-auth)$/ }, handler: () => '\0no-azure' },
   load: { filter: { id: /^\0no-azure$/ }, handler: () => 'module.exports = {};' },
 };
+
+/** pg asks whether it runs on Cloudflare in a way that makes Node 20 load its whole HTTP client. */
+const withoutCloudflare: Rolldown.Plugin = {
+  name: 'without-cloudflare',
+  transform: {
+    filter: { id: /pg[/\\]lib[/\\]stream\.js$/ },
+    handler: (code) => code.replace('if (isCloudflareRuntime())', 'if (false)'),
+  },
+};
+
+/** Dependencies that most starts load, and that would cost them hundreds of small files. */
+const LOADED_AT_START =
+  /^(zod|commander|p-limit|env-paths|birpc|@tediousjs\/connection-string|pg|pg-copy-streams|mysql2|knex|jose|@exodus\/bytes)(\/|$)/;
+
+/** knex names the driver of every dialect. The state store hands it the two that it uses. */
+const KNEX_DRIVERS = /^(better-sqlite3|sqlite3|mysql2?|mariadb|oracledb|tedious|pg|pg-query-stream)(\/|$)/;
 
 export default defineConfig([
   {
@@ -33,14 +50,20 @@ export default defineConfig([
     // bring along: Azure's SDK with mssql and tedious, and TypeScript with tRPC.
     deps: {
       // debug uses supports-color only if that happens to be installed.
-      neverBundle: ['electron', 'supports-color'],
-      // The library's types need zod installed, but bundling it spares each start the reading of 100 files.
+      neverBundle: (id, importer) =>
+        ['electron', 'supports-color', 'pg-native'].includes(id) ||
+        (KNEX_DRIVERS.test(id) && /node_modules.knex/.test(importer ?? '')),
       // tedious keeps its own version of iconv-lite, which is older than ours.
       alwaysBundle: (id, importer) =>
-        /^zod(\/|$)/.test(id) || (id === 'iconv-lite' && importer?.includes('node_modules')),
+        LOADED_AT_START.test(id) || (id === 'iconv-lite' && importer?.includes('node_modules')),
       onlyBundle: false,
     },
-    plugins: [withoutAzure, license({ thirdParty: { output: 'dist/LICENSES.txt' } })],
+    inputOptions: { preserveEntrySignatures: 'allow-extension' },
+    outputOptions: {
+      comments: { jsdoc: false },
+      codeSplitting: { includeDependenciesRecursively: false, groups: [{ name: chunkByJobs() }] },
+    },
+    plugins: [withoutAzure, withoutCloudflare, license({ thirdParty: { output: 'dist/LICENSES.txt' } })],
   },
   {
     // A sandboxed preload must be one CommonJS file.

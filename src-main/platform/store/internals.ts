@@ -1,14 +1,16 @@
 /** The only file that reaches into knex's private parts, which is why its version is pinned. */
-import { createRequire } from 'node:module';
 import knex, { type Knex } from 'knex';
+// @ts-expect-error knex has no types for its dialects.
+import SqliteDialect from 'knex/lib/dialects/better-sqlite3/index.js';
+// @ts-expect-error The same.
+import PostgresDialect from 'knex/lib/dialects/postgres/index.js';
 import type pg from 'pg';
 import { sqliteDriver } from '../sqlite-driver.ts';
 
 type Explain = (error: unknown) => Error;
 
 /** One of knex's dialects, with errors in our words. */
-function dialect(name: 'better-sqlite3' | 'postgres', explain: Explain): typeof Knex.Client {
-  const Dialect = createRequire(import.meta.url)(`knex/lib/dialects/${name}/index.js`) as typeof Knex.Client;
+function dialect(Dialect: typeof Knex.Client, explain: Explain): typeof Knex.Client {
   const rethrow = (error: unknown): Promise<never> => Promise.reject(explain(error));
   return class extends Dialect {
     override acquireConnection(): Promise<unknown> {
@@ -22,7 +24,7 @@ function dialect(name: 'better-sqlite3' | 'postgres', explain: Explain): typeof 
 
 /** One connection to a file, through the driver that suits this Node. */
 export function sqlitePool(filename: string, explain: Explain): Knex {
-  class Client extends dialect('better-sqlite3', explain) {
+  class Client extends dialect(SqliteDialect as typeof Knex.Client, explain) {
     _driver(): unknown {
       return sqliteDriver();
     }
@@ -33,7 +35,7 @@ export function sqlitePool(filename: string, explain: Explain): Knex {
 
 /** A pool of the connections that `connect` opens. */
 export function postgresPool(connect: () => Promise<pg.Client>, explain: Explain): Knex {
-  class Client extends dialect('postgres', explain) {
+  class Client extends dialect(PostgresDialect as typeof Knex.Client, explain) {
     async _acquireOnlyConnection(): Promise<pg.Client> {
       const client = await connect();
       const dispose = (): unknown => Object.assign(client, { __knex__disposed: 'The connection ended.' });

@@ -3,7 +3,7 @@ import type { Endpoint } from '../../../../src-shared/endpoint.ts';
 import type { Connector } from '../../../engine/connector.ts';
 import { field, formatServerUrl, parseServerUrl, serverFields } from '../../kit/server-fields.ts';
 import { sqlCheck } from '../../kit/sql/check.ts';
-import { homeOf } from './dialect.ts';
+import * as dialect from './dialect.ts';
 
 const DOMAIN = /^https:\/\/|\.snowflakecomputing\.com(:443)?\/?$/gi;
 
@@ -70,8 +70,9 @@ export const snowflake: Connector<typeof fields> = {
   parse,
   format: ({ account, user, database, schema, warehouse, role, privateKeyFile }) =>
     formatServerUrl('snowflake', { host: account, user, database, schema, warehouse, role, privateKeyFile }),
-  address: (settings) => `snowflake://${settings.account.toLowerCase()}/${Object.values(homeOf(settings)).join('/')}`,
-  checkSql: sqlCheck(() => import('./dialect.ts')),
+  address: (settings) =>
+    `snowflake://${settings.account.toLowerCase()}/${Object.values(dialect.homeOf(settings)).join('/')}`,
+  checkSql: sqlCheck(() => Promise.resolve(dialect)),
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
   openDestination: async (settings, signal) => (await import('./destination.ts')).openDestination(settings, signal),
   workspaces: async () => (await import('./workspaces.ts')).snowflakeWorkspaces,
