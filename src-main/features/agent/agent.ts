@@ -27,24 +27,23 @@ async function assemble(config: AgentConfig): Promise<Omit<AgentContext, 'log'>>
 
 /** One instance of an agent. */
 class Instance {
-  readonly #context: AgentContext;
-  readonly #signal: AbortSignal;
   readonly jobs: Jobs;
   #health?: Health;
   #failures = 0;
 
-  constructor(context: AgentContext, signal: AbortSignal) {
-    this.#context = context;
-    this.#signal = signal;
+  constructor(
+    private readonly context: AgentContext,
+    private readonly signal: AbortSignal,
+  ) {
     this.jobs = new Jobs(context);
   }
 
   /** Stays in touch with the hub until the signal aborts. A fault is logged when it is new. */
   async stayConnected(): Promise<void> {
-    const { hub, log } = this.#context;
-    for (let logged = ''; !this.#signal.aborted; this.#failures++) {
+    const { hub, log } = this.context;
+    for (let logged = ''; !this.signal.aborted; this.#failures++) {
       const error: unknown = await hub.connect((link) => this.#poll(link)).catch((cause: unknown) => cause);
-      if (this.#signal.aborted) return;
+      if (this.signal.aborted) return;
       const { message } = toFailure(error);
       if (this.#failures === 0 || message !== logged) log.error(`${(logged = message)} The agent keeps trying.`);
       const most = MAX_BACKOFF_MS[isKind(error, 'login', 'usage') ? 'refused' : 'unreachable'];
@@ -53,26 +52,26 @@ class Instance {
   }
 
   async watchHealth(): Promise<void> {
-    const { config, hub, log } = this.#context;
-    for (; !this.#signal.aborted; await this.#pause(config.HealthInterval * 60_000)) {
+    const { config, hub, log } = this.context;
+    for (; !this.signal.aborted; await this.#pause(config.HealthInterval * 60_000)) {
       try {
-        const { report, health } = await checkHealth(this.#context);
-        if (this.#signal.aborted) return;
+        const { report, health } = await checkHealth(this.context);
+        if (this.signal.aborted) return;
         const body = { instance: hub.keys.id, health: (this.#health = health) };
         for (const { healthy, line } of healthLines(report)) log[healthy ? 'info' : 'error'](`Health check. ${line}`);
         // The next poll carries it too.
         await hub.connect((link) => link.send({ path: '/health', body })).catch(() => undefined);
         await writeHealthFile(config.HealthFile, report);
       } catch (error) {
-        if (!this.#signal.aborted) log.error(toFailure(error).message);
+        if (!this.signal.aborted) log.error(toFailure(error).message);
       }
     }
   }
 
   async #poll(link: HubLink): Promise<void> {
-    const { config, hub, log } = this.#context;
+    const { config, hub, log } = this.context;
     const polls = config.ListenUrl === undefined;
-    for (let first = true; !this.#signal.aborted; first = false) {
+    for (let first = true; !this.signal.aborted; first = false) {
       const wantsJob = polls && this.jobs.hasRoom;
       const waits = wantsJob && config.LongPolling;
       const body: Poll = {
@@ -80,7 +79,7 @@ class Instance {
         waitSeconds: waits && !first ? LONG_POLL_SECONDS : 0,
         pauseSeconds: waits ? 0 : wantsJob ? config.PollInterval : LONG_POLL_SECONDS,
       };
-      const answer = await link.json({ path: '/poll', body, signal: this.#signal }, pollAnswerSchema);
+      const answer = await link.json({ path: '/poll', body, signal: this.signal }, pollAnswerSchema);
       if (first) log.info(`Connected to the hub at ${config.Url.host}, which runs version ${answer.version}.`);
       if (answer.job !== undefined) await this.jobs.take(answer.job);
       this.#failures = 0;
@@ -90,7 +89,7 @@ class Instance {
   }
 
   async #pause(ms: number, unless?: Promise<void>): Promise<void> {
-    const waited = setTimeout(ms, undefined, { signal: this.#signal }).catch(() => undefined);
+    const waited = setTimeout(ms, undefined, { signal: this.signal }).catch(() => undefined);
     await Promise.race([waited, unless ?? waited]);
   }
 }

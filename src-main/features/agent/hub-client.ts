@@ -19,14 +19,12 @@ async function trustOf({ CaFile, HubCertificate }: AgentConfig): Promise<Connect
 
 /** Signed requests to the hub, over connections of their own. */
 export class HubLink {
-  readonly link: Link;
-  readonly #credentials: Credentials;
   #token?: { header: Promise<string>; at: number };
 
-  constructor(link: Link, credentials: Credentials) {
-    this.link = link;
-    this.#credentials = credentials;
-  }
+  constructor(
+    readonly link: Link,
+    private readonly credentials: Credentials,
+  ) {}
 
   async send(request: Request): Promise<Reply> {
     return this.link.send(await this.#signed(request));
@@ -38,7 +36,7 @@ export class HubLink {
 
   async #signed(request: Request): Promise<Request> {
     if (!this.#token || Date.now() - this.#token.at > TOKEN_REUSE_MS)
-      this.#token = { header: signIn('agent', this.#credentials), at: Date.now() };
+      this.#token = { header: signIn('agent', this.credentials), at: Date.now() };
     return { ...request, headers: { authorization: await this.#token.header } };
   }
 }

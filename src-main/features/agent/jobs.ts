@@ -46,17 +46,15 @@ async function upload(hub: HubLink, job: string, number: number, reply: Reply): 
 
 /** The jobs that this instance has taken. */
 export class Jobs {
-  readonly #context: AgentContext;
   readonly #running = new Map<string, Promise<void>>();
   readonly #stopping = new AbortController();
 
-  constructor(context: AgentContext) {
-    this.#context = context;
+  constructor(private readonly context: AgentContext) {
     setMaxListeners(0, this.#stopping.signal);
   }
 
   get hasRoom(): boolean {
-    return this.#running.size < this.#context.config.MaxJobs && !this.#stopping.signal.aborted;
+    return this.#running.size < this.context.config.MaxJobs && !this.#stopping.signal.aborted;
   }
 
   /** Resolves when a job has ended. */
@@ -67,7 +65,7 @@ export class Jobs {
   /** Fetches a job, and resolves once it is under way, or once another instance turns out to have it. */
   take(id: string): Promise<void> {
     if (this.#running.has(id)) return Promise.resolve();
-    const { hub, log } = this.#context;
+    const { hub, log } = this.context;
     return new Promise((taken, refused) => {
       let failed = (error: Error): void => (isKind(error, 'not-found') ? taken() : refused(error));
       const job = hub.connect(async (link) => {
@@ -92,7 +90,7 @@ export class Jobs {
   }
 
   async #obey(id: string, link: HubLink, orders: AsyncIterable<Frame>): Promise<void> {
-    const { config, hub, threads, log } = this.#context;
+    const { config, hub, threads, log } = this.context;
     const { signal } = this.#stopping;
     let session: Session | undefined;
     let lost: unknown;

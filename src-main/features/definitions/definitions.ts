@@ -51,19 +51,15 @@ export interface DefinitionStore extends BaseStore {
 
 /** Stored transfers. A method that is given an unknown name throws `not-found`, unless it says otherwise. */
 export class Definitions {
-  readonly #db: Knex;
-  readonly #vault: Vault;
-  readonly #guard: DefinitionGuard;
-
-  constructor(db: Knex, vault: Vault, guard: DefinitionGuard) {
-    this.#db = db;
-    this.#vault = vault;
-    this.#guard = guard;
-  }
+  constructor(
+    private readonly db: Knex,
+    private readonly vault: Vault,
+    private readonly guard: DefinitionGuard,
+  ) {}
 
   /** By name. */
   async list(): Promise<DefinitionSummary[]> {
-    const rows = await this.#db('definitions')
+    const rows = await this.db('definitions')
       .leftJoin('runs', 'runs.id', 'last_run')
       .orderBy('name')
       .select<(Row & LastRun)[]>('name', 'definitions.id', 'password_required', 'definitions.summary', 'status', {
@@ -96,16 +92,12 @@ export class Definitions {
 
   /** With secrets, to be run. */
   async open(name: string): Promise<Transfer> {
-    return openTransfer(this.#vault, JSON.parse((await this.#require(name)).transfer) as SealedTransfer);
+    return openTransfer(this.vault, JSON.parse((await this.#require(name)).transfer) as SealedTransfer);
   }
 
   /** Adds to an edited end the secrets that it leaves out: its saved connection's, or the definition's for the same login. */
   async fillSecrets(name: string | undefined, end: 'from' | 'to', edited: Endpoint): Promise<Endpoint> {
-    return fillSecrets(
-      this.#vault,
-      edited,
-      (await connectionOf(this.#db, edited)) ?? (await this.#sealed(name))?.[end],
-    );
+    return fillSecrets(this.vault, edited, (await connectionOf(this.db, edited)) ?? (await this.#sealed(name))?.[end]);
   }
 
   /**
@@ -115,7 +107,7 @@ export class Definitions {
   async save(given: Definition, granted: Permission[] = []): Promise<{ replaced: boolean }> {
     const definition = validate(definitionSchema, given, 'The definition');
     const before = await this.#row(definition.name);
-    await writeChanges(this.#db, this.#guard, [
+    await writeChanges(this.db, this.guard, [
       { row: await this.#toRow(definition, before, granted), before, isEdit: before !== undefined },
     ]);
     return { replaced: before !== undefined };
@@ -132,12 +124,12 @@ export class Definitions {
   ): Promise<{ replaced: boolean }> {
     const definition = validate(definitionSchema, given, 'The definition');
     const { name } = definition;
-    await this.#guard.checkRemoval(this.#db, [name], 'replace');
+    await this.guard.checkRemoval(this.db, [name], 'replace');
     const before = await this.#row(name);
     const original = loadedFrom === undefined || loadedFrom === name ? undefined : await this.#row(loadedFrom);
     const row = await this.#toRow(definition, original, granted);
     if (!before || replace) {
-      await writeChanges(this.#db, this.#guard, [{ row, before, isEdit: false }]);
+      await writeChanges(this.db, this.guard, [{ row, before, isEdit: false }]);
       return { replaced: before !== undefined };
     }
     const [stored, wanted] = [toView(before), toView(row)];
@@ -158,14 +150,14 @@ export class Definitions {
       throw staleError(`The definition "${name}"`);
     const permitted = { ...transfer, ...Object.fromEntries(granted.map((permission) => [permission, true])) };
     const row = await this.#toRow({ name, passwordRequired, transfer: permitted }, before);
-    await writeChanges(this.#db, this.#guard, [{ row, before, isEdit: true }]);
+    await writeChanges(this.db, this.guard, [{ row, before, isEdit: true }]);
   }
 
   /** For a share's own edits, which alone may show its reader more. It is refused unless the tables are still as `before`. */
   async saveShare(name: string, edited: Transfer, before: Transfer): Promise<void> {
     const definition = validate(definitionSchema, { name, transfer: edited }, 'The share');
     const { summary, transfer } = await this.#toRow(definition, await this.#row(name));
-    await write(this.#db, async (db) => {
+    await write(this.db, async (db) => {
       const row = await db<Row>('definitions').where({ name }).first();
       const stored = row && toView(row).transfer;
       if (differ(stored?.tables, before.tables) || differ(stored?.shapes, before.shapes))
@@ -177,7 +169,7 @@ export class Definitions {
   }
 
   async remove(names: string[]): Promise<void> {
-    await this.#guard.checkRemoval(this.#db, names, 'delete');
+    await this.guard.checkRemoval(this.db, names, 'delete');
     await this.#change(names, (chosen) => chosen.delete());
   }
 
@@ -187,8 +179,8 @@ export class Definitions {
 
   /** Holds no secrets and no users. Default: every definition. */
   async export(names?: string[]): Promise<ExportedDefinition[]> {
-    const query = this.#db<Row>('definitions').orderBy('name');
-    if (names) await requireAll(this.#db, 'definitions', names);
+    const query = this.db<Row>('definitions').orderBy('name');
+    if (names) await requireAll(this.db, 'definitions', names);
     const views = (await (names ? query.whereIn('name', names) : query)).map(toView);
     return views.map(toExported);
   }
@@ -215,7 +207,7 @@ export class Definitions {
       if (permissionsOf(toView(change.row).transfer).length < permissionsOf(definition.transfer).length)
         (outcome.restricted ??= []).push(name);
     }
-    await writeChanges(this.#db, this.#guard, changes);
+    await writeChanges(this.db, this.guard, changes);
     return outcome;
   }
 
@@ -223,8 +215,8 @@ export class Definitions {
     // The driver is synchronous, so a long file would otherwise keep every other request waiting.
     await setImmediate();
     const { name, id } = exported;
-    const from = await fromReference(this.#db, exported.transfer.from);
-    const to = await fromReference(this.#db, exported.transfer.to);
+    const from = await fromReference(this.db, exported.transfer.from);
+    const to = await fromReference(this.db, exported.transfer.to);
     const definition = { ...exported, transfer: { ...exported.transfer, from, to } };
     const before = await this.#row(name);
     const stored = before && toView(before);
@@ -245,7 +237,7 @@ export class Definitions {
       updatedAt: new Date().toISOString(),
     };
     const sealed = await sealTransfer(
-      this.#vault,
+      this.vault,
       transfer,
       original && (JSON.parse(original.transfer) as SealedTransfer),
     );
@@ -258,14 +250,14 @@ export class Definitions {
   }
 
   #change(names: string[], change: (chosen: Knex.QueryBuilder) => Knex.QueryBuilder): Promise<void> {
-    return write(this.#db, async (db) => {
+    return write(this.db, async (db) => {
       await requireAll(db, 'definitions', names);
       await change(db('definitions').whereIn('name', names));
     });
   }
 
   #row(name: string): Promise<Row | undefined> {
-    return this.#db<Row>('definitions').where({ name }).first();
+    return this.db<Row>('definitions').where({ name }).first();
   }
 
   async #require(name: string): Promise<Row> {

@@ -16,8 +16,6 @@ const LASTING: ErrorKind[] = ['usage', 'mismatch', 'value', 'constraint', 'not-o
 
 /** One definition's drop folder. */
 class Watch {
-  readonly #start: () => Promise<ErrorKind | undefined>;
-  readonly #settings: FeedSettings;
   readonly #log: Log;
   /** By name and version: since when a file has been as it is, or null once a run has seen it so. */
   #files = new Map<string, number | null>();
@@ -26,9 +24,10 @@ class Watch {
   #readable = true;
   #retry?: { at: number; delay: number };
 
-  constructor(settings: FeedSettings, start: () => Promise<ErrorKind | undefined>) {
-    this.#settings = settings;
-    this.#start = start;
+  constructor(
+    private readonly settings: FeedSettings,
+    private readonly start: () => Promise<ErrorKind | undefined>,
+  ) {
     this.#log = openLog(settings, () => undefined);
   }
 
@@ -37,7 +36,7 @@ class Watch {
     if (this.#busy) return;
     this.#busy = true;
     if (await this.#isDue()) {
-      const failure = await this.#start().catch((): ErrorKind => 'interrupted');
+      const failure = await this.start().catch((): ErrorKind => 'interrupted');
       this.#failed = failure !== undefined;
       const delay = Math.min(this.#retry ? this.#retry.delay * 2 : RETRY_MS.first, RETRY_MS.most);
       this.#retry = failure && !LASTING.includes(failure) ? { at: Date.now() + delay, delay } : undefined;
@@ -46,7 +45,7 @@ class Watch {
   }
 
   async #isDue(): Promise<boolean> {
-    const { folder, pattern } = this.#settings;
+    const { folder, pattern } = this.settings;
     const files = await filesIn(folder, pattern).catch((error: Error) => {
       if (this.#readable) this.#log('error', `The drop folder cannot be watched. ${error.message}`);
     });
@@ -58,7 +57,7 @@ class Watch {
       const key = `${name}\0${versionOf(stats)}`;
       const since = this.#files.get(key);
       if (since === undefined) return [key, now];
-      if (since === null || now - since < quietMs(this.#settings)) return [key, since];
+      if (since === null || now - since < quietMs(this.settings)) return [key, since];
       due = true;
       return [key, null];
     });

@@ -25,12 +25,9 @@ export function namesDefinition(parameters: Parameters): boolean {
 
 /** Turns a request's parameters into a run that its caller may start, or throws why not. */
 export class Gate {
-  readonly #store: ListenerStore;
   readonly #throttle = new LoginThrottle();
 
-  constructor(store: ListenerStore) {
-    this.#store = store;
-  }
+  constructor(private readonly store: ListenerStore) {}
 
   async admit(parameters: Parameters, caller: Caller): Promise<RunRequest> {
     const { user, ...what } = namesDefinition(parameters)
@@ -40,7 +37,7 @@ export class Gate {
   }
 
   async #stored(parameters: Parameters, caller: Caller): Promise<Partial<RunRequest> & { user?: string }> {
-    const { definitions, users } = this.#store;
+    const { definitions, users } = this.store;
     const { name, passwordRequired, transfer } = await definitions.get(
       parseParameters(storedSchema, parameters).TransferDef.trim(),
     );
@@ -59,7 +56,7 @@ export class Gate {
 
   async #adHoc(parameters: Parameters, caller: Caller): Promise<Partial<RunRequest> & { user?: string }> {
     const transfer = readAdHoc(parameters);
-    const policy = await readPolicy(this.#store);
+    const policy = await readPolicy(this.store);
     const user = policy.open
       ? undefined
       : await this.#logIn(caller, `A transfer with explicit parameters needs a login. ${SEND_LOGIN} ${OPEN_TO_ALL}`);
@@ -74,7 +71,7 @@ export class Gate {
   async #logIn({ address, login }: Caller, whyNeeded: string): Promise<Pick<User, 'name' | 'adHoc'>> {
     if (!login) throw new DataPortalError('login', whyNeeded);
     const user = await this.#throttle.attempt(address, login.user, () =>
-      this.#store.users.authenticate(login.user, login.password),
+      this.store.users.authenticate(login.user, login.password),
     );
     if (user) return user;
     throw new DataPortalError('login', 'The user name or the password is wrong.');

@@ -17,12 +17,9 @@ function subjectOf(parameters: Parameters): string {
 
 /** The latest requests for a transfer, refused ones too. The log keeps the refusals, and the history the runs. */
 export class RecentRequests {
-  readonly #log: Log;
   #requests: RecentRequest[] = [];
 
-  constructor(log: Log) {
-    this.#log = log;
-  }
+  constructor(private readonly log: Log) {}
 
   /** Newest first. */
   list(): RecentRequest[] {
@@ -36,7 +33,7 @@ export class RecentRequests {
   ): void {
     const id = (this.#requests[0]?.id ?? 0) + 1;
     const request = { ...from, id, at: new Date().toISOString(), subject: subjectOf(parameters), status, message };
-    if (status === 'refused') this.#log.warn({ address: from.address }, `A listener refused a request. ${message}`);
+    if (status === 'refused') this.log.warn({ address: from.address }, `A listener refused a request. ${message}`);
     this.#requests = [{ ...request, runId }, ...this.#requests.slice(0, KEPT - 1)];
   }
 

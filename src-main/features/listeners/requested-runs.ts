@@ -9,20 +9,18 @@ const MAX_OPEN_REQUESTS = 10_000;
 
 /** Starts the requests' runs, and lets each requester follow or cancel its own. */
 export class RequestedRuns {
-  readonly #runs: Runs;
-  readonly #tokens: RunTokens;
   readonly #open = new Map<string, Ticket>();
 
-  constructor(runs: Runs, tokens: RunTokens) {
-    this.#runs = runs;
-    this.#tokens = tokens;
-  }
+  constructor(
+    private readonly runs: Runs,
+    private readonly tokens: RunTokens,
+  ) {}
 
   async start(request: RunRequest): Promise<Ticket & { token: string }> {
     if (this.#open.size >= MAX_OPEN_REQUESTS)
       throw new DataPortalError('interrupted', 'Too many requests are waiting. Try again later.');
-    const ticket = await this.#runs.start(request);
-    const token = this.#tokens.issue(ticket.id);
+    const ticket = await this.runs.start(request);
+    const token = this.tokens.issue(ticket.id);
     this.#open.set(token, ticket);
     void ticket.finished.then(() => this.#open.delete(token));
     return { ...ticket, token };
@@ -30,21 +28,21 @@ export class RequestedRuns {
 
   /** The run once it has ended, or as it is after `seconds` or when `gone` aborts. */
   async follow(token: string, seconds: number, gone: AbortSignal): Promise<Run> {
-    const run = await this.#runs.get(this.#tokens.runIdOf(token));
+    const run = await this.runs.get(this.tokens.runIdOf(token));
     if (seconds === 0 || !isActive(run.status)) return run;
     const done = new AbortController();
     const signal = AbortSignal.any([gone, done.signal]);
-    const waits = [this.#runs.wait(run.id, signal), setTimeout(seconds * 1000, undefined, { signal })];
+    const waits = [this.runs.wait(run.id, signal), setTimeout(seconds * 1000, undefined, { signal })];
     const ended = await Promise.race(waits).catch(() => undefined);
     done.abort();
-    return ended ?? this.#runs.get(run.id);
+    return ended ?? this.runs.get(run.id);
   }
 
   /** Gives the request up. False when its run goes on for the other requests that share it. */
   async cancel(token: string): Promise<boolean> {
     const ticket = this.#open.get(token);
     if (ticket) return ticket.withdraw();
-    await this.#runs.cancel(this.#tokens.runIdOf(token));
+    await this.runs.cancel(this.tokens.runIdOf(token));
     return true;
   }
 }

@@ -58,16 +58,12 @@ export interface ListenerStore extends RunStore {
 
 /** The listeners' users, and which definitions each may run. Only hashes of their passwords are kept. */
 export class Users {
-  readonly #db: Knex;
-
-  constructor(db: Knex) {
-    this.#db = db;
-  }
+  constructor(private readonly db: Knex) {}
 
   /** By name. */
   async list(): Promise<User[]> {
-    const access = await definitionsByUser(this.#db);
-    const rows = await this.#db<Row>('users').orderBy('name');
+    const access = await definitionsByUser(this.db);
+    const rows = await this.db<Row>('users').orderBy('name');
     return rows.map((row) => ({
       id: row.id,
       revision: revisionOfUser(row),
@@ -78,14 +74,14 @@ export class Users {
   }
 
   async idsOf(names: string[]): Promise<string[]> {
-    await requireAll(this.#db, 'users', names);
-    return this.#db('users').whereIn('name', names).pluck<string[]>('id');
+    await requireAll(this.db, 'users', names);
+    return this.db('users').whereIn('name', names).pluck<string[]>('id');
   }
 
   /** Adds a user, or changes what is given of an existing one. */
   async save(user: Omit<UserEdit, 'id'>): Promise<void> {
     const edits = await hashLogins([validate(userEditSchema, user, 'The user')]);
-    await write(this.#db, async (db) => {
+    await write(this.db, async (db) => {
       for (const edit of edits) {
         const stored = await db<Row>('users').where({ name: edit.name }).first();
         await db('users').insert(toRow(edit, stored)).onConflict('name').merge();
@@ -99,7 +95,7 @@ export class Users {
    */
   async replaceAll(users: UserEdit[], revisions: string[]): Promise<void> {
     const edits = await hashLogins(validate(z.array(userEditSchema), users, 'The list of users'));
-    await write(this.#db, async (db) => {
+    await write(this.db, async (db) => {
       const stored = await db<Row>('users');
       if (!sameSet(stored.map(revisionOfUser), revisions)) throw staleError('The list of users');
       const byId = new Map<string | undefined, Row>(stored.map((row) => [row.id, row]));
@@ -115,7 +111,7 @@ export class Users {
   }
 
   async remove(names: string[]): Promise<void> {
-    await write(this.#db, async (db) => {
+    await write(this.db, async (db) => {
       await requireAll(db, 'users', names);
       await db('users').whereIn('name', names).delete();
     });
@@ -124,7 +120,7 @@ export class Users {
   async associate(change: Association): Promise<void> {
     const ids = [...new Set('user' in change ? [change.user] : change.users)];
     const definitions = [...new Set('definition' in change ? [change.definition] : change.definitions)];
-    await write(this.#db, async (db) => {
+    await write(this.db, async (db) => {
       const users = await db('users').whereIn('id', ids).pluck<string[]>('name');
       if (users.length < ids.length) throw staleError('The list of users');
       await requireAll(db, 'definitions', definitions);
@@ -141,12 +137,12 @@ export class Users {
 
   /** The user, or undefined for an unknown name or a wrong password. Cheap when repeated, and it never blocks. */
   async authenticate(name: string, password: string): Promise<Pick<User, 'name' | 'adHoc'> | undefined> {
-    const row = await this.#db<Row>('users').where({ name }).first();
+    const row = await this.db<Row>('users').where({ name }).first();
     return (await checkPassword(password, row?.hash)) ? { name, adHoc: Boolean(row?.ad_hoc) } : undefined;
   }
 
   /** Whether the user is one of the definition's own. */
   async mayRun(user: string, definition: string): Promise<boolean> {
-    return (await this.#db<Access>('access').where({ user, definition }).first()) !== undefined;
+    return (await this.db<Access>('access').where({ user, definition }).first()) !== undefined;
   }
 }

@@ -24,13 +24,11 @@ interface Known {
 export class LogKeeper {
   /** What the slots of all definitions held at the last look. */
   heldBytes = 0;
-  readonly #core: Core;
   readonly #known = new Map<string, Known>();
   readonly #loops: Loop[];
   readonly #closing = new AbortController();
 
-  constructor(core: Core) {
-    this.#core = core;
+  constructor(private readonly core: Core) {
     const onProblem = (error: unknown): void => void core.runs.events.emit('problem', error);
     this.#loops = [
       new Loop(POLL_MS, () => this.#keepFollowing(), onProblem),
@@ -44,7 +42,7 @@ export class LogKeeper {
   }
 
   async #keepFollowing(): Promise<void> {
-    const { store, runs } = this.#core;
+    const { store, runs } = this.core;
     const wanted = (await store.definitions.list()).filter(({ log }) => log === 'follow');
     if (runs.closing || wanted.length + this.#known.size === 0) return;
     for (const [name, { run }] of this.#known) {
@@ -58,7 +56,7 @@ export class LogKeeper {
   }
 
   async #keep({ name, updatedAt, lastRun }: DefinitionSummary, active: number | undefined): Promise<void> {
-    const { runs } = this.#core;
+    const { runs } = this.core;
     const fresh: Known = { updatedAt, startAt: 0, delay: RETRY_MS.first };
     let known = this.#known.get(name) ?? fresh;
     if (known.updatedAt !== updatedAt) {
@@ -81,7 +79,7 @@ export class LogKeeper {
   }
 
   async #noteEnd(known: Known, id: number): Promise<void> {
-    const run = await this.#core.runs.get(id).catch(() => undefined);
+    const run = await this.core.runs.get(id).catch(() => undefined);
     const lasted = Date.parse(run?.endedAt ?? '') - Date.parse(run?.startedAt ?? '');
     if (lasted > RETRY_MS.most) known.delay = RETRY_MS.first;
     const wasStopped = run?.status === 'succeeded' || run?.status === 'cancelled';
@@ -91,7 +89,7 @@ export class LogKeeper {
 
   /** A run gives up its own slot. This is for the time between runs. */
   async #watchSlots(): Promise<void> {
-    const { store, engine, log } = this.#core;
+    const { store, engine, log } = this.core;
     const { signal } = this.#closing;
     let total = 0;
     for (const { name, transfer, reader } of await logDefinitions(store)) {

@@ -79,17 +79,14 @@ export interface PortalStore extends BaseStore {
 
 /** What this installation's Portal publishes. Each DataSource has its own users, whose passwords are kept as hashes. */
 export class DataSources {
-  readonly #db: Knex;
-  readonly #vault: Vault;
-
-  constructor(db: Knex, vault: Vault) {
-    this.#db = db;
-    this.#vault = vault;
-  }
+  constructor(
+    private readonly db: Knex,
+    private readonly vault: Vault,
+  ) {}
 
   /** By name, without secrets. */
   async list(): Promise<DataSourceView[]> {
-    return (await readBodies(this.#db)).map(toView);
+    return (await readBodies(this.db)).map(toView);
   }
 
   /** Without secrets. */
@@ -101,13 +98,13 @@ export class DataSources {
   /** With secrets, to be read. */
   async open(name: string): Promise<DataSource | undefined> {
     const body = await this.#body(name);
-    return body && { ...toView(body), endpoint: await openEndpoint(this.#vault, body.endpoint) };
+    return body && { ...toView(body), endpoint: await openEndpoint(this.vault, body.endpoint) };
   }
 
   /** Adds to an edited endpoint the DataSource's stored secrets that it leaves out, if its login is still the same. */
   async fillSecrets(name: string | undefined, edited: Endpoint): Promise<Endpoint> {
     const own = name === undefined ? undefined : (await this.#body(name))?.endpoint;
-    return fillSecrets(this.#vault, edited, (await connectionOf(this.#db, edited)) ?? own);
+    return fillSecrets(this.vault, edited, (await connectionOf(this.db, edited)) ?? own);
   }
 
   /**
@@ -131,13 +128,13 @@ export class DataSources {
     const body: Body = {
       ...rest,
       location: formatEndpoint(endpoint),
-      endpoint: await sealEndpoint(this.#vault, endpoint, stored?.endpoint),
+      endpoint: await sealEndpoint(this.vault, endpoint, stored?.endpoint),
       users: (await hashLogins(users)).map(({ name, hash, previousName }) => ({
         name,
         hash: requireHash(name, hash ?? hashOf(stored, previousName)),
       })),
     };
-    await write(this.#db, async (db) => {
+    await write(this.db, async (db) => {
       refuseStale(await this.#body(storedName, db));
       await db('data_sources').where({ name: storedName }).delete();
       if (await db<Row>('data_sources').where({ name: rest.name }).first())
@@ -149,7 +146,7 @@ export class DataSources {
   }
 
   async remove(name: string): Promise<void> {
-    const removed = await this.#db('data_sources').where({ name }).delete();
+    const removed = await this.db('data_sources').where({ name }).delete();
     if (removed === 0) throw new DataPortalError('not-found', `There is no DataSource named "${name}".`);
   }
 
@@ -158,7 +155,7 @@ export class DataSources {
     return checkPassword(password, hashOf(await this.#body(name), user));
   }
 
-  async #body(name: string, db: Knex = this.#db): Promise<Body | undefined> {
+  async #body(name: string, db: Knex = this.db): Promise<Body | undefined> {
     const row = await db<Row>('data_sources').where({ name }).first();
     return row && (JSON.parse(row.body) as Body);
   }

@@ -101,16 +101,12 @@ export interface RunStore extends ShareStore {
 
 /** Every run, with its log and result. */
 export class History {
-  readonly #db: Knex;
-  readonly #vault: Vault;
-  /** Present where the store is shared between machines. */
-  readonly queue?: SharedQueue;
-
-  constructor(db: Knex, vault: Vault, queue?: SharedQueue) {
-    this.#db = db;
-    this.#vault = vault;
-    this.queue = queue;
-  }
+  constructor(
+    private readonly db: Knex,
+    private readonly vault: Vault,
+    /** Present where the store is shared between machines. */
+    readonly queue?: SharedQueue,
+  ) {}
 
   /** Records a new run as its definition's last unless it is `edited`, and returns its id. Throws `locked` if its occasion has had a run. */
   async add({ summary, destination, handler, standby, repeat, occasion }: NewRun): Promise<number> {
@@ -124,7 +120,7 @@ export class History {
       tables: '[]',
       unreported: trigger.kind === 'schedule',
     };
-    return write(this.#db, async (db) => {
+    return write(this.db, async (db) => {
       if (occasion !== undefined && (await runOfOccasion(db, occasion)) !== undefined)
         throw new DataPortalError('locked', 'Another process has started this run already.');
       const [{ id }] = (await db('runs').insert(row).returning('id')) as [{ id: number }];
@@ -139,7 +135,7 @@ export class History {
    */
   update({ id, tables, log, result, ...summary }: Run, process: string | null): Promise<boolean> {
     const { status, endedAt } = summary;
-    return write(this.#db, async (db) => {
+    return write(this.db, async (db) => {
       const run = db<Row>('runs')
         .where({ id, process })
         .whereIn('status', status === 'succeeded' ? [...ACTIVE, 'interrupted'] : ACTIVE);
@@ -165,7 +161,7 @@ export class History {
   /** The run, with its log from line `firstLine` on. */
   async get(id: number, firstLine: number = 0): Promise<Run> {
     const row = await this.#require(id);
-    const log = await this.#db('run_log')
+    const log = await this.db('run_log')
       .where({ run: id })
       .where('index', '>=', firstLine)
       .orderBy('index')
@@ -184,7 +180,7 @@ export class History {
     cursor?: number;
     limit: number;
   }): Promise<HistoryPage> {
-    const query = this.#db<Row>('runs')
+    const query = this.db<Row>('runs')
       .select('id', 'status', 'summary')
       .orderBy('id', 'desc')
       .limit(limit + 1);
@@ -198,7 +194,7 @@ export class History {
   /** The runs that have not ended, and all that are newer than `orAfter`. Oldest first. */
   async claims(orAfter: number = MAX_ID): Promise<Claim[]> {
     const columns = ['id', 'status', 'definition', 'destination', 'process', 'job', 'cancel_requested', 'version'];
-    const select = (): Knex.QueryBuilder => this.#db('runs').select(columns);
+    const select = (): Knex.QueryBuilder => this.db('runs').select(columns);
     const rows = (await select()
       .whereIn('status', ACTIVE)
       .union(select().where('id', '>', orAfter))) as Row[];
@@ -209,7 +205,7 @@ export class History {
 
   /** The id of the run that the occasion has had. */
   runOfOccasion(occasion: string): Promise<number | undefined> {
-    return runOfOccasion(this.#db, occasion);
+    return runOfOccasion(this.db, occasion);
   }
 
   /** Whether the run is in the shared queue, and no node has it yet. */
@@ -220,14 +216,14 @@ export class History {
 
   /** Hands a run that has not begun from one process, or from none, to another. False if it may not change hands. */
   async handOver(id: number, from: string | null, to: string | null): Promise<boolean> {
-    const run = this.#db('runs').where({ id, process: from, status: 'queued', job: null, cancel_requested: false });
+    const run = this.db('runs').where({ id, process: from, status: 'queued', job: null, cancel_requested: false });
     return (await run.whereNotNull('request').update({ process: to }).increment('version')) > 0;
   }
 
   /** Asks whichever process has the run to cancel it. */
   async requestCancel(id: number): Promise<void> {
     await this.#require(id);
-    await this.#db('runs').where({ id }).whereIn('status', ACTIVE).update({ cancel_requested: true });
+    await this.db('runs').where({ id }).whereIn('status', ACTIVE).update({ cancel_requested: true });
   }
 
   /** With secrets. */
@@ -246,7 +242,7 @@ export class History {
 
   /** The scheduled runs that have ended since the last call. Each is given to one process, once. */
   async takeUnreported(): Promise<RunSummary[]> {
-    const ended = (): Knex.QueryBuilder => this.#db('runs').where({ unreported: true }).whereNotNull('ended_at');
+    const ended = (): Knex.QueryBuilder => this.db('runs').where({ unreported: true }).whereNotNull('ended_at');
     if (!(await ended().first('id'))) return [];
     const rows = await ended().update({ unreported: false }).returning<Row[]>(['id', 'status', 'summary']);
     return rows.map(toSummary);
@@ -254,7 +250,7 @@ export class History {
 
   /** Deletes some of the ended runs that are past either limit, and says how many. A definition's last run and last success stay. */
   async prune({ days, runs }: { days: number; runs: number }): Promise<number> {
-    const db = this.#db;
+    const db = this.db;
     const [newestPast = 0] = await db('runs').orderBy('id', 'desc').offset(runs).limit(1).pluck<number[]>('id');
     const oldest = new Date(Date.now() - days * 86_400_000).toISOString();
     const ids = await db('runs')
@@ -269,16 +265,16 @@ export class History {
   }
 
   async #seal({ transfer, ...rest }: Repeat): Promise<string> {
-    return JSON.stringify({ ...rest, transfer: transfer && (await sealTransfer(this.#vault, transfer)) });
+    return JSON.stringify({ ...rest, transfer: transfer && (await sealTransfer(this.vault, transfer)) });
   }
 
   async #open<T extends Repeat>(text: string): Promise<T> {
     const { transfer, ...rest } = JSON.parse(text) as { transfer?: SealedTransfer };
-    return { ...rest, transfer: transfer && (await openTransfer(this.#vault, transfer)) } as T;
+    return { ...rest, transfer: transfer && (await openTransfer(this.vault, transfer)) } as T;
   }
 
   async #require(id: number): Promise<Row> {
-    const row = Math.abs(id) <= MAX_ID && (await this.#db<Row>('runs').where({ id }).first());
+    const row = Math.abs(id) <= MAX_ID && (await this.db<Row>('runs').where({ id }).first());
     if (!row) throw new DataPortalError('not-found', `There is no run ${id}.`);
     return row;
   }

@@ -49,14 +49,12 @@ export async function markInterrupted({ history, presence }: RunStore, among?: C
 
 /** Announces other processes' runs as this one's own are announced, by reading what they store. */
 export class Follower {
-  readonly #history: History;
-  readonly #announce: (update: Run) => void;
   readonly #followed = new Map<number, { nextLine: number; version: number }>();
 
-  constructor(history: History, announce: (update: Run) => void) {
-    this.#history = history;
-    this.#announce = announce;
-  }
+  constructor(
+    private readonly history: History,
+    private readonly announce: (update: Run) => void,
+  ) {}
 
   /** `claims` are the other processes' runs that are new or have not ended. */
   async catchUp(claims: Claim[]): Promise<void> {
@@ -65,9 +63,9 @@ export class Follower {
       const [known, version = -1] = [this.#followed.get(id), versions.get(id)];
       if (known?.version === version) continue;
       this.#followed.delete(id);
-      const run = await this.#history.get(id, known?.nextLine);
+      const run = await this.history.get(id, known?.nextLine);
       if (isActive(run.status)) this.#followed.set(id, { nextLine: (known?.nextLine ?? 0) + run.log.length, version });
-      this.#announce(run);
+      this.announce(run);
     }
   }
 

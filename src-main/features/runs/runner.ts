@@ -52,20 +52,16 @@ function firstInLine(claims: Claim[]): Claim[] {
 
 /** Carries out runs, a few at once: this process's own, and for a service those of the shared queue. */
 export class Runner {
-  readonly #history: History;
-  readonly #engine: Pick<Engine, 'transfer'>;
-  readonly #process: string;
-  readonly #events: EventEmitter<RunEvents>;
   readonly #jobs = new Map<number, Job>();
   readonly #running = new Set<Job>();
   #stopping = false;
 
-  constructor(history: History, engine: Pick<Engine, 'transfer'>, process: string, events: EventEmitter<RunEvents>) {
-    this.#history = history;
-    this.#engine = engine;
-    this.#process = process;
-    this.#events = events;
-  }
+  constructor(
+    private readonly history: History,
+    private readonly engine: Pick<Engine, 'transfer'>,
+    private readonly process: string,
+    private readonly events: EventEmitter<RunEvents>,
+  ) {}
 
   /** The runs that wait or run here, or whose end is not stored yet. */
   get ids(): number[] {
@@ -84,12 +80,12 @@ export class Runner {
   /** Takes on a run that the store has as this process's. It starts when `advance` finds that its turn has come. */
   add(run: Run, order: Order, onProgress?: Job['onProgress']): void {
     const recorder = new Recorder(run, {
-      store: async (update) => (job.lost = !(await this.#history.update(update, this.#process))),
-      announce: (update) => void (job.lost || this.#events.emit('update', update)),
+      store: async (update) => (job.lost = !(await this.history.update(update, this.process))),
+      announce: (update) => void (job.lost || this.events.emit('update', update)),
     });
     const job: Job = { run, order, recorder, controller: new AbortController(), onProgress };
     this.#jobs.set(run.id, job);
-    this.#events.emit('update', { ...run, log: [] });
+    this.events.emit('update', { ...run, log: [] });
     void recorder.stored.then(() => this.#jobs.delete(run.id));
     if (this.#stopping) this.#interrupt(job);
   }
@@ -149,10 +145,10 @@ export class Runner {
     };
     this.#running.add(job);
     recorder.begin();
-    this.#events.emit('began', run);
+    this.events.emit('began', run);
     // A run that the store has as waiting starts again after a crash, so one that appends must not commit before that.
     if (!idempotent) await recorder.flush();
-    const outcome = await this.#engine
+    const outcome = await this.engine
       .transfer(transfer, { ...input, signal: controller.signal, onProgress })
       .then((result): Outcome => ({ status: 'succeeded', result }), failedWith);
     await this.#end(job, outcome);
@@ -164,9 +160,9 @@ export class Runner {
     const wasStopped = outcome.status === 'cancelled' || (outcome.status === 'succeeded' && job.order.transfer.follow);
     if (this.#stopping && wasStopped) {
       await recorder.flush();
-      if (await this.#history.queue?.giveBack(run.id, this.#process, 'stopped').catch(() => false)) return;
+      if (await this.history.queue?.giveBack(run.id, this.process, 'stopped').catch(() => false)) return;
     }
     const ended = await recorder.end(job.isStopped && outcome.status === 'cancelled' ? stopped : outcome);
-    if (!job.lost) this.#events.emit('ended', ended);
+    if (!job.lost) this.events.emit('ended', ended);
   }
 }

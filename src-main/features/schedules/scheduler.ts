@@ -19,14 +19,12 @@ const CORRECTION_MS = 3 * 3_600_000;
  * its run is recorded, and all times that have passed by then count as one.
  */
 export class Scheduler {
-  readonly #core: Pick<Core<ScheduleStore>, 'store' | 'runs' | 'log'>;
   readonly #loop: Loop;
   readonly #closing = new AbortController();
   readonly #reports = new Set<Promise<void>>();
   #lastTick?: number;
 
-  constructor(core: Pick<Core<ScheduleStore>, 'store' | 'runs' | 'log'>) {
-    this.#core = core;
+  constructor(private readonly core: Pick<Core<ScheduleStore>, 'store' | 'runs' | 'log'>) {
     const onProblem = (error: unknown): void => core.log.error(`A schedule waits. ${toFailure(error).message}`);
     this.#loop = new Loop(TICK_MS, () => this.#tick(new Date()), onProblem);
   }
@@ -38,7 +36,7 @@ export class Scheduler {
   }
 
   async #tick(now: Date): Promise<void> {
-    const { schedules, history } = this.#core.store;
+    const { schedules, history } = this.core.store;
     if (this.#lastTick === undefined) await this.#skipMissed(now);
     if ((this.#lastTick ?? Infinity) - now.getTime() > CORRECTION_MS) await this.#correct(now);
     this.#lastTick = now.getTime();
@@ -59,7 +57,7 @@ export class Scheduler {
   }
 
   async #skipMissed(now: Date): Promise<void> {
-    const { store, runs, log } = this.#core;
+    const { store, runs, log } = this.core;
     const alone = !(await store.presence.living()).some((id) => isService(id) && id !== runs.process);
     for (const schedule of await store.schedules.list(new Date(now.getTime() - (alone ? 0 : LATE_MS)))) {
       if (schedule.catchUp) continue;
@@ -75,7 +73,7 @@ export class Scheduler {
   }
 
   async #correct(now: Date): Promise<void> {
-    const { schedules } = this.#core.store;
+    const { schedules } = this.core.store;
     const margin = new Date(now.getTime() + CORRECTION_MS);
     for (const schedule of await schedules.list()) {
       // It is the first time after the last run, so it can lie beyond the margin's first only if that run does.
@@ -86,7 +84,7 @@ export class Scheduler {
   }
 
   async #fire(schedule: StoredSchedule, now: Date): Promise<void> {
-    const { store, runs } = this.#core;
+    const { store, runs } = this.core;
     const { definition, values, due } = schedule;
     const request = {
       definition,
@@ -111,7 +109,7 @@ export class Scheduler {
 
   async #report(run: RunSummary): Promise<void> {
     if (run.status !== 'failed' && run.status !== 'interrupted') return;
-    const { store, log } = this.#core;
+    const { store, log } = this.core;
     const { id, definition = '' } = run;
     const logged = (error: unknown): string => {
       const { message } = toFailure(error);

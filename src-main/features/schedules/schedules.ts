@@ -40,35 +40,32 @@ export interface ScheduleStore extends RunStore {
 
 /** At most one for each definition, and gone with it. */
 export class Schedules {
-  readonly #db: Knex;
-  readonly #vault: Vault;
-
-  constructor(db: Knex, vault: Vault) {
-    this.#db = db;
-    this.#vault = vault;
-  }
+  constructor(
+    private readonly db: Knex,
+    private readonly vault: Vault,
+  ) {}
 
   /** The same, as part of a transaction. */
   within(transaction: Knex): Schedules {
-    return new Schedules(transaction, this.#vault);
+    return new Schedules(transaction, this.vault);
   }
 
   /** By definition. With `dueBy`, only those whose time has come by then. */
   async list(dueBy?: Date): Promise<StoredSchedule[]> {
-    const query = this.#db<Row>('schedules').orderBy('definition');
+    const query = this.db<Row>('schedules').orderBy('definition');
     return (await (dueBy ? query.where('due', '<=', dueBy.toISOString()) : query)).map(toSchedule);
   }
 
   async find(definition: string): Promise<StoredSchedule | undefined> {
-    const row = await this.#db<Row>('schedules').where({ definition }).first();
+    const row = await this.db<Row>('schedules').where({ definition }).first();
     return row && toSchedule(row);
   }
 
   /** A webhook that is left out stays, and an empty one is removed. */
   async save(definition: string, { webhook, ...rest }: Schedule, due: Date | undefined): Promise<void> {
-    const { secrets } = await this.#vault.seal({ webhook }, ['webhook']);
+    const { secrets } = await this.vault.seal({ webhook }, ['webhook']);
     const given = { secrets, webhookHost: webhook ? new URL(webhook).host : undefined };
-    await write(this.#db, async (db) => {
+    await write(this.db, async (db) => {
       await requireAll(db, 'definitions', [definition]);
       const before = await readBody(db, definition);
       const { secrets, webhookHost } = (webhook === undefined && before) || given;
@@ -83,14 +80,14 @@ export class Schedules {
 
   /** Sets the next time, unless another process or an edit has changed it since `schedule` was read. */
   async advance({ definition, due }: StoredSchedule, next: Date | undefined): Promise<void> {
-    await this.#db('schedules')
+    await this.db('schedules')
       .where({ definition, due })
       .update({ due: next?.toISOString() ?? null });
   }
 
   /** Sets the given warnings, and removes those that are given as undefined. */
   warn(definition: string, changes: ScheduleWarnings): Promise<void> {
-    return write(this.#db, async (db) => {
+    return write(this.db, async (db) => {
       const before = await readBody(db, definition);
       const warnings = pruned({ ...before?.warnings, ...changes });
       if (!before || !differ(warnings, before.warnings)) return;
@@ -105,12 +102,12 @@ export class Schedules {
   }
 
   async webhook(definition: string): Promise<string | undefined> {
-    const secrets = (await readBody(this.#db, definition))?.secrets ?? {};
-    return (await this.#vault.open<string>({ plain: {}, secrets })).webhook;
+    const secrets = (await readBody(this.db, definition))?.secrets ?? {};
+    return (await this.vault.open<string>({ plain: {}, secrets })).webhook;
   }
 
   async remove(definition: string): Promise<void> {
-    if ((await this.#db('schedules').where({ definition }).delete()) === 0) throw noSchedule(definition);
+    if ((await this.db('schedules').where({ definition }).delete()) === 0) throw noSchedule(definition);
   }
 }
 

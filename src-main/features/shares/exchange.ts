@@ -36,7 +36,6 @@ export async function exportedShare(
 
 /** The shares of one import: `prepare` each definition, `store` it with the others, and then `finish` or `undo`. */
 export class ShareImport {
-  readonly #context: ShareContext;
   /** The workspaces that were made for this import, each with its first share. */
   readonly #created = new Map<string, string>();
   /** The workspace of each share that is new. */
@@ -44,9 +43,7 @@ export class ShareImport {
   /** By workspace: an owner's login with other secrets than the stored ones. */
   readonly #logins = new Map<string, Endpoint>();
 
-  constructor(context: ShareContext) {
-    this.#context = context;
-  }
+  constructor(private readonly context: ShareContext) {}
 
   /** The definition as it is to be stored. The store itself refuses a change that would widen a share that it has. */
   async prepare(
@@ -55,7 +52,7 @@ export class ShareImport {
     values: { before?: Values; after?: Values },
   ): Promise<ExportedDefinition> {
     const { name } = definition;
-    const stored = await this.#context.store.shares.find(name);
+    const stored = await this.context.store.shares.find(name);
     if (stored && differ(values.after, {}) && differ(values.after, values.before))
       throw wideningError(name, "the rows that its schedule's new values choose");
     if (workspace === undefined) return definition;
@@ -68,25 +65,25 @@ export class ShareImport {
   /** In the transaction that has stored the definition. */
   async store(db: Knex, name: string): Promise<void> {
     const workspace = this.#added.get(name);
-    if (workspace !== undefined) await this.#context.store.shares.within(db).add(name, workspace);
+    if (workspace !== undefined) await this.context.store.shares.within(db).add(name, workspace);
   }
 
   async finish(): Promise<Pick<ImportOutcome, 'newWorkspaces'>> {
-    for (const [workspace, login] of this.#logins) await changeLogin(this.#context, workspace, login);
+    for (const [workspace, login] of this.#logins) await changeLogin(this.context, workspace, login);
     return this.#created.size > 0 ? { newWorkspaces: [...this.#created.values()] } : {};
   }
 
   async undo(): Promise<void> {
-    for (const workspace of this.#created.keys()) await removeWorkspace(this.#context.store, workspace);
+    for (const workspace of this.#created.keys()) await removeWorkspace(this.context.store, workspace);
   }
 
   async #edited({ name, transfer }: ExportedDefinition, workspace: string): Promise<Transfer> {
-    const stored = await this.#context.store.definitions.open(name);
+    const stored = await this.context.store.definitions.open(name);
     const { to } = transfer;
     const given = secretNames(to).filter((field) => to.settings[field]);
     if (given.some((field) => to.settings[field] !== stored.to.settings[field])) {
       refuseWidening(name, stored, { ...stored, to });
-      await this.#context.engine.test(to, 'destination');
+      await this.context.engine.test(to, 'destination');
       this.#logins.set(workspace, to);
     }
     // A file has a table's rules in an order of its own, which must not make a loaded table look changed.
@@ -102,7 +99,7 @@ export class ShareImport {
   }
 
   async #new({ name, transfer }: ExportedDefinition, workspace: string): Promise<Transfer> {
-    const { store } = this.#context;
+    const { store } = this.context;
     const provider = await providerFor(transfer.to.connector);
     const exists = (await store.shares.workspaces()).some((each) => each.name === workspace);
     if (exists && !this.#created.has(workspace) && transfer.tables?.length !== 0)

@@ -53,22 +53,19 @@ export interface ShareStore extends DefinitionStore {
 
 /** Workspaces, and which definitions fill them. */
 export class Shares {
-  readonly #db: Knex;
-  readonly #vault: Vault;
-
-  constructor(db: Knex, vault: Vault) {
-    this.#db = db;
-    this.#vault = vault;
-  }
+  constructor(
+    private readonly db: Knex,
+    private readonly vault: Vault,
+  ) {}
 
   /** The same, as part of a transaction. */
   within(transaction: Knex): Shares {
-    return new Shares(transaction, this.#vault);
+    return new Shares(transaction, this.vault);
   }
 
   /** Without secrets. */
   async workspaces(): Promise<Workspace[]> {
-    const all = (await this.#db<WorkspaceRow>('workspaces').orderBy('name')).map(parse);
+    const all = (await this.db<WorkspaceRow>('workspaces').orderBy('name')).map(parse);
     return all.map((each) => ({ ...each, server: withoutSecrets(each.server), facts: each.facts.plain }));
   }
 
@@ -79,8 +76,8 @@ export class Shares {
     const stored = parse(row);
     return {
       ...stored,
-      server: resolved(await openEndpoint(this.#vault, stored.server)),
-      facts: await this.#vault.open(stored.facts),
+      server: resolved(await openEndpoint(this.vault, stored.server)),
+      facts: await this.vault.open(stored.facts),
     };
   }
 
@@ -88,15 +85,15 @@ export class Shares {
   async save(workspace: Workspace): Promise<void> {
     const body = JSON.stringify({
       ...workspace,
-      server: await sealEndpoint(this.#vault, workspace.server),
-      facts: await this.#vault.seal(workspace.facts, ['password']),
+      server: await sealEndpoint(this.vault, workspace.server),
+      facts: await this.vault.seal(workspace.facts, ['password']),
     });
-    await this.#db('workspaces').insert({ name: workspace.name, body }).onConflict('name').merge(['body']);
+    await this.db('workspaces').insert({ name: workspace.name, body }).onConflict('name').merge(['body']);
   }
 
   /** For a reader whom the Portal admits, and no server. Only a hash is kept. */
   async setPassword(name: string, password: string): Promise<void> {
-    await this.#db('workspaces')
+    await this.db('workspaces')
       .where({ name })
       .update({ hash: await hashPassword(password) });
   }
@@ -108,38 +105,38 @@ export class Shares {
 
   /** The definitions that fill a workspace. */
   of(workspace: string): Promise<string[]> {
-    return this.#db('shares').where({ workspace }).orderBy('definition').pluck<string[]>('definition');
+    return this.db('shares').where({ workspace }).orderBy('definition').pluck<string[]>('definition');
   }
 
   /** Undefined for a definition that is no share. */
   find(definition: string): Promise<StoredShare | undefined> {
-    return findShare(this.#db, definition);
+    return findShare(this.db, definition);
   }
 
   async add(definition: string, workspace: string): Promise<void> {
-    await this.#db('shares').insert({ definition, workspace, loaded: '[]' });
+    await this.db('shares').insert({ definition, workspace, loaded: '[]' });
   }
 
   async setLoaded(definition: string, loaded: Settings): Promise<void> {
-    await this.#db('shares')
+    await this.db('shares')
       .where({ definition })
       .update({ loaded: JSON.stringify([...loaded]) });
   }
 
   async setNewColumns(definition: string, newColumns: StoredShare['newColumns']): Promise<void> {
-    await this.#db('shares')
+    await this.db('shares')
       .where({ definition })
       .update({ new_columns: JSON.stringify([...newColumns]) });
   }
 
   /** The definition goes too. */
   async remove(definition: string): Promise<void> {
-    await this.#db('definitions').where({ name: definition }).delete();
+    await this.db('definitions').where({ name: definition }).delete();
   }
 
   /** With its definitions. */
   removeWorkspace(name: string): Promise<void> {
-    return write(this.#db, async (db) => {
+    return write(this.db, async (db) => {
       await db('definitions')
         .whereIn('name', db('shares').where({ workspace: name }).select('definition'))
         .delete();
@@ -148,6 +145,6 @@ export class Shares {
   }
 
   #row(name: string): Promise<WorkspaceRow | undefined> {
-    return this.#db<WorkspaceRow>('workspaces').where({ name }).first();
+    return this.db<WorkspaceRow>('workspaces').where({ name }).first();
   }
 }

@@ -63,7 +63,6 @@ function given(change: ServerChange, before: Saved): Partial<Saved> {
  * `problem` tells why it could not take up a change that another process saved.
  */
 export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
-  readonly #options: SwitchOptions;
   readonly #setting: Setting<typeof savedSchema>;
   readonly #inTurn = pLimit(1);
   readonly #readIdentity = identityReader();
@@ -74,9 +73,8 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
   #followed?: Saved;
   #timer?: NodeJS.Timeout;
 
-  constructor(options: SwitchOptions) {
+  constructor(private readonly options: SwitchOptions) {
     super();
-    this.#options = options;
     const secrets = ['keystorePassword', 'keyPassword', 'generatedKey'] as const;
     this.#setting = { name: options.name, schema: savedSchema, secrets };
   }
@@ -84,7 +82,7 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
   /** Listens if it is on. `override` holds for this launch only. A failure is the view's `error`, not a rejection. */
   start(override: ServerChange = {}): Promise<ServerView> {
     return this.#inTurn(async () => {
-      const { values } = await this.#options.settings.view(this.#setting);
+      const { values } = await this.options.settings.view(this.#setting);
       this.#override = given(override, values);
       this.#started = true;
       this.#timer ??= setInterval(() => void this.#inTurn(() => this.#follow()), FOLLOW_MS).unref();
@@ -104,7 +102,7 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
   /** Takes effect at once. If it cannot, it rejects with the cause, and the server and its settings stay as they were. */
   save(change: ServerChange): Promise<ServerView> {
     return this.#inTurn(async () => {
-      const { values } = await this.#options.settings.view(this.#setting);
+      const { values } = await this.options.settings.view(this.#setting);
       await this.#apply(given(change, { ...values, ...this.#override }));
       return this.view();
     });
@@ -113,7 +111,7 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
   /** Replaces the keystore, or the earlier generated certificate, with a new self-signed one. `change` is saved too. */
   generateCertificate(change: ServerChange = {}): Promise<ServerView> {
     return this.#inTurn(async () => {
-      const { values } = await this.#options.settings.view(this.#setting);
+      const { values } = await this.options.settings.view(this.#setting);
       const fields = given({ ...change, keystoreFile: '' }, values);
       await this.#apply({ ...fields, generatedCert: '' }, true);
       return this.view();
@@ -121,7 +119,7 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
   }
 
   async view(): Promise<ServerView> {
-    const { secure, defaultPort, settings } = this.#options;
+    const { secure, defaultPort, settings } = this.options;
     const { values, storedSecrets } = await settings.view(this.#setting);
     const saved = { ...values, ...this.#override };
     const { on, address, port = defaultPort, hostNames, keystoreFile } = saved;
@@ -155,7 +153,7 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
     if (!this.#started) return;
     let changed = false;
     try {
-      const { values } = await this.#options.settings.view(this.#setting);
+      const { values } = await this.options.settings.view(this.#setting);
       changed = !isDeepStrictEqual(values, this.#followed);
       if (!changed && this.#error === undefined) return;
       this.#followed = values;
@@ -169,7 +167,7 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
   }
 
   async #current(): Promise<Saved> {
-    return { ...(await this.#options.settings.get(this.#setting)), ...this.#override };
+    return { ...(await this.options.settings.get(this.#setting)), ...this.#override };
   }
 
   /** Undefined for a file that cannot be read just now: turning the server on says why. */
@@ -188,7 +186,7 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
   }
 
   async #apply(change: Partial<Saved>, generate: boolean = false): Promise<void> {
-    const { secure, defaultPort, settings } = this.#options;
+    const { secure, defaultPort, settings } = this.options;
     const before = await this.#current();
     const next = { ...before, ...change };
     const { address, port = defaultPort, hostNames, keystoreFile } = next;
@@ -210,7 +208,7 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
   }
 
   async #listen(config: ServerConfig | undefined): Promise<void> {
-    const { listen } = this.#options;
+    const { listen } = this.options;
     const old = this.#running;
     if (!listen || isDeepStrictEqual(config, old?.config)) return;
     // On another port the new server is tried first, so that a failure cuts nobody off.

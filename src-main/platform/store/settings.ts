@@ -24,17 +24,14 @@ async function read(db: Knex, name: string): Promise<Sealed<unknown>> {
 }
 
 export class Settings {
-  readonly #db: Knex;
-  readonly #vault: Vault;
-
-  constructor(db: Knex, vault: Vault) {
-    this.#db = db;
-    this.#vault = vault;
-  }
+  constructor(
+    private readonly db: Knex,
+    private readonly vault: Vault,
+  ) {}
 
   /** With secrets. Before the first `update`, the schema's defaults. */
   async get<Schema extends z.ZodObject>({ name, schema }: Setting<Schema>): Promise<z.output<Schema>> {
-    return validate(schema, await this.#vault.open(await read(this.#db, name)), `The stored setting "${name}"`);
+    return validate(schema, await this.vault.open(await read(this.db, name)), `The stored setting "${name}"`);
   }
 
   /** Without secrets, but with the names of those that are set. */
@@ -42,7 +39,7 @@ export class Settings {
     name,
     schema,
   }: Setting<Schema>): Promise<{ values: z.output<Schema>; storedSecrets: string[] }> {
-    const { plain, secrets } = await read(this.#db, name);
+    const { plain, secrets } = await read(this.db, name);
     return { values: validate(schema, plain, `The stored setting "${name}"`), storedSecrets: Object.keys(secrets) };
   }
 
@@ -51,16 +48,16 @@ export class Settings {
     { name, secrets = [] }: Setting<Schema>,
     values: z.input<Schema>,
   ): Promise<void> {
-    const body = JSON.stringify(await this.#vault.seal<unknown>(values, secrets));
-    await this.#db('settings').insert({ name, body }).onConflict('name').ignore();
+    const body = JSON.stringify(await this.vault.seal<unknown>(values, secrets));
+    await this.db('settings').insert({ name, body }).onConflict('name').ignore();
   }
 
   /** Changes the given fields. One that is absent or undefined stays; an empty secret is removed. */
   async update<Schema extends z.ZodObject>(setting: Setting<Schema>, changes: Partial<z.input<Schema>>): Promise<void> {
     const { name, schema, secrets = [] } = setting;
     const given = present(changes);
-    const sealed = await this.#vault.seal<unknown>(given, secrets);
-    await write(this.#db, async (db) => {
+    const sealed = await this.vault.seal<unknown>(given, secrets);
+    await write(this.db, async (db) => {
       const stored = await read(db, name);
       validate(schema, { ...stored.plain, ...given }, 'The setting');
       const kept = Object.fromEntries(Object.entries(stored.secrets).filter(([field]) => !(field in given)));

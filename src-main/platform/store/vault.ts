@@ -30,12 +30,9 @@ export function decrypt(key: Buffer, text: string): Buffer | undefined {
 
 /** Encrypts secrets with AES-256-GCM. The key is fetched when the first secret needs it, never inside a transaction. */
 export class Vault {
-  readonly #loadKey: () => Promise<Buffer>;
   #key?: Promise<Buffer>;
 
-  constructor(loadKey: () => Promise<Buffer>) {
-    this.#loadKey = loadKey;
-  }
+  constructor(private readonly loadKey: () => Promise<Buffer>) {}
 
   /** An empty secret is left out. */
   async seal<Value>(values: Record<string, Value>, secretNames: readonly string[]): Promise<Sealed<Value>> {
@@ -60,7 +57,7 @@ export class Vault {
 
   #getKey(): Promise<Buffer> {
     // A keychain that is locked now may be open at the next attempt.
-    return (this.#key ??= this.#loadKey().catch((error: unknown) => {
+    return (this.#key ??= this.loadKey().catch((error: unknown) => {
       this.#key = undefined;
       throw error;
     }));

@@ -24,22 +24,18 @@ export function remoteSwitch(settings: Settings, listen?: SwitchOptions['listen'
 
 /** The one login to the window from other machines. Its sessions are signed tokens, which every node accepts. */
 export class RemoteLogin {
-  readonly #settings: Settings;
-
-  constructor(settings: Settings) {
-    this.#settings = settings;
-  }
+  constructor(private readonly settings: Settings) {}
 
   /** Rejects until a login is set. */
   async require(): Promise<void> {
-    if ((await this.#settings.view(setting)).values.user) return;
+    if ((await this.settings.view(setting)).values.user) return;
     throw new DataPortalError('usage', 'The window has no login yet. Set one with "dataportal window login NAME".');
   }
 
   /** Ends every session. */
   async set(name: string, password: string): Promise<void> {
     const [login] = await hashLogins([validate(strongLogin, { name, password }, 'The login')]);
-    await this.#settings.update(setting, {
+    await this.settings.update(setting, {
       user: login?.name,
       hash: login?.hash,
       sessionKey: randomToken(),
@@ -48,13 +44,13 @@ export class RemoteLogin {
 
   /** A session's token, or undefined for a wrong login. */
   async signIn({ user, password }: Login): Promise<string | undefined> {
-    const stored = await this.#settings.get(setting);
+    const stored = await this.settings.get(setting);
     const right = await checkPassword(password, stored.user && user === stored.user ? stored.hash : undefined);
     return right ? signToken(stored.sessionKey, String(Date.now() + SESSION_MS)) : undefined;
   }
 
   async accepts(token: string): Promise<boolean> {
-    const { sessionKey } = await this.#settings.get(setting);
+    const { sessionKey } = await this.settings.get(setting);
     return sessionKey !== '' && Number(signedText(sessionKey, token)) > Date.now();
   }
 }

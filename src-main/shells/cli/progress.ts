@@ -21,7 +21,6 @@ function bar({ table, stage, rows, estimatedRows }: TableProgress): string {
 
 /** Shows a run's progress: its log, and below that bars on a terminal, or elsewhere a plain line now and then. */
 export class Progress {
-  readonly #output: Output;
   readonly #animated: boolean;
   readonly #timer: NodeJS.Timeout;
   #tables = new Map<string, TableProgress>();
@@ -30,8 +29,7 @@ export class Progress {
   /** The latest line about a log that is being followed. */
   #following?: string;
 
-  constructor(output: Output) {
-    this.#output = output;
+  constructor(private readonly output: Output) {
     this.#animated = output.isTTY && process.env.TERM !== 'dumb';
     const tick = (): void =>
       this.#draw(
@@ -84,11 +82,11 @@ export class Progress {
   #draw(above: string): void {
     const erase = this.#drawnLines > 0 ? `\x1b[${this.#drawnLines}F\x1b[J` : '';
     const busy = [...this.#tables.values()].filter(({ stage }) => !['waiting', 'done', 'failed'].includes(stage));
-    const bars = busy.slice(0, Math.min(MOST_BARS, Math.max((this.#output.rows || 24) - 3, 0))).map(bar);
+    const bars = busy.slice(0, Math.min(MOST_BARS, Math.max((this.output.rows || 24) - 3, 0))).map(bar);
     const lines = this.#animated ? [...bars, ...this.#summary()] : [];
     this.#drawnLines = lines.length;
     // With wrapping off, each line takes one row, however narrow the terminal or wide the characters.
     const below = lines.length > 0 ? `\x1b[?7l${lines.join('\n')}\x1b[?7h\n` : '';
-    if (erase || above || below) this.#output.write(erase + above + below);
+    if (erase || above || below) this.output.write(erase + above + below);
   }
 }

@@ -32,16 +32,12 @@ const expiryOf = (timeoutSeconds: number): string => inSeconds((timeoutSeconds |
 
 /** Where a run and an agent find each other, whichever process or node each is at. No query or row is kept here. */
 export class AgentJobs {
-  readonly #db: Knex;
-
-  constructor(db: Knex) {
-    this.#db = db;
-  }
+  constructor(private readonly db: Knex) {}
 
   async add(job: Omit<AgentJob, 'id' | 'node'>, seconds: number): Promise<string> {
     const id = randomUUID();
-    await this.#db('agent_jobs').where('expires', '<', inSeconds(0)).delete();
-    await this.#db<Row>('agent_jobs').insert({ ...job, id, queued_at: inSeconds(0), expires: expiryOf(seconds) });
+    await this.db('agent_jobs').where('expires', '<', inSeconds(0)).delete();
+    await this.db<Row>('agent_jobs').insert({ ...job, id, queued_at: inSeconds(0), expires: expiryOf(seconds) });
     return id;
   }
 
@@ -51,7 +47,7 @@ export class AgentJobs {
   }
 
   async find(id: string): Promise<AgentJob | undefined> {
-    const row = await this.#db<Row>('agent_jobs').where({ id }).first();
+    const row = await this.db<Row>('agent_jobs').where({ id }).first();
     return row && { ...row, node: row.node === null ? undefined : (JSON.parse(row.node) as HubNode) };
   }
 
@@ -62,10 +58,10 @@ export class AgentJobs {
   }
 
   async remove(id: string): Promise<void> {
-    await this.#db('agent_jobs').where({ id }).delete();
+    await this.db('agent_jobs').where({ id }).delete();
   }
 
   #untaken(): Knex.QueryBuilder<Row, Row[]> {
-    return this.#db<Row, Row[]>('agent_jobs').whereNull('node').where('expires', '>', inSeconds(0));
+    return this.db<Row, Row[]>('agent_jobs').whereNull('node').where('expires', '>', inSeconds(0));
   }
 }

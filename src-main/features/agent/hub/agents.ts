@@ -51,12 +51,11 @@ function nameTaken(name: string, holder: Row): DataPortalError {
 export class Agents {
   readonly instances: AgentInstances;
   readonly jobs: AgentJobs;
-  readonly #db: Knex;
-  readonly #vault: Vault;
 
-  constructor(db: Knex, vault: Vault) {
-    this.#db = db;
-    this.#vault = vault;
+  constructor(
+    private readonly db: Knex,
+    private readonly vault: Vault,
+  ) {
     this.instances = new AgentInstances(db);
     this.jobs = new AgentJobs(db);
   }
@@ -64,7 +63,7 @@ export class Agents {
   /** By name, without secrets. */
   async list(): Promise<AgentView[]> {
     const instances = await this.instances.byAgent();
-    return (await this.#db<Row>('agents').orderBy('name')).map(({ code, name, key, body }) => {
+    return (await this.db<Row>('agents').orderBy('name')).map(({ code, name, key, body }) => {
       const { sources, ...rest } = JSON.parse(body) as Body;
       return {
         ...{ ...rest, code, name, revoked: key === null, instances: instances.get(code) ?? [] },
@@ -84,17 +83,17 @@ export class Agents {
    * the source's URL. So a transfer keeps the name that it was given.
    */
   async openNamed(name: string): Promise<Agent | undefined> {
-    const row = await holderOf(this.#db, name);
+    const row = await holderOf(this.db, name);
     return row && this.open({ code: row.code });
   }
 
   /** With secrets. */
   async open(which: { code: string }): Promise<Agent | undefined> {
-    const row = await this.#db<Row>('agents').where(which).first();
+    const row = await this.db<Row>('agents').where(which).first();
     if (!row) return undefined;
     const { sources, ...rest } = JSON.parse(row.body) as Body;
-    const { key } = await this.#vault.open<string>({ plain: {}, secrets: row.key === null ? {} : { key: row.key } });
-    const opened = sources.map(async ({ login, ...source }) => ({ ...source, ...(await this.#vault.open(login)) }));
+    const { key } = await this.vault.open<string>({ plain: {}, secrets: row.key === null ? {} : { key: row.key } });
+    const opened = sources.map(async ({ login, ...source }) => ({ ...source, ...(await this.vault.open(login)) }));
     return { ...rest, code: row.code, name: row.name, key, sources: await Promise.all(opened) };
   }
 
@@ -103,8 +102,8 @@ export class Agents {
     const { name, formerNames, sources, keystoreFile, ...rest } = validate(agentSchema, edit, 'The agent');
     const twice = sources.find((source, index) => sources.findIndex((s) => sameName(s.name, source.name)) < index);
     if (twice) throw new DataPortalError('usage', `The source "${twice.name}" is listed twice.`);
-    const logins = await Promise.all(sources.map(({ password = '' }) => this.#vault.seal({ password }, ['password'])));
-    await write(this.#db, async (db) => {
+    const logins = await Promise.all(sources.map(({ password = '' }) => this.vault.seal({ password }, ['password'])));
+    await write(this.db, async (db) => {
       const stored = await db<Row>('agents')
         .where({ name: previousName ?? '' })
         .first();
@@ -132,7 +131,7 @@ export class Agents {
   /** Gives the agent a new key, which locks out the old one. */
   async issueKey(name: string): Promise<string> {
     const key = randomToken();
-    await this.#setKey(name, (await this.#vault.seal({ key }, ['key'])).secrets.key);
+    await this.#setKey(name, (await this.vault.seal({ key }, ['key'])).secrets.key);
     return key;
   }
 
@@ -141,11 +140,11 @@ export class Agents {
   }
 
   async remove(name: string): Promise<void> {
-    if ((await this.#db('agents').where({ name }).delete()) === 0) throw unknown(name);
+    if ((await this.db('agents').where({ name }).delete()) === 0) throw unknown(name);
   }
 
   async #setKey(name: string, key: string | null = null): Promise<void> {
-    await write(this.#db, async (db) => {
+    await write(this.db, async (db) => {
       const row = await db<Row>('agents').where({ name }).first();
       if (!row) throw unknown(name);
       await db('agents').where({ name }).update({ key });

@@ -39,7 +39,6 @@ interface Taken {
 
 /** A job that an agent has taken at this node: the run's calls go down as orders, and the uploads come back unread. */
 export class Relay {
-  readonly taken: Taken;
   /** For the agent. */
   readonly orders = new PassThrough();
   /** For the run. */
@@ -51,9 +50,8 @@ export class Relay {
   #uncollected?: NodeJS.Timeout;
   #sent: Promise<unknown> = Promise.resolve();
 
-  constructor(taken: Taken) {
+  constructor(readonly taken: Taken) {
     const { agent, source, instance } = taken;
-    this.taken = taken;
     let replies = STATUS_REPLY;
     this.session = new Session((call, reply) => {
       const [number, upload]: [number, Upload] = [replies++, { reply, received: 0 }];

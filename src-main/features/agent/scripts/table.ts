@@ -38,43 +38,41 @@ const among = (conditions: Condition[]) => (wanted: Condition) =>
 /** One table of a job, read through a script's events. However often a run reads it, each event fires once. */
 export class ScriptedTable {
   readonly table: Table;
-  readonly #origin: Origin;
-  readonly #script: Script;
-  readonly #job: Job;
-  readonly #folder: string;
   readonly #extracts: Extract[] = [];
   #uploaded = false;
 
-  constructor(table: Table, origin: Origin, script: Script, job: Job, folder: string) {
+  constructor(
+    table: Table,
+    private readonly origin: Origin,
+    private readonly script: Script,
+    private readonly job: Job,
+    private readonly folder: string,
+  ) {
     // A script sees rows as text, so none of them can travel as its stored bytes.
     const isEdited = script.afterExtract ?? script.beforeUpload;
     this.table = isEdited
       ? { ...table, columns: table.columns.map((each) => ({ ...each, encoding: undefined })) }
       : table;
-    this.#origin = origin;
-    this.#script = script;
-    this.#job = job;
-    this.#folder = folder;
   }
 
   async *read(request: Narrowing): AsyncGenerator<Batch> {
-    const { afterExtract, beforeUpload } = this.#script;
-    const direct = 'read' in this.#origin && !afterExtract && !beforeUpload && this.#origin.read(request);
+    const { afterExtract, beforeUpload } = this.script;
+    const direct = 'read' in this.origin && !afterExtract && !beforeUpload && this.origin.read(request);
     let rows = 0;
     for await (const batch of direct || this.#throughFile(request)) {
       rows += batch.rows;
       yield batch;
     }
-    if (this.#uploaded || this.#job.preview || request.limit !== undefined) return;
+    if (this.#uploaded || this.job.preview || request.limit !== undefined) return;
     this.#uploaded = true;
-    await fire(this.#script, 'afterUpload', { ...this.#job, rows });
+    await fire(this.script, 'afterUpload', { ...this.job, rows });
   }
 
   async *#throughFile(request: Narrowing): AsyncGenerator<Batch> {
     const { conditions = [] } = request;
     const { columns } = this.table;
     // Only a preview may leave out rows that the script has not seen.
-    const limit = this.#job.preview ? request.limit : undefined;
+    const limit = this.job.preview ? request.limit : undefined;
     const covers = (extract: Extract): boolean =>
       extract.conditions.every(among(conditions)) && (extract.limit ?? limit) === limit;
     const extract = this.#extracts.find(covers) ?? this.#extract(conditions, limit);
@@ -83,7 +81,7 @@ export class ScriptedTable {
   }
 
   #extract(conditions: Condition[], limit?: number): Extract {
-    const origin = this.#origin;
+    const origin = this.origin;
     const columns = this.table.columns.map(({ name }) => name);
     const extract =
       'read' in origin
@@ -94,12 +92,12 @@ export class ScriptedTable {
   }
 
   async #write(batches: AsyncIterable<Batch>, columns: string[]): Promise<string> {
-    await mkdir(this.#folder, { recursive: true, mode: 0o700 });
-    const file = join(this.#folder, `${randomUUID()}.tsv`);
+    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    const file = join(this.folder, `${randomUUID()}.tsv`);
     await writeRows(file, batches);
-    const job: Extracted = { ...this.#job, file, columns, editRows: (edit) => editRows(file, columns, edit) };
-    await fire(this.#script, 'afterExtract', job);
-    await fire(this.#script, 'beforeUpload', job);
+    const job: Extracted = { ...this.job, file, columns, editRows: (edit) => editRows(file, columns, edit) };
+    await fire(this.script, 'afterExtract', job);
+    await fire(this.script, 'beforeUpload', job);
     return file;
   }
 }

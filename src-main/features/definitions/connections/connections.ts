@@ -75,41 +75,37 @@ async function refuseTaken(db: Knex, name: string): Promise<void> {
 
 /** The saved connections. A method that is given an unknown name throws `not-found`. */
 export class SavedConnections {
-  readonly #db: Knex;
-  readonly #vault: Vault;
-  readonly #holders: EndpointHolder[];
-
-  constructor(db: Knex, vault: Vault, holders: EndpointHolder[]) {
-    this.#db = db;
-    this.#vault = vault;
-    this.#holders = holders;
-  }
+  constructor(
+    private readonly db: Knex,
+    private readonly vault: Vault,
+    private readonly holders: EndpointHolder[],
+  ) {}
 
   /** By name, without secrets. */
   async list(): Promise<ConnectionView[]> {
-    const rows = await this.#db<ConnectionRow>('connections').orderBy('name');
-    const held = rows.length > 0 ? await this.#held(this.#db) : [];
+    const rows = await this.db<ConnectionRow>('connections').orderBy('name');
+    const held = rows.length > 0 ? await this.#held(this.db) : [];
     return rows.map(({ name, endpoint }) => toView(name, JSON.parse(endpoint) as SealedEndpoint, held));
   }
 
   async get(name: string): Promise<ConnectionView> {
-    return toView(name, await readConnection(this.#db, name), await this.#held(this.#db));
+    return toView(name, await readConnection(this.db, name), await this.#held(this.db));
   }
 
   /** An endpoint that names a connection, with that one's server, login and secrets. */
   async open(reference: Endpoint): Promise<Endpoint> {
-    const endpoint = await fromReference(this.#db, reference);
-    return fillSecrets(this.#vault, endpoint, await connectionOf(this.#db, endpoint));
+    const endpoint = await fromReference(this.db, reference);
+    return fillSecrets(this.vault, endpoint, await connectionOf(this.db, endpoint));
   }
 
   /** Adds to an edited connection the stored secrets that it leaves out, if its server and login are still the same. */
   async fillSecrets(name: string, edited: Endpoint): Promise<Endpoint> {
-    return fillSecrets(this.#vault, edited, await readConnection(this.#db, name));
+    return fillSecrets(this.vault, edited, await readConnection(this.db, name));
   }
 
   async add(given: Connection): Promise<void> {
     const { name, saved } = await this.#seal(given);
-    await write(this.#db, async (db) => {
+    await write(this.db, async (db) => {
       await refuseTaken(db, name);
       await db('connections').insert({ name, endpoint: JSON.stringify(saved) });
     });
@@ -120,10 +116,10 @@ export class SavedConnections {
    * It is refused if the connection has changed since `previous` was read.
    */
   async edit(previous: Pick<ConnectionView, 'name' | 'revision'>, given: Connection): Promise<ConnectionOutcome> {
-    const before = await readConnection(this.#db, previous.name);
+    const before = await readConnection(this.db, previous.name);
     const { name, saved } = await this.#seal(given, before);
     const uses = ({ connection }: SealedEndpoint): boolean => connection === previous.name;
-    const changed = await write(this.#db, async (db) => {
+    const changed = await write(this.db, async (db) => {
       const revisions = [before, await readConnection(db, previous.name)].map(revisionOf);
       if (revisions.some((revision) => revision !== previous.revision))
         throw staleError(`The saved connection "${previous.name}"`);
@@ -147,7 +143,7 @@ export class SavedConnections {
 
   /** Makes all that has the same server and login use the connection, and says what that was. */
   adopt(name: string): Promise<ConnectionUser[]> {
-    return write(this.#db, async (db) => {
+    return write(this.db, async (db) => {
       const saved = await readConnection(db, name);
       const changed = await this.#relink(db, (endpoint) => isAdoptable(endpoint, saved), name, saved);
       return changed.map(({ kind, name }) => ({ kind, name }));
@@ -156,7 +152,7 @@ export class SavedConnections {
 
   /** Deletes all of them or none. */
   remove(names: string[]): Promise<void> {
-    return write(this.#db, async (db) => {
+    return write(this.db, async (db) => {
       for (const name of names) {
         await readConnection(db, name);
         await this.#refuseInUse(db, name, 'be deleted');
@@ -173,13 +169,13 @@ export class SavedConnections {
         'usage',
         `${connector.label} has no saved connections. They are for a server and a login that are entered apart.`,
       );
-    const saved = await sealEndpoint(this.#vault, endpoint, before);
+    const saved = await sealEndpoint(this.vault, endpoint, before);
     locationOf(withoutSecrets(saved));
     return { name, saved };
   }
 
   async #held(db: Knex): Promise<Held[]> {
-    return (await Promise.all(this.#holders.map((holder) => holder.endpoints(db)))).flat();
+    return (await Promise.all(this.holders.map((holder) => holder.endpoints(db)))).flat();
   }
 
   async #refuseInUse(db: Knex, name: string, action: string): Promise<void> {
@@ -199,7 +195,7 @@ export class SavedConnections {
   ): ReturnType<EndpointHolder['relink']> {
     const relink = (each: SealedEndpoint): SealedEndpoint => (qualifies(each) ? linked(each, name, saved) : each);
     const changed = [];
-    for (const holder of this.#holders) changed.push(...(await holder.relink(db, relink)));
+    for (const holder of this.holders) changed.push(...(await holder.relink(db, relink)));
     return changed;
   }
 }

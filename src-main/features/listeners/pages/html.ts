@@ -1,10 +1,6 @@
 /** Markup that is safe as it stands. */
 export class Html {
-  readonly text: string;
-
-  constructor(text: string) {
-    this.text = text;
-  }
+  constructor(readonly text: string) {}
 }
 
 type Content = Html | string | number | false | undefined | Content[];

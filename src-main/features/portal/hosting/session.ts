@@ -55,11 +55,9 @@ export class Reply extends Readable {
 export class Session {
   /** The greeting, log lines and heartbeats, and at last how the session ended. */
   readonly status: Reply;
-  readonly #start: (call: AnyCall, reply: Reply) => Supply;
   readonly #calls = new Set<Reply>();
 
-  constructor(start: (call: AnyCall, reply: Reply) => Supply) {
-    this.#start = start;
+  constructor(private readonly start: (call: AnyCall, reply: Reply) => Supply) {
     this.status = this.#reply({ call: 'open' }).once('close', () => this.#cutCalls());
   }
 
@@ -86,7 +84,7 @@ export class Session {
 
   #reply(call: AnyCall): Reply {
     const reply = new Reply({ highWaterMark: BUFFER_BYTES, read: () => supply.more() });
-    const supply: Supply = this.#start(call, reply);
+    const supply: Supply = this.start(call, reply);
     return reply.once('close', () => supply.stop());
   }
 }
