@@ -43,28 +43,19 @@ export const effectSchema = z.strictObject({
 });
 export type Effect = z.infer<typeof effectSchema>;
 
-function outcomeOf({ kind, table, object, columns = [], range }: Effect): string {
-  switch (kind) {
-    case 'overwrite':
-      return `"${table}" is overwritten`;
-    case 'remove':
-      return `"${table}" is removed`;
-    case 'delete-rows':
-      return range ? `The rows of "${table}" with ${range} are replaced` : `All rows of "${table}" are replaced`;
-    case 'update-rows':
-      return `Rows of "${table}" that have the key of a loaded row are overwritten`;
-    case 'sync-rows':
-      return `Rows of "${table}" that differ from the source are overwritten or deleted`;
-    case 'lose-columns':
-      return `"${table}" loses the values of ${columns.map((name) => `"${name}"`).join(', ')}`;
-    case 'empty':
-      return `"${table}" loses all its rows`;
-    case 'overwrite-object':
-      return `The ${object} is replaced`;
-    case 'remove-object':
-      return `The ${object} is removed`;
-  }
-}
+const OUTCOMES: Record<Effect['kind'], (effect: Effect) => string> = {
+  overwrite: ({ table }) => `"${table}" is overwritten`,
+  remove: ({ table }) => `"${table}" is removed`,
+  'delete-rows': ({ table, range }) =>
+    range ? `The rows of "${table}" with ${range} are replaced` : `All rows of "${table}" are replaced`,
+  'update-rows': ({ table }) => `Rows of "${table}" that have the key of a loaded row are overwritten`,
+  'sync-rows': ({ table }) => `Rows of "${table}" that differ from the source are overwritten or deleted`,
+  'lose-columns': ({ table, columns = [] }) =>
+    `"${table}" loses the values of ${columns.map((name) => `"${name}"`).join(', ')}`,
+  empty: ({ table }) => `"${table}" loses all its rows`,
+  'overwrite-object': ({ object }) => `The ${object} is replaced`,
+  'remove-object': ({ object }) => `The ${object} is removed`,
+};
 
 const REASONS: Record<Permission, string> = {
   replaceExisting: 'this transfer did not write it',
@@ -76,7 +67,7 @@ const REASONS: Record<Permission, string> = {
 /** One sentence, with the reason why the effect needs a permission if it does. */
 export function describeEffect(effect: Effect): string {
   const views = effect.withViews ? ', and views that depend on it may go too' : '';
-  return `${outcomeOf(effect)}${effect.needs ? ` (${REASONS[effect.needs]})` : ''}${views}.`;
+  return `${OUTCOMES[effect.kind](effect)}${effect.needs ? ` (${REASONS[effect.needs]})` : ''}${views}.`;
 }
 
 const MOST_OF_A_KIND = 20;

@@ -154,6 +154,11 @@ export const transferSchema = z.strictObject({
 });
 export type Transfer = z.infer<typeof transferSchema>;
 
+/** Whether the transfer, or any one of its tables, names this mode. */
+export function usesMode({ load, shapes = {} }: Transfer, mode: LoadMode): boolean {
+  return load?.mode === mode || Object.values(shapes).some((shape) => shape.load?.mode === mode);
+}
+
 /** What differs from one run of a transfer to the next. */
 export const runInputSchema = z.strictObject({
   /** The stored definition's name, which then owns the tables. Otherwise the source does. */

@@ -19,7 +19,7 @@ import type { Transfer } from '../../../src-shared/transfer.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { connections, formatEndpoint } from '../../connectors/endpoints.ts';
 import type { Engine } from '../../engine/engine.ts';
-import { write } from '../../platform/store/database.ts';
+import { notFound, write } from '../../platform/store/database.ts';
 import type { BaseStore } from '../../platform/store/index.ts';
 import { staleError } from '../../platform/store/revision.ts';
 import type { Vault } from '../../platform/store/vault.ts';
@@ -36,11 +36,7 @@ type Summary = Pick<DefinitionSummary, 'from' | 'to' | 'parameters' | 'log' | 'u
 export async function requireAll(db: Knex, table: 'definitions' | 'users', names: string[]): Promise<void> {
   const found = new Set(await db(table).whereIn('name', names).pluck<string[]>('name'));
   const missing = names.find((name) => !found.has(name));
-  if (missing !== undefined) throw notFound(table, missing);
-}
-
-function notFound(table: 'definitions' | 'users', name: string): DataPortalError {
-  return new DataPortalError('not-found', `There is no ${table === 'users' ? 'user' : 'definition'} named "${name}".`);
+  if (missing !== undefined) throw notFound(table === 'users' ? 'user' : 'definition', missing);
 }
 
 export interface DefinitionStore extends BaseStore {
@@ -262,7 +258,7 @@ export class Definitions {
 
   async #require(name: string): Promise<Row> {
     const row = await this.#row(name);
-    if (!row) throw notFound('definitions', name);
+    if (!row) throw notFound('definition', name);
     return row;
   }
 

@@ -5,6 +5,7 @@ export { importing, isSameDefinition } from './export-file.ts';
 export { bindPermissions } from './permissions.ts';
 export type { DefinitionGuard } from './rows.ts';
 export {
+  fieldsOf,
   fillSecrets,
   openEndpoint,
   openTransfer,

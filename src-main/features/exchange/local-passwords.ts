@@ -1,14 +1,14 @@
 /** An end without a password takes one from this machine, such as PGPASSWORD. A file must not choose the server that gets it. */
 import type { DefinitionView, ExportedDefinition } from '../../../src-shared/definitions.ts';
 import { sameLogin } from '../../../src-shared/secrets.ts';
-import { describeConnector, findConnector, takesLocalPassword } from '../../connectors/endpoints.ts';
-import { fromReference, isSameDefinition } from '../definitions/index.ts';
+import { takesLocalPassword } from '../../connectors/endpoints.ts';
+import { fieldsOf, fromReference, isSameDefinition } from '../definitions/index.ts';
 import type { ExchangeStore } from './store.ts';
 
 /** Whether the end goes on logging in as the stored one does: with this machine's password, or with its stored one. */
 function logsInAsBefore(definition: ExportedDefinition, stored: DefinitionView, part: 'from' | 'to'): boolean {
   const end = definition.transfer[part];
-  if (!sameLogin(stored.transfer[part], end, describeConnector(findConnector(end.connector)).fields)) return false;
+  if (!sameLogin(stored.transfer[part], end, fieldsOf(end.connector))) return false;
   if (!stored.storedSecrets[part].includes('password')) return true;
   return end.settings.password === undefined && isSameDefinition(definition, stored);
 }

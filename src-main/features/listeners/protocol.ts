@@ -23,43 +23,36 @@ interface ParameterMeta {
   format?: 'password';
 }
 
-function text(meta: ParameterMeta): z.ZodString {
-  return z.string().meta({ ...meta });
-}
+const text = (title: string, description: string): z.ZodString => z.string().meta({ title, description });
 
-function flag(meta: ParameterMeta): z.ZodType<boolean, string> {
-  return z.stringbool({ error: 'give true or false' }).meta({ ...meta });
-}
+const password = (title: string): z.ZodOptional<z.ZodString> =>
+  z.string().meta({ title, description: "That user's password.", format: 'password' }).optional();
+
+const flag = (title: string, description: string): z.ZodOptional<z.ZodType<boolean, string>> =>
+  z.stringbool({ error: 'give true or false' }).meta({ title, description }).optional();
 
 export const loginSchema = z.object({
-  User: text({
-    title: 'Listener user',
-    description: 'Who asks for the transfer. Basic authentication does the same.',
-  }).optional(),
-  Password: text({ title: 'Listener password', description: "That user's password.", format: 'password' }).optional(),
+  User: text('Listener user', 'Who asks for the transfer. Basic authentication does the same.').optional(),
+  Password: password('Listener password'),
 });
 
 /** What any request may carry. */
 export const commonSchema = loginSchema.extend({
-  Wait: flag({
-    title: 'Wait for the end',
-    description: 'With false, a program gets a URL at once, to follow or cancel the run. The default is true.',
-  }).optional(),
+  Wait: flag(
+    'Wait for the end',
+    'With false, a program gets a URL at once, to follow or cancel the run. The default is true.',
+  ),
 });
 
 export const storedSchema = z.object({
-  TransferDef: text({ title: 'Transfer definition', description: 'The name of a stored definition.' }),
+  TransferDef: text('Transfer definition', 'The name of a stored definition.'),
 });
 
 export const sourceSchema = z.object({
-  DSHost: text({ title: 'Portal host', description: 'host:port. Without a port, 80 or 443.' }),
-  DSName: text({ title: 'DataSource', description: 'Its name on that Portal.' }),
-  DSUser: text({ title: 'DataSource user', description: 'Not needed for a public DataSource.' }).optional(),
-  DSPassword: text({
-    title: 'DataSource password',
-    description: "That user's password.",
-    format: 'password',
-  }).optional(),
+  DSHost: text('Portal host', 'host:port. Without a port, 80 or 443.'),
+  DSName: text('DataSource', 'Its name on that Portal.'),
+  DSUser: text('DataSource user', 'Not needed for a public DataSource.').optional(),
+  DSPassword: password('DataSource password'),
   DSProtocol: z
     .preprocess((value) => String(value).toLowerCase(), z.enum(['http', 'https'], 'give http or https'))
     .meta({ title: 'Portal protocol', description: 'The default is http.' })
@@ -67,41 +60,28 @@ export const sourceSchema = z.object({
 });
 
 export const destinationSchema = z.object({
-  DestDBVendorType: text({ title: 'Database vendor', description: "A vendor's id, or another name for it." }),
-  DestDB: text({
-    title: 'Database',
-    description: "Created when missing. For a file, its name in the listener's folder.",
-  }),
-  DestHost: text({ title: 'Database host', description: 'host or host:port. Required, except for a file.' }).optional(),
-  DestInitialDB: text({
-    title: 'Initial database',
-    description: 'An existing database to connect through, where the vendor needs one.',
-  }).optional(),
-  DestUser: text({ title: 'Database user', description: 'Not needed for a file.' }).optional(),
-  DestPassword: text({
-    title: 'Database password',
-    description: "That user's password.",
-    format: 'password',
-  }).optional(),
+  DestDBVendorType: text('Database vendor', "A vendor's id, or another name for it."),
+  DestDB: text('Database', "Created when missing. For a file, its name in the listener's folder."),
+  DestHost: text('Database host', 'host or host:port. Required, except for a file.').optional(),
+  DestInitialDB: text(
+    'Initial database',
+    'An existing database to connect through, where the vendor needs one.',
+  ).optional(),
+  DestUser: text('Database user', 'Not needed for a file.').optional(),
+  DestPassword: password('Database password'),
 });
 
 export const permissionSchema = z.object({
-  ReplaceExisting: flag({
-    title: permissionLabels.replaceExisting,
-    description: 'With true, tables in the way are overwritten, though this source did not write them.',
-  }).optional(),
-  RemoveOthers: flag({
-    title: permissionLabels.removeOthers,
-    description: 'With true, every other table in the schemas that the transfer writes is removed as well.',
-  }).optional(),
-  DropColumns: flag({
-    title: permissionLabels.dropColumns,
-    description: 'With true, columns that someone added to the copy are given up.',
-  }).optional(),
-  AllowEmpty: flag({
-    title: permissionLabels.allowEmpty,
-    description: 'With true, a source whose tables are all empty empties the copy.',
-  }).optional(),
+  ReplaceExisting: flag(
+    permissionLabels.replaceExisting,
+    'With true, tables in the way are overwritten, though this source did not write them.',
+  ),
+  RemoveOthers: flag(
+    permissionLabels.removeOthers,
+    'With true, every other table in the schemas that the transfer writes is removed as well.',
+  ),
+  DropColumns: flag(permissionLabels.dropColumns, 'With true, columns that someone added to the copy are given up.'),
+  AllowEmpty: flag(permissionLabels.allowEmpty, 'With true, a source whose tables are all empty empties the copy.'),
 });
 
 export const permissionParameters = {

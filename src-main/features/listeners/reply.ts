@@ -23,41 +23,21 @@ const worded = (effects?: Effect[]): Reply['effects'] =>
 export function replyOf(run: Run): Reply {
   const { id: runId, status, result, failure } = run;
   const isStored = run.definition !== undefined;
-  if (result) {
-    const [rows, seconds] = [result.rows, Number(result.seconds.toFixed(3))];
-    const tables = result.tables.map((table) => ({ name: table.destination, rows: table.rows, ...changesOf(table) }));
-    const notes = result.notes.map((note) => withParameters(note, isStored));
-    const message = `Transferred ${describeSuccess(result)}`;
+  const reply = (success: boolean | null, message: string): Reply => ({ success, status, message, runId, tables: [] });
+  if (result)
     return {
-      success: true,
-      status,
-      message,
-      runId,
-      tables,
-      rows,
+      ...reply(true, `Transferred ${describeSuccess(result)}`),
+      tables: result.tables.map((table) => ({ name: table.destination, rows: table.rows, ...changesOf(table) })),
+      rows: result.rows,
       ...changesOf(result),
       effects: worded(result.effects),
-      seconds,
-      notes,
+      seconds: Number(result.seconds.toFixed(3)),
+      notes: result.notes.map((note) => withParameters(note, isStored)),
     };
-  }
   if (!isActive(status))
-    return {
-      success: false,
-      status,
-      message: failure ? withParameters(failure, isStored) : '',
-      runId,
-      tables: [],
-      effects: worded(failure?.effects),
-    };
+    return { ...reply(false, failure ? withParameters(failure, isStored) : ''), effects: worded(failure?.effects) };
   const message = status === 'queued' ? 'The transfer is waiting for its turn.' : 'The transfer is running.';
-  return {
-    success: null,
-    status,
-    message,
-    runId,
-    tables: run.tables.map(({ table, rows }) => ({ name: table, rows })),
-  };
+  return { ...reply(null, message), tables: run.tables.map(({ table, rows }) => ({ name: table, rows })) };
 }
 
 export function refusalReply(error: unknown): Reply {

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Knex } from 'knex';
 import { z } from 'zod';
+import { groupedByKey } from '../../../src-shared/objects.ts';
 import { type Association, type User, type UserEdit, userEditSchema } from '../../../src-shared/users.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { insertAll, write } from '../../platform/store/database.ts';
@@ -45,11 +46,8 @@ async function refuseStale(db: Knex, change: Association): Promise<void> {
   if (!sameSet(await stored, change.before)) throw staleError(subject);
 }
 
-async function definitionsByUser(db: Knex): Promise<Map<string, string[]>> {
-  const byUser = new Map((await db<Row>('users').pluck('name')).map((name): [string, string[]] => [name, []]));
-  for (const { user, definition } of await db<Access>('access').orderBy('definition'))
-    byUser.get(user)?.push(definition);
-  return byUser;
+async function accessByUser(db: Knex): Promise<Map<string, Access[]>> {
+  return groupedByKey(await db<Access>('access').orderBy('definition'), ({ user }) => user);
 }
 
 export interface ListenerStore extends RunStore {
@@ -62,14 +60,14 @@ export class Users {
 
   /** By name. */
   async list(): Promise<User[]> {
-    const access = await definitionsByUser(this.db);
+    const access = await accessByUser(this.db);
     const rows = await this.db<Row>('users').orderBy('name');
     return rows.map((row) => ({
       id: row.id,
       revision: revisionOfUser(row),
       name: row.name,
       adHoc: Boolean(row.ad_hoc),
-      definitions: access.get(row.name) ?? [],
+      definitions: access.get(row.name)?.map(({ definition }) => definition) ?? [],
     }));
   }
 
@@ -100,9 +98,9 @@ export class Users {
       if (!sameSet(stored.map(revisionOfUser), revisions)) throw staleError('The list of users');
       const byId = new Map<string | undefined, Row>(stored.map((row) => [row.id, row]));
       const rows = edits.map((edit) => toRow(edit, byId.get(edit.id)));
-      const before = await definitionsByUser(db);
+      const before = await accessByUser(db);
       const access = rows.flatMap(({ id, name }) =>
-        (before.get(byId.get(id)?.name ?? '') ?? []).map((definition): Access => ({ user: name, definition })),
+        (before.get(byId.get(id)?.name ?? '') ?? []).map(({ definition }): Access => ({ user: name, definition })),
       );
       await db('users').delete();
       await insertAll(db, 'users', rows);

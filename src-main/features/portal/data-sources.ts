@@ -9,7 +9,7 @@ import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { validate } from '../../../src-shared/validate.ts';
 import { formatEndpoint } from '../../connectors/endpoints.ts';
-import { write } from '../../platform/store/database.ts';
+import { notFound, write } from '../../platform/store/database.ts';
 import type { BaseStore } from '../../platform/store/index.ts';
 import { checkPassword, hashLogins, requireHash } from '../../platform/store/passwords.ts';
 import { revisionOf, staleError } from '../../platform/store/revision.ts';
@@ -147,7 +147,7 @@ export class DataSources {
 
   async remove(name: string): Promise<void> {
     const removed = await this.db('data_sources').where({ name }).delete();
-    if (removed === 0) throw new DataPortalError('not-found', `There is no DataSource named "${name}".`);
+    if (removed === 0) throw notFound('DataSource', name);
   }
 
   /** Whether this is one of the DataSource's users, with the right password. Cheap when repeated; it never blocks. */

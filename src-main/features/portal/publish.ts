@@ -4,6 +4,7 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import { tableLabel } from '../../../src-shared/schema.ts';
 import type { Login } from '../../../src-shared/users.ts';
 import type { Engine } from '../../engine/engine.ts';
+import { notFound } from '../../platform/store/database.ts';
 import type { PortalStore } from './data-sources.ts';
 
 type Reader = NonNullable<DataSourceEdit['users']>[number];
@@ -53,7 +54,7 @@ async function changeReaders(
   change: (stored: DataSourceView) => Reader[],
 ): Promise<void> {
   const stored = await dataSources.find(name);
-  if (!stored) throw new DataPortalError('not-found', `There is no DataSource named "${name}".`);
+  if (!stored) throw notFound('DataSource', name);
   const { location, storedSecrets, revision, ...rest } = stored;
   await dataSources.save({ ...rest, users: change(stored) }, { name, revision });
 }

@@ -91,10 +91,6 @@ const ACTIVE: RunStatus[] = ['queued', 'running'];
 const MAX_ID = 2 ** 31 - 1;
 const PRUNED_AT_ONCE = 500;
 
-async function runOfOccasion(db: Knex, occasion: string): Promise<number | undefined> {
-  return (await db('runs').where({ occasion }).first<{ id: number } | undefined>('id'))?.id;
-}
-
 export interface RunStore extends ShareStore {
   history: History;
 }
@@ -121,7 +117,7 @@ export class History {
       unreported: trigger.kind === 'schedule',
     };
     return write(this.db, async (db) => {
-      if (occasion !== undefined && (await runOfOccasion(db, occasion)) !== undefined)
+      if (occasion !== undefined && (await this.runOfOccasion(occasion, db)) !== undefined)
         throw new DataPortalError('locked', 'Another process has started this run already.');
       const [{ id }] = (await db('runs').insert(row).returning('id')) as [{ id: number }];
       if (definition !== undefined && !edited) await countForDefinition(db, definition, id);
@@ -204,8 +200,8 @@ export class History {
   }
 
   /** The id of the run that the occasion has had. */
-  runOfOccasion(occasion: string): Promise<number | undefined> {
-    return runOfOccasion(this.db, occasion);
+  async runOfOccasion(occasion: string, db: Knex = this.db): Promise<number | undefined> {
+    return (await db('runs').where({ occasion }).first<{ id: number } | undefined>('id'))?.id;
   }
 
   /** Whether the run is in the shared queue, and no node has it yet. */

@@ -1,9 +1,9 @@
 import { withoutPermissions } from '../../../src-shared/permissions.ts';
 import type { ProgressEvent } from '../../../src-shared/report.ts';
 import type { Run, RunSummary, Trigger } from '../../../src-shared/runs.ts';
-import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
-import { describeConnector, findConnector, formatEndpoint } from '../../connectors/endpoints.ts';
-import { secretNames } from '../definitions/index.ts';
+import { type RunInput, type Transfer, usesMode } from '../../../src-shared/transfer.ts';
+import { formatEndpoint } from '../../connectors/endpoints.ts';
+import { fieldsOf, secretNames } from '../definitions/index.ts';
 import { lineOf } from './following.ts';
 import type { NewRun, Order, Repeat } from './history.ts';
 import type { Resolved } from './resolve.ts';
@@ -35,16 +35,12 @@ export interface Ticket {
 }
 
 export function toOrder({ transfer, input }: Resolved): Order {
-  const loads = [transfer.load, ...Object.values(transfer.shapes ?? {}).map((shape) => shape.load)];
-  const idempotent = loads.every((load) => load?.mode !== 'append');
-  return { transfer, ...input, idempotent };
+  return { transfer, ...input, idempotent: !usesMode(transfer, 'append') };
 }
 
 /** Whether an end is a file or a folder, whose path means something only on the machine where it was given. */
 export function namesLocalFile({ from, to }: Transfer): boolean {
-  return [from, to].some(({ connector }) =>
-    describeConnector(findConnector(connector)).fields.some(({ file, required }) => file && required),
-  );
+  return [from, to].some(({ connector }) => fieldsOf(connector).some(({ file, required }) => file && required));
 }
 
 /** Passwords are kept for Run Again only when the installation's owner typed them into the window. */

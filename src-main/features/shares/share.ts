@@ -5,6 +5,7 @@ import type { TableShape, Transfer } from '../../../src-shared/transfer.ts';
 import { counted } from '../../../src-shared/wording.ts';
 import type { Engine, OwnedTable, RunOptions } from '../../engine/engine.ts';
 import type { WorkspaceProvider, Workspace } from '../../engine/workspaces.ts';
+import { notFound } from '../../platform/store/database.ts';
 import { providerFor } from './providers.ts';
 import type { ShareStore } from './shares.ts';
 import { looseShapes, type Settings, settingsByTable } from './visibility.ts';
@@ -26,7 +27,7 @@ export interface Share {
 
 export async function openShare(store: ShareStore, name: string): Promise<Share> {
   const found = await store.shares.find(name);
-  if (!found) throw new DataPortalError('not-found', `There is no share named "${name}".`);
+  if (!found) throw notFound('share', name);
   const workspace = await store.shares.open(found.workspace);
   const transfer = await store.definitions.open(name);
   return { name, transfer, workspace, provider: await providerFor(workspace.server.connector), loaded: found.loaded };

@@ -1,7 +1,6 @@
 import type { Knex } from 'knex';
-import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Workspace } from '../../engine/workspaces.ts';
-import { write } from '../../platform/store/database.ts';
+import { notFound, write } from '../../platform/store/database.ts';
 import { checkPassword, hashPassword } from '../../platform/store/passwords.ts';
 import type { Sealed, Vault } from '../../platform/store/vault.ts';
 import {
@@ -72,7 +71,7 @@ export class Shares {
   /** With the owner's secrets. */
   async open(name: string): Promise<Workspace> {
     const row = await this.#row(name);
-    if (!row) throw new DataPortalError('not-found', `There is no workspace named "${name}".`);
+    if (!row) throw notFound('workspace', name);
     const stored = parse(row);
     return {
       ...stored,

@@ -81,13 +81,11 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
 
   /** Listens if it is on. `override` holds for this launch only. A failure is the view's `error`, not a rejection. */
   start(override: ServerChange = {}): Promise<ServerView> {
-    return this.#inTurn(async () => {
-      const { values } = await this.options.settings.view(this.#setting);
+    return this.#change(async (values) => {
       this.#override = given(override, values);
       this.#started = true;
       this.#timer ??= setInterval(() => void this.#inTurn(() => this.#follow()), FOLLOW_MS).unref();
       await this.#follow();
-      return this.view();
     });
   }
 
@@ -101,21 +99,14 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
 
   /** Takes effect at once. If it cannot, it rejects with the cause, and the server and its settings stay as they were. */
   save(change: ServerChange): Promise<ServerView> {
-    return this.#inTurn(async () => {
-      const { values } = await this.options.settings.view(this.#setting);
-      await this.#apply(given(change, { ...values, ...this.#override }));
-      return this.view();
-    });
+    return this.#change((values) => this.#apply(given(change, { ...values, ...this.#override })));
   }
 
   /** Replaces the keystore, or the earlier generated certificate, with a new self-signed one. `change` is saved too. */
   generateCertificate(change: ServerChange = {}): Promise<ServerView> {
-    return this.#inTurn(async () => {
-      const { values } = await this.options.settings.view(this.#setting);
-      const fields = given({ ...change, keystoreFile: '' }, values);
-      await this.#apply({ ...fields, generatedCert: '' }, true);
-      return this.view();
-    });
+    return this.#change((values) =>
+      this.#apply({ ...given({ ...change, keystoreFile: '' }, values), generatedCert: '' }, true),
+    );
   }
 
   async view(): Promise<ServerView> {
@@ -145,6 +136,14 @@ export class ServerSwitch extends EventEmitter<{ problem: [message: string] }> {
       clearInterval(this.#timer);
       this.#timer = this.#followed = undefined;
       await this.#listen(undefined);
+    });
+  }
+
+  /** Does one change at a time, from the saved settings without their secrets, and gives the view after it. */
+  #change(work: (values: Saved) => Promise<void>): Promise<ServerView> {
+    return this.#inTurn(async () => {
+      await work((await this.options.settings.view(this.#setting)).values);
+      return this.view();
     });
   }
 

@@ -19,6 +19,11 @@ export async function insertAll(db: Knex, table: string, rows: object[]): Promis
   for (let start = 0; start < rows.length; start += 400) await db(table).insert(rows.slice(start, start + 400));
 }
 
+/** `kind` is what was looked for, such as "definition". */
+export function notFound(kind: string, name: string): DataPortalError {
+  return new DataPortalError('not-found', `There is no ${kind} named "${name}".`);
+}
+
 export function damaged(place: string): DataPortalError {
   return new DataPortalError(
     'failed',

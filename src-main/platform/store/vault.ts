@@ -39,7 +39,7 @@ export class Vault {
     const sealed: Sealed<Value> = { plain: {}, secrets: {} };
     for (const [name, value] of Object.entries(values)) {
       if (!secretNames.includes(name)) sealed.plain[name] = value;
-      else if (value) sealed.secrets[name] = await this.#encrypt(JSON.stringify(value));
+      else if (value) sealed.secrets[name] = encrypt(await this.#getKey(), Buffer.from(JSON.stringify(value)));
     }
     return sealed;
   }
@@ -61,10 +61,6 @@ export class Vault {
       this.#key = undefined;
       throw error;
     }));
-  }
-
-  async #encrypt(text: string): Promise<string> {
-    return encrypt(await this.#getKey(), Buffer.from(text));
   }
 
   async #decrypt(text: string): Promise<string> {

@@ -1,7 +1,8 @@
 import { initTRPC, TRPCError } from '@trpc/server';
-import { ZodError } from 'zod';
+import { z, ZodError } from 'zod';
 import { DataPortalError, type ErrorKind, type Failure, toFailure } from '../../../src-shared/errors.ts';
 import { describeIssues } from '../../../src-shared/issues.ts';
+import { nameSchema } from '../../../src-shared/names.ts';
 import { Submissions } from '../../platform/http/submissions.ts';
 import type { CallContext } from './context.ts';
 
@@ -26,6 +27,9 @@ const trpc = initTRPC.context<CallContext>().create({
 });
 
 export const router = trpc.router;
+
+/** The input of a call about one stored thing. */
+export const byName = z.object({ name: nameSchema });
 
 const submissions = new Submissions<unknown>();
 

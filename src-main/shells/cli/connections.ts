@@ -7,7 +7,7 @@ import { testConnection } from '../../features/definitions/connections/test-conn
 import { secretNames } from '../../features/definitions/secrets.ts';
 import { droppingSlots } from '../../features/logs/slots.ts';
 import type { Engine } from '../../engine/engine.ts';
-import { columns, type JsonOption, report } from './output.ts';
+import { type JsonOption, listing, report } from './output.ts';
 import { readPassword } from './password.ts';
 import { withSecretsFromEnvironment } from './read-transfer.ts';
 import { flagOf } from './remedies.ts';
@@ -27,8 +27,8 @@ export async function list(options: JsonOption): Promise<void> {
     storedSecrets.join(', ') || 'none',
     usedBy.map((user) => user.name).join(', ') || 'nothing',
   ]);
-  const table = columns([['NAME', 'SERVER', 'STORED SECRETS', 'USED BY'], ...rows]);
-  report(options, { connections }, rows.length > 0 ? table : ['There are no saved connections.']);
+  const table = listing(['NAME', 'SERVER', 'STORED SECRETS', 'USED BY'], rows, 'There are no saved connections.');
+  report(options, { connections }, table);
 }
 
 export async function add(given: string, url: string, options: JsonOption): Promise<void> {

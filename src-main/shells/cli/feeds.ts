@@ -11,7 +11,7 @@ import type { Store } from '../store.ts';
 import { columns, type JsonOption, printJson, report, say } from './output.ts';
 import { readEndpoint, readJsonFile } from './read-transfer.ts';
 import { cancelSignal } from './signals.ts';
-import { withStore } from './with-store.ts';
+import { storeAction } from './with-store.ts';
 
 /** With its secrets, stored or from the environment. */
 async function openFeed(store: Store, name: string): Promise<Endpoint> {
@@ -30,70 +30,59 @@ async function discovered(from: Endpoint): Promise<FeedSchema> {
   return { verified: false, columns };
 }
 
-export function printSchema(name: string, options: { discover?: boolean }): Promise<void> {
-  return withStore(async (store) => {
-    const from = await openFeed(store, name);
-    printJson((options.discover ? undefined : schemaOf(from)) ?? (await discovered(from)));
-  });
-}
+export const printSchema = storeAction(async (store, name: string, options: { discover?: boolean }) => {
+  const from = await openFeed(store, name);
+  printJson((options.discover ? undefined : schemaOf(from)) ?? (await discovered(from)));
+});
 
-export function verifySchema(name: string, file: string | undefined, options: JsonOption): Promise<void> {
-  return withStore(async (store) => {
-    const from = await openFeed(store, name);
-    const given =
-      file === undefined ? schemaOf(from) : validate(feedSchemaSchema, readJsonFile(file), 'The schema', asKeys);
-    const schema = { ...(given ?? (await discovered(from))), verified: true };
-    // A schema can be verified before there is any file to try it on.
-    const { fit, refused } = await trySchema(from, schema.columns, cancelSignal()).catch((error: unknown) => {
-      if (isKind(error, 'not-found')) return { fit: [], refused: [] };
-      throw error;
-    });
-    await changeFeed(store, name, (stored) => withSchema(stored, schema));
-    const tried = `Of the newest files, ${fit.length} would load and ${refused.length} would be refused`;
-    report(options, { name, schema, fit, refused }, [...refused, `The schema of "${name}" is verified. ${tried}.`]);
+export const verifySchema = storeAction(async (store, name: string, file: string | undefined, options: JsonOption) => {
+  const from = await openFeed(store, name);
+  const given =
+    file === undefined ? schemaOf(from) : validate(feedSchemaSchema, readJsonFile(file), 'The schema', asKeys);
+  const schema = { ...(given ?? (await discovered(from))), verified: true };
+  // A schema can be verified before there is any file to try it on.
+  const { fit, refused } = await trySchema(from, schema.columns, cancelSignal()).catch((error: unknown) => {
+    if (isKind(error, 'not-found')) return { fit: [], refused: [] };
+    throw error;
   });
-}
+  await changeFeed(store, name, (stored) => withSchema(stored, schema));
+  const tried = `Of the newest files, ${fit.length} would load and ${refused.length} would be refused`;
+  report(options, { name, schema, fit, refused }, [...refused, `The schema of "${name}" is verified. ${tried}.`]);
+});
 
-export function changeSettings(name: string, assignments: string[], options: JsonOption): Promise<void> {
-  return withStore(async (store) => {
-    const before = (await store.definitions.get(name)).transfer.from;
-    feedSettings(before);
-    const connector = findConnector(before.connector);
-    const changes = assignments.map((assignment) => {
-      const [, setting, value] = /^([\w-]+)=(.*)$/s.exec(assignment) ?? [];
-      if (setting === undefined || value === undefined)
-        throw new DataPortalError('usage', 'Write each as SETTING=VALUE.');
-      const [known, typed] = readSetting(connector.fields, setting, value);
-      return [known, value && typed] as const;
-    });
-    if (changes.length > 0)
-      await changeFeed(store, name, (from) => ({
-        ...from,
-        settings: { ...from.settings, ...Object.fromEntries(changes) },
-      }));
-
-    const { transfer, storedSecrets } = await store.definitions.get(name);
-    const { schema, ...settings } = transfer.from.settings;
-    const rows = describeConnector(connector).fields.flatMap(({ name, label, default: usual = '' }) => {
-      const value = storedSecrets.from.includes(name)
-        ? '(stored)'
-        : String(settings[name] === '' ? usual : (settings[name] ?? usual));
-      return name === 'schema' || (changes.length > 0 && !changes.some(([changed]) => changed === name))
-        ? []
-        : [[name, value, label]];
-    });
-    report(
-      options,
-      { name, settings, storedSecrets: storedSecrets.from },
-      columns([['SETTING', 'VALUE', 'MEANING'], ...rows]),
-    );
+export const changeSettings = storeAction(async (store, name: string, assignments: string[], options: JsonOption) => {
+  const before = (await store.definitions.get(name)).transfer.from;
+  feedSettings(before);
+  const connector = findConnector(before.connector);
+  const changes = assignments.map((assignment) => {
+    const [, setting, value] = /^([\w-]+)=(.*)$/s.exec(assignment) ?? [];
+    if (setting === undefined || value === undefined)
+      throw new DataPortalError('usage', 'Write each as SETTING=VALUE.');
+    const [known, typed] = readSetting(connector.fields, setting, value);
+    return [known, value && typed] as const;
   });
-}
+  if (changes.length > 0)
+    await changeFeed(store, name, (from) => ({
+      ...from,
+      settings: { ...from.settings, ...Object.fromEntries(changes) },
+    }));
 
-export function printLog(name: string, options: JsonOption & { lines: number }): Promise<void> {
-  return withStore(async ({ definitions }) => {
-    const log = await readLog(feedSettings((await definitions.get(name)).transfer.from), options.lines);
-    if (!options.json) say(log.lines.length > 0 ? `${log.path}:` : `${log.path} is empty.`);
-    report(options, log, log.lines);
+  const { transfer, storedSecrets } = await store.definitions.get(name);
+  const { schema, ...settings } = transfer.from.settings;
+  const rows = describeConnector(connector).fields.flatMap(({ name, label, default: usual = '' }) => {
+    const value = storedSecrets.from.includes(name)
+      ? '(stored)'
+      : String(settings[name] === '' ? usual : (settings[name] ?? usual));
+    return name === 'schema' || (changes.length > 0 && !changes.some(([changed]) => changed === name))
+      ? []
+      : [[name, value, label]];
   });
-}
+  const lines = columns([['SETTING', 'VALUE', 'MEANING'], ...rows]);
+  report(options, { name, settings, storedSecrets: storedSecrets.from }, lines);
+});
+
+export const printLog = storeAction(async ({ definitions }, name: string, options: JsonOption & { lines: number }) => {
+  const log = await readLog(feedSettings((await definitions.get(name)).transfer.from), options.lines);
+  if (!options.json) say(log.lines.length > 0 ? `${log.path}:` : `${log.path} is empty.`);
+  report(options, log, log.lines);
+});

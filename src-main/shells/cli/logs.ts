@@ -6,9 +6,9 @@ import { describeChanges } from '../../../src-shared/runs.ts';
 import { grouped } from '../../../src-shared/wording.ts';
 import { connections } from '../../connectors/endpoints.ts';
 import { readerName } from '../../engine/log-reader.ts';
-import { type JsonOption, columns, report } from './output.ts';
-import { type RunOptions, engine, readStored, watched } from './perform.ts';
-import { readEndpoint, readTransfer, withLoginAdvice } from './read-transfer.ts';
+import { type JsonOption, listing, report } from './output.ts';
+import { engine, readNamedOrGiven, readStored, type RunOptions, watched } from './perform.ts';
+import { readEndpoint, withLoginAdvice } from './read-transfer.ts';
 import { verificationLines } from './reports.ts';
 import { cancelSignal } from './signals.ts';
 import { withStore } from './with-store.ts';
@@ -17,16 +17,8 @@ export async function cutover(
   name: string | undefined,
   options: RunOptions & { wait?: number; dropSlot?: boolean },
 ): Promise<void> {
-  const { transfer, input } =
-    name === undefined
-      ? {
-          transfer: await readTransfer({
-            ...(options.mode === undefined && { mode: 'sync', fromLog: true }),
-            ...options,
-          }),
-          input: {},
-        }
-      : await withStore((store) => readStored(store, name, options));
+  const defaults = options.mode === undefined ? { mode: 'sync', fromLog: true } : {};
+  const { transfer, input } = await readNamedOrGiven(name, options, defaults);
   const result = await withLoginAdvice(transfer, () =>
     watched(options, (watch) => engine.cutOver(transfer, { ...input, ...watch, waitSeconds: options.wait })),
   );
@@ -68,8 +60,7 @@ export async function list(options: SourceOptions): Promise<void> {
     heldBytes === undefined ? 'no slot, only a publication' : megabytes(heldBytes),
     active ? 'yes' : 'no',
   ]);
-  const lines = rows.length > 0 ? columns([['SLOT', 'LOG HELD', 'IN USE'], ...rows]) : ['There are no slots.'];
-  report(options, { slots }, lines);
+  report(options, { slots }, listing(['SLOT', 'LOG HELD', 'IN USE'], rows, 'There are no slots.'));
 }
 
 export async function drop(given: string[], options: SourceOptions & { all?: boolean }): Promise<void> {

@@ -84,6 +84,11 @@ export function columns(rows: (string | number)[][]): string[] {
   );
 }
 
+/** Rows under their headings, or the sentence `none` if there are no rows. */
+export function listing(headings: string[], rows: (string | number)[][], none: string): string[] {
+  return rows.length > 0 ? columns([headings, ...rows]) : [none];
+}
+
 /** The Swedish form is ISO 8601's. Default: in this machine's time zone. */
 export function localTime(time: string, timeZone?: string): string {
   return new Date(time).toLocaleString('sv-SE', { timeZone });

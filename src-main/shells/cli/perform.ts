@@ -6,6 +6,7 @@ import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
 import { connections } from '../../connectors/endpoints.ts';
 import { namesStream } from '../../connectors/kit/options.ts';
 import { createEngine } from '../../engine/index.ts';
+import type { Resolved } from '../../features/runs/resolve.ts';
 import type { RunRequest } from '../../features/runs/runs.ts';
 import { homeFolder } from '../../platform/home.ts';
 import { serviceIsRunning } from '../../platform/store/presence.ts';
@@ -20,7 +21,7 @@ import { planLines, resultLines, verificationLines } from './reports.ts';
 import { readValues } from './rules.ts';
 import { cancelSignal, wasTerminated } from './signals.ts';
 import { StandardStreams } from './standard-streams.ts';
-import { withStore } from './with-store.ts';
+import { storeAction, withStore } from './with-store.ts';
 
 export interface RunOptions extends TransferOptions {
   dryRun?: boolean;
@@ -116,6 +117,16 @@ export async function readStored(
   return { transfer, input, changed: !isDeepStrictEqual(transfer, stored) };
 }
 
+/** The stored definition if one is named. Else the transfer that the options describe, laid over `defaults`. */
+export async function readNamedOrGiven(
+  name: string | undefined,
+  options: RunOptions,
+  defaults?: RunOptions,
+): Promise<Resolved> {
+  if (name !== undefined) return withStore((store) => readStored(store, name, options));
+  return { transfer: await readTransfer({ ...defaults, ...options }), input: {} };
+}
+
 export function runDefinition(name: string, options: RunOptions): Promise<void> {
   checkLeftOutPath(options.saveLeftOut);
   return withStore(async (store) => {
@@ -128,12 +139,10 @@ export function runDefinition(name: string, options: RunOptions): Promise<void> 
   });
 }
 
-export function runAgain(id: number, options: RunOptions): Promise<void> {
-  return withStore(async (store) => {
-    const { repeatRequest } = await import('../../features/runs/resolve.ts');
-    await runRecorded(store, await repeatRequest(store, id), options);
-  });
-}
+export const runAgain = storeAction(async (store, id: number, options: RunOptions) => {
+  const { repeatRequest } = await import('../../features/runs/resolve.ts');
+  await runRecorded(store, await repeatRequest(store, id), options);
+});
 
 export interface VerifyOptions extends RunOptions {
   maxDifferences?: number;
@@ -141,10 +150,7 @@ export interface VerifyOptions extends RunOptions {
 }
 
 export async function verify(name: string | undefined, options: VerifyOptions): Promise<void> {
-  const { transfer, input } =
-    name === undefined
-      ? { transfer: await readTransfer(options), input: {} }
-      : await withStore((store) => readStored(store, name, options));
+  const { transfer, input } = await readNamedOrGiven(name, options);
   const maxDifferences = options.json ? options.maxDifferences : 0;
   const result = await withJsonLines(options.differences, (onDifference) =>
     withLoginAdvice(transfer, () =>

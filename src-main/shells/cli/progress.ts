@@ -31,19 +31,12 @@ export class Progress {
 
   constructor(private readonly output: Output) {
     this.#animated = output.isTTY && process.env.TERM !== 'dumb';
-    const tick = (): void =>
-      this.#draw(
-        this.#animated
-          ? ''
-          : this.#summary()
-              .map((line) => `${line}\n`)
-              .join(''),
-      );
+    const tick = (): void => this.#draw(this.#animated ? [] : this.#summary());
     this.#timer = setInterval(tick, this.#animated ? FRAME_MS : PLAIN_LINE_MS).unref();
   }
 
   readonly show = (event: ProgressEvent): void => {
-    if (event.type === 'status') this.#draw(`${printable(event.message)}\n`);
+    if (event.type === 'status') this.#draw([printable(event.message)]);
     else if (event.type === 'lag') {
       const rows = event.tables.reduce((sum, table) => sum + table.rows, 0);
       this.#following = `Following: ${describeLag(event.lag)}, ${grouped(rows)} rows so far`;
@@ -60,7 +53,7 @@ export class Progress {
     clearInterval(this.#timer);
     this.#tables.clear();
     this.#following = undefined;
-    this.#draw('');
+    this.#draw([]);
   }
 
   #isBusy(): boolean {
@@ -79,7 +72,8 @@ export class Progress {
     return `${done} of ${tables.length} tables, ${grouped(rows)} rows, ${grouped(rate)} rows/s`;
   }
 
-  #draw(above: string): void {
+  #draw(logLines: string[]): void {
+    const above = logLines.map((line) => `${line}\n`).join('');
     const erase = this.#drawnLines > 0 ? `\x1b[${this.#drawnLines}F\x1b[J` : '';
     const busy = [...this.#tables.values()].filter(({ stage }) => !['waiting', 'done', 'failed'].includes(stage));
     const bars = busy.slice(0, Math.min(MOST_BARS, Math.max((this.output.rows || 24) - 3, 0))).map(bar);

@@ -23,16 +23,17 @@ import { counted, nameList } from '../../../src-shared/wording.ts';
 import { findColumn } from '../../engine/lookup.ts';
 import { newColumnsOf } from '../../features/shares/columns.ts';
 import { providerFor } from '../../features/shares/providers.ts';
-import { openShare, type ShareContext, runOf } from '../../features/shares/share.ts';
+import { openShare, runOf } from '../../features/shares/share.ts';
 import { type Change, importTables, openToChange, putTables, removeTables } from '../../features/shares/tables.ts';
 import * as workspaces from '../../features/shares/workspaces.ts';
+import type { Store } from '../store.ts';
 import type { TransferOptions } from './options.ts';
-import { columns, type JsonOption, report } from './output.ts';
+import { columns, type JsonOption, listing, report } from './output.ts';
 import { engine, type RunOptions, runRecorded } from './perform.ts';
 import { readEndpoint, withLoginAdvice } from './read-transfer.ts';
 import { droppedLines } from './reports.ts';
 import { readShapes } from './rules.ts';
-import { withStore } from './with-store.ts';
+import { storeAction, withStore } from './with-store.ts';
 
 const modes = { clone: 'snapshot', copy: 'replace-rows', automatic: 'incremental', manual: 'period' } as const;
 
@@ -42,10 +43,7 @@ interface SecretOptions extends JsonOption {
   secretFile?: string;
 }
 
-const withContext = (work: (context: ShareContext) => Promise<void>): Promise<void> =>
-  withStore((store) => work({ store, engine }));
-
-async function workspaceOf({ store }: ShareContext, name: string): Promise<WorkspaceView> {
+async function workspaceOf(store: Store, name: string): Promise<WorkspaceView> {
   const { workspace } = await openShare(store, name);
   return (await workspaces.listWorkspaces(store)).find((each) => each.name === workspace.name) as WorkspaceView;
 }
@@ -74,7 +72,7 @@ function reportChange(options: JsonOption, change: Change): void {
 
 /** The file is made first, so that no secret is issued that could not be handed over. */
 async function issue(
-  context: ShareContext,
+  store: Store,
   name: string,
   options: SecretOptions,
   work: () => Promise<Credentials>,
@@ -94,7 +92,7 @@ async function issue(
       throw error;
     });
     await file?.writeFile(secret);
-    const { name: workspace, details } = await workspaceOf(context, name);
+    const { name: workspace, details } = await workspaceOf(store, name);
     const noun = proof.kind === 'password' ? 'password' : 'private key';
     const told = file
       ? [`The reader's ${noun} is in ${path}, and nowhere else.`]
@@ -109,40 +107,31 @@ async function issue(
   }
 }
 
-export function list(options: JsonOption): Promise<void> {
-  return withStore(async (store) => {
-    const all = await workspaces.listWorkspaces(store);
-    const rows = all.flatMap(({ name, connector, shares }) =>
-      shares.length === 0
-        ? [['(none)', name, connector, '', '']]
-        : shares.map((share) => [share.name, name, connector, share.from, share.lastRun?.status ?? 'never run']),
-    );
-    const waiting = all.flatMap(({ shares }) =>
-      shares.flatMap(({ name, newColumns }) => newColumnLines(name, newColumns)),
-    );
-    report(
-      options,
-      { workspaces: all },
-      rows.length > 0
-        ? [...columns([['SHARE', 'WORKSPACE', 'ON', 'FROM', 'LAST RUN'], ...rows]), ...waiting]
-        : ['There are no shares.'],
-    );
-  });
-}
+export const list = storeAction(async (store, options: JsonOption) => {
+  const all = await workspaces.listWorkspaces(store);
+  const rows = all.flatMap(({ name, connector, shares }) =>
+    shares.length === 0
+      ? [['(none)', name, connector, '', '']]
+      : shares.map((share) => [share.name, name, connector, share.from, share.lastRun?.status ?? 'never run']),
+  );
+  const waiting = all.flatMap(({ shares }) =>
+    shares.flatMap(({ name, newColumns }) => newColumnLines(name, newColumns)),
+  );
+  const table = listing(['SHARE', 'WORKSPACE', 'ON', 'FROM', 'LAST RUN'], rows, 'There are no shares.');
+  report(options, { workspaces: all }, [...table, ...waiting]);
+});
 
-export function show(name: string, options: JsonOption): Promise<void> {
-  return withContext(async (context) => {
-    const { name: workspace, details } = await workspaceOf(context, name);
-    const tables = tablesOf((await context.store.definitions.get(name)).transfer);
-    const newColumns = await newColumnsOf(context.store, name);
-    report(options, { workspace, details, tables, newColumns }, [
-      ...columns(Object.entries(details)),
-      '',
-      ...tableLines(tables),
-      ...newColumnLines(name, newColumns),
-    ]);
-  });
-}
+export const show = storeAction(async (store, name: string, options: JsonOption) => {
+  const { name: workspace, details } = await workspaceOf(store, name);
+  const tables = tablesOf((await store.definitions.get(name)).transfer);
+  const newColumns = await newColumnsOf(store, name);
+  report(options, { workspace, details, tables, newColumns }, [
+    ...columns(Object.entries(details)),
+    '',
+    ...tableLines(tables),
+    ...newColumnLines(name, newColumns),
+  ]);
+});
 
 export async function create(
   given: string,
@@ -155,16 +144,16 @@ export async function create(
       'usage',
       'A SQLite snapshot is kept by DataPortal and downloaded from its Portal. Leave --to out.',
     );
-  return withContext(async (context) => {
+  return withStore(async (store) => {
     if (options.workspace === undefined)
-      return issue(context, name, options, async () => {
+      return issue(store, name, options, async () => {
         const credentials = await workspaces.credentialsFor(to.connector);
         await withLoginAdvice({ from, to }, () =>
-          workspaces.createShare(context, { name, from, to, proof: credentials.proof }),
+          workspaces.createShare({ store, engine }, { name, from, to, proof: credentials.proof }),
         );
         return credentials;
       });
-    await workspaces.addShare(context.store, name, from, options.workspace);
+    await workspaces.addShare(store, name, from, options.workspace);
     report(options, { name }, [`Added "${name}" to the workspace "${options.workspace}".`]);
   });
 }
@@ -189,85 +178,69 @@ function allowing(table: ShareTable, source: Table, names: string[]): ShareTable
   return { ...table, columns: pruned(Object.fromEntries(rules)), allowedColumns };
 }
 
-export function add(name: string, patterns: string[], options: AddOptions): Promise<void> {
-  return withContext(async (context) => {
-    const share = await openToChange(context, name);
-    const chosen = (await engine.settings({ from: share.transfer.from, tables: patterns })).map(({ source }) => source);
-    const shapes = readShapes(options, { tables: chosen, shapes: share.transfer.shapes });
-    const settled = await engine.settings({ from: share.transfer.from, tables: chosen, shapes });
-    const given = readShapes(options, { tables: chosen }) ?? {};
-    if (options.allow && chosen.length > 1) throw new DataPortalError('usage', '--allow needs exactly one table.');
-    const described = await engine.describe({ from: share.transfer.from, tables: chosen });
-    const tables = settled.map((each, at) => {
-      const rules = Object.entries(given).flatMap(([label, { columns: own = {} }]) =>
-        sameName(label, each.source) ? Object.entries(own) : [],
-      );
-      const allowed = [
-        ...(options.allow ?? []),
-        ...rules.flatMap(([column, { ignore }]) => (ignore === false ? column : [])),
-      ];
-      const table = allowed.length > 0 ? allowing(each, described[at] as Table, allowed) : each;
-      const { cursor = table.load?.cursor, period = table.load?.period } = options;
-      const load = { ...table.load, cursor, period, mode: modeFor(table, options) };
-      return validate(shareTableSchema, { ...table, load }, `The table "${table.source}"`);
-    });
-    // A rule for a table that is not being added would be dropped in silence, and an ignored column shared.
-    const stray = Object.keys(given).find(
-      (each) => !chosen.some((table) => table.toLowerCase() === each.toLowerCase()),
+export const add = storeAction(async (store, name: string, patterns: string[], options: AddOptions) => {
+  const share = await openToChange({ store, engine }, name);
+  const chosen = (await engine.settings({ from: share.transfer.from, tables: patterns })).map(({ source }) => source);
+  const shapes = readShapes(options, { tables: chosen, shapes: share.transfer.shapes });
+  const settled = await engine.settings({ from: share.transfer.from, tables: chosen, shapes });
+  const given = readShapes(options, { tables: chosen }) ?? {};
+  if (options.allow && chosen.length > 1) throw new DataPortalError('usage', '--allow needs exactly one table.');
+  const described = await engine.describe({ from: share.transfer.from, tables: chosen });
+  const tables = settled.map((each, at) => {
+    const rules = Object.entries(given).flatMap(([label, { columns: own = {} }]) =>
+      sameName(label, each.source) ? Object.entries(own) : [],
     );
-    if (stray !== undefined)
-      throw new DataPortalError('usage', `There is a rule for "${stray}", which is not among ${nameList(chosen)}.`);
-    reportChange(options, await putTables(context, share, tables));
+    const allowed = [
+      ...(options.allow ?? []),
+      ...rules.flatMap(([column, { ignore }]) => (ignore === false ? column : [])),
+    ];
+    const table = allowed.length > 0 ? allowing(each, described[at] as Table, allowed) : each;
+    const { cursor = table.load?.cursor, period = table.load?.period } = options;
+    const load = { ...table.load, cursor, period, mode: modeFor(table, options) };
+    return validate(shareTableSchema, { ...table, load }, `The table "${table.source}"`);
   });
-}
+  // A rule for a table that is not being added would be dropped in silence, and an ignored column shared.
+  const stray = Object.keys(given).find((each) => !chosen.some((table) => table.toLowerCase() === each.toLowerCase()));
+  if (stray !== undefined)
+    throw new DataPortalError('usage', `There is a rule for "${stray}", which is not among ${nameList(chosen)}.`);
+  reportChange(options, await putTables({ store, engine }, share, tables));
+});
 
-export function importFrom(name: string, definition: string, options: JsonOption): Promise<void> {
-  return withContext(async (context) => reportChange(options, await importTables(context, name, definition)));
-}
+export const importFrom = storeAction(async (store, name: string, definition: string, options: JsonOption) => {
+  reportChange(options, await importTables({ store, engine }, name, definition));
+});
 
-export function remove(name: string, tables: string[], options: JsonOption): Promise<void> {
-  return withContext(async (context) => reportChange(options, await removeTables(context, name, tables)));
-}
+export const remove = storeAction(async (store, name: string, tables: string[], options: JsonOption) => {
+  reportChange(options, await removeTables({ store, engine }, name, tables));
+});
 
-export function run(name: string, tables: string[], options: RunOptions): Promise<void> {
-  return withStore(async (store) =>
-    runRecorded(store, await runOf(store, name, tables.length > 0 ? tables : undefined), options),
-  );
-}
+export const run = storeAction(async (store, name: string, tables: string[], options: RunOptions) => {
+  await runRecorded(store, await runOf(store, name, tables.length > 0 ? tables : undefined), options);
+});
 
-export function clean(name: string, options: JsonOption): Promise<void> {
-  return withContext(async (context) => {
-    const dropped = await workspaces.cleanUp(context, name);
-    report(options, { dropped }, [`Removed ${counted(dropped.length, 'table')}. The next run loads everything again.`]);
-  });
-}
+export const clean = storeAction(async (store, name: string, options: JsonOption) => {
+  const dropped = await workspaces.cleanUp({ store, engine }, name);
+  report(options, { dropped }, [`Removed ${counted(dropped.length, 'table')}. The next run loads everything again.`]);
+});
 
-export function copy(name: string, second: string, options: JsonOption): Promise<void> {
-  return withStore(async (store) => {
-    await workspaces.copyShare(store, name, second);
-    report(options, { name: second }, [
-      `"${second}" has the source, workspace and credentials of "${name}".`,
-      ...tableLines([]),
-    ]);
-  });
-}
+export const copy = storeAction(async (store, name: string, second: string, options: JsonOption) => {
+  await workspaces.copyShare(store, name, second);
+  report(options, { name: second }, [
+    `"${second}" has the source, workspace and credentials of "${name}".`,
+    ...tableLines([]),
+  ]);
+});
 
-export function reset(name: string, options: SecretOptions): Promise<void> {
-  return withContext((context) =>
-    issue(context, name, options, async () =>
-      workspaces.resetCredentials(context.store, (await workspaceOf(context, name)).name),
-    ),
-  );
-}
+export const reset = storeAction((store, name: string, options: SecretOptions) =>
+  issue(store, name, options, async () => workspaces.resetCredentials(store, (await workspaceOf(store, name)).name)),
+);
 
-export function login(name: string, options: TransferOptions): Promise<void> {
-  return withContext(async (context) => {
-    const { name: workspace } = await workspaceOf(context, name);
-    const to = await readEndpoint(options.to, 'to');
-    await withLoginAdvice({ to }, () => workspaces.changeLogin(context, workspace, to));
-    report(options, { workspace }, [`Every configuration of "${workspace}" now uses that login.`]);
-  });
-}
+export const login = storeAction(async (store, name: string, options: TransferOptions) => {
+  const { name: workspace } = await workspaceOf(store, name);
+  const to = await readEndpoint(options.to, 'to');
+  await withLoginAdvice({ to }, () => workspaces.changeLogin({ store, engine }, workspace, to));
+  report(options, { workspace }, [`Every configuration of "${workspace}" now uses that login.`]);
+});
 
 type RemovalOptions = JsonOption & { forget?: boolean };
 
@@ -285,27 +258,23 @@ async function removing(
   return forget ? left : undefined;
 }
 
-export function deleteOne(name: string, options: RemovalOptions): Promise<void> {
-  return withContext(async (context) => {
-    const view = await workspaceOf(context, name);
-    const left = await removing(leftOnServer(view, name), options, () =>
-      workspaces.deleteShare(context, name, options.forget),
-    );
-    const [workspace, last] = [view.name, view.shares.length === 1];
-    const offer = `It was the workspace's last. To remove that and its login too: dataportal shares remove-workspace ${workspace}`;
-    const done = left ? `Forgot "${name}". ${left}` : `Deleted "${name}" and its tables.`;
-    report(options, { workspace, last, left }, [done, ...(last ? [offer] : [])]);
-  });
-}
+export const deleteOne = storeAction(async (store, name: string, options: RemovalOptions) => {
+  const view = await workspaceOf(store, name);
+  const left = await removing(leftOnServer(view, name), options, () =>
+    workspaces.deleteShare({ store, engine }, name, options.forget),
+  );
+  const [workspace, last] = [view.name, view.shares.length === 1];
+  const offer = `It was the workspace's last. To remove that and its login too: dataportal shares remove-workspace ${workspace}`;
+  const done = left ? `Forgot "${name}". ${left}` : `Deleted "${name}" and its tables.`;
+  report(options, { workspace, last, left }, [done, ...(last ? [offer] : [])]);
+});
 
-export function dropWorkspace(workspace: string, options: RemovalOptions): Promise<void> {
-  return withStore(async (store) => {
-    const view = (await workspaces.listWorkspaces(store)).find(({ name }) => name === workspace);
-    const left = await removing(view && leftOnServer(view), options, () =>
-      workspaces.removeWorkspace(store, workspace, options.forget),
-    );
-    report(options, { workspace, left }, [
-      left ? `Forgot the workspace "${workspace}". ${left}` : `Removed the workspace "${workspace}" and its login.`,
-    ]);
-  });
-}
+export const dropWorkspace = storeAction(async (store, workspace: string, options: RemovalOptions) => {
+  const view = (await workspaces.listWorkspaces(store)).find(({ name }) => name === workspace);
+  const left = await removing(view && leftOnServer(view), options, () =>
+    workspaces.removeWorkspace(store, workspace, options.forget),
+  );
+  report(options, { workspace, left }, [
+    left ? `Forgot the workspace "${workspace}". ${left}` : `Removed the workspace "${workspace}" and its login.`,
+  ]);
+});

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError, toFailure } from '../../../src-shared/errors.ts';
-import type { Transfer } from '../../../src-shared/transfer.ts';
+import { type Transfer, usesMode } from '../../../src-shared/transfer.ts';
 import { findConnector } from '../../connectors/endpoints.ts';
 import { STANDARD_STREAM } from '../../connectors/kit/options.ts';
 import type { Connections } from '../../engine/connector.ts';
@@ -15,11 +15,9 @@ const isStream = ({ settings }: Endpoint): boolean => settings.path === STANDARD
 
 const usage = (message: string): DataPortalError => new DataPortalError('usage', message);
 
-function checkOutput({ from, to, load, shapes = {} }: Transfer): void {
-  const isIncremental = [load, ...Object.values(shapes).map((shape) => shape.load)].some(
-    (each) => each?.mode === 'incremental',
-  );
-  if (isIncremental || findConnector(from.connector).feed)
+function checkOutput(transfer: Transfer): void {
+  const { from, to } = transfer;
+  if (usesMode(transfer, 'incremental') || findConnector(from.connector).feed)
     throw usage('Standard output cannot remember what earlier runs wrote. Give a file or a database.');
   const { signature, sheets, label } = findConnector(to.connector);
   if (process.stdout.isTTY && (signature ?? sheets ?? to.settings.gzip))

@@ -17,3 +17,10 @@ export function withRuns<T>(work: (store: Store) => Promise<T>): Promise<T> {
     return work(store);
   });
 }
+
+/** Makes a command's action of a function that takes the open store before the command's own arguments. */
+export function storeAction<Args extends unknown[]>(
+  action: (store: Store, ...args: Args) => Promise<void>,
+): (...args: Args) => Promise<void> {
+  return (...args) => withStore((store) => action(store, ...args));
+}

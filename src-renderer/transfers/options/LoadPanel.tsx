@@ -1,5 +1,6 @@
 import { Checkbox, Stack } from '@mantine/core';
 import type { ReactNode } from 'react';
+import { usesMode } from '../../../src-shared/transfer.ts';
 import { draft, type PanelProps } from '../../draft/draft.ts';
 import { Hint } from '../../parts/Hint.tsx';
 import { useLoad } from '../../parts/modes.ts';
@@ -9,14 +10,11 @@ import { LogFields, WITHOUT_LOG } from './LogFields.tsx';
 export function LoadPanel({ transfer, edit }: PanelProps): ReactNode {
   const load = useLoad(transfer);
   const resetWatermarks = draft.use((fields) => fields.resetWatermarks);
-  const incremental = [load, ...Object.values(transfer.shapes ?? {}).map((shape) => shape.load)].some(
-    (options) => options?.mode === 'incremental',
-  );
   return (
     <Stack gap="xs" p="sm" maw={900}>
       <LoadFields load={load} onChange={(next) => edit({ load: next, ...(next.mode !== 'sync' && WITHOUT_LOG) })} />
       {(load?.mode === 'sync' || transfer.fromLog) && <LogFields transfer={transfer} edit={edit} />}
-      {incremental ? (
+      {usesMode(transfer, 'incremental') ? (
         <Checkbox
           label="Reset the watermarks in the next run, which then reads from the start date again"
           checked={resetWatermarks}

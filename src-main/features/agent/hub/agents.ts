@@ -6,7 +6,7 @@ import { type AgentEdit, agentSchema, type AgentView } from '../../../../src-sha
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { sameName } from '../../../../src-shared/names.ts';
 import { validate } from '../../../../src-shared/validate.ts';
-import { write } from '../../../platform/store/database.ts';
+import { notFound, write } from '../../../platform/store/database.ts';
 import type { Sealed, Vault } from '../../../platform/store/vault.ts';
 import { randomToken } from '../../../platform/tokens.ts';
 import { AgentInstances } from './agent-instances.ts';
@@ -31,9 +31,6 @@ export interface Agent extends Settings {
   code: string;
   key?: string;
 }
-
-const unknown = (name: string): DataPortalError =>
-  new DataPortalError('not-found', `There is no agent named "${name}".`);
 
 const formerNamesOf = (row?: Row): string[] => (row && (JSON.parse(row.body) as Body).formerNames) ?? [];
 
@@ -74,7 +71,7 @@ export class Agents {
 
   async get(name: string): Promise<AgentView> {
     const found = (await this.list()).find((agent) => agent.name === name);
-    if (!found) throw unknown(name);
+    if (!found) throw notFound('agent', name);
     return found;
   }
 
@@ -107,7 +104,7 @@ export class Agents {
       const stored = await db<Row>('agents')
         .where({ name: previousName ?? '' })
         .first();
-      if (previousName !== undefined && !stored) throw unknown(previousName);
+      if (previousName !== undefined && !stored) throw notFound('agent', previousName);
       const holder = await holderOf(db, name);
       if (holder && holder.code !== stored?.code) throw nameTaken(name, holder);
       const kept = formerNamesOf(stored).filter((each) => formerNames?.includes(each) ?? true);
@@ -140,13 +137,13 @@ export class Agents {
   }
 
   async remove(name: string): Promise<void> {
-    if ((await this.db('agents').where({ name }).delete()) === 0) throw unknown(name);
+    if ((await this.db('agents').where({ name }).delete()) === 0) throw notFound('agent', name);
   }
 
   async #setKey(name: string, key: string | null = null): Promise<void> {
     await write(this.db, async (db) => {
       const row = await db<Row>('agents').where({ name }).first();
-      if (!row) throw unknown(name);
+      if (!row) throw notFound('agent', name);
       await db('agents').where({ name }).update({ key });
       await db('agent_instances').where({ agent: row.code }).delete();
     });

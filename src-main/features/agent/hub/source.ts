@@ -7,6 +7,7 @@ import { Link, trusting } from '../../../connectors/web/portal/link.ts';
 import { PORTAL_PATH } from '../../../connectors/web/portal/protocol.ts';
 import { openSession } from '../../../connectors/web/portal/session.ts';
 import type { Source } from '../../../engine/source.ts';
+import { notFound } from '../../../platform/store/database.ts';
 import { randomToken } from '../../../platform/tokens.ts';
 import type { Settings } from '../connector.ts';
 import { type Credentials, signIn } from '../tokens.ts';
@@ -68,7 +69,7 @@ async function awaitTaker(
 /** Queues a job, and once an agent has taken it, reads it as a Portal's session from the node that relays it. */
 export async function openAgentSource(agents: Agents, settings: Settings, signal: AbortSignal): Promise<Source> {
   const agent = await agents.openNamed(settings.agent);
-  if (!agent) throw new DataPortalError('not-found', `There is no agent named "${settings.agent}".`);
+  if (!agent) throw notFound('agent', settings.agent);
   const { name, code, key, sources } = agent;
   if (!key) throw new DataPortalError('login', `The key of the agent "${name}" is revoked. Give it a new one.`);
   const source = sources.find((each) => sameName(each.name, settings.source));

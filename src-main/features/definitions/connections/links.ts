@@ -9,6 +9,7 @@ import type { Endpoint } from '../../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { sameLogin } from '../../../../src-shared/secrets.ts';
 import { findConnector } from '../../../connectors/endpoints.ts';
+import { notFound } from '../../../platform/store/database.ts';
 import { fieldsOf, type SealedEndpoint, withoutSecrets } from '../secrets.ts';
 
 export interface ConnectionRow {
@@ -29,7 +30,7 @@ export interface EndpointHolder {
 
 export async function readConnection(db: Knex, name: string): Promise<SealedEndpoint> {
   const row = await db<ConnectionRow>('connections').where({ name }).first();
-  if (!row) throw new DataPortalError('not-found', `There is no saved connection named "${name}".`);
+  if (!row) throw notFound('saved connection', name);
   return JSON.parse(row.endpoint) as SealedEndpoint;
 }
 

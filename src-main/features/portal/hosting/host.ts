@@ -150,8 +150,7 @@ class Host {
       }
       case 'read':
       case 'readBuckets': {
-        const snapshot = await this.#taken();
-        checkNames(snapshot, call.request);
+        const snapshot = await this.#taken(call.request);
         const batches =
           'buckets' in call
             ? this.#digestsOf(snapshot).read(call.request, call.digesting, bucketsOf(call))
@@ -163,30 +162,24 @@ class Host {
         return;
       }
       case 'digest': {
-        const snapshot = await this.#taken();
-        checkNames(snapshot, call.request);
-        yield frames.value(
-          packDigests(await this.#digestsOf(snapshot).digest(call.request, call.digesting, bucketsOf(call))),
-        );
+        const snapshot = await this.#taken(call.request);
+        const digests = await this.#digestsOf(snapshot).digest(call.request, call.digesting, bucketsOf(call));
+        yield frames.value(packDigests(digests));
         return;
       }
       case 'sample': {
-        const [snapshot, { request, digesting, step }] = [await this.#taken(), call];
-        checkNames(snapshot, request);
+        const { request, digesting, step } = call;
+        const snapshot = await this.#taken(request);
         if (digesting.forms.length !== request.columns.length)
           throw new Refusal('usage', 'The forms do not suit the request.');
         yield frames.value(packDigests(await this.#digestsOf(snapshot).sample(request, digesting, step)));
         return;
       }
-      case 'summarize': {
-        const snapshot = await this.#taken();
-        checkNames(snapshot, call.request);
-        yield frames.value(await summarize(snapshot, call.request));
+      case 'summarize':
+        yield frames.value(await summarize(await this.#taken(call.request), call.request));
         return;
-      }
       case 'refuse': {
-        const snapshot = await this.#taken();
-        checkNames(snapshot, call.request);
+        const snapshot = await this.#taken(call.request);
         yield* valueOf(await snapshot.inputs?.refuse?.(call.request, call.reason));
         return;
       }
@@ -206,8 +199,12 @@ class Host {
     return (this.#digests ??= snapshot.digests ?? digestsOf((request) => snapshot.read(request)));
   }
 
-  #taken(): Promise<Snapshot> {
-    return this.#snapshot ?? Promise.reject(new Refusal('usage', 'That call needs a snapshot. Take one first.'));
+  /** The session's snapshot. It must have the table and the columns that `request` names. */
+  async #taken(request?: ReadRequest): Promise<Snapshot> {
+    const snapshot = await this.#snapshot;
+    if (!snapshot) throw new Refusal('usage', 'That call needs a snapshot. Take one first.');
+    if (request) checkNames(snapshot, request);
+    return snapshot;
   }
 
   #failure(error: unknown, call?: Call): Frame {

@@ -2,9 +2,7 @@ import { z } from 'zod';
 import { agentSchema } from '../../../../src-shared/agents.ts';
 import { nameSchema } from '../../../../src-shared/names.ts';
 import { addAgent, issueKey, requirePortal } from '../../../features/agent/hub/keys.ts';
-import { procedure, router } from '../trpc.ts';
-
-const named = z.object({ name: nameSchema });
+import { byName, procedure, router } from '../trpc.ts';
 
 /** A key is in the answer to `create` and `newKey`, and in no other. */
 export const agentsRouter = router({
@@ -19,12 +17,12 @@ export const agentsRouter = router({
     .input(z.object({ previousName: nameSchema, agent: agentSchema }))
     .mutation(({ ctx, input }) => ctx.store.agents.save(input.agent, input.previousName)),
 
-  newKey: procedure.input(named).mutation(async ({ ctx, input }) => {
+  newKey: procedure.input(byName).mutation(async ({ ctx, input }) => {
     await requirePortal(ctx.portal);
     return issueKey(ctx.store.agents, ctx.portal, input);
   }),
 
-  revoke: procedure.input(named).mutation(({ ctx, input }) => ctx.store.agents.revoke(input.name)),
+  revoke: procedure.input(byName).mutation(({ ctx, input }) => ctx.store.agents.revoke(input.name)),
 
-  remove: procedure.input(named).mutation(({ ctx, input }) => ctx.store.agents.remove(input.name)),
+  remove: procedure.input(byName).mutation(({ ctx, input }) => ctx.store.agents.remove(input.name)),
 });

@@ -1,13 +1,10 @@
 import { z } from 'zod';
 import { type Connection, connectionSchema } from '../../../../src-shared/connections.ts';
 import type { Endpoint } from '../../../../src-shared/endpoint.ts';
-import { nameSchema } from '../../../../src-shared/names.ts';
 import { testConnection } from '../../../features/definitions/connections/test-connection.ts';
 import { droppingSlots } from '../../../features/logs/slots.ts';
 import type { Store } from '../../store.ts';
-import { procedure, router } from '../trpc.ts';
-
-const byName = z.object({ name: nameSchema });
+import { byName, procedure, router } from '../trpc.ts';
 
 /** What a form was filled from. Its stored secrets serve where the form has none, if the server and login are the same. */
 const originSchema = z.discriminatedUnion('kind', [

@@ -9,9 +9,8 @@ import { importDefinitions } from '../../../features/exchange/import.ts';
 import { droppingSlots } from '../../../features/logs/slots.ts';
 import type { Core } from '../../../features/runs/core.ts';
 import { runCommand } from '../command-text.ts';
-import { procedure, router } from '../trpc.ts';
+import { byName, procedure, router } from '../trpc.ts';
 
-const byName = z.object({ name: nameSchema });
 const byNames = z.object({ names: namesSchema });
 /** Null for a definition that has none. */
 const idSchema = z.string().nullable();

@@ -1,8 +1,6 @@
-import { z } from 'zod';
-import { nameSchema } from '../../../../src-shared/names.ts';
 import { policyChangeSchema, readPolicy, savePolicy } from '../../../features/listeners/policy.ts';
 import { triggerUrl } from '../../../features/listeners/switches.ts';
-import { procedure, router } from '../trpc.ts';
+import { byName, procedure, router } from '../trpc.ts';
 import { serverRouter } from './server.ts';
 
 export const listenersRouter = router({
@@ -16,7 +14,5 @@ export const listenersRouter = router({
   /** Newest first, since this launch. */
   recent: procedure.query(({ ctx }) => ctx.listeners.recent.list()),
 
-  triggerUrl: procedure
-    .input(z.object({ name: nameSchema }))
-    .query(({ ctx, input }) => triggerUrl(ctx.store, ctx.listeners, input.name)),
+  triggerUrl: procedure.input(byName).query(({ ctx, input }) => triggerUrl(ctx.store, ctx.listeners, input.name)),
 });

@@ -4,7 +4,7 @@ import { endpointSchema } from '../../../../src-shared/endpoint.ts';
 import { nameSchema } from '../../../../src-shared/names.ts';
 import { tableLabel } from '../../../../src-shared/schema.ts';
 import { publish, publishedTables } from '../../../features/portal/publish.ts';
-import { procedure, router } from '../trpc.ts';
+import { byName, procedure, router } from '../trpc.ts';
 import { serverRouter } from './server.ts';
 
 /** `previousName` is the DataSource that is being edited. Its secrets stand in for those that are left out. */
@@ -57,7 +57,5 @@ export const portalRouter = router({
     )
     .mutation(({ ctx, input: { dataSource, ...options }, signal }) => publish(ctx, dataSource, { ...options, signal })),
 
-  withdraw: procedure
-    .input(z.object({ name: nameSchema }))
-    .mutation(({ ctx, input }) => ctx.store.dataSources.remove(input.name)),
+  withdraw: procedure.input(byName).mutation(({ ctx, input }) => ctx.store.dataSources.remove(input.name)),
 });

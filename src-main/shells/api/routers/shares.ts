@@ -6,9 +6,8 @@ import { workspaceConnectors } from '../../../features/shares/providers.ts';
 import { runOf } from '../../../features/shares/share.ts';
 import { editTable, importTables, openToChange, removeTables } from '../../../features/shares/tables.ts';
 import * as workspaces from '../../../features/shares/workspaces.ts';
-import { procedure, router } from '../trpc.ts';
+import { byName, procedure, router } from '../trpc.ts';
 
-const byName = z.object({ name: nameSchema });
 const byWorkspace = z.object({ workspace: workspaceNameSchema });
 /** Leaves the workspace's server alone, which may be gone. */
 const forget = z.boolean().optional();

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { DefinitionSummary } from '../../../../src-shared/definitions.ts';
 import { permissionsOf } from '../../../../src-shared/permissions.ts';
 import { command, commandGroup, type TransferOptions, transferOptions } from '../options.ts';
-import { columns, type JsonOption, printJson, report } from '../output.ts';
+import { columns, type JsonOption, listing, printJson, report } from '../output.ts';
 import { flagOf } from '../remedies.ts';
 import type { Store } from '../../store.ts';
 import { withRuns, withStore } from '../with-store.ts';
@@ -71,8 +71,9 @@ function listRow({ name, from, to, passwordRequired, lastRun }: DefinitionSummar
 
 async function list(options: JsonOption): Promise<void> {
   const definitions = await withRuns((store) => store.definitions.list());
-  const table = columns([['NAME', 'FROM', 'TO', 'PASSWORD', 'LAST RUN'], ...definitions.map(listRow)]);
-  report(options, { definitions }, definitions.length > 0 ? table : ['There are no definitions.']);
+  const rows = definitions.map(listRow);
+  const table = listing(['NAME', 'FROM', 'TO', 'PASSWORD', 'LAST RUN'], rows, 'There are no definitions.');
+  report(options, { definitions }, table);
 }
 
 async function show(name: string, options: JsonOption): Promise<void> {

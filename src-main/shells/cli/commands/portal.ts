@@ -4,7 +4,7 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Login } from '../../../../src-shared/users.ts';
 import { counted } from '../../../../src-shared/wording.ts';
 import { command, commandGroup, examples, repeated } from '../options.ts';
-import { columns, type JsonOption, report, say } from '../output.ts';
+import { type JsonOption, listing, report, say } from '../output.ts';
 import { addServerCommand } from '../server-command.ts';
 import { cancelSignal } from '../signals.ts';
 import { withStore } from '../with-store.ts';
@@ -64,8 +64,7 @@ async function list(options: JsonOption): Promise<void> {
     each.query === undefined ? `${each.tables?.join(', ') || 'all'}${each.withCode ? ', with code' : ''}` : 'a query',
     readers(each),
   ]);
-  const table = columns([['NAME', 'FROM', 'TABLES', 'READERS'], ...rows]);
-  report(options, { dataSources }, dataSources.length > 0 ? table : ['Nothing is published.']);
+  report(options, { dataSources }, listing(['NAME', 'FROM', 'TABLES', 'READERS'], rows, 'Nothing is published.'));
 }
 
 async function withdraw(name: string, options: JsonOption): Promise<void> {
@@ -90,8 +89,7 @@ async function browse(url: string, options: JsonOption): Promise<void> {
   const endpoint = await (await import('../read-transfer.ts')).readEndpoint(url, 'from');
   const dataSources = await (await import('../../../connectors/web/portal/catalog.ts')).listDataSources(endpoint);
   const rows = dataSources.map(({ name, needsPassword }) => [name, needsPassword ? 'required' : 'not required']);
-  const table = columns([['NAME', 'PASSWORD'], ...rows]);
-  report(options, { dataSources }, dataSources.length > 0 ? table : ['That Portal publishes nothing.']);
+  report(options, { dataSources }, listing(['NAME', 'PASSWORD'], rows, 'That Portal publishes nothing.'));
 }
 
 export function addPublish(program: Command): void {

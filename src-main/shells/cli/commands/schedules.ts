@@ -3,8 +3,8 @@ import { describeWarnings, type ScheduleView } from '../../../../src-shared/sche
 import type { StoredSchedule } from '../../../features/schedules/schedules.ts';
 import type { Store } from '../../store.ts';
 import { command, commandGroup, repeated } from '../options.ts';
-import { columns, type JsonOption, localTime, report } from '../output.ts';
-import { withStore } from '../with-store.ts';
+import { columns, type JsonOption, listing, localTime, report } from '../output.ts';
+import { storeAction, withStore } from '../with-store.ts';
 
 interface SetOptions extends JsonOption {
   timeZone?: string;
@@ -45,9 +45,8 @@ async function show(store: Store, definition: string, options: JsonOption): Prom
 function change(definition: string, options: SetOptions, changes: { when?: string; paused: boolean }): Promise<void> {
   return withStore(async (store) => {
     const before = await (changes.when === undefined ? stored(store, definition) : store.schedules.find(definition));
-    await (
-      await load()
-    ).saveSchedule(store, definition, {
+    const { saveSchedule } = await load();
+    await saveSchedule(store, definition, {
       when: changes.when ?? before?.when ?? '',
       paused: changes.paused,
       timeZone: options.timeZone ?? before?.timeZone ?? Intl.DateTimeFormat().resolvedOptions().timeZone,
@@ -66,8 +65,8 @@ function listRow({ definition, description, timeZone, paused, next: [time] }: Sc
 async function list(options: JsonOption): Promise<void> {
   const { viewSchedule } = await load();
   const schedules = (await withStore((store) => store.schedules.list())).map((each) => viewSchedule(each, 1));
-  const table = columns([['DEFINITION', 'RUNS', 'TIME ZONE', 'NEXT'], ...schedules.map(listRow)]);
-  report(options, { schedules }, schedules.length > 0 ? table : ['There are no schedules.']);
+  const table = listing(['DEFINITION', 'RUNS', 'TIME ZONE', 'NEXT'], schedules.map(listRow), 'There are no schedules.');
+  report(options, { schedules }, table);
 }
 
 async function remove(definition: string, options: JsonOption): Promise<void> {
@@ -93,9 +92,7 @@ export function addSchedules(program: Command): void {
     .option('--webhook <URL>', 'gets a POST when a scheduled run fails')
     .option('--no-webhook', 'remove the webhook')
     .action((name: string, when: string, options: SetOptions) => change(name, options, { when, paused: false }));
-  command(group, 'show <DEFINITION>', 'print a schedule and its next times').action(
-    (name: string, options: JsonOption) => withStore((store) => show(store, name, options)),
-  );
+  command(group, 'show <DEFINITION>', 'print a schedule and its next times').action(storeAction(show));
   for (const [name, description] of Object.entries({
     pause: 'start no runs until it is resumed',
     resume: 'go on from now',
@@ -104,11 +101,10 @@ export function addSchedules(program: Command): void {
       change(definition, options, { paused: name === 'pause' }),
     );
   command(group, 'dismiss <DEFINITION>', 'forget its warnings of a missed time or a failed webhook').action(
-    (definition: string, options: JsonOption) =>
-      withStore(async (store) => {
-        await store.schedules.dismissWarnings(definition);
-        await show(store, definition, options);
-      }),
+    storeAction(async (store, definition: string, options: JsonOption) => {
+      await store.schedules.dismissWarnings(definition);
+      await show(store, definition, options);
+    }),
   );
   command(group, 'remove <DEFINITION>', 'delete a schedule, and keep its definition').action(remove);
 }

@@ -19,12 +19,9 @@ async function move(url: string | undefined, options: JsonOption): Promise<void>
 
 async function keyToFile(options: JsonOption): Promise<void> {
   const folder = await home();
+  const { writeKeyFile } = await import('../../../platform/store/key.ts');
   const db = await (await import('../../../platform/store/sqlite.ts')).openSqlite(folder);
-  const file = await (
-    await import('../../../platform/store/key.ts')
-  )
-    .writeKeyFile(db, folder)
-    .finally(() => db.destroy());
+  const file = await writeKeyFile(db, folder).finally(() => db.destroy());
   report(options, { file }, [`The key is now also in ${file}.`]);
 }
 

@@ -1,13 +1,12 @@
 import type { Command } from 'commander';
 import { command, commandGroup } from '../options.ts';
-import { columns, type JsonOption, report } from '../output.ts';
+import { type JsonOption, listing, report } from '../output.ts';
 import { withStore } from '../with-store.ts';
 
 async function list(options: JsonOption): Promise<void> {
   const users = await withStore((store) => store.users.list());
   const rows = users.map(({ name, adHoc, definitions }) => [name, adHoc ? 'yes' : 'no', definitions.join(', ')]);
-  const table = columns([['NAME', 'AD HOC', 'DEFINITIONS'], ...rows]);
-  report(options, { users }, users.length > 0 ? table : ['There are no users.']);
+  report(options, { users }, listing(['NAME', 'AD HOC', 'DEFINITIONS'], rows, 'There are no users.'));
 }
 
 async function add(name: string, options: JsonOption & { adHoc?: boolean; keepPassword?: boolean }): Promise<void> {
