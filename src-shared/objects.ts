@@ -18,6 +18,11 @@ export function differ(a: unknown, b: unknown): boolean {
   return JSON.stringify(pruned(a)) !== JSON.stringify(pruned(b));
 }
 
+/** The value under a user's own name, which may be one that every object inherits, such as "constructor". */
+export function ownValue<Value>(values: Record<string, Value> | undefined, name: string): Value | undefined {
+  return values && Object.hasOwn(values, name) ? values[name] : undefined;
+}
+
 /** The items by their key, each group in the items' order. Node 20 has no `Map.groupBy`. */
 export function groupedByKey<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, [Item, ...Item[]]> {
   const groups = new Map<Key, [Item, ...Item[]]>();

@@ -1,4 +1,4 @@
-import { Text } from '@mantine/core';
+import { Box, Flex, Text } from '@mantine/core';
 import { useInterval } from '@mantine/hooks';
 import { useState, type ReactNode } from 'react';
 import { changesOf, isActive } from '../../src-shared/runs.ts';
@@ -50,21 +50,21 @@ export function Figures({ run }: { run: LiveRun }): ReactNode {
     ...(held !== undefined && { 'Log held by the source': formatBytes(held) }),
   };
   return (
-    <div className={classes.figures}>
+    <Flex wrap="wrap" rowGap={8} columnGap="md" style={{ fontVariantNumeric: 'tabular-nums' }}>
       {Object.entries(figures).map(([label, value]) => (
-        <div key={label} role="group" aria-label={label}>
+        <Box key={label} role="group" aria-label={label} miw="5.25rem">
           <Hint>{label}</Hint>
           <Text size="lg" fw={600}>
             {value}
           </Text>
-        </div>
+        </Box>
       ))}
       {rates.length >= CHART.least && (
-        <div className={classes.throughput}>
+        <Box flex="1 1 8rem" maw="26rem">
           <Hint>Throughput</Hint>
           <Chart rates={rates} />
-        </div>
+        </Box>
       )}
-    </div>
+    </Flex>
   );
 }

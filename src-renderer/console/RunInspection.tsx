@@ -10,12 +10,11 @@ import { formatCount, formatNumber, shortLocation } from '../parts/format.ts';
 import { Frame } from '../parts/Frame.tsx';
 import { Grid } from '../parts/Grid.tsx';
 import { Hint } from '../parts/Hint.tsx';
+import { Panes } from '../parts/Panes.tsx';
 import { Problem } from '../parts/Problem.tsx';
-import { SampleRows, sampleColumns } from '../parts/SampleRows.tsx';
+import { SampleRows } from '../parts/SampleRows.tsx';
 import { Waiting } from '../parts/Waiting.tsx';
 import { Comparison } from '../transfers/run/Comparison.tsx';
-
-import classes from './Console.module.css';
 
 interface DialogProps {
   run: Run;
@@ -36,7 +35,7 @@ function DestinationRows({ run: { id, to, result }, onClose }: DialogProps): Rea
   const count = data && formatCount(data.rows.length, 'row');
   return (
     <Dialog title={`Rows in ${shortLocation(to)}`} size={1180} onClose={onClose}>
-      <div className={classes.destination}>
+      <Panes widths="13rem minmax(0, 1fr)" h="min(36rem, 100dvh - 11.5rem)">
         <Frame>
           <Grid
             label="Tables of the destination"
@@ -49,9 +48,9 @@ function DestinationRows({ run: { id, to, result }, onClose }: DialogProps): Rea
         <Frame>
           <Problem inset error={error} />
           {!data && !error && <Waiting>Reading the destination…</Waiting>}
-          {data && <SampleRows columns={sampleColumns(data.columns)} rows={data.rows} />}
+          {data && <SampleRows {...data} />}
         </Frame>
-      </div>
+      </Panes>
       <Group gap="xs">
         <Hint mr="auto">
           {data && `${data.rows.length < rows ? `${table} has ${count}` : `The first ${count} that ${table} has`} now.`}

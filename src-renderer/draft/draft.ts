@@ -1,6 +1,6 @@
 import type { DefinitionView } from '../../src-shared/definitions.ts';
 import type { Endpoint } from '../../src-shared/endpoint.ts';
-import { differ } from '../../src-shared/objects.ts';
+import { differ, ownValue } from '../../src-shared/objects.ts';
 import type { Plain, Schedule } from '../../src-shared/schedules.ts';
 import type { TableShape, Transfer } from '../../src-shared/transfer.ts';
 import { blankDatabase, PORTAL } from '../parts/connectors.ts';
@@ -74,8 +74,8 @@ export function edit(changes: Partial<Transfer>): void {
   draft.change({ transfer: { ...draft.get().transfer, ...changes } });
 }
 
-export function shapeOf({ shapes = {} }: Transfer, table: string): TableShape {
-  return (Object.hasOwn(shapes, table) && shapes[table]) || {};
+export function shapeOf({ shapes }: Transfer, table: string): TableShape {
+  return ownValue(shapes, table) ?? {};
 }
 
 export function editShape(table: string, changes: TableShape): void {

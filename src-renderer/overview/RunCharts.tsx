@@ -1,8 +1,9 @@
-import { Tooltip } from '@mantine/core';
+import { Flex, Stack, Tooltip } from '@mantine/core';
 import { useState, type ReactNode } from 'react';
 import type { RunPoint } from '../../src-shared/overview.ts';
 import { formatCount, formatMoment, formatNumber, formatSeconds } from '../parts/format.ts';
 import { showRun } from '../parts/navigation.ts';
+import { Panes } from '../parts/Panes.tsx';
 import { statusOf } from '../parts/run-labels.ts';
 import classes from './Overview.module.css';
 
@@ -63,19 +64,20 @@ export function RunCharts({ runs }: { runs: RunPoint[] }): ReactNode {
   const [first, last] = [runs[0], runs.at(-1)].map((run) => run && formatMoment(run.queuedAt));
   const filled = { width: `${Math.min(100, (100 * runs.length) / FEWEST_SLOTS)}%`, '--bar-count': runs.length };
   return (
-    <div className={classes.charts} onMouseLeave={() => setPointed(undefined)}>
+    <Panes flex="1 0 auto" mih="10rem" mah="26rem" spacing={24} onMouseLeave={() => setPointed(undefined)}>
       {charts.map(({ title, figure, format }) => {
         const top = ceiling(runs, figure);
         return (
           <div key={figure} role="group" aria-label={`${title} of each run`} className={classes.chart}>
             <h3>{title}</h3>
-            <div className={classes.scale}>
+            {/* Each label stands level with its line. */}
+            <Stack gap={0} justify="space-between" align="flex-end" my="-0.5em" lh={1}>
               <span>{format(top)}</span>
               <span>{format(top / 2)}</span>
               <span>0</span>
-            </div>
+            </Stack>
             <div className={classes.plot}>
-              <div className={classes.bars} style={filled}>
+              <Flex style={filled}>
                 {runs.map((run) => (
                   <Tooltip key={run.id} label={describeRun(run)} openDelay={0}>
                     <button
@@ -91,12 +93,12 @@ export function RunCharts({ runs }: { runs: RunPoint[] }): ReactNode {
                     </button>
                   </Tooltip>
                 ))}
-              </div>
+              </Flex>
             </div>
-            <div className={classes.span}>{first === last ? first : `${first} – ${last}`}</div>
+            <div style={{ gridColumn: 2 }}>{first === last ? first : `${first} – ${last}`}</div>
           </div>
         );
       })}
-    </div>
+    </Panes>
   );
 }

@@ -110,7 +110,7 @@ export function Grid<Row>(props: GridProps<Row>): ReactNode {
       aria-activedescendant={items.some(({ index }) => index === current) ? `${id}-${current}` : undefined}
       onKeyDown={onKeyDown}
     >
-      <div role="rowgroup" className={classes.rows} style={{ height: virtual.getTotalSize() }}>
+      <div role="rowgroup" style={{ position: 'relative', height: virtual.getTotalSize() }}>
         {headerRows > 0 && (
           <div
             role="row"

@@ -1,22 +1,11 @@
 import { Table, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
+import type { Preview } from '../../src-shared/report.ts';
 import type { Column } from '../../src-shared/schema.ts';
 import { Hint } from './Hint.tsx';
 import classes from './SampleRows.module.css';
 
-interface SampleRowsProps {
-  columns: { name: string; type: string; numeric?: boolean }[];
-  rows: (string | null)[][];
-}
-
-/** A table's columns, with their types in their own vendor's words. */
-export function sampleColumns(columns: Column[]): SampleRowsProps['columns'] {
-  return columns.map(({ name, native, type: { kind } }) => ({
-    name,
-    type: native,
-    numeric: kind === 'integer' || kind === 'decimal' || kind === 'float',
-  }));
-}
+const isNumeric = (column?: Column): boolean => ['integer', 'decimal', 'float'].includes(column?.type.kind ?? '');
 
 /** A value, or a NULL that cannot be taken for one. */
 export function Value({ value }: { value: string | null }): ReactNode {
@@ -29,17 +18,17 @@ export function Value({ value }: { value: string | null }): ReactNode {
   );
 }
 
-/** Some rows of data under their columns' names and types. It fills a flex column, and scrolls both ways. */
-export function SampleRows({ columns, rows }: SampleRowsProps): ReactNode {
+/** Some rows of data under their columns' names and native types. It fills a flex column, and scrolls both ways. */
+export function SampleRows({ columns, rows }: Preview): ReactNode {
   return (
     <div className={classes.rows} tabIndex={0}>
       <Table aria-label="First rows" stickyHeader withColumnBorders verticalSpacing={4}>
         <Table.Thead>
           <Table.Tr>
-            {columns.map(({ name, type, numeric }, column) => (
-              <Table.Th key={column} data-numeric={numeric}>
-                {name}
-                <Hint fw={400}>{type}</Hint>
+            {columns.map((column, index) => (
+              <Table.Th key={index} data-numeric={isNumeric(column)}>
+                {column.name}
+                <Hint fw={400}>{column.native}</Hint>
               </Table.Th>
             ))}
           </Table.Tr>
@@ -48,7 +37,7 @@ export function SampleRows({ columns, rows }: SampleRowsProps): ReactNode {
           {rows.map((row, index) => (
             <Table.Tr key={index}>
               {row.map((value, column) => (
-                <Table.Td key={column} data-numeric={columns[column]?.numeric} title={value ?? undefined}>
+                <Table.Td key={column} data-numeric={isNumeric(columns[column])} title={value ?? undefined}>
                   <Value value={value} />
                 </Table.Td>
               ))}

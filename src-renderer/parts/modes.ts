@@ -42,3 +42,5 @@ export function withMode(load: LoadOptions, mode: LoadMode | undefined, inherite
   const options = modeOptions[mode ?? inherited];
   return { ...Object.fromEntries(options.map((option) => [option, load[option]])), mode };
 }
+
+export const WITHOUT_LOG = { fromLog: undefined, follow: undefined, maxLogGigabytes: undefined };

@@ -5,11 +5,11 @@ import { differ } from '../../src-shared/objects.ts';
 import type { Association, User } from '../../src-shared/users.ts';
 import { refresh, trpc } from '../api.ts';
 import { formatCount } from '../parts/format.ts';
+import { Panes } from '../parts/Panes.tsx';
 import { Problem } from '../parts/Problem.tsx';
 import { discarding } from '../parts/questions.ts';
 import { Section } from '../parts/Section.tsx';
 import { Success } from '../parts/Success.tsx';
-import classes from './Passwords.module.css';
 import { PickList } from './PickList.tsx';
 
 const modes = {
@@ -117,7 +117,7 @@ export function Associations({ users, definitions, onUnsubmitted }: Associations
           ))}
         </Stack>
       </Radio.Group>
-      <div className={classes.lists}>
+      <Panes flex="1 1 0" mih={0}>
         <PickList
           label="Users"
           empty="Add users, and submit them."
@@ -138,7 +138,7 @@ export function Associations({ users, definitions, onUnsubmitted }: Associations
           picked={lit.definitions}
           onChange={(next) => pickIn(mode === 'users-of-definition', { definitions: next })}
         />
-      </div>
+      </Panes>
       <Problem error={save.error} onReload={() => showStored().then(save.reset)} />
       {save.isSuccess ? (
         <Success>{describe(save.variables, user)}</Success>

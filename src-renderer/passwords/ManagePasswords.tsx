@@ -2,10 +2,10 @@ import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { trpc } from '../api.ts';
 import { Dialog } from '../parts/Dialog.tsx';
+import { Panes } from '../parts/Panes.tsx';
 import { Problem } from '../parts/Problem.tsx';
 import { discarding } from '../parts/questions.ts';
 import { Associations, UNSUBMITTED_TICKS } from './Associations.tsx';
-import classes from './Passwords.module.css';
 import { type EditedPairs, UserPairs } from './UserPairs.tsx';
 
 export const MANAGE_PASSWORDS = 'Manage Passwords for Stored Transfer Definitions';
@@ -20,7 +20,7 @@ export function ManagePasswords({ onClose }: { onClose: () => void }): ReactNode
   return (
     <Dialog title={MANAGE_PASSWORDS} size={1120} onClose={() => discarding(loss, onClose)}>
       <Problem error={users.error ?? definitions.error} />
-      <div className={classes.sections}>
+      <Panes widths="minmax(0, 5fr) minmax(0, 6fr)" spacing="sm" h="min(38rem, 100dvh - 8.5rem)">
         {users.data && users.isFetchedAfterMount && definitions.data && (
           <>
             <UserPairs users={users.data} edited={edited} setEdited={setEdited} />
@@ -31,7 +31,7 @@ export function ManagePasswords({ onClose }: { onClose: () => void }): ReactNode
             />
           </>
         )}
-      </div>
+      </Panes>
     </Dialog>
   );
 }

@@ -85,9 +85,9 @@ export function App(): ReactNode {
           <ThemeToggle />
         </Group>
       </header>
-      <main className={classes.main}>
+      <main style={{ flex: 1, minHeight: 0 }}>
         {tabs.map(({ label, Panel }) => (
-          <Tabs.Panel key={label} value={label} className={classes.panel}>
+          <Tabs.Panel key={label} value={label} h="100%">
             {connectors.data ? <Panel /> : <Unavailable error={connectors.error} />}
           </Tabs.Panel>
         ))}

@@ -1,3 +1,4 @@
+import { Box, SimpleGrid, Stack } from '@mantine/core';
 import { IconBulb } from '@tabler/icons-react';
 import { useState, type ReactNode } from 'react';
 import { Definitions } from '../definitions/Definitions.tsx';
@@ -34,7 +35,7 @@ function Panels(): ReactNode {
         .filter(({ when }) => !when || when(source))
         .map(({ label, Panel, inUse }) => ({
           label,
-          mark: inUse?.(props) && <span className={classes.dot} />,
+          mark: inUse?.(props) && <Box component="span" w={6} h={6} bdrs="50%" bg="var(--mantine-color-indigo-text)" />,
           content: <Panel {...props} />,
         }))}
     />
@@ -49,14 +50,14 @@ export function TransfersTab(): ReactNode {
     <Workspace>
       <Definitions />
       {sample.settled && (
-        <div key={generation} className={classes.editor}>
-          <div className={classes.fields}>
-            <div className={classes.ends}>
+        <Stack key={generation} gap="xs" mih={0}>
+          <Stack gap="xs" flex={1} mih={0} style={{ overflow: 'auto' }}>
+            <SimpleGrid cols={2} spacing="xs" flex="none">
               <Source />
               <Destination />
-            </div>
+            </SimpleGrid>
             <Panels />
-          </div>
+          </Stack>
           {sample.untouched && (
             <div className={classes.hint}>
               <IconBulb size={16} />
@@ -65,7 +66,7 @@ export function TransfersTab(): ReactNode {
           )}
           <ChangedElsewhere />
           <RunBar />
-        </div>
+        </Stack>
       )}
     </Workspace>
   );

@@ -1,11 +1,10 @@
 import type { ComponentType } from 'react';
 import type { ConnectorInfo } from '../../src-shared/endpoint.ts';
-import { permissionsOf } from '../../src-shared/permissions.ts';
 import type { PanelProps } from '../draft/draft.ts';
 import { FeedPanel } from '../feeds/FeedPanel.tsx';
 import { SchedulePanel } from '../schedules/SchedulePanel.tsx';
 import { LoadPanel } from './options/LoadPanel.tsx';
-import { OptionsPanel } from './options/OptionsPanel.tsx';
+import { hasOptions, OptionsPanel } from './options/OptionsPanel.tsx';
 import { ParametersPanel } from './options/ParametersPanel.tsx';
 import { RulesPanel } from './rules/RulesPanel.tsx';
 import { wildcardRules } from './rules/wildcard-rules.ts';
@@ -32,22 +31,6 @@ export const panels: PanelTab[] = [
   },
   { label: 'Load Mode', Panel: LoadPanel, inUse: ({ transfer }) => (transfer.load?.mode ?? 'snapshot') !== 'snapshot' },
   { label: 'Parameters', Panel: ParametersPanel, inUse: ({ transfer }) => Boolean(transfer.parameters?.length) },
-  {
-    label: 'Options',
-    Panel: OptionsPanel,
-    inUse: ({ transfer }) =>
-      [
-        ...permissionsOf(transfer),
-        transfer.restructure,
-        transfer.fireTriggers,
-        transfer.tablesOnly,
-        transfer.withCode,
-        transfer.verify,
-        transfer.lockTimeoutSeconds,
-        transfer.proofTimeoutSeconds,
-        transfer.streams,
-        transfer.maxBytesPerSecond,
-      ].some(Boolean),
-  },
+  { label: 'Options', Panel: OptionsPanel, inUse: hasOptions },
   { label: 'Schedule', Panel: SchedulePanel },
 ];

@@ -3,9 +3,9 @@ import type { ReactNode } from 'react';
 import { usesMode } from '../../../src-shared/transfer.ts';
 import { draft, type PanelProps } from '../../draft/draft.ts';
 import { Hint } from '../../parts/Hint.tsx';
-import { useLoad } from '../../parts/modes.ts';
+import { useLoad, WITHOUT_LOG } from '../../parts/modes.ts';
 import { LoadFields } from './LoadFields.tsx';
-import { LogFields, WITHOUT_LOG } from './LogFields.tsx';
+import { LogFields } from './LogFields.tsx';
 
 export function LoadPanel({ transfer, edit }: PanelProps): ReactNode {
   const load = useLoad(transfer);

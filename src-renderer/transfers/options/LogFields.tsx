@@ -2,9 +2,8 @@ import { Checkbox, NumberInput } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { PanelProps } from '../../draft/draft.ts';
 import { FieldGrid } from '../../parts/FieldGrid.tsx';
+import { WITHOUT_LOG } from '../../parts/modes.ts';
 import { optionLabels } from '../../parts/remedies.ts';
-
-export const WITHOUT_LOG = { fromLog: undefined, follow: undefined, maxLogGigabytes: undefined };
 
 /** How a sync finds what changed. */
 export function LogFields({ transfer: { fromLog, follow, maxLogGigabytes }, edit }: PanelProps): ReactNode {

@@ -1,4 +1,4 @@
-import { Checkbox, NumberInput } from '@mantine/core';
+import { Checkbox, NumberInput, type NumberInputProps } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { permissionLabels } from '../../../src-shared/permissions.ts';
 import type { PanelProps } from '../../draft/draft.ts';
@@ -55,10 +55,23 @@ const switches = [
   },
 ] as const;
 
+const limits = ['lockTimeoutSeconds', 'proofTimeoutSeconds', 'streams', 'maxBytesPerSecond'] as const;
+
+export function hasOptions({ transfer }: PanelProps): boolean {
+  return switches.some(({ option }) => transfer[option]) || limits.some((limit) => transfer[limit]);
+}
+
 export function OptionsPanel({ transfer, edit }: PanelProps): ReactNode {
   const isImplied = (option: string): boolean => option === 'replaceExisting' && Boolean(transfer.removeOthers);
   const verifiesByDefault = useConnector(transfer.to.connector)?.untried?.roles.includes('destination') ?? false;
   const usual = (option: string): boolean => option === 'verify' && verifiesByDefault;
+  const limit = (option: (typeof limits)[number], max: number): NumberInputProps => ({
+    min: 1,
+    max,
+    allowNegative: false,
+    value: transfer[option] ?? '',
+    onValueChange: ({ floatValue }) => edit({ [option]: floatValue }),
+  });
   return (
     <FieldGrid p="sm" spacing="lg" verticalSpacing="sm" maw={900}>
       {switches.map(({ option, ...text }) => (
@@ -76,32 +89,20 @@ export function OptionsPanel({ transfer, edit }: PanelProps): ReactNode {
         label={optionLabels.lockTimeoutSeconds}
         description="How long the swap waits for readers to let go of a table."
         placeholder="15"
-        min={1}
-        max={3600}
-        allowNegative={false}
-        value={transfer.lockTimeoutSeconds ?? ''}
-        onValueChange={({ floatValue }) => edit({ lockTimeoutSeconds: floatValue })}
+        {...limit('lockTimeoutSeconds', 3600)}
       />
       <NumberInput
         label="Proof Timeout (seconds)"
         description="How long proving one translated view, check, formula or index may take."
         placeholder="30"
-        min={1}
-        max={3600}
-        allowNegative={false}
-        value={transfer.proofTimeoutSeconds ?? ''}
-        onValueChange={({ floatValue }) => edit({ proofTimeoutSeconds: floatValue })}
+        {...limit('proofTimeoutSeconds', 3600)}
       />
       <NumberInput
         label="Streams"
         description="The most connections that read, and that load, at once."
         placeholder="Automatic"
-        min={1}
-        max={8}
         allowDecimal={false}
-        allowNegative={false}
-        value={transfer.streams ?? ''}
-        onValueChange={({ floatValue }) => edit({ streams: floatValue })}
+        {...limit('streams', 8)}
       />
       <NumberInput
         label="Rate Limit (MB a second)"

@@ -1,5 +1,5 @@
 /** The shapes whose table or column is a pattern, as a list of single rules. */
-import { pruned } from '../../../src-shared/objects.ts';
+import { ownValue, pruned } from '../../../src-shared/objects.ts';
 import { type ColumnShape, type LoadOptions, type Transfer, loadModes } from '../../../src-shared/transfer.ts';
 import { hasWildcard } from '../../../src-shared/wildcards.ts';
 
@@ -54,17 +54,14 @@ export function wildcardRules(shapes: Shapes): Rule[] {
   ]);
 }
 
-const own = <Item>(items: Record<string, Item> | undefined, name: string): Item | undefined =>
-  items && Object.hasOwn(items, name) ? items[name] : undefined;
-
 /** A rule without a value is removed. */
 export function withRule(shapes: Shapes, { tables, columns, setting, value }: Rule): Shapes {
-  const shape = own(shapes, tables) ?? {};
+  const shape = ownValue(shapes, tables) ?? {};
   const change = { [setting]: value };
   const isLoadOption = !['as', 'filter', 'allowedColumns'].includes(setting);
   const changes =
     columns !== undefined
-      ? { columns: { ...shape.columns, [columns]: { ...own(shape.columns, columns), ...change } } }
+      ? { columns: { ...shape.columns, [columns]: { ...ownValue(shape.columns, columns), ...change } } }
       : isLoadOption
         ? { load: { ...shape.load, ...change } }
         : change;

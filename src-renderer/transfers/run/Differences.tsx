@@ -1,5 +1,6 @@
 import { Badge, Table, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
+import { ownValue } from '../../../src-shared/objects.ts';
 import type { RowDifference } from '../../../src-shared/report.ts';
 import { Value } from '../../parts/SampleRows.tsx';
 import sample from '../../parts/SampleRows.module.css';
@@ -10,9 +11,6 @@ const looks: Record<RowDifference['kind'], { label: string; color: string }> = {
   extra: { label: 'Extra', color: 'orange' },
   changed: { label: 'Changed', color: 'indigo' },
 };
-
-const valueOf = (values: RowDifference['key'], column: string): string | null | undefined =>
-  values && Object.hasOwn(values, column) ? values[column] : undefined;
 
 /** The key's columns, then the others. Whole rows give their order, since a changed row has only those that differ. */
 function columnsOf(rows: RowDifference[]): string[] {
@@ -41,15 +39,15 @@ function Line({
     <Table.Tr>
       {isFirst && (
         <Table.Td rowSpan={rowSpan}>
-          <Badge color={looks[kind].color} className={classes.kind}>
+          <Badge color={looks[kind].color} miw="max-content">
             {looks[kind].label}
           </Badge>
         </Table.Td>
       )}
       <Table.Td c="dimmed">{end === 'source' ? 'Source' : 'Destination'}</Table.Td>
       {columns.map((column) => {
-        const own = valueOf(row[end], column);
-        const value = own === undefined ? valueOf(key, column) : own;
+        const own = ownValue(row[end], column);
+        const value = own === undefined ? ownValue(key, column) : own;
         return (
           <Table.Td key={column} title={value ?? undefined}>
             {value !== undefined && (
@@ -88,7 +86,7 @@ export function Differences({ rows }: { rows: RowDifference[] }): ReactNode {
           </Table.Tr>
         </Table.Thead>
         {rows.map((row, index) => (
-          <Table.Tbody key={index} className={classes.difference}>
+          <Table.Tbody key={index} style={{ borderTop: '1px solid var(--line)' }}>
             {row.source && <Line row={row} end="source" columns={columns} />}
             {row.destination && <Line row={row} end="destination" columns={columns} />}
           </Table.Tbody>

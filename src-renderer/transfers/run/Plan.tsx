@@ -10,6 +10,7 @@ import { Frame } from '../../parts/Frame.tsx';
 import { Grid } from '../../parts/Grid.tsx';
 import { modes } from '../../parts/modes.ts';
 import { Objects } from '../../parts/Objects.tsx';
+import { Panes } from '../../parts/Panes.tsx';
 import classes from './Reports.module.css';
 import { Suggestions } from './Suggestions.tsx';
 
@@ -67,7 +68,7 @@ export function Plan({ plan, onEdited }: { plan: PlanReport; onEdited: () => voi
         A run would {createsDatabase && 'create the destination database and '}load{' '}
         {formatCount(tables.length, 'table')}. Nothing has been changed.
       </Text>
-      <div className={classes.pair}>
+      <Panes h="min(22rem, 42dvh)">
         <Frame>
           <Grid
             label="Planned tables"
@@ -109,7 +110,7 @@ export function Plan({ plan, onEdited }: { plan: PlanReport; onEdited: () => voi
             ]}
           />
         </Frame>
-      </div>
+      </Panes>
       {(effects.length + notes.length > 0 || objects) && (
         <Stack gap={6} className={classes.remarks} tabIndex={0}>
           {effects.some(({ needs }) => needs) && <Text fw={550}>What is marked red needs your permission.</Text>}

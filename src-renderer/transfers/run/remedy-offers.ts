@@ -3,7 +3,7 @@ import { differ } from '../../../src-shared/objects.ts';
 import type { Remedy } from '../../../src-shared/remedies.ts';
 import type { LoadMode, Transfer } from '../../../src-shared/transfer.ts';
 import { type Draft, shapeOf } from '../../draft/draft.ts';
-import { modes, withMode } from '../../parts/modes.ts';
+import { modes, withMode, WITHOUT_LOG } from '../../parts/modes.ts';
 import { optionLabels } from '../../parts/remedies.ts';
 import { withRule } from '../rules/wildcard-rules.ts';
 import { respelt } from '../tables/choice.ts';
@@ -59,9 +59,7 @@ function offerOf(remedy: Remedy, transfer: Transfer): Offer | undefined {
     case 'verify':
       return changing(value === false ? 'Do not verify' : optionLabels.verify, () => ({ verify: value !== false }));
     case 'fromLog':
-      return value === false
-        ? changing('Sync by comparison', () => ({ fromLog: undefined, follow: undefined, maxLogGigabytes: undefined }))
-        : undefined;
+      return value === false ? changing('Sync by comparison', () => WITHOUT_LOG) : undefined;
     case 'toSchema':
       return typeof value === 'string'
         ? changing(`Write to the schema ${value}`, () => ({ toSchema: value }))

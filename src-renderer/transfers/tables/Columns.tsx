@@ -1,6 +1,7 @@
 import { Checkbox, NativeSelect, TextInput } from '@mantine/core';
 import { useDebouncedValue } from '@mantine/hooks';
 import type { ReactNode } from 'react';
+import { ownValue } from '../../../src-shared/objects.ts';
 import type { PlanReport } from '../../../src-shared/report.ts';
 import type { Column } from '../../../src-shared/schema.ts';
 import { matchesName } from '../../../src-shared/table-patterns.ts';
@@ -125,7 +126,7 @@ export function ColumnGrid({ columns, given, ignoredByRules = [], plan, onChange
   );
   const rows = columns.map((column): Row => {
     const { name } = column;
-    const shape = (Object.hasOwn(shapes, name) && shapes[name]) || {};
+    const shape = ownValue(shapes, name) ?? {};
     // A share's table leaves out what is not on its list. Such a column's only live input is its tick.
     const isUnlisted = given.allowedColumns?.includes(name) === false;
     const allowedColumns = isUnlisted ? given.allowedColumns?.concat(name) : given.allowedColumns;

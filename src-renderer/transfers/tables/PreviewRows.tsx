@@ -3,7 +3,7 @@ import { shapeOf, type Draft } from '../../draft/draft.ts';
 import { formatCount } from '../../parts/format.ts';
 import { Hint } from '../../parts/Hint.tsx';
 import { Problem } from '../../parts/Problem.tsx';
-import { SampleRows, sampleColumns } from '../../parts/SampleRows.tsx';
+import { SampleRows } from '../../parts/SampleRows.tsx';
 import { Waiting } from '../../parts/Waiting.tsx';
 import { usePreview } from './queries.ts';
 import classes from './Tables.module.css';
@@ -15,7 +15,7 @@ export function PreviewRows({ fields, table }: { fields: Draft; table: string })
   if (!data) return <Waiting>Reading the source…</Waiting>;
   return (
     <>
-      <SampleRows columns={sampleColumns(data.columns)} rows={data.rows} />
+      <SampleRows {...data} />
       <Hint className={classes.foot}>
         {data.rows.length > 0 ? `The first ${formatCount(data.rows.length, 'row')}` : 'No rows'}
         {filter && ` where ${filter}`}

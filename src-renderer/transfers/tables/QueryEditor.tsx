@@ -2,7 +2,7 @@ import { Button, Group, Stack, Textarea } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { QUERY_TABLE } from '../../../src-shared/transfer.ts';
 import type { PanelProps } from '../../draft/draft.ts';
-import { monospace } from '../../parts/text.ts';
+import { monospace, plainText } from '../../parts/text.ts';
 import { DestinationName } from './TableSettings.tsx';
 
 export function QueryEditor({ transfer, edit, onOpen }: PanelProps & { onOpen: () => void }): ReactNode {
@@ -12,10 +12,8 @@ export function QueryEditor({ transfer, edit, onOpen }: PanelProps & { onOpen: (
         flex={1}
         aria-label="Query"
         placeholder="SELECT * FROM orders WHERE placed_at >= :StartDate"
-        spellCheck={false}
         styles={{ wrapper: { height: '100%' }, input: { ...monospace.input, height: '100%' } }}
-        value={transfer.query}
-        onChange={(event) => edit({ query: event.currentTarget.value })}
+        {...plainText(transfer.query ?? '', (query) => edit({ query }))}
       />
       <Stack w={200} gap="xs">
         <DestinationName transfer={transfer} table={QUERY_TABLE} />

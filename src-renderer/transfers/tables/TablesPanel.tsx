@@ -1,4 +1,4 @@
-import { Button, SegmentedControl, TagsInput, Text } from '@mantine/core';
+import { Button, Group, SegmentedControl, TagsInput, Text } from '@mantine/core';
 import { IconRefresh, IconTable } from '@tabler/icons-react';
 import { useState, type ReactNode } from 'react';
 import { tableLabel, type TableSummary } from '../../../src-shared/schema.ts';
@@ -17,7 +17,6 @@ import { listTables, useTables } from './listing.ts';
 import { QueryEditor } from './QueryEditor.tsx';
 import { TableDialog } from './TableDialog.tsx';
 import { TableGrid } from './TableGrid.tsx';
-import classes from './Tables.module.css';
 
 /** The entries of the choice that no tick in the grid stands for. */
 function Wildcards({ transfer, edit, tables = [] }: PanelProps & { tables?: TableSummary[] }): ReactNode {
@@ -88,7 +87,7 @@ export function TablesPanel(props: PanelProps): ReactNode {
 
   return (
     <>
-      <div className={classes.toolbar}>
+      <Group gap={8} wrap="nowrap" flex="none" py={6} pl="sm" pr={8} style={{ borderBottom: '1px solid var(--line)' }}>
         {(querying || !noSql) && (
           <SegmentedControl
             size="xs"
@@ -113,7 +112,7 @@ export function TablesPanel(props: PanelProps): ReactNode {
             <IconButton icon={IconRefresh} label="Read the tables again" onClick={list} />
           </>
         )}
-      </div>
+      </Group>
       {body()}
       {opened !== undefined && <TableDialog table={opened} onClose={() => setOpened(undefined)} />}
     </>
