@@ -6,12 +6,12 @@ import {
   type ConnectorInfo,
   type Endpoint,
   type FieldInfo,
-  type FieldMeta,
   type Role,
   untriedNotice,
 } from '../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import { problemOf } from '../../src-shared/issues.ts';
+import { pick } from '../../src-shared/objects.ts';
 import { capitalised } from '../../src-shared/wording.ts';
 import type { Connections, Connector } from '../engine/connector.ts';
 import { AT_HOME, expandHome } from '../platform/user-paths.ts';
@@ -40,46 +40,26 @@ function fieldsOf(connector: Connector): FieldInfo[] {
 function describeFields(connector: Connector): FieldInfo[] {
   const { properties = {}, required = [] } = z.toJSONSchema(connector.fields, { io: 'input' });
   return Object.entries(properties).map(([name, property]) => {
-    const json = property as unknown as FieldMeta & Pick<FieldInfo, 'type' | 'default'> & { enum?: string[] };
-    const { label, help, placeholder, secret, file, folder, advanced, hidden, harmless, refersTo, role, type } = json;
-    const meta: FieldMeta = {
-      label,
-      help,
-      placeholder,
-      secret,
-      file,
-      folder,
-      advanced,
-      hidden,
-      harmless,
-      refersTo,
-      role,
+    const json = property as unknown as FieldInfo & { enum?: string[] };
+    return {
+      ...pick(json, ['label', 'help', 'placeholder', 'secret', 'file', 'folder']),
+      ...pick(json, ['advanced', 'hidden', 'harmless', 'refersTo', 'role']),
+      name,
+      type: json.type,
+      required: required.includes(name),
+      choices: json.enum,
+      default: json.default,
     };
-    return { ...meta, name, type, required: required.includes(name), choices: json.enum, default: json.default };
   });
 }
 
 export function describeConnector(connector: Connector): ConnectorInfo {
-  const { id, label, aliases, schemes, extensions, defaultPort, feed, noSql, notes, testedAgainst } = connector;
   const roles: Role[] = [];
   if (connector.openSource) roles.push('source');
   if (connector.openDestination) roles.push('destination');
-  const fields = fieldsOf(connector);
-  return {
-    id,
-    label,
-    aliases,
-    schemes,
-    extensions,
-    roles,
-    defaultPort,
-    feed,
-    noSql,
-    fields,
-    notes,
-    testedAgainst,
-    untried: connector.untried,
-  };
+  const names = pick(connector, ['id', 'label', 'aliases', 'schemes', 'extensions']);
+  const facts = pick(connector, ['defaultPort', 'feed', 'noSql', 'notes', 'testedAgainst', 'untried']);
+  return { ...names, roles, fields: fieldsOf(connector), ...facts };
 }
 
 function startsWith(path: string, signature: string): boolean {

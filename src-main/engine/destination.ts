@@ -4,11 +4,11 @@ import type { Ledger } from './ledger.ts';
 import type { Borrower } from './lending.ts';
 import type { DestinationObjects, ObjectChanges } from './objects/contract.ts';
 import type { KeptStaging } from './resume/contract.ts';
-import type { Batch, Condition, ChangeDetector } from './source.ts';
+import type { Batch, ChangeDetector, Condition } from './source.ts';
 import type { ChangeSetFacts } from './sync/change-set.ts';
 import type { EditWatcher } from './sync/edits.ts';
-import type { Converter } from './values/convert.ts';
 import type { SqlWriter, Translation } from './translation/contract.ts';
+import type { Converter } from './values/convert.ts';
 
 export interface NameRules {
   /** The longest name, in `unit`s. */
@@ -335,7 +335,7 @@ export interface Destination {
    * Builds a staged table's foreign keys, once it and their parents have their keys. `met` names those that its rows
    * are known to meet.
    */
-  link(table: TableRef, met: string[]): Promise<Note[]>;
+  link?(table: TableRef, met: string[]): Promise<Note[]>;
   /** Makes all staged tables, the drops and the ledger live in one step, which the signal no longer stops. */
   commit(request: CommitRequest): Promise<Note[]>;
   /** Fails where `commit` would, but stops short of making anything live. Only `close` may follow. */

@@ -1,10 +1,17 @@
 /** Digests rows into buckets, as `digests.ts` describes. Both ends of a comparison run this same code. */
+import { createHash, hash } from 'node:crypto';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { NULL_FIELD, exactBatch, filterRows } from '../rows/codec.ts';
 import { significantEnd } from '../rows/hashes.ts';
 import type { Batch, ReadRequest } from '../source.ts';
-import { type BucketDigests, type Buckets, DIGEST_WORDS, type Digesting, type RowDigests } from './digests.ts';
-import { RowOrders } from './positions.ts';
+import {
+  type BucketDigests,
+  type Buckets,
+  DIGEST_WORDS,
+  type Digesting,
+  type RowDigests,
+  type Span,
+} from './digests.ts';
 import { plainJsonField } from './spelling.ts';
 
 const [TAB, NEWLINE, SPACE, ZERO, ONE, LETTER_F, LETTER_T] = [9, 10, 32, 48, 49, 102, 116];
@@ -131,6 +138,39 @@ export async function placesAmong(
   const see = (place: number): void => void (sampled.has(place) && found.add(place));
   await eachPlace(batches, digesting, () => true, see);
   return found;
+}
+
+/** Picks rows by their positions. No source promises an order, so each such read is checked against the first. */
+class RowOrders {
+  /** For each request, a hash of all its rows in their order. */
+  private readonly orders = new Map<string, string>();
+
+  constructor(private readonly read: (request: ReadRequest) => AsyncIterable<Batch>) {}
+
+  /** All rows. It throws after the last if an earlier read had them in another order. */
+  async *record(request: ReadRequest): AsyncGenerator<Batch> {
+    const [name, all] = [hash('sha256', JSON.stringify(request)), createHash('sha256')];
+    for await (const batch of this.read(request)) {
+      all.update(batch.data);
+      yield batch;
+    }
+    const order = all.digest('base64');
+    if ((this.orders.get(name) ?? order) !== order)
+      throw new DataPortalError('failed', 'The source gives its rows in another order each time.');
+    this.orders.set(name, order);
+  }
+
+  /** The rows in some spans, or all. */
+  within(request: ReadRequest, spans?: Span[]): AsyncIterable<Batch> {
+    if (!spans) return this.read(request);
+    let [position, at] = [-1, 0];
+    const isWithin = (): boolean => {
+      position++;
+      while (position >= (spans[at]?.[1] ?? Infinity)) at++;
+      return position >= (spans[at]?.[0] ?? Infinity);
+    };
+    return filterRows(this.record(request), () => isWithin);
+  }
 }
 
 /** The digests of whatever `read` gives. A table is read once for all its digests, and once more for its rows. */

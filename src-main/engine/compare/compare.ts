@@ -1,18 +1,15 @@
 /** The one comparison of a source's table with its copy, for `sync`, `upsert` and `verify`. */
-import type { Batch, ReadRequest, Snapshot } from '../source.ts';
+import type { Batch, Snapshot } from '../source.ts';
 import { type Compared, findDifferences } from './differences.ts';
-import { narrowDown } from './narrow.ts';
-import { type Matching, mayRound } from './spelling.ts';
+import { type Pair, narrowDown } from './narrow.ts';
+import { mayRound } from './spelling.ts';
 import type { Surroundings } from './unmatched.ts';
 
-export interface Comparing extends Surroundings {
-  matching: Matching;
+export interface Comparing extends Pair, Surroundings {
   snapshot: Pick<Snapshot, 'read' | 'digests'>;
-  request: ReadRequest;
   /** Spells the source's rows for the destination. */
   shaper: { readonly reinterprets: boolean; shapeBatch(batch: Batch): Batch };
-  readCopy: () => AsyncIterable<Batch>;
-  estimatedRows?: number;
+
   /** Sees each batch that comes from the source. */
   see?: (batch: Batch) => void;
 }
@@ -33,7 +30,7 @@ export async function compareWithCopy(comparing: Comparing): Promise<Compared> {
   const far = suitsDigests(comparing) ? snapshot.digests : undefined;
   if (!far)
     return findDifferences(matching, { source: shaped(snapshot.read(request)), destination: readCopy() }, comparing);
-  const { rows, batches } = await narrowDown({ ...comparing, far });
+  const { rows, batches } = await narrowDown(comparing, far);
   if (!batches) return { rows, isComplete: true };
   const { isComplete } = await findDifferences(matching, { ...batches, source: shaped(batches.source) }, comparing);
   return { rows, isComplete };

@@ -92,8 +92,10 @@ test('finds just the rows that differ, in any order, batches and memory, with or
         const [readSource, readCopy] = [() => batches(source, sizes[0]), () => batches(destination, sizes[1])];
         const request = { table: { name: 't' }, columns: columns.map(({ from }) => from.name) };
         const sides = isFar
-          ? ((await narrowDown({ matching, request, far: digestsOf(readSource), readCopy, estimatedRows: 1 }))
-              .batches ?? { source: batches([], 1), destination: batches([], 1) })
+          ? ((await narrowDown({ matching, request, readCopy, estimatedRows: 1 }, digestsOf(readSource))).batches ?? {
+              source: batches([], 1),
+              destination: batches([], 1),
+            })
           : { source: readSource(), destination: readCopy() };
         expect(await reported(matching, sides, memory)).toEqual({
           source: without(source, destination),

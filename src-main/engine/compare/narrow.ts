@@ -10,10 +10,10 @@ const BITS_PER_ROUND = 2;
 /** Sending so few rows costs no more than splitting their bucket. */
 const FEW_ROWS = 16;
 
-export interface Narrowing {
+/** A source's table and its copy. */
+export interface Pair {
   matching: Matching;
   request: ReadRequest;
-  far: RowDigests;
   readCopy: () => AsyncIterable<Batch>;
   estimatedRows?: number;
 }
@@ -27,7 +27,10 @@ export interface Narrowed {
 /** The difference between the two ends' digests of some buckets, by bucket. Those that agree are left out. */
 type Gaps = Map<number, Int32Array>;
 
-export async function narrowDown({ matching, request, far, readCopy, estimatedRows }: Narrowing): Promise<Narrowed> {
+export async function narrowDown(
+  { matching, request, readCopy, estimatedRows }: Pair,
+  far: RowDigests,
+): Promise<Narrowed> {
   const bits = Math.min(Math.ceil(Math.log2(Math.max(estimatedRows || Infinity, 1024))), MOST_BITS);
   const digesting: Digesting = { forms: formsOf(matching), key: matching.key, bits, seed: randomInt(2 ** 32) };
   const near = digestsOf(readCopy);

@@ -1,12 +1,11 @@
 /** Tells which of the source's rows an existing copy has, by hashes of some of their columns. */
-import { tableRef } from '../../../src-shared/schema.ts';
 import { type Side, rowSpelling } from '../compare/spelling.ts';
 import type { RowSelection } from '../destination.ts';
 import { cursorOf } from '../plan/cursor.ts';
 import { keyOf } from '../plan/key.ts';
 import { rangeInTarget } from '../plan/modes.ts';
 import { Shaper } from '../plan/shaper.ts';
-import type { ColumnPlan, Planning, TablePlan } from '../plan/types.ts';
+import { type ColumnPlan, type Planning, type TablePlan, readRequestOf, sourceNames } from '../plan/types.ts';
 import { batchOf, exactLinesOf, linesOf } from '../rows/codec.ts';
 import { rowHasher } from '../rows/hashes.ts';
 import { RowCounts } from '../rows/row-counts.ts';
@@ -58,8 +57,7 @@ function shaperFor({ plan, columns }: Matching, { destination }: Planning): Shap
 }
 
 function sourceRequest({ plan, columns, range }: Matching, shaper: Shaper): ReadRequest {
-  const [names, conditions] = [columns.map(({ from }) => from.name), [...plan.filter, ...range]];
-  return { table: tableRef(plan.source), columns: names, asBytes: shaper.asBytes('from'), conditions };
+  return { ...readRequestOf({ ...plan, window: range }, shaper.asBytes('from')), columns: sourceNames(columns) };
 }
 
 /** The source's rows, spelt for the destination's types. */

@@ -8,7 +8,6 @@ import type { TablePlan } from './types.ts';
 /** What a run has to record of a table. */
 export interface Written {
   plan: TablePlan;
-  claim: LedgerEntry['claim'];
   /** The one that an incremental load has reached. */
   watermark?: Watermark;
   proof?: Proof;
@@ -115,7 +114,8 @@ export class Ownership {
         );
       }
     }
-    written.forEach(({ plan, claim, watermark, proof }, at) => {
+    written.forEach(({ plan, watermark, proof }, at) => {
+      const claim = this.claimAfter(plan);
       const { target, existing, chosen, standing, merge, parts, structure } = plan;
       const mirrors = chosen.load.mode === 'sync' ? claim === 'table' : !merge && chosen.load.mode === 'snapshot';
       const keepsStructure = existing && merge?.add.length === 0 && merge.alter.length === 0;
@@ -165,6 +165,12 @@ export class Ownership {
   /** A definition takes over what one-off runs from its source wrote. It loses its tables with their source. */
   isOwn(entry: Owner): boolean {
     return entry.source === this.owner.source && (entry.definition === undefined || this.isSameDefinition(entry));
+  }
+
+  /** What the owner may overwrite in later runs. Adding rows to someone else's gives no right to those. */
+  private claimAfter({ existing, merge, isUnowned }: TablePlan): LedgerEntry['claim'] {
+    if (!existing || !merge || this.claimOn(existing) === 'table') return 'table';
+    return isUnowned && !merge.remove && !merge.key ? 'none' : 'rows';
   }
 
   private all(): LedgerEntry[] {

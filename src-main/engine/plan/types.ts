@@ -131,6 +131,9 @@ interface Comparison {
   sparing?: Merge;
 }
 
+/** Finds the copy of a source's table that is no table of the run. */
+export type FindCopy = (table: TableRef) => TableRef | undefined;
+
 export type Reading = Pick<TablePlan, 'chosen' | 'source' | 'columns'>;
 
 /** Plain data, and frozen once it is made: a run does what its dry run showed, or reports a downgrade. */

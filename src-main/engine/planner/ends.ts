@@ -1,5 +1,5 @@
 import type { RunInput, Transfer } from '../../../src-shared/transfer.ts';
-import type { RefusedInput } from '../feed.ts';
+import type { Intake } from '../feed.ts';
 import type { Ledger } from '../ledger.ts';
 import type { Borrower } from '../lending.ts';
 import { sameDatabase } from '../plan/options.ts';
@@ -14,13 +14,7 @@ import { spared } from './sparing.ts';
 
 const LOCK_TIMEOUT_SECONDS = 15;
 
-interface Purpose {
-  peek?: boolean;
-  /** As in a snapshot's request. */
-  refused?: RefusedInput[];
-  trial?: boolean;
-  atLogPosition?: boolean;
-}
+type Purpose = Pick<SnapshotRequest, 'peek' | 'atLogPosition'> & Pick<Intake, 'refused' | 'trial'>;
 
 /** Connects to the destination and finds what the transfer takes. A fault of the source is reported first. */
 export async function openEnds(

@@ -15,7 +15,7 @@ import { findNamed } from '../lookup.ts';
 import { NameSpace, identity, nameSpaces } from '../names.ts';
 import { listed, oneOf, partOf } from '../notes.ts';
 import { demotePrimaryKey } from '../parts.ts';
-import { type ColumnPlan, type TablePlan, noteOn } from '../plan/types.ts';
+import { type ColumnPlan, type FindCopy, type Planning, type TablePlan, noteOn } from '../plan/types.ts';
 import { digitsOf, widest } from '../values/types.ts';
 import { staleSql } from './columns.ts';
 
@@ -140,18 +140,13 @@ function isUniqueIn({ source }: TablePlan, columns: string[]): boolean {
 }
 
 /** Gives new tables their foreign keys. `earlier` finds a parent that an earlier run copied from this source. */
-export function carryForeignKeys(
-  plans: TablePlan[],
-  sameVendor: boolean,
-  earlier: (parent: TableRef) => TableRef | undefined,
-  independentTables: boolean = false,
-): Note[] {
+export function carryForeignKeys(plans: TablePlan[], earlier: FindCopy, { sameVendor, transfer }: Planning): Note[] {
   const bySource = new Map(plans.map((plan) => [tableKey(plan.source), plan]));
   const carried = (plan: TablePlan, key: ForeignKey): ForeignKey | string => {
     const parentPlan = bySource.get(tableKey(key.parent));
     const parent = parentPlan ? tableRef(parentPlan.target) : earlier(key.parent);
     if (!parent) return `"${tableLabel(key.parent)}" is not part of the transfer`;
-    if (independentTables && [plan, parentPlan].some((each) => each?.chosen.load.mode !== 'snapshot'))
+    if (transfer.independentTables && [plan, parentPlan].some((each) => each?.chosen.load.mode !== 'snapshot'))
       return 'the two tables are loaded independently';
     const columns = copiedNames(plan, key.columns);
     const parentColumns = parentPlan

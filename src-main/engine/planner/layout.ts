@@ -10,7 +10,7 @@ import {
 } from '../../../src-shared/schema.ts';
 import { listed, partOf } from '../notes.ts';
 import { placeOf } from '../plan/names.ts';
-import type { Planning, TablePlan } from '../plan/types.ts';
+import type { FindCopy, Planning, TablePlan } from '../plan/types.ts';
 
 /** A partition or an heir must have the very columns of its parent. */
 function hasSourceColumns({ source, columns }: TablePlan): boolean {
@@ -30,11 +30,7 @@ function obstacleTo(plan: TablePlan): string | undefined {
 }
 
 /** Call it once the tables have their keys. `earlier` finds the copy of what is no table of the run. */
-export function carryLayouts(
-  plans: TablePlan[],
-  earlier: (table: TableRef) => TableRef | undefined,
-  planning: Planning,
-): Note[] {
+export function carryLayouts(plans: TablePlan[], earlier: FindCopy, planning: Planning): Note[] {
   const notes: Note[] = [];
   const bySource = new Map(plans.map((plan) => [tableKey(plan.source), plan]));
   const copies = partitionCopies(plans, planning);

@@ -15,9 +15,8 @@ import { basisOf, checkCursorOrder } from '../plan/cursor.ts';
 import { frozenCopy } from '../plan/frozen.ts';
 import { idleOptions, mergeRule, planReading } from '../plan/modes.ts';
 import { objectEffects } from '../plan/objects.ts';
-import type { Ownership, Written } from '../plan/ownership.ts';
 import { refuseIdleRules } from '../plan/shapes.ts';
-import { type Ends, type Plan, type Planning, type TablePlan, changesOf } from '../plan/types.ts';
+import { type Ends, type FindCopy, type Plan, type Planning, type TablePlan, changesOf } from '../plan/types.ts';
 import { leftOutObject, leftOutPart, refusalNote } from '../translation/types.ts';
 import { translateParts } from '../translator/plan-parts.ts';
 import { translates } from '../translator/translator.ts';
@@ -97,13 +96,6 @@ async function findExisting(tables: TablePlan[], planning: Planning): Promise<Ta
   return described.slice(present.length);
 }
 
-/** What the owner may overwrite in later runs. Adding rows to someone else's gives no right to those. */
-function claimAfter({ existing, merge, isUnowned }: TablePlan, ownership: Ownership): Written['claim'] {
-  if (!existing || !merge) return 'table';
-  if (ownership.claimOn(existing) === 'table') return 'table';
-  return isUnowned && !merge.remove && !merge.key ? 'none' : 'rows';
-}
-
 function generalNotes(tables: TablePlan[], { scope, snapshot, source, sameVendor, ownership }: Planning): Note[] {
   // A table that someone else made has its own triggers and the like, so the source's are not missed there.
   const others = tables.filter((plan) => isIntoOthersTable(plan, ownership));
@@ -139,7 +131,7 @@ function generalNotes(tables: TablePlan[], { scope, snapshot, source, sameVendor
 }
 
 /** Decides everything that a run does. It reads both ends and changes neither. */
-export async function makePlan(planning: Planning): Promise<Plan & { written: Written[] }> {
+export async function makePlan(planning: Planning): Promise<Plan> {
   const { scope, snapshot, destination, inventory, ownership, transfer, sameVendor } = planning;
   const { capabilities } = destination;
   const translated = translates(planning);
@@ -196,11 +188,11 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
 
   const dropped = new Set(drops.map((table) => identity(table, capabilities.names)));
   const partitions = partitionCopies(tables, planning);
-  const earlier = (parent: TableRef): TableRef | undefined => {
+  const earlier: FindCopy = (parent) => {
     const copy = partitions.get(tableKey(parent)) ?? ownership.copyOf(parent);
     return copy && !dropped.has(identity(copy, capabilities.names)) ? copy : undefined;
   };
-  notes.push(...carryForeignKeys(tables, sameVendor, earlier, transfer.independentTables));
+  notes.push(...carryForeignKeys(tables, earlier, planning));
   if (sameVendor) notes.push(...carryLayouts(tables, earlier, planning));
   const refused = translated ? await translateParts(tables, planning) : [];
 
@@ -224,6 +216,6 @@ export async function makePlan(planning: Planning): Promise<Plan & { written: Wr
   const leftOut = [...refused.map(leftOutPart), ...(objects?.leftOut ?? []).map(leftOutObject)];
   notes.push(...((await destination.vet?.({ ...changesOf(tables, drops), objects: objects?.changes })) ?? []));
   const effects = [...(await listEffects(tables, removals, planning)), ...objectEffects(objects)];
-  const written = tables.map((plan) => ({ plan, claim: claimAfter(plan, ownership) }));
-  return frozenCopy({ tables, drops, objects, leftOut, effects, notes: gather(notes), written });
+
+  return frozenCopy({ tables, drops, objects, leftOut, effects, notes: gather(notes) });
 }

@@ -69,18 +69,17 @@ export async function catchUp(restored: Restored, running: Running): Promise<Cau
   const keyColumns = naturalKeyOf({ ...plan, columns }) ?? [];
   const key = keyColumns.map((column) => columns.indexOf(column));
   const matching: Matching = { columns, key, isStrict: sameVendor };
-  const read = readRequestOf(plan, shaper.asBytes('from'));
-  const readCopy = (): AsyncIterable<Batch> => restored.staged.read(request.columns);
-  const estimatedRows = Math.max(restored.staged.rows, plan.source.estimatedRows ?? 0);
-
+  const pair = {
+    matching,
+    request: readRequestOf(plan, shaper.asBytes('from')),
+    readCopy: () => restored.staged.read(request.columns),
+    estimatedRows: Math.max(restored.staged.rows, plan.source.estimatedRows ?? 0),
+  };
   const far = shaper.reinterprets ? undefined : snapshot.digests;
-  const { streams } = snapshot;
-  const { digests, rest }: Partial<Divided> = far
-    ? await divide({ far, request: read, matching, staged: readCopy(), rows: estimatedRows, streams })
-    : {};
+  const { digests, rest }: Partial<Divided> = far ? await divide(pair, far, snapshot.streams) : {};
   const [outdated, changed] = [spool.pile(), spool.pile()];
   const { rows } = await compareWithCopy({
-    ...{ matching, request: read, shaper, readCopy, estimatedRows, see, spool, signal },
+    ...{ ...pair, shaper, see, spool, signal },
     snapshot: { digests, read: (whole) => snapshot.read(whole) },
     report(ours, theirs) {
       if (ours !== undefined) changed.add(ours);

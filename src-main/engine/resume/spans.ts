@@ -7,9 +7,9 @@ import { randomInt } from 'node:crypto';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { placesAmong } from '../compare/buckets.ts';
 import { type Digesting, FEWEST_ROWS_PER_SAMPLE, MOST_SPANS, type RowDigests, type Span } from '../compare/digests.ts';
-import { type Matching, formsOf } from '../compare/spelling.ts';
+import type { Pair } from '../compare/narrow.ts';
+import { formsOf } from '../compare/spelling.ts';
 import { SlicedRead } from '../rows/sliced-read.ts';
-import type { Batch, ReadRequest } from '../source.ts';
 
 /** Each part makes the far end scan its table, so fewer rows than this come over one connection. */
 const ROWS_FOR_STREAMS = 100_000;
@@ -20,16 +20,6 @@ export interface Divided {
   digests: RowDigests;
   /** The other rows, in parts that can be read side by side. */
   rest?: SlicedRead;
-}
-
-interface Dividing {
-  far: RowDigests;
-  request: ReadRequest;
-  matching: Matching;
-  staged: AsyncIterable<Batch>;
-  /** The greater of the staged rows and the source's estimate. */
-  rows: number;
-  streams: number;
 }
 
 /** The spans whose samples at both ends are staged, and those between them. The last sample is of the last row. */
@@ -63,14 +53,15 @@ function rowsIn(spans: Span[]): number {
   return spans.reduce((sum, [start, end]) => sum + end - start, 0);
 }
 
-export async function divide({ far, request, matching, staged, rows, streams }: Dividing): Promise<Divided> {
+export async function divide(pair: Required<Pair>, far: RowDigests, streams: number): Promise<Divided> {
+  const { request, matching, readCopy, estimatedRows } = pair;
   const digesting: Digesting = { forms: formsOf(matching), key: matching.key, bits: 0, seed: randomInt(2 ** 32) };
   // Closer samples cost more bytes themselves, and save rows at each end of a span.
-  const step = Math.max(Math.ceil(Math.sqrt(rows) / 4), FEWEST_ROWS_PER_SAMPLE);
+  const step = Math.max(Math.ceil(Math.sqrt(estimatedRows) / 4), FEWEST_ROWS_PER_SAMPLE);
   const sample = await far.sample(request, digesting, step);
   if (sample.words.length !== Math.ceil(sample.rows / step) + 1)
     throw new DataPortalError('failed', 'The source gives another sample than the one asked for.');
-  const found = await placesAmong(staged, digesting, new Set(sample.words));
+  const found = await placesAmong(readCopy(), digesting, new Set(sample.words));
   const isStaged = Array.from(sample.words, (place) => found.has(place));
   const { kept, rest } = spansOf(isStaged, step, sample.rows);
   if (rest.length === 0) return { digests: far };

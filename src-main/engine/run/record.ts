@@ -51,16 +51,14 @@ async function watermarkOf(
 }
 
 /** Adds what the next run needs to know of each table: its watermark, or the proof by which it may be kept. */
-export async function recordLoads(written: Written[], loaded: Loaded[], planning: Planning): Promise<Written[]> {
-  const halves = written.map(({ plan }) => (plan.proof ? undefined : sourceProof(plan, planning)));
-  const fresh = written.filter((_, at) => halves[at]).map(({ plan }) => plan.target);
+export async function recordLoads(tables: TablePlan[], loaded: Loaded[], planning: Planning): Promise<Written[]> {
+  const halves = tables.map((plan) => (plan.proof ? undefined : sourceProof(plan, planning)));
+  const fresh = tables.filter((_, at) => halves[at]).map(({ target }) => target);
   const marks = (fresh.length > 0 ? await planning.destination.changeDetector?.marks(fresh) : undefined)?.values();
-  const watermarks = await Promise.all(
-    written.map(({ plan }, at) => watermarkOf(plan, loaded[at]?.watermark, planning)),
-  );
-  return written.map((each, at) => {
-    const [half, { rows, plan }] = [halves[at], loaded[at] as Loaded];
+  const watermarks = await Promise.all(tables.map((plan, at) => watermarkOf(plan, loaded[at]?.watermark, planning)));
+  return loaded.map(({ plan, rows }, at) => {
+    const half = halves[at];
     const proof = half && { ...half, rows, destination: marks?.next().value as string };
-    return { ...each, plan, watermark: watermarks[at], proof: each.plan.proof ?? proof };
+    return { plan, watermark: watermarks[at], proof: plan.proof ?? proof };
   });
 }

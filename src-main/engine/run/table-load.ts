@@ -103,7 +103,7 @@ export class TableLoad {
 
   async link(): Promise<void> {
     const [{ source, target }, { snapshot, destination }] = [this.plan, this.loading];
-    if (target.foreignKeys.length > 0) {
+    if (target.foreignKeys.length > 0 && destination.link) {
       const met = [...this.references.met(this.plan), ...(await metInLoan(snapshot, source, target.foreignKeys))];
       this.notes.push(...(await destination.link(target, met)));
     }

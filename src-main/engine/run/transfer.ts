@@ -194,7 +194,7 @@ export class TransferRun {
     const staged = loaded.map((each) => each.plan);
     const views = await proveViews(plan.objects, staged, loading, this.say);
     const { objects } = views;
-    const written = await recordLoads(plan.written, loaded, planning);
+    const written = await recordLoads(plan.tables, loaded, planning);
     const memory = await planning.snapshot.inputs?.memory();
     const entries = planning.ownership.ledgerAfter(written, plan.drops, { id: this.id, whole: scope.whole, memory });
     const overwritten = await countOverwritten(plan.tables, destination);

@@ -5,7 +5,6 @@ import { isKind } from '../../../src-shared/errors.ts';
 import { type Table, tableKey, tableLabel, tableRef } from '../../../src-shared/schema.ts';
 import { TableMeter } from '../plan/meter.ts';
 import { tablesOfChangedObjects } from '../plan/objects.ts';
-import type { Written } from '../plan/ownership.ts';
 import { type Plan, type Running, type TablePlan, actionOf } from '../plan/types.ts';
 import { wholeCopyOf } from '../planner/sync.ts';
 import { namingTable } from '../session.ts';
@@ -13,8 +12,7 @@ import { type TableChanges, findChanges, isMostlyChanged } from './find-changes.
 import { type Verdict, inOneStep, sizeOf } from './one-step.ts';
 
 /** A plan in which no table is left to compare. */
-export type Settled = Planned & { changes: Map<TablePlan, TableChanges> };
-type Planned = Plan & { written: Written[] };
+export type Settled = Plan & { changes: Map<TablePlan, TableChanges> };
 
 /** A copy that is edited all the time must not keep a run from ending. */
 const MOST_ROUNDS = 3;
@@ -38,15 +36,9 @@ async function settleTable(plan: TablePlan, comparisons: Comparisons): Promise<V
   const refused = comparisons.refusedChanges.has(chosen.label) && (isKeyed ? await whole() : { plan });
   if (refused) return refused;
 
-  const changes = await findChanges(plan, comparisons, {
-    key: isKeyed ? merge.key : undefined,
-    keepsOthers: comparison?.keepsOthers,
-    reinserts: merge?.sparesSame,
-    isEnough: async (changed) =>
-      isKeyed
-        ? comparison?.whole !== undefined && isMostlyChanged(changed, plan) && Boolean(await whole())
-        : changed > 0,
-  });
+  const isEnough = async (changed: number): Promise<boolean> =>
+    isKeyed ? comparison?.whole !== undefined && isMostlyChanged(changed, plan) && Boolean(await whole()) : changed > 0;
+  const changes = await findChanges(plan, comparisons, isKeyed ? merge : undefined, isEnough);
   if (!changes) return isKeyed ? ((await whole()) as Verdict) : { plan };
   const isSame = changes.count === 0 && !merge?.counters?.length;
   const { rows: keptRows, copyRows } = changes;
@@ -97,7 +89,7 @@ async function settleAll(tables: TablePlan[], comparisons: Comparisons, round = 
 }
 
 /** Each compared table is then kept as it is, gets its changes, or is copied whole. */
-export async function compareTables(plan: Planned, comparisons: Comparisons): Promise<Settled> {
+export async function compareTables(plan: Plan, comparisons: Comparisons): Promise<Settled> {
   const compared = plan.tables.filter(({ comparison }) => comparison);
   if (compared.length === 0) return { ...plan, changes: new Map() };
   const { emit, refusedChanges } = comparisons;
@@ -116,12 +108,11 @@ export async function compareTables(plan: Planned, comparisons: Comparisons): Pr
   const asPlanned = plan.tables.map((table): [TablePlan, Verdict] => [table, { plan: table }]);
   const found = new Map([...asPlanned, ...(await settleAll(compared, comparisons))]);
   const verdicts = await inOneStep(found, comparisons, refusedChanges);
-  const settled = (table: TablePlan): TablePlan => verdicts.get(table)?.plan ?? table;
+
   const all = [...verdicts.values()];
   return {
     ...plan,
-    tables: plan.tables.map(settled),
-    written: plan.written.map((each) => ({ ...each, plan: settled(each.plan) })),
+    tables: plan.tables.map((table) => verdicts.get(table)?.plan ?? table),
     effects: effectsAfter(plan.effects, all),
     notes: [...plan.notes, ...all.flatMap(({ notes = [] }) => notes)],
     changes: new Map(all.flatMap((verdict) => (verdict.changes ? [[verdict.plan, verdict.changes]] : []))),

@@ -1,5 +1,6 @@
 import type { Note } from '../../../src-shared/report.ts';
 import { compareWithCopy } from '../compare/compare.ts';
+import type { Merge } from '../destination.ts';
 import { TableMeter } from '../plan/meter.ts';
 import { Shaper } from '../plan/shaper.ts';
 import { type Running, type TablePlan, loadedColumns, readRequestOf } from '../plan/types.ts';
@@ -18,33 +19,27 @@ export interface TableChanges extends ChangeSetFacts, AsyncIterable<RowChange> {
   copyRows?: number;
 }
 
-interface Search {
-  /** The destination's names. Without a key, the changes are only counted. */
-  key?: string[];
-  /** The copy's rows that the source lacks stay. */
-  keepsOthers?: boolean;
-  /** A row that differs is deleted and inserted, rather than updated. */
-  reinserts?: boolean;
-  /** Whether to give up, with so many changes found. */
-  isEnough?: (changed: number) => Promise<boolean>;
-}
-
 /** Merging a row costs several times as much as loading it into a new table. Only speed depends on the estimates. */
 export function isMostlyChanged(changed: number, { source, existing }: TablePlan): boolean {
   const rows = source.estimatedRows || existing?.estimatedRows;
   return changed > MANY_CHANGES && changed > (rows || 0) / 2 && Boolean(rows);
 }
 
-/** Compares a table with its copy. Undefined if the search gave up. */
+/**
+ * Compares a table with its copy. Without a merge by key, the changes are only counted. Undefined if `isEnough` gave up,
+ * with so many changes found.
+ */
 export async function findChanges(
   plan: TablePlan,
   running: Running,
-  { key: keyNames = [], keepsOthers, reinserts, isEnough }: Search,
+  merge: Merge | undefined,
+  isEnough: (changed: number) => Promise<boolean>,
 ): Promise<TableChanges | undefined> {
   const { destination, spool, emit } = running;
   const columns = loadedColumns(plan);
   const names = columns.map(({ to }) => to.name);
-  const key = keyNames.map((name) => names.indexOf(name));
+  const key = merge?.key?.map((name) => names.indexOf(name)) ?? [];
+  const keepsOthers = plan.comparison?.keepsOthers;
   const [shaper, meter] = [new Shaper(plan, destination.capabilities.values, 'load'), new TableMeter(plan, emit)];
   const piles = { delete: spool.pile(), upsert: spool.pile(), insert: spool.pile() };
   const areWhole = plan.existing?.columns.some(({ inherited }) => inherited?.notNull);
@@ -54,7 +49,7 @@ export async function findChanges(
     if (ours === undefined && keepsOthers) return;
     count++;
     if (key.length === 0) return;
-    const isUpsert = keepsOthers || (theirs !== undefined && !reinserts);
+    const isUpsert = keepsOthers || (theirs !== undefined && !merge?.sparesSame);
     if (ours !== undefined) piles[isUpsert ? 'upsert' : 'insert'].add(ours);
     if (theirs === undefined || (ours !== undefined && isUpsert)) return;
     const fields = theirs.split('\t');
@@ -71,7 +66,7 @@ export async function findChanges(
     estimatedRows: plan.source.estimatedRows || plan.existing?.estimatedRows,
     see: (batch) => meter.count(batch),
     report,
-    isEnough: isEnough && (() => isEnough(count)),
+    isEnough: () => isEnough(count),
   });
   if (!isComplete) return undefined;
   return {

@@ -16,9 +16,9 @@ import { openEnds } from '../planner/ends.ts';
 import { matchRowNumbers } from '../planner/existing.ts';
 import { locateCopy, locateTables } from '../planner/locate.ts';
 import { draftTables } from '../planner/plan.ts';
-import { NULL_FIELD, batchOf, linesOf } from '../rows/codec.ts';
+import { NULL_FIELD, batchOf, linesOf, rowCount } from '../rows/codec.ts';
 import type { Session } from '../session.ts';
-import type { Batch, ReadRequest, Snapshot } from '../source.ts';
+import type { Batch, Snapshot } from '../source.ts';
 import { typeAfterCast } from '../values/casts.ts';
 import { familyOf } from '../values/types.ts';
 import { Allowance, DEFAULT_LISTED, Findings } from './findings.ts';
@@ -40,12 +40,6 @@ interface Verifying extends Pick<VerifyOptions, 'onDifference'> {
   allowance: Allowance;
 }
 
-async function countRows(snapshot: Snapshot, request: ReadRequest): Promise<number> {
-  let rows = 0;
-  for await (const batch of snapshot.read(request)) rows += linesOf(batch, 'latin1').length;
-  return rows;
-}
-
 /** The rows at each end, for a table whose content cannot be compared. One column is enough to read. */
 async function countEnds(
   plan: TablePlan,
@@ -55,8 +49,8 @@ async function countEnds(
   const ours = readRequestOf({ ...plan, window: windowOf(plan, ends.scope.values) });
   const theirs = table && { table: tableRef(table), columns: table.columns.slice(0, 1).map(({ name }) => name) };
   return {
-    source: await countRows(ends.snapshot, { ...ours, columns: ours.columns.slice(0, 1) }),
-    destination: theirs ? await countRows(copy, theirs) : 0,
+    source: await rowCount(ends.snapshot.read({ ...ours, columns: ours.columns.slice(0, 1) })),
+    destination: theirs ? await rowCount(copy.read(theirs)) : 0,
   };
 }
 

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { parse } from 'csv-parse/sync';
@@ -10,7 +10,7 @@ import { copy, databaseWith, failureOf } from '../../../../test-support/transfer
 import { decodeRows, encodeRows } from '../../../engine/rows/codec.ts';
 import { Folder } from '../../kit/files/folder.ts';
 import type { Written } from '../../kit/files/format.ts';
-import { readBack, writeFile } from './writing.ts';
+import { readBack, writeFile } from './destination.ts';
 
 const newFolder = () => ({ url: `${join(scratchFolder(), 'out')}/` });
 const linesIn = (path: string) => readFileSync(path, 'utf8').slice(1).split('\r\n').slice(0, -1);

@@ -1,7 +1,7 @@
 import type { PinnedFile } from '../../kit/tabular/files.ts';
-import { BAD_QUOTES, badFile, type Block, type Grid, place, ReadAgain, sliceBlock } from '../../kit/tabular/grid.ts';
+import { BAD_QUOTES, type Block, type Grid, ReadAgain, badFile, place, sliceBlock } from '../../kit/tabular/grid.ts';
 import { unwrapped } from '../../kit/tabular/guard.ts';
-import { delimiterOf, type TextSettings } from '../../kit/tabular/settings.ts';
+import { type TextSettings, delimiterOf } from '../../kit/tabular/settings.ts';
 import { findDialect } from './dialect.ts';
 import { type Ending, findQuotes, quoteRemarks } from './quotes.ts';
 import { type Dialect, Scanner } from './scanner.ts';
@@ -41,7 +41,7 @@ interface Opening {
   isQuoting: boolean;
 }
 
-class CsvGrid implements Grid {
+export class CsvGrid implements Grid {
   readonly label: string;
   readonly unit = 'line';
   unwrap?: Grid['unwrap'];
@@ -53,6 +53,7 @@ class CsvGrid implements Grid {
     file: PinnedFile,
     private readonly settings: Partial<TextSettings>,
     signal: AbortSignal,
+    /** Without a dialect, the file shows it. */
     private readonly given?: Dialect,
   ) {
     this.label = file.name;
@@ -163,16 +164,6 @@ class CsvGrid implements Grid {
     const text = this.#text;
     if (text.isSound(block.data)) return;
     const line = block.lines.find((_, row) => !text.isSound(sliceBlock(block, row, row + 1).data));
-    throw badFile(`${place(this, line)} has bytes that the encoding ${text.encoding} lacks. ${ENCODING_ADVICE}.`);
+    throw text.unsound(place(this, line));
   }
-}
-
-/** Without a dialect, the file shows it. */
-export function csvGrid(
-  file: PinnedFile,
-  settings: Partial<TextSettings>,
-  signal: AbortSignal,
-  dialect?: Dialect,
-): Grid {
-  return new CsvGrid(file, settings, signal, dialect);
 }

@@ -1,4 +1,4 @@
-import { encodeField } from '../../../engine/rows/codec.ts';
+import { BYTE_ESCAPES, encodeField } from '../../../engine/rows/codec.ts';
 import { BAD_QUOTES, type Block, markOf } from '../../kit/tabular/grid.ts';
 import { familyOfText } from '../../kit/tabular/profile.ts';
 import type { TextSettings } from '../../kit/tabular/settings.ts';
@@ -15,10 +15,6 @@ const LETTER_N = 78;
 const BACKSLASH = 92;
 /** DOS ended its text files with this. */
 const END_OF_FILE = 26;
-
-/** For each byte that a row escapes: the letter after the backslash. */
-const escapes = new Uint8Array(256);
-for (const [byte, letter] of ['\tt', '\nn', '\rr', '\\\\']) escapes[byte!.charCodeAt(0)] = letter!.charCodeAt(0);
 
 export interface Dialect {
   /** Absent for a file of one column. */
@@ -82,9 +78,9 @@ export class Scanner {
   readonly #dialect: Dialect;
   readonly #withMarks: boolean;
   /** The bytes that an unquoted cell cannot simply be copied past. */
-  readonly #stops = escapes.slice();
+  readonly #stops = BYTE_ESCAPES.slice();
   /** The same for a quoted cell. */
-  readonly #quotedStops = escapes.with(QUOTE, 1);
+  readonly #quotedStops = BYTE_ESCAPES.with(QUOTE, 1);
   #output = Buffer.alloc(0);
   #marks = new Float64Array(0);
   #lines = new Float64Array(0);
@@ -151,7 +147,7 @@ export class Scanner {
               if (byte === BACKSLASH && isEscaped && input[at] === BACKSLASH) at++;
               if (byte === LF || (byte === CR && input[at] !== LF)) breaks++;
               output[out++] = BACKSLASH;
-              output[out++] = escapes[byte]!;
+              output[out++] = BYTE_ESCAPES[byte]!;
             }
           }
           while (byte !== delimiter && (byte === SPACE || byte === END_OF_FILE)) byte = input[at++]!;
@@ -167,7 +163,7 @@ export class Scanner {
           }
           if (byte === delimiter || byte === LF || byte === CR) break;
           output[out++] = BACKSLASH;
-          output[out++] = escapes[byte]!;
+          output[out++] = BYTE_ESCAPES[byte]!;
           byte = input[at++]!;
         }
         if (out === start && !quoted) {

@@ -1,14 +1,14 @@
 import { isAscii, isUtf8 } from 'node:buffer';
-import { pipeline, Readable } from 'node:stream';
+import { Readable, pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import type { DecoderStream } from 'iconv-lite';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { shown } from '../../../../src-shared/wording.ts';
-import { chunksOf, type PinnedFile } from '../../kit/tabular/files.ts';
+import { type PinnedFile, chunksOf } from '../../kit/tabular/files.ts';
 import { badFile } from '../../kit/tabular/grid.ts';
 import { guessEncoding } from './detector.ts';
-import { doubtfulWord, WESTERN } from './doubt.ts';
+import { WESTERN, doubtfulWord } from './doubt.ts';
 
 export const ENCODING_ADVICE = 'Give the right one in the setting encoding, such as windows-1252 or utf-16le';
 
@@ -70,6 +70,11 @@ export class TextFile {
   /** False if some of what `read` gave stands for bytes that the encoding lacks. */
   isSound(text: Buffer): boolean {
     return this.encoding === 'UTF-8' ? isUtf8(text) : !text.includes('\ufffd');
+  }
+
+  /** The error for a place whose text is not sound. */
+  unsound(where: string): DataPortalError {
+    return badFile(`${where} has bytes that the encoding ${this.encoding} lacks. ${ENCODING_ADVICE}.`);
   }
 
   /** The text as UTF-8. */

@@ -8,13 +8,12 @@ import { oneOf, partOf } from '../../../engine/notes.ts';
 import type { Batch } from '../../../engine/source.ts';
 import type { Converter } from '../../../engine/values/convert.ts';
 import { familyOf } from '../../../engine/values/types.ts';
-import type { FileFormat, Written } from '../../kit/files/format.ts';
-import { textTypes } from '../../kit/files/text-format.ts';
+import { type FileFormat, type Written, textTypes } from '../../kit/files/format.ts';
 import { pin } from '../../kit/tabular/files.ts';
 import { MOST_COLUMNS } from '../../kit/tabular/grid.ts';
 import { type NewSheet, type OwnSheet, ownSheets, ownTable, writeBook } from './own-book.ts';
 import { WorkbookParts } from './parts.ts';
-import { sheetXml, type Tally } from './sheet-xml.ts';
+import { type Tally, sheetXml } from './sheet-xml.ts';
 
 /** Both count UTF-16 code units. */
 const [LONGEST_CELL, LONGEST_NAME] = [32_767, 31];

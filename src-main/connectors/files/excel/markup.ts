@@ -2,8 +2,8 @@
 import type { CellObject } from '@e965/xlsx';
 import { Parser } from 'htmlparser2';
 import type { PinnedFile } from '../../kit/tabular/files.ts';
-import { badFile, MOST_COLUMNS } from '../../kit/tabular/grid.ts';
-import { ENCODING_ADVICE, type TextFile } from '../csv/text.ts';
+import { MOST_COLUMNS, badFile } from '../../kit/tabular/grid.ts';
+import type { TextFile } from '../csv/text.ts';
 import { type BookReader, MOST_BYTES, type SheetSink, stemOf, tooLarge } from './book.ts';
 import { readWhole } from './xls.ts';
 
@@ -91,8 +91,7 @@ async function wholeText(file: PinnedFile, text: TextFile): Promise<string> {
     chunks.push(chunk);
   }
   const whole = Buffer.concat(chunks);
-  if (!text.isSound(whole))
-    throw badFile(`${file.name} has bytes that the encoding ${text.encoding} lacks. ${ENCODING_ADVICE}.`);
+  if (!text.isSound(whole)) throw text.unsound(file.name);
   return whole.toString().trim();
 }
 

@@ -1,13 +1,14 @@
 // The workbooks that DataPortal writes. One more part records their columns' types, so that reading them guesses nothing.
+import { json } from 'node:stream/consumers';
 import { z } from 'zod';
 import type { Batch } from '../../../engine/source.ts';
 import { layoutSchema } from '../../kit/files/format.ts';
 import { writtenTable } from '../../kit/files/listing.ts';
-import { checkVersion, pin, type PinnedFile } from '../../kit/tabular/files.ts';
+import { type PinnedFile, checkVersion, pin } from '../../kit/tabular/files.ts';
 import { badFile } from '../../kit/tabular/grid.ts';
 import type { StatedTable } from '../../kit/tabular/stated.ts';
 import { WorkbookParts } from './parts.ts';
-import { sheetRows, SPREADSHEET, XML_START, xmlText } from './sheet-xml.ts';
+import { SPREADSHEET, XML_START, sheetRows, xmlText } from './sheet-xml.ts';
 import { NUMBER_FORMATS, TEXT_STYLE } from './typed-cells.ts';
 import { type Content, ZipWriter } from './zip.ts';
 
@@ -107,9 +108,7 @@ export async function ownSheets({ path, stats }: PinnedFile, signal: AbortSignal
   if (!stats.isFile()) return undefined;
   const read = async (parts: WorkbookParts): Promise<OwnSheet[] | undefined> => {
     if (parts.bytes(CATALOG) > MOST_CATALOG_BYTES) return undefined;
-    const chunks: Buffer[] = [];
-    for await (const chunk of parts.chunks(CATALOG)) chunks.push(chunk);
-    const catalog = catalogSchema.parse(JSON.parse(Buffer.concat(chunks).toString()));
+    const catalog = catalogSchema.parse(await json(parts.chunks(CATALOG)));
     const sheets = catalog.sheets.map((sheet, at) => ({ ...sheet, part: partOf(at) }));
     const listed = [WORKBOOK, STYLES, ...sheets.map(({ part }) => part)];
     return listed.every((part) => parts.content(part).checksum === catalog.parts[part]) ? sheets : undefined;

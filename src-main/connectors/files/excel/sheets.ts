@@ -1,8 +1,8 @@
 import { DataPortalError } from '../../../../src-shared/errors.ts';
-import { chunksOf, type PinnedFile } from '../../kit/tabular/files.ts';
-import { badFile, type Grid } from '../../kit/tabular/grid.ts';
+import { type PinnedFile, chunksOf } from '../../kit/tabular/files.ts';
+import { type Grid, badFile } from '../../kit/tabular/grid.ts';
 import type { TableSettings, TextSettings } from '../../kit/tabular/settings.ts';
-import { csvGrid } from '../csv/grid.ts';
+import { CsvGrid } from '../csv/grid.ts';
 import { TextFile } from '../csv/text.ts';
 import { type BookReader, MOST_BYTES, stemOf, tooLarge } from './book.ts';
 import { markupReader } from './markup.ts';
@@ -31,7 +31,7 @@ export async function sheetGrids(
     throw badFile(`${file.name} is not an Excel workbook. If Excel opens it, save it from there as one.`);
   const text = new TextFile(file, settings.encoding, signal);
   const read = binary ?? (await markupReader(text));
-  if (!read) return new Map([[stemOf(file), csvGrid(file, settings, signal)]]);
+  if (!read) return new Map([[stemOf(file), new CsvGrid(file, settings, signal)]]);
   if (file.stats.size > MOST_BYTES) throw tooLarge(file);
 
   const sheets = new Map<string, Sheet>();

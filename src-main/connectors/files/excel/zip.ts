@@ -3,7 +3,7 @@ import { type FileHandle, open } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { crc32, createDeflateRaw } from 'node:zlib';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
-import { ZLIB_OPTIONS } from '../../kit/files/text-format.ts';
+import { ZLIB_OPTIONS } from '../../kit/files/format.ts';
 import { atPath } from '../../kit/tabular/files.ts';
 
 /** Sizes and offsets have 32 bits. */

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { sliceBlock } from '../../kit/tabular/grid.ts';
 import type { KnownFile } from './archive.ts';
 import type { Fitted } from './fit.ts';
-import { type Content, fileId, type Memory } from './memory.ts';
+import { type Content, type Memory, fileId } from './memory.ts';
 
 /** What browsers and file managers add to the name of a second copy. */
 const COPY_TAG = /(?: ?\(\d+\)|(?: -)? copy(?: \d+)?)+(?=(\.\w+)?(\.gz)?$)/i;
@@ -42,13 +42,11 @@ export interface Likeness {
 
 /** Compares files with those that were loaded, and with those before them in the run. */
 export class Copies {
-  readonly #memory: Memory;
   /** By digest, and the latest by original name. */
   readonly #byDigest = new Map<string, Content>();
   readonly #byName = new Map<string, Content>();
 
-  constructor(memory: Memory) {
-    this.#memory = memory;
+  constructor(private readonly memory: Memory) {
     for (const content of memory.contents) this.add(content);
   }
 
@@ -72,7 +70,7 @@ export class Copies {
 
   /** Some loaded files have no record of their rows, such as those of which rows were skipped. */
   #nameByBytes(name: string, hash: string): string | undefined {
-    const { loaded, archives } = this.#memory;
+    const { loaded, archives } = this.memory;
     if (loaded.has(fileId(originalName(name), hash))) return originalName(name);
     return [...archives].find(([, archived]) => archived.hash === hash)?.[0];
   }

@@ -2,11 +2,11 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { sameName } from '../../../../src-shared/names.ts';
 import { counted, nameList } from '../../../../src-shared/wording.ts';
 import type { PinnedFile } from '../../kit/tabular/files.ts';
-import { badFile, type Grid } from '../../kit/tabular/grid.ts';
-import { statedSurvey, type StatedTable } from '../../kit/tabular/stated.ts';
-import { type Declare, type Survey, survey, type SurveyedColumn } from '../../kit/tabular/survey.ts';
+import { type Grid, badFile } from '../../kit/tabular/grid.ts';
+import { type StatedTable, statedSurvey } from '../../kit/tabular/stated.ts';
+import { type Declare, type Survey, type SurveyedColumn, survey } from '../../kit/tabular/survey.ts';
 import { typedBlocks } from '../../kit/tabular/values.ts';
-import { csvGrid } from '../csv/grid.ts';
+import { CsvGrid } from '../csv/grid.ts';
 import { JSON_ENDINGS, JsonFile } from '../json/file.ts';
 import { jsonTable } from '../json/table.ts';
 import type { FeedSettings } from './fields.ts';
@@ -37,7 +37,7 @@ async function tablesOf(
     const json = new JsonFile(file, ending.toLowerCase() === 'json' ? 'array' : 'lines', settings, signal);
     return [await jsonTable(json, undefined, (name) => declare?.(name)?.type.kind === 'json')];
   }
-  if (!isWorkbook(file)) return [csvGrid(file, settings, signal)];
+  if (!isWorkbook(file)) return [new CsvGrid(file, settings, signal)];
   const { ownSheets, ownTable } = await import('../excel/own-book.ts');
   const own = await ownSheets(file, signal);
   if (own)

@@ -7,7 +7,7 @@ import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
 import type { Discovery, FeedColumn, Fitting } from '../../../../src-shared/feeds.ts';
 import type { PinnedFile } from '../../kit/tabular/files.ts';
 import { archiveFolder } from './archive.ts';
-import { discover, DISCOVERY_FILES } from './discovery.ts';
+import { DISCOVERY_FILES, discover } from './discovery.ts';
 import { download } from './fetch/downloads.ts';
 import { fit } from './fit.ts';
 import { filesIn } from './folder.ts';
@@ -25,10 +25,8 @@ async function withSamples<T>(feed: Feed, use: (files: PinnedFile[]) => Promise<
   const waiting = await waitingFiles(feed);
   if (waiting.length > 0) return use(waiting.slice(-DISCOVERY_FILES));
   if (!remote) {
-    const archived = existsSync(archiveFolder(settings))
-      ? await filesIn(archiveFolder(settings), settings.pattern)
-      : [];
-    return use(archived.slice(-DISCOVERY_FILES));
+    const archive = archiveFolder(settings);
+    return use(existsSync(archive) ? (await filesIn(archive, settings.pattern)).slice(-DISCOVERY_FILES) : []);
   }
   const folder = await mkdtemp(join(tmpdir(), 'dataportal-feed-'));
   try {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { appendFileSync, mkdirSync, renameSync, statSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
@@ -13,9 +13,7 @@ export type Log = (level: (typeof logLevels)[number], message: string) => void;
 /** It lies with the state, where those who drop files cannot write. */
 function logPath(settings: FeedSettings): string {
   const table = tableOf(settings);
-  const id = createHash('sha256')
-    .update(`${resolve(settings.folder)}\0${table}`)
-    .digest('hex');
+  const id = hash('sha256', `${resolve(settings.folder)}\0${table}`);
   return join(homeFolder(), 'feeds', `${table.replace(/[^\w-]/g, '_').slice(0, 60)}-${id.slice(0, 8)}.log`);
 }
 

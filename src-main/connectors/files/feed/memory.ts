@@ -19,14 +19,24 @@ export type Savepoint = z.infer<typeof savepointSchema>;
 const contentSchema = z.object({ name: z.string(), rows: z.number(), digest: z.string() });
 export type Content = z.infer<typeof contentSchema>;
 
-const storedSchema = z.object({
-  loaded: z.array(z.string()),
-  kept: z.array(z.string()),
-  versions: z.array(z.string()),
-  archives: z.array(z.tuple([z.string(), z.object({ hash: z.string(), at: z.number() })])),
-  contents: z.array(contentSchema).default([]),
+const setSchema = z.array(z.string()).transform((items) => new Set(items));
+
+const memorySchema = z.object({
+  /** By `fileId`: every file that was loaded, and those of which rows were skipped. */
+  loaded: setSchema,
+  kept: setSchema,
+  /** Digests of the names and versions of loaded files that are still in sight, which need not be read again. */
+  versions: setSchema,
+  /** The files in the archive that may be purged, by name, with the time of their archiving. */
+  archives: z
+    .array(z.tuple([z.string(), z.object({ hash: z.string(), at: z.number() })]))
+    .transform((entries) => new Map(entries)),
+  /** The files whose rows are all in the table, oldest first. Kept where rows are appended. */
+  contents: z.array(contentSchema).default(() => []),
   savepoint: savepointSchema.optional(),
 });
+/** What a feed has done so far. It lies in the destination's ledger, and so commits with the rows. */
+export type Memory = z.output<typeof memorySchema>;
 
 export function digest(text: string): string {
   return createHash('sha256').update(text).digest('base64url').slice(0, 22);
@@ -37,38 +47,19 @@ export function fileId(name: string, hash: string): string {
   return digest(`${name}\0${hash}`);
 }
 
-/** What a feed has done so far. It lies in the destination's ledger, and so commits with the rows. */
-export class Memory {
-  /** By `fileId`: every file that was loaded, and those of which rows were skipped. */
-  readonly loaded: Set<string>;
-  readonly kept: Set<string>;
-  /** Digests of the names and versions of loaded files that are still in sight, which need not be read again. */
-  versions: Set<string>;
-  /** The files in the archive that may be purged, by name, with the time of their archiving. */
-  readonly archives: Map<string, { hash: string; at: number }>;
-  /** The files whose rows are all in the table, oldest first. Kept where rows are appended. */
-  readonly contents: Content[];
-  savepoint?: Savepoint;
-
-  constructor(text?: string) {
-    let stored: z.infer<typeof storedSchema> | undefined;
-    try {
-      stored = text === undefined ? undefined : storedSchema.parse(JSON.parse(text));
-    } catch (cause) {
-      const message = "The destination's record of the loaded files cannot be read, so files might load twice.";
-      throw new DataPortalError('failed', `${message} Load into another table.`, { cause });
-    }
-    this.loaded = new Set(stored?.loaded);
-    this.kept = new Set(stored?.kept);
-    this.versions = new Set(stored?.versions);
-    this.archives = new Map(stored?.archives);
-    this.contents = stored?.contents ?? [];
-    this.savepoint = stored?.savepoint;
-  }
-
-  toString(): string {
-    return JSON.stringify(this, (_, value: unknown) =>
-      value instanceof Set || value instanceof Map ? [...value] : value,
+export function decodeMemory(text?: string): Memory {
+  try {
+    return memorySchema.parse(
+      text === undefined ? { loaded: [], kept: [], versions: [], archives: [] } : JSON.parse(text),
     );
+  } catch (cause) {
+    const message = "The destination's record of the loaded files cannot be read, so files might load twice.";
+    throw new DataPortalError('failed', `${message} Load into another table.`, { cause });
   }
+}
+
+export function encodeMemory(memory: Memory): string {
+  return JSON.stringify(memory, (_, value: unknown) =>
+    value instanceof Set || value instanceof Map ? [...value] : value,
+  );
 }

@@ -15,7 +15,7 @@ import {
 import { succeed } from '../../../../test-support/portal.ts';
 import { patiently, serve } from '../../../../test-support/service.ts';
 import { copy, failureOf, vendors } from '../../../../test-support/transfers.ts';
-import { Memory } from './memory.ts';
+import { decodeMemory, encodeMemory } from './memory.ts';
 
 beforeEach(() => void vi.stubEnv('DATAPORTAL_HOME', scratchFolder()));
 afterEach(() => void vi.useRealTimers());
@@ -231,5 +231,5 @@ test("0.1.0's record of the loaded files is read", () => {
     archives: [],
     savepoint: { column: 'day', value: '2024-03-02' },
   };
-  expect(JSON.parse(new Memory(JSON.stringify(stored)).toString())).toEqual({ ...stored, contents: [] });
+  expect(JSON.parse(encodeMemory(decodeMemory(JSON.stringify(stored))))).toEqual({ ...stored, contents: [] });
 });

@@ -1,9 +1,9 @@
-import { batchOf, encodeField, linesOf, NULL_FIELD } from '../../../engine/rows/codec.ts';
+import { NULL_FIELD, batchOf, encodeField, linesOf } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { comparable } from '../../../engine/values/comparable.ts';
 import { formatMoment, parseMoment } from '../../../engine/values/times.ts';
 import type { Block } from '../../kit/tabular/grid.ts';
-import { type Repeated, RepeatFinder } from '../../kit/tabular/repeats.ts';
+import { type Keys, type Repeated, findRepeats } from '../../kit/tabular/repeats.ts';
 import { typedBlocks } from '../../kit/tabular/values.ts';
 import type { KnownFile } from './archive.ts';
 import type { Span } from './copies.ts';
@@ -11,7 +11,7 @@ import { DaySums } from './days.ts';
 import type { FeedSettings } from './fields.ts';
 import type { Fitted } from './fit.ts';
 import { GENERATED_KEY_LENGTH, type Layout } from './layout.ts';
-import { type Content, digest, type Savepoint } from './memory.ts';
+import { type Content, type Savepoint, digest } from './memory.ts';
 
 /** With more rows than this at the savepoint, later rows that tie with it are skipped rather than compared. */
 const MOST_TIES = 10_000;
@@ -100,26 +100,15 @@ export class Rows {
       const cells = row.split('\t');
       return key.map((position, at) => spellings[at]!(cells[position]!)).join('\t');
     };
-    const finder = new RepeatFinder();
-    try {
-      if (key.length === 0) finder.add(-1, 0, ties);
-      const sizes = files.map(() => 0);
-      for (const [index, file] of files.entries()) {
-        for await (const [block] of blocksOf(file)) {
-          const rows = linesOf(block);
-          finder.add(
-            index,
-            sizes[index]!,
-            rows.map(keyOf),
-            isVersioned ? rows.map((row) => this.#dateOf(row)) : undefined,
-          );
-          sizes[index]! += block.rows;
-        }
+    const dateOf = (row: string): string | undefined => this.#dateOf(row);
+    async function* keysOf(file: Accepted): AsyncGenerator<Keys> {
+      for await (const [block] of blocksOf(file)) {
+        const rows = linesOf(block);
+        yield { keys: rows.map(keyOf), dates: isVersioned ? rows.map(dateOf) : undefined };
       }
-      this.#repeated = finder.find(isVersioned ? 'outdated' : key.length > 0 ? 'replaced' : 'seen', sizes);
-    } finally {
-      finder.close();
     }
+    const which = isVersioned ? 'outdated' : key.length > 0 ? 'replaced' : 'seen';
+    this.#repeated = await findRepeats(which, files.map(keysOf), key.length === 0 ? ties : []);
   }
 
   /** What follows each row of a sheet: the generated key without its line, and the generated date. */

@@ -1,9 +1,9 @@
 import { mkdir } from 'node:fs/promises';
 import { DataPortalError, toFailure } from '../../../../src-shared/errors.ts';
-import { countRefusedFiles, type Note } from '../../../../src-shared/report.ts';
+import { type Note, countRefusedFiles } from '../../../../src-shared/report.ts';
 import { counted, shortened } from '../../../../src-shared/wording.ts';
-import { decodeRows } from '../../../engine/rows/codec.ts';
 import type { FeedInputs, RefusedInput } from '../../../engine/feed.ts';
+import { decodeRows } from '../../../engine/rows/codec.ts';
 import type { Batch, ReadRequest, Snapshot, SnapshotRequest } from '../../../engine/source.ts';
 import { atPath } from '../../kit/tabular/files.ts';
 import { place } from '../../kit/tabular/grid.ts';
@@ -12,7 +12,7 @@ import { archive, noteArchiving, purge } from './archive.ts';
 import { oldestFirst } from './folder.ts';
 import { type Feed, Intake } from './intake.ts';
 import type { Layout } from './layout.ts';
-import { Memory } from './memory.ts';
+import { type Memory, decodeMemory, encodeMemory } from './memory.ts';
 import { type Accepted, type Outcome, Rows } from './rows.ts';
 
 /** A result names this many files at the most. The log names them all. */
@@ -64,7 +64,7 @@ export class FeedRun implements Snapshot {
 
   static async open(feed: Feed, layout: Layout, request: SnapshotRequest): Promise<FeedRun> {
     const { settings, remote, log, signal } = feed;
-    const memory = new Memory(request.memory);
+    const memory = decodeMemory(request.memory);
     // Another definition's savepoint says nothing about files that its pattern did not choose.
     const isForOtherFiles =
       request.intake?.inherited && (memory.savepoint?.pattern ?? settings.pattern ?? '') !== (settings.pattern ?? '');
@@ -134,7 +134,7 @@ export class FeedRun implements Snapshot {
     const settled = [...this.#intake.versions].filter(([, id]) => id === null || memory.loaded.has(id));
     memory.versions = new Set(settled.map(([version]) => version));
     memory.savepoint = this.#rows.savepoint;
-    return Promise.resolve(memory.toString());
+    return Promise.resolve(encodeMemory(memory));
   }
 
   async #committed(): Promise<Note[]> {

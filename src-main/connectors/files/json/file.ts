@@ -62,10 +62,8 @@ export class JsonFile {
     let found: Records = { texts: [], lines: [] };
     const onRecord: Splitting['onRecord'] = (bytes, start, end, line) => {
       const text = bytes.toString('utf8', start, end);
-      if (text.includes('\ufffd') && !this.#text.isSound(bytes.subarray(start, end))) {
-        const problem = `has bytes that the encoding ${this.#text.encoding} lacks`;
-        throw badFile(`${this.name}, line ${line} ${problem}. ${ENCODING_ADVICE}.`);
-      }
+      if (text.includes('\ufffd') && !this.#text.isSound(bytes.subarray(start, end)))
+        throw this.#text.unsound(`${this.name}, line ${line}`);
       found.texts.push(text);
       found.lines.push(line);
     };

@@ -2,11 +2,10 @@ import type { Source } from '../../../engine/source.ts';
 import { sourceFiles, writtenTable } from '../../kit/files/listing.ts';
 import { withoutColumns } from '../../kit/json/records.ts';
 import { fileSource } from '../../kit/tabular/source.ts';
-import { jsonFiles } from './destination.ts';
+import { jsonFiles, readJson } from './destination.ts';
 import { JSON_ENDINGS, JsonFile } from './file.ts';
 import type { Settings, Style } from './index.ts';
 import { jsonTable } from './table.ts';
-import { readJson } from './writing.ts';
 
 /** One file, or a folder with one file for each table. */
 export async function openSource(style: Style, settings: Settings, signal: AbortSignal): Promise<Source> {

@@ -1,7 +1,7 @@
 import { brotliDecompressSync, gunzipSync, gzipSync } from 'node:zlib';
 import type { CompressionCodec, Compressors } from 'hyparquet';
 import { snappyCompressor, snappyUncompressor } from 'hysnappy';
-import { ZLIB_OPTIONS } from '../../kit/files/text-format.ts';
+import { ZLIB_OPTIONS } from '../../kit/files/format.ts';
 import type { Settings } from './index.ts';
 
 type Decompress = (input: Uint8Array, length: number) => Uint8Array;

@@ -1,10 +1,9 @@
 import type { RowGroup } from 'hyparquet';
 import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
 import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
-import type { Batch } from '../../../engine/source.ts';
 import { decodeField } from '../../../engine/rows/codec.ts';
-import { type FileFormat, refusedValue, type Written } from '../../kit/files/format.ts';
-import { writeChunks } from '../../kit/files/text-format.ts';
+import type { Batch } from '../../../engine/source.ts';
+import { type FileFormat, type Written, refusedValue, writeChunks } from '../../kit/files/format.ts';
 import { pin } from '../../kit/tabular/files.ts';
 import { type Compression, compressionFor } from './codecs.ts';
 import { ColumnWriter } from './column-writer.ts';

@@ -1,16 +1,16 @@
 import { closeSync, fstatSync, openSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
-import { type FileMetaData, parquetMetadata, parquetSchema, type RowGroup, type SchemaTree } from 'hyparquet';
+import { type FileMetaData, type RowGroup, type SchemaTree, parquetMetadata, parquetSchema } from 'hyparquet';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
 import { BATCH_BYTES, encodeField } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { checkVersion, fileError, type PinnedFile, requireRegular } from '../../kit/tabular/files.ts';
+import { type PinnedFile, atPathSync, checkVersion, requireRegular } from '../../kit/tabular/files.ts';
 import { badFile } from '../../kit/tabular/grid.ts';
 import type { StatedTable } from '../../kit/tabular/stated.ts';
 import { Bytes } from './bytes.ts';
 import { decompressorsFor } from './codecs.ts';
-import { Cursor, readBytes, Unreadable } from './cursor.ts';
+import { Cursor, Unreadable, readBytes } from './cursor.ts';
 import { isNested, leavesOf, nestedReader, shapeOf } from './nested.ts';
 import { meaningOf, nativeOf } from './types.ts';
 
@@ -19,11 +19,14 @@ const [TAB, LINE_FEED] = [9, 10];
 
 function openFile(file: PinnedFile): number {
   requireRegular(file);
-  try {
-    return openSync(file.path, 'r');
-  } catch (error) {
-    throw fileError(error, file.path);
-  }
+  return atPathSync(file.path, () => openSync(file.path, 'r'));
+}
+
+/** That the file changed meanwhile counts before whatever was made of it. */
+function closeFile(file: PinnedFile, descriptor: number): void {
+  const now = fstatSync(descriptor);
+  closeSync(descriptor);
+  checkVersion(file, now);
 }
 
 function readFooter(file: PinnedFile): FileMetaData {
@@ -45,9 +48,7 @@ function readFooter(file: PinnedFile): FileMetaData {
   } catch (cause) {
     throw cause instanceof DataPortalError ? cause : badFile(`${name} is a damaged Parquet file.`, cause);
   } finally {
-    const now = fstatSync(descriptor);
-    closeSync(descriptor);
-    checkVersion(file, now);
+    closeFile(file, descriptor);
   }
 }
 
@@ -77,17 +78,11 @@ function fieldReader(column: SchemaTree, cursorOf: (leaf: SchemaTree) => Cursor)
   };
 }
 
-/** The nodes from the root down to a leaf. */
-const pathTo = (leaf: SchemaTree, node: SchemaTree): SchemaTree[] =>
-  node === leaf
-    ? [node]
-    : [
-        node,
-        ...pathTo(
-          leaf,
-          node.children.find((child) => leavesOf(child).includes(leaf))!,
-        ),
-      ];
+/** Each leaf below a node, with the nodes from the root down to it. */
+function pathsBelow(node: SchemaTree, above: SchemaTree[]): [SchemaTree, SchemaTree[]][] {
+  const path = [...above, node];
+  return node.element.type === undefined ? node.children.flatMap((child) => pathsBelow(child, path)) : [[node, path]];
+}
 
 function* groupBatches(
   name: string,
@@ -129,9 +124,7 @@ async function* batchesOf(file: PinnedFile, names: string[], signal: AbortSignal
   const root = parquetSchema(metadata);
   const columns = names.map((name) => root.children.find(({ element }) => element.name === name)!);
   const positions = new Map(leavesOf(root).map((leaf, position) => [leaf, position]));
-  const paths = new Map(
-    columns.flatMap((column) => leavesOf(column).map((leaf) => [leaf, [root, ...pathTo(leaf, column)]])),
-  );
+  const paths = new Map(columns.flatMap((column) => pathsBelow(column, [root])));
   const codecs = metadata.row_groups.flatMap((group) => group.columns.flatMap((chunk) => chunk.meta_data?.codec ?? []));
   const compressors = await decompressorsFor(new Set(codecs));
   const opened = { descriptor: openFile(file), size: file.stats.size, compressors };
@@ -153,10 +146,7 @@ async function* batchesOf(file: PinnedFile, names: string[], signal: AbortSignal
       }
     }
   } finally {
-    const now = fstatSync(opened.descriptor);
-    closeSync(opened.descriptor);
-    // That it changed meanwhile counts before whatever was made of it.
-    checkVersion(file, now);
+    closeFile(file, opened.descriptor);
   }
 }
 

@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, type Stats, statSync } from 'node:fs';
+import { type Stats, chmodSync, existsSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../../src-shared/remedies.ts';
@@ -12,8 +12,8 @@ import type {
   Destination,
   Inventory,
   RowSelection,
-  Staged,
   StageRequest,
+  Staged,
 } from '../../../engine/destination.ts';
 import { decodeEntry, encodeEntry } from '../../../engine/ledger.ts';
 import type { Batch } from '../../../engine/source.ts';
@@ -26,7 +26,7 @@ import { Folder } from './folder.ts';
 import type { FileFormat, Written, WrittenColumn } from './format.ts';
 import { Location, type Present, tableId } from './location.ts';
 import { mergeFiles, readAs } from './merging.ts';
-import { type FileRecord, sealOf, STATE_FORMAT } from './records.ts';
+import { type FileRecord, STATE_FORMAT, sealOf } from './records.ts';
 
 function capabilitiesOf(format: FileFormat, location: Location): Capabilities {
   const { label, mostColumns = Infinity } = format;
@@ -194,10 +194,6 @@ export class FileDestination implements Destination {
       buildKeys: () => Promise.resolve(notes),
       read: (some) => format.read(staged, some, this.#signal),
     };
-  }
-
-  link(): Promise<Note[]> {
-    return Promise.resolve([]);
   }
 
   async commit({ drop, ledger }: CommitRequest): Promise<Note[]> {

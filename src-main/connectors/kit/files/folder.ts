@@ -14,8 +14,8 @@ import {
 import { basename, join } from 'node:path';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { type FileLock, lockFile } from '../../../platform/file-lock.ts';
-import { fileError } from '../tabular/files.ts';
-import { type State, STATE_FORMAT, stateSchema } from './records.ts';
+import { atPathSync } from '../tabular/files.ts';
+import { STATE_FORMAT, type State, stateSchema } from './records.ts';
 
 /** Makes renames durable. Windows cannot open a folder, and needs no such step. */
 function syncFolder(path: string): void {
@@ -29,14 +29,12 @@ function syncFolder(path: string): void {
 }
 
 export class Folder {
-  readonly path: string;
   readonly staging: string;
   readonly #own: string;
   readonly #state: string;
   #lock?: FileLock;
 
-  constructor(path: string) {
-    this.path = path;
+  constructor(readonly path: string) {
     this.#own = join(path, '.dataportal');
     this.#state = join(this.#own, 'ledger.json');
     this.staging = join(this.#own, 'staging');
@@ -66,11 +64,7 @@ export class Folder {
 
   /** False while another run has the folder. */
   lock(): boolean {
-    try {
-      mkdirSync(this.#own, { recursive: true });
-    } catch (error) {
-      throw fileError(error, this.path);
-    }
+    atPathSync(this.path, () => mkdirSync(this.#own, { recursive: true }));
     this.#lock = lockFile(join(this.#own, 'lock'));
     if (!this.#lock) return false;
     this.#finish(this.read());
@@ -84,11 +78,7 @@ export class Folder {
     // On Windows a spreadsheet locks the files that it shows, and that must stop the swap before it starts.
     for (const name of [...state.moves.map(({ to }) => to), ...state.drops]) {
       const path = join(this.path, name);
-      try {
-        if (existsSync(path)) closeSync(openSync(path, 'r+'));
-      } catch (error) {
-        throw fileError(error, path);
-      }
+      if (existsSync(path)) atPathSync(path, () => closeSync(openSync(path, 'r+')));
     }
     syncFolder(this.staging);
     this.#write(state);

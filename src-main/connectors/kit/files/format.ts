@@ -1,12 +1,17 @@
 // What a file format gives to `FileDestination`, which does the staging, merging, ownership and swap for all of them.
+import { createWriteStream } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+import { createGzip } from 'node:zlib';
 import { z } from 'zod';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
+import { parseFileType } from '../../../../src-shared/file-types.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type LogicalType, logicalTypeSchema } from '../../../../src-shared/schema.ts';
 import { grouped, shown } from '../../../../src-shared/wording.ts';
 import type { Capabilities } from '../../../engine/destination.ts';
 import type { Batch } from '../../../engine/source.ts';
-import type { Misfit } from '../../../engine/values/convert.ts';
+import { ANY_VALUE, type Misfit } from '../../../engine/values/convert.ts';
+import { atPath } from '../tabular/files.ts';
 
 /** How a table was written, which is all that is needed to read it back exactly. */
 export const layoutSchema = z.object({
@@ -70,7 +75,27 @@ export function refusedValue(column: string, row: number, value: string | null, 
 }
 
 /** For formats whose cells have no declared length or precision. */
-export function withoutLimits(type: LogicalType): LogicalType {
+function withoutLimits(type: LogicalType): LogicalType {
   if (type.kind === 'text' || type.kind === 'variant') return { kind: 'text' };
   return type.kind === 'decimal' || type.kind === 'binary' ? { kind: type.kind } : type;
+}
+
+/** For the formats that spell values as text, which holds any value. */
+export const textTypes: FileFormat['types'] = {
+  values: ANY_VALUE,
+  decimalDigits: Infinity,
+  typeFor: (type) => ({ native: withoutLimits(type).kind, type: withoutLimits(type) }),
+  logicalType: parseFileType,
+};
+
+/** The default level takes three times as long, for a file that is a tenth smaller. */
+export const ZLIB_OPTIONS = { level: 3, chunkSize: 256 * 1024 };
+
+/** Writes a file through to the disk, gzipped if its layout says so. */
+export function writeChunks(
+  { path, gzip }: Pick<Written, 'path' | 'gzip'>,
+  chunks: AsyncIterable<string | Uint8Array>,
+): Promise<void> {
+  const output = createWriteStream(path, { flush: true });
+  return atPath(path, gzip ? pipeline(chunks, createGzip(ZLIB_OPTIONS), output) : pipeline(chunks, output));
 }

@@ -6,13 +6,13 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { RowChanges } from '../../../../src-shared/report.ts';
 import { shown } from '../../../../src-shared/wording.ts';
 import type { Merge } from '../../../engine/destination.ts';
-import { batchOf, decodeRows, encodeRows, linesOf, type Value } from '../../../engine/rows/codec.ts';
+import { type Value, batchOf, decodeRows, encodeRows, linesOf } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { comparable } from '../../../engine/values/comparable.ts';
 import { converter } from '../../../engine/values/convert.ts';
 import { holds } from '../../../engine/values/types.ts';
 import { atPath } from '../tabular/files.ts';
-import { type Repeated, RepeatFinder, scratchDatabase } from '../tabular/repeats.ts';
+import { type Keys, type Repeated, findRepeats, scratchDatabase } from '../tabular/repeats.ts';
 import { matcher } from '../tabular/select.ts';
 import type { FileFormat, Written, WrittenColumn } from './format.ts';
 
@@ -61,21 +61,14 @@ function keyReader(columns: WrittenColumn[], key: string[]): (fields: string[]) 
 }
 
 /** The rows of the two files that a later row with the same key replaces. */
-async function replacedRows(format: FileFormat, files: Files, key: string[], signal: AbortSignal): Promise<Repeated> {
+function replacedRows(format: FileFormat, files: Files, key: string[], signal: AbortSignal): Promise<Repeated> {
   const columns = files.result.columns.filter(({ name }) => key.includes(name));
-  const [keyOf, finder, sizes] = [keyReader(columns, key), new RepeatFinder(), [0, 0]];
-  try {
-    for (const [index, file] of [files.existing, files.staged].entries()) {
-      for await (const batch of readAs(format, file, columns, signal)) {
-        const keys = linesOf(batch).map((line) => keyOf(line.split('\t')));
-        finder.add(index, sizes[index]!, keys);
-        sizes[index]! += batch.rows;
-      }
-    }
-    return finder.find('replaced', sizes);
-  } finally {
-    finder.close();
+  const keyOf = keyReader(columns, key);
+  async function* keysOf(file: Written): AsyncGenerator<Keys> {
+    for await (const batch of readAs(format, file, columns, signal))
+      yield { keys: linesOf(batch).map((line) => keyOf(line.split('\t'))) };
   }
+  return findRepeats('replaced', [keysOf(files.existing), keysOf(files.staged)]);
 }
 
 /** Carries the values of the columns that are not loaded from each replaced row to the row that replaces it. */

@@ -21,7 +21,6 @@ const isBigint = (json: string): boolean =>
 
 /** Finds the type that holds all of a column's values exactly. JSON says what each is, so no string is second-guessed. */
 export class JsonColumn {
-  readonly name: string;
   readonly #kinds = new Set<Kind>();
   #allBigints = true;
   #allDoubles = true;
@@ -29,9 +28,7 @@ export class JsonColumn {
   #whole = 0;
   #scale = 0;
 
-  constructor(name: string) {
-    this.name = name;
-  }
+  constructor(readonly name: string) {}
 
   get isEmpty(): boolean {
     return this.#kinds.size === 0;

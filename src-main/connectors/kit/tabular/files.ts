@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
-import { existsSync, realpathSync, type Stats } from 'node:fs';
+import { hash } from 'node:crypto';
+import { type Stats, existsSync, realpathSync } from 'node:fs';
 import { open, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
@@ -41,6 +41,14 @@ export function atPath<T>(path: string, work: Promise<T>): Promise<T> {
   });
 }
 
+export function atPathSync<T>(path: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw fileError(error, path);
+  }
+}
+
 export async function pin(path: string): Promise<PinnedFile> {
   return { path, name: basename(path), stats: await atPath(path, stat(path)) };
 }
@@ -80,9 +88,7 @@ export function fingerprintOf(path: string): string {
     if (existsSync(each)) return realpathSync(each);
     return dirname(each) === each ? each : join(real(dirname(each)), basename(each));
   };
-  return createHash('sha256')
-    .update(`file:${real(path)}`)
-    .digest('hex');
+  return hash('sha256', `file:${real(path)}`);
 }
 
 /** One plain file name on every system: no folders, no dot in front, none of Windows's devices, not too long. */

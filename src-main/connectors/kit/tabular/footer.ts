@@ -1,6 +1,7 @@
 // The end of a table: its last rows wait until it is known which of them are data.
+import { rowCount } from '../../../engine/rows/codec.ts';
 import { type Block, type Grid, place, sliceBlock } from './grid.ts';
-import { areNotes, FOOT_ROWS, leftOut, quoteRow, rowsOf, sparseRows } from './layout.ts';
+import { FOOT_ROWS, areNotes, leftOut, quoteRow, rowsOf, sparseRows } from './layout.ts';
 import type { Observer } from './observer.ts';
 
 /** Notes are short. Holding back long rows would fill the memory. */
@@ -35,9 +36,7 @@ export async function takeAllBut(count: number, blocks: () => AsyncIterable<Bloc
   // Where the last rows are too long to hold, a reading of its own counts the rows.
   let [total, taken] = [Infinity, 0];
   const countRows = async (): Promise<void> => {
-    if (total < Infinity) return;
-    total = 0;
-    for await (const { rows } of blocks()) total += rows;
+    if (total === Infinity) total = await rowCount(blocks());
   };
   const takeData = (block: Block): void => {
     const rows = Math.min(block.rows, total - count - taken);

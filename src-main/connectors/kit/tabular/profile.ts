@@ -1,7 +1,7 @@
 import type { LogicalType } from '../../../../src-shared/schema.ts';
 import type { DateFormat } from '../../../engine/values/date-formats.ts';
-import { dateReader, DateTally } from './dates.ts';
-import { numberReader, NumberTally, PLAIN_NUMBER, SAFE_DIGITS } from './numbers.ts';
+import { DateTally, dateReader } from './dates.ts';
+import { NumberTally, PLAIN_NUMBER, SAFE_DIGITS, numberReader } from './numbers.ts';
 
 /** The two things that a value's spelling may leave open. */
 export interface Conventions {
@@ -80,7 +80,6 @@ export function readings({ decimalMark, dateOrder }: Conventions = {}, formats: 
 
 /** What all the values of a column have in common. */
 export class Profile {
-  readonly readings: Reading[];
   /** The values that are neither NULL nor blank. Not counted further once the column is known to be text. */
   values = 0;
   first?: string;
@@ -95,9 +94,8 @@ export class Profile {
   live: Reading[] = [];
   family?: Reading['family'];
 
-  constructor(candidates: Reading[]) {
-    this.readings = candidates;
-    this.#follow(candidates);
+  constructor(readonly readings: Reading[]) {
+    this.#follow(readings);
   }
 
   add(text: string, line: number): void {

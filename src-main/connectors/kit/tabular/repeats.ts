@@ -35,41 +35,45 @@ export function scratchDatabase(schema: string): BetterSqlite3.Database {
   return db.exec(`PRAGMA journal_mode = OFF; PRAGMA temp_store = FILE; ${schema}; BEGIN`);
 }
 
-/** Finds equal keys among any number of rows. They go into a temporary database, so that memory stays bounded. */
-export class RepeatFinder {
-  readonly #db: BetterSqlite3.Database;
-  readonly #insert: BetterSqlite3.Statement;
-  readonly #insertDated: BetterSqlite3.Statement;
+/** The keys of consecutive rows. A null one is compared with none. */
+export interface Keys {
+  keys: (string | null)[];
+  dates?: (string | undefined)[];
+}
 
-  constructor() {
-    this.#db = scratchDatabase('CREATE TABLE rows (key TEXT, file INT, row INT, date TEXT)');
-    this.#insert = this.#db.prepare(
-      'INSERT INTO rows SELECT value, ?, ? + key, NULL FROM json_each(?) WHERE value NOTNULL',
-    );
-    this.#insertDated = this.#db.prepare(
+/**
+ * Finds equal keys among any number of rows. They go into a temporary database, so that memory stays bounded. `earlier`
+ * are the keys of rows that came before the first file.
+ */
+export async function findRepeats(
+  which: keyof typeof queries,
+  files: AsyncIterable<Keys>[],
+  earlier: string[] = [],
+): Promise<Repeated> {
+  const db = scratchDatabase('CREATE TABLE rows (key TEXT, file INT, row INT, date TEXT)');
+  try {
+    const insert = db.prepare('INSERT INTO rows SELECT value, ?, ? + key, NULL FROM json_each(?) WHERE value NOTNULL');
+    const insertDated = db.prepare(
       'INSERT INTO rows SELECT value ->> 0, ?, ? + key, value ->> 1 FROM json_each(?) WHERE value ->> 0 NOTNULL',
     );
-  }
-
-  /** The keys of consecutive rows. A null one is compared with none. */
-  add(file: number, firstRow: number, keys: (string | null)[], dates?: (string | undefined)[]): void {
-    if (dates) this.#insertDated.run(file, firstRow, JSON.stringify(keys.map((key, at) => [key, dates[at]])));
-    else this.#insert.run(file, firstRow, JSON.stringify(keys));
-  }
-
-  /** `sizes` are the files' numbers of rows. */
-  find(which: keyof typeof queries, sizes: number[]): Repeated {
-    const bits = sizes.map((rows) => new Uint8Array(Math.ceil(rows / 8)));
+    insert.run(-1, 0, JSON.stringify(earlier));
+    const bits: Uint8Array[] = [];
+    for (const [file, parts] of files.entries()) {
+      let rows = 0;
+      for await (const { keys, dates } of parts) {
+        if (dates) insertDated.run(file, rows, JSON.stringify(keys.map((key, at) => [key, dates[at]])));
+        else insert.run(file, rows, JSON.stringify(keys));
+        rows += keys.length;
+      }
+      bits.push(new Uint8Array(Math.ceil(rows / 8)));
+    }
     const within = new Set<number>();
-    const found = this.#db.prepare<[], [number, number, number]>(queries[which]).raw().iterate();
-    for (const [file, row, sameFile] of found) {
+    for (const [file, row, sameFile] of db.prepare<[], [number, number, number]>(queries[which]).raw().iterate()) {
       bits[file]![row >> 3]! |= 1 << (row & 7);
       if (sameFile) within.add(file);
     }
     return { has: (file, row) => (bits[file]![row >> 3]! & (1 << (row & 7))) !== 0, within };
-  }
-
-  close(): void {
-    this.#db.close();
+  } finally {
+    db.close();
   }
 }

@@ -2,7 +2,7 @@
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column, LogicalType } from '../../../../src-shared/schema.ts';
 import type { Destination, RowSelection } from '../../../engine/destination.ts';
-import { batchOf, decodeField, linesOf, type Value } from '../../../engine/rows/codec.ts';
+import { type Value, batchOf, decodeField, linesOf, rowCount } from '../../../engine/rows/codec.ts';
 import type { Batch, Condition, ReadRequest } from '../../../engine/source.ts';
 import { comparable } from '../../../engine/values/comparable.ts';
 import { parseDigits, subtract } from '../../../engine/values/numbers.ts';
@@ -105,10 +105,8 @@ export async function* sorted(
 export async function countByReading(selections: RowSelection[], read: Destination['readRows']): Promise<number[]> {
   const counts: number[] = [];
   for (const selection of selections) {
-    let rows = 0;
     const names = selection.table.columns.map(({ name }) => name);
-    for await (const batch of read(selection, names)) rows += batch.rows;
-    counts.push(rows);
+    counts.push(await rowCount(read(selection, names)));
   }
   return counts;
 }

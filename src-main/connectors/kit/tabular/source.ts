@@ -7,7 +7,7 @@ import { nameList } from '../../../../src-shared/wording.ts';
 import type { Batch, Snapshot, Source } from '../../../engine/source.ts';
 import { parseDateFormats } from '../../../engine/values/date-formats.ts';
 import { fingerprintOf } from './files.ts';
-import { badFile, type Grid } from './grid.ts';
+import { type Grid, badFile } from './grid.ts';
 import { select } from './select.ts';
 import type { TableSettings } from './settings.ts';
 import { type Survey, survey } from './survey.ts';
@@ -51,7 +51,7 @@ export interface FileTable {
   read(columns: string[]): AsyncIterable<Batch>;
 }
 
-function snapshotOf(tables: Map<string, FileTable>): Snapshot {
+export function snapshotOf(tables: Map<string, FileTable>): Snapshot {
   return {
     tables: [...tables].map(([name, { columns, rows }]) => ({ ...fileTable(name, columns), estimatedRows: rows })),
     notes: [...tables].flatMap(([table, { notes }]) => notes.map((note) => ({ ...note, table }))),

@@ -2,22 +2,20 @@
 import { sameName } from '../../../../src-shared/names.ts';
 import type { Column, LogicalType } from '../../../../src-shared/schema.ts';
 import { encodeField } from '../../../engine/rows/codec.ts';
-import { type Converter, converter } from '../../../engine/values/convert.ts';
+import { ANY_VALUE, type Converter, converter } from '../../../engine/values/convert.ts';
 import { parseDateFormats } from '../../../engine/values/date-formats.ts';
 import { familyOf, hasClock, holds } from '../../../engine/values/types.ts';
 import { type Declaration, dateConverter } from './columns.ts';
-import { type Block, blockAround, type Grid } from './grid.ts';
+import { type Block, type Grid, blockAround } from './grid.ts';
 import type { TableSettings } from './settings.ts';
 import type { FileTable } from './source.ts';
-import { type Declare, declarationsOf, type Survey, type SurveyedColumn } from './survey.ts';
+import { type Declare, type Survey, type SurveyedColumn, declarationsOf } from './survey.ts';
 
 export interface StatedTable extends FileTable, Pick<Grid, 'label' | 'unit'> {
   rows: number;
   /** The file leaves out a column that has no values. */
   omitsEmptyColumns?: boolean;
 }
-
-const ANY_VALUE = { nulInText: true, nonFiniteNumbers: true, farDates: true };
 
 /** Gives the encoded field of a declared type. Undefined where that type holds the column's values as they are. */
 function converterFor(from: LogicalType, declared: Declaration): Converter | undefined {

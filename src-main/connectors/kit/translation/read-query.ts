@@ -45,13 +45,8 @@ const selectIn = (node?: Node): SelectStmt =>
 
 function selecting(named: Named[], rest: Partial<Select>): Select {
   const columns = named.map(({ name, value }) => ({ name, type: value.type }));
-  return {
-    ...selectOf(
-      named.map(({ value }) => value),
-      rest,
-    ),
-    columns,
-  };
+  const values = named.map(({ value }) => value);
+  return selectOf(values, { ...rest, columns });
 }
 
 function isSorted(from?: From): boolean {

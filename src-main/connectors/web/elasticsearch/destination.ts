@@ -10,8 +10,8 @@ import type {
   Destination,
   Inventory,
   RowSelection,
-  Staged,
   StageRequest,
+  Staged,
 } from '../../../engine/destination.ts';
 import { decodeEntry, encodeEntry } from '../../../engine/ledger.ts';
 import { decodeRows, encodeRows } from '../../../engine/rows/codec.ts';
@@ -21,14 +21,14 @@ import { fileTable } from '../../kit/tabular/source.ts';
 import { bulk } from './bulk.ts';
 import { capabilitiesOf } from './capabilities.ts';
 import { Client } from './client.ts';
-import { documentWriter, type Field, idWriter, propertiesOf } from './documents.ts';
+import { type Field, documentWriter, idWriter, propertiesOf } from './documents.ts';
 import type { Settings } from './index.ts';
 import {
+  type Meta,
+  type OwnIndex,
   allNames,
   countOf,
-  type Meta,
   newIndexName,
-  type OwnIndex,
   ownIndexes,
   pathOf,
   removeIndex,
@@ -192,10 +192,6 @@ class Cluster implements Destination {
         yield encodeRows(page.map(({ row }) => row));
     }
     return { rows, changes: live && changes, buildKeys, read };
-  }
-
-  link(): Promise<Note[]> {
-    return Promise.resolve([]);
   }
 
   async commit({ drop, ledger }: CommitRequest): Promise<Note[]> {

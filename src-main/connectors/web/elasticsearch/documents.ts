@@ -4,6 +4,8 @@ import type { Column, LogicalType } from '../../../../src-shared/schema.ts';
 import type { TypeChoice } from '../../../engine/destination.ts';
 import type { Value } from '../../../engine/rows/codec.ts';
 import { comparable } from '../../../engine/values/comparable.ts';
+import { STRING_OR_NUMBER } from '../../../engine/values/json.ts';
+import { toJson } from '../../kit/json/values.ts';
 import { SAFE_DIGITS } from '../../kit/tabular/numbers.ts';
 
 const ID_BYTES = 512;
@@ -71,26 +73,14 @@ export function propertiesOf(fields: Field[]): Record<string, object> {
   return Object.fromEntries(fields.map(({ name, native }) => [name, mapping(native)]));
 }
 
-export function toJson({ kind }: LogicalType, value: string): string {
-  switch (kind) {
-    case 'boolean':
-      return String(value === 't');
-    case 'integer':
-    case 'decimal':
-    case 'float':
-      if (/^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/.test(value)) return value;
-      break;
-    case 'timestamp':
-    case 'instant':
-      return JSON.stringify(value.replace(' ', 'T').replace(/\+00$/, 'Z'));
-    case 'binary':
-      return `"${Buffer.from(value.slice(2), 'hex').toString('base64')}"`;
-    default:
-  }
-  return JSON.stringify(value);
+/** As in a JSON file, but for bytes. */
+export function fieldWriter(type: LogicalType): (value: string) => string {
+  return type.kind === 'binary'
+    ? (value) => `"${Buffer.from(value.slice(2), 'hex').toString('base64')}"`
+    : toJson(type);
 }
 
-/** The inverse of `toJson`, after `parseExactly`. */
+/** The inverse of `fieldWriter`, after `parseExactly`. */
 export function fromJson({ kind }: LogicalType, value: string | boolean | null | undefined): Value {
   if (typeof value !== 'string') return value == null ? null : value ? 't' : 'f';
   if (kind === 'binary') return `\\x${Buffer.from(value, 'base64').toString('hex')}`;
@@ -99,15 +89,13 @@ export function fromJson({ kind }: LogicalType, value: string | boolean | null |
 
 /** Parses JSON with each number as its text, which a double would round. */
 export function parseExactly(json: string): unknown {
-  return JSON.parse(
-    json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) => (token[0] === '"' ? token : `"${token}"`)),
-  );
+  return JSON.parse(json.replace(STRING_OR_NUMBER, (token) => (token[0] === '"' ? token : `"${token}"`)));
 }
 
 export function documentWriter(fields: Field[]): (row: Value[]) => string {
   const names = fields.map(({ name }) => `${JSON.stringify(name)}:`);
-  return (row) =>
-    `{${row.map((value, at) => names[at] + (value === null ? 'null' : toJson(fields[at]!.type, value))).join(',')}}`;
+  const writers = fields.map(({ type }) => fieldWriter(type));
+  return (row) => `{${row.map((value, at) => names[at] + (value === null ? 'null' : writers[at]!(value))).join(',')}}`;
 }
 
 /** A row's id: its key's one value, or a JSON array of several. Undefined without a key, or with NULL in it. */

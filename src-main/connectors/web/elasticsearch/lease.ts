@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
+import { isRunning } from '../../../platform/processes.ts';
 import type { Client } from './client.ts';
 
 const LOCK_INDEX = 'dataportal-lock';
@@ -19,38 +20,28 @@ interface Holder {
 const ifVersion = ({ _seq_no, _primary_term }: Version): string =>
   `if_seq_no=${_seq_no}&if_primary_term=${_primary_term}`;
 
-function hasEnded({ host, pid }: Holder): boolean {
-  try {
-    // Signal 0 only asks whether the process exists.
-    return host === hostname() && !process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'ESRCH';
-  }
-}
+const hasEnded = ({ host, pid }: Holder): boolean => host === hostname() && pid !== process.pid && !isRunning(pid);
 
 /** Keeps runs apart. A cluster has no sessions, so the lock is a document that its holder keeps rewriting. */
 export class Lease {
-  readonly #client: Client;
   readonly #body: Holder = { host: hostname(), pid: process.pid };
   #held?: Version;
   #watched?: { version: string; since: number };
   #timer?: NodeJS.Timeout;
   #renewal = Promise.resolve(true);
 
-  constructor(client: Client) {
-    this.#client = client;
-  }
+  constructor(private readonly client: Client) {}
 
   /** Takes it if it is free, if its holder is known to be dead, or if it has not been renewed while we watched. */
   async take(): Promise<boolean> {
-    const current = await this.#client.json<Version & { _source?: Holder; error?: object }>('GET', PATH, {
+    const current = await this.client.json<Version & { _source?: Holder; error?: object }>('GET', PATH, {
       allow: [404],
     });
     if (current.error) {
       const settings = { number_of_shards: 1, auto_expand_replicas: '0-1' };
-      const { status } = await this.#client.text('PUT', `/${LOCK_INDEX}`, { body: { settings }, allow: [400] });
+      const { status } = await this.client.text('PUT', `/${LOCK_INDEX}`, { body: { settings }, allow: [400] });
       // Serverless refuses those settings. The other refusal is of an index that exists by now.
-      if (status === 400) await this.#client.text('PUT', `/${LOCK_INDEX}`, { allow: [400] });
+      if (status === 400) await this.client.text('PUT', `/${LOCK_INDEX}`, { allow: [400] });
     }
     if (current._source && !hasEnded(current._source)) {
       if (this.#watched?.version !== ifVersion(current))
@@ -73,7 +64,7 @@ export class Lease {
     clearInterval(this.#timer);
     await this.#renewal;
     if (this.#held)
-      await this.#client.text('DELETE', `${PATH}?${ifVersion(this.#held)}`, { toTheEnd: true, timeoutMs: RENEW_MS });
+      await this.client.text('DELETE', `${PATH}?${ifVersion(this.#held)}`, { toTheEnd: true, timeoutMs: RENEW_MS });
   }
 
   #renew(): Promise<boolean> {
@@ -83,7 +74,7 @@ export class Lease {
 
   async #write(condition: string): Promise<boolean> {
     const call = { body: this.#body, allow: [409], toTheEnd: true, timeoutMs: EXPIRY_MS };
-    const answer = await this.#client.json<Version>('PUT', `${PATH}?${condition}`, call);
+    const answer = await this.client.json<Version>('PUT', `${PATH}?${condition}`, call);
     if (answer.status !== 409) this.#held = answer;
     return answer.status !== 409;
   }

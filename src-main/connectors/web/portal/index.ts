@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Connector } from '../../../engine/connector.ts';
-import { canonicalHost, field, hostSchema, parseServerUrl } from '../../kit/server-fields.ts';
+import { canonicalHost, field, formatServerUrl, hostSchema, parseServerUrl } from '../../kit/server-fields.ts';
 
 const DEFAULT_PORTS = { http: 80, https: 443 };
 
@@ -51,11 +51,8 @@ export const portal: Connector<typeof fields> = {
     protocol: /^portals:/i.test(location) ? 'https' : 'http',
     ...parseServerUrl(location, fields.omit({ protocol: true }), 'dataSource'),
   }),
-  format({ protocol, host, dataSource, user, keystoreFile }) {
-    const login = user === undefined ? '' : `${encodeURIComponent(user)}@`;
-    const query = keystoreFile === undefined ? '' : `?${new URLSearchParams({ keystoreFile }).toString()}`;
-    return `${protocol === 'https' ? 'portals' : 'portal'}://${login}${host}/${encodeURIComponent(dataSource)}${query}`;
-  },
+  format: ({ protocol, host, dataSource: database, user, keystoreFile }) =>
+    formatServerUrl(protocol === 'https' ? 'portals' : 'portal', { host, user, database, keystoreFile }),
   address: ({ protocol, host, dataSource }) => `portal://${canonicalHost(host, DEFAULT_PORTS[protocol])}/${dataSource}`,
   openSource: async (settings, signal) => (await import('./source.ts')).openSource(settings, signal),
 };

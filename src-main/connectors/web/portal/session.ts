@@ -5,12 +5,11 @@ import { advised, remedy } from '../../../../src-shared/remedies.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { tableKey } from '../../../../src-shared/schema.ts';
 import { DIGEST_WORDS, type RowDigests } from '../../../engine/compare/digests.ts';
-import { type FeedInputs, type FeedSource, type RefusedInput, refusedInputSchema } from '../../../engine/feed.ts';
+import { type FeedInputs, type FeedSource, refusedInputSchema } from '../../../engine/feed.ts';
 import {
   type Batch,
   type Listing,
   type ReadRequest,
-  type RowSummary,
   type Snapshot,
   type SnapshotRequest,
   type Source,
@@ -21,13 +20,13 @@ import type { Frame } from './frames.ts';
 import type { Link, Request } from './link.ts';
 import {
   type Call,
-  greetingSchema,
-  listingSchema,
   MAX_LOG_LINES,
-  notesSchema,
   PING_MS,
   PORTAL_PATH,
   SESSION_HEADER,
+  greetingSchema,
+  listingSchema,
+  notesSchema,
   snapshotSchema,
 } from './protocol.ts';
 
@@ -77,10 +76,10 @@ export async function openSession(
     }
   }
 
-  async function ask(body: Call): Promise<unknown> {
+  async function ask<Schema extends z.ZodType>(body: Call, schema: Schema): Promise<z.output<Schema>> {
     let value: unknown;
     for await (const frame of call(body)) if (frame.kind === 'value') value = frame.value;
-    return value;
+    return link.check(schema, value);
   }
 
   async function* rowsOf(body: Call): AsyncGenerator<Batch> {
@@ -89,33 +88,31 @@ export async function openSession(
 
   const digests: RowDigests = {
     async digest(request, digesting, buckets) {
-      const reply = await ask({ call: 'digest', request, digesting, buckets: packBuckets(buckets) });
-      const found = unpackDigests(link.check(packedDigestsSchema, reply));
+      const reply = await ask(
+        { call: 'digest', request, digesting, buckets: packBuckets(buckets) },
+        packedDigestsSchema,
+      );
+      const found = unpackDigests(reply);
       if (found.words.length === buckets.numbers.length * DIGEST_WORDS) return found;
       throw link.malformed('it gives other digests than those asked for');
     },
     sample: async (request, digesting, step) =>
-      unpackDigests(link.check(packedDigestsSchema, await ask({ call: 'sample', request, digesting, step }))),
+      unpackDigests(await ask({ call: 'sample', request, digesting, step }, packedDigestsSchema)),
     read: (request, digesting, buckets) =>
       rowsOf({ call: 'readBuckets', request, digesting, buckets: packBuckets(buckets) }),
   };
 
-  async function summarize(request: ReadRequest): Promise<RowSummary> {
-    return link.check(rowSummarySchema, await ask({ call: 'summarize', request }));
-  }
-
-  async function refuse(request: ReadRequest, reason: string): Promise<RefusedInput> {
-    return link.check(refusedInputSchema, await ask({ call: 'refuse', request, reason: reason.slice(0, 4000) }));
-  }
+  const refuse: FeedInputs<ReadRequest>['refuse'] = (request, reason) =>
+    ask({ call: 'refuse', request, reason: reason.slice(0, 4000) }, refusedInputSchema);
 
   const inputs: FeedInputs<ReadRequest> = {
-    nothingNew: async () => link.check(z.boolean(), await ask({ call: 'nothingNew' })),
-    memory: async () => link.check(z.string(), await ask({ call: 'memory' })),
-    committed: async () => link.check(notesSchema, await ask({ call: 'committed' })),
+    nothingNew: () => ask({ call: 'nothingNew' }, z.boolean()),
+    memory: () => ask({ call: 'memory' }, z.string()),
+    committed: () => ask({ call: 'committed' }, notesSchema),
   };
 
   async function list(): Promise<Listing> {
-    const listing = link.check(listingSchema, await ask({ call: 'list' }));
+    const listing = await ask({ call: 'list' }, listingSchema);
     leavesOut = listing.notes.some(({ kind }) => kind === 'not-carried');
     return listing;
   }
@@ -128,7 +125,7 @@ export async function openSession(
       ...{ tables: wanted.tables, queries, values, peek, dialect: wanted.dialect, memory, reset, intake },
       objects: wanted.withCode ? scope : undefined,
     };
-    const reply = link.check(snapshotSchema, await ask({ call: 'snapshot', request }));
+    const reply = await ask({ call: 'snapshot', request }, snapshotSchema);
     const { tables, notes, streams, dialect, remembers, refuses, summarizes, confirms, properties } = reply;
     // Code that was not asked for is ignored.
     const objects = request.objects && reply.objects;
@@ -144,10 +141,10 @@ export async function openSession(
       sliceable: reply.sliceable,
       read: (wanted) => rowsOf({ call: 'read', request: wanted }),
       digests: reply.digests ? digests : undefined,
-      summarize: summarizes ? summarize : undefined,
+      summarize: summarizes ? (read) => ask({ call: 'summarize', request: read }, rowSummarySchema) : undefined,
       properties,
       objects: objects && { list: () => Promise.resolve(objects) },
-      confirm: confirms ? async () => void (await ask({ call: 'confirm' })) : undefined,
+      confirm: confirms ? async () => void (await ask({ call: 'confirm' }, z.unknown())) : undefined,
       inputs: remembers ? { ...inputs, refuse: refuses ? refuse : undefined } : undefined,
     };
   }
@@ -178,18 +175,18 @@ export async function openSession(
     signal.removeEventListener('abort', cut);
   }
 
-  const pings = setInterval(() => void ask({ call: 'ping' }).catch(() => undefined), PING_MS).unref();
+  const pings = setInterval(() => void ask({ call: 'ping' }, z.unknown()).catch(() => undefined), PING_MS).unref();
   let closed: Promise<void> | undefined;
   /** Waits for the session's end, so that its snapshot is free and its log complete. */
   async function leave(): Promise<void> {
     signal.removeEventListener('abort', onAbort);
     clearInterval(pings);
-    ask({ call: 'close' }).catch(() => undefined);
+    ask({ call: 'close' }, z.unknown()).catch(() => undefined);
     await parting(PARTING_MS);
     await link.close();
   }
   const close = (): Promise<void> => (closed ??= leave());
-  const idle: FeedSource['idle'] = async () => link.check(notesSchema.optional(), await ask({ call: 'idle' }));
+  const idle: FeedSource['idle'] = () => ask({ call: 'idle' }, notesSchema.optional());
   const onAbort = (): void => void close();
   signal.addEventListener('abort', onAbort);
   return {

@@ -1,11 +1,11 @@
 import type { Readable } from 'node:stream';
-import type { S3ClientConfig } from '@aws-sdk/client-s3';
+import type { S3ClientConfig, _Object } from '@aws-sdk/client-s3';
 import { DataPortalError } from '../../../../../src-shared/errors.ts';
 import { CONNECT_TIMEOUT_MS } from '../../../../../src-shared/server.ts';
 import { connectError } from '../../../kit/network.ts';
 import type { S3Settings } from '../fields.ts';
 import { chooses } from '../folder.ts';
-import { byAge, type Remote, type RemoteFile, SILENCE_MS } from './remote.ts';
+import { type Remote, type RemoteFile, SILENCE_MS, byAge } from './remote.ts';
 
 type Sdk = [typeof import('@aws-sdk/client-s3'), typeof import('@aws-sdk/credential-providers')];
 
@@ -99,12 +99,7 @@ export async function openBucket(settings: S3Settings, abortSignal: AbortSignal)
   const client = new S3Client({ ...config, credentials: credentials(settings, sdk, config) });
   const label = `s3://${Bucket}/${Prefix}`;
 
-  function remoteFile(
-    Key: string,
-    size: number | undefined,
-    etag: string | undefined,
-    modified: Date | undefined,
-  ): RemoteFile {
+  function remoteFile({ Key = '', Size: size, ETag: etag, LastModified: modified }: _Object): RemoteFile {
     const where = `s3://${Bucket}/${Key}`;
     async function* read(): AsyncGenerator<Buffer> {
       let bytes = 0;
@@ -132,7 +127,7 @@ export async function openBucket(settings: S3Settings, abortSignal: AbortSignal)
     if (file !== undefined && !/[*?]/.test(file)) {
       // A login that may read one file need not be allowed to list the bucket.
       const head = await client.send(new HeadObjectCommand({ Bucket, Key: Prefix + file }), { abortSignal });
-      return [remoteFile(Prefix + file, head.ContentLength, head.ETag, head.LastModified)];
+      return [remoteFile({ ...head, Key: Prefix + file, Size: head.ContentLength })];
     }
     const files: RemoteFile[] = [];
     for await (const { Contents = [] } of paginateListObjectsV2(
@@ -140,8 +135,7 @@ export async function openBucket(settings: S3Settings, abortSignal: AbortSignal)
       { Bucket, Prefix, Delimiter: '/' },
       { abortSignal },
     )) {
-      const page = Contents.map(({ Key = '', Size, ETag, LastModified }) => remoteFile(Key, Size, ETag, LastModified));
-      files.push(...page.filter(({ name }) => chooses(file ?? pattern, name)));
+      files.push(...Contents.map(remoteFile).filter(({ name }) => chooses(file ?? pattern, name)));
     }
     return files.sort(byAge);
   }

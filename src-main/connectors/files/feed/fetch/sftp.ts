@@ -1,19 +1,34 @@
-import { posix } from 'node:path';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join, posix } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import ssh2, { type Client, type SFTPWrapper, type Stats } from 'ssh2';
 import { DataPortalError } from '../../../../../src-shared/errors.ts';
+import { homeFolder } from '../../../../platform/home.ts';
 import { canonicalHost, splitHost } from '../../../kit/server-fields.ts';
 import { logIn, readPrivateKey } from '../../../kit/ssh/login.ts';
-import { quietMs, type SftpSettings } from '../fields.ts';
+import { type SftpSettings, quietMs } from '../fields.ts';
 import { chooses } from '../folder.ts';
-import { pinKey, pinnedKey } from './host-keys.ts';
-import { byAge, type Remote, type RemoteFile, SILENCE_MS } from './remote.ts';
+import { type Remote, type RemoteFile, SILENCE_MS, byAge } from './remote.ts';
 
 const PORT = 22;
 /** Every server answers a read of this size in one packet. Many are asked for at once, to fill a long line. */
 const READ_BYTES = 32_768;
 const READS_AT_ONCE = 64;
+
+function pathOf(server: string): string {
+  return join(homeFolder(), 'feeds', 'host-keys', encodeURIComponent(server));
+}
+
+/** The fingerprint that `host:port` showed at first use. */
+function pinnedKey(server: string): string | undefined {
+  return existsSync(pathOf(server)) ? readFileSync(pathOf(server), 'utf8').trim() : undefined;
+}
+
+function pinKey(server: string, key: string): void {
+  mkdirSync(dirname(pathOf(server)), { recursive: true, mode: 0o700 });
+  writeFileSync(pathOf(server), `${key}\n`, { mode: 0o600, flush: true });
+}
 
 async function connect(client: Client, settings: SftpSettings): Promise<SFTPWrapper> {
   const { user, password, passphrase, hostKey, keyFile } = settings;
