@@ -8,7 +8,7 @@ import type { Column } from '../../../../src-shared/schema.ts';
 import type { Destination } from '../../../engine/destination.ts';
 import { decodeRows } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { selfStopping } from '../../kit/sql/self-stopping.ts';
+import { Sessions } from '../../kit/sql/sessions.ts';
 import { StandardDestination } from '../../kit/sql/standard-destination.ts';
 import type { DdlCompiler, Locking, SqlVendor, VendorCatalog } from '../../kit/sql/vendor.ts';
 import { fileError, fingerprintOf } from '../../kit/tabular/files.ts';
@@ -62,11 +62,8 @@ class AccessSession extends LinkSession {
     const file = await AccessFile.open(this.settings.path, this.settings.password);
     try {
       const { definition } = new Catalog(file).describe(rest.slice('FROM ['.length, -1));
-      yield* batchesOf(
-        file,
-        definition,
-        columns.flatMap(({ name }) => definition.fields.filter((field) => field.name === name)),
-      );
+      const fields = columns.flatMap(({ name }) => definition.fields.filter((field) => field.name === name));
+      yield* batchesOf(file, definition, fields);
     } finally {
       file.close();
     }
@@ -170,19 +167,6 @@ class FileLocking implements Locking<AccessSession> {
   }
 }
 
-class AccessDestination extends StandardDestination {
-  constructor(
-    vendor: SqlVendor,
-    private readonly locking: FileLocking,
-  ) {
-    super(vendor);
-  }
-
-  override close(): Promise<void> {
-    return super.close().finally(() => this.locking.unlock());
-  }
-}
-
 export function openDestination(given: Settings, signal: AbortSignal): Promise<Destination> {
   if (process.platform !== 'win32') {
     const message = `Writing an Access file needs Windows, with ${ENGINE}. Here, copy to SQLite or a server instead, which Access can link to through ODBC.`;
@@ -192,7 +176,7 @@ export function openDestination(given: Settings, signal: AbortSignal): Promise<D
   const { path } = settings;
   let shared: AccessSession | undefined;
   // Each connection has a cache of its own, which lags behind the others' commits. So all the work shares one.
-  const sessions = selfStopping(
+  const sessions = new Sessions(
     async () => (shared = shared?.closed === false ? shared : new AccessSession(await connect(settings), settings)),
     signal,
   );
@@ -202,13 +186,17 @@ export function openDestination(given: Settings, signal: AbortSignal): Promise<D
     id: 'access',
     product: 'Microsoft Access',
     streams: 1,
-    database: { create: () => createFile(settings), remove: () => rm(path, { maxRetries: 10 }) },
+    database: {
+      get fingerprint() {
+        return existsSync(path) ? fingerprintOf(path) : undefined;
+      },
+      create: () => createFile(settings),
+      remove: () => rm(path, { maxRetries: 10 }),
+      close: () => Promise.resolve(locking.unlock()),
+    },
     catalog: catalogOf(settings),
     // Saved queries find their tables by name.
     swap: { ddl: 'transactional', dependents: () => Promise.resolve({ after: [] }) },
-    get fingerprint() {
-      return existsSync(path) ? fingerprintOf(path) : undefined;
-    },
   };
-  return Promise.resolve(new AccessDestination(vendor, locking));
+  return Promise.resolve(new StandardDestination(vendor));
 }

@@ -3,15 +3,15 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import type { Column, LogicalType, Table } from '../../../../src-shared/schema.ts';
 import { capitalised, columnOf } from '../../../../src-shared/wording.ts';
-import type { Capabilities, ColumnFacts, TypeChoice } from '../../../engine/destination.ts';
+import type { Capabilities, ColumnFacts } from '../../../engine/destination.ts';
 import type { Value } from '../../../engine/rows/codec.ts';
 import { parseMoment } from '../../../engine/values/times.ts';
-import { digitsOf, holds } from '../../../engine/values/types.ts';
-import { type Dialect, isNumeral, singleQuoted } from '../../kit/sql/dialect.ts';
+import { holds } from '../../../engine/values/types.ts';
+import { type Dialect, isNumeral, nameSequence, singleQuoted } from '../../kit/sql/dialect.ts';
 import { type Limits, fitTables, leaveIndexesToForeignKeys } from '../../kit/sql/fit.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { BRACKET_NAME } from '../../kit/sql/lexer.ts';
-import { bytesRule, timeRule, typeChooser, type Choice } from '../../kit/sql/type-table.ts';
+import { type Choice, bytesRule, digitsRule, textUpTo, timeRule, typeChooser } from '../../kit/sql/type-table.ts';
 import { typeNamed } from './fields.ts';
 
 /** The driver's manual allows a statement 65,000 characters. */
@@ -44,21 +44,11 @@ export const dialect: Dialect = {
   },
 };
 
-function varchar(length = Infinity): TypeChoice {
-  const isShort = length > 0 && length <= LONGEST_TEXT;
-  return {
-    native: isShort ? `VARCHAR(${length})` : 'LONGTEXT',
-    type: { kind: 'text', length: isShort ? length : undefined },
-  };
-}
+const varchar = textUpTo(LONGEST_TEXT, (length) => `VARCHAR(${length})`, 'LONGTEXT');
+const decimal = digitsRule(MOST_DIGITS, varchar, (precision, scale) => `DECIMAL(${precision},${scale})`);
 
-function exact(type: LogicalType): Choice {
-  const whole = ['BYTE', 'SHORT', 'LONG'].find((name) => holds(typeNamed(name) ?? type, type));
-  const { whole: before = 0, scale = 0 } = digitsOf(type) ?? {};
-  const precision = Math.max(before + scale, scale, 1);
-  if (precision > MOST_DIGITS) return { ...varchar(precision + 3), measure: true };
-  return whole ?? `DECIMAL(${precision},${scale})`;
-}
+const exact = (type: LogicalType): Choice =>
+  ['BYTE', 'SHORT', 'LONG'].find((name) => holds(typeNamed(name) ?? type, type)) ?? decimal(type);
 
 const typeFor = typeChooser({
   boolean: 'BIT',
@@ -145,7 +135,7 @@ export function defaultSql(table: string, { name, type, default: value }: Column
 /** Values are written into the statement, since the odbc package sends parameters in the wrong code page on Windows. */
 export function insertSql(table: string, columns: Column[], row: Value[]): string {
   const values = columns.map(({ type }, at) => (typeof row[at] === 'string' ? dialect.literal(row[at], type) : 'NULL'));
-  const sql = `INSERT INTO ${table} (${columns.map(({ name }) => dialect.name(name)).join(', ')}) VALUES (${values.join(', ')})`;
+  const sql = `INSERT INTO ${table} (${nameSequence(dialect, columns)}) VALUES (${values.join(', ')})`;
   return sql.length > LONGEST_STATEMENT
     ? refuse(`a row whose values are longer than ${LONGEST_STATEMENT} characters`)
     : sql;

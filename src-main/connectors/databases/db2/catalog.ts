@@ -45,12 +45,20 @@ export function byTable(rows: Entry[]): (table: TableRef) => Entry[] {
   return (table) => groups(tableKey(table));
 }
 
+/** Like `entries`, for each table. */
+export async function about(...query: Parameters<typeof entries>): Promise<(table: TableRef) => Entry[]> {
+  return byTable(await entries(...query));
+}
+
 /** The rows of each key, whose name is their first value. */
 function byKey(rows: Entry[]): [Entry, ...Entry[]][] {
   return groupsOf(rows, ([table, name]) => `${tableKey(table)}\0${name}`);
 }
 
-/** The type is T for a table. CARD is -1 until statistics are collected. TABLEORG is C for a table kept by column. */
+/** CARD is -1 until statistics are collected. */
+export const estimateOf = (card: unknown): number | undefined => (Number(card) < 0 ? undefined : Number(card));
+
+/** The type is T for a table. TABLEORG is C for a table kept by column. */
 export function listTables(session: Db2Session): Promise<Entry[]> {
   return entries(session, 't.TYPE, t.CARD, t.REMARKS, t.TABLEORG', 'SYSCAT.TABLES t', undefined, '1, 2');
 }
@@ -59,13 +67,6 @@ export function listTables(session: Db2Session): Promise<Entry[]> {
 export function listTriggers(session: Db2Session): Promise<Entry[]> {
   const list = 't.TRIGNAME, RTRIM(t.TRIGSCHEMA), RTRIM(t.QUALIFIER), t.TEXT';
   return entries(session, list, 'SYSCAT.TRIGGERS t', "t.VALID <> 'X'", 't.CREATE_TIME');
-}
-
-export async function listKeyNames(session: Db2Session): Promise<{ table: TableRef; name: string }[]> {
-  return (await entries(session, 't.INDNAME', 'SYSCAT.INDEXES t')).map(([table, name]) => ({
-    table,
-    name: name ?? '',
-  }));
 }
 
 const rules: Record<string, ForeignKey['onDelete']> = { C: 'CASCADE', N: 'SET NULL', R: 'RESTRICT' };
@@ -143,34 +144,26 @@ export async function describeTables(
   const [computed, distinct] = [new Set<Column>(), new Set<Column>()];
   if (refs.length === 0) return { tables: [], computed, distinct };
   const [summaryOf, columnsOf] = [byTable(await listTables(session)), byTable(await listColumns(session))];
-  const constraintsOf = byTable(
-    await entries(
-      session,
-      't.CONSTNAME, c.COLNAME, t.TYPE',
-      `SYSCAT.TABCONST t JOIN SYSCAT.KEYCOLUSE c ON ${sameConstraint('c')}`,
-      "t.TYPE IN ('P', 'U')",
-      'c.COLSEQ',
-    ),
+  const constraintsOf = await about(
+    session,
+    't.CONSTNAME, c.COLNAME, t.TYPE',
+    `SYSCAT.TABCONST t JOIN SYSCAT.KEYCOLUSE c ON ${sameConstraint('c')}`,
+    "t.TYPE IN ('P', 'U')",
+    'c.COLSEQ',
   );
-  const indexesOf = byTable(
-    await entries(
-      session,
-      't.INDNAME, c.COLNAME, t.UNIQUERULE, c.COLORDER',
-      'SYSCAT.INDEXES t JOIN SYSCAT.INDEXCOLUSE c ON c.INDSCHEMA = t.INDSCHEMA AND c.INDNAME = t.INDNAME',
-      "t.INDEXTYPE IN ('REG', 'CLUS') AND t.SYSTEM_REQUIRED = 0 AND c.COLORDER <> 'I'",
-      'c.COLSEQ',
-    ),
+  const indexesOf = await about(
+    session,
+    't.INDNAME, c.COLNAME, t.UNIQUERULE, c.COLORDER',
+    'SYSCAT.INDEXES t JOIN SYSCAT.INDEXCOLUSE c ON c.INDSCHEMA = t.INDSCHEMA AND c.INDNAME = t.INDNAME',
+    "t.INDEXTYPE IN ('REG', 'CLUS') AND t.SYSTEM_REQUIRED = 0 AND c.COLORDER <> 'I'",
+    'c.COLSEQ',
   );
-  const checksOf = byTable(await entries(session, 't.CONSTNAME, t.TEXT', 'SYSCAT.CHECKS t', "t.TYPE = 'C'"));
+  const checksOf = await about(session, 't.CONSTNAME, t.TEXT', 'SYSCAT.CHECKS t', "t.TYPE = 'C'");
 
   const tables = refs.map((ref) => {
     const [[, kind, rows, comment] = []] = summaryOf(ref);
     if (!kind) throw missingTable(ref);
-    const table: Table = {
-      ...bareTable(ref),
-      comment: comment ?? undefined,
-      estimatedRows: Number(rows) < 0 ? undefined : Number(rows),
-    };
+    const table: Table = { ...bareTable(ref), comment: comment ?? undefined, estimatedRows: estimateOf(rows) };
     for (const row of columnsOf(ref)) {
       const column = columnOf(row);
       column.nullable ||= kind !== 'T';

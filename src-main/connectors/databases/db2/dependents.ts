@@ -6,12 +6,14 @@ import { groupBy } from '../../kit/sql/group.ts';
 import type { LiveTrigger } from '../../kit/sql/triggers.ts';
 import { type Dependents, type Step, type SchemaChange, ifVisible } from '../../kit/sql/vendor.ts';
 import { refuseToDrop, viewsInTheWay } from '../../kit/sql/views.ts';
-import { type Entry, byTable, entries, listTriggers, refOf } from './catalog.ts';
+import { type Entry, about, byTable, entries, listTriggers, refOf } from './catalog.ts';
 import { dialect } from './dialect.ts';
 import type { Db2Session } from './session.ts';
 
 const PRIVILEGES = ['CONTROL', 'SELECT', 'INSERT', 'UPDATE', 'DELETE', 'REFERENCES', 'ALTER', 'INDEX'];
 const granteeKinds: Record<string, string> = { U: 'USER', G: 'GROUP', R: 'ROLE' };
+
+const nameOf = ([, name]: Entry): string => name ?? '';
 
 /** `held` is G where it can be passed on. */
 function grant([table, grantee, kind]: Entry, privilege: string, held?: string | null): Step {
@@ -23,20 +25,12 @@ function grant([table, grantee, kind]: Entry, privilege: string, held?: string |
 }
 
 async function readGrants(session: Db2Session): Promise<(successor: Table) => Step[]> {
-  const read = async (view: string, list: string): Promise<(table: TableRef) => Entry[]> =>
-    byTable(
-      await entries(
-        session,
-        `RTRIM(t.GRANTEE), t.GRANTEETYPE, ${list}`,
-        `SYSCAT.${view} t`,
-        "NOT (t.GRANTEE = SESSION_USER AND t.GRANTEETYPE = 'U')",
-      ),
-    );
+  const toOthers = "NOT (t.GRANTEE = SESSION_USER AND t.GRANTEETYPE = 'U')";
+  const read = (view: string, list: string): Promise<(table: TableRef) => Entry[]> =>
+    about(session, `RTRIM(t.GRANTEE), t.GRANTEETYPE, ${list}`, `SYSCAT.${view} t`, toOthers);
   const flags = PRIVILEGES.map((privilege) => `t.${privilege.replace('REFERENCES', 'REF')}AUTH`).join(', ');
-  const [wholeOf, partsOf] = [
-    await read('TABAUTH', flags),
-    await read('COLAUTH', 't.PRIVTYPE, t.COLNAME, t.GRANTABLE'),
-  ];
+  const wholeOf = await read('TABAUTH', flags);
+  const partsOf = await read('COLAUTH', 't.PRIVTYPE, t.COLNAME, t.GRANTABLE');
   return (table) => [
     ...wholeOf(table).flatMap((row) =>
       PRIVILEGES.flatMap((privilege, at) => {
@@ -60,17 +54,10 @@ async function revalidates(session: Db2Session): Promise<boolean> {
 
 export async function dependents(session: Db2Session, { dropped, dropViews }: SchemaChange): Promise<Dependents> {
   const [grantsOf, triggersOf] = [await readGrants(session), byTable(await listTriggers(session))];
-  const controlsOf = byTable([
-    ...(await entries(session, 't.CONTROLNAME', 'SYSCAT.CONTROLS t')),
-    ...(await entries(
-      session,
-      'p.SECPOLICYNAME',
-      'SYSCAT.TABLES t JOIN SYSCAT.SECURITYPOLICIES p ON p.SECPOLICYID = t.SECPOLICYID',
-    )),
-  ]);
-  const historyOf = byTable(
-    await entries(session, 't.HISTORYTABNAME', 'SYSCAT.PERIODS t', 't.HISTORYTABNAME IS NOT NULL'),
-  );
+  const controlsOf = await about(session, 't.CONTROLNAME', 'SYSCAT.CONTROLS t');
+  const policies = 'SYSCAT.TABLES t JOIN SYSCAT.SECURITYPOLICIES p ON p.SECPOLICYID = t.SECPOLICYID';
+  const policiesOf = await about(session, 'p.SECPOLICYNAME', policies);
+  const historyOf = await about(session, 't.HISTORYTABNAME', 'SYSCAT.PERIODS t', 't.HISTORYTABNAME IS NOT NULL');
   const uses = await entries(session, 'RTRIM(t.BSCHEMA), t.BNAME, t.DTYPE', 'SYSCAT.TABDEP t', "t.BTYPE = 'T'");
   const usesOf = groupBy(uses, ([, schema, name]) => tableKey(refOf(session, schema, name)));
   const [release, after, lost] = [[] as string[], [] as Step[], new Map<string, TableRef>()];
@@ -80,18 +67,14 @@ export async function dependents(session: Db2Session, { dropped, dropViews }: Sc
       usesOf(tableKey(table)).flatMap((row) => (row[3] === type ? [row[0]] : []));
     const views = users('V');
     refuseToDrop(table, 'DB2 would drop the materialized query tables that use it', users('S').map(tableLabel));
-    refuseToDrop(
-      table,
-      'DB2 would drop its history table',
-      historyOf(table).map(([, name]) => name ?? ''),
-    );
+    refuseToDrop(table, 'DB2 would drop its history table', historyOf(table).map(nameOf));
     for (const [, name, schema] of triggersOf(table))
       release.push(`DROP TRIGGER ${dialect.table(refOf(session, schema, name))}`);
     if (!successor) {
       for (const view of views) lost.set(tableLabel(view), view);
       continue;
     }
-    const controls = controlsOf(table).map(([, name]) => name ?? '');
+    const controls = [...controlsOf(table), ...policiesOf(table)].map(nameOf);
     refuseToDrop(table, 'a new table would lack its permissions, masks or security policy', controls);
     if (views.length > 0 && !(await revalidates(session)))
       refuseToDrop(table, 'with auto_reval DISABLED its views would stop working', views.map(tableLabel));
@@ -104,11 +87,8 @@ export async function dependents(session: Db2Session, { dropped, dropViews }: Sc
     }
   }
   const notes = viewsInTheWay([...lost.keys()], dropViews);
-  return {
-    release: [...release, ...[...lost.values()].map((view) => `DROP VIEW ${dialect.table(view)}`)],
-    after,
-    notes,
-  };
+  for (const view of lost.values()) release.push(`DROP VIEW ${dialect.table(view)}`);
+  return { release, after, notes };
 }
 
 /** DB2 cannot turn a trigger off. */

@@ -10,7 +10,7 @@ import { fragment } from '../../kit/sql/guard.ts';
 import { indexParts } from '../../kit/sql/keys.ts';
 import { columnNamed } from '../../kit/sql/reading.ts';
 import { StandardDestination } from '../../kit/sql/standard-destination.ts';
-import { LOCK_TABLE, STREAMS } from '../../kit/sql/staging.ts';
+import { LOCK_TABLE } from '../../kit/sql/staging.ts';
 import {
   type DdlCompiler,
   type Locking,
@@ -19,7 +19,7 @@ import {
   type VendorCatalog,
   refusalOf,
 } from '../../kit/sql/vendor.ts';
-import { describeTables, listForeignKeys, listKeyNames, listTables } from './catalog.ts';
+import { describeTables, entries, listForeignKeys, listTables } from './catalog.ts';
 import { dependents, liveTriggers } from './dependents.ts';
 import { dialect } from './dialect.ts';
 import type { Settings } from './index.ts';
@@ -93,19 +93,13 @@ function admitSql(table: string, column: Column): { open: string; close: string 
 
 async function lock(session: Db2Session): Promise<boolean> {
   const table = doubleQuoted(LOCK_TABLE);
-  try {
-    await session.run('SET CURRENT LOCK TIMEOUT = NOT WAIT');
-    // It is refused once the table exists. If there is none to lock, that refusal has the reason.
-    const unmade = await refusalOf(session.run(`CREATE TABLE ${table} (held INTEGER)`));
-    await session.commit();
-    const unlocked = await refusalOf(session.run(`LOCK TABLE ${table} IN EXCLUSIVE MODE`));
-    if (unlocked) throw ((isKind(unlocked, 'not-found') && unmade) || unlocked) as Error;
-    return true;
-  } catch (error) {
-    if (!isKind(error, 'locked')) throw error;
-    await session.rollback();
-    return false;
-  }
+  await session.run('SET CURRENT LOCK TIMEOUT = NOT WAIT');
+  // It is refused once the table exists. If there is none to lock, that refusal has the reason.
+  const unmade = await refusalOf(session.run(`CREATE TABLE ${table} (held INTEGER)`));
+  await session.commit();
+  const unlocked = await refusalOf(session.run(`LOCK TABLE ${table} IN EXCLUSIVE MODE`));
+  if (unlocked) throw ((isKind(unlocked, 'not-found') && unmade) || unlocked) as Error;
+  return true;
 }
 
 const locking: Locking<Db2Session> = {
@@ -116,7 +110,8 @@ const locking: Locking<Db2Session> = {
 
 const catalog: VendorCatalog<Db2Session> = {
   triggers: liveTriggers,
-  keyNames: listKeyNames,
+  keyNames: async (session) =>
+    (await entries(session, 't.INDNAME', 'SYSCAT.INDEXES t')).map(([table, name]) => ({ table, name: name ?? '' })),
   foreignKeys: listForeignKeys,
   objects: async (session) => (await listTables(session)).map(([table, type]) => ({ ...table, isTable: type === 'T' })),
   describe: async (session, tables) => (await describeTables(session, tables)).tables,
@@ -173,8 +168,7 @@ export async function openDestination(settings: Settings, signal: AbortSignal): 
     ...{ dialect, capabilities, sessions, catalog, compiler, locking, swap },
     id: 'db2',
     product: 'DB2',
-    fingerprint: control.fingerprint,
-    streams: STREAMS,
+    database: { fingerprint: control.fingerprint },
     hasSmallLog: true,
   };
   return new StandardDestination(vendor, control);

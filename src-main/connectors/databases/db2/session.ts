@@ -4,10 +4,9 @@ import { type Value, decodeRows } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { isNonFinite } from '../../../engine/values/numbers.ts';
 import { splitHost } from '../../kit/server-fields.ts';
-import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import { doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
 import { inGroups } from '../../kit/sql/rounds.ts';
-import { selfStopping } from '../../kit/sql/self-stopping.ts';
-import { Sessions } from '../../kit/sql/sessions.ts';
+import { Sessions, setUp } from '../../kit/sql/sessions.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
 import { joined } from '../odbc/attributes.ts';
 import {
@@ -21,6 +20,7 @@ import {
 } from '../odbc/fields.ts';
 import { type Link, OdbcLink, type Parameter, type Target } from '../odbc/link.ts';
 import { LinkSession } from '../odbc/session.ts';
+import { dialect } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { DEFAULT_PORT } from './port.ts';
 import { isoTime, typeSql } from './types.ts';
@@ -151,9 +151,9 @@ export class Db2Session extends LinkSession {
   /** The database was made to behave as Oracle does (varchar2_compat). */
   emptyIsNull = false;
 
-  static async over(link: Link, { currentSchema }: Pick<Settings, 'currentSchema'>): Promise<Db2Session> {
+  static over(link: Link, { currentSchema }: Pick<Settings, 'currentSchema'>): Promise<Db2Session> {
     const session = new Db2Session(link);
-    try {
+    return setUp(session, 'DB2', async () => {
       // By default a statement waits without end, also for the catalog while another session's DDL is uncommitted.
       await session.run('SET CURRENT LOCK TIMEOUT = 30');
       await session.run("SET CURRENT IMPLICIT XMLPARSE OPTION = 'PRESERVE WHITESPACE'");
@@ -172,17 +172,14 @@ export class Db2Session extends LinkSession {
       }
       // A restored copy has the creation time of its original.
       const fingerprint = fingerprintOf('db2', database, created);
-      return Object.assign(session, { schema: String(schema), fingerprint, emptyIsNull: empty === null });
-    } catch (error) {
-      link.close();
-      throw error;
-    }
+      Object.assign(session, { schema: String(schema), fingerprint, emptyIsNull: empty === null });
+    });
   }
 
   async load(table: string, columns: Column[], batches: AsyncIterable<Batch> | Batch[]): Promise<number> {
     const marker = ({ type, native }: Column): string =>
       `CAST(${type.kind === 'boolean' ? 'CAST(? AS SMALLINT)' : '?'} AS ${typeSql(native)})`;
-    const names = columns.map(({ name }) => doubleQuoted(name)).join(', ');
+    const names = nameSequence(dialect, columns);
     const [insert, row] = [`INSERT INTO ${table} (${names}) VALUES`, `(${columns.map(marker).join(', ')})`];
     const most = Math.ceil(PARAMETERS_PER_INSERT / columns.length);
     let count = 0;
@@ -211,5 +208,5 @@ export class Db2Session extends LinkSession {
 }
 
 export function openSessions(settings: Settings, signal: AbortSignal): Sessions<Db2Session> {
-  return selfStopping(async () => Db2Session.over(await OdbcLink.connect(targetOf(settings)), settings), signal);
+  return new Sessions(async () => Db2Session.over(await OdbcLink.connect(targetOf(settings)), settings), signal);
 }

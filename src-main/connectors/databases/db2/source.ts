@@ -1,17 +1,17 @@
-import { type Column, type Table, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
+import { type Column, type Table, type TableSummary, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
 import type { Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
 import { notCarriedByKind } from '../../kit/sql/catalog.ts';
 import { groupBy } from '../../kit/sql/group.ts';
 import { parametersOf, typedParameter } from '../../kit/sql/parameters.ts';
 import { resultTable } from '../../kit/sql/reading.ts';
 import { withoutLocks } from '../../kit/sql/second-read.ts';
-import { snapshotOf } from '../../kit/sql/snapshot.ts';
+import { type Reader, snapshotOf } from '../../kit/sql/snapshot.ts';
 import { sourceOn } from '../../kit/sql/source.ts';
 import { isBookkeeping } from '../../kit/sql/staging.ts';
 import { LOCK_ADVICE, type WithoutSnapshot } from '../../kit/sql/without-snapshot.ts';
 import type { Rows } from '../odbc/link.ts';
 import { logicalType } from '../odbc/types.ts';
-import { byTable, describeTables, listForeignKeys, listTables, listTriggers } from './catalog.ts';
+import { byTable, describeTables, estimateOf, listForeignKeys, listTables, listTriggers } from './catalog.ts';
 import { dialect } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { type Db2Session, openSessions } from './session.ts';
@@ -33,24 +33,18 @@ const GRAPHIC_TYPES = [-8, -9, -10, -95, -96, -97, -350];
 function resultColumn(column: Rows['columns'][number]): Column {
   const type = logicalType({ ...column, typeName: '' }) ?? { kind: 'text' };
   const native = GRAPHIC_TYPES.includes(column.dataType) ? 'DBCLOB(512M)' : typeFor(type).native;
-  return {
-    name: column.name,
-    nullable: true,
-    ...(ownTypes[column.dataType] ?? { type, native }),
-  };
+  return { name: column.name, nullable: true, type, native, ...ownTypes[column.dataType] };
 }
 
 async function list(session: Db2Session): Promise<Listing> {
   const all = await listTables(session);
-  const tables = all.flatMap(([table, type, rows]) =>
-    READABLE.test(type ?? '') && !isBookkeeping(table.name)
-      ? {
-          ...table,
-          kind: type === 'T' ? ('table' as const) : ('view' as const),
-          estimatedRows: Number(rows) < 0 ? undefined : Number(rows),
-        }
-      : [],
-  );
+  const tables = all
+    .filter(([table, type]) => READABLE.test(type ?? '') && !isBookkeeping(table.name))
+    .map(([table, type, rows]): TableSummary => ({
+      ...table,
+      kind: type === 'T' ? 'table' : 'view',
+      estimatedRows: estimateOf(rows),
+    }));
   const routines = await session.rows(
     "SELECT ROUTINENAME FROM SYSCAT.ROUTINES WHERE ORIGIN IN ('Q', 'E') AND ROUTINESCHEMA NOT LIKE 'SYS%' AND ROUTINESCHEMA <> 'SQLJ'",
   );
@@ -94,26 +88,23 @@ async function snapshot(
   });
   await session.commit();
   if (choice === 'lock' && !request.peek) await holdStill(session, tables);
-  const taken = await snapshotOf(
-    {
-      dialect,
-      streams: 2,
-      placeholder: (value) =>
-        typedParameter(value, `CAST(? AS VARCHAR(${Buffer.byteLength(value.value) + 1}))`, MOST_DIGITS),
-      async describeQuery(name, sql, values) {
-        // In a query of its own, DB2 would run a SELECT FROM FINAL TABLE (INSERT …). It refuses one in a subquery.
-        const from = `(${sql}) q`;
-        const { columns } = await session.link.query(`SELECT * FROM ${from} WHERE 1 = 0`, parametersOf(values));
-        return { table: resultTable(name, columns.map(resultColumn)), from };
-      },
-      read: (table, columns, rest, values, limit) => {
-        const first = limit === undefined ? '' : ` FETCH FIRST ${limit} ROWS ONLY`;
-        return session.read(columns, rest + first, parametersOf(values), tableLabel(table), distinct);
-      },
+  const reader: Reader = {
+    dialect,
+    streams: 2,
+    placeholder: (value) =>
+      typedParameter(value, `CAST(? AS VARCHAR(${Buffer.byteLength(value.value) + 1}))`, MOST_DIGITS),
+    async describeQuery(name, sql, values) {
+      // In a query of its own, DB2 would run a SELECT FROM FINAL TABLE (INSERT …). It refuses one in a subquery.
+      const from = `(${sql}) q`;
+      const { columns } = await session.link.query(`SELECT * FROM ${from} WHERE 1 = 0`, parametersOf(values));
+      return { table: resultTable(name, columns.map(resultColumn)), from };
     },
-    request,
-    { tables, notes },
-  );
+    read: (table, columns, rest, values, limit) => {
+      const first = limit === undefined ? '' : ` FETCH FIRST ${limit} ROWS ONLY`;
+      return session.read(columns, rest + first, parametersOf(values), tableLabel(table), distinct);
+    },
+  };
+  const taken = await snapshotOf(reader, request, { tables, notes });
   if (choice === 'lock') return taken;
   return withoutLocks(taken, choice, 'DB2 keeps no snapshot for a reader', [LOCK_ADVICE]);
 }

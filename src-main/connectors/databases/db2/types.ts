@@ -1,8 +1,8 @@
 import type { LogicalType } from '../../../../src-shared/schema.ts';
 import type { TypeChoice } from '../../../engine/destination.ts';
-import { digitsOf, holds } from '../../../engine/values/types.ts';
+import { holds } from '../../../engine/values/types.ts';
 import { fragment } from '../../kit/sql/guard.ts';
-import { bytesRule, jsonRule, timeRule, typeChooser } from '../../kit/sql/type-table.ts';
+import { bytesRule, digitsRule, jsonRule, textUpTo, timeRule, typeChooser } from '../../kit/sql/type-table.ts';
 import { dialect } from './dialect.ts';
 
 /** From "SQL and XML limits" in Db2's SQL Reference. A character is a CODEUNITS32 unit, of four bytes. */
@@ -40,20 +40,13 @@ export function logicalType(native: string): LogicalType | undefined {
   return /^(VARCHAR|VARGRAPHIC|LONG)$/.test(word) ? { kind: 'text', length: size } : undefined;
 }
 
-function varchar(length = Infinity): TypeChoice {
-  const native = `VARCHAR(${length} CODEUNITS32)`;
-  return length > 0 && length <= LONGEST_VARCHAR ? { native, type: { kind: 'text', length } } : LONG_TEXT;
-}
+const varchar = textUpTo(LONGEST_VARCHAR, (length) => `VARCHAR(${length} CODEUNITS32)`, LONG_TEXT.native);
 
 export const typeFor = typeChooser({
   boolean: 'BOOLEAN',
   integer: (type) =>
     ['SMALLINT', 'INTEGER', 'BIGINT'].find((name) => holds(plainTypes[name] ?? type, type)) ?? 'DECIMAL(20,0)',
-  decimal(type) {
-    const { whole = 0, scale = 0 } = digitsOf(type) ?? {};
-    const precision = Math.max(whole + scale, scale, 1);
-    return precision > MOST_DIGITS ? { ...varchar(precision + 3), measure: true } : `DECIMAL(${precision},${scale})`;
-  },
+  decimal: digitsRule(MOST_DIGITS, varchar, (precision, scale) => `DECIMAL(${precision},${scale})`),
   float: ({ bytes }) => (bytes === 4 ? 'REAL' : 'DOUBLE'),
   text: ({ length = Infinity, padded }) =>
     padded && length <= LONGEST_CHAR ? `CHARACTER(${length} CODEUNITS32)` : varchar(length),

@@ -7,7 +7,6 @@ import { listed, partOf } from '../../../engine/notes.ts';
 import { columnChanges } from '../../kit/sql/clauses.ts';
 import { type Dialect, doubleQuoted } from '../../kit/sql/dialect.ts';
 import { fragment } from '../../kit/sql/guard.ts';
-import { STREAMS } from '../../kit/sql/staging.ts';
 import { StandardDestination } from '../../kit/sql/standard-destination.ts';
 import {
   type DdlCompiler,
@@ -17,7 +16,7 @@ import {
   type SqlVendor,
   type VendorCatalog,
 } from '../../kit/sql/vendor.ts';
-import { brokenViews, refuseToDrop } from '../../kit/sql/views.ts';
+import { brokenViews, refuseToDrop, removedBy } from '../../kit/sql/views.ts';
 import { syntax } from '../postgres/dialect.ts';
 import { describeTables, listForeignKeys, listIndexes, listTables, listTriggers, listViews } from './catalog.ts';
 import { DEFAULT_SCHEMA, dialectOf, literal } from './dialect.ts';
@@ -116,15 +115,10 @@ const catalog: VendorCatalog<DuckSession> = {
 
 /** A view finds its tables by name each time, so it needs no help through a swap. */
 async function dependents(dialect: Dialect, session: DuckSession, { dropped }: SchemaChange): Promise<Dependents> {
-  for (const { table, name } of await listTriggers(
-    session,
-    dropped.map((each) => each.table),
-  ))
+  const tables = dropped.map(({ table }) => table);
+  for (const { table, name } of await listTriggers(session, tables))
     refuseToDrop(table, 'a trigger would be lost', [name]);
-  const gone = await describeTables(
-    session,
-    dropped.flatMap(({ table, successor }) => (successor ? [] : table)),
-  );
+  const gone = await describeTables(session, removedBy(dropped));
   const views = (await listViews(session)).filter(({ sql }) => gone.some(({ name }) => mentionOf(name).test(sql)));
   const sequences = gone.flatMap((table) =>
     table.columns.flatMap((column) => (column.counter ? sequenceOf(dialect.table(table), column) : [])),
@@ -139,11 +133,8 @@ export function openDestination(path: string, signal: AbortSignal): Destination 
   const file = duckFile(path, signal);
   const dialect = dialectOf(file);
   const vendor: SqlVendor<DuckSession> = {
-    ...{ id: 'duckdb', product: 'DuckDB', database: file, sessions: file.sessions, streams: STREAMS },
+    ...{ id: 'duckdb', product: 'DuckDB', database: file, sessions: file.sessions },
     ...{ dialect, capabilities, catalog, compiler, locking: NO_LOCKING },
-    get fingerprint() {
-      return file.fingerprint;
-    },
     swap: {
       ddl: 'transactional',
       dependents: (session, change) => dependents(dialect, session, change),

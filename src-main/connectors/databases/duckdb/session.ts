@@ -33,8 +33,6 @@ export type Parameters = (string | null)[];
 
 export class DuckSession implements SqlSession {
   closed = false;
-  /** Closing stops a statement, so none goes on afterwards. */
-  readonly busy = false;
   ended?: Promise<void>;
   readonly #inTurn = pLimit(1);
   #transaction?: 'reading' | 'writing';

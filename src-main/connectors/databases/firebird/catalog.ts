@@ -5,25 +5,14 @@ import { doubleQuoted, singleQuoted } from '../../kit/sql/dialect.ts';
 import { groupBy, groupsOf } from '../../kit/sql/group.ts';
 import { parenthesised, textOf, tokenize, unquoted } from '../../kit/sql/lexer.ts';
 import { bareTable, missingTable } from '../../kit/sql/reading.ts';
+import { type Field, type RowOf, optional, records, required } from '../../kit/sql/records.ts';
 import type { LiveKey } from '../../kit/sql/vendor.ts';
 import { unlessKind } from '../../kit/unless-kind.ts';
 import { syntax } from './dialect.ts';
 import type { FbSession } from './session.ts';
-import { type FieldType, logicalType, nativeOf } from './types.ts';
+import { logicalType, nativeOf } from './types.ts';
 
-export const trimmed = (column: string): string => `TRIM(TRAILING FROM ${column})`;
-
-/** Gives rows as objects. `fields` has the SQL for each of their properties. */
-export async function records<Row>(
-  session: FbSession,
-  fields: Record<keyof Row, string>,
-  rest: string,
-): Promise<Row[]> {
-  const rows = await session.rows(`SELECT ${Object.values(fields).join(', ')} FROM ${rest}`);
-  return rows.map(
-    (row) => Object.fromEntries(Object.keys(fields).map((name, at) => [name, row[at] ?? undefined])) as Row,
-  );
-}
+export const trimmed = <Value = string>(column: string): Field<Value> => `TRIM(TRAILING FROM ${column})`;
 
 /** A condition that narrows a catalog query to some tables, if they are few. */
 export function among(column: string, tables: TableRef[]): string {
@@ -31,63 +20,43 @@ export function among(column: string, tables: TableRef[]): string {
   return `${column} IN (${["''", ...tables.map(({ name }) => singleQuoted(name))].join()})`;
 }
 
-export interface RelationRow {
-  name: string;
+const RELATION = {
+  name: trimmed('RDB$RELATION_NAME'),
   /** 0 is a table, 1 a view, 2 an external file, and 4 and 5 are temporary tables. */
-  type: number;
-  comment?: string;
+  type: required<number>('IIF(RDB$VIEW_BLR IS NULL, COALESCE(RDB$RELATION_TYPE, 0), 1)'),
+  comment: optional('RDB$DESCRIPTION'),
+};
+
+export function listRelations(session: FbSession): Promise<RowOf<typeof RELATION>[]> {
+  return records(session, RELATION, 'RDB$RELATIONS WHERE COALESCE(RDB$SYSTEM_FLAG, 0) = 0 ORDER BY RDB$RELATION_NAME');
 }
 
-export function listRelations(session: FbSession): Promise<RelationRow[]> {
-  const type = 'IIF(RDB$VIEW_BLR IS NULL, COALESCE(RDB$RELATION_TYPE, 0), 1)';
-  const fields = { name: trimmed('RDB$RELATION_NAME'), type, comment: 'RDB$DESCRIPTION' };
-  return records<RelationRow>(
-    session,
-    fields,
-    'RDB$RELATIONS WHERE COALESCE(RDB$SYSTEM_FLAG, 0) = 0 ORDER BY RDB$RELATION_NAME',
-  );
-}
+const COLUMN = {
+  table: trimmed('r.RDB$RELATION_NAME'),
+  name: trimmed('r.RDB$FIELD_NAME'),
+  code: required<number>('f.RDB$FIELD_TYPE'),
+  subType: required<number>('COALESCE(f.RDB$FIELD_SUB_TYPE, 0)'),
+  precision: required<number>('COALESCE(f.RDB$FIELD_PRECISION, 0)'),
+  scale: required<number>('COALESCE(f.RDB$FIELD_SCALE, 0)'),
+  characters: required<number>(
+    'CAST(COALESCE(NULLIF(f.RDB$CHARACTER_LENGTH, 0), f.RDB$FIELD_LENGTH / s.RDB$BYTES_PER_CHARACTER) AS INT)',
+  ),
+  charset: trimmed('s.RDB$CHARACTER_SET_NAME'),
+  collation: optional(trimmed('c.RDB$COLLATION_NAME')),
+  notNull: required<number>('MAXVALUE(COALESCE(r.RDB$NULL_FLAG, 0), COALESCE(f.RDB$NULL_FLAG, 0))'),
+  dimensions: optional<number>('f.RDB$DIMENSIONS'),
+  defaultSource: optional('COALESCE(r.RDB$DEFAULT_SOURCE, f.RDB$DEFAULT_SOURCE)'),
+  formula: optional('f.RDB$COMPUTED_SOURCE'),
+  generator: optional(trimmed('r.RDB$GENERATOR_NAME')),
+  comment: optional('r.RDB$DESCRIPTION'),
+};
 
-interface ColumnRow extends FieldType {
-  table: string;
-  name: string;
-  notNull: number;
-  dimensions?: number;
-  collation?: string;
-  defaultSource?: string;
-  formula?: string;
-  generator?: string;
-  comment?: string;
-}
-
-function listColumns(session: FbSession, tables: TableRef[]): Promise<ColumnRow[]> {
-  return records<ColumnRow>(
-    session,
-    {
-      table: trimmed('r.RDB$RELATION_NAME'),
-      name: trimmed('r.RDB$FIELD_NAME'),
-      code: 'f.RDB$FIELD_TYPE',
-      subType: 'COALESCE(f.RDB$FIELD_SUB_TYPE, 0)',
-      precision: 'COALESCE(f.RDB$FIELD_PRECISION, 0)',
-      scale: 'COALESCE(f.RDB$FIELD_SCALE, 0)',
-      characters:
-        'CAST(COALESCE(NULLIF(f.RDB$CHARACTER_LENGTH, 0), f.RDB$FIELD_LENGTH / s.RDB$BYTES_PER_CHARACTER) AS INT)',
-      charset: trimmed('s.RDB$CHARACTER_SET_NAME'),
-      collation: trimmed('c.RDB$COLLATION_NAME'),
-      notNull: 'MAXVALUE(COALESCE(r.RDB$NULL_FLAG, 0), COALESCE(f.RDB$NULL_FLAG, 0))',
-      dimensions: 'f.RDB$DIMENSIONS',
-      defaultSource: 'COALESCE(r.RDB$DEFAULT_SOURCE, f.RDB$DEFAULT_SOURCE)',
-      formula: 'f.RDB$COMPUTED_SOURCE',
-      generator: trimmed('r.RDB$GENERATOR_NAME'),
-      comment: 'r.RDB$DESCRIPTION',
-    },
-    `RDB$RELATION_FIELDS r JOIN RDB$FIELDS f ON f.RDB$FIELD_NAME = r.RDB$FIELD_SOURCE
-      LEFT JOIN RDB$CHARACTER_SETS s ON s.RDB$CHARACTER_SET_ID = COALESCE(f.RDB$CHARACTER_SET_ID, 0)
-      LEFT JOIN RDB$COLLATIONS c ON c.RDB$CHARACTER_SET_ID = f.RDB$CHARACTER_SET_ID AND c.RDB$COLLATION_ID > 0
-        AND c.RDB$COLLATION_ID = COALESCE(r.RDB$COLLATION_ID, f.RDB$COLLATION_ID)
-      WHERE ${among('r.RDB$RELATION_NAME', tables)} ORDER BY r.RDB$FIELD_POSITION`,
-  );
-}
+const columnsIn = (tables: TableRef[]): string => `
+  RDB$RELATION_FIELDS r JOIN RDB$FIELDS f ON f.RDB$FIELD_NAME = r.RDB$FIELD_SOURCE
+  LEFT JOIN RDB$CHARACTER_SETS s ON s.RDB$CHARACTER_SET_ID = COALESCE(f.RDB$CHARACTER_SET_ID, 0)
+  LEFT JOIN RDB$COLLATIONS c ON c.RDB$CHARACTER_SET_ID = f.RDB$CHARACTER_SET_ID AND c.RDB$COLLATION_ID > 0
+    AND c.RDB$COLLATION_ID = COALESCE(r.RDB$COLLATION_ID, f.RDB$COLLATION_ID)
+  WHERE ${among('r.RDB$RELATION_NAME', tables)} ORDER BY r.RDB$FIELD_POSITION`;
 
 function defaultOf(source: string, { type }: Pick<Column, 'type'>): Pick<Column, 'default' | 'defaultSql'> {
   const tokens = tokenize(source, syntax).filter(({ kind }) => kind !== 'comment');
@@ -120,44 +89,29 @@ export async function counterOf(
   return { next: drawn ?? (await next(`COALESCE(max(${doubleQuoted(column)}), 0)`, doubleQuoted(table))) };
 }
 
-interface SegmentRow {
-  table: string;
-  index: string;
-  column?: string;
-  unique: number;
-  descending: number;
-  formula?: string;
-  constraint?: string;
-  kind?: 'PRIMARY KEY' | 'UNIQUE' | 'FOREIGN KEY';
-}
+const SEGMENT = {
+  table: trimmed('i.RDB$RELATION_NAME'),
+  index: trimmed('i.RDB$INDEX_NAME'),
+  column: optional(trimmed('s.RDB$FIELD_NAME')),
+  unique: required<number>('COALESCE(i.RDB$UNIQUE_FLAG, 0)'),
+  descending: required<number>('COALESCE(i.RDB$INDEX_TYPE, 0)'),
+  formula: optional('i.RDB$EXPRESSION_SOURCE'),
+  constraint: optional(trimmed('c.RDB$CONSTRAINT_NAME')),
+  kind: optional<'PRIMARY KEY' | 'UNIQUE' | 'FOREIGN KEY'>(trimmed('c.RDB$CONSTRAINT_TYPE')),
+};
 
 /** The columns of the indexes that are in use. */
-function listSegments(session: FbSession, tables: TableRef[]): Promise<SegmentRow[]> {
-  return records<SegmentRow>(
-    session,
-    {
-      table: trimmed('i.RDB$RELATION_NAME'),
-      index: trimmed('i.RDB$INDEX_NAME'),
-      column: trimmed('s.RDB$FIELD_NAME'),
-      unique: 'COALESCE(i.RDB$UNIQUE_FLAG, 0)',
-      descending: 'COALESCE(i.RDB$INDEX_TYPE, 0)',
-      formula: 'i.RDB$EXPRESSION_SOURCE',
-      constraint: trimmed('c.RDB$CONSTRAINT_NAME'),
-      kind: trimmed('c.RDB$CONSTRAINT_TYPE'),
-    },
-    `RDB$INDICES i LEFT JOIN RDB$INDEX_SEGMENTS s ON s.RDB$INDEX_NAME = i.RDB$INDEX_NAME
-      LEFT JOIN RDB$RELATION_CONSTRAINTS c ON c.RDB$INDEX_NAME = i.RDB$INDEX_NAME
-      WHERE ${among('i.RDB$RELATION_NAME', tables)} AND COALESCE(i.RDB$INDEX_INACTIVE, 0) <> 1
-      ORDER BY i.RDB$INDEX_ID, s.RDB$FIELD_POSITION`,
-  );
-}
+const segmentsIn = (tables: TableRef[]): string => `
+  RDB$INDICES i LEFT JOIN RDB$INDEX_SEGMENTS s ON s.RDB$INDEX_NAME = i.RDB$INDEX_NAME
+  LEFT JOIN RDB$RELATION_CONSTRAINTS c ON c.RDB$INDEX_NAME = i.RDB$INDEX_NAME
+  WHERE ${among('i.RDB$RELATION_NAME', tables)} AND COALESCE(i.RDB$INDEX_INACTIVE, 0) <> 1
+  ORDER BY i.RDB$INDEX_ID, s.RDB$FIELD_POSITION`;
 
 export async function listForeignKeys(session: FbSession): Promise<LiveKey[]> {
-  type Row = Record<'table' | 'name' | 'parent' | 'column' | 'parentColumn', string> &
-    Pick<ForeignKey, 'onDelete' | 'onUpdate'>;
   // A key that names no action has RESTRICT here, which Firebird's SQL lacks and which means NO ACTION.
-  const action = (column: string): string => `REPLACE(${trimmed(column)}, 'RESTRICT', 'NO ACTION')`;
-  const rows = await records<Row>(
+  const action = (column: string): Field<ForeignKey['onDelete']> =>
+    `REPLACE(${trimmed(column)}, 'RESTRICT', 'NO ACTION')`;
+  const rows = await records(
     session,
     {
       table: trimmed('c.RDB$RELATION_NAME'),
@@ -181,7 +135,7 @@ export async function listForeignKeys(session: FbSession): Promise<LiveKey[]> {
   });
 }
 
-function addKeys(table: Table, segments: SegmentRow[]): void {
+function addKeys(table: Table, segments: RowOf<typeof SEGMENT>[]): void {
   for (const parts of groupsOf(segments, ({ index }) => index).filter(([{ kind }]) => kind !== 'FOREIGN KEY')) {
     const { index, constraint, kind, formula, ...row } = parts[0];
     const names = parts.flatMap(({ column }) => column ?? []);
@@ -206,11 +160,15 @@ export async function describeTables(
   const storedDigits = new Map<Column, number>();
   if (refs.length === 0) return { tables: [], storedDigits };
   const relations = new Map((await listRelations(session)).map((row) => [row.name, row]));
-  const columnsOf = groupBy(await listColumns(session, refs), ({ table }) => table);
-  const segmentsOf = groupBy(await listSegments(session, refs), ({ table }) => table);
-  const checks = await records<{ table: string; name: string; source?: string }>(
+  const columnsOf = groupBy(await records(session, COLUMN, columnsIn(refs)), ({ table }) => table);
+  const segmentsOf = groupBy(await records(session, SEGMENT, segmentsIn(refs)), ({ table }) => table);
+  const checks = await records(
     session,
-    { table: trimmed('c.RDB$RELATION_NAME'), name: trimmed('c.RDB$CONSTRAINT_NAME'), source: 't.RDB$TRIGGER_SOURCE' },
+    {
+      table: trimmed('c.RDB$RELATION_NAME'),
+      name: trimmed('c.RDB$CONSTRAINT_NAME'),
+      sql: optional('t.RDB$TRIGGER_SOURCE'),
+    },
     `RDB$RELATION_CONSTRAINTS c JOIN RDB$CHECK_CONSTRAINTS k ON k.RDB$CONSTRAINT_NAME = c.RDB$CONSTRAINT_NAME
       JOIN RDB$TRIGGERS t ON t.RDB$TRIGGER_NAME = k.RDB$TRIGGER_NAME AND t.RDB$TRIGGER_TYPE = 1
       WHERE c.RDB$CONSTRAINT_TYPE = 'CHECK' AND ${among('c.RDB$RELATION_NAME', refs)}`,
@@ -236,8 +194,8 @@ export async function describeTables(
       table.columns.push(column);
     }
     addKeys(table, segmentsOf(ref.name));
-    table.checks = checksOf(ref.name).flatMap(({ name, source }) =>
-      source ? { name, sql: textOf(parenthesised(tokenize(source, syntax)).inside) } : [],
+    table.checks = checksOf(ref.name).flatMap(({ name, sql }) =>
+      sql ? { name, sql: textOf(parenthesised(tokenize(sql, syntax)).inside) } : [],
     );
     tables.push(table);
   }

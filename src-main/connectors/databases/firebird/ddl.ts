@@ -31,8 +31,7 @@ export function columnSql(column: Column): string {
 /** An index runs one way as a whole. */
 export function createIndexSql(table: string, name: string, { unique, columns, sql }: Index): string {
   const isDescending = sql === undefined ? columns.every(({ descending }) => descending) : sql.startsWith('DESC');
-  const names = columns.map((column) => column.name);
-  const what = sql === undefined ? `(${nameSequence(dialect, names)})` : checked(sql.replace(/^DESCENDING /, ''));
+  const what = sql === undefined ? `(${nameSequence(dialect, columns)})` : checked(sql.replace(/^DESCENDING /, ''));
   return `CREATE ${unique ? 'UNIQUE ' : ''}${isDescending ? 'DESCENDING ' : ''}INDEX ${name} ON ${table} ${what}`;
 }
 

@@ -5,34 +5,26 @@ import type { TableRef } from '../../../../src-shared/schema.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
 import { notCarriedNote } from '../../kit/sql/ddl.ts';
 import { doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
+import { type RowOf, optional, records, required } from '../../kit/sql/records.ts';
 import { type Dependents, type Step, type SchemaChange, refusalOf } from '../../kit/sql/vendor.ts';
-import { among, describeTables, records, trimmed } from './catalog.ts';
+import { among, describeTables, trimmed } from './catalog.ts';
 import { dialect } from './dialect.ts';
 import type { FbSession } from './session.ts';
 
-export interface Trigger {
-  table: string;
-  name: string;
-  type: string;
-  position: number;
-  inactive: number;
-  source?: string;
-}
+const TRIGGER = {
+  table: trimmed('RDB$RELATION_NAME'),
+  name: trimmed('RDB$TRIGGER_NAME'),
+  type: required('RDB$TRIGGER_TYPE'),
+  position: required<number>('RDB$TRIGGER_SEQUENCE'),
+  inactive: required<number>('COALESCE(RDB$TRIGGER_INACTIVE, 0)'),
+  source: optional('RDB$TRIGGER_SOURCE'),
+};
+export type Trigger = RowOf<typeof TRIGGER>;
 
 /** Users' triggers. Those that carry out checks and foreign keys' actions have a system flag. */
-export function listTriggers(session: FbSession, tables: TableRef[]): Promise<Trigger[]> {
-  return records<Trigger>(
-    session,
-    {
-      table: trimmed('RDB$RELATION_NAME'),
-      name: trimmed('RDB$TRIGGER_NAME'),
-      type: 'RDB$TRIGGER_TYPE',
-      position: 'RDB$TRIGGER_SEQUENCE',
-      inactive: 'COALESCE(RDB$TRIGGER_INACTIVE, 0)',
-      source: 'RDB$TRIGGER_SOURCE',
-    },
-    `RDB$TRIGGERS WHERE COALESCE(RDB$SYSTEM_FLAG, 0) = 0 AND ${among('RDB$RELATION_NAME', tables)}`,
-  ).then((rows) => rows.filter(({ table }) => tables.some(({ name }) => name === table)));
+export async function listTriggers(session: FbSession, tables: TableRef[]): Promise<Trigger[]> {
+  const from = `RDB$TRIGGERS WHERE COALESCE(RDB$SYSTEM_FLAG, 0) = 0 AND ${among('RDB$RELATION_NAME', tables)}`;
+  return (await records(session, TRIGGER, from)).filter(({ table }) => tables.some(({ name }) => name === table));
 }
 
 /** A trigger's type, plus one, has the phase in its lowest bit and up to three events in two bits each above that. */
@@ -41,6 +33,10 @@ function triggerSql({ table, name, type, position, inactive, source = '' }: Trig
   const events = [1, 3, 5].flatMap((shift) => [[], 'INSERT', 'UPDATE', 'DELETE'][(bits >> shift) & 3] ?? []);
   const when = `${inactive ? 'INACTIVE' : 'ACTIVE'} ${bits & 1 ? 'AFTER' : 'BEFORE'} ${events.join(' OR ')}`;
   return `CREATE TRIGGER ${doubleQuoted(name)} FOR ${doubleQuoted(table)} ${when} POSITION ${position} ${source}`;
+}
+
+function stepFor({ name, table }: Trigger, sql: string): Step {
+  return { sql: [sql], refused: notCarriedNote(`Trigger "${name}"`, { name: table }) };
 }
 
 const privileges: Record<string, string> = { S: 'SELECT', I: 'INSERT', U: 'UPDATE', D: 'DELETE', R: 'REFERENCES' };
@@ -54,16 +50,15 @@ const grantees: Record<number, string> = {
 };
 
 async function grants(session: FbSession, tables: TableRef[]): Promise<Step[]> {
-  type Row = Record<'table' | 'user' | 'privilege', string> & { kind: number; column?: string; passesOn?: number };
-  const rows = await records<Row>(
+  const rows = await records(
     session,
     {
       table: trimmed('RDB$RELATION_NAME'),
       user: trimmed('RDB$USER'),
-      kind: 'RDB$USER_TYPE',
+      kind: required<number>('RDB$USER_TYPE'),
       privilege: trimmed('RDB$PRIVILEGE'),
-      column: trimmed('RDB$FIELD_NAME'),
-      passesOn: 'RDB$GRANT_OPTION',
+      column: optional(trimmed('RDB$FIELD_NAME')),
+      passesOn: optional<number>('RDB$GRANT_OPTION'),
     },
     `RDB$USER_PRIVILEGES WHERE RDB$OBJECT_TYPE IN (0, 1) AND RDB$USER <> CURRENT_USER AND ${among('RDB$RELATION_NAME', tables)}`,
   );
@@ -79,40 +74,30 @@ async function grants(session: FbSession, tables: TableRef[]): Promise<Step[]> {
     });
 }
 
-interface Dependency {
-  name: string;
-  on: string;
+const DEPENDENCY = {
+  name: trimmed('d.RDB$DEPENDENT_NAME'),
+  on: trimmed('d.RDB$DEPENDED_ON_NAME'),
   /** 1 is a view, 2 a trigger, 5 a procedure, 15 a function, and 18 and 19 a package. */
-  type: number;
+  type: required<number>('d.RDB$DEPENDENT_TYPE'),
   /** A trigger's table. */
-  owner?: string;
-  source?: string;
-}
+  owner: optional(trimmed('t.RDB$RELATION_NAME')),
+  source: optional('v.RDB$VIEW_SOURCE'),
+};
+type Dependency = RowOf<typeof DEPENDENCY>;
 
-function listDependencies(session: FbSession): Promise<Dependency[]> {
-  return records<Dependency>(
-    session,
-    {
-      name: trimmed('d.RDB$DEPENDENT_NAME'),
-      on: trimmed('d.RDB$DEPENDED_ON_NAME'),
-      type: 'd.RDB$DEPENDENT_TYPE',
-      owner: trimmed('t.RDB$RELATION_NAME'),
-      source: 'v.RDB$VIEW_SOURCE',
-    },
-    `(SELECT DISTINCT RDB$DEPENDENT_NAME, RDB$DEPENDED_ON_NAME, RDB$DEPENDENT_TYPE FROM RDB$DEPENDENCIES
-        WHERE RDB$DEPENDED_ON_TYPE IN (0, 1) AND RDB$DEPENDENT_TYPE IN (1, 2, 5, 15, 18, 19)) d
-      LEFT JOIN RDB$TRIGGERS t ON d.RDB$DEPENDENT_TYPE = 2 AND t.RDB$TRIGGER_NAME = d.RDB$DEPENDENT_NAME
-      LEFT JOIN RDB$RELATIONS v ON d.RDB$DEPENDENT_TYPE = 1 AND v.RDB$RELATION_NAME = d.RDB$DEPENDENT_NAME
-      WHERE COALESCE(t.RDB$SYSTEM_FLAG, 0) = 0`,
-  );
-}
+const DEPENDENCIES = `
+  (SELECT DISTINCT RDB$DEPENDENT_NAME, RDB$DEPENDED_ON_NAME, RDB$DEPENDENT_TYPE FROM RDB$DEPENDENCIES
+    WHERE RDB$DEPENDED_ON_TYPE IN (0, 1) AND RDB$DEPENDENT_TYPE IN (1, 2, 5, 15, 18, 19)) d
+  LEFT JOIN RDB$TRIGGERS t ON d.RDB$DEPENDENT_TYPE = 2 AND t.RDB$TRIGGER_NAME = d.RDB$DEPENDENT_NAME
+  LEFT JOIN RDB$RELATIONS v ON d.RDB$DEPENDENT_TYPE = 1 AND v.RDB$RELATION_NAME = d.RDB$DEPENDENT_NAME
+  WHERE COALESCE(t.RDB$SYSTEM_FLAG, 0) = 0`;
 
 /** The views over dropped tables, each before those that it is built on. `lost` are those that cannot be made again. */
 async function viewsOver(
   session: FbSession,
   { dropped, dropViews }: SchemaChange,
 ): Promise<{ views: Dependency[]; lost: Set<string> }> {
-  const all = await listDependencies(session);
+  const all = await records(session, DEPENDENCY, DEPENDENCIES);
   const [views, lost] = [new Map<string, Dependency>(), new Set<string>()];
   const visit = (name: string, isLost: boolean): void => {
     for (const view of all.filter(({ on, type }) => on === name && type === 1)) {
@@ -152,10 +137,8 @@ async function viewsOver(
 export async function dependents(session: FbSession, schemaChange: SchemaChange): Promise<Dependents> {
   // A snapshot's rows are the source's, so no trigger may change them or act on them.
   const firing = (await listTriggers(session, schemaChange.refilled)).filter(({ inactive }) => !inactive);
-  const switched = (state: string, { name, table }: Trigger): Step => ({
-    sql: [`ALTER TRIGGER ${doubleQuoted(name)} ${state}`],
-    refused: notCarriedNote(`Trigger "${name}"`, { name: table }),
-  });
+  const switched = (state: string, trigger: Trigger): Step =>
+    stepFor(trigger, `ALTER TRIGGER ${doubleQuoted(trigger.name)} ${state}`);
   const before = firing.map((each) => ({ sql: switched('INACTIVE', each).sql, undo: [switched('ACTIVE', each)] }));
   const after = firing
     .filter((each) => !schemaChange.dropped.some(({ table }) => table.name === each.table))
@@ -166,19 +149,11 @@ export async function dependents(session: FbSession, schemaChange: SchemaChange)
   const kept = views.filter(({ name }) => !lost.has(name)).reverse();
   const remade = [...schemaChange.dropped.flatMap(({ table, successor }) => (successor ? table : [])), ...kept];
   for (const [at, { name, columns }] of (await describeTables(session, kept)).tables.entries()) {
-    const list = nameSequence(
-      dialect,
-      columns.map((column) => column.name),
-    );
-    const sql = [`CREATE VIEW ${doubleQuoted(name)} (${list}) AS ${kept[at]?.source}`];
+    const sql = [`CREATE VIEW ${doubleQuoted(name)} (${nameSequence(dialect, columns)}) AS ${kept[at]?.source}`];
     after.push({ sql, refused: { kind: 'not-carried', message: `The view "${name}" could not be made again.` } });
   }
   const triggers = await listTriggers(session, remade);
-  for (const trigger of triggers)
-    after.push({
-      sql: [triggerSql(trigger)],
-      refused: notCarriedNote(`Trigger "${trigger.name}"`, { name: trigger.table }),
-    });
+  after.push(...triggers.map((trigger) => stepFor(trigger, triggerSql(trigger))));
   return {
     before,
     release: [

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isKind } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import type { Table } from '../../../../src-shared/schema.ts';
 import { columnOf } from '../../../../src-shared/wording.ts';
@@ -7,9 +6,9 @@ import type { Capabilities, ColumnFacts, Destination } from '../../../engine/des
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { fitTables, leaveIndexesToForeignKeys, type Limits } from '../../kit/sql/fit.ts';
 import type { Sessions } from '../../kit/sql/sessions.ts';
-import { LOCK_TABLE, STREAMS } from '../../kit/sql/staging.ts';
+import { LOCK_TABLE } from '../../kit/sql/staging.ts';
 import { StandardDestination } from '../../kit/sql/standard-destination.ts';
-import type { DdlCompiler, Locking, SqlVendor, VendorCatalog } from '../../kit/sql/vendor.ts';
+import type { DdlCompiler, Locking, SqlVendor, VendorCatalog, Database } from '../../kit/sql/vendor.ts';
 import { unlessKind } from '../../kit/unless-kind.ts';
 import { describeTables, listForeignKeys, listRelations, trimmed } from './catalog.ts';
 import { alterSql, columnSql, createIndexSql } from './ddl.ts';
@@ -80,14 +79,8 @@ const locking: Locking<FbSession> = {
   /** An uncommitted table takes its name from everybody else, and goes with its connection. */
   async lock(session) {
     session.mode.waitSeconds = 0;
-    try {
-      await session.run(`CREATE TABLE ${doubleQuoted(LOCK_TABLE)} (held INTEGER)`);
-      return true;
-    } catch (error) {
-      if (!isKind(error, 'locked', 'constraint')) throw error;
-      await session.rollback();
-      return false;
-    }
+    const making = session.run(`CREATE TABLE ${doubleQuoted(LOCK_TABLE)} (held INTEGER)`).then(() => true);
+    return (await unlessKind(making, 'constraint')) ?? false;
   },
   wait: (session, milliseconds) => void (session.mode.waitSeconds = Math.ceil(milliseconds / 1000)),
   reserve: (session, tables) => void (session.mode.reserved = [...new Set(tables.map(({ name }) => name))]),
@@ -97,11 +90,10 @@ const locking: Locking<FbSession> = {
 class Firebird implements SqlVendor<FbSession> {
   readonly id = 'firebird';
   readonly dialect = dialect;
-  readonly streams = STREAMS;
   readonly catalog = catalog;
   readonly locking = locking;
   readonly swap = { ddl: 'deferred', dependents, reshape } as const;
-  readonly database = { create: (): Promise<boolean> => this.create(), remove: (): Promise<void> => this.remove() };
+  readonly database: Database<FbSession> = this;
   readonly compiler: DdlCompiler = {
     ...{ columnSql, createIndexSql, alterSql, deleteSql, parkSql, commentBytes: 30_000, indexesForeignKeys: true },
     // Firebird 3 restarts a counter after the value, and later versions at it.
@@ -143,7 +135,7 @@ class Firebird implements SqlVendor<FbSession> {
     return this.server?.fingerprint;
   }
 
-  private async create(): Promise<boolean> {
+  async create(): Promise<boolean> {
     let isOurs = true;
     const session = await FbSession.connect(this.settings, 'create').catch(async (error: unknown) => {
       // Another run may be creating it at this moment.
@@ -157,7 +149,7 @@ class Firebird implements SqlVendor<FbSession> {
   }
 
   /** The server refuses while this run's other connections are still leaving. */
-  private async remove(): Promise<void> {
+  async remove(): Promise<void> {
     for (let tries = 1; ; tries++) {
       const { wire } = await FbSession.connect(this.settings);
       try {

@@ -199,10 +199,7 @@ class Loader {
 
   private async prepare(rows: number): Promise<Statement> {
     const { columns } = this;
-    const names = nameSequence(
-      dialect,
-      columns.map(({ name }) => name),
-    );
+    const names = nameSequence(dialect, columns);
     const insert = (values: string[]): string => `INSERT INTO ${this.table} (${names}) VALUES (${values.join()})`;
     const numbers = Array.from({ length: rows }, (_, row) => row * columns.length);
     const declared = numbers.flatMap((first) =>

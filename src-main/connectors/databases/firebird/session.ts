@@ -2,9 +2,8 @@ import type { Socket } from 'node:net';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { Silence, connectError } from '../../kit/network.ts';
 import { unlessSilent } from '../../kit/silence.ts';
-import { Sessions } from '../../kit/sql/sessions.ts';
+import { Sessions, setUp } from '../../kit/sql/sessions.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
 import { type SqlSession, countOf } from '../../kit/sql/vendor.ts';
 import type { Settings } from './index.ts';
@@ -40,16 +39,13 @@ export class FbSession implements SqlSession {
   static async connect(settings: Settings, how: 'attach' | 'create' = 'attach'): Promise<FbSession> {
     const session = new FbSession(new Wire(settings));
     await session.wire.open(how);
-    try {
+    return setUp(session, session.wire.server, async () => {
       const [id, version, pageSize, ...identity] = (await unlessSilent(session.rows(FACTS)))[0] ?? [];
       await unlessSilent(session.commit());
       if (parseInt(String(version)) < 3)
         throw new DataPortalError('failed', `The server is Firebird ${String(version)}. It must be 3 or later.`);
-      return Object.assign(session, { id: String(id), version, pageSize, fingerprint: fingerprintOf(...identity) });
-    } catch (error) {
-      session.close();
-      throw error instanceof Silence ? connectError(error, session.wire.server) : error;
-    }
+      Object.assign(session, { id: String(id), version, pageSize, fingerprint: fingerprintOf(...identity) });
+    });
   }
 
   get busy(): boolean {
@@ -167,12 +163,9 @@ export class FbSession implements SqlSession {
 }
 
 export function openSessions(settings: Settings, signal: AbortSignal): Sessions<FbSession> {
-  return new Sessions(
-    () => FbSession.connect(settings),
-    async (admin, victims) => {
-      await admin.run(`DELETE FROM MON$ATTACHMENTS WHERE MON$ATTACHMENT_ID IN (${victims.map(({ id }) => id).join()})`);
-      await admin.commit();
-    },
-    signal,
-  );
+  const kill = async (admin: FbSession, victims: FbSession[]): Promise<void> => {
+    await admin.run(`DELETE FROM MON$ATTACHMENTS WHERE MON$ATTACHMENT_ID IN (${victims.map(({ id }) => id).join()})`);
+    await admin.commit();
+  };
+  return new Sessions(() => FbSession.connect(settings), signal, kill);
 }

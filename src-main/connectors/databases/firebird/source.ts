@@ -8,10 +8,11 @@ import { doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
 import { groupBy } from '../../kit/sql/group.ts';
 import { parametersOf, typedParameter } from '../../kit/sql/parameters.ts';
 import { type Relation, notCarried, resultTable } from '../../kit/sql/reading.ts';
+import { records } from '../../kit/sql/records.ts';
 import { snapshotOf, type Reader } from '../../kit/sql/snapshot.ts';
 import { sourceOn } from '../../kit/sql/source.ts';
 import { STREAMS, isBookkeeping } from '../../kit/sql/staging.ts';
-import { among, counterOf, describeTables, listForeignKeys, listRelations, records, trimmed } from './catalog.ts';
+import { among, counterOf, describeTables, listForeignKeys, listRelations, trimmed } from './catalog.ts';
 import { listTriggers } from './dependents.ts';
 import { dialect } from './dialect.ts';
 import type { Settings } from './index.ts';
@@ -133,7 +134,7 @@ async function widenDecimals(session: FbSession, table: Table, storedDigits: Map
 /** Also gives a counter to each column that a trigger numbers. */
 async function leftOut(session: FbSession, tables: Table[]): Promise<Note[]> {
   const triggersOf = groupBy(await listTriggers(session, tables), ({ table }) => table);
-  const domains = await records<{ table: string; name: string }>(
+  const domains = await records(
     session,
     { table: trimmed('r.RDB$RELATION_NAME'), name: trimmed('r.RDB$FIELD_NAME') },
     `RDB$RELATION_FIELDS r JOIN RDB$FIELDS f ON f.RDB$FIELD_NAME = r.RDB$FIELD_SOURCE
@@ -154,8 +155,7 @@ async function describeQuery(session: FbSession, name: string, sql: string): Pro
   const statement = await session.prepare(sql);
   session.free(statement);
   const table = resultTable(name, statement.output.map(resultColumn));
-  const names = table.columns.map((column) => column.name);
-  return { table, from: `(${sql}) query (${nameSequence(dialect, names)})` };
+  return { table, from: `(${sql}) query (${nameSequence(dialect, table.columns)})` };
 }
 
 export async function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {

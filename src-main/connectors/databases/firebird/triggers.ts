@@ -14,7 +14,8 @@ const nameIn = (sql = ''): string => (sql.startsWith('"') ? sql.slice(1, -1) : s
 
 /** The columns that a table's triggers number, each with its generator's name. */
 export function numberedColumns(table: Table, triggers: Trigger[]): { column: Column; generator: string }[] {
-  return triggers.flatMap(({ source = '', type, inactive }) => {
+  const own = triggers.filter((each) => each.table === table.name);
+  return own.flatMap(({ source = '', type, inactive }) => {
     const [, target, generator, sequence] = NUMBERING.exec(source) ?? [];
     const column = table.columns.find(({ name }) => name === nameIn(target));
     const isNumbered = column?.type.kind === 'integer' && !inactive && BEFORE_INSERT.includes(Number(type));
@@ -31,10 +32,7 @@ export async function liveTriggers(session: FbSession, tables: TableRef[]): Prom
 export async function sequences(session: FbSession, tables: Table[]): Promise<MovableSequence[]> {
   const [triggers, found] = [await listTriggers(session, tables), [] as MovableSequence[]];
   for (const table of tables) {
-    for (const { column, generator } of numberedColumns(
-      table,
-      triggers.filter((each) => each.table === table.name),
-    )) {
+    for (const { column, generator } of numberedColumns(table, triggers)) {
       const name = doubleQuoted(generator);
       const [[last] = []] = await session.rows(`SELECT CAST(GEN_ID(${name}, 0) AS VARCHAR(20)) FROM RDB$DATABASE`);
       const moveSql = (to: bigint): string =>

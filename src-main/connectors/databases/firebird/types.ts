@@ -1,7 +1,6 @@
 import type { LogicalType } from '../../../../src-shared/schema.ts';
-import type { TypeChoice } from '../../../engine/destination.ts';
-import { digitsOf, holds } from '../../../engine/values/types.ts';
-import { bytesRule, jsonRule, timeRule, typeChooser } from '../../kit/sql/type-table.ts';
+import { holds } from '../../../engine/values/types.ts';
+import { bytesRule, digitsRule, jsonRule, textUpTo, timeRule, typeChooser } from '../../kit/sql/type-table.ts';
 
 /** Firebird 3's limits, which later versions only raise. */
 export const MOST_DIGITS = 18;
@@ -47,11 +46,7 @@ export function logicalType(native: string): LogicalType | undefined {
   return word?.includes('VAR') ? { kind: 'text', length } : { kind: 'text', length, padded: true };
 }
 
-function varchar(length = Infinity): TypeChoice {
-  return length > 0 && length <= LONGEST_VARCHAR
-    ? { native: `VARCHAR(${length}) CHARACTER SET UTF8`, type: { kind: 'text', length } }
-    : { native: TEXT_BLOB, type: { kind: 'text' } };
-}
+const varchar = textUpTo(LONGEST_VARCHAR, (length) => `VARCHAR(${length}) CHARACTER SET UTF8`, TEXT_BLOB);
 
 export const typeFor = typeChooser({
   boolean: 'BOOLEAN',
@@ -59,12 +54,7 @@ export const typeFor = typeChooser({
     const native = ['SMALLINT', 'INTEGER', 'BIGINT'].find((name) => holds(plainTypes[name] ?? type, type));
     return native ?? { ...varchar(20), measure: true };
   },
-  decimal(type) {
-    const { whole = 0, scale = 0 } = digitsOf(type) ?? {};
-    const precision = Math.max(whole, 0) + scale;
-    if (precision <= MOST_DIGITS) return `NUMERIC(${Math.max(precision, 1)},${scale})`;
-    return { ...varchar(precision + '-0.'.length), measure: true };
-  },
+  decimal: digitsRule(MOST_DIGITS, varchar, (precision, scale) => `NUMERIC(${precision},${scale})`),
   float: ({ bytes }) => (bytes === 4 ? 'FLOAT' : 'DOUBLE PRECISION'),
   text: ({ length, padded }) =>
     padded && length && length <= LONGEST_VARCHAR ? `CHAR(${length}) CHARACTER SET UTF8` : varchar(length),

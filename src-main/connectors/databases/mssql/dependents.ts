@@ -5,7 +5,7 @@ import type { Note } from '../../../../src-shared/report.ts';
 import { type Table, type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
 import type { Dialect } from '../../kit/sql/dialect.ts';
 import { type Dependents, type Step, type SchemaChange, countOf, ifVisible } from '../../kit/sql/vendor.ts';
-import { lostWithTable, viewsInTheWay } from '../../kit/sql/views.ts';
+import { lostWithTable, removedBy, viewsInTheWay } from '../../kit/sql/views.ts';
 import {
   type ColumnRow,
   type ObjectRow,
@@ -40,13 +40,11 @@ export function grantSql(table: string, { state, permission, grantee, column }: 
   return `${state === 'D' ? 'DENY' : 'GRANT'} ${what} TO ${quoted(grantee)}${state === 'W' ? ' WITH GRANT OPTION' : ''}`;
 }
 
+type Use = { id: number; used: number };
+type TraitsOf = (table: TableRef) => TraitRow[];
+
 /** The objects of some types that are built on some tables, directly or not, each after those that it uses. */
-function builtOn(
-  catalog: Catalog,
-  uses: { id: number; used: number }[],
-  tables: TableRef[],
-  types: string[],
-): ObjectRow[] {
+function builtOn(catalog: Catalog, uses: Use[], tables: TableRef[], types: string[]): ObjectRow[] {
   const found = new Set<ObjectRow>();
   const visit = (object: ObjectRow, path: ObjectRow[]): void => {
     for (const { id } of uses.filter(({ used }) => used === object.id)) {
@@ -61,26 +59,17 @@ function builtOn(
 }
 
 async function views(catalog: Catalog, dialect: Dialect, { dropped, dropViews }: SchemaChange): Promise<Dependents> {
-  const uses = await catalog.session.records<{ id: number; used: number }>(USES).catch((error: unknown) => {
+  const uses = await catalog.session.records<Use>(USES).catch((error: unknown) => {
     if (isKind(error, 'privilege') && !catalog.objects.some(({ type }) => type === 'V')) return [];
     throw error;
   });
-  const orphans = builtOn(
-    catalog,
-    uses,
-    dropped.flatMap(({ table, successor }) => (successor ? [] : table)),
-    ['V'],
-  );
-  const notes = viewsInTheWay(
-    orphans.map((view) => tableLabel(catalog.ref(view))),
-    dropViews,
-  );
+  const orphans = builtOn(catalog, uses, removedBy(dropped), ['V']);
+  const labels = orphans.map((view) => tableLabel(catalog.ref(view)));
+  const notes = viewsInTheWay(labels, dropViews);
 
+  const tables = dropped.map(({ table }) => table);
   // A view or an inline function of `SELECT *` remembers its columns by position, and would give one under another's name.
-  const columnsOf = await catalog.about<ColumnRow>(
-    dropped.map(({ table }) => table),
-    columnsSql,
-  );
+  const columnsOf = await catalog.about<ColumnRow>(tables, columnsSql);
   const isSame = (table: TableRef, { columns }: Table): boolean =>
     columnsOf(table)
       .map((row) => `${row.name} ${nativeOf(row.systemType ?? '', row)}`)
@@ -110,11 +99,7 @@ async function withPolicies(catalog: Catalog, tables: TableRef[]): Promise<Table
 }
 
 /** A new table would show what masks and policies hide, and leave the followers of its changes with none. */
-async function refuseUncarried(
-  catalog: Catalog,
-  tables: TableRef[],
-  traitsOf: (table: TableRef) => TraitRow[],
-): Promise<void> {
+async function refuseUncarried(catalog: Catalog, tables: TableRef[], traitsOf: TraitsOf): Promise<void> {
   const columnsOf = await catalog.about<ColumnRow>(tables, columnsSql);
   const guarded = await withPolicies(catalog, tables);
   for (const table of tables) {
@@ -130,11 +115,7 @@ async function refuseUncarried(
 }
 
 /** What a new table can do without, though its administrator should know. */
-async function lostTraits(
-  catalog: Catalog,
-  tables: TableRef[],
-  traitsOf: (table: TableRef) => TraitRow[],
-): Promise<Note[]> {
+async function lostTraits(catalog: Catalog, tables: TableRef[], traitsOf: TraitsOf): Promise<Note[]> {
   const auditsOf = await ifVisible(catalog.about(tables, auditsSql));
   return tables.flatMap((table) => {
     const [traits] = traitsOf(table);

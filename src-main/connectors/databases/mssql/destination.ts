@@ -4,7 +4,6 @@ import type { Capabilities, Destination } from '../../../engine/destination.ts';
 import type { Dialect } from '../../kit/sql/dialect.ts';
 import type { Sessions } from '../../kit/sql/sessions.ts';
 import { StandardDestination } from '../../kit/sql/standard-destination.ts';
-import { STREAMS } from '../../kit/sql/staging.ts';
 import { type Database, type Locking, type SqlVendor, type VendorCatalog, countOf } from '../../kit/sql/vendor.ts';
 import { unlessKind } from '../../kit/unless-kind.ts';
 import { HOLDERS, RUN_LOCK } from './catalog-queries.ts';
@@ -142,7 +141,6 @@ export async function openDestination(settings: Settings, signal: AbortSignal): 
     ...{ dialect, sessions, database, locking },
     id: 'mssql',
     product: `SQL Server ${facts.version}`,
-    streams: STREAMS,
     capabilities: capabilitiesOf(facts, schema),
     catalog: catalogIn(schema, dialect),
     compiler: compilerIn(schema),
@@ -152,9 +150,6 @@ export async function openDestination(settings: Settings, signal: AbortSignal): 
       dependents: async (session, change) => dependents(await Catalog.read(session, schema), dialect, change),
       checkVisible: async (session, tables) =>
         tables.length > 0 && checkVisible(await Catalog.read(session, schema), dialect, tables),
-    },
-    get fingerprint() {
-      return database.fingerprint;
     },
   };
   return new StandardDestination(vendor, control);

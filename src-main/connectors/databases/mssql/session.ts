@@ -5,10 +5,8 @@ import { type BulkLoad, Request, TYPES } from 'tedious';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { Silence, connectError } from '../../kit/network.ts';
 import { unlessSilent } from '../../kit/silence.ts';
-import { selfStopping } from '../../kit/sql/self-stopping.ts';
-import { Sessions } from '../../kit/sql/sessions.ts';
+import { Sessions, setUp } from '../../kit/sql/sessions.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
 import { Refusal, RolledBack, type SqlSession, countOf } from '../../kit/sql/vendor.ts';
 import { FACTS } from './catalog-queries.ts';
@@ -54,8 +52,6 @@ export interface Facts {
 }
 
 export class MsSession implements SqlSession {
-  /** Closing the connection ends its statement on the server, so there is never one to kill. */
-  readonly busy = false;
   closed = false;
   facts!: Facts;
   /** `working`: it holds statements that a rollback would lose. */
@@ -76,18 +72,15 @@ export class MsSession implements SqlSession {
 
   static async connect(settings: Settings, database: string): Promise<MsSession> {
     const session = new MsSession(await connect(settings, database), serverOf(settings));
-    try {
+    return setUp(session, session.server, async () => {
       session.facts = (await unlessSilent(session.records<Facts>(`${SETUP}; ${FACTS}`)))[0] as Facts;
       const { version, edition, isBabelfish } = session.facts;
-      if (edition > EXPRESS_EDITION || isBabelfish || parseInt(version) >= LEAST_VERSION) return session;
+      if (edition > EXPRESS_EDITION || isBabelfish || parseInt(version) >= LEAST_VERSION) return;
       throw new DataPortalError(
         'usage',
         `${session.server} is version ${version}. DataPortal needs SQL Server 2016 or later.`,
       );
-    } catch (error) {
-      session.close();
-      throw error instanceof Silence ? connectError(error, session.server) : error;
-    }
+    });
   }
 
   get awaited(): Socket | undefined {
@@ -192,6 +185,7 @@ export class MsSession implements SqlSession {
     }
   }
 
+  /** Closing the connection ends its statement on the server. */
   close(): void {
     if (this.closed) return;
     this.closed = true;
@@ -252,5 +246,5 @@ async function connectAwake(settings: Settings, signal: AbortSignal): Promise<Ms
 }
 
 export function openSessions(settings: Settings, signal: AbortSignal): Sessions<MsSession> {
-  return selfStopping(() => connectAwake(settings, signal), signal);
+  return new Sessions(() => connectAwake(settings, signal), signal);
 }

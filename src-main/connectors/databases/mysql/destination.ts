@@ -283,12 +283,11 @@ class MyDestination extends SqlDestination<MySession, StagedTable> {
   }
 }
 
-export async function openDestination(settings: ServerSettings, signal: AbortSignal): Promise<Destination> {
+export function openDestination(settings: ServerSettings, signal: AbortSignal): Promise<Destination> {
   const { database } = settings;
   const connect = (into?: string): Promise<MySession> => MySession.connect(settings, into, true);
   const sessions = openSessions(connect, signal);
-  try {
-    const control = await sessions.open();
+  return sessions.start(async (control) => {
     const server = await readServer(control, database);
     if (!server.isMariaDb) await trySettings(control, LOOSE_KEYS);
     // MariaDB 10.10 and later list their newer collations under their full names only here.
@@ -300,8 +299,5 @@ export async function openDestination(settings: ServerSettings, signal: AbortSig
     const destination = new MyDestination(database, () => connect(database), sessions, control, server, capabilities);
     await destination.enter();
     return destination;
-  } catch (error) {
-    await sessions.stop();
-    throw error;
-  }
+  });
 }

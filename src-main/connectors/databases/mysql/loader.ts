@@ -82,8 +82,7 @@ export class Insert {
     };
     const constants = (line: string): string[] => line.split('\t').map((field, at) => constant(decodeField(field), at));
     const rows = linesOf(batch, encoding).map((line) => `(${constants(line).join()})`);
-    const names = columns.map(({ name }) => name);
-    this.sql = `INSERT IGNORE INTO ${table} (${nameSequence(dialect, names)}) VALUES ${rows.join()}`;
+    this.sql = `INSERT IGNORE INTO ${table} (${nameSequence(dialect, columns)}) VALUES ${rows.join()}`;
   }
 }
 

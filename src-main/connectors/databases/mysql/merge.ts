@@ -1,7 +1,7 @@
 import type { ResultSetHeader } from 'mysql2';
 import type { RowChanges } from '../../../../src-shared/report.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
-import { checkedChanges, mergeError, mergeParts } from '../../kit/sql/merging.ts';
+import { checkedChanges, mergeParts, mergeStep } from '../../kit/sql/merging.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { dialect, quoted, textLiteral } from './dialect.ts';
 import { type MySession, errorNumber } from './session.ts';
@@ -85,9 +85,6 @@ async function mergeRows(session: MySession, staged: StagedTable): Promise<RowCh
 
 /** Moves staged rows into their existing table, inside the commit's transaction. */
 export async function mergeTable(session: MySession, staged: StagedTable): Promise<void> {
-  try {
-    staged.changes = checkedChanges(staged.request, await mergeRows(session, staged));
-  } catch (error) {
-    throw mergeError(error, staged.request);
-  }
+  const merging = mergeRows(session, staged).then((changes) => checkedChanges(staged.request, changes));
+  staged.changes = await mergeStep(staged, merging);
 }

@@ -292,5 +292,5 @@ export class MySession implements ServerSession {
 }
 
 export function openSessions(connect: () => Promise<MySession>, signal: AbortSignal): Sessions<MySession> {
-  return new Sessions(connect, kill, signal, isWorking);
+  return new Sessions(connect, signal, kill, isWorking);
 }

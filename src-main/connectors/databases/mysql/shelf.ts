@@ -1,4 +1,3 @@
-import type { ResultSetHeader } from 'mysql2';
 import type { Shelf } from '../../kit/sql/lifecycle/kept-staging.ts';
 import { quoted, textLiteral } from './dialect.ts';
 import type { Server } from './server.ts';
@@ -6,8 +5,7 @@ import type { MySession } from './session.ts';
 import type { StagedTable, Workers } from './staged.ts';
 
 export function shelfOf({ pool }: Workers): Shelf<StagedTable> {
-  const run = async (sql: string): Promise<number> =>
-    (await pool.use((session) => session.results<ResultSetHeader>([sql])))[0]?.affectedRows ?? 0;
+  const run = async (sql: string): Promise<number> => (await pool.use((session) => session.change(sql))).affectedRows;
   return {
     // Such a table would keep the history of the rows that a comparison removes.
     suits: ({ table }) => !table.verbatim?.some(({ sql }) => /SYSTEM VERSIONING/i.test(sql)),
@@ -28,13 +26,12 @@ export async function freeNames(session: MySession, { isMariaDb }: Server, table
   const parts = await session.arrays(`
     SELECT constraint_type, constraint_name, table_name FROM information_schema.table_constraints
     WHERE constraint_schema = database() AND table_name IN (${list}) AND constraint_type IN ('FOREIGN KEY'${isMariaDb ? '' : ", 'CHECK'"})`);
-  const triggers = await session.arrays(`
+  const triggers = await session.texts(`
     SELECT trigger_name FROM information_schema.triggers WHERE event_object_schema = database() AND event_object_table IN (${list})`);
-  const statements = [
-    ...(parts as string[][]).map(
+  await session.run(
+    (parts as string[][]).map(
       ([kind, name = '', table = '']) => `ALTER TABLE ${quoted(table)} DROP ${kind} ${quoted(name)}`,
     ),
-    ...triggers.map(([name]) => `DROP TRIGGER ${quoted(String(name))}`),
-  ];
-  if (statements.length > 0) await session.run(statements);
+    triggers.map((name) => `DROP TRIGGER ${quoted(name)}`),
+  );
 }

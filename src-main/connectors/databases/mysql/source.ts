@@ -6,10 +6,9 @@ import type { Batch, BoundValue, Listing, Snapshot, SnapshotRequest, Source } fr
 import { plainNumber } from '../../../engine/values/numbers.ts';
 import { plainMoment } from '../../../engine/values/times.ts';
 import { rowsFor } from '../../kit/sql/catalog.ts';
-import type { Lender } from '../../kit/sql/lender.ts';
 import { limitSql, notCarried, resultTable } from '../../kit/sql/reading.ts';
 import { inGroups } from '../../kit/sql/rounds.ts';
-import { Pool, type Sessions } from '../../kit/sql/sessions.ts';
+import { type Lender, type Sessions, Pool } from '../../kit/sql/sessions.ts';
 import { snapshotOf, type Reader } from '../../kit/sql/snapshot.ts';
 import { STAGING_PREFIX, isBookkeeping, streamsWithin } from '../../kit/sql/staging.ts';
 import { beginReaders } from './alignment.ts';
@@ -216,14 +215,10 @@ class MySource implements Source {
   }
 }
 
-export async function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
+export function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
   const sessions = openSessions(() => MySession.connect(settings, settings.database, false), signal);
-  try {
-    const first = await sessions.open();
+  return sessions.start(async (first) => {
     const server = await readServer(first, settings.database);
     return new MySource(sessions, first, server, await seesEveryTable(first), settings);
-  } catch (error) {
-    await sessions.stop();
-    throw error;
-  }
+  });
 }

@@ -16,6 +16,8 @@ export interface Entry extends TableSummary {
   path: string[];
 }
 
+type Declared = { typeName: string; nullable: boolean; fallback: string };
+
 const SYSTEM_SCHEMA = /^(information_schema|pg_catalog|sys|sysibm|syscat|sysstat|qsys2?)$/i;
 /** ODBC does not say which schema is the default one. It is the first of PostgreSQL's and SQL Server's that has tables. */
 const DEFAULT_SCHEMAS = ['public', 'dbo'];
@@ -51,11 +53,7 @@ export class Catalog {
   }
 
   /** By column name. The arguments are patterns, so the rows of other tables may come too. */
-  async columns({
-    catalog,
-    owner,
-    name,
-  }: Entry): Promise<Map<string, { typeName: string; nullable: boolean; fallback: string }>> {
+  async columns({ catalog, owner, name }: Entry): Promise<Map<string, Declared>> {
     const rows = await this.link.call('columns', catalog, owner, name.replace(/\\/g, '_'));
     return new Map(
       rows

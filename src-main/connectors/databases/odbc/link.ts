@@ -1,6 +1,7 @@
 /** The ODBC transport, which the ODBC source, DB2 and Access share. */
 import { type ChildProcess, fork } from 'node:child_process';
 import type Odbc from 'odbc';
+import pLimit from 'p-limit';
 import { DataPortalError, type ErrorKind } from '../../../../src-shared/errors.ts';
 import { CONNECT_TIMEOUT_MS } from '../../../../src-shared/server.ts';
 import { builtFile } from '../../../platform/built.ts';
@@ -105,10 +106,9 @@ type Answer<Name extends keyof Calls> = Awaited<ReturnType<Calls[Name]>>;
 
 export class OdbcLink implements Link {
   closed = false;
-  private pending = 0;
   private inTransaction = false;
   /** The driver runs calls on several threads, which one connection does not bear. */
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly oneAtATime = pLimit(1);
   private ending?: DataPortalError;
   private readonly host: ChildProcess;
   private readonly remote: Remote<Calls>;
@@ -145,10 +145,6 @@ export class OdbcLink implements Link {
       link.close();
       throw error instanceof DataPortalError ? error : connectError(error, target);
     }
-  }
-
-  get busy(): boolean {
-    return this.pending > 0;
   }
 
   /** Calls the driver outside any transaction that has not begun yet. */
@@ -202,13 +198,7 @@ export class OdbcLink implements Link {
   }
 
   private inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
-    this.pending++;
-    const result = this.queue
-      .then(work)
-      .catch((error: unknown) => Promise.reject(translate(error, this.target)))
-      .finally(() => this.pending--);
-    this.queue = result.catch(() => undefined);
-    return result;
+    return this.oneAtATime(work).catch((error: unknown) => Promise.reject(translate(error, this.target)));
   }
 
   private transacting<Result>(work: () => Promise<Result>): Promise<Result> {

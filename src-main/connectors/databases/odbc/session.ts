@@ -7,10 +7,6 @@ import type { Link } from './link.ts';
 export abstract class LinkSession implements SqlSession {
   constructor(readonly link: Link) {}
 
-  get busy(): boolean {
-    return this.link.busy;
-  }
-
   get closed(): boolean {
     return this.link.closed;
   }

@@ -8,9 +8,8 @@ import { type Dialect, doubleQuoted, isNumeral, singleQuoted } from '../../kit/s
 import { parametersOf, typedParameter } from '../../kit/sql/parameters.ts';
 import { type Relation, bareTable, missingTable, resultTable } from '../../kit/sql/reading.ts';
 import { withoutLocks } from '../../kit/sql/second-read.ts';
-import { selfStopping } from '../../kit/sql/self-stopping.ts';
 import { Sessions } from '../../kit/sql/sessions.ts';
-import { snapshotOf } from '../../kit/sql/snapshot.ts';
+import { type Reader, snapshotOf } from '../../kit/sql/snapshot.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
 import type { WithoutSnapshot } from '../../kit/sql/without-snapshot.ts';
 import { addressOf, attributesOf, joined, type Attribute } from './attributes.ts';
@@ -90,19 +89,16 @@ class OdbcSource implements Source {
     const unknown = hasKeys ? 'Indexes and counters' : 'Keys, indexes and counters';
     if (tables.length > 0)
       notes.push({ kind: 'not-carried', message: `${unknown} are not carried from an ODBC source.` });
-    const snapshot = await snapshotOf(
-      {
-        dialect: this.sql,
-        // Many drivers allow one open result on a connection.
-        streams: 1,
-        placeholder: (value) => (value.type === 'number' ? typedParameter(value, '?', 31) : '?'),
-        describeQuery: (name, sql, values) => this.describeQuery(name, sql, checked(parametersOf(values))),
-        read: (table, columns, rest, values, limit) =>
-          this.read(table, columns, rest, checked(parametersOf(values)), limit),
-      },
-      request,
-      { tables, notes },
-    );
+    const reader: Reader = {
+      dialect: this.sql,
+      // Many drivers allow one open result on a connection.
+      streams: 1,
+      placeholder: (value) => (value.type === 'number' ? typedParameter(value, '?', 31) : '?'),
+      describeQuery: (name, sql, values) => this.describeQuery(name, sql, checked(parametersOf(values))),
+      read: (table, columns, rest, values, limit) =>
+        this.read(table, columns, rest, checked(parametersOf(values)), limit),
+    };
+    const snapshot = await snapshotOf(reader, request, { tables, notes });
     if (this.isIsolated || request.peek) return snapshot;
     return withoutLocks(snapshot, this.withoutSnapshot, 'the ODBC driver offers no consistent read');
   }
@@ -172,13 +168,10 @@ class OdbcSource implements Source {
         type,
         native: described.typeName || dataTypeName,
         nullable: entry?.kind === 'view' || (own?.nullable ?? true),
+        opaque: !known || undefined,
       };
-      columns.push(
-        Object.assign(column, {
-          opaque: !known || undefined,
-          default: defaultOf(defaults.get(name) ?? own?.fallback ?? '', column),
-        }),
-      );
+      column.default = defaultOf(defaults.get(name) ?? own?.fallback ?? '', column);
+      columns.push(column);
 
       const ways = flavour.ways(this.quoted(name), type, described);
       let sent: typeof found | undefined;
@@ -210,12 +203,9 @@ class OdbcSource implements Source {
       flavour === standard && this.isIsolated && limit === undefined && !fields.some(({ isLong }) => isLong);
     const size = isCounted || flavour.readsBlocks ? BLOCK_ROWS : 1;
     const isText = flavour !== standard || columns.every(({ type }) => type.kind !== 'binary');
+    const blocks = link.blocks(sql, values, size, isText);
     let rows = 0;
-    for await (const batch of batchesOf(link.blocks(sql, values, size, isText), fields, {
-      table: tableLabel(table),
-      columns,
-      limit,
-    })) {
+    for await (const batch of batchesOf(blocks, fields, { table: tableLabel(table), columns, limit })) {
       rows += batch.rows;
       yield batch;
     }
@@ -226,7 +216,7 @@ class OdbcSource implements Source {
 }
 
 /** `flavours` are the systems that it looks for behind the driver. */
-export async function openSource(settings: Settings, signal: AbortSignal, flavours = knownFlavours): Promise<Source> {
+export function openSource(settings: Settings, signal: AbortSignal, flavours = knownFlavours): Promise<Source> {
   const { connectionString, user, password, secretAttributes = '' } = settings;
   const secrets = attributesOf(secretAttributes);
   const given: Attribute[] = [...attributesOf(connectionString), ['UID', user], ['PWD', password], ...secrets];
@@ -241,9 +231,8 @@ export async function openSource(settings: Settings, signal: AbortSignal, flavou
     };
   };
   // SQLite's driver would create a missing file. Any other ignores that attribute.
-  const sessions = selfStopping(() => OdbcLink.connect(target('NoCreat=1')), signal);
-  try {
-    let link = await sessions.open();
+  const sessions = new Sessions(() => OdbcLink.connect(target('NoCreat=1')), signal);
+  return sessions.start(async (link) => {
     let flavour = standard;
     for (const each of flavours)
       if (flavour === standard && (await accepts(link.call('query', each.probe ?? '')))) flavour = each;
@@ -251,15 +240,7 @@ export async function openSource(settings: Settings, signal: AbortSignal, flavou
       sessions.end(link);
       link = await sessions.open(() => OdbcLink.connect(target(flavour.attributes)));
     }
-    return new OdbcSource(
-      fingerprintOf(addressOf(connectionString)),
-      sessions,
-      link,
-      flavour,
-      settings.withoutSnapshot,
-    );
-  } catch (error) {
-    await sessions.stop();
-    throw error;
-  }
+    const fingerprint = fingerprintOf(addressOf(connectionString));
+    return new OdbcSource(fingerprint, sessions, link, flavour, settings.withoutSnapshot);
+  });
 }

@@ -150,6 +150,8 @@ export const KEY_NAMES = `
   SELECT table_name AS "table", index_name AS "name" FROM all_indexes WHERE owner = ${OWN}
   UNION SELECT table_name, constraint_name FROM all_constraints WHERE owner = ${OWN} AND constraint_type <> 'C'`;
 
+export type TriggerLine = { name: string; status: string; line: string | null };
+
 /** A trigger has no lines if it is another schema's, or if the login may not see them. */
 export const triggersSql = (tables: TableRef[]): string => `
   SELECT t.table_name AS "table", t.trigger_name AS "name", t.status AS "status", s.text AS "line"

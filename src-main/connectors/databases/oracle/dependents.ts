@@ -6,10 +6,11 @@ import { notCarriedNote } from '../../kit/sql/ddl.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { groupBy } from '../../kit/sql/group.ts';
 import { type Dependents, type Preparation, type SchemaChange, ifVisible } from '../../kit/sql/vendor.ts';
-import { refuseToDrop, viewsInTheWay } from '../../kit/sql/views.ts';
+import { refuseToDrop, removedBy, viewsInTheWay } from '../../kit/sql/views.ts';
 import {
   type Belongings,
   type ConstraintRow,
+  type TriggerLine,
   belongingsSql,
   constraintsSql,
   grantsSql,
@@ -22,7 +23,6 @@ import type { OraSession } from './session.ts';
 
 type Named = { name: string };
 type Grant = { grantee: string; privilege: string; grantable: 'YES' | 'NO'; column: string | null };
-type TriggerLine = Named & { status: string; line: string | null };
 
 const POLICY = ['object_owner', 'object_name', 'policy_name'] as const;
 const ARCHIVE = ['owner_name', 'table_name', 'flashback_archive_name'] as const;
@@ -139,11 +139,11 @@ function carryTriggers(table: TableRef, rows: TriggerLine[], found: Required<Dep
 
 export async function dependents(session: OraSession, { dropped, dropViews }: SchemaChange): Promise<Dependents> {
   const tables = dropped.map(({ table }) => table);
-  const read = <Row>(sql: (some: TableRef[]) => string): Promise<(table: TableRef) => Row[]> =>
-    about<Row>(session, tables, sql);
+
   await refuseObstacles(session, dropped);
   const { grantsOf, seesGrants, isReferable } = await readGrants(session, tables);
-  const [triggersOf, viewsOf] = [await read<TriggerLine>(triggersSql), await read<Named>(viewsSql)];
+  const triggersOf = await about<TriggerLine>(session, tables, triggersSql);
+  const viewsOf = await about<Named>(session, tables, viewsSql);
   const outsideKeys = (await listForeignKeys(session)).filter(({ table }) => table.schema !== undefined);
   const referrersOf = groupBy(outsideKeys, ({ parent }) => tableKey(parent));
   const found: Required<Dependents> = { before: [], release: [], after: [], notes: [] };
@@ -162,9 +162,7 @@ export async function dependents(session: OraSession, { dropped, dropViews }: Sc
     if (!seesGrants) found.notes.push(unseenGrants(table));
     carryTriggers(table, triggersOf(table), found);
   }
-  const orphans = [
-    ...new Set(dropped.flatMap(({ table, successor }) => (successor ? [] : viewsOf(table).map(({ name }) => name)))),
-  ];
+  const orphans = [...new Set(removedBy(dropped).flatMap((table) => viewsOf(table).map(({ name }) => name)))];
   found.notes.push(...viewsInTheWay(orphans, dropViews));
   found.release.push(...orphans.map((name) => `DROP VIEW ${doubleQuoted(name)}`));
   return found;

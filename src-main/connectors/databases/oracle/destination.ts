@@ -7,7 +7,7 @@ import { keysOf } from '../../kit/sql/ddl.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { type Limits, fitTables } from '../../kit/sql/fit.ts';
 import { StandardDestination } from '../../kit/sql/standard-destination.ts';
-import { LOCK_TABLE, STREAMS } from '../../kit/sql/staging.ts';
+import { LOCK_TABLE } from '../../kit/sql/staging.ts';
 import {
   type DdlCompiler,
   type Locking,
@@ -120,16 +120,13 @@ class OracleLocking implements Locking<OraSession> {
   async lock(session: OraSession): Promise<boolean> {
     const table = doubleQuoted(LOCK_TABLE);
     const take = (): Promise<void> => session.run(`LOCK TABLE ${table} IN EXCLUSIVE MODE NOWAIT`);
-    try {
-      if (!isKind(await refusalOf(take()), 'not-found')) return await take().then(() => true);
+    if (isKind(await refusalOf(take()), 'not-found')) {
       // Another run may make it first.
       const refusal = await refusalOf(session.run(`CREATE TABLE ${table} (held NUMBER(1))`));
       if (isKind(refusal, 'privilege')) throw refusal;
-      return await take().then(() => true);
-    } catch (error) {
-      if (isKind(error, 'locked')) return false;
-      throw error;
     }
+    await take();
+    return true;
   }
 
   wait(session: OraSession, milliseconds: number): Promise<void> {
@@ -154,8 +151,7 @@ export async function openDestination(settings: Settings, signal: AbortSignal): 
     ...{ dialect, sessions, catalog, compiler, swap },
     id: 'oracle',
     product: `Oracle ${control.version}`,
-    fingerprint: control.fingerprint,
-    streams: STREAMS,
+    database: { fingerprint: control.fingerprint },
     capabilities: capabilitiesOf(control.isUnicode),
     locking: new OracleLocking(),
   };

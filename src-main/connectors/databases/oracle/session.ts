@@ -4,8 +4,7 @@ import type { Column } from '../../../../src-shared/schema.ts';
 import { BATCH_BYTES } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
-import { selfStopping } from '../../kit/sql/self-stopping.ts';
-import { Sessions } from '../../kit/sql/sessions.ts';
+import { Sessions, setUp } from '../../kit/sql/sessions.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
 import { Refusal, type SqlSession } from '../../kit/sql/vendor.ts';
 import { connect } from './connect.ts';
@@ -49,9 +48,9 @@ const EXACT: ExecuteOptions = {
 
 export type Binds = Record<string, string | null | oracledb.BindParameter>;
 
+type Reading = { binds?: Binds; keepsOffsets?: boolean; limit?: number };
+
 export class OraSession implements SqlSession {
-  /** Closing interrupts the session's own statement, so there is never one to kill from outside. */
-  readonly busy = false;
   closed = false;
   fingerprint = '';
   isUnicode = true;
@@ -66,7 +65,7 @@ export class OraSession implements SqlSession {
 
   static async connect(settings: Settings): Promise<OraSession> {
     const session = new OraSession(await connect(settings), `Oracle at ${settings.host}`);
-    try {
+    return setUp(session, session.server, async () => {
       await session.run(SETUP);
       await session.run(NO_PARALLEL_DML);
       type Facts = Record<'schema' | 'login' | 'created' | 'database' | 'charset', string>;
@@ -79,11 +78,7 @@ export class OraSession implements SqlSession {
       session.fingerprint = fingerprintOf(facts.database, facts.schema, facts.created);
       session.isUnicode = facts.charset === 'AL32UTF8';
       session.isOwner = facts.login === facts.schema;
-      return session;
-    } catch (error) {
-      session.close();
-      throw error;
-    }
+    });
   }
 
   get version(): string {
@@ -130,11 +125,7 @@ export class OraSession implements SqlSession {
   async *read(
     columns: Column[],
     rest: string,
-    {
-      binds = {},
-      keepsOffsets = false,
-      limit = Infinity,
-    }: { binds?: Binds; keepsOffsets?: boolean; limit?: number } = {},
+    { binds = {}, keepsOffsets = false, limit = Infinity }: Reading = {},
   ): AsyncGenerator<Batch> {
     const selection = new Selection(columns, keepsOffsets);
     const options = { ...EXACT, resultSet: true, prefetchRows: 0, fetchArraySize: MOST_FETCHED_ROWS };
@@ -157,7 +148,7 @@ export class OraSession implements SqlSession {
     }
   }
 
-  /** The driver rolls back as it closes. */
+  /** Interrupts the session's statement. The driver rolls back as it closes. */
   close(): void {
     if (this.closed) return;
     this.closed = true;
@@ -181,5 +172,5 @@ export class OraSession implements SqlSession {
 }
 
 export function openSessions(settings: Settings, signal: AbortSignal): Sessions<OraSession> {
-  return selfStopping(() => OraSession.connect(settings), signal);
+  return new Sessions(() => OraSession.connect(settings), signal);
 }

@@ -19,11 +19,8 @@ import { VARCHAR_BYTES, columnType } from './types.ts';
 const FLOATING = -127;
 
 function placeholder({ type }: BoundValue, at: number): string {
-  return type === 'text'
-    ? `:p${at}`
-    : type === 'number'
-      ? `CAST(:p${at} AS NUMBER)`
-      : momentSql('timestamp', `:p${at}`);
+  const bind = `:p${at}`;
+  return { text: bind, number: `CAST(${bind} AS NUMBER)`, date: momentSql('timestamp', bind) }[type];
 }
 
 function bindsOf(values: BoundValue[]): Binds {
@@ -46,13 +43,8 @@ function resultType(name: string, size: number, secondDigits: number): string {
   return national + (size > VARCHAR_BYTES / (national ? 2 : 1) ? 'CLOB' : 'VARCHAR2');
 }
 
-export function resultColumn({
-  name,
-  dbTypeName = '',
-  precision = 0,
-  scale,
-  byteSize = 0,
-}: Metadata<unknown[]>): Column {
+export function resultColumn(metadata: Metadata<unknown[]>): Column {
+  const { name, dbTypeName = '', precision = 0, scale, byteSize = 0 } = metadata;
   const digits = precision > 0 && scale !== FLOATING ? { precision, scale } : {};
   const described = { name: resultType(dbTypeName, byteSize, precision), length: byteSize, unit: 'C', ...digits };
   return { name, nullable: true, ...columnType(described) };

@@ -2,13 +2,13 @@ import type { Table, TableRef } from '../../../../src-shared/schema.ts';
 import { doubleQuoted, singleQuoted } from '../../kit/sql/dialect.ts';
 import type { LiveTrigger } from '../../kit/sql/triggers.ts';
 import type { MovableSequence } from '../../kit/sql/vendor.ts';
-import { type ColumnRow, OWN, columnsSql, triggersSql } from './catalog-queries.ts';
+import { type ColumnRow, type TriggerLine, OWN, columnsSql, triggersSql } from './catalog-queries.ts';
 import { about, byName } from './catalog.ts';
 import type { OraSession } from './session.ts';
 
 /** Disabling a trigger commits, after which others would write without it. So none is suspended. */
 export async function liveTriggers(session: OraSession, tables: TableRef[]): Promise<LiveTrigger[]> {
-  const linesOf = await about<{ name: string; status: string; line: string | null }>(session, tables, triggersSql);
+  const linesOf = await about<TriggerLine>(session, tables, triggersSql);
   return tables.flatMap((table) =>
     byName(linesOf(table))
       .filter(([{ status }]) => status === 'ENABLED')

@@ -1,16 +1,15 @@
 /** https://docs.oracle.com/en/database/oracle/oracle-database/19/sqlrf/Data-Types.html */
 import type { Column, LogicalType } from '../../../../src-shared/schema.ts';
 import type { TypeChoice } from '../../../engine/destination.ts';
-import { digitsOf } from '../../../engine/values/types.ts';
 import {
+  type Meaning,
+  type Meanings,
   bytesRule,
+  digitsRule,
   jsonRule,
   meaningOf,
   timeRule,
   typeChooser,
-  type Choice,
-  type Meaning,
-  type Meanings,
 } from '../../kit/sql/type-table.ts';
 
 export const MOST_DIGITS = 38;
@@ -93,12 +92,7 @@ export function typesIn(isUnicode: boolean): (type: LogicalType) => TypeChoice {
     const native = isUnicode ? `${name}(${length} CHAR)` : `NVARCHAR2(${length * 2})`;
     return { native, type: { kind: 'text', length, padded } };
   };
-  const exact = (type: LogicalType): Choice => {
-    const { whole = 0, scale = 0 } = digitsOf(type) ?? {};
-    const precision = Math.max(whole, 0) + scale;
-    if (precision > MOST_DIGITS) return { ...text(precision + '-0.'.length), measure: true };
-    return `NUMBER(${precision || 1}${scale ? `,${scale}` : ''})`;
-  };
+  const exact = digitsRule(MOST_DIGITS, text, (precision, scale) => `NUMBER(${precision}${scale ? `,${scale}` : ''})`);
   return typeChooser({
     boolean: { native: 'NUMBER(1)', remark: 'with 1 for true' },
     integer: exact,

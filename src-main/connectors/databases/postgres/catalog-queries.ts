@@ -2,8 +2,11 @@
 import { collationName } from './objects/spelling.ts';
 import { FIRST_USER_OID } from './user-types.ts';
 
+/** SQL for a query. `gives` is never set: it only tells the compiler the type of the rows. */
+export type Query<Row> = string & { gives?: Row[] };
+
 /** Puts ids in the place of $1, for a query that is sent together with others. */
-export function withIds(sql: string, oids: number[]): string {
+export function withIds<Row>(sql: Query<Row>, oids: number[]): Query<Row> {
   return sql.replaceAll(/\$1\b/g, `'{${oids.join()}}'::oid[]`);
 }
 
@@ -59,7 +62,7 @@ export interface RelationRow {
   options: string | null;
 }
 
-export const RELATIONS = `
+export const RELATIONS: Query<RelationRow> = `
   SELECT c.oid, n.nspname AS schema, c.relname AS name, has_table_privilege(c.oid, 'SELECT') AS readable,
     CASE WHEN c.relispartition THEN pg_partition_root(c.oid)::oid END AS root,
     c.relkind = 'r' AND NOT c.relispartition AND (c.relhassubclass OR c.oid IN (SELECT inhrelid FROM pg_inherits)) AS inherits,
@@ -73,7 +76,7 @@ export const RELATIONS = `
   WHERE ${OWN_SCHEMA} AND c.relkind IN ('r', 'p', 'v', 'm', 'f') ORDER BY n.nspname, c.relname`;
 
 /** Every relation's name, and for an index or a sequence the table that it goes with. */
-export const NAMES = `
+export const NAMES: Query<NameRow> = `
   SELECT c.oid, nspname AS schema, relname AS name, relkind::text AS kind, coalesce(indrelid, refobjid) AS table
   FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace LEFT JOIN pg_index ON indexrelid = c.oid
   LEFT JOIN pg_depend ON relkind = 'S' AND classid = 'pg_class'::regclass AND objid = c.oid AND refclassid = classid AND deptype IN ('a', 'i')
@@ -108,7 +111,7 @@ export const LOOSE_OBJECTS = `
   ORDER BY 1, 2`;
 
 /** Where a currency has cents, as the C locale's does, amounts in SQL are then spelt as the destination reads them. */
-export const SETTINGS = `
+export const SETTINGS: Query<SettingsRow> = `
   SELECT getdatabaseencoding()::text AS encoding, digits AS "moneyDigits", CASE WHEN digits = 2 THEN set_config('lc_monetary', 'C', true) END
   FROM scale(0::money::numeric) digits`;
 
@@ -140,7 +143,7 @@ export interface ColumnRow {
   comment: string | null;
 }
 
-export const COLUMNS = `
+export const COLUMNS: Query<ColumnRow> = `
   SELECT attrelid AS table, attnum AS number, attname AS name, atttypid AS type, format_type(atttypid, atttypmod) AS native,
     attislocal AS "isLocal", (SELECT nullif(typrelid, 0) FROM pg_type WHERE oid = coalesce(nullif(t.typelem, 0), t.oid)) AS "rowsOf",
     NOT attnotnull OR convalidated IS FALSE AS nullable, conname AS "notNull", conislocal IS FALSE AS "inheritsNotNull",
@@ -166,7 +169,7 @@ export interface IndexRow {
   sql: string;
 }
 
-export const INDEXES = `
+export const INDEXES: Query<IndexRow> = `
   SELECT indrelid AS table, c.relname AS name, indisprimary AS primary, indisunique AS unique, k.oid IS NOT NULL AS constraint,
     indexprs IS NULL AND indpred IS NULL AND NOT indisexclusion AND amname IN ('btree', 'hash') AS plain,
     ${columnNames('indrelid', 'indkey[0:indnkeyatts - 1]')} AS columns,
@@ -200,7 +203,7 @@ export interface ConstraintRow {
   matchFull: boolean;
 }
 
-export const CONSTRAINTS = `
+export const CONSTRAINTS: Query<ConstraintRow> = `
   SELECT conrelid AS table, conname AS name, convalidated AS valid, conislocal AS "isLocal", connoinherit AS "noInherit", pg_get_expr(conbin, conrelid) AS expression,
     (fields ->> 'conenforced')::boolean AS enforced, (fields ->> 'conperiod')::boolean AS period,
     ${columnNames('conrelid', 'conkey')} AS columns, ${columnNames('confrelid', 'confkey')} AS "parentColumns",
@@ -221,7 +224,7 @@ export interface UseRow {
 }
 
 /** The database's own objects that columns, defaults, checks and indexes use. */
-export const USES = `
+export const USES: Query<UseRow> = `
   SELECT part.table, greatest(part.column, d.objsubid) AS column, d.refclassid::regclass::text AS catalog, d.refobjid AS oid,
     e.extname AS extension, (SELECT nspname FROM pg_namespace WHERE oid = e.extnamespace) AS schema
   FROM (SELECT 'pg_attrdef'::regclass, oid, adrelid, adnum FROM pg_attrdef
@@ -255,7 +258,7 @@ export interface SequenceRow {
   options: string;
 }
 
-export const SEQUENCES = `
+export const SEQUENCES: Query<SequenceRow> = `
   SELECT uses.table, uses.column, nspname AS schema, relname AS name, seqrelid::regclass::text AS reference,
     CASE WHEN has_column_privilege(uses.table, uses.column::int2, 'SELECT') THEN uses.table::regclass::text END AS "tableName",
     EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = seqrelid AND refobjid = uses.table AND refobjsubid = uses.column)
@@ -279,7 +282,7 @@ export interface LayoutRow {
   parents: number[];
 }
 
-export const LAYOUTS = `
+export const LAYOUTS: Query<LayoutRow> = `
   SELECT oid AS table, relpersistence = 'u' AS unlogged, CASE relkind WHEN 'p' THEN pg_get_partkeydef(oid) END AS "partitionKey",
     pg_get_expr(relpartbound, oid) AS bound, ARRAY(SELECT inhparent FROM pg_inherits WHERE inhrelid = oid ORDER BY inhseqno) AS parents
   FROM pg_class WHERE oid = ANY($1) AND (relpersistence = 'u' OR relkind = 'p' OR oid IN (SELECT inhrelid FROM pg_inherits))`;
@@ -292,7 +295,7 @@ export interface AttachedRow {
   name: string;
 }
 
-export const ATTACHED = `
+export const ATTACHED: Query<AttachedRow> = `
   SELECT tgrelid AS table, 'Triggers' AS kind, tgname AS name, 'all' AS "carriedWith" FROM pg_trigger WHERE tgrelid = ANY($1) AND NOT tgisinternal
   UNION ALL SELECT polrelid, 'Row security policies', polname, 'all' FROM pg_policy WHERE polrelid = ANY($1)
   UNION ALL SELECT ev_class, 'Rules', rulename, 'all' FROM pg_rewrite WHERE ev_class = ANY($1) AND rulename <> '_RETURN'

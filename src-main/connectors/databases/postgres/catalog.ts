@@ -19,7 +19,7 @@ import { syntax, textLiteral } from './dialect.ts';
 import { withLayouts } from './layouts.ts';
 import type { PgSession } from './session.ts';
 import { inEncoding } from './types.ts';
-import { type Flag, NEW_FLAGS, NEW_LETTERS, type UnknownRow, asNotCarried, usesOfFlags } from './unknown-features.ts';
+import { NEW_FLAGS, NEW_LETTERS, asNotCarried, usesOfFlags } from './unknown-features.ts';
 import { type Need, UserTypes } from './user-types.ts';
 import { TEMPORAL } from './versions.ts';
 
@@ -76,23 +76,10 @@ interface CatalogRows {
 }
 
 async function readCatalog(session: PgSession, oids: number[]): Promise<CatalogRows> {
-  const of = (sql: string): string => queries.withIds(sql, oids);
+  const of = <Row>(sql: queries.Query<Row>): queries.Query<Row> => queries.withIds(sql, oids);
   const byTable = <Row extends { table: number }>(rows: Row[]): ByTable<Row> => groupBy(rows, ({ table }) => table);
   const [[settings], sequences, columns, indexes, constraints, uses, attached, layouts, newLetters, newFlags] =
-    await session.rowSets<
-      [
-        queries.SettingsRow,
-        queries.SequenceRow,
-        queries.ColumnRow,
-        queries.IndexRow,
-        queries.ConstraintRow,
-        queries.UseRow,
-        queries.AttachedRow,
-        queries.LayoutRow,
-        UnknownRow,
-        Flag,
-      ]
-    >(
+    await session.rowSets(
       queries.SETTINGS,
       of(queries.SEQUENCES),
       of(queries.COLUMNS),

@@ -146,9 +146,9 @@ class Swap implements SwapSteps<StagedTable> {
     // A sequence that is no counter outlives the table that owns it.
     const attachments = this.replaced.flatMap(([oid]) => this.dependents.attachmentsOf(oid));
     await session.run(attachments.flatMap(({ name, undo }) => (name.startsWith(SEQUENCE_OWNER) && undo) || []));
-    await objects.retire();
+    await objects.retirement.begin();
     if (locksFirst) await doEarly();
-    await objects.convertTables();
+    await objects.retirement.convertTables();
     finishing.refuseUnbuilt(objects.making.refusalsSoFar(), ({ request }) => request.merge !== undefined);
     await session.run(this.forcingSql('NO FORCE'));
     for (const { request } of this.plan.merged) await restructure(session, dialect, request);
@@ -188,7 +188,7 @@ class Swap implements SwapSteps<StagedTable> {
     const dropped = old.filter((oid) => !moved.includes(oid));
     this.notes.push(...(await dependents.rebindViews(moved, dropped, request.dropViews)));
     for (const key of this.suspended) await this.resume(key);
-    await objects.dropRetired();
+    await objects.retirement.end();
     await dependents.refuseLeftovers(old);
     for (const { live, staged } of plan.replaced) {
       if (this.row(live).kind === 'p' && !staged.root.isPartitioned) this.notes.push(lostWithTable('partitions', live));

@@ -72,6 +72,10 @@ export function counterSql(dialect: Dialect, table: TableRef, column: Column, se
   return [...make, `SELECT setval(${textLiteral(name)}, ${position})`];
 }
 
+function commentSql(target: string, comment?: string): string[] {
+  return comment ? [`COMMENT ON ${target} IS ${textLiteral(comment.replaceAll('\0', ''))}`] : [];
+}
+
 interface Creation {
   /** Its rows only pass through, so it needs neither the log nor options. */
   isPassing?: boolean;
@@ -94,23 +98,19 @@ export function createTableSql(dialect: Dialect, table: Table, as: TableRef, cre
     notNull
       ? `ADD CONSTRAINT ${doubleQuoted(notNull.name)} NOT NULL ${doubleQuoted(column)}`
       : `ALTER ${doubleQuoted(column)} SET NOT NULL`;
-  const create = [
+  const create = joinClauses(
     `CREATE ${(isPassing || isUnlogged || unlogged) && !partitionKeySql ? 'UNLOGGED ' : ''}TABLE ${name} (${columns.join(', ')})`,
     parents.length > 0 && `INHERITS (${parents.join(', ')})`,
     partitionKeySql && `PARTITION BY ${checked(partitionKeySql)}`,
     table.optionsSql && !isPassing && `WITH ${checked(table.optionsSql)}`,
-  ];
+  );
   return [
-    create.filter(Boolean).join(' '),
+    create,
     ...withOwnNotNull
       .filter((column) => isInherited(column) && !column.nullable)
       .map((column) => `ALTER TABLE ${name} ${requiring(column)}`),
-    ...(table.comment ? [`COMMENT ON TABLE ${name} IS ${textLiteral(table.comment.replaceAll('\0', ''))}`] : []),
-    ...table.columns.flatMap(({ name: column, comment }) =>
-      comment
-        ? [`COMMENT ON COLUMN ${name}.${doubleQuoted(column)} IS ${textLiteral(comment.replaceAll('\0', ''))}`]
-        : [],
-    ),
+    ...commentSql(`TABLE ${name}`, table.comment),
+    ...table.columns.flatMap((column) => commentSql(`COLUMN ${name}.${doubleQuoted(column.name)}`, column.comment)),
   ];
 }
 

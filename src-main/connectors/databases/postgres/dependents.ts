@@ -8,7 +8,7 @@ import { refusalOf } from '../../kit/sql/vendor.ts';
 import { viewsInTheWay } from '../../kit/sql/views.ts';
 import { ATTACHMENTS, type Attachment } from './attachments.ts';
 import { attempt } from './attempts.ts';
-import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
+import { asUser } from './dialect.ts';
 import { restorable } from './restorable.ts';
 import type { PgSession } from './session.ts';
 
@@ -109,15 +109,14 @@ export class Dependents {
     const lost = this.views.filter(({ oid }) => gone.has(oid)).map(({ name }) => name);
     const notes = viewsInTheWay(lost, mayDrop);
     await this.dropViews((oid) => (gone.has(oid) || remade.has(oid)) && !this.dropped.has(oid));
-    for (const { oid, kind, name, definition, populated, owner } of this.views.filter(
-      (view) => remade.has(view.oid) && !gone.has(view.oid),
-    )) {
+    const toMake = this.views.filter(({ oid }) => remade.has(oid) && !gone.has(oid));
+    for (const { oid, kind, name, definition, populated, owner } of toMake) {
       // A refresh runs the query with its owner's rights, which creating it with rows would not.
       const make =
         kind === 'VIEW'
           ? [`CREATE VIEW ${name} ${definition}`]
           : [`CREATE ${kind} ${name} ${definition} WITH NO DATA`, `ALTER ${kind} ${name} OWNER TO ${owner}`];
-      const fill = kind !== 'VIEW' && populated ? [USERS_PATH, `REFRESH ${kind} ${name}`, CATALOG_PATH] : [];
+      const fill = kind !== 'VIEW' && populated ? asUser(`REFRESH ${kind} ${name}`) : [];
       await this.restore(`view ${name}`, [...make, ...this.attachmentsOf(oid).map(({ sql }) => sql), ...fill]);
     }
     return notes;

@@ -20,6 +20,11 @@ export const CATALOG_PATH = 'SET LOCAL search_path = pg_catalog';
 /** Triggers and other routines of the database may count on this. */
 export const USERS_PATH = 'SET LOCAL search_path TO DEFAULT';
 
+/** Statements that may run the users' routines, within a transaction that otherwise has the catalog's path. */
+export function asUser(...sql: (string | undefined)[]): string[] {
+  return [USERS_PATH, ...sql.flatMap((each) => each ?? []), CATALOG_PATH];
+}
+
 export const NAME_LIMIT = { length: 63, unit: 'bytes' } as const;
 
 export function textLiteral(text: string): string {

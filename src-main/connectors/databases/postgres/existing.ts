@@ -22,7 +22,7 @@ export class ExistingTables {
 
   async list(session: PgSession): Promise<Names> {
     const ref = (row: NameRow | RelationRow): TableRef => refOf(row, this.place().defaultSchema);
-    const [relations, names] = await session.rowSets<[RelationRow, NameRow]>(RELATIONS, NAMES);
+    const [relations, names] = await session.rowSets(RELATIONS, NAMES);
     this.relations = new Map(relations.map((row) => [tableKey(ref(row)), row]));
     this.partsOf = groupBy(names, ({ table }) => table);
     this.partitionsOf = groupBy(relations, ({ root }) => root);

@@ -12,7 +12,7 @@ import { leftOut, parentsFirst, unvalidated } from '../../kit/sql/keys.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { type Step, attempt, attemptEach } from './attempts.ts';
 import { CHECK_VIOLATION, defaultSql, keyJobs } from './ddl.ts';
-import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
+import { asUser } from './dialect.ts';
 import type { Readiness } from './objects/readiness.ts';
 import type { Renamed } from './renaming.ts';
 import { type PgSession, sqlState } from './session.ts';
@@ -24,13 +24,6 @@ const CONSTRAINT_RENAMES = `
   SELECT format('ALTER TABLE %s RENAME CONSTRAINT %I TO %I', k.conrelid::regclass, k.conname, left(relname, 10) || '_' || k.oid || '_fkey') AS sql
   FROM pg_constraint k JOIN pg_class c ON c.oid = conrelid
   WHERE contype = 'f' AND starts_with(conname, '${STAGING_PREFIX}') AND NOT starts_with(relname, '${STAGING_PREFIX}')`;
-
-/** Routines may count on the users' search path. */
-const asUser = (...sql: (string | undefined)[]): string[] => [
-  USERS_PATH,
-  ...sql.flatMap((each) => each ?? []),
-  CATALOG_PATH,
-];
 
 /** Partitions before their tables. */
 const innermostFirst = ({ members }: StagedTable): StagedMember[] => members.toReversed();

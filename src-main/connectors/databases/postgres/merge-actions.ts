@@ -4,8 +4,8 @@
  */
 import { orphansError } from '../../kit/sql/keys.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
-import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
-import { type ReferringKey, differSql } from './merge-catalog.ts';
+import { USERS_PATH } from './dialect.ts';
+import { type ReferringKey, differSql, firstTrue, listOf } from './merge-catalog.ts';
 import type { PgSession } from './session.ts';
 import type { StagedTable } from './staged.ts';
 
@@ -13,15 +13,13 @@ const changesRows = (action: string): boolean => action !== 'a' && action !== 'r
 
 /** The parent's rows that meet a condition on `t` and `s`. They are locked, so that no new row can refer to them. */
 function parentRows({ parentMerge: { live, staged }, parentColumns }: ReferringKey, condition: string): string {
-  const list = parentColumns.map((name) => `t.${name}`).join(', ');
-  return `SELECT ${list} FROM ${staged.sql} s JOIN ${live} t ON ${condition} FOR UPDATE OF t`;
+  return `SELECT ${listOf('t', parentColumns)} FROM ${staged.sql} s JOIN ${live} t ON ${condition} FOR UPDATE OF t`;
 }
 
 /** A test of whether any row of the child refers, once it is merged, to the parent's rows that meet a condition. */
 function isReferredSql(key: ReferringKey, condition: string): string {
   const { columns, childRows, childMerge } = key;
-  const refers = (side: string): string =>
-    `(${columns.map((name) => `${side}.${name}`).join(', ')}) IN (${parentRows(key, condition)})`;
+  const refers = (side: string): string => `(${listOf(side, columns)}) IN (${parentRows(key, condition)})`;
   const { parts, staged } = childMerge ?? {};
   const isLoaded = columns.every((name) => staged?.request.columns.map(doubleQuoted).includes(name));
   const leaving = [isLoaded && parts?.match, parts?.deletion].filter(Boolean);
@@ -39,10 +37,7 @@ export async function firstReferring(
   // The locks come first, so that the test sees the rows of any writer that it waited for.
   const locks = checks.map(({ key, condition }) => `SELECT count(*) FROM (${parentRows(key, condition)}) locked`);
   const tests = checks.map(({ key, condition }) => isReferredSql(key, condition));
-  const test = `SELECT array_position(ARRAY[${tests.join(', ')}], true) AS place`;
-  await session.run(USERS_PATH, locks);
-  const [[found]] = await session.rowSets<[{ place: number | null }, never]>(test, CATALOG_PATH);
-  return checks[(found?.place ?? 0) - 1]?.key;
+  return checks[await firstTrue(session, tests, [USERS_PATH, ...locks])]?.key;
 }
 
 /** Fails where an action would delete or change a row. */

@@ -76,9 +76,20 @@ const keysSql = (list: string): string => `
     coalesce(pg_partition_root(confrelid)::oid, confrelid) parent
   WHERE contype = 'f' AND conparentid = 0 AND parent = ANY(${list}) ORDER BY k.oid`;
 
+/** Some quoted columns of the table that goes by `side`. */
+export function listOf(side: string, columns: string[]): string {
+  return columns.map((name) => `${side}.${name}`).join(', ');
+}
+
+/** The place of the first of some tests that is true, or -1. `before` are statements to run ahead of them. */
+export async function firstTrue(session: PgSession, tests: string[], before: string[] = []): Promise<number> {
+  const sql = `SELECT array_position(ARRAY[${tests.join(', ')}], true) AS place`;
+  return ((await session.rowsAsUser<{ place: number | null }>(sql, before))[0]?.place ?? 0) - 1;
+}
+
 /** Whether some quoted columns of `t` and `s` differ in any byte. */
 export function differSql(columns: string[]): string {
-  return `record_image_ne(${['t', 's'].map((side) => `ROW(${columns.map((name) => `${side}.${name}`).join(', ')})`).join(', ')})`;
+  return `record_image_ne(ROW(${listOf('t', columns)}), ROW(${listOf('s', columns)}))`;
 }
 
 /** Whether a merge finds its rows by their key alone. */

@@ -7,8 +7,8 @@ import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { orphansError } from '../../kit/sql/keys.ts';
 import { isChangeSql } from '../../kit/sql/merging.ts';
 import { columnNames } from './catalog-queries.ts';
-import { CATALOG_PATH, DEFAULT_SCHEMA, USERS_PATH } from './dialect.ts';
-import type { Merging } from './merge-catalog.ts';
+import { DEFAULT_SCHEMA } from './dialect.ts';
+import { type Merging, firstTrue, listOf } from './merge-catalog.ts';
 import type { PgSession } from './session.ts';
 
 /** With fewer rows, looking at the catalog costs more than it saves. */
@@ -58,18 +58,17 @@ export function keysOf(session: PgSession, tables: number[]): Promise<KeyRow[]> 
 }
 
 const refOf = ([schema, name]: [string, string]): TableRef => (schema === DEFAULT_SCHEMA ? { name } : { schema, name });
-const listOf = (side: string, columns: string[]): string =>
-  columns.map((name) => `${side}.${doubleQuoted(name)}`).join(', ');
 
 /** Tests that are true if the merges have broken a key. Undefined where the staged rows cannot show that. */
 function breachTests(key: KeyRow, child?: Merging, parent?: Merging): string[] | undefined {
   const { columns, parentColumns } = key;
-  const keepsValues = parentColumns.every((name) => !parent?.set.includes(doubleQuoted(name)));
+  const referred = parentColumns.map(doubleQuoted);
+  const keepsValues = referred.every((name) => !parent?.set.includes(name));
   const isDeletedByThem = parentColumns.every((name) => parent?.staged.request.merge?.key?.includes(name) ?? true);
   const isLoaded = columns.every((name) => child?.staged.request.columns.includes(name) ?? true);
   if (!key.isPlain || !keepsValues || !isDeletedByThem || !isLoaded) return undefined;
 
-  const [own, theirs] = [listOf('c', columns), listOf('p', parentColumns)];
+  const [own, theirs] = [listOf('c', columns.map(doubleQuoted)), listOf('p', referred)];
   const tests: string[] = [];
   if (child) {
     const wanted = `SELECT DISTINCT ${own} FROM (SELECT * FROM ${child.parts.written}) c WHERE ROW(${own}) IS NOT NULL`;
@@ -79,7 +78,7 @@ function breachTests(key: KeyRow, child?: Merging, parent?: Merging): string[] |
     );
   }
   if (parent?.parts.deletion) {
-    const gone = listOf('s', parentColumns);
+    const gone = listOf('s', referred);
     tests.push(`(SELECT count(*) > 0 FROM ${parent.staged.sql} s JOIN ONLY ${key.childSql} c ON (${own}) = (${gone})
       WHERE ${isChangeSql({ name: doubleQuoted }, 'delete')} AND NOT EXISTS (SELECT FROM ONLY ${key.parentSql} p WHERE (${theirs}) = (${gone})))`);
   }
@@ -104,12 +103,6 @@ export async function checkingKeysAsSets(
   await session.run('SET LOCAL session_replication_role = replica');
   await work();
   const all = tests.map((each) => ['false', ...(each ?? [])].join(' OR '));
-  const [, , [found]] = await session.rowSets<[never, never, { place: number | null }, never]>(
-    'SET LOCAL session_replication_role = origin',
-    USERS_PATH,
-    `SELECT array_position(ARRAY[${all.join(', ')}], true) AS place`,
-    CATALOG_PATH,
-  );
-  const broken = keys[(found?.place ?? 0) - 1];
+  const broken = keys[await firstTrue(session, all, ['SET LOCAL session_replication_role = origin'])];
   if (broken) throw orphansError(broken.name, refOf(broken.childName), refOf(broken.parentName));
 }

@@ -5,7 +5,7 @@
  */
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { columnNamed } from '../../kit/sql/reading.ts';
-import type { Merging } from './merge-catalog.ts';
+import { type Merging, listOf } from './merge-catalog.ts';
 import { type KeyRow, keysOf, mayTurnChecksOff } from './merge-checks.ts';
 import type { PgSession } from './session.ts';
 import type { StagedTable } from './staged.ts';
@@ -92,11 +92,8 @@ export class EarlyKeys {
   }
 
   private orphansSql({ child, parent, columns, parentColumns }: KeyRow): string {
-    const [own, theirs] = [
-      columns.map((name) => `c.${doubleQuoted(name)}`),
-      parentColumns.map((name) => `p.${doubleQuoted(name)}`),
-    ];
+    const own = columns.map((name) => `c.${doubleQuoted(name)}`);
     return `SELECT count(*) FROM ${this.tables.get(child)?.sql} c WHERE ${own.map((each) => `${each} IS NOT NULL`).join(' AND ')}
-      AND NOT EXISTS (SELECT FROM ${this.tables.get(parent)?.sql} p WHERE (${theirs.join(', ')}) = (${own.join(', ')}))`;
+      AND NOT EXISTS (SELECT FROM ${this.tables.get(parent)?.sql} p WHERE (${listOf('p', parentColumns.map(doubleQuoted))}) = (${own.join(', ')}))`;
   }
 }

@@ -4,7 +4,7 @@
  * do for a table whose foreign keys are suspended.
  */
 import { attempt } from './attempts.ts';
-import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
+import { asUser } from './dialect.ts';
 import type { Merging } from './merge-catalog.ts';
 import type { EarlyKeys } from './merge-early-keys.ts';
 import type { PgSession } from './session.ts';
@@ -59,9 +59,7 @@ export async function refill(
     indexes.map(({ drop }) => drop),
     keys,
     checksAs('replica'),
-    USERS_PATH,
-    `INSERT INTO ${table} ${parts.columns} OVERRIDING SYSTEM VALUE ${parts.fresh}`,
-    CATALOG_PATH,
+    asUser(`INSERT INTO ${table} ${parts.columns} OVERRIDING SYSTEM VALUE ${parts.fresh}`),
     checksAs('origin'),
     indexes.map(({ build }) => build),
   );

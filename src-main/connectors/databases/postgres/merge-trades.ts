@@ -8,7 +8,7 @@ import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { attempt } from './attempts.ts';
 import { typeSql } from './ddl.ts';
-import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
+import { asUser } from './dialect.ts';
 import { firstReferring } from './merge-actions.ts';
 import { type MergeStatement, type Merging, type ReferringKey, differSql } from './merge-catalog.ts';
 import type { PgSession } from './session.ts';
@@ -85,7 +85,7 @@ async function park(session: PgSession, merging: Merging, columns: ColumnRow[], 
         .map((index) => choices.find(({ indexes }) => indexes.includes(index))?.assignment),
     );
     const update = `UPDATE ${live} t SET ${[...chosen].join(', ')} FROM ${numbered} s WHERE ${parts.match}`;
-    if (chosen.size > 0 && !(await attempt(session, USERS_PATH, update, CATALOG_PATH))) return true;
+    if (chosen.size > 0 && !(await attempt(session, asUser(update)))) return true;
   }
   return false;
 }

@@ -4,10 +4,10 @@ import type { StageRequest } from '../../../engine/destination.ts';
 import type { ChangeKind } from '../../../engine/sync/change-set.ts';
 import { type Dialect, doubleQuoted } from '../../kit/sql/dialect.ts';
 import { orphansError } from '../../kit/sql/keys.ts';
-import { checkedChanges, isChangeSql, mergeError } from '../../kit/sql/merging.ts';
+import { checkedChanges, isChangeSql, mergeError, mergeStep } from '../../kit/sql/merging.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { columnSql, typeSql } from './ddl.ts';
-import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
+import { asUser } from './dialect.ts';
 import { refuseActions } from './merge-actions.ts';
 import { type MergeStatement, type Merging, type ReferringKey, changesByKey, describeMerges } from './merge-catalog.ts';
 import { checkingKeysAsSets } from './merge-checks.ts';
@@ -32,9 +32,10 @@ export async function restructure(session: PgSession, dialect: Dialect, request:
     }),
   ];
   if (changes.length === 0) return;
-  await session
-    .run(USERS_PATH, `ALTER TABLE ${dialect.table(request.table)} ${changes.join(', ')}`, CATALOG_PATH)
-    .catch((error: unknown) => Promise.reject(mergeError(error, request) as Error));
+  await mergeStep(
+    { request },
+    session.run(asUser(`ALTER TABLE ${dialect.table(request.table)} ${changes.join(', ')}`)),
+  );
 }
 
 const CONFLICTS = ['23505', '23P01'];
@@ -106,11 +107,7 @@ class GroupMerge {
   }
 
   private async removeRange({ parts: { remove }, staged }: Merging): Promise<number> {
-    try {
-      return remove ? ((await this.session.rowCounts([USERS_PATH, remove, CATALOG_PATH]))[1] ?? 0) : 0;
-    } catch (error) {
-      throw mergeError(error, staged.request);
-    }
+    return remove ? ((await mergeStep(staged, this.session.rowCounts(asUser(remove))))[1] ?? 0) : 0;
   }
 
   private all(): (MergeStatement & { merging: Merging })[] {
@@ -123,7 +120,7 @@ class GroupMerge {
 
   private async runInTurn(): Promise<void> {
     const all = this.all();
-    const queries = ['SAVEPOINT merging', USERS_PATH, ...all.map(({ sql }) => sql), CATALOG_PATH, 'RELEASE merging'];
+    const queries = ['SAVEPOINT merging', ...asUser(...all.map(({ sql }) => sql)), 'RELEASE merging'];
     const counts = await this.session.rowCounts(queries);
     all.forEach((statement, at) => this.count(statement, counts[at + 2] ?? 0));
   }
@@ -135,13 +132,7 @@ class GroupMerge {
     const parts = all.map((each, at) => `${nameOf(each, at)} AS (${each.sql} RETURNING ${each.returning ?? 1})`);
     const counts = all.map((each, at) => `(SELECT count(*) FROM ${nameOf(each, at)})`);
     const sql = `WITH ${parts.join(',\n')} SELECT unnest(ARRAY[${counts.join(', ')}]) AS rows`;
-    const [, , found] = await this.session.rowSets<[never, never, { rows: string }, never, never]>(
-      'SAVEPOINT merging',
-      USERS_PATH,
-      sql,
-      CATALOG_PATH,
-      'RELEASE merging',
-    );
+    const found = await this.session.rowsAsUser<{ rows: string }>(sql, ['SAVEPOINT merging'], ['RELEASE merging']);
     all.forEach((statement, at) => this.count(statement, Number(found[at]?.rows)));
   }
 

@@ -30,11 +30,8 @@ export async function originalParts(
   ledger: TableRef,
   tables: TableRef[],
 ): Promise<(table: TableRef) => Addition[]> {
-  const sql = originalsSql(dialect.table(ledger));
-  const rows = await session.rows<Addition & { place: number }>(
-    sql,
-    tables.map((table) => dialect.table(table)),
-  );
+  const names = tables.map((table) => dialect.table(table));
+  const rows = await session.rows<Addition & { place: number }>(originalsSql(dialect.table(ledger)), names);
   const partsOf = groupBy(rows, ({ place }) => tableKey(tables[place - 1] as TableRef));
   return (table) => partsOf(tableKey(table));
 }

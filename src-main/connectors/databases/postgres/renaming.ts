@@ -29,7 +29,7 @@ export async function renameTables(
   claimed: TableRef[],
 ): Promise<Set<string>> {
   if (old.size + created.length === 0) return new Set();
-  const rows = await session.rows<NameRow>(NAMES);
+  const rows = await session.rows(NAMES);
   const isOld = ({ oid, table }: NameRow): boolean => old.has(table ?? oid);
   const taken = nameSpaces(NAME_LIMIT, true);
   for (const row of rows) if (!isOld(row)) taken(refOf(row, defaultSchema).schema).reserve(row.name);

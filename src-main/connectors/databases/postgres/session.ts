@@ -8,13 +8,13 @@ import type { Batch } from '../../../engine/source.ts';
 import { NotReady, Silence, lostConnection } from '../../kit/network.ts';
 import { serverName } from '../../kit/reaching/fields.ts';
 import { unlessSilent } from '../../kit/silence.ts';
-import type { Lender } from '../../kit/sql/lender.ts';
-import { type ServerSession, Sessions } from '../../kit/sql/sessions.ts';
+import { type Lender, type ServerSession, Sessions } from '../../kit/sql/sessions.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
 import { Refusal } from '../../kit/sql/vendor.ts';
 import { isWorking, terminate } from './backends.ts';
+import type { Query } from './catalog-queries.ts';
 import { type CopyFormat, CopyOut } from './copy-out.ts';
-import { CATALOG_PATH, USERS_PATH } from './dialect.ts';
+import { asUser } from './dialect.ts';
 import type { Settings } from './index.ts';
 import { announcedProcess, socketOf } from './internals.ts';
 import { logIn } from './login.ts';
@@ -158,11 +158,13 @@ export class PgSession implements ServerSession {
   }
 
   /** The rows of each of several statements, in one round trip. */
-  async rowSets<Rows extends unknown[]>(...statements: { [At in keyof Rows]: string }): Promise<RowSets<Rows>> {
+  async rowSets<Rows extends unknown[]>(
+    ...statements: { [At in keyof Rows]: Query<Rows[At]> }
+  ): Promise<RowSets<Rows>> {
     return (await this.results(statements.join(';\n'))).map(({ rows }): unknown[] => rows) as RowSets<Rows>;
   }
 
-  async rows<Row>(sql: string, ...values: unknown[]): Promise<Row[]> {
+  async rows<Row>(sql: Query<Row>, ...values: unknown[]): Promise<Row[]> {
     return (await this.query(sql, values)).rows as Row[];
   }
 
@@ -176,9 +178,9 @@ export class PgSession implements ServerSession {
     return (await this.column<boolean>(sql, ...values))[0] === true;
   }
 
-  /** For a query within a transaction that may run the users' routines, which count on their search path. */
-  async rowsAsUser<Row>(sql: string): Promise<Row[]> {
-    return (await this.rowSets<[never, Row, never]>(USERS_PATH, sql, CATALOG_PATH))[1];
+  /** The rows of a query that runs `asUser`. The statements `before` and `after` it share its round trip. */
+  async rowsAsUser<Row>(sql: string, before: string[] = [], after: string[] = []): Promise<Row[]> {
+    return (await this.rowSets<Row[]>(...before, ...asUser(sql), ...after))[before.length + 1] ?? [];
   }
 
   /** The rows of the last of some statements, as lists of values. */
@@ -308,5 +310,5 @@ export function copyPooled(lender: Lender<PgSession>, select: string, format?: C
 }
 
 export function openSessions(settings: Settings, signal: AbortSignal): Sessions<PgSession> {
-  return new Sessions(() => PgSession.connect(settings, settings.database), terminate, signal, isWorking);
+  return new Sessions(() => PgSession.connect(settings, settings.database), signal, terminate, isWorking);
 }

@@ -88,7 +88,7 @@ class PgSource implements Source {
     // TRUNCATE and some forms of ALTER TABLE ignore snapshots, so the tables are locked before it is taken.
     const lockable = findTables(
       request,
-      this.listed ?? (request.tables.length > 0 ? await control.rows<RelationRow>(RELATIONS) : []),
+      this.listed ?? (request.tables.length > 0 ? await control.rows(RELATIONS) : []),
     ).filter((row) => isTable(row) && row.readable);
     const locks =
       lockable.length > 0 ? `LOCK ${lockable.map((row) => dialect.table(row)).join(', ')} IN ACCESS SHARE MODE;` : '';

@@ -3,7 +3,7 @@
  * column, or as a new letter in an old one. Its own tables use no such feature, so their rows show each flag's plain value.
  */
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
-import type { AttachedRow } from './catalog-queries.ts';
+import type { AttachedRow, Query } from './catalog-queries.ts';
 import { textLiteral } from './dialect.ts';
 import type { PgSession } from './session.ts';
 import { FIRST_USER_OID } from './user-types.ts';
@@ -59,8 +59,8 @@ const LETTERS: Flag[] = [
 
 const KNOWN_FLAGS = Object.values(catalogs).flatMap(({ flags }) => flags.split(/\s+/));
 
-/** Gives a `Flag` for each flag column that is not known. */
-export const NEW_FLAGS = `
+/** The flag columns that are not known. */
+export const NEW_FLAGS: Query<Flag> = `
   SELECT attrelid::regclass::text AS catalog, attname AS flag FROM pg_attribute
   WHERE attrelid = ANY('{${Object.keys(catalogs).join()}}'::regclass[]) AND attnum > 0
     AND atttypid IN ('boolean'::regtype, '"char"'::regtype) AND attname <> ALL('{${KNOWN_FLAGS.join()}}')`;
@@ -82,8 +82,8 @@ function unknownSql({ catalog, flag, letters }: Flag): string {
     FROM ${catalog} WHERE ${table} = ANY($1) AND ${value} NOT IN (${plain})`;
 }
 
-/** Gives an `UnknownRow` for each unknown letter in a known flag. */
-export const NEW_LETTERS = LETTERS.map(unknownSql).join(' UNION ALL ');
+/** The unknown letters in known flags. */
+export const NEW_LETTERS: Query<UnknownRow> = LETTERS.map(unknownSql).join(' UNION ALL ');
 
 /** What the tables have that sets one of some flags to other than its plain value. */
 export async function usesOfFlags(session: PgSession, flags: Flag[], oids: number[]): Promise<UnknownRow[]> {

@@ -53,14 +53,11 @@ export class UserSql {
     return async (catalog) => {
       const oids = fields.map(({ dataTypeID }) => dataTypeID);
       const sql = 'SELECT format_type(type, modifier) AS native FROM unnest($1::oid[], $2::int[]) f(type, modifier)';
-      const natives = await catalog.rows<{ native: string }>(
-        sql,
-        oids,
-        fields.map(({ dataTypeModifier }) => dataTypeModifier),
-      );
+      const modifiers = fields.map(({ dataTypeModifier }) => dataTypeModifier);
+      const natives = await catalog.column(sql, oids, modifiers);
       const types = await UserTypes.read(catalog, oids);
       const columns = fields.map((field, at) => {
-        const native = natives[at]?.native ?? 'text';
+        const native = natives[at] ?? 'text';
         return { name: field.name, native, nullable: true, ...types.meaning(field.dataTypeID, native) };
       });
       return { ...resultTable(name, columns), needs: types.needs(oids) };
@@ -80,10 +77,9 @@ export class UserSql {
       await control.run('ROLLBACK TO user_sql; RELEASE user_sql');
       return this.parameterTypes(select, declared.with(at, 'text'));
     }
-    const [found] = await control.rows<{ types: string[] }>(
-      "SELECT parameter_types::text[] AS types FROM pg_catalog.pg_prepared_statements WHERE name = 'user_sql'",
-    );
+    const sql = "SELECT parameter_types::text[] FROM pg_catalog.pg_prepared_statements WHERE name = 'user_sql'";
+    const [types = []] = await control.column<string[]>(sql);
     await control.run('DEALLOCATE user_sql; RELEASE user_sql');
-    return found?.types ?? [];
+    return types;
   }
 }

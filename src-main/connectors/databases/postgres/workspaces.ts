@@ -1,5 +1,6 @@
 import { createHash, createHmac, pbkdf2Sync, randomBytes } from 'node:crypto';
 import { DataPortalError, isKind, toFailure } from '../../../../src-shared/errors.ts';
+import type { TableRef } from '../../../../src-shared/schema.ts';
 import type { Proof } from '../../../../src-shared/shares.ts';
 import type { WorkspaceProvider, Workspace } from '../../../engine/workspaces.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
@@ -80,15 +81,15 @@ function confinement({ name, reader }: Workspace): string[] {
 }
 
 async function exposures(admin: PgSession, workspace: Workspace): Promise<string[]> {
-  const databases = await admin.rows<{ name: string }>(
+  const databases = await admin.column(
     `SELECT datname AS name FROM pg_database WHERE datallowconn AND has_database_privilege('public', oid, 'CONNECT') ORDER BY 1`,
   );
   const findings: string[] = [];
-  for (const { name } of databases) {
+  for (const name of databases) {
     const shut = `REVOKE CONNECT ON DATABASE ${doubleQuoted(name)} FROM PUBLIC;`;
     try {
-      const open = await using(connect(workspace, name), (each) => each.rows<{ object: string }>(READABLE));
-      const fixes = open.slice(0, 5).map(({ object }) => `REVOKE ALL ON ${object} FROM PUBLIC;`);
+      const open = await using(connect(workspace, name), (each) => each.column(READABLE));
+      const fixes = open.slice(0, 5).map((object) => `REVOKE ALL ON ${object} FROM PUBLIC;`);
       if (open.length > 0)
         findings.push(
           `Every login can read data in "${name}". Run there: ${fixes.join(' ')}${open.length > 5 ? ' and so on.' : ''} Or run: ${shut}`,
@@ -104,16 +105,13 @@ async function exposures(admin: PgSession, workspace: Workspace): Promise<string
 
 async function confine(admin: PgSession, workspace: Workspace): Promise<void> {
   const { name, reader } = workspace;
-  const [schema] = await using(connect(workspace, name), async (session) => {
+  const isOpen = await using(connect(workspace, name), async (session) => {
     await session.run(confinement(workspace));
-    return session.rows<{ open: boolean }>(
-      `SELECT has_schema_privilege($1, '${DEFAULT_SCHEMA}', 'CREATE') AS open`,
-      reader,
-    );
+    return session.holds(`SELECT has_schema_privilege($1, '${DEFAULT_SCHEMA}', 'CREATE')`, reader);
   });
   const findings = await exposures(admin, workspace);
   // Before version 15 the schema belongs to the superuser, and anyone else's REVOKE only warns.
-  if (schema?.open)
+  if (isOpen)
     findings.push(
       `Every login can create tables in the schema "${DEFAULT_SCHEMA}". Create the workspace as a superuser.`,
     );
@@ -169,10 +167,8 @@ export const postgresWorkspaces: WorkspaceProvider = {
           WHERE grantee = $1::regrole`,
         reader,
       );
-      const [before, after] = [
-        new Set(held.map((each) => dialect.table(each))),
-        new Set(tables.map((each) => dialect.table(each))),
-      ];
+      const namesOf = (some: TableRef[]): Set<string> => new Set(some.map((table) => dialect.table(table)));
+      const [before, after] = [namesOf(held), namesOf(tables)];
       const schemas = new Set(tables.map(({ schema = DEFAULT_SCHEMA }) => doubleQuoted(schema)));
       await session.run(
         // A run makes the database anew if someone has dropped it.

@@ -118,11 +118,9 @@ export async function describeTables(
     const [[object], [key]] = [objectOf(isBookkeeping(ref.name) ? tableKey({ name: ref.name }) : id), primaryOf(ref)];
     if (!object) throw missingTable(ref);
     const rows = await session.entries(`DESCRIBE TABLE ${session.dialect.table(ref)}`);
+    const columns = rows.map((row) => columnOf(row, object.isTable));
     return {
-      ...bareTable(
-        ref,
-        rows.map((row) => columnOf(row, object.isTable)),
-      ),
+      ...bareTable(ref, columns),
       comment: object.comment,
       estimatedRows: object.estimatedRows,
       primaryKey: key && { name: key.name, columns: namesIn(key.parts, 'column_name') },

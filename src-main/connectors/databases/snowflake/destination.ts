@@ -1,12 +1,12 @@
-import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
+import { DataPortalError } from '../../../../src-shared/errors.ts';
 import { advised, remedy } from '../../../../src-shared/remedies.ts';
 import { type Table, type TableRef, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
 import type { Destination } from '../../../engine/destination.ts';
-import { type Dialect, doubleQuoted } from '../../kit/sql/dialect.ts';
+import type { Dialect } from '../../kit/sql/dialect.ts';
 import { tokenize } from '../../kit/sql/lexer.ts';
 import type { Sessions } from '../../kit/sql/sessions.ts';
 import { StandardDestination } from '../../kit/sql/standard-destination.ts';
-import { LOCK_TABLE, STREAMS, isBookkeeping } from '../../kit/sql/staging.ts';
+import { LOCK_TABLE, isBookkeeping } from '../../kit/sql/staging.ts';
 import type {
   Database,
   DdlCompiler,
@@ -140,14 +140,7 @@ class SnowflakeLocking implements Locking<SnowflakeSession> {
     await this.database.prepare(session, [{}]);
     await session.run(`CREATE TABLE IF NOT EXISTS ${table} AS SELECT 0 AS HELD`);
     await this.wait(session, 0);
-    let transaction: unknown;
-    try {
-      transaction = await take();
-    } catch (error) {
-      if (!isKind(error, 'locked')) throw error;
-      await session.rollback();
-      return false;
-    }
+    const transaction = await take();
     // A closed session tells the swap that the lock is lost.
     const heartbeat = setInterval(() => {
       void take()
@@ -183,39 +176,27 @@ function cloning(dialect: Dialect, database: SnowflakeDatabase): Renaming {
   return { refills: true, tableSql, replaceSql: (from, name) => `${tableSql(from, name)} COPY GRANTS` };
 }
 
-function compilerIn(dialect: Dialect): DdlCompiler {
-  return {
-    ...{ columnSql, alterSql, lacksIndexes: true, commentBytes: 65_535 },
-    counterSql: () => [],
-    dropTableSql: (table) => `DROP TABLE IF EXISTS ${table}`,
-    commentSql(table, comment, column) {
-      const name = dialect.table(table);
-      return `COMMENT ON ${column === undefined ? `TABLE ${name}` : `COLUMN ${name}.${doubleQuoted(column)}`} IS ${stringSql(comment)}`;
-    },
-  };
-}
+const compiler: DdlCompiler = {
+  ...{ columnSql, alterSql, lacksIndexes: true, commentBytes: 65_535 },
+  dropTableSql: (table) => `DROP TABLE IF EXISTS ${table}`,
+};
 
 export async function openDestination(settings: Settings, signal: AbortSignal): Promise<Destination> {
   const sessions = openSessions(settings, signal, false);
   const control = await sessions.open();
   const [{ dialect }, database] = [control, new SnowflakeDatabase(sessions, control)];
   const vendor: SqlVendor<SnowflakeSession> = {
-    ...{ dialect, sessions, database, catalog },
+    ...{ dialect, sessions, database, catalog, compiler },
     id: 'snowflake',
     product: `Snowflake ${control.context.version}`,
-    streams: STREAMS,
     sessionsLag: true,
     capabilities: capabilitiesIn(control.home.schema),
-    compiler: compilerIn(dialect),
     locking: new SnowflakeLocking(database),
     swap: {
       ddl: 'commits',
       renaming: cloning(dialect, database),
       dependents,
       checkVisible: (session, tables) => session.map(tables, (table) => checkVisible(session, table)),
-    },
-    get fingerprint() {
-      return database.fingerprint;
     },
   };
   return new StandardDestination(vendor, control);

@@ -44,11 +44,8 @@ export function csvOf(columns: Column[], batch: Batch): Buffer {
 function copySql(table: string, columns: Column[], stage: string): string {
   const fields = columns.map(({ type }, at) => {
     const field = `$${at + 2}`;
-    return type.kind === 'binary'
-      ? `TO_BINARY(${field}, 'HEX')`
-      : type.kind === 'json'
-        ? `PARSE_JSON(${field})`
-        : field;
+    if (type.kind === 'binary') return `TO_BINARY(${field}, 'HEX')`;
+    return type.kind === 'json' ? `PARSE_JSON(${field})` : field;
   });
   return `COPY INTO ${table} (${listOf(columns)}) FROM (SELECT ${fields.join(', ')} FROM @${stage}) FILE_FORMAT = (${FORMAT}) ON_ERROR = ABORT_STATEMENT PURGE = TRUE`;
 }

@@ -5,7 +5,7 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Column } from '../../../../src-shared/schema.ts';
 import type { Batch } from '../../../engine/source.ts';
 import type { Dialect } from '../../kit/sql/dialect.ts';
-import { Sessions } from '../../kit/sql/sessions.ts';
+import { Sessions, setUp } from '../../kit/sql/sessions.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
 import type { SqlSession } from '../../kit/sql/vendor.ts';
 import { connect } from './connect.ts';
@@ -138,20 +138,17 @@ function ended(): DataPortalError {
 /** Without `autocommit`, a transaction starts with the first statement that changes rows. */
 export async function openSession(settings: Settings, autocommit = true): Promise<SnowflakeSession> {
   const session = new SnowflakeSession(await connect(settings), homeOf(settings));
-  try {
+  return setUp(session, 'Snowflake', async () => {
     await session.run(`ALTER SESSION SET ${PARAMETERS.join(', ')}, AUTOCOMMIT = ${autocommit ? 'TRUE' : 'FALSE'}`);
     const list = CONTEXT.map((name) => `CURRENT_${name.toUpperCase()}() AS "${name}"`);
     [session.context = {}] = await session.entries(`SELECT ${list.join(', ')}`);
-    if (session.context.warehouse !== undefined) return session;
+    if (session.context.warehouse !== undefined) return;
     const problem =
       settings.warehouse === undefined
         ? 'The user has no default warehouse'
         : `The warehouse "${settings.warehouse}" is missing or forbidden`;
     throw new DataPortalError('not-found', `${problem}. Name one that the role ${session.context.role} may use.`);
-  } catch (error) {
-    session.close();
-    throw error;
-  }
+  });
 }
 
 export function openSessions(settings: Settings, signal: AbortSignal, autocommit: boolean): Sessions<SnowflakeSession> {
@@ -159,5 +156,5 @@ export function openSessions(settings: Settings, signal: AbortSignal, autocommit
     Promise.allSettled(
       victims.map(({ context }) => admin.run(`SELECT SYSTEM$CANCEL_ALL_QUERIES(${BigInt(context.session ?? 0)})`)),
     );
-  return new Sessions(() => openSession(settings, autocommit), cancel, signal);
+  return new Sessions(() => openSession(settings, autocommit), signal, cancel);
 }

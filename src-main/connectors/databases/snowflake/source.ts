@@ -8,6 +8,7 @@ import { groupBy } from '../../kit/sql/group.ts';
 import { parametersOf, typedParameter } from '../../kit/sql/parameters.ts';
 import { limitSql, resultTable } from '../../kit/sql/reading.ts';
 import { type Reader, snapshotOf } from '../../kit/sql/snapshot.ts';
+import { sourceOn } from '../../kit/sql/source.ts';
 import { STREAMS, isBookkeeping } from '../../kit/sql/staging.ts';
 import { refusalOf } from '../../kit/sql/vendor.ts';
 import { type CatalogObject, describeTables, listForeignKeys, listObjects } from './catalog.ts';
@@ -85,12 +86,8 @@ async function snapshot(session: SnowflakeSession, request: SnapshotRequest): Pr
   });
 
   const objectOf = groupBy(objects, tableKey);
-  const pinned = request.peek
-    ? new Map<string, string>()
-    : await pin(
-        session,
-        tables.flatMap((table) => objectOf(tableKey(table))),
-      );
+  const chosen = tables.flatMap((table) => objectOf(tableKey(table)));
+  const pinned = request.peek ? new Map<string, string>() : await pin(session, chosen);
   const all: TableRef[] = [...tables, ...(request.queries ?? [])];
   const loose = all.filter((each) => 'sql' in each || !pinned.has(tableKey(each))).map(tableLabel);
   if (!request.peek && loose.length > 0 && all.length > 1) {
@@ -101,21 +98,11 @@ async function snapshot(session: SnowflakeSession, request: SnapshotRequest): Pr
 }
 
 export async function openSource(settings: Settings, signal: AbortSignal): Promise<Source> {
-  const sessions = openSessions(settings, signal, true);
-  const session = await sessions.open();
-  const { home, context } = session;
   const isOneSchema = settings.schema !== undefined;
-  if (context.database === undefined || (isOneSchema && context.schema === undefined)) {
-    await sessions.stop();
+  const vet = ({ home, context }: SnowflakeSession): void => {
+    if (context.database !== undefined && (!isOneSchema || context.schema !== undefined)) return;
     const what = context.database === undefined ? `database "${home.database}"` : `schema "${home.schema}"`;
     throw new DataPortalError('not-found', `Snowflake has no ${what} that the role ${context.role} may use.`);
-  }
-  return {
-    dialect: 'snowflake',
-    fingerprint: session.fingerprint,
-    runsSql: true,
-    list: () => list(session, isOneSchema),
-    snapshot: (request) => snapshot(session, request),
-    close: () => sessions.stop(),
   };
+  return sourceOn(openSessions(settings, signal, true), 'snowflake', (each) => list(each, isOneSchema), snapshot, vet);
 }

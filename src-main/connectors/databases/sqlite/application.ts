@@ -4,27 +4,19 @@ import type { Table } from '../../../../src-shared/schema.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
 import { Catalog, type SchemaRow } from './catalog.ts';
-import { openDatabase, resultCode } from './connection.ts';
+import { openDatabase, refusalOf } from './connection.ts';
 import { copyRows } from './copy-rows.ts';
 import { createTable } from './ddl.ts';
 import { dialect } from './dialect.ts';
 
 /** SQLite's message if it cannot prepare a statement. */
-function refusalOf(db: Database, sql: string): string {
-  try {
-    db.prepare(sql);
-    return '';
-  } catch (error) {
-    if (!resultCode(error).startsWith('ERROR')) throw error;
-    return (error as Error).message;
-  }
-}
+const complaintOf = (db: Database, sql: string): string => refusalOf(() => db.prepare(sql)) ?? '';
 
 /** Takes from a table the formulas and checks that call a function which SQLite lacks, and lists them. */
 export function dropForeignFunctions(db: Database, table: Table): { kind: string; name: string }[] {
   const lost: { kind: string; name: string }[] = [];
   const isForeign = (sql: string): boolean =>
-    /^(no such|unknown) function/.test(refusalOf(db, `SELECT ${sql} FROM ${dialect.table(table)}`));
+    /^(no such|unknown) function/.test(complaintOf(db, `SELECT ${sql} FROM ${dialect.table(table)}`));
   table.columns = table.columns.filter((column) => {
     const [, formula, storage] = /^([^]*) (\w+)$/.exec(column.generatedSql ?? '') ?? [];
     if (formula === undefined || !isForeign(formula)) return true;
@@ -47,9 +39,8 @@ export function dropForeignFunctions(db: Database, table: Table): { kind: string
 /** SQLite cannot even scan a WITHOUT ROWID table that has a collation which it lacks. */
 export function needsCollation(db: Database, row: SchemaRow): boolean {
   const mayHave = /\bcollate\b[^]*\bwithout\s+rowid\b/i.test(row.sql ?? '');
-  return (
-    mayHave && /no query solution|collation/.test(refusalOf(db, `SELECT 1 FROM ${dialect.table(row)} NOT INDEXED`))
-  );
+  const scan = `SELECT 1 FROM ${dialect.table(row)} NOT INDEXED`;
+  return mayHave && /no query solution|collation/.test(complaintOf(db, scan));
 }
 
 export function plainTwin({ name }: { name: string }): string {
@@ -66,7 +57,7 @@ export function addPlainTwins(path: string, names: string[]): void {
     db.exec('PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA foreign_keys = OFF');
     const catalog = new Catalog(db);
     for (const name of names) {
-      const table = catalog.describe(catalog.find(name) as SchemaRow);
+      const table = catalog.table(name);
       dropForeignFunctions(db, table);
       const plain = { ...table, checks: [], foreignKeys: [] };
       const alias = `${STAGING_PREFIX}pages_${name}`;

@@ -2,10 +2,10 @@ import type { Database } from 'better-sqlite3';
 import type { Column, ForeignKey, Index, Table } from '../../../../src-shared/schema.ts';
 import { familyOf } from '../../../engine/values/types.ts';
 import { doubleQuoted, singleQuoted } from '../../kit/sql/dialect.ts';
-import { groupBy } from '../../kit/sql/group.ts';
+import { groupBy, groupsOf } from '../../kit/sql/group.ts';
 import { textOf, unquoted } from '../../kit/sql/lexer.ts';
 import { bareTable } from '../../kit/sql/reading.ts';
-import { resultCode } from './connection.ts';
+import { refusalOf } from './connection.ts';
 import { ROWID_NAMES, rowidColumn } from './rowids.ts';
 import { BUILT_IN_COLLATION, type TableText, readTableText, tokensOf } from './table-sql.ts';
 import { logicalType } from './types.ts';
@@ -37,6 +37,9 @@ interface KeyRow {
   on_update: ForeignKey['onUpdate'];
   on_delete: ForeignKey['onDelete'];
 }
+
+type IndexRow = { name: string; unique: number; origin: string; partial: number };
+type IndexPartRow = { name: string | null; desc: number; key: number; coll: string };
 
 const [HIDDEN, STORED] = [1, 3];
 
@@ -76,11 +79,11 @@ export function portableDefault({ defaultSql: sql, type }: Column): Column['defa
   return { kind: 'value', value: spellings[type.kind] ?? text };
 }
 
-/** A database's schema, as it stands when this is made. */
 export function isNamedAsTable({ kind }: SchemaRow): boolean {
   return kind !== 'index' && kind !== 'trigger';
 }
 
+/** A database's schema, as it stands when this is made. */
 export class Catalog {
   /** By name. */
   readonly rows: SchemaRow[];
@@ -124,6 +127,11 @@ export class Catalog {
     return `(SELECT docid AS rowid, ${list.join(', ')} FROM main.${doubleQuoted(`${name}_content`)}) AS ${doubleQuoted(name)}`;
   }
 
+  /** Describes a table that is known to be there. */
+  table(name: string): Table {
+    return this.describe(this.find(name) as SchemaRow);
+  }
+
   /** Column types are what the declared ones can hold. */
   describe({ name, kind, sql }: SchemaRow): Table {
     const module = moduleSql(sql ?? '');
@@ -133,21 +141,12 @@ export class Catalog {
     const names = [name, ...rows.map((row) => row.name)];
     for (const check of text.checks) check.sql = standardised(check.sql, names);
     for (const column of text.columns) column.generated &&= standardised(column.generated, names);
-    const table = {
-      ...bareTable(
-        { name },
-        rows.map((row, at) => columnFrom(row, text.columns[at])),
-      ),
-      checks: text.checks,
-      optionsSql: text.optionsSql,
-    };
+    const columns = rows.map((row, at) => columnFrom(row, text.columns[at]));
+    const table = { ...bareTable({ name }, columns), checks: text.checks, optionsSql: text.optionsSql };
     const key = keyColumns(rows);
     if (key.length > 0) table.primaryKey = { name: text.primaryKeyName, columns: key };
 
-    const indexes = this.pragma<{ name: string; unique: number; origin: string; partial: number }>(
-      'index_list',
-      name,
-    ).reverse();
+    const indexes = this.pragma<IndexRow>('index_list', name).reverse();
     table.indexes = indexes.filter(({ origin }) => origin !== 'pk').map((index) => this.index(table, index));
     const rowid = table.columns.find((column) => column.name === key[0]);
     const keyIndex = indexes.find(({ origin }) => origin === 'pk');
@@ -174,9 +173,9 @@ export class Catalog {
   foreignKeys(table: string, text?: TableText): ForeignKey[] {
     const parts = this.pragma<KeyRow>('foreign_key_list', table);
     // The pragma numbers them from the last declared to the first.
-    return [...new Set(parts.map(({ id }) => id))].reverse().map((id, at) => {
-      const own = parts.filter((part) => part.id === id);
-      const [{ table: written, on_delete: onDelete, on_update: onUpdate }] = own as [KeyRow];
+    const keys = groupsOf(parts, ({ id }) => String(id)).reverse();
+    return keys.map((own, at) => {
+      const [{ table: written, on_delete: onDelete, on_update: onUpdate }] = own;
       const parent = this.find(written)?.name ?? written;
       const known = this.columns(parent);
       const spelt = (name: string): string =>
@@ -211,13 +210,9 @@ export class Catalog {
   /** Where an FTS3 or FTS4 table keeps its columns, if it cannot be opened for want of its program's tokenizer. */
   private storedColumns(table: string): (ColumnRow & { stored: string })[] | undefined {
     if (!moduleSql(this.find(table)?.sql ?? '')?.match(/^USING fts[34]/)) return undefined;
-    try {
-      return void this.pragma('table_xinfo', table);
-    } catch (error) {
-      if (resultCode(error) !== 'ERROR') throw error;
-      const rows = this.columns(`${table}_content`).filter(({ name }) => /^c\d/.test(name));
-      return rows.map((row, at) => ({ ...row, stored: row.name, name: row.name.slice(`c${at}`.length) }));
-    }
+    if (refusalOf(() => this.pragma('table_xinfo', table)) === undefined) return undefined;
+    const rows = this.columns(`${table}_content`).filter(({ name }) => /^c\d/.test(name));
+    return rows.map((row, at) => ({ ...row, stored: row.name, name: row.name.slice(`c${at}`.length) }));
   }
 
   private columns(table: string): ColumnRow[] {
@@ -227,14 +222,8 @@ export class Catalog {
     );
   }
 
-  private index(
-    table: Table,
-    { name, unique, origin, partial }: { name: string; unique: number; origin: string; partial: number },
-  ): Index {
-    const parts = this.pragma<{ name: string | null; desc: number; key: number; coll: string }>(
-      'index_xinfo',
-      name,
-    ).filter(({ key }) => key);
+  private index(table: Table, { name, unique, origin, partial }: IndexRow): Index {
+    const parts = this.pragma<IndexPartRow>('index_xinfo', name).filter(({ key }) => key);
     const isPlain = !partial && parts.every((part) => part.name !== null);
     const columns = isPlain ? parts.map((part) => ({ name: part.name ?? '', descending: part.desc === 1 })) : [];
     const collations = parts.map((part) => {

@@ -1,6 +1,6 @@
 import type { Database } from 'better-sqlite3';
 import type { Note } from '../../../../src-shared/report.ts';
-import type { ForeignKey, Table, TableRef } from '../../../../src-shared/schema.ts';
+import type { ForeignKey, Table, TableRef, Column } from '../../../../src-shared/schema.ts';
 import { LEDGER_TABLE, type Ledger } from '../../../engine/ledger.ts';
 import { refuseLostAdditions } from '../../../engine/lost-additions.ts';
 import { withoutRefused } from '../../../engine/objects/refused.ts';
@@ -13,8 +13,8 @@ import type { SwapPlan } from '../../kit/sql/lifecycle/swap-plan.ts';
 import { mergeError } from '../../kit/sql/merging.ts';
 import type { LiveTrigger } from '../../kit/sql/triggers.ts';
 import { brokenViews } from '../../kit/sql/views.ts';
-import { Catalog, type SchemaRow, isNamedAsTable } from './catalog.ts';
-import { resultCode, translate } from './connection.ts';
+import { Catalog, isNamedAsTable } from './catalog.ts';
+import { refusalOf, resultCode, scalar, translate } from './connection.ts';
 import { copyRows } from './copy-rows.ts';
 import { columnSql, createIndex, createNamedTable, positionCounter } from './ddl.ts';
 import { dialect } from './dialect.ts';
@@ -150,13 +150,7 @@ export class Swap implements SwapSteps<StagedTable> {
   }
 
   private works(view: string): boolean {
-    try {
-      this.db.prepare(`SELECT * FROM ${dialect.table({ name: view })}`);
-      return true;
-    } catch (error) {
-      if (resultCode(error) === 'ERROR') return false;
-      throw error;
-    }
+    return refusalOf(() => this.db.prepare(`SELECT * FROM ${dialect.table({ name: view })}`)) === undefined;
   }
 
   /** A key compares by its parent's collation, so rows that refer by another spelling are not found from staging. */
@@ -171,12 +165,7 @@ export class Swap implements SwapSteps<StagedTable> {
   /** A key whose parent lacks its columns, or does not exist, is as broken as can be. */
   private orphans(rows: string, key: ForeignKey): number {
     try {
-      return (
-        this.db
-          .prepare<[], number>(orphansSql(dialect, key, rows, dialect.table(key.parent)))
-          .pluck()
-          .get() ?? 0
-      );
+      return scalar<number>(this.db, orphansSql(dialect, key, rows, dialect.table(key.parent))) ?? 0;
     } catch (error) {
       if (resultCode(error) === 'ERROR') return Infinity;
       throw error;
@@ -192,30 +181,24 @@ export class Swap implements SwapSteps<StagedTable> {
   }
 
   /** SQLite cannot alter a column, so the table is made anew. */
-  private rebuild({
-    request: {
-      table: { name },
-      merge,
-    },
-  }: StagedTable): void {
+  private rebuild(name: string, altered: Column[]): void {
     const { db } = this;
-    const table = this.catalog.describe(this.catalog.find(name) as SchemaRow);
+    const table = this.catalog.table(name);
     const [live, copy] = [dialect.table(table), `${STAGING}.${doubleQuoted(LEDGER_TABLE)}`];
     const list = table.columns
       .map((column) => `${doubleQuoted(column.name)} AS ${doubleQuoted(column.name)}`)
       .join(', ');
     db.exec(`CREATE TABLE ${copy} AS SELECT ${list} FROM ${live}; DROP TABLE ${live}`);
-    table.columns = table.columns.map((column) => merge?.alter.find((each) => each.name === column.name) ?? column);
+    table.columns = table.columns.map((column) => altered.find((each) => each.name === column.name) ?? column);
     this.install(table, copy);
     positionCounter(db, table);
     db.exec(`DROP TABLE ${copy}`);
   }
 
-  private restructure(staged: StagedTable): void {
+  private restructure({ request }: StagedTable): void {
     const { db } = this;
-    const { request } = staged;
     try {
-      if (request.merge?.alter.length) this.rebuild(staged);
+      if (request.merge?.alter.length) this.rebuild(request.table.name, request.merge.alter);
       for (const column of request.merge?.add ?? [])
         db.prepare(`ALTER TABLE ${dialect.table(request.table)} ADD ${columnSql(column)}`).run();
     } catch (error) {

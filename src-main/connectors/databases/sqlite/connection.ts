@@ -46,6 +46,25 @@ export async function guarded<Result>(path: string, work: () => Result | Promise
   }
 }
 
+/** Runs work, and gives SQLite's message if it cannot make sense of a statement. */
+export function refusalOf(work: () => unknown): string | undefined {
+  try {
+    work();
+    return undefined;
+  } catch (error) {
+    if (!resultCode(error).startsWith('ERROR')) throw error;
+    return (error as Error).message;
+  }
+}
+
+/** The first column of a query's first row. */
+export function scalar<Value>(db: Database, sql: string, ...values: unknown[]): Value | undefined {
+  return db
+    .prepare<unknown[], Value>(sql)
+    .pluck()
+    .get(...values);
+}
+
 /** Undefined if there is no such file. */
 export function fileFingerprint(path: string): string | undefined {
   const stats = statSync(path, { bigint: true, throwIfNoEntry: false });

@@ -3,8 +3,10 @@
  * decoding or sorting them. https://www.sqlite.org/src/file/src/insert.c, at "xferOptimization".
  */
 import type { Database } from 'better-sqlite3';
+import { isDeepStrictEqual } from 'node:util';
 import type { Table } from '../../../../src-shared/schema.ts';
 import { doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
+import { scalar } from './connection.ts';
 import { dialect } from './dialect.ts';
 import { isKeyedByRowid } from './rowids.ts';
 import { isVirtual } from './virtual.ts';
@@ -16,13 +18,11 @@ export function copiesAsStored(table: Table): boolean {
 
 /** Fills an empty table from another of the same connection, and gives the number of rows. Both go by names in SQL. */
 export function copyRows(db: Database, table: Table, into: string, from: string): number {
-  const columnsOf = (sql: string): string =>
-    JSON.stringify(
-      db
-        .prepare(`SELECT * FROM ${sql} NOT INDEXED`)
-        .columns()
-        .map(({ name }) => name),
-    );
+  const columnsOf = (sql: string): string[] =>
+    db
+      .prepare(`SELECT * FROM ${sql} NOT INDEXED`)
+      .columns()
+      .map(({ name }) => name);
   const insert = (list?: string): number =>
     db
       .prepare(`INSERT OR ABORT INTO ${into} ${list ? `(${list})` : ''} SELECT ${list ?? '*'} FROM ${from} NOT INDEXED`)
@@ -30,25 +30,13 @@ export function copyRows(db: Database, table: Table, into: string, from: string)
   const stored = table.columns.filter(
     ({ generatedSql, implicit }) => generatedSql === undefined && !(implicit && isKeyedByRowid(table)),
   );
-  if (copiesAsStored(table) && columnsOf(into) === columnsOf(from)) {
+  if (copiesAsStored(table) && isDeepStrictEqual(columnsOf(into), columnsOf(from))) {
     const rows = insert();
     const rowid = stored.flatMap(({ name, implicit }) => (implicit ? doubleQuoted(name) : []))[0];
     // SQLite may have numbered the rows from 1, which shows at the ends unless it changed nothing.
     const ends = (sql: string): string => `((SELECT min(${rowid}) FROM ${sql}), (SELECT max(${rowid}) FROM ${sql}))`;
-    if (
-      !rowid ||
-      db
-        .prepare(`SELECT ${ends(into)} IS ${ends(from)}`)
-        .pluck()
-        .get()
-    )
-      return rows;
+    if (!rowid || scalar(db, `SELECT ${ends(into)} IS ${ends(from)}`)) return rows;
     db.exec(`DELETE FROM ${into}`);
   }
-  return insert(
-    nameSequence(
-      dialect,
-      stored.map(({ name }) => name),
-    ),
-  );
+  return insert(nameSequence(dialect, stored));
 }

@@ -8,7 +8,7 @@ import { joinClauses } from '../../kit/sql/clauses.ts';
 import { doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
 import { fragment } from '../../kit/sql/guard.ts';
 import { foreignKeySql, indexParts } from '../../kit/sql/keys.ts';
-import { resultCode } from './connection.ts';
+import { refusalOf } from './connection.ts';
 import { dialect, syntax, textLiteral } from './dialect.ts';
 import { affinityOf } from './types.ts';
 import { moduleSql } from './virtual.ts';
@@ -59,15 +59,8 @@ export function inSchema(sql: string, schema: string): string {
 /** Makes a table, or one of its indexes, from the source's own statement. False if there is none that SQLite takes. */
 function createVerbatim(db: Database, schema: string, table: Table, index?: string): boolean {
   const sql = verbatimSql(table, index === undefined ? 'table' : 'index', index);
-  if (sql === undefined) return false;
-  try {
-    db.prepare(inSchema(sql, schema)).run();
-    return true;
-  } catch (error) {
-    // An older file may have strings in double quotes, which the description has mended.
-    if (resultCode(error).startsWith('ERROR')) return false;
-    throw error;
-  }
+  // An older file may have strings in double quotes, which the description has mended.
+  return sql !== undefined && refusalOf(() => db.prepare(inSchema(sql, schema)).run()) === undefined;
 }
 
 /** Makes a table under its own name. Gives the indexes that are still to be made, since its statement may declare some. */

@@ -213,13 +213,8 @@ class SqliteDestination extends SqlDestination<Session, StagedTable> {
   }
 
   protected newStagedTable(request: StageRequest): Promise<StagedTable> {
-    return this.using(
-      (db) =>
-        new StagedTable(db, this.isInPlace ? 'main' : STAGING, request, this.closing.signal, {
-          lender: this.lender,
-          sideline: this.sideline,
-        }),
-    );
+    const [schema, { lender, sideline }] = [this.isInPlace ? 'main' : STAGING, this];
+    return this.using((db) => new StagedTable(db, schema, request, this.closing.signal, { lender, sideline }));
   }
 
   /** Foreign keys are declared with their tables, and checked in the commit. */

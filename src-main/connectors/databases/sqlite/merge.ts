@@ -1,10 +1,9 @@
 import type { Database } from 'better-sqlite3';
 import type { RowChanges } from '../../../../src-shared/report.ts';
-import type { Table, TableRef } from '../../../../src-shared/schema.ts';
 import { doubleQuoted, nameSequence } from '../../kit/sql/dialect.ts';
 import { checkedChanges, mergeError, mergeParts, isChangeSql } from '../../kit/sql/merging.ts';
 import { STAGING_PREFIX } from '../../kit/sql/staging.ts';
-import { Catalog, type SchemaRow } from './catalog.ts';
+import { Catalog } from './catalog.ts';
 import { resultCode, translate } from './connection.ts';
 import { positionCounter } from './ddl.ts';
 import { dialect } from './dialect.ts';
@@ -12,17 +11,12 @@ import type { StagedTable } from './staged.ts';
 
 const SPARE = `temp.${doubleQuoted(`${STAGING_PREFIX}spare`)}`;
 
-function describeLive(db: Database, { name }: TableRef): Table {
-  const catalog = new Catalog(db);
-  return catalog.describe(catalog.find(name) as SchemaRow);
-}
-
 /**
  * SQLite checks a unique key after each row, so rows that trade values cannot be updated. They are deleted and inserted
  * again instead, with their row numbers and the values of any columns that are not loaded. `rows` follows a `FROM`.
  */
 function reinsert(db: Database, { request }: StagedTable, rows: string, changed: string[]): number {
-  const table = describeLive(db, request.table);
+  const table = new Catalog(db).table(request.table.name);
   const key = request.merge?.key ?? [];
   const names = table.columns
     .filter(({ generatedSql }) => generatedSql === undefined)
@@ -70,7 +64,7 @@ function merge(db: Database, staged: StagedTable): RowChanges {
 function moveCounter(db: Database, { request }: StagedTable): void {
   const [counter] = request.merge?.counters ?? [];
   if (!counter) return;
-  const table = describeLive(db, request.table);
+  const table = new Catalog(db).table(request.table.name);
   const columns = table.columns.map((column) => (column.name === counter.column ? { ...column, counter } : column));
   positionCounter(db, { ...table, columns });
 }

@@ -4,6 +4,7 @@ import type { Column, LogicalType, Table } from '../../../../src-shared/schema.t
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import type { Relation } from '../../kit/sql/reading.ts';
 import { portableDefault } from './catalog.ts';
+import { scalar } from './connection.ts';
 import type { Scanner } from './scanner.ts';
 import { REAL_DIGITS, affinityOf, declaredType } from './types.ts';
 
@@ -28,11 +29,7 @@ function isTimestamp(text: string, precision: number): string {
   return `${text} >= '0001-' AND CASE WHEN octet_length(${text}) > 10 AND ${isClock} THEN ${fraction} ELSE date(${text}) = ${text} END`;
 }
 
-function isDecimal(
-  c: string,
-  { native }: Column,
-  { precision = Infinity, scale = Infinity }: { precision?: number; scale?: number },
-): string {
+function isDecimal(c: string, native: string, precision = Infinity, scale = Infinity): string {
   const whole = Math.min(precision - scale || 0, 300);
   if (affinityOf(native) === 'text') {
     const [digits, point] = [`ltrim(${c}, '-')`, `instr(ltrim(${c}, '-') || '.', '.')`];
@@ -59,17 +56,13 @@ function conforms(column: Column, type: LogicalType): string {
     case 'boolean':
       return `${is('integer')} AND ${c} IN (0, 1)`;
     case 'decimal':
-      return isDecimal(c, column, type);
+      return isDecimal(c, column.native, type.precision, type.scale);
     case 'float':
       return `${is('real')} OR ${c} = 'NaN'`;
     case 'text':
+      if (!type.length) return is('text');
       // length() stops at a NUL character.
-      return (
-        is('text') +
-        (type.length
-          ? ` AND (${bytes} <= ${type.length} OR (length(${c}) <= ${type.length} AND NOT instr(${c}, char(0))))`
-          : '')
-      );
+      return `${is('text')} AND (${bytes} <= ${type.length} OR (length(${c}) <= ${type.length} AND NOT instr(${c}, char(0))))`;
     case 'binary':
       return is('blob');
     case 'date':
@@ -122,11 +115,9 @@ function widerType(db: Database, column: Column, from: string, isAbroad: boolean
 function parentType(db: Database, table: Table, column: Column, from: string): LogicalType | undefined {
   const key = table.foreignKeys.find(({ columns }) => columns.includes(column.name));
   if (!key || exists(db, from, `${valueOf(column)} IS NOT NULL`)) return undefined;
-  const native = db
-    .prepare<unknown[], string>("SELECT type FROM pragma_table_xinfo(?, 'main') WHERE name = ?")
-    .pluck()
-    .get(key.parent.name, key.parentColumns[key.columns.indexOf(column.name)]);
-  return declaredType(native ?? '');
+  const parentColumn = key.parentColumns[key.columns.indexOf(column.name)];
+  const sql = "SELECT type FROM pragma_table_xinfo(?, 'main') WHERE name = ?";
+  return declaredType(scalar<string>(db, sql, key.parent.name, parentColumn) ?? '');
 }
 
 /** Programs bind bytes as text, and SQLite stores them so, even in a BLOB. */

@@ -35,10 +35,6 @@ export function exposeRowid(db: Database, table: Table, keys: Table['foreignKeys
   if (table.primaryKey) return [];
   const scalar = (value: string): string => `(SELECT ${value} FROM main.${doubleQuoted(table.name)} NOT INDEXED)`;
   const hasGaps = `SELECT ${scalar(`min(${rowid.name})`)} <> 1 OR ${scalar(`max(${rowid.name})`)} <> ${scalar('count(*)')}`;
-  return db.prepare(hasGaps).pluck().get()
-    ? note(
-        'not-carried',
-        'Rowids are not carried, unless a query selects them. They are not the positions of the rows in',
-      )
-    : [];
+  const heading = 'Rowids are not carried, unless a query selects them. They are not the positions of the rows in';
+  return db.prepare(hasGaps).pluck().get() ? note('not-carried', heading) : [];
 }

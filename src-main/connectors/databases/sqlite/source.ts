@@ -2,7 +2,7 @@ import type { Database } from 'better-sqlite3';
 import { NO_OBJECTS } from '../../../../src-shared/database-objects.ts';
 import { DataPortalError, cancelled } from '../../../../src-shared/errors.ts';
 import { gather } from '../../../engine/notes.ts';
-import type { Listing, Snapshot, SnapshotRequest, Source } from '../../../engine/source.ts';
+import type { Listing, Snapshot, SnapshotRequest, Source, ReadRequest } from '../../../engine/source.ts';
 import { type Relation, limitSql, notCarried, readSql, relationFinder } from '../../kit/sql/reading.ts';
 import { LARGE_ROWS, STREAMS } from '../../kit/sql/staging.ts';
 import { addPlainTwins, needsCollation } from './application.ts';
@@ -86,8 +86,9 @@ class SqliteSource implements Source {
       this.copy?.remove();
 
       const relationOf = relationFinder(relations);
+      const rowsOf = (read: ReadRequest): string => readSql(dialect, relationOf(read.table), read).rest;
       return {
-        tables: relations.map(({ table }) => table),
+        tables,
         notes: gather(notes),
         properties,
         loan,
@@ -104,12 +105,7 @@ class SqliteSource implements Source {
             : readRows(db, columns, rest + limitSql(read), signal);
         },
         translation: {
-          open: async () =>
-            (await import('./translation/index.ts')).readerOf(
-              db,
-              signal,
-              (read) => readSql(dialect, relationOf(read.table), read).rest,
-            ),
+          open: async () => (await import('./translation/index.ts')).readerOf(db, signal, rowsOf),
         },
         release: () => this.close(),
       };

@@ -1,5 +1,6 @@
 import type { Column } from '../../../../src-shared/schema.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import { inGroups } from '../../kit/sql/rounds.ts';
 import { unlessLarge } from './large-blobs.ts';
 
 /** Within SQLite's limit on a function's arguments. */
@@ -37,10 +38,7 @@ export function isFreeForm({ type }: Column): boolean {
 
 /** SQLite builds each line, which costs far less than handing over its values one by one. */
 export function joinedSql(fields: string[], separator: string): string {
-  const calls: string[] = [];
-  for (let at = 0; at < fields.length; at += COLUMNS_PER_CALL) {
-    calls.push(`concat(${fields.slice(at, at + COLUMNS_PER_CALL).join(`, ${separator}, `)})`);
-  }
+  const calls = inGroups(fields, COLUMNS_PER_CALL).map((some) => `concat(${some.join(`, ${separator}, `)})`);
   return calls.join(` || ${separator} || `);
 }
 

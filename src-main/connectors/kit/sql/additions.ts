@@ -1,5 +1,4 @@
 import type { Note } from '../../../../src-shared/report.ts';
-import type { TableRef } from '../../../../src-shared/schema.ts';
 import { refuseLostAdditions } from '../../../engine/lost-additions.ts';
 import { subjectOf } from '../../../engine/parts.ts';
 import { keysOf } from './ddl.ts';
@@ -7,18 +6,15 @@ import { firstRowSql } from './dialect.ts';
 import { fragment } from './guard.ts';
 import { duplicatesSql, orphansSql, unvalidated } from './keys.ts';
 import type { StagedTable } from './staged-table.ts';
-import type { SqlSession, SqlVendor } from './vendor.ts';
+import type { SwapScript } from './swap-script.ts';
 
 /**
  * Where constraints are only built once the swap is decided, it is too late then to stop for one that users had added.
- * So the staged rows are tested against those beforehand. `future` gives the name in SQL of a table's future rows.
+ * So the staged rows are tested against those beforehand.
  */
-export async function checkAdditions(
-  vendor: SqlVendor,
-  session: SqlSession,
-  { request, sql, linked, holdsConstraints, built }: StagedTable,
-  future: (table: TableRef) => string,
-): Promise<void> {
+export async function checkAdditions(script: SwapScript, staged: StagedTable): Promise<void> {
+  const { vendor, session } = script;
+  const { request, sql, linked, holdsConstraints, built } = staged;
   const { dialect } = vendor;
   const { table, additions = [] } = request;
   const notes: Note[] = [];
@@ -35,7 +31,7 @@ export async function checkAdditions(
       key?.unique && !built.some((each) => each.key.name === key.name) ? key.columns.map((column) => column.name) : [];
     const query =
       (columns.length > 0 && firstRowSql(dialect, duplicatesSql(dialect, sql, columns))) ||
-      (reference && orphansSql(dialect, reference, sql, future(reference.parent))) ||
+      (reference && orphansSql(dialect, reference, sql, script.future(reference.parent))) ||
       (check && `SELECT count(*) FROM ${sql} WHERE NOT (${fragment(check.sql, dialect.syntax)})`);
     if (query && Number((await session.rows(query))[0]?.[0]) > 0) notes.push(unvalidated(subjectOf(part), table));
   }

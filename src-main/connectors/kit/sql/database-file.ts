@@ -59,8 +59,7 @@ export class DatabaseFile<Session extends FileSession> implements Database<Sessi
       this.#opened.push(session);
       return session;
     };
-    // Closing a session stops its statement, so there is nothing to kill.
-    this.sessions = new Sessions(connect, () => Promise.resolve(), signal);
+    this.sessions = new Sessions(connect, signal);
   }
 
   get fingerprint(): string | undefined {

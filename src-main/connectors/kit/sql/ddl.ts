@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type Column, type Index, type Table, type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
 import { oneOf } from '../../../engine/notes.ts';
-import { type Dialect, nameSequence, singleQuoted } from './dialect.ts';
+import { type Dialect, nameSequence } from './dialect.ts';
 import { fragment } from './guard.ts';
 import { foreignKeySql, indexParts, unvalidated } from './keys.ts';
 import type { DdlCompiler, LiveKey, SqlVendor, Step } from './vendor.ts';
@@ -32,16 +32,6 @@ export function plainColumn({ name, type, native, nullable, collationSql }: Colu
   return { name, type, native, nullable, collationSql };
 }
 
-export function createSql(
-  vendor: { dialect: Dialect; compiler: Pick<DdlCompiler, 'columnSql'> },
-  table: TableRef,
-  columns: Column[],
-  ...constraints: string[]
-): string {
-  const parts = [...columns.map((column) => vendor.compiler.columnSql(column)), ...constraints];
-  return `CREATE TABLE ${vendor.dialect.table(table)} (${parts.join(', ')})`;
-}
-
 /** Takes an added column away again, unless someone has put a value into it. */
 export function undoColumn(
   { dialect, swap }: { dialect: Dialect; swap: Pick<SqlVendor['swap'], 'ddl'> },
@@ -56,33 +46,36 @@ export function undoColumn(
 }
 
 export class Ddl {
-  constructor(private readonly vendor: Pick<SqlVendor, 'dialect' | 'compiler'>) {}
+  private readonly dialect: Dialect;
+  private readonly compiler: Omit<DdlCompiler, 'alterSql'>;
+
+  constructor({ dialect, compiler }: { dialect: Dialect; compiler: Omit<DdlCompiler, 'alterSql'> }) {
+    [this.dialect, this.compiler] = [dialect, compiler];
+  }
 
   create(table: TableRef, columns: Column[], ...constraints: string[]): string {
-    return createSql(this.vendor, table, columns, ...constraints);
+    const parts = [...columns.map((column) => this.compiler.columnSql(column)), ...constraints];
+    return `CREATE TABLE ${this.name(table)} (${parts.join(', ')})`;
   }
 
   drop(table: TableRef): string {
-    return this.vendor.compiler.dropTableSql?.(this.name(table)) ?? `DROP TABLE ${this.name(table)}`;
+    return this.compiler.dropTableSql?.(this.name(table)) ?? `DROP TABLE ${this.name(table)}`;
   }
 
   dropConstraint(table: TableRef, name: string): string {
-    return `ALTER TABLE ${this.name(table)} DROP CONSTRAINT ${this.vendor.dialect.name(name)}`;
+    return `ALTER TABLE ${this.name(table)} DROP CONSTRAINT ${this.dialect.name(name)}`;
   }
 
   dropKey(table: TableRef, key: Key): string {
     if (key.constraint) return this.dropConstraint(table, key.name);
     const name = this.name({ schema: table.schema, name: key.name });
-    return this.vendor.compiler.dropIndexSql?.(this.name(table), name) ?? `DROP INDEX ${name}`;
+    return this.compiler.dropIndexSql?.(this.name(table), name) ?? `DROP INDEX ${name}`;
   }
 
   keySql(table: TableRef, key: Key): string {
-    const { dialect } = this.vendor;
+    const { dialect } = this;
     if (!key.constraint) return this.index(table, key);
-    const columns = nameSequence(
-      dialect,
-      key.columns.map(({ name }) => name),
-    );
+    const columns = nameSequence(dialect, key.columns);
     const kind = key.isPrimary ? 'PRIMARY KEY' : 'UNIQUE';
     return `ALTER TABLE ${this.name(table)} ADD CONSTRAINT ${dialect.name(key.name)} ${kind} ${key.sql === undefined ? `(${columns})` : fragment(key.sql, dialect.syntax)}`;
   }
@@ -100,13 +93,13 @@ export class Ddl {
   }
 
   foreignKey(table: TableRef, key: Omit<LiveKey, 'table'>, as = { table, key }): Step {
-    const { dialect, compiler } = this.vendor;
+    const { dialect, compiler } = this;
     const clause = foreignKeySql(dialect, as.key, this.name(as.key.parent));
     const step = this.validated(table, `Foreign key "${key.name}"`, clause, as.table);
-    if (key.isDisabled && this.vendor.compiler.unenforcedSql)
-      return { sql: [this.vendor.compiler.unenforcedSql(this.name(table), clause)], refused: step.refused };
+    if (key.isDisabled && compiler.unenforcedSql)
+      return { sql: [compiler.unenforcedSql(this.name(table), clause)], refused: step.refused };
     if (key.isDisabled && step.otherwise) {
-      const off = this.vendor.compiler.disableSql?.(this.name(table), dialect.name(key.name)) ?? [];
+      const off = compiler.disableSql?.(this.name(table), dialect.name(key.name)) ?? [];
       return { sql: step.otherwise.sql.concat(off), refused: step.refused };
     }
     if (!compiler.indexesForeignKeys) return step;
@@ -115,7 +108,7 @@ export class Ddl {
   }
 
   check(table: TableRef, { name, sql }: Table['checks'][number], as = { table, name }): Step {
-    const { dialect } = this.vendor;
+    const { dialect } = this;
     const check = `CHECK (${fragment(sql, dialect.syntax)})`;
     const clause = as.name === undefined ? check : `CONSTRAINT ${dialect.name(as.name)} ${check}`;
     return this.validated(table, `The check "${name ?? sql}"`, clause, as.table);
@@ -129,7 +122,7 @@ export class Ddl {
   defaults(table: Table, kept?: Table): Step[] {
     return table.columns.flatMap((column, at) => {
       const differs = !isDeepStrictEqual(column.default, kept?.columns[at]?.default);
-      const sql = differs && !column.counter && this.vendor.compiler.defaultSql?.(this.name(table), column);
+      const sql = differs && !column.counter && this.compiler.defaultSql?.(this.name(table), column);
       return sql ? { sql: [sql], refused: notCarriedNote(`The default of column "${column.name}"`, table) } : [];
     });
   }
@@ -141,28 +134,28 @@ export class Ddl {
   }
 
   counter(table: TableRef, column: Column, next: bigint): Step {
-    const sql = this.vendor.compiler.counterSql(this.name(table), column, next);
+    const sql = this.compiler.counterSql?.(this.name(table), column, next) ?? [];
     return { sql, refused: notCarriedNote(`The position of the counter "${column.name}"`, table) };
   }
 
   comments(table: Table): Step[] {
-    const { dialect } = this.vendor;
-    const { commentBytes = 0 } = this.vendor.compiler;
+    const { dialect, compiler } = this;
     const on = (comment = '', column?: string): string[] => {
-      const text =
-        comment && comment.slice(0, new TextEncoder().encodeInto(comment, new Uint8Array(commentBytes)).read);
-      const what =
-        column === undefined ? `TABLE ${this.name(table)}` : `COLUMN ${this.name(table)}.${dialect.name(column)}`;
-      return text
-        ? [this.vendor.compiler.commentSql?.(table, text, column) ?? `COMMENT ON ${what} IS ${singleQuoted(text)}`]
-        : [];
+      const fitting = comment && new TextEncoder().encodeInto(comment, new Uint8Array(compiler.commentBytes ?? 0)).read;
+      if (!fitting) return [];
+      const [text, name] = [comment.slice(0, fitting), this.name(table)];
+      const what = column === undefined ? `TABLE ${name}` : `COLUMN ${name}.${dialect.name(column)}`;
+      return [
+        compiler.commentSql?.(table, text, column) ??
+          `COMMENT ON ${what} IS ${dialect.literal(text, { kind: 'text' })}`,
+      ];
     };
     const sql = [...on(table.comment), ...table.columns.flatMap(({ name, comment }) => on(comment, name))];
     return sql.length > 0 ? [{ sql, refused: notCarriedNote('A comment', table) }] : [];
   }
 
   private validated(table: TableRef, what: string, clause: string, on: TableRef): Step {
-    const lenient = this.vendor.compiler.unvalidatedSql?.(this.name(on), clause);
+    const lenient = this.compiler.unvalidatedSql?.(this.name(on), clause);
     const otherwise = lenient === undefined ? undefined : { sql: [lenient], done: unvalidated(what, table) };
     return { sql: [`ALTER TABLE ${this.name(on)} ADD ${clause}`], refused: notCarriedNote(what, table), otherwise };
   }
@@ -170,12 +163,12 @@ export class Ddl {
   private index(table: TableRef, index: Index): string {
     const name = this.name({ schema: table.schema, name: index.name });
     return (
-      this.vendor.compiler.createIndexSql?.(this.name(table), name, index) ??
-      `CREATE ${index.unique ? 'UNIQUE ' : ''}INDEX ${name} ON ${this.name(table)} (${indexParts(this.vendor.dialect, index)})`
+      this.compiler.createIndexSql?.(this.name(table), name, index) ??
+      `CREATE ${index.unique ? 'UNIQUE ' : ''}INDEX ${name} ON ${this.name(table)} (${indexParts(this.dialect, index)})`
     );
   }
 
   private name(table: TableRef): string {
-    return this.vendor.dialect.table(table);
+    return this.dialect.table(table);
   }
 }

@@ -35,6 +35,6 @@ export function isNumeral(value: string, { kind }: LogicalType): boolean {
   return ['integer', 'decimal', 'float'].includes(kind) && /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i.test(value);
 }
 
-export function nameSequence(dialect: Dialect, names: string[]): string {
-  return names.map((name) => dialect.name(name)).join(', ');
+export function nameSequence(dialect: Dialect, columns: (string | { name: string })[]): string {
+  return columns.map((column) => dialect.name(typeof column === 'string' ? column : column.name)).join(', ');
 }

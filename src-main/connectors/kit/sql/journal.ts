@@ -3,7 +3,7 @@ import type { Note } from '../../../../src-shared/report.ts';
 import type { Column, LogicalType } from '../../../../src-shared/schema.ts';
 import type { Capabilities } from '../../../engine/destination.ts';
 import { encodeRows } from '../../../engine/rows/codec.ts';
-import { createSql } from './ddl.ts';
+import { Ddl } from './ddl.ts';
 import { type Dialect, nameSequence } from './dialect.ts';
 import type { TextTable } from './lifecycle/contracts.ts';
 import { STAGING_PREFIX } from './staging.ts';
@@ -45,11 +45,11 @@ export class SplitTextTable implements TextTable {
 
   createSql(): string {
     const key = `PRIMARY KEY (${nameSequence(this.vendor.dialect, ['id', 'part'])})`;
-    return createSql(this.vendor, { name: this.name }, this.columns, key);
+    return new Ddl(this.vendor).create({ name: this.name }, this.columns, key);
   }
 
   dropSql(): string {
-    return this.vendor.compiler.dropTableSql?.(this.sql) ?? `DROP TABLE ${this.sql}`;
+    return new Ddl(this.vendor).drop({ name: this.name });
   }
 
   async read(): Promise<Map<number, string>> {

@@ -2,6 +2,7 @@ import { DataPortalError, toFailure } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type ForeignKey, type Index, type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
 import { oneOf } from '../../../engine/notes.ts';
+import { joinClauses } from './clauses.ts';
 import { type Dialect, nameSequence } from './dialect.ts';
 
 /** `a, b DESC`. `start` spells the first characters of a column. */
@@ -25,7 +26,7 @@ export function foreignKeySql(dialect: Dialect, key: ForeignKey, parent: string)
     names
       .map((name, at) => `${key.period && at === names.length - 1 ? 'PERIOD ' : ''}${dialect.name(name)}`)
       .join(', ');
-  return [
+  return joinClauses(
     `CONSTRAINT ${dialect.name(key.name)} FOREIGN KEY (${list(key.columns)})`,
     `REFERENCES ${parent} (${list(key.parentColumns)})`,
     key.matchFull && 'MATCH FULL',
@@ -35,9 +36,7 @@ export function foreignKeySql(dialect: Dialect, key: ForeignKey, parent: string)
     !dialect.hasUpdateActionFirst && onUpdate,
     key.deferrable && `DEFERRABLE INITIALLY ${key.deferrable}`,
     key.unenforced && 'NOT ENFORCED',
-  ]
-    .filter(Boolean)
-    .join(' ');
+  );
 }
 
 /** Counts the distinct values of a foreign key that its parent lacks. `child` and `parent` are names in SQL. */
@@ -74,11 +73,8 @@ export function leftOut(what: string, table: TableRef, error: unknown): Note {
 export function unvalidated(what: string, table: TableRef): Note {
   const subject = `${what} of "${tableLabel(table)}"`;
   const message = `${subject} is carried unvalidated: the copied rows need not meet it, though new ones must.`;
-  return {
-    kind: 'unvalidated',
-    message,
-    ...oneOf('Carried unvalidated, so that only new rows must meet them', subject),
-  };
+  const cause = 'Carried unvalidated, so that only new rows must meet them';
+  return { kind: 'unvalidated', message, ...oneOf(cause, subject) };
 }
 
 export function orphansError(key: string, child: TableRef, parent: TableRef, cause?: unknown): DataPortalError {

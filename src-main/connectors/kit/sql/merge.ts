@@ -3,11 +3,11 @@ import { isKind } from '../../../../src-shared/errors.ts';
 import { Ddl } from './ddl.ts';
 import { checkedChanges, isChangeSql, mergeParts, sameKeySql } from './merging.ts';
 import { farthestLoaded } from './sequences.ts';
-import type { Move } from './swap-script.ts';
-import { type SqlSession, type SqlVendor, type Step, countOf } from './vendor.ts';
+import type { Move, SwapScript } from './swap-script.ts';
+import { type Step, countOf } from './vendor.ts';
 
 /** Gives their number. */
-export async function deleteRows(vendor: SqlVendor, session: SqlSession, { table, staged }: Move): Promise<number> {
+export async function deleteRows({ vendor, session }: SwapScript, { table, staged }: Move): Promise<number> {
   const { dialect, compiler } = vendor;
   const [live, staging] = [dialect.table(table), staged.sql];
   const { remove, deletion } = mergeParts(dialect, staged.request, staging);
@@ -26,8 +26,7 @@ export async function deleteRows(vendor: SqlVendor, session: SqlSession, { table
 }
 
 async function updateRows(
-  vendor: SqlVendor,
-  session: SqlSession,
+  { vendor, session }: SwapScript,
   move: Move,
   match: string,
   updated: string[],
@@ -48,7 +47,8 @@ async function updateRows(
 }
 
 /** Updates and inserts, after `deleteRows`. Gives the steps that move the table's counters past the rows. */
-export async function writeRows(vendor: SqlVendor, session: SqlSession, move: Move, deleted: number): Promise<Step[]> {
+export async function writeRows(script: SwapScript, move: Move, deleted: number): Promise<Step[]> {
+  const { vendor, session } = script;
   const { table, staged, live } = move;
   const { dialect, compiler } = vendor;
   const { request } = staged;
@@ -57,19 +57,15 @@ export async function writeRows(vendor: SqlVendor, session: SqlSession, move: Mo
   const counted = (live?.columns ?? []).filter((each) => each.counter && request.columns.includes(each.name));
   const fixed = compiler.countedInsertSql ? counted.map((column) => dialect.name(column.name)) : [];
   const updated = parts.updated.filter((column) => !fixed.includes(column));
-  const matched = match
-    ? await countOf(
-        session,
-        `SELECT count(*) FROM ${staged.sql} s WHERE EXISTS (SELECT 1 FROM ${name} t WHERE ${match})`,
-      )
-    : 0;
+  const matching = `SELECT count(*) FROM ${staged.sql} s WHERE EXISTS (SELECT 1 FROM ${name} t WHERE ${match})`;
+  const matched = match ? await countOf(session, matching) : 0;
   const rows = request.merge?.changeSet ? await countOf(session, `SELECT count(*) FROM ${written}`) : staged.rows;
   staged.changes = checkedChanges(request, {
     inserted: rows - matched,
     updated: updated.length > 0 ? matched : 0,
     deleted,
   });
-  if (match && updated.length > 0) await updateRows(vendor, session, move, match, updated);
+  if (match && updated.length > 0) await updateRows(script, move, match, updated);
   const insert = `INSERT INTO ${name} ${columns} ${fresh}`;
   await session.run((fixed.length > 0 && compiler.countedInsertSql?.(name, insert)) || insert);
 

@@ -140,3 +140,8 @@ export function mergeError(error: unknown, { table, merge }: StageRequest): unkn
   const message = advised`The rows do not fit into "${label}", so nothing was changed. ${error}${advice}`;
   return new DataPortalError(error.kind, message, { cause: error.cause, tables: [label] });
 }
+
+/** Awaits a step of a table's merge, whose failure is then a `mergeError`. */
+export function mergeStep<Result>({ request }: { request: StageRequest }, work: Promise<Result>): Promise<Result> {
+  return work.catch((error: unknown) => Promise.reject(mergeError(error, request) as Error));
+}

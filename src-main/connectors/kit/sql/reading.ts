@@ -2,7 +2,6 @@ import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import { type Column, type Table, type TableRef, tableKey, tableLabel } from '../../../../src-shared/schema.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
-import type { RowSelection } from '../../../engine/destination.ts';
 import { decodeRows } from '../../../engine/rows/codec.ts';
 import type { Batch, Condition, ReadRequest, RowSummary, Slice } from '../../../engine/source.ts';
 import type { Dialect } from './dialect.ts';
@@ -74,15 +73,6 @@ export async function sliceOf<Each extends Relation>(
   conditionOf: (slice: Slice) => Promise<string>,
 ): Promise<Each> {
   return slice ? { ...relation, filter: await conditionOf(slice) } : relation;
-}
-
-/** The `FROM … WHERE …` of some of a destination's rows. `from` stands for the table. */
-export function selectionSql(
-  dialect: Dialect,
-  { table, conditions }: RowSelection,
-  from = dialect.table(table),
-): string {
-  return `FROM ${from}${whereSql(dialect, table, conditions)}`;
 }
 
 const COUNTS_PER_QUERY = 50;

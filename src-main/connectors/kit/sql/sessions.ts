@@ -1,11 +1,11 @@
 import { cancelled } from '../../../../src-shared/errors.ts';
-import { NoAnswer, Silence, lostConnection } from '../network.ts';
+import { NoAnswer, Silence, connectError, lostConnection } from '../network.ts';
 import { type IsWorking, SilenceWatch, type Watched } from '../silence.ts';
 
 /** One connection to a server. */
 export interface ServerSession extends Watched {
-  /** A statement of it may still run on the server. */
-  readonly busy: boolean;
+  /** A statement of it may still run on the server. Absent where closing a session stops its statement. */
+  readonly busy?: boolean;
   /** Names its server and login, if killing it is safe even long after it has gone. */
   readonly account?: string;
   /** Makes pending calls reject, and never throws. */
@@ -31,8 +31,9 @@ export class Sessions<Session extends ServerSession> {
   constructor(
     /** Makes a connection that is not tracked. */
     readonly connect: () => Promise<Session>,
-    private readonly kill: (admin: Session, victims: Session[]) => Promise<unknown>,
     private readonly signal: AbortSignal,
+    /** Absent where the driver stops a session's statement as it closes the session. */
+    private readonly kill?: (admin: Session, victims: Session[]) => Promise<unknown>,
     /** Without it, a quiet connection is given up only when the server answers no new one either. */
     isWorking: IsWorking<Session> = () => Promise.resolve(true),
   ) {
@@ -58,6 +59,16 @@ export class Sessions<Session extends ServerSession> {
     this.watch.add(session);
     await this.killStranded(session);
     return session;
+  }
+
+  /** Opens a source or a destination on its first session. If that fails, nobody else would stop the sessions. */
+  async start<End>(opening: (first: Session) => Promise<End> | End): Promise<End> {
+    try {
+      return await opening(await this.open());
+    } catch (error) {
+      await this.stop();
+      throw error;
+    }
   }
 
   /** From here on the signal stops nothing: a commit that was sent must be heard out. */
@@ -105,11 +116,12 @@ export class Sessions<Session extends ServerSession> {
     const { account = '' } = admin;
     const victims = stranded.get(account) as Session[] | undefined;
     stranded.delete(account);
-    if (victims) await this.kill(admin, victims).catch(() => undefined);
+    if (victims) await this.kill?.(admin, victims).catch(() => undefined);
   }
 
   private killAll(victims: Session[]): void {
-    if (victims.length > 0) this.killing.push(this.aside((admin) => this.kill(admin, victims)));
+    const { kill } = this;
+    if (kill && victims.length > 0) this.killing.push(this.aside((admin) => kill(admin, victims)));
   }
 }
 
@@ -172,4 +184,38 @@ export class Pool<Session extends ServerSession> {
       this.release(session);
     }
   }
+}
+
+/** Gives a new session once `work` has set it up, and closes it if that fails. `server` is its name for people. */
+export async function setUp<Session extends ServerSession>(
+  session: Session,
+  server: string,
+  work: () => Promise<void>,
+): Promise<Session> {
+  try {
+    await work();
+    return session;
+  } catch (error) {
+    session.close();
+    throw error instanceof Silence ? connectError(error, server) : error;
+  }
+}
+
+/** A pool, and the sessions that it draws from. */
+export interface Lender<Session extends ServerSession> {
+  sessions: Sessions<Session>;
+  pool: Pool<Session>;
+}
+
+/** Borrows a session for a load. A failure leaves it in no known state, so it is then ended. */
+export function useOrEnd<Session extends ServerSession, Result>(
+  { sessions, pool }: { sessions: Pick<Sessions<Session>, 'end'>; pool: Pool<Session> },
+  work: (session: Session) => Promise<Result>,
+): Promise<Result> {
+  return pool.use((session) =>
+    work(session).catch((error: unknown) => {
+      sessions.end(session);
+      throw error;
+    }),
+  );
 }

@@ -8,7 +8,7 @@ import { firstRowSql } from './dialect.ts';
 import { attemptAlone, takeStep } from './journal.ts';
 import { checkMergeKey } from './merging.ts';
 import { columnNamed } from './reading.ts';
-import type { Pool } from './sessions.ts';
+import { type Pool, useOrEnd } from './sessions.ts';
 import type { StagingNames } from './staging.ts';
 import { type SqlSession, type SqlVendor, type Step, runAll } from './vendor.ts';
 
@@ -17,6 +17,23 @@ async function* committing(session: SqlSession, batches: AsyncIterable<Batch>): 
     yield batch;
     await session.commit();
   }
+}
+
+/** Reads on a session of the pool, in a transaction that `begin` may start and that ends with the rows. */
+export function readPooled(
+  pool: Pool<SqlSession>,
+  columns: Column[],
+  rest: string,
+  begin?: (session: SqlSession) => unknown,
+): AsyncIterable<Batch> {
+  return pool.stream(async function* (session) {
+    try {
+      await begin?.(session);
+      yield* session.read(columns, rest);
+    } finally {
+      if (!session.closed) await session.commit();
+    }
+  });
 }
 
 /** A table in staging: the future table itself where that can be renamed into place, and otherwise only its rows. */
@@ -53,39 +70,22 @@ export class StagedTable implements Staged {
   load(batches: AsyncIterable<Batch>): Promise<void> {
     const loaded = this.columns(this.request.columns);
     const columns = this.isFutureTable ? this.request.table.columns : loaded.map(plainColumn);
-    return this.pool.use(async (session) => {
-      try {
-        await this.inTurn(() =>
-          session.run(new Ddl(this.vendor).create(this.ref, columns)).then(() => session.commit()),
-        );
-        this.rows = await session.load(
-          this.sql,
-          loaded,
-          this.vendor.hasSmallLog ? committing(session, batches) : batches,
-        );
-        await session.commit();
-        if (this.vendor.sessionsLag) this.loadingSession = session;
-      } catch (error) {
-        this.vendor.sessions.end(session);
-        throw error;
-      }
+    const { vendor, pool } = this;
+    return useOrEnd({ sessions: vendor.sessions, pool }, async (session) => {
+      await this.inTurn(() => session.run(new Ddl(vendor).create(this.ref, columns)).then(() => session.commit()));
+      this.rows = await session.load(this.sql, loaded, vendor.hasSmallLog ? committing(session, batches) : batches);
+      await session.commit();
+      if (vendor.sessionsLag) this.loadingSession = session;
     });
   }
 
   buildKeys(): Promise<Note[]> {
     const { vendor, request } = this;
     return this.pool.use(async (session) => {
-      await checkMergeKey(
-        vendor.dialect,
-        request,
-        this.sql,
-        async (sql) =>
-          (
-            await (this.loadingSession?.closed === false ? this.loadingSession : session).rows(
-              firstRowSql(vendor.dialect, sql),
-            )
-          )[0],
-      );
+      const reader = this.loadingSession?.closed === false ? this.loadingSession : session;
+      const firstRow = async (sql: string): Promise<unknown[] | undefined> =>
+        (await reader.rows(firstRowSql(vendor.dialect, sql)))[0];
+      await checkMergeKey(vendor.dialect, request, this.sql, firstRow);
       await session.commit();
       const notes: Note[] = [];
       const ddl = new Ddl(vendor);
@@ -130,13 +130,7 @@ export class StagedTable implements Staged {
   read(names: string[]): AsyncIterable<Batch> {
     const [columns, rest] = [this.columns(names), `FROM ${this.sql}`];
     if (this.loadingSession?.closed === false) return this.loadingSession.read(columns, rest);
-    return this.pool.stream(async function* (session) {
-      try {
-        yield* session.read(columns, rest);
-      } finally {
-        if (!session.closed) await session.commit();
-      }
-    });
+    return readPooled(this.pool, columns, rest);
   }
 
   /** Gives 1 if the step was taken as it is, 2 if its alternative was, and 0 if neither. */

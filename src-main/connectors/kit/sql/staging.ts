@@ -56,21 +56,13 @@ export function fingerprintOf(...identity: unknown[]): string {
 
 /** Stops a commit where someone has created or dropped one of the run's tables since the plan. */
 export function refuseNewcomers(requests: StageRequest[], exists: (table: TableRef) => boolean): void {
-  const refuse = (found: StageRequest[], what: string, kind: ErrorKind): void => {
-    const tables = found.map(({ table }) => tableLabel(table));
+  const refuse = (what: string, kind: ErrorKind, isFound: (request: StageRequest) => unknown): void => {
+    const tables = requests.filter(isFound).map(({ table }) => tableLabel(table));
     const message = `Someone else ${what} ${nameList(tables)} in the destination during the run, so nothing was changed. Start the transfer again.`;
     if (tables.length > 0) throw new DataPortalError(kind, message, { tables });
   };
-  refuse(
-    requests.filter(({ table, isNew }) => isNew && exists(table)),
-    'created',
-    'not-owner',
-  );
-  refuse(
-    requests.filter(({ table, merge }) => merge && !exists(table)),
-    'dropped',
-    'not-found',
-  );
+  refuse('created', 'not-owner', ({ table, isNew }) => isNew && exists(table));
+  refuse('dropped', 'not-found', ({ table, merge }) => merge && !exists(table));
 }
 
 /** `holders` describe the sessions in the way, e.g. "process 12 of user ann". */

@@ -5,6 +5,7 @@ import { type Column, type Table, type TableRef, tableKey } from '../../../../sr
 import type { Capabilities, CommitRequest, StageRequest } from '../../../engine/destination.ts';
 import { identity } from '../../../engine/names.ts';
 import type { Batch } from '../../../engine/source.ts';
+import { unlessKind } from '../unless-kind.ts';
 import { Ddl } from './ddl.ts';
 import type { Dialect } from './dialect.ts';
 import { JOURNAL_TABLE, Journal, SplitTextTable, attemptAlone } from './journal.ts';
@@ -12,8 +13,8 @@ import type { SqlRunner, TextTable } from './lifecycle/contracts.ts';
 import { type Names, SqlDestination, type StagedKey } from './lifecycle/destination.ts';
 import type { SwapContext } from './lifecycle/executors.ts';
 import { Pool } from './sessions.ts';
-import { StagedTable } from './staged-table.ts';
-import { LOCK_TABLE, STAGING_PREFIX } from './staging.ts';
+import { StagedTable, readPooled } from './staged-table.ts';
+import { LOCK_TABLE, STAGING_PREFIX, STREAMS } from './staging.ts';
 import { standardSwap } from './standard-swap.ts';
 import { type SqlSession, type SqlVendor, countOf, runAll } from './vendor.ts';
 
@@ -39,12 +40,12 @@ export class StandardDestination extends SqlDestination<SqlSession, StagedTable>
   ) {
     super();
     [this.dialect, this.sqlDialect, this.capabilities] = [vendor.id, vendor.dialect, vendor.capabilities];
-    [this.streams, this.sessions] = [vendor.streams, vendor.sessions];
-    this.pool = new Pool(vendor.streams, () => vendor.sessions.open());
+    [this.streams, this.sessions] = [vendor.streams ?? STREAMS, vendor.sessions];
+    this.pool = new Pool(this.streams, () => vendor.sessions.open());
   }
 
   get fingerprint(): string | undefined {
-    return this.vendor.fingerprint;
+    return this.vendor.database.fingerprint;
   }
 
   get product(): string {
@@ -60,7 +61,7 @@ export class StandardDestination extends SqlDestination<SqlSession, StagedTable>
   }
 
   override begin(lockTimeoutMs: number): Promise<boolean> {
-    this.vendor.database?.take?.(lockTimeoutMs);
+    this.vendor.database.take?.(lockTimeoutMs);
     return super.begin(lockTimeoutMs);
   }
 
@@ -77,7 +78,7 @@ export class StandardDestination extends SqlDestination<SqlSession, StagedTable>
   override async close(): Promise<void> {
     await super.close();
     await this.unlock();
-    await this.vendor.database?.close?.();
+    await this.vendor.database.close?.();
   }
 
   protected async control(): Promise<SqlSession> {
@@ -119,25 +120,18 @@ export class StandardDestination extends SqlDestination<SqlSession, StagedTable>
   }
 
   protected read(columns: Column[], rest: string, table: TableRef): AsyncIterable<Batch> {
-    const { swap } = this.vendor;
-    return this.pool.stream(async function* (session) {
-      try {
-        await swap.checkVisible?.(session, [table]);
-        yield* session.read(columns, rest);
-      } finally {
-        if (!session.closed) await session.commit();
-      }
-    });
+    return readPooled(this.pool, columns, rest, (session) => this.vendor.swap.checkVisible?.(session, [table]));
   }
 
   protected async createDatabase(): Promise<boolean> {
-    return (await this.vendor.database?.create()) ?? false;
+    return (await this.vendor.database.create?.()) ?? false;
   }
 
   protected async takeLock(): Promise<boolean> {
     this.locker ??= await this.sessions.connect();
-    this.isLocked = await this.vendor.locking.lock(this.locker);
+    this.isLocked = (await unlessKind(this.vendor.locking.lock(this.locker), 'locked')) ?? false;
     if (this.isLocked) this.catchUp();
+    else await this.locker.rollback();
     return this.isLocked;
   }
 
@@ -158,7 +152,7 @@ export class StandardDestination extends SqlDestination<SqlSession, StagedTable>
   protected override async provide(requests: StageRequest[]): Promise<void> {
     const tables = requests.map(({ table }) => table);
     this.unprepare = await this.look(
-      async (session) => (await this.vendor.database?.prepare?.(session, tables)) ?? this.makeSchemas(session, tables),
+      async (session) => (await this.vendor.database.prepare?.(session, tables)) ?? this.makeSchemas(session, tables),
     );
   }
 
@@ -214,7 +208,7 @@ export class StandardDestination extends SqlDestination<SqlSession, StagedTable>
       isUnused = await tidy(session);
     });
     await this.unlock();
-    if (isUnused) await this.vendor.database?.remove().catch(() => undefined);
+    if (isUnused) await this.vendor.database.remove?.().catch(() => undefined);
   }
 
   /** Gives the statements that drop them again. */
@@ -225,10 +219,7 @@ export class StandardDestination extends SqlDestination<SqlSession, StagedTable>
     if (!existing) return [];
     for (const schema of existing) wanted.delete(idOf(schema));
     const names = [...wanted.values()].map((schema) => this.sqlDialect.name(schema));
-    await runAll(
-      session,
-      names.map((name) => `CREATE SCHEMA ${name}`),
-    );
+    for (const name of names) await session.run(`CREATE SCHEMA ${name}`);
     return names.map((name) => `DROP SCHEMA ${name}`);
   }
 

@@ -16,7 +16,7 @@ import {
 } from './lifecycle/executors.ts';
 import type { SwapPlan } from './lifecycle/swap-plan.ts';
 import { deleteRows, writeRows } from './merge.ts';
-import { mergeError } from './merging.ts';
+import { mergeStep } from './merging.ts';
 import { sequenceMoves } from './sequences.ts';
 import type { StagedTable } from './staged-table.ts';
 import { type Move, SwapScript } from './swap-script.ts';
@@ -71,38 +71,35 @@ class RowSteps implements SwapSteps<StagedTable> {
   readonly merges: StagedTable[];
   readonly notes: Note[];
 
-  constructor(
-    protected readonly vendor: SqlVendor,
-    protected readonly session: SqlSession,
-    protected readonly script: SwapScript,
-  ) {
+  constructor(protected readonly script: SwapScript) {
     [this.plan, this.notes] = [script.plan, script.notes];
     this.merges = script.taking('merge').map(({ staged }) => staged);
   }
 
   async beforeMerges(): Promise<void> {
+    const { vendor, session } = this.script;
     for (const move of this.script.taking('refill', 'fill')) {
-      const emptying = move.way === 'refill' ? [`DELETE FROM ${this.vendor.dialect.table(move.table)}`] : [];
-      await this.naming(move.staged, runAll(this.session, [...emptying, this.script.copySql(move)]));
+      const emptying = move.way === 'refill' ? [`DELETE FROM ${vendor.dialect.table(move.table)}`] : [];
+      await mergeStep(move.staged, runAll(session, [...emptying, this.script.copySql(move)]));
     }
   }
 
   async triggers(tables: TableRef[]): Promise<LiveTrigger[]> {
-    return (await this.vendor.catalog.triggers?.(this.session, tables)) ?? [];
+    return (await this.script.vendor.catalog.triggers?.(this.script.session, tables)) ?? [];
   }
 
   async merge(): Promise<void> {
-    const { vendor, session, script } = this;
+    const { script } = this;
     const deleted = new Map<Move, number>();
     for (const move of script.taking('merge').toReversed())
-      deleted.set(move, await this.naming(move.staged, deleteRows(vendor, session, move)));
+      deleted.set(move, await mergeStep(move.staged, deleteRows(script, move)));
     for (const move of script.taking('merge'))
-      script.after.push(...(await this.naming(move.staged, writeRows(vendor, session, move, deleted.get(move) ?? 0))));
+      script.after.push(...(await mergeStep(move.staged, writeRows(script, move, deleted.get(move) ?? 0))));
   }
 
   async afterMerges(): Promise<void> {
-    const { session, script } = this;
-    const { dialect } = this.vendor;
+    const { script } = this;
+    const [{ dialect }, session] = [script.vendor, script.session];
     const loads = this.merges.map(({ request, sql }) => ({ request, staging: sql }));
     const firstRow = async (sql: string): Promise<unknown[] | undefined> => (await session.rows(sql))[0];
     for (const { sequence, last } of await sequenceMoves(dialect, loads, script.sequences, firstRow)) {
@@ -114,25 +111,19 @@ class RowSteps implements SwapSteps<StagedTable> {
       if ((await countOf(session, orphans)) > 0) throw orphansError(key.name, key.table, key.parent);
     }
   }
-
-  private naming<Result>({ request }: StagedTable, work: Promise<Result>): Promise<Result> {
-    return work.catch((error: unknown) => Promise.reject(mergeError(error, request) as Error));
-  }
 }
 
 class TransactionSteps extends RowSteps {
   constructor(
-    vendor: SqlVendor,
-    session: SqlSession,
     script: SwapScript,
     private readonly take: (steps: Step[]) => Promise<Note[]>,
   ) {
-    super(vendor, session, script);
+    super(script);
   }
 
   override async afterMerges(): Promise<void> {
     await super.afterMerges();
-    await runAll(this.session, this.script.exchange);
+    await runAll(this.script.session, this.script.exchange);
     const notes = await this.take(this.script.after);
     for (const { staged } of this.script.moves) refuseLostAdditions(staged.request, notes);
     this.notes.push(...notes);
@@ -151,26 +142,23 @@ class StepsUnderJournal extends RowSteps implements JournalledSteps<StagedTable>
   }
 
   override async beforeMerges(): Promise<void> {
-    const { locking, dialect } = this.vendor;
-    const tables = [...this.script.taking('merge'), ...this.script.dropped].map(({ table }) => dialect.table(table));
-    await runAll(
-      this.session,
-      tables.flatMap((table) => locking.probeSql?.(table) ?? []),
-    );
+    const { script } = this;
+    const { locking, dialect } = script.vendor;
+    const tables = [...script.taking('merge'), ...script.dropped].map(({ table }) => dialect.table(table));
+    for (const sql of tables.flatMap((table) => locking.probeSql?.(table) ?? [])) await script.session.run(sql);
     await super.beforeMerges();
   }
 
   async last(): Promise<void> {
-    const { vendor, session, script } = this;
-    for (const { staged } of script.moves)
-      await checkAdditions(vendor, session, staged, (table) => script.future(table));
-    if (vendor.swap.ddl === 'deferred') await runAll(session, script.exchange);
+    const { vendor, session, moves, exchange } = this.script;
+    for (const { staged } of moves) await checkAdditions(this.script, staged);
+    if (vendor.swap.ddl === 'deferred') await runAll(session, exchange);
     vendor.locking.reserve?.(session, []);
   }
 
   finishing(): Step[] {
-    const { exchange, after } = this.script;
-    return this.vendor.swap.ddl === 'commits' ? [...exchange.map((sql) => ({ sql: [sql] })), ...after] : after;
+    const { vendor, exchange, after } = this.script;
+    return vendor.swap.ddl === 'commits' ? [...exchange.map((sql) => ({ sql: [sql] })), ...after] : after;
   }
 }
 
@@ -194,12 +182,12 @@ export async function standardSwap(
       swapInTransaction(context, async () => {
         const script = await writeScript();
         for (const preparation of script.before) await runPreparation(context.sql, preparation);
-        return new TransactionSteps(vendor, session, script, take);
+        return new TransactionSteps(script, take);
       }),
     );
   }
   const script = await writeScript();
   // A key that was taken away while others write to its tables could not be put back until they have finished.
   vendor.locking.reserve?.(session, script.unkeyed);
-  return swapUnderJournal(context, new Journal(vendor, session), new StepsUnderJournal(vendor, session, script));
+  return swapUnderJournal(context, new Journal(vendor, session), new StepsUnderJournal(script));
 }

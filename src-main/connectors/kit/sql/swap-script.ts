@@ -62,8 +62,8 @@ export class SwapScript {
   private readonly byName = new Map<string, Move>();
 
   constructor(
-    private readonly vendor: SqlVendor,
-    private readonly session: SqlSession,
+    readonly vendor: SqlVendor,
+    readonly session: SqlSession,
     readonly plan: SwapPlan<StagedTable>,
   ) {
     this.ddl = new Ddl(vendor);
@@ -252,24 +252,16 @@ export class SwapScript {
     const indexes = live && alter.length > 0 ? this.blockingIndexes(live) : [];
     const rebuilding = (key: Key): Step[] => [this.ddl.key(table, key)];
     this.before.push(...indexes.map((key) => ({ sql: [this.ddl.dropKey(table, key)], undo: rebuilding(key) })));
+    const { compiler } = vendor;
     for (const column of add) {
-      const undo = [undoColumn(vendor, table, column.name)];
-      this.before.push({
-        sql: [
-          vendor.compiler.addColumnSql?.(name, column) ??
-            `ALTER TABLE ${name} ADD ${vendor.compiler.columnSql(column)}`,
-        ],
-        undo,
-      });
+      const sql = compiler.addColumnSql?.(name, column) ?? `ALTER TABLE ${name} ADD ${compiler.columnSql(column)}`;
+      this.before.push({ sql: [sql], undo: [undoColumn(vendor, table, column.name)] });
     }
     for (const column of alter)
-      this.before.push({
-        sql: vendor.compiler.alterSql(name, column, columnNamed(live ?? table, column.name)),
-        undo: [],
-      });
+      this.before.push({ sql: compiler.alterSql(name, column, columnNamed(live ?? table, column.name)), undo: [] });
     this.before.push(...indexes.map((key) => ({ sql: [this.ddl.keySql(table, key)], undo: [] })));
     for (const column of live?.columns ?? []) {
-      const admit = staged.request.columns.includes(column.name) && vendor.compiler.admitSql?.(name, column);
+      const admit = staged.request.columns.includes(column.name) && compiler.admitSql?.(name, column);
       if (!admit) continue;
       const close = { sql: [admit.close], refused: notCarriedNote(`GENERATED ALWAYS on "${column.name}"`, table) };
       this.before.push({ sql: [admit.open], undo: [close] });

@@ -1,6 +1,7 @@
 /** A vendor's types as tables, from logical types to its own and back. */
 import type { LogicalType } from '../../../../src-shared/schema.ts';
 import type { TypeChoice } from '../../../engine/destination.ts';
+import { digitsOf } from '../../../engine/values/types.ts';
 
 type TypeOf<Kind> = LogicalType & { kind: Kind };
 /** Without a `type`, or as a bare name, the vendor's type holds the logical one as it is. */
@@ -18,6 +19,28 @@ export function typeChooser(table: TypeTable): (type: LogicalType) => TypeChoice
 }
 
 export const jsonRule = (native: string): Choice => ({ native, remark: 'which keeps its text as it is' });
+
+/** Text goes into the `sized` type up to its longest, and otherwise into the `long` one. */
+export function textUpTo(longest: number, sized: (length: number) => string, long: string): TextChooser {
+  return (length) =>
+    length && length <= longest
+      ? { native: sized(length), type: { kind: 'text', length } }
+      : { native: long, type: { kind: 'text' } };
+}
+type TextChooser = (length?: number) => TypeChoice;
+
+/** Numbers with more digits than the vendor's type has go into `text`, if their values need them. */
+export function digitsRule(
+  most: number,
+  text: TextChooser,
+  sized: (precision: number, scale: number) => Choice,
+): (type: LogicalType) => Choice {
+  return (type) => {
+    const { whole = 0, scale = 0 } = digitsOf(type) ?? {};
+    const precision = Math.max(whole + scale, scale, 1);
+    return precision > most ? { ...text(precision + '-0.'.length), measure: true } : sized(precision, scale);
+  };
+}
 
 /** Bytes go into the `sized` type up to its longest, and otherwise into the `long` one. */
 export function bytesRule(longest: number, sized: (length: number) => string, long: string): Rule<'binary'> {

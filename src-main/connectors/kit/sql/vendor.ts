@@ -1,10 +1,11 @@
 /** What a vendor supplies to `StandardDestination`, which does the rest in standard SQL. */
-import { DataPortalError, isKind } from '../../../../src-shared/errors.ts';
+import { DataPortalError } from '../../../../src-shared/errors.ts';
 import type { Advised } from '../../../../src-shared/remedies.ts';
 import type { Note } from '../../../../src-shared/report.ts';
 import type { Column, ForeignKey, Index, Table, TableRef } from '../../../../src-shared/schema.ts';
 import type { Capabilities } from '../../../engine/destination.ts';
 import type { Batch } from '../../../engine/source.ts';
+import { unlessKind } from '../unless-kind.ts';
 import type { Dialect } from './dialect.ts';
 import type { FeedingSequence } from './sequences.ts';
 import type { ServerSession, Sessions } from './sessions.ts';
@@ -115,7 +116,7 @@ export interface DdlCompiler {
   /** The name, type, default, counter and NOT NULL. It leaves the counter's position to `counterSql`. */
   columnSql(column: Column): string;
   /** Makes `next` the value that the next row gets. */
-  counterSql(table: string, column: Column, next: bigint): string[];
+  counterSql?(table: string, column: Column, next: bigint): string[];
   /** Gives an existing column a wider type, or lets it take NULL. */
   alterSql(table: string, column: Column, was: Column): string[];
   /** Gives a column its default, or takes it away. It is for where `columnSql` leaves out what may be refused. */
@@ -156,7 +157,10 @@ export interface DdlCompiler {
 }
 
 export interface Locking<Session> {
-  /** Takes the lock that keeps runs apart, without waiting. It lasts as long as the session, which does nothing else. */
+  /**
+   * Takes the lock that keeps runs apart, without waiting. It lasts as long as the session, which does nothing else.
+   * If another run has it, this gives false or fails with a `locked` error.
+   */
   lock(session: Session): Promise<boolean>;
   /** Sets how long the session's later transactions wait for a lock, before they fail with a `locked` error. */
   wait(session: Session, milliseconds: number): Promise<void> | void;
@@ -208,10 +212,12 @@ export interface SwapStrategy<Session> {
 
 /** Where the tables lie. */
 export interface Database<Session> {
-  /** Makes the missing database, and so the vendor's `fingerprint`. Resolves to false if someone else was quicker. */
-  create(): Promise<boolean>;
+  /** Undefined while the database does not exist. */
+  readonly fingerprint: string | undefined;
+  /** Makes the missing database. Resolves to false if someone else was quicker. Absent where the database must exist. */
+  create?(): Promise<boolean>;
   /** Removes the database that `create` made, which is still empty. */
-  remove(): Promise<void>;
+  remove?(): Promise<void>;
   /** For a file that a writer has to itself. Called before a run's first session, with how long to wait for it. */
   take?(waitMs: number): void;
   /** Lets go of such a file, after the last session. */
@@ -223,16 +229,14 @@ export interface Database<Session> {
 export interface SqlVendor<Session extends SqlSession = SqlSession> {
   readonly id: string;
   readonly product: string;
-  /** Undefined while the database does not exist. */
-  readonly fingerprint: string | undefined;
   readonly dialect: Dialect;
   readonly capabilities: Capabilities;
   readonly sessions: Pick<Sessions<Session>, 'connect' | 'end' | 'shield' | 'aside' | 'stop'> & {
     open(): Promise<Session>;
   };
-  readonly streams: number;
-  /** Absent where the database must exist. */
-  readonly database?: Database<Session>;
+  /** Default: `STREAMS`. */
+  readonly streams?: number;
+  readonly database: Database<Session>;
   readonly catalog: VendorCatalog<Session>;
   readonly compiler: DdlCompiler;
   readonly locking: Locking<Session>;
@@ -262,9 +266,7 @@ export async function refusalOf(work: Promise<unknown>): Promise<unknown> {
 
 /** Undefined where the server lacks a view of its catalog, or the login may not read it. */
 export function ifVisible<Result>(reading: Promise<Result>): Promise<Result | undefined> {
-  return reading.catch((error: Error) =>
-    isKind(error, 'not-found') || isKind(error, 'privilege') ? undefined : Promise.reject(error),
-  );
+  return unlessKind(reading, 'not-found', 'privilege');
 }
 
 export async function runAll(session: Pick<SqlSession, 'run'>, statements: string[]): Promise<void> {

@@ -5,6 +5,12 @@ import type { Note } from '../../../../src-shared/report.ts';
 import { type TableRef, tableLabel } from '../../../../src-shared/schema.ts';
 import { nameList } from '../../../../src-shared/wording.ts';
 import { oneOf } from '../../../engine/notes.ts';
+import type { SchemaChange } from './vendor.ts';
+
+/** The dropped tables that leave for good. */
+export function removedBy(dropped: SchemaChange['dropped']): TableRef[] {
+  return dropped.flatMap(({ table, successor }) => (successor ? [] : table));
+}
 
 /** Views on tables that leave for good stop the run, unless it may drop them. Then it says that it did. */
 export function viewsInTheWay(labels: string[], dropViews: boolean): Note[] {

@@ -41,7 +41,7 @@ function streamError(error: Error, session: MySession): Error {
 }
 
 async function serverSeconds(session: MySession): Promise<number> {
-  return Number((await session.arrays('SELECT unix_timestamp(now(3))'))[0]?.[0]);
+  return Number(await session.value('SELECT unix_timestamp(now(3))'));
 }
 
 function storageLimit(row: TableRow | undefined): Coverage | undefined {
@@ -102,14 +102,8 @@ class MyLog implements ChangeLog {
     const files = await this.control.arrays('SHOW BINARY LOGS');
     const offsetOf = (position: LogPosition): number => {
       const { file, offset } = placeOf(position);
-      const earlier = files.slice(
-        0,
-        Math.max(
-          files.findIndex(([name]) => String(name) === file),
-          0,
-        ),
-      );
-      return earlier.reduce((sum, [, size]) => sum + Number(size), offset);
+      const place = files.findIndex(([name]) => String(name) === file);
+      return files.slice(0, Math.max(place, 0)).reduce((sum, [, size]) => sum + Number(size), offset);
     };
     return offsetOf(to) - offsetOf(from);
   }
@@ -158,12 +152,7 @@ class MyLog implements ChangeLog {
 
 export async function openLog(settings: Settings, server: Server, signal: AbortSignal): Promise<ChangeLog> {
   const sessions = openSessions(() => MySession.connect(settings, settings.database, false), signal);
-  try {
-    return new MyLog(settings.database, server, sessions, await sessions.open());
-  } catch (error) {
-    await sessions.stop();
-    throw error;
-  }
+  return sessions.start((control) => new MyLog(settings.database, server, sessions, control));
 }
 
 /** When a file of the log was begun. It waits out that second, so that no later file of its name can have the same. */

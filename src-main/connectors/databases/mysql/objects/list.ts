@@ -60,15 +60,15 @@ async function showAll(
   refs: ObjectRef[],
   results?: 'utf8mb4',
 ): Promise<Map<ObjectRef, Shown | undefined>> {
-  const show = async (some: ObjectRef[]): Promise<[ObjectRef, Shown | undefined][]> =>
-    (await showCreate(session, server, some, results)).map((shown, at) => [some[at] as ObjectRef, shown]);
   const packages = refs.filter(({ kind }) => kind.startsWith('package'));
-  const others = await show(refs.filter((ref) => !packages.includes(ref)));
-  if (packages.length === 0) return new Map(others);
-  await session.run("SET @mode = @@sql_mode, sql_mode = 'ORACLE'");
-  const shown = await showCreate(session, { ...server, isMariaDb: false }, packages, results);
-  await session.run('SET sql_mode = @mode');
-  return new Map([...others, ...packages.map((ref, at) => [ref, shown[at]] as const)]);
+  const others = refs.filter((ref) => !packages.includes(ref));
+  const shown = await showCreate(session, server, others, results);
+  if (packages.length > 0) {
+    await session.run("SET @mode = @@sql_mode, sql_mode = 'ORACLE'");
+    shown.push(...(await showCreate(session, { ...server, isMariaDb: false }, packages, results)));
+    await session.run('SET sql_mode = @mode');
+  }
+  return new Map([...others, ...packages].map((ref, at) => [ref, shown[at]]));
 }
 
 function statementIn(shown?: Shown): Buffer | undefined {

@@ -142,7 +142,8 @@ export class ObjectSwap {
       if (action === 'keep' && this.previous(object)?.state === object.state) return;
       // Rows that stay may hold its later numbers, so then it only moves forward.
       const rowsStay = merged.length > 0 || !this.isAllOurs || created.length === 0;
-      return action === 'keep' && rowsStay ? this.advance(object) : this.stageSequence(object, action, rowsStay);
+      if (action !== 'keep' || !rowsStay) return this.stageSequence(object, action, rowsStay);
+      return void this.steps.push({ action: 'run', object, sql: advanceSql(quoted(object.name), object) });
     }
     // A package that is replaced loses its body.
     const isOrphaned = (): boolean =>
@@ -183,10 +184,6 @@ export class ObjectSwap {
     ];
     const reason = await this.stage(object, action, position);
     if (reason !== undefined) this.refuse(object, reason);
-  }
-
-  private advance(object: DatabaseObject): void {
-    this.steps.push({ action: 'run', object, sql: advanceSql(quoted(object.name), object) });
   }
 
   /** A default names its sequence, which must exist under that name. A new one does so only after the RENAME. */
@@ -231,11 +228,8 @@ export class ObjectSwap {
     for (const table of new Set(all.flatMap(({ object }) => object.table?.name ?? []))) {
       const staged = created.find((each) => each.table.name === table)?.name;
       const keys = on(table).map(({ object }) => objectKey(object));
-      const isInOrder =
-        this.present
-          .map(objectKey)
-          .filter((key) => keys.includes(key))
-          .join() === keys.join();
+      const present = this.present.map(objectKey).filter((key) => keys.includes(key));
+      const isInOrder = present.join() === keys.join();
       if (staged === undefined && isInOrder && on(table).every(({ action }) => action === 'keep')) continue;
       for (const each of on(table)) await this.bringTrigger(each, staged);
     }
@@ -262,10 +256,8 @@ export class ObjectSwap {
     const collationOf = (step: Step): string | undefined =>
       step.action === 'create' || step.action === 'replace' ? step.object.settings?.collation_database : undefined;
     if (!steps.some(collationOf)) return steps;
-    const [[own] = []] = await session.arrays(
-      'SELECT default_collation_name FROM information_schema.schemata WHERE schema_name = database()',
-    );
-    let current = String(own);
+    const own = 'SELECT default_collation_name FROM information_schema.schemata WHERE schema_name = database()';
+    let current = String(await session.value(own));
     const switchTo = (collation = current): Step[] =>
       collation === current ? [] : [{ action: 'collate', collation: (current = collation) }];
     const last = (isAllOurs && changes.planned[0]?.object.database?.collation) || current;

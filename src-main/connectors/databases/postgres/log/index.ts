@@ -84,14 +84,14 @@ class PgLog implements ChangeLog {
   async survey(tables: TableRef[]): Promise<LogSurvey> {
     const { rows } = await this.control.query({ name: 'log_survey', text: SURVEY, values: [this.name] });
     const { server, listing, held } = rows[0] as { server: string; listing: string; held: number | null };
-    const membersOf = groupBy(await this.members(tables), ({ at }) => String(at));
-    const marks = tables.map((_, at) => fingerprintOf(...membersOf(String(at)).map(({ mark }) => mark)));
+    const membersOf = groupBy(await this.members(tables), ({ at }) => at);
+    const marks = tables.map((_, at) => fingerprintOf(...membersOf(at).map(({ mark }) => mark)));
     return { server, listing, marks, heldBytes: held ?? undefined };
   }
 
   async cover(tables: LoggedTable[]): Promise<Coverage[]> {
-    const membersOf = groupBy(await this.members(tables.map(({ table }) => table)), ({ at }) => String(at));
-    return tables.map((table, at) => coverageOf(table, membersOf(String(at))));
+    const membersOf = groupBy(await this.members(tables.map(({ table }) => table)), ({ at }) => at);
+    return tables.map((table, at) => coverageOf(table, membersOf(at)));
   }
 
   async end(): Promise<LogPosition> {
@@ -155,12 +155,8 @@ class PgLog implements ChangeLog {
 
 export async function openLog(settings: Settings, reader: string, signal: AbortSignal): Promise<ChangeLog> {
   const sessions = openSessions(settings, signal);
-  try {
-    const control = await sessions.open();
+  return sessions.start(async (control) => {
     await control.configure({ search_path: 'pg_catalog', plan_cache_mode: 'force_generic_plan' });
     return new PgLog(reader, settings, sessions, control);
-  } catch (error) {
-    await sessions.stop();
-    throw error;
-  }
+  });
 }

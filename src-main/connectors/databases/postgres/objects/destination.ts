@@ -9,7 +9,6 @@ import type { Note } from '../../../../../src-shared/report.ts';
 import type { Table } from '../../../../../src-shared/schema.ts';
 import { nameList } from '../../../../../src-shared/wording.ts';
 import type { StageRequest } from '../../../../engine/destination.ts';
-import { withUsed } from '../../../../engine/objects/graph.ts';
 import type { DestinationObjects, Move, ObjectChanges, PlannedObject } from '../../../../engine/objects/contract.ts';
 import { doubleQuoted } from '../../../kit/sql/dialect.ts';
 import { type Token, tokenize, unquoted } from '../../../kit/sql/lexer.ts';
@@ -22,13 +21,13 @@ import { needsOf, provisionsFor } from '../needs.ts';
 import { namesIn, qualifiedSql } from '../qualified-names.ts';
 import type { PgSession } from '../session.ts';
 import { type Need, UserTypes } from '../user-types.ts';
-import { GRAPH, Graph, type GraphRow } from './graph.ts';
+import { Graph } from './graph.ts';
 import { BARE_TABLE, CONFIGURATION_ROW, isType, isView } from './kinds.ts';
 import { type ListedObject, ObjectReader } from './listing.ts';
 import { Readiness } from './readiness.ts';
 import { Relocation } from './relocation.ts';
 import { refuseObstacles } from './retirement.ts';
-import { type Goal, Work } from './work.ts';
+import { type Goal, Work, inOrder } from './work.ts';
 
 /** What the swap needs to know of the objects. */
 export interface Preparation {
@@ -97,38 +96,25 @@ export class PgObjects implements DestinationObjects {
     const created = requests.flatMap(({ table, merge }) => (merge ? [] : table));
     const tables = created.flatMap(withPartitions);
     const found = await this.look(tables, needs);
-    const { grown, advance, ...provisions } = provisionsFor(
-      needs,
-      found.needs,
-      planned.map(({ object }) => object),
-      defaultSchema,
-    );
+    const plannedObjects = planned.map(({ object }) => object);
+    const { grown, advance, ...provisions } = provisionsFor(needs, found.needs, plannedObjects, defaultSchema);
 
     const { graph, listed } =
-      this.catalog ?? (grown.length > 0 ? await this.readCatalog() : { graph: new Graph(undefined), listed: [] });
+      this.catalog ?? (grown.length > 0 ? await this.readCatalog() : { graph: new Graph(), listed: [] });
     const successors = grown.flatMap((each): PlannedObject[] => {
       const key = objectKey({ kind: 'type', ...refOf(each, defaultSchema) });
       const present = listed.find(({ object }) => objectKey(object) === key)?.object;
       return present ? [{ object: { ...present, sql: createEnumSql(each) }, action: 'replace' }] : [];
     });
     const wanted = [...successors, ...provisions.created, ...planned];
-    const used = new Set(
-      [...requests.flatMap(({ table }) => withPartitions(table)), ...wanted.map(({ object }) => homeOf(object))].map(
-        ({ schema }) => schema,
-      ),
-    );
+    const members = requests.flatMap(({ table }) => withPartitions(table));
+    const all = requests.flatMap(({ table }) => withPartitions(table));
+    const used = new Set([...all, ...wanted.map(({ object }) => homeOf(object))].map(({ schema }) => schema));
     const goal = { wanted, dropped: dropped.filter(({ kind, name }) => kind !== 'schema' || !used.has(name)), copied };
     const work = new Work(goal, graph, listed, new Set(created.flatMap(oidsOf)));
     refuseObstacles(work, grown);
     const objects = work.tasks.map(({ object }) => object);
-    const taskOf = new Map(work.tasks.map((task) => [task.object, task]));
-    const tasks = withUsed(objects, objects).flatMap((object) => taskOf.get(object) ?? []);
-    const readiness = new Readiness(
-      tasks,
-      requests.flatMap(({ table }) => withPartitions(table)),
-      defaultSchema,
-      this.names,
-    );
+    const readiness = new Readiness(inOrder(work.tasks), members, defaultSchema, this.names);
 
     // The swap makes a schema that is planned, unless staging needs it.
     const plannedSchemas = new Set(objects.flatMap(({ kind, name }) => (kind === 'schema' ? name : [])));
@@ -181,7 +167,7 @@ export class PgObjects implements DestinationObjects {
 
   private async readCatalog(): Promise<{ graph: Graph; listed: ListedObject[] }> {
     const { session, defaultSchema } = this.place();
-    const graph = new Graph((await session.rows<GraphRow>(GRAPH))[0]);
+    const graph = await Graph.read(session);
     const entries = graph.objects.filter(({ name }) => !isBookkeeping(name));
     const { objects } = await new ObjectReader(session, graph, defaultSchema).read(entries, BRIEFLY);
     return (this.catalog = { graph, listed: objects });

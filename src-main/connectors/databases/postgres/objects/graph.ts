@@ -5,6 +5,7 @@
  */
 import { groupBy } from '../../../kit/sql/group.ts';
 import { IS_BARE_TABLE, isCounterSequence } from '../catalog-queries.ts';
+import type { PgSession } from '../session.ts';
 import { FIRST_USER_OID } from '../user-types.ts';
 import { BARE_TABLE } from './kinds.ts';
 
@@ -127,7 +128,7 @@ export class Graph {
   readonly to: (id: string) => Dependency[];
   private readonly byId: Map<string, CatalogObject>;
 
-  constructor(row: GraphRow | undefined) {
+  constructor(row?: GraphRow) {
     this.objects = (row?.objects ?? []).map(([id, kind, schema, name, signature, table]) => {
       return { id, oid: Number(id.split(':')[1]), kind, schema, name, signature, table };
     });
@@ -136,7 +137,11 @@ export class Graph {
     this.to = groupBy(row?.dependencies ?? [], ({ used }) => used);
   }
 
-  find(id: string | null): CatalogObject | undefined {
+  static async read(session: PgSession): Promise<Graph> {
+    return new Graph((await session.rows<GraphRow>(GRAPH))[0]);
+  }
+
+  find(id: string | null | undefined): CatalogObject | undefined {
     return this.byId.get(id ?? '');
   }
 

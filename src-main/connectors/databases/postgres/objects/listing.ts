@@ -70,13 +70,9 @@ export class ObjectReader {
     const relations = entries.filter((entry) => isTable(entry) || isView(entry) || entry.kind === BARE_TABLE);
     const extensions = entries.filter(({ kind }) => kind === 'extension');
     const defined = entries.filter(hasDefinition);
+    const oidOf = ({ oid }: CatalogObject): number => oid;
     const about = (sql: string, some: CatalogObject[]): string =>
-      some.length > 0
-        ? withIds(
-            sql,
-            some.map(({ oid }) => oid),
-          )
-        : NO_ROWS;
+      some.length > 0 ? withIds(sql, some.map(oidOf)) : NO_ROWS;
     const [, definitions, settingRows, attachments, configured] = await this.session.rowSets<
       [never, DefinitionRow, SettingRow, Attachment, ConfiguredRelation]
     >(

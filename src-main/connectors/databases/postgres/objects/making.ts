@@ -7,7 +7,6 @@ import {
 } from '../../../../../src-shared/database-objects.ts';
 import { DataPortalError } from '../../../../../src-shared/errors.ts';
 import type { RefusedObject } from '../../../../engine/objects/contract.ts';
-import { withUsed } from '../../../../engine/objects/graph.ts';
 import { type Dialect, doubleQuoted } from '../../../kit/sql/dialect.ts';
 import { attempt, attemptEach } from '../attempts.ts';
 import { CATALOG_PATH } from '../dialect.ts';
@@ -25,7 +24,7 @@ import {
   unvalidatedChecksSql,
 } from './statements.ts';
 import { lateObjects, withTheirUsers } from './timing.ts';
-import type { Task } from './work.ts';
+import { type Task, inOrder } from './work.ts';
 
 /** A body may name what is made later. */
 const UNCHECKED_BODIES = 'SET LOCAL check_function_bodies = off';
@@ -48,10 +47,8 @@ export class Making {
     private readonly preparation: Preparation,
     private readonly defaultSchema: string,
   ) {
-    const taskOf = new Map(tasks.map((task) => [task.object, task]));
-    const objects = [...taskOf.keys()];
-    this.tasks = withUsed(objects, objects).map((object) => taskOf.get(object) as Task);
-    this.late = lateObjects(objects);
+    this.tasks = inOrder(tasks);
+    this.late = lateObjects(tasks.map(({ object }) => object));
     this.pending = new Set(this.tasks.filter((task) => this.sqlOf(task).length > 0));
   }
 

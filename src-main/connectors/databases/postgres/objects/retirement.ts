@@ -9,10 +9,10 @@ import { type Dialect, doubleQuoted } from '../../../kit/sql/dialect.ts';
 import type { StagingNames } from '../../../kit/sql/staging.ts';
 import { GRANTEE } from '../attachments.ts';
 import { attempt } from '../attempts.ts';
-import { CATALOG_PATH, USERS_PATH } from '../dialect.ts';
+import { asUser } from '../dialect.ts';
 import { type GrownEnum, addLabelsSql, grownEnum } from '../enums.ts';
 import type { PgSession } from '../session.ts';
-import { type CatalogObject, GRAPH, Graph, type GraphRow, STANDARD_SCHEMA_COMMENT, isTable } from './graph.ts';
+import { type CatalogObject, Graph, STANDARD_SCHEMA_COMMENT, isTable } from './graph.ts';
 import { isType } from './kinds.ts';
 import { ObjectReader } from './listing.ts';
 import { dropSql, targetOf } from './statements.ts';
@@ -139,7 +139,7 @@ export class Retirement {
 
   /** Gives the tables that stay the new types and routines. */
   convertTables(): Promise<void> {
-    return this.run(this.conversions.length > 0 ? [USERS_PATH, ...this.conversions, CATALOG_PATH] : []);
+    return this.run(this.conversions.length > 0 ? asUser(...this.conversions) : []);
   }
 
   /** Drops the renamed objects, once the catalog shows that nothing but the old tables uses them. */
@@ -151,7 +151,7 @@ export class Retirement {
       [...work.retired].filter((entry) => entry.table === null && !cascade.has(entry)).map(({ id }) => id),
     );
     if (ids.size === 0) return;
-    const graph = new Graph((await session.rows<GraphRow>(GRAPH))[0]);
+    const graph = await Graph.read(session);
     const reader = new ObjectReader(session, graph, defaultSchema);
     const entries = graph.objects.filter(({ id }) => ids.has(id));
     const isLeaving = (user: CatalogObject | undefined): boolean =>

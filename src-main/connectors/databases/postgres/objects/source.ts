@@ -163,14 +163,9 @@ class SourceListing {
 
 /** For another vendor: the objects that hold code. The tables' own notes say what becomes of types and settings. */
 export function withCodeOnly<Listing extends ObjectListing>(listing: Listing): Listing {
-  const isFreeSequence = ({ kind, neededBy }: DatabaseObject): boolean => kind === 'sequence' && !neededBy;
-  const objects = listing.objects.filter(
-    (object) =>
-      isView(object) ||
-      isRoutine(object) ||
-      isFreeSequence(object) ||
-      ['trigger', 'rule', 'policy', BARE_TABLE].includes(object.kind),
-  );
+  const holdsCode = (object: DatabaseObject): boolean =>
+    isView(object) || isRoutine(object) || ['trigger', 'rule', 'policy', BARE_TABLE].includes(object.kind);
+  const objects = listing.objects.filter((each) => holdsCode(each) || (each.kind === 'sequence' && !each.neededBy));
   const keys = new Set([...objects, ...listing.unreadable].map(objectKey));
   return {
     ...listing,
@@ -190,11 +185,8 @@ export async function listObjects(
 ): Promise<ObjectListing & { notes: Note[] }> {
   const graph = new Graph(row);
   const oids = new Set(tables.map(({ oid }) => oid));
-  const source = new SourceListing(
-    session,
-    graph,
-    graph.objects.filter((entry) => isTable(entry) && oids.has(entry.oid)),
-  );
+  const chosen = graph.objects.filter((entry) => isTable(entry) && oids.has(entry.oid));
+  const source = new SourceListing(session, graph, chosen);
   await (scope === 'all' ? source.readAll() : source.readNeeded());
   const listing = source.listing(scope);
   listing.notes.push(...leftBehind.map(({ heading, name }) => listed('not-carried', heading, `"${name}"`)));

@@ -8,11 +8,11 @@ import { type Dialect, doubleQuoted } from '../../../kit/sql/dialect.ts';
 import type { StagingNames } from '../../../kit/sql/staging.ts';
 import type { Attachment } from '../attachments.ts';
 import { attemptEach } from '../attempts.ts';
-import { CATALOG_PATH, USERS_PATH } from '../dialect.ts';
+import { asUser } from '../dialect.ts';
 import { type PgSession, sqlState } from '../session.ts';
 import { SHAPE } from './definitions.ts';
 import type { Preparation } from './destination.ts';
-import { GRAPH, Graph, type GraphRow } from './graph.ts';
+import { Graph } from './graph.ts';
 import { BARE_TABLE, isRoutine, isView } from './kinds.ts';
 import { Making, reasonOf } from './making.ts';
 import { Retirement } from './retirement.ts';
@@ -42,7 +42,7 @@ const INDEXES_CALLING = `
 export class ObjectSwap {
   readonly making: Making;
   readonly notes: Note[] = [];
-  private readonly retirement: Retirement;
+  readonly retirement: Retirement;
   private readonly handled: Set<string>;
 
   private constructor(
@@ -70,8 +70,8 @@ export class ObjectSwap {
   /** `old` are the tables and partitions that the swap sets aside. Users may have built on an object since the plan. */
   static async plan(setting: Setting, old: number[]): Promise<ObjectSwap> {
     const { goal, present } = setting.preparation;
-    const [row] = present.length > 0 ? await setting.session.rows<GraphRow>(GRAPH) : [];
-    return new ObjectSwap(setting, new Work(goal, new Graph(row), present, new Set(old)));
+    const graph = present.length > 0 ? await Graph.read(setting.session) : new Graph();
+    return new ObjectSwap(setting, new Work(goal, graph, present, new Set(old)));
   }
 
   /** Something that staged tables may use gives up its name. What uses it must be read and locked before that. */
@@ -97,14 +97,6 @@ export class ObjectSwap {
     return this.handled.has([oid, kind, name].join());
   }
 
-  retire(): Promise<void> {
-    return this.retirement.begin();
-  }
-
-  convertTables(): Promise<void> {
-    return this.retirement.convertTables();
-  }
-
   /** Makes the remaining objects, and gives all their grants, comments, positions and rows. */
   async complete(): Promise<RefusedObject[]> {
     const { session, dialect } = this.setting;
@@ -128,7 +120,7 @@ export class ObjectSwap {
       const isFilled = object.state === 'WITH DATA';
       if (object.kind !== 'materialized view' || (action === 'create' && !isFilled)) return [];
       const refresh = `REFRESH ${targetOf(dialect, object)} WITH ${isFilled ? '' : 'NO '}DATA`;
-      return [USERS_PATH, 'SET LOCAL row_security = on', refresh, 'SET LOCAL row_security = off', CATALOG_PATH];
+      return asUser('SET LOCAL row_security = on', refresh, 'SET LOCAL row_security = off');
     });
     for (const { object, user } of this.work.spared) {
       const heading = 'No longer in the source, but kept for what uses them in the destination';
@@ -145,10 +137,6 @@ export class ObjectSwap {
       const hasColumn = (name: string): boolean => mentionOf(name).test(object.settings?.[SHAPE] ?? object.sql);
       return isRemade && present?.entry ? { oid: present.entry.oid, hasColumn } : [];
     });
-  }
-
-  dropRetired(): Promise<void> {
-    return this.retirement.end();
   }
 
   /** A table that stays draws on the sequence, so its numbers must not come again. */
@@ -200,7 +188,7 @@ export class ObjectSwap {
       oids,
       tables.map(({ oid }) => oid),
     );
-    const steps = indexes.map(({ name }) => ({ name, sql: [USERS_PATH, `REINDEX INDEX ${name}`, CATALOG_PATH] }));
+    const steps = indexes.map(({ name }) => ({ name, sql: asUser(`REINDEX INDEX ${name}`) }));
     for (const [{ name }, error] of await attemptEach(session, steps)) {
       if (sqlState(error) !== '42501') throw error;
       this.notes.push(listed('caution', 'Indexes that call a changed routine need a REINDEX by their owner', name));

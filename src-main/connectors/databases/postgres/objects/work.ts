@@ -10,6 +10,7 @@ import {
 } from '../../../../../src-shared/database-objects.ts';
 import { tableKey } from '../../../../../src-shared/schema.ts';
 import type { PlannedObject } from '../../../../engine/objects/contract.ts';
+import { withUsed } from '../../../../engine/objects/graph.ts';
 import { isBookkeeping } from '../../../kit/sql/staging.ts';
 import { COMMENT } from './definitions.ts';
 import { type CatalogObject, type Graph, closureOf, isTable } from './graph.ts';
@@ -77,7 +78,7 @@ export class Work {
 
     this.spareWhatOthersUse();
     for (const [key, each] of this.listed) {
-      const entry = graph.find(each.entry?.id ?? null);
+      const entry = graph.find(each.entry?.id);
       if (entry && (this.leaving.has(key) || this.mustBeRemade(each, entry))) this.retired.add(entry);
     }
     // A set's iterator also visits what is added on the way.
@@ -107,7 +108,7 @@ export class Work {
 
   /** Whether something is a table that is set aside, or hangs on one. */
   goesWithTable(entry: CatalogObject | undefined): boolean {
-    return this.isOld(entry) || this.isOld(this.graph.find(entry?.table ?? null));
+    return this.isOld(entry) || this.isOld(this.graph.find(entry?.table));
   }
 
   /** A table that is neither set aside nor in staging. */
@@ -193,7 +194,7 @@ export class Work {
   }
 
   private losesParent({ parent }: ListedObject): boolean {
-    const entry = this.graph.find(parent?.id ?? null);
+    const entry = this.graph.find(parent?.id);
     return entry !== undefined && (this.isOld(entry) || this.retired.has(entry));
   }
 
@@ -205,7 +206,7 @@ export class Work {
     const object = action === 'keep' ? { ...present.object, state: planned.state } : replacement;
     const isChanged = object.sql !== present.object.sql;
     const task = { object, present, isChanged, translated: translated && action !== 'keep' };
-    const entry = this.graph.find(present.entry?.id ?? null);
+    const entry = this.graph.find(present.entry?.id);
     if (entry ? this.retired.has(entry) : this.losesParent(present)) return { ...task, action: 'create' };
     // A foreign key that is pointed at a new table loses its comment.
     const isLoose = entry ? this.bondsToOldTables(entry).length > 0 : object.kind === 'comment';
@@ -215,7 +216,7 @@ export class Work {
   /** For the objects that the source does not give in this run, and that must be bound to something new. */
   private restorations(): Task[] {
     const tasks = [...this.listed.values()].flatMap((present): Task[] => {
-      const entry = this.graph.find(present.entry?.id ?? null);
+      const entry = this.graph.find(present.entry?.id);
       if (!entry || this.handles(present) || isView(entry) || this.losesParent(present)) return [];
       const task = { object: present.object, present, isChanged: false, isRestored: true };
       if (this.retired.has(entry)) return [{ ...task, action: 'create' }];
@@ -234,4 +235,11 @@ export class Work {
     );
     return closureOf(first, (entry) => (isTable(entry) ? [] : this.graph.usersOf(entry)));
   }
+}
+
+/** Each task comes after those whose objects it uses. */
+export function inOrder(tasks: Task[]): Task[] {
+  const taskOf = new Map(tasks.map((task) => [task.object, task]));
+  const objects = [...taskOf.keys()];
+  return withUsed(objects, objects).map((object) => taskOf.get(object) as Task);
 }

@@ -68,15 +68,9 @@ export function castTo(value: Expression, type: string, [size, scale = 0]: numbe
       if (written === 'now') return dates.toMoment(dates.NOW, kind);
       return written === undefined ? dates.toMoment(value, kind) : dates.momentConstant(written, kind);
     }
-    case 'time':
-      if (written === undefined) break;
-      return dates.momentConstant(written, 'time');
-    case 'uuid':
-      if (written === undefined) break;
-      return b.retyped(value, { kind: 'uuid' });
-    case 'interval':
-      if (written === undefined) break;
-      return intervalOf(written);
   }
+  if (written !== undefined && type === 'time') return dates.momentConstant(written, 'time');
+  if (written !== undefined && type === 'uuid') return b.retyped(value, { kind: 'uuid' });
+  if (written !== undefined && type === 'interval') return intervalOf(written);
   return refuse(`its cast to ${type} has no translation`);
 }

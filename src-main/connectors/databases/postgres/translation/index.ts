@@ -2,22 +2,15 @@
 import type { Table } from '../../../../../src-shared/schema.ts';
 import type { Batch } from '../../../../engine/source.ts';
 import type { SqlReader, SqlWriter } from '../../../../engine/translation/contract.ts';
-import type { Dialect } from '../../../kit/sql/dialect.ts';
-import type { Pool, Sessions } from '../../../kit/sql/sessions.ts';
 import { STAGING_PREFIX } from '../../../kit/sql/staging.ts';
 import { type RowsOf, openReader } from '../../../kit/translation/reader.ts';
 import { type RunProof, openWriter } from '../../../kit/translation/writer.ts';
 import { selectList } from '../dialect.ts';
 import { type PgSession, copyRows } from '../session.ts';
+import type { Workers } from '../workers.ts';
 import { type Locale, grammarOf } from './grammar.ts';
 import { onUpdate } from './on-update.ts';
 import { spellingOf } from './spelling.ts';
-
-interface Connections {
-  dialect: Dialect;
-  sessions: Sessions<PgSession>;
-  pool: Pool<PgSession>;
-}
 
 /** Older servers lack the column that names a database's locale provider. */
 const LOCALE = `
@@ -35,7 +28,7 @@ const LOCALE = `
 type LocaleRow = Locale & { unicode: string | null };
 
 /** `before` and `after` enclose the query so that neither its time limit nor its failure outlasts it. */
-function runner({ sessions, pool }: Connections, before: () => string[], after: string): RunProof {
+function runner({ sessions, pool }: Workers, before: () => string[], after: string): RunProof {
   return (columns, sql, deadline) =>
     pool.stream(async function* (session): AsyncGenerator<Batch> {
       try {
@@ -51,30 +44,30 @@ function runner({ sessions, pool }: Connections, before: () => string[], after: 
 }
 
 /** `control` must have only pg_catalog on its search path. The pool's sessions are inside the snapshot. */
-export async function readerOf(control: PgSession, connections: Connections, rowsOf: RowsOf): Promise<SqlReader> {
+export async function readerOf(control: PgSession, workers: Workers, rowsOf: RowsOf): Promise<SqlReader> {
   const [locale] = await control.rows<LocaleRow>(LOCALE);
   return openReader({
     grammar: grammarOf(locale as Locale),
-    dialect: connections.dialect,
+    dialect: workers.dialect,
     rowsOf,
     nowSql: 'CURRENT_TIMESTAMP',
-    run: runner(connections, () => ['SAVEPOINT proof'], 'ROLLBACK TO proof; RELEASE proof'),
+    run: runner(workers, () => ['SAVEPOINT proof'], 'ROLLBACK TO proof; RELEASE proof'),
   });
 }
 
 /** `control` is absent while the database does not exist. */
 export async function writerOf(
   control: PgSession | undefined,
-  connections: Connections,
+  workers: Workers,
   staged: (table: Table) => string,
 ): Promise<SqlWriter> {
   const [locale] = (await control?.rows<LocaleRow>(LOCALE)) ?? [];
   const letters = { areAscii: /^(C|POSIX)$/.test(locale?.letters ?? ''), collation: locale?.unicode ?? undefined };
   const [analysed, waiting] = [new Set<string>(), [] as string[]];
   return openWriter({
-    spelling: spellingOf(connections.dialect, letters),
+    spelling: spellingOf(workers.dialect, letters),
     formula: (generatedSql, { nullable }) => ({ generatedSql, nullable }),
-    onUpdate: (table, columns) => onUpdate(connections.dialect, table, columns),
+    onUpdate: (table, columns) => onUpdate(workers.dialect, table, columns),
     staged(table, { isJoined }) {
       const sql = staged(table);
       // Without statistics, a join of new tables may get a hopeless plan.
@@ -83,10 +76,6 @@ export async function writerOf(
       if (isJoined) analysed.add(sql);
       return sql;
     },
-    run: runner(
-      connections,
-      () => [...waiting.splice(0).flatMap((analyse) => [analyse, 'COMMIT']), 'BEGIN'],
-      'ROLLBACK',
-    ),
+    run: runner(workers, () => [...waiting.splice(0).flatMap((analyse) => [analyse, 'COMMIT']), 'BEGIN'], 'ROLLBACK'),
   });
 }

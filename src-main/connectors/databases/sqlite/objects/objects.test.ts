@@ -84,6 +84,17 @@ describe.skipIf(missing('sqlite'))('a SQLite copy', () => {
     expect(await to.query('INSERT INTO v (a) VALUES (1); SELECT * FROM v')).toEqual(['1|NULL']);
   });
 
+  test("goes into a file where someone's view needs a collation that only their program has", async () => {
+    const from = await databaseWith('sqlite', 'CREATE TABLE t (a); INSERT INTO t VALUES (1)');
+    const to = await databaseWith(
+      'sqlite',
+      `CREATE TABLE theirs (a); CREATE VIEW v AS SELECT a FROM theirs ORDER BY a COLLATE nocase;
+      PRAGMA writable_schema = ON; UPDATE sqlite_schema SET sql = replace(sql, 'nocase', 'unicode')`,
+    );
+    await copy(from, to);
+    expect(await to.query('SELECT a FROM t')).toEqual(['1']);
+  });
+
   test('names a virtual table whose module is missing, with what uses it', async () => {
     const from = await databaseWith(
       'sqlite',

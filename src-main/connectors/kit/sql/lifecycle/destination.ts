@@ -22,7 +22,7 @@ import { LEDGER_TABLE, type Ledger } from '../../../../engine/ledger.ts';
 import type { Batch } from '../../../../engine/source.ts';
 import { type Dialect, firstRowSql } from '../dialect.ts';
 import { mergedRowsSql } from '../merging.ts';
-import { batchColumns, selectionSql } from '../reading.ts';
+import { batchColumns, whereSql } from '../reading.ts';
 import { LOCK_TABLE, STAGING_PREFIX, StagingNames, isBookkeeping } from '../staging.ts';
 import type { SqlRunner, StagedTable, TextTable } from './contracts.ts';
 import type { SwapContext } from './executors.ts';
@@ -258,8 +258,8 @@ export abstract class SqlDestination<
     return isKind(error, 'locked') ? 'retry' : 'fail';
   }
 
-  private selectionSql(selection: RowSelection): string {
-    return selectionSql(this.sqlDialect, selection, this.ownRows(selection.table));
+  private selectionSql({ table, conditions }: RowSelection): string {
+    return `FROM ${this.ownRows(table)}${whereSql(this.sqlDialect, table, conditions)}`;
   }
 
   private unlessDefault(schema: string | undefined): string | undefined {
@@ -285,11 +285,8 @@ export abstract class SqlDestination<
 
   private runSwap(session: Session, request: CommitRequest, decide: () => Promise<void>): Promise<Note[]> {
     this.hasLeftovers = true;
-    const [sql, staged, deadline] = [
-      this.runner(session),
-      [...this.staged.values()],
-      Date.now() + request.lockTimeoutMs,
-    ];
+    const [sql, staged] = [this.runner(session), [...this.staged.values()]];
+    const deadline = Date.now() + request.lockTimeoutMs;
     const tables = [...request.drop, ...staged.map((each) => each.request.table)];
     const patiently = patience({
       ...{ sql, deadline, timeoutMs: request.lockTimeoutMs },
