@@ -58,7 +58,10 @@ export class StagedTable implements Staged {
     private readonly vendor: SqlVendor,
     private readonly pool: Pool<SqlSession>,
     private readonly names: StagingNames,
-    /** Keeps the making of tables apart, since two transactions that change the catalog can conflict. */
+    /**
+     * Keeps the making of tables and foreign keys apart, since two transactions that change the catalog can conflict.
+     * Whoever waits for a turn must have a session already, or those who hold all the sessions might wait for it in turn.
+     */
     private readonly inTurn: LimitFunction,
   ) {
     this.ref = tableRef({ schema: request.table.schema, name: names.next() });
@@ -116,7 +119,9 @@ export class StagedTable implements Staged {
       const [interim, notes, { table }] = [this.names.next(), [] as Note[], this.request];
       const build = async (form: ForeignKey, said: Note[]): Promise<number> => {
         const as = { table: this.ref, key: { ...form, name: interim, parent: parent.ref } };
-        const tries = await this.take(session, new Ddl(this.vendor).foreignKey(table, form, as), said);
+        const tries = await this.inTurn(() =>
+          this.take(session, new Ddl(this.vendor).foreignKey(table, form, as), said),
+        );
         if (tries) this.constraints.push({ name: key.name, interim });
         return tries;
       };

@@ -166,9 +166,7 @@ export class StandardDestination extends SqlDestination<SqlSession, StagedTable>
 
   protected async linkStaged(child: StagedTable, keys: StagedKey<StagedTable>[]): Promise<Note[]> {
     const notes: Note[] = [];
-    // Adding a key locks two tables, so two at once could deadlock.
-    for (const { key, parent } of keys)
-      if (parent.holdsConstraints) notes.push(...(await this.inTurn(() => child.link(key, parent))));
+    for (const { key, parent } of keys) if (parent.holdsConstraints) notes.push(...(await child.link(key, parent)));
     return notes;
   }
 
