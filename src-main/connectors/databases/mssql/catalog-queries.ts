@@ -1,4 +1,5 @@
 /** https://learn.microsoft.com/en-us/sql/relational-databases/system-catalog-views/object-catalog-views-transact-sql */
+import type { Query } from '../../kit/sql/records.ts';
 
 const IS_BABELFISH = "@@VERSION LIKE 'Babelfish%'";
 
@@ -81,7 +82,7 @@ const LACKS_UNMASK = `HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'UNMAS
   AND COALESCE(HAS_PERMS_BY_NAME(${TABLE_NAME}, 'OBJECT', 'UNMASK', c.name, 'COLUMN'), 0) = 0`;
 
 /** Each of these takes a list of object ids. The hidden columns of a graph table cannot be selected; a period's can. */
-export const columnsSql = (ids: string): string => `
+export const columnsSql = (ids: string): Query<ColumnRow> => `
   SELECT c.object_id AS id, CAST(c.name AS nvarchar(128)) AS name, TYPE_NAME(c.user_type_id) AS userType, TYPE_NAME(c.system_type_id) AS systemType,
     c.max_length AS bytes, c.precision AS [precision], c.scale, c.is_nullable AS nullable, c.collation_name AS [collation],
     c.generated_always_type AS automatic, c.is_masked AS masked, c.encryption_type AS [encryption],
@@ -95,7 +96,7 @@ export const columnsSql = (ids: string): string => `
   LEFT JOIN sys.computed_columns f ON f.object_id = c.object_id AND f.column_id = c.column_id
   WHERE c.object_id IN (${ids}) AND (c.is_hidden = 0 OR c.generated_always_type > 0) ORDER BY c.object_id, c.column_id`;
 
-export const tablesSql = (ids: string): string => `
+export const tablesSql = (ids: string): Query<{ comment: string | null }> => `
   SELECT t.object_id AS id, (${description('t.object_id', '0')}) AS comment
   FROM sys.tables t WHERE t.object_id IN (${ids})`;
 
@@ -111,7 +112,7 @@ export interface CounterRow {
 
 const identity = (fact: string): string => `CAST(IDENT_${fact}(${TABLE_NAME}) AS nvarchar(40))`;
 
-export const countersSql = (ids: string): string => `
+export const countersSql = (ids: string): Query<CounterRow> => `
   SELECT c.object_id AS id, c.name, ${identity('SEED')} AS seed, ${identity('INCR')} AS step, ${identity('CURRENT')} AS position,
     CASE WHEN c.last_value IS NULL THEN 0 ELSE 1 END AS isUsed
   FROM sys.identity_columns c WHERE c.object_id IN (${ids})`;
@@ -133,7 +134,7 @@ export interface IndexRow {
   included: boolean;
 }
 
-export const indexesSql = (ids: string): string => `
+export const indexesSql = (ids: string): Query<IndexRow> => `
   SELECT i.object_id AS id, i.name AS [index], i.type AS [type], i.is_unique AS isUnique, i.is_primary_key AS isPrimary,
     i.is_unique_constraint AS isConstraint, i.is_disabled AS isDisabled, i.has_filter AS hasFilter, i.filter_definition AS [filter],
     c.name AS [column], k.key_ordinal AS position, k.is_descending_key AS descending, k.is_included_column AS included
@@ -184,7 +185,7 @@ export interface TriggerRow {
   quotedNames: boolean | null;
 }
 
-export const triggersSql = (ids: string): string => `
+export const triggersSql = (ids: string): Query<TriggerRow> => `
   SELECT t.parent_id AS id, t.name, t.is_disabled AS isDisabled, OBJECT_DEFINITION(t.object_id) AS [sql],
     m.uses_ansi_nulls AS ansiNulls, m.uses_quoted_identifier AS quotedNames
   FROM sys.triggers t LEFT JOIN sys.sql_modules m ON m.object_id = t.object_id
@@ -197,7 +198,7 @@ export interface TriggerOrderRow {
   isFirst: boolean;
 }
 
-export const triggerOrdersSql = (ids: string): string => `
+export const triggerOrdersSql = (ids: string): Query<TriggerOrderRow> => `
   SELECT t.parent_id AS id, t.name, e.type_desc AS [event], e.is_first AS isFirst
   FROM sys.triggers t JOIN sys.trigger_events e ON e.object_id = t.object_id
   WHERE t.parent_class = 1 AND t.parent_id IN (${ids}) AND (e.is_first = 1 OR e.is_last = 1)`;
@@ -214,7 +215,7 @@ export interface TraitRow {
   isCompressed: number;
 }
 
-export const traitsSql = (ids: string): string => `
+export const traitsSql = (ids: string): Query<TraitRow> => `
   SELECT t.object_id AS id, CASE WHEN t.principal_id IS NOT NULL THEN USER_NAME(t.principal_id) END AS [owner],
     t.is_tracked_by_cdc AS isCaptured, CAST(t.temporal_type AS int) AS isTemporal,
     CASE WHEN t.is_replicated = 1 OR t.is_merge_published = 1 THEN 1 ELSE 0 END AS isPublished,
@@ -247,13 +248,13 @@ export const RUN_LOCK = `
   EXEC @result = sp_getapplock @Resource = 'DataPortal', @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = 0;
   SELECT @result`;
 
-export const liveTriggersSql = (ids: string): string => `
+export const liveTriggersSql = (ids: string): Query<{ name: string; sql: string | null; canAlter: number }> => `
   SELECT t.parent_id AS id, t.name, OBJECT_DEFINITION(t.object_id) AS [sql],
     HAS_PERMS_BY_NAME(QUOTENAME(OBJECT_SCHEMA_NAME(t.parent_id)) + '.' + QUOTENAME(OBJECT_NAME(t.parent_id)), 'OBJECT', 'ALTER') AS canAlter
   FROM sys.triggers t WHERE t.parent_class = 1 AND t.is_disabled = 0 AND t.parent_id IN (${ids})`;
 
 /** The server stores such a default as `(NEXT VALUE FOR [schema].[name])`, with the schema only if it was given. */
-export const sequenceDefaultsSql = (ids: string): string => `
+export const sequenceDefaultsSql = (ids: string): Query<Record<'column' | 'name' | 'current' | 'step', string>> => `
   SELECT d.parent_object_id AS id, COL_NAME(d.parent_object_id, d.parent_column_id) AS [column],
     QUOTENAME(SCHEMA_NAME(s.schema_id)) + '.' + QUOTENAME(s.name) AS name, CAST(s.current_value AS varchar(40)) AS [current],
     CAST(s.increment AS varchar(40)) AS step

@@ -11,6 +11,7 @@ import {
 } from '../../../../src-shared/schema.ts';
 import { groupBy, groupsOf } from '../../kit/sql/group.ts';
 import { bareTable, missingTable, notCarried } from '../../kit/sql/reading.ts';
+import type { Query } from '../../kit/sql/records.ts';
 import type { LiveKey } from '../../kit/sql/vendor.ts';
 import * as queries from './catalog-queries.ts';
 import type { ColumnRow, CounterRow, ForeignKeyRow, IndexRow, ObjectRow } from './catalog-queries.ts';
@@ -156,7 +157,7 @@ export class Catalog {
   }
 
   /** The rows of a query about some tables, for each of those. */
-  async about<Row>(tables: TableRef[], sql: (ids: string) => string): Promise<(table: TableRef) => Row[]> {
+  async about<Row>(tables: TableRef[], sql: (ids: string) => Query<Row>): Promise<(table: TableRef) => Row[]> {
     const ids = tables.map((table) => this.find(table).id).join(', ');
     const rowsOf = groupBy(ids ? await this.session.records<Row & { id: number }>(sql(ids)) : [], ({ id }) => id);
     return (table) => rowsOf(this.find(table).id);
@@ -189,11 +190,11 @@ export class Catalog {
 
   async describe(refs: TableRef[], role: 'source' | 'destination'): Promise<{ tables: Table[]; notes: Note[] }> {
     type CheckRow = { name: string; sql: string | null; isDisabled: boolean; untrusted: boolean };
-    const columnsOf = await this.about<ColumnRow>(refs, queries.columnsSql);
-    const countersOf = await this.about<CounterRow>(refs, queries.countersSql);
-    const indexesOf = await this.about<IndexRow>(refs, queries.indexesSql);
+    const columnsOf = await this.about(refs, queries.columnsSql);
+    const countersOf = await this.about(refs, queries.countersSql);
+    const indexesOf = await this.about(refs, queries.indexesSql);
     const checksOf = await this.about<CheckRow>(refs, queries.checksSql);
-    const factsOf = await this.about<{ comment: string | null }>(refs, queries.tablesSql);
+    const factsOf = await this.about(refs, queries.tablesSql);
     const keysOf = groupBy(refs.length > 0 ? await this.foreignKeys() : [], ({ table }) => tableKey(table));
     const childrenOf = groupBy(this.objects, ({ parent }) => parent);
 

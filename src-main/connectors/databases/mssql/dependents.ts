@@ -7,11 +7,8 @@ import type { Dialect } from '../../kit/sql/dialect.ts';
 import { type Dependents, type Step, type SchemaChange, countOf, ifVisible } from '../../kit/sql/vendor.ts';
 import { lostWithTable, removedBy, viewsInTheWay } from '../../kit/sql/views.ts';
 import {
-  type ColumnRow,
   type ObjectRow,
   type TraitRow,
-  type TriggerOrderRow,
-  type TriggerRow,
   USES,
   auditsSql,
   columnsSql,
@@ -69,7 +66,7 @@ async function views(catalog: Catalog, dialect: Dialect, { dropped, dropViews }:
 
   const tables = dropped.map(({ table }) => table);
   // A view or an inline function of `SELECT *` remembers its columns by position, and would give one under another's name.
-  const columnsOf = await catalog.about<ColumnRow>(tables, columnsSql);
+  const columnsOf = await catalog.about(tables, columnsSql);
   const isSame = (table: TableRef, { columns }: Table): boolean =>
     columnsOf(table)
       .map((row) => `${row.name} ${nativeOf(row.systemType ?? '', row)}`)
@@ -100,7 +97,7 @@ async function withPolicies(catalog: Catalog, tables: TableRef[]): Promise<Table
 
 /** A new table would show what masks and policies hide, and leave the followers of its changes with none. */
 async function refuseUncarried(catalog: Catalog, tables: TableRef[], traitsOf: TraitsOf): Promise<void> {
-  const columnsOf = await catalog.about<ColumnRow>(tables, columnsSql);
+  const columnsOf = await catalog.about(tables, columnsSql);
   const guarded = await withPolicies(catalog, tables);
   for (const table of tables) {
     const loss = [
@@ -142,11 +139,11 @@ export async function checkVisible(catalog: Catalog, dialect: Dialect, tables: T
 export async function dependents(catalog: Catalog, dialect: Dialect, schemaChange: SchemaChange): Promise<Dependents> {
   const replaced = schemaChange.dropped.flatMap(({ table, successor }) => (successor ? { table, successor } : []));
   const tables = replaced.map(({ table }) => table);
-  const traitsOf = await catalog.about<TraitRow>(tables, traitsSql);
+  const traitsOf = await catalog.about(tables, traitsSql);
   await refuseUncarried(catalog, tables, traitsOf);
   const grantsOf = await catalog.about<GrantRow>(tables, grantsSql);
-  const triggersOf = await catalog.about<TriggerRow>(tables, triggersSql);
-  const ordersOf = await catalog.about<TriggerOrderRow>(tables, triggerOrdersSql);
+  const triggersOf = await catalog.about(tables, triggersSql);
+  const ordersOf = await catalog.about(tables, triggerOrdersSql);
   const steps = replaced.flatMap(({ table, successor }): Step[] => {
     const on = dialect.table(successor);
     const isThere = (column: string): boolean =>

@@ -7,10 +7,7 @@ import type { Catalog } from './catalog.ts';
 export async function sequences(catalog: Catalog, tables: Table[]): Promise<MovableSequence[]> {
   const computed = tables.filter(({ columns }) => columns.some((column) => column.default?.kind === 'expression'));
   if (computed.length === 0) return [];
-  const rowsOf = await catalog.about<Record<'column' | 'name' | 'current' | 'step', string>>(
-    computed,
-    sequenceDefaultsSql,
-  );
+  const rowsOf = await catalog.about(computed, sequenceDefaultsSql);
   return computed.flatMap((table) =>
     rowsOf(table).map(({ column, name, current, step }) => ({
       table,

@@ -55,10 +55,7 @@ export function triggerStep(dialect: Dialect, table: TableRef, trigger: TriggerR
 
 /** Disabling a trigger is part of the transaction, and takes ALTER on its table. */
 export async function liveTriggers(catalog: Catalog, dialect: Dialect, tables: TableRef[]): Promise<LiveTrigger[]> {
-  const triggersOf = await catalog.about<{ name: string; sql: string | null; canAlter: number }>(
-    tables,
-    liveTriggersSql,
-  );
+  const triggersOf = await catalog.about(tables, liveTriggersSql);
   return tables.flatMap((table) =>
     triggersOf(table).map(({ name, sql, canAlter }) => {
       const turn = (how: string): string => `ALTER TABLE ${dialect.table(table)} ${how} TRIGGER ${quoted(name)}`;

@@ -26,7 +26,6 @@ import { reviewViews } from './dependents.ts';
 import { dialect, quoted, textLiteral } from './dialect.ts';
 import { requireTriggerPrivilege } from './grants.ts';
 import { editWatcher } from './edit-watcher.ts';
-import { holders } from './holders.ts';
 import { settle } from './interim.ts';
 import { type Link, addForeignKeys } from './links.ts';
 import { destinationObjects } from './objects/capability.ts';
@@ -36,6 +35,7 @@ import { MySession, errorNumber, openSessions } from './session.ts';
 import { shelfOf } from './shelf.ts';
 import { readPooled, readRows } from './source.ts';
 import { StagedTable, type Workers } from './staged.ts';
+import { holders } from './threads.ts';
 
 const DATABASE_EXISTS = 1007;
 /** Above this, the network is not what holds a load up, and MariaDB's bulk load into one empty table is the quicker. */

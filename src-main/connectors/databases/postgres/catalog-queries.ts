@@ -1,9 +1,7 @@
 /** Those that describe tables take the tables' ids as $1, and run with only pg_catalog on the search path. */
+import type { Query } from '../../kit/sql/records.ts';
 import { collationName } from './objects/spelling.ts';
 import { FIRST_USER_OID } from './user-types.ts';
-
-/** SQL for a query. `gives` is never set: it only tells the compiler the type of the rows. */
-export type Query<Row> = string & { gives?: Row[] };
 
 /** Puts ids in the place of $1, for a query that is sent together with others. */
 export function withIds<Row>(sql: Query<Row>, oids: number[]): Query<Row> {

@@ -12,6 +12,7 @@ import type { ObjectScope } from '../../../engine/objects/contract.ts';
 import { groupBy } from '../../kit/sql/group.ts';
 import { tokenize } from '../../kit/sql/lexer.ts';
 import { bareTable, notCarried } from '../../kit/sql/reading.ts';
+import type { Query } from '../../kit/sql/records.ts';
 import * as queries from './catalog-queries.ts';
 import { type Counter, readCounters } from './counters.ts';
 import { portableDefault } from './defaults.ts';
@@ -76,7 +77,7 @@ interface CatalogRows {
 }
 
 async function readCatalog(session: PgSession, oids: number[]): Promise<CatalogRows> {
-  const of = <Row>(sql: queries.Query<Row>): queries.Query<Row> => queries.withIds(sql, oids);
+  const of = <Row>(sql: Query<Row>): Query<Row> => queries.withIds(sql, oids);
   const byTable = <Row extends { table: number }>(rows: Row[]): ByTable<Row> => groupBy(rows, ({ table }) => table);
   const [[settings], sequences, columns, indexes, constraints, uses, attached, layouts, newLetters, newFlags] =
     await session.rowSets(
@@ -128,10 +129,8 @@ export async function describeTables(
   const partitions = objects?.relations.filter(({ root }) => chosenOids.has(root ?? 0)) ?? [];
   const relations = [...chosen, ...partitions];
   const oids = relations.map(({ oid }) => oid);
-  const { settings, sequences, columnsOf, indexesOf, constraintsOf, usesOf, attachedTo, layouts } = await readCatalog(
-    session,
-    oids,
-  );
+  const catalog = await readCatalog(session, oids);
+  const { settings, sequences, columnsOf, indexesOf, constraintsOf, usesOf, attachedTo } = catalog;
   const countersOf = groupBy(await readCounters(session, sequences, columnsOf), ({ row }) => row.table);
   const types = await UserTypes.read(
     session,
@@ -228,6 +227,6 @@ export async function describeTables(
   });
   const described = relations.map(({ oid }, at) => ({ oid, table: tables[at] as Table }));
   const byOid = new Map(objects?.relations.map((row) => [row.oid, refOf(row, defaultSchema)]));
-  const rows = { layouts, columnsOf, constraintsOf, refOf: (oid: number): TableRef => byOid.get(oid) as TableRef };
+  const rows = { ...catalog, refOf: (oid: number): TableRef => byOid.get(oid) as TableRef };
   return { tables: objects ? withLayouts(described, chosen.length, rows) : tables, notes: gather(notes) };
 }

@@ -275,9 +275,9 @@ class PgDestination extends SqlDestination<PgSession, StagedTable> {
 
   private async connect(): Promise<void> {
     const control = await this.sessions.open();
-    const [facts] = await control.rows<Facts>(FACTS);
+    const facts = await control.row<Facts>(FACTS);
     await control.configure({ search_path: 'pg_catalog', ...MONEY });
-    this.adopt(control, facts as Facts);
+    this.adopt(control, facts);
     [this.session, this.fingerprint] = [control, control.fingerprint];
   }
 

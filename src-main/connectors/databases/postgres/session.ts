@@ -8,11 +8,11 @@ import type { Batch } from '../../../engine/source.ts';
 import { NotReady, Silence, lostConnection } from '../../kit/network.ts';
 import { serverName } from '../../kit/reaching/fields.ts';
 import { unlessSilent } from '../../kit/silence.ts';
+import type { Query } from '../../kit/sql/records.ts';
 import { type Lender, type ServerSession, Sessions } from '../../kit/sql/sessions.ts';
 import { fingerprintOf } from '../../kit/sql/staging.ts';
 import { Refusal } from '../../kit/sql/vendor.ts';
 import { isWorking, terminate } from './backends.ts';
-import type { Query } from './catalog-queries.ts';
 import { type CopyFormat, CopyOut } from './copy-out.ts';
 import { asUser } from './dialect.ts';
 import type { Settings } from './index.ts';
@@ -166,6 +166,11 @@ export class PgSession implements ServerSession {
 
   async rows<Row>(sql: Query<Row>, ...values: unknown[]): Promise<Row[]> {
     return (await this.query(sql, values)).rows as Row[];
+  }
+
+  /** For a query that always gives one row. */
+  async row<Row>(sql: Query<Row>, ...values: unknown[]): Promise<Row> {
+    return (await this.rows(sql, ...values))[0] as Row;
   }
 
   /** The values of a query's only column. */

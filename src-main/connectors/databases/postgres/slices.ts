@@ -23,13 +23,13 @@ export function isSliceable({ kind, readable }: RelationRow, { version }: PgSess
 /** Gives the SQL condition for a slice of a table, by its id. The last is open-ended, so the slices hold every row. */
 export function pageSlices(readers: Pool<PgSession>): (oid: number, slice: Slice) => Promise<string> {
   // A table's slices must agree on its size, so that is asked for once.
-  const sizes = new Map<number, Promise<Size[]>>();
+  const sizes = new Map<number, Promise<Size>>();
   return async (oid, { index, count, last = index }) => {
-    const asking = sizes.get(oid) ?? readers.use((session) => session.rows<Size>(PAGES, oid));
+    const asking = sizes.get(oid) ?? readers.use((session) => session.row<Size>(PAGES, oid));
     sizes.set(oid, asking);
-    const [size] = await asking;
+    const size = await asking;
     // The rows of a partition that is a foreign table have no place here, so the first slice takes all.
-    if (!size?.isLocal) return String(index === 0);
+    if (!size.isLocal) return String(index === 0);
     const pages = Number(size.pages);
     const start = (at: number): string => `'(${Math.floor((pages * at) / count)},0)'::pg_catalog.tid`;
     const from = `ctid >= ${start(index)}`;

@@ -3,7 +3,8 @@
  * column, or as a new letter in an old one. Its own tables use no such feature, so their rows show each flag's plain value.
  */
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
-import type { AttachedRow, Query } from './catalog-queries.ts';
+import type { Query } from '../../kit/sql/records.ts';
+import type { AttachedRow } from './catalog-queries.ts';
 import { textLiteral } from './dialect.ts';
 import type { PgSession } from './session.ts';
 import { FIRST_USER_OID } from './user-types.ts';

@@ -3,6 +3,8 @@ import type { SqlSession } from './vendor.ts';
 
 /** SQL for one field. `gives` is never set: it only tells the compiler the type of the field's values. */
 export type Field<Value> = string & { gives?: Value[] };
+/** SQL for a query, which likewise tells the type of its rows. */
+export type Query<Row> = Field<Row>;
 export type RowOf<Fields> = { [Name in keyof Fields]: Fields[Name] extends Field<infer Value> ? Value : never };
 
 export const required = <Value = string>(sql: string): Field<Value> => sql;

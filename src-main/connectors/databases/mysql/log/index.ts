@@ -17,6 +17,7 @@ import { LogQueue } from '../../../kit/log-queue.ts';
 import { commonCoverage, narrowest } from '../../../kit/sql/logging.ts';
 import type { Sessions } from '../../../kit/sql/sessions.ts';
 import { fingerprintOf, isBookkeeping } from '../../../kit/sql/staging.ts';
+import { snapshotPlace } from '../alignment.ts';
 import { type TableRow, isTable, listForeignKeys, listNames, listTables } from '../catalog.ts';
 import { syntax } from '../dialect.ts';
 import type { Settings } from '../index.ts';
@@ -26,7 +27,7 @@ import { type Cascades, findCascades, hasAction } from './cascades.ts';
 import { checkServer } from './check.ts';
 import { BinlogDecoder, FORMAT_DESCRIPTION } from './decoder.ts';
 import { ChecksumChanged, dump } from './internals.ts';
-import { type Place, placeOf, placeSnapshot, positionOf, readLogStatus } from './positions.ts';
+import { type Place, beginAtEnd, placeOf, positionOf, readLogStatus } from './positions.ts';
 
 const CANNOT_READ_LOG = 1236;
 
@@ -170,13 +171,13 @@ async function birthOf(sessions: Sessions<MySession>, { file }: Place): Promise<
   return born;
 }
 
-/** Where the snapshot of `reader` lies, as for `placeSnapshot`. */
+/** The place of the snapshot that `reader` has begun. In MySQL it begins another, so it must be the only reader. */
 export async function findLogStart(
   sessions: Sessions<MySession>,
   reader: MySession,
   server: Server,
 ): Promise<LogStart> {
-  const place = await placeSnapshot(sessions, reader, server);
+  const place = await (server.isMariaDb ? snapshotPlace(reader) : beginAtEnd(sessions, reader, server));
   const position = positionOf({ ...place, born: await birthOf(sessions, place) });
   return { position, keepFor: () => Promise.resolve() };
 }

@@ -24,7 +24,6 @@ export interface ParsedEvent {
   columnTypes: number[];
   columnsMetadata: WireType['metadata'][];
   onePhase: boolean;
-  preparedXa: boolean;
 }
 
 export interface DumpListener {

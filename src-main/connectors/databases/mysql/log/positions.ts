@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { DataPortalError, isKind } from '../../../../../src-shared/errors.ts';
 import type { LogPosition } from '../../../../engine/change-log.ts';
 import type { Sessions } from '../../../kit/sql/sessions.ts';
-import { BEGIN, isQuiet, snapshotPlace } from '../alignment.ts';
+import { BEGIN, isQuiet } from '../alignment.ts';
 import type { Server } from '../server.ts';
 import type { MySession } from '../session.ts';
 
@@ -48,7 +48,7 @@ export async function readLogStatus(session: MySession, { isMariaDb, product }: 
  * are held back for the moment that it takes to start the snapshot, as mysqldump does. The lock is not waited for long,
  * since writers queue behind the request.
  */
-async function beginAtEnd(sessions: Sessions<MySession>, reader: MySession, server: Server): Promise<Place> {
+export async function beginAtEnd(sessions: Sessions<MySession>, reader: MySession, server: Server): Promise<Place> {
   const before = await readLogStatus(reader, server);
   if (await isQuiet(reader, server)) {
     await reader.run(BEGIN);
@@ -73,9 +73,4 @@ async function beginAtEnd(sessions: Sessions<MySession>, reader: MySession, serv
   } finally {
     sessions.end(locker);
   }
-}
-
-/** The place of the snapshot that `reader` has begun. In MySQL it begins another, so it must be the only reader. */
-export function placeSnapshot(sessions: Sessions<MySession>, reader: MySession, server: Server): Promise<Place> {
-  return server.isMariaDb ? snapshotPlace(reader) : beginAtEnd(sessions, reader, server);
 }

@@ -95,9 +95,9 @@ class PgLog implements ChangeLog {
   }
 
   async end(): Promise<LogPosition> {
-    const [row] = await this.control.rows<{ lsn: string }>(END);
+    const { lsn } = await this.control.row<{ lsn: string }>(END);
     await this.control.run('COMMIT');
-    return positionOf(row?.lsn ?? '');
+    return positionOf(lsn);
   }
 
   bytesBetween(from: LogPosition, to: LogPosition): Promise<number> {

@@ -76,7 +76,7 @@ const UNBOUNDED: Note = {
 };
 
 export async function checkServer(session: PgSession, name: string, members: () => Promise<Member[]>): Promise<Note[]> {
-  const facts = (await session.rows<Facts>(FACTS, name))[0] as Facts;
+  const facts = await session.row<Facts>(FACTS, name);
   refuseLacks(session.server, [
     facts.version < 120_000 && { what: 'Upgrade to PostgreSQL 12 or later.', fix: [] },
     facts.isStandby && { what: 'Connect to the primary server: a standby cannot publish tables.', fix: [] },

@@ -108,8 +108,8 @@ export class PgObjects implements DestinationObjects {
     });
     const wanted = [...successors, ...provisions.created, ...planned];
     const members = requests.flatMap(({ table }) => withPartitions(table));
-    const all = requests.flatMap(({ table }) => withPartitions(table));
-    const used = new Set([...all, ...wanted.map(({ object }) => homeOf(object))].map(({ schema }) => schema));
+
+    const used = new Set([...members, ...wanted.map(({ object }) => homeOf(object))].map(({ schema }) => schema));
     const goal = { wanted, dropped: dropped.filter(({ kind, name }) => kind !== 'schema' || !used.has(name)), copied };
     const work = new Work(goal, graph, listed, new Set(created.flatMap(oidsOf)));
     refuseObstacles(work, grown);

@@ -138,7 +138,7 @@ export class Graph {
   }
 
   static async read(session: PgSession): Promise<Graph> {
-    return new Graph((await session.rows<GraphRow>(GRAPH))[0]);
+    return new Graph(await session.row<GraphRow>(GRAPH));
   }
 
   find(id: string | null | undefined): CatalogObject | undefined {

@@ -183,12 +183,12 @@ export class ObjectSwap {
       true,
     );
     const oids = preparation.present.flatMap(({ object, entry }) => (affected.has(object) && entry ? entry.oid : []));
-    const indexes = await session.rows<{ name: string }>(
+    const indexes = await session.column(
       INDEXES_CALLING,
       oids,
       tables.map(({ oid }) => oid),
     );
-    const steps = indexes.map(({ name }) => ({ name, sql: asUser(`REINDEX INDEX ${name}`) }));
+    const steps = indexes.map((name) => ({ name, sql: asUser(`REINDEX INDEX ${name}`) }));
     for (const [{ name }, error] of await attemptEach(session, steps)) {
       if (sqlState(error) !== '42501') throw error;
       this.notes.push(listed('caution', 'Indexes that call a changed routine need a REINDEX by their owner', name));

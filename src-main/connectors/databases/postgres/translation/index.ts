@@ -45,9 +45,8 @@ function runner({ sessions, pool }: Workers, before: () => string[], after: stri
 
 /** `control` must have only pg_catalog on its search path. The pool's sessions are inside the snapshot. */
 export async function readerOf(control: PgSession, workers: Workers, rowsOf: RowsOf): Promise<SqlReader> {
-  const [locale] = await control.rows<LocaleRow>(LOCALE);
   return openReader({
-    grammar: grammarOf(locale as Locale),
+    grammar: grammarOf(await control.row<Locale>(LOCALE)),
     dialect: workers.dialect,
     rowsOf,
     nowSql: 'CURRENT_TIMESTAMP',
@@ -61,7 +60,7 @@ export async function writerOf(
   workers: Workers,
   staged: (table: Table) => string,
 ): Promise<SqlWriter> {
-  const [locale] = (await control?.rows<LocaleRow>(LOCALE)) ?? [];
+  const locale = await control?.row<LocaleRow>(LOCALE);
   const letters = { areAscii: /^(C|POSIX)$/.test(locale?.letters ?? ''), collation: locale?.unicode ?? undefined };
   const [analysed, waiting] = [new Set<string>(), [] as string[]];
   return openWriter({
