@@ -9,7 +9,6 @@ import type { TableChanges } from '../sync/find-changes.ts';
 import { Headroom } from './headroom.ts';
 import { References } from './references.ts';
 import { sidelined } from './sideline.ts';
-
 import type { Loaded, Loading } from './loading.ts';
 import { TableLoad } from './table-load.ts';
 import { stageRequest } from './table-rows.ts';
@@ -33,16 +32,13 @@ export async function loadTables(
   const loads = all.filter(({ plan }) => actionOf(plan) !== 'keep');
   for (const load of all) if (actionOf(load.plan) === 'keep') load.keep(keptRowsOf(load.plan) ?? 0);
 
-  const [aside, sideline] = [
-    sidelined(
-      loads.map(({ plan }) => plan),
-      loading,
-    ),
-    pLimit(1),
-  ];
+  const aside = sidelined(
+    loads.map(({ plan }) => plan),
+    loading,
+  );
   const fill = (load: TableLoad): Promise<Staged> =>
     reading(() => {
-      if (aside.has(load.plan)) return sideline(() => load.fill());
+      if (aside.has(load.plan)) return load.fill();
       if (snapshot.streams > loaders && writing.activeCount + writing.pendingCount > 0) load.rows.readAhead();
       return headroom.admit(load.plan.source, () => writing(() => load.fill()));
     });
@@ -53,7 +49,7 @@ export async function loadTables(
     } catch (cause) {
       const error = namingTable(cause, load.plan.chosen.label);
       if (!signal.aborted) load.meter.enter('failed', toFailure(error).message);
-      for (const limit of [reading, headroom, writing, sideline]) limit.clearQueue();
+      for (const limit of [reading, headroom, writing]) limit.clearQueue();
       throw error;
     }
   };

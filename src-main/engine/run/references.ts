@@ -2,9 +2,9 @@ import { type TableRef, tableKey } from '../../../src-shared/schema.ts';
 import { type ColumnPlan, type TablePlan, loadedColumns } from '../plan/types.ts';
 import type { Batch } from '../source.ts';
 
-const PAGE_VALUES = 4096;
+const PAGE_VALUES = 32_768;
 /** 8 MB, which holds 67 million consecutive numbers. */
-const MOST_PAGES = 16_384;
+const MOST_PAGES = 2048;
 const [TAB, NEWLINE, MINUS, ZERO, BACKSLASH] = [9, 10, 45, 48, 92];
 
 /** A column's integers as a bitmap. It gives up on numbers that are too large or too scattered. */

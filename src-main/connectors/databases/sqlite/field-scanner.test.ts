@@ -35,3 +35,14 @@ test('any text, and a null, is read back as it was written', () => {
     { seed: 12, numRuns: 2000 },
   );
 });
+
+test('fields of any length are read back from a large batch', () => {
+  const field = fc.tuple(fc.string({ minLength: 1 }), fc.nat(4000)).map(([text, times]) => text.repeat(times));
+  fc.assert(
+    fc.property(fc.array(field, { minLength: 20 }), (values) => {
+      const scanner = new FieldScanner(Buffer.from(`${values.map(encodeField).join('\t')}\n`));
+      expect(values.map(() => scanner.text())).toEqual(values);
+    }),
+    { seed: 13, numRuns: 20 },
+  );
+});

@@ -3,16 +3,17 @@ import { REAL_DIGITS } from './types.ts';
 
 const [TAB, NEWLINE, MINUS, POINT, ZERO, LETTER_N, BACKSLASH, FIRST_NON_ASCII] = [9, 10, 45, 46, 48, 78, 92, 128];
 const POWERS = Array.from({ length: REAL_DIGITS }, (_, power) => Number(`1e${power}`));
+/** A string of a whole batch would get memory pages of its own, which are slow to come by. */
+const WINDOW_BYTES = 16_384;
 
 /** Reads the fields of canonical rows one after another, straight from their bytes. */
 export class FieldScanner {
   private at = 0;
-  /** A character for each byte. An ASCII field is a slice of it, which is quicker than decoding the field. */
-  private readonly latin1: string;
+  /** A character for each byte from `windowAt` on. An ASCII field is a slice of it, which is quicker than decoding the field. */
+  private window = '';
+  private windowAt = 0;
 
-  constructor(private readonly data: Buffer) {
-    this.latin1 = data.toString('latin1');
-  }
+  constructor(private readonly data: Buffer) {}
 
   /**
    * Reads a plain number of few digits. For any other field it gives NaN, and stays there. The digits and the power of
@@ -49,7 +50,15 @@ export class FieldScanner {
       if (byte === BACKSLASH) hasEscape = true;
     }
     this.at = at + 1;
-    const field = allBits < FIRST_NON_ASCII ? this.latin1.slice(start, at) : data.toString('utf8', start, at);
+    const field = allBits < FIRST_NON_ASCII ? this.ascii(start, at) : data.toString('utf8', start, at);
     return hasEscape ? decodeField(field) : field;
+  }
+
+  private ascii(start: number, end: number): string {
+    if (end > this.windowAt + this.window.length) {
+      this.window = this.data.toString('latin1', start, end + WINDOW_BYTES);
+      this.windowAt = start;
+    }
+    return this.window.slice(start - this.windowAt, end - this.windowAt);
   }
 }

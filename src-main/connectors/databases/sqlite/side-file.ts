@@ -1,18 +1,11 @@
 /** The other thread's part in `sideline.ts`: a file that holds one table for a moment. */
 import type { Database } from 'better-sqlite3';
-import type { LogicalType, Table } from '../../../../src-shared/schema.ts';
+import type { Table } from '../../../../src-shared/schema.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { columnNamed } from '../../kit/sql/reading.ts';
 import { openDatabase, resultCode } from './connection.ts';
 import { createIndex, createNamedTable } from './ddl.ts';
-import { dialect } from './dialect.ts';
-import { Writer } from './writer.ts';
-
-export interface SideTable {
-  table: Table;
-  columns: string[];
-  sourceTypes?: LogicalType[];
-}
+import { withSmallCache } from './page-cache.ts';
+import { Writer, type WrittenTable } from './writer.ts';
 
 const SETUP = `PRAGMA page_size = 8192; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA foreign_keys = OFF;
   PRAGMA ignore_check_constraints = ON; PRAGMA cache_size = -12000; BEGIN`;
@@ -23,12 +16,11 @@ export class SideFile {
   private readonly writer: Writer;
   private readonly table: Table;
 
-  constructor(path: string, { table, columns, sourceTypes }: SideTable) {
+  constructor(path: string, side: WrittenTable) {
     this.db = openDatabase(path, {}).exec(SETUP);
-    this.table = table;
-    this.indexes = createNamedTable(this.db, 'main', table);
-    const loaded = columns.map((name) => columnNamed(table, name));
-    this.writer = new Writer(this.db, dialect.table(table), loaded, sourceTypes);
+    this.table = side.table;
+    this.indexes = createNamedTable(this.db, 'main', side.table);
+    this.writer = new Writer(this.db, 'main', side);
   }
 
   /** A buffer crosses between threads as a plain array of bytes. */
@@ -36,18 +28,18 @@ export class SideFile {
     this.writer.write({ data: Buffer.from(data.buffer, data.byteOffset, data.byteLength), rows });
   }
 
-  /** Gives the names of the indexes that it has built. Those that SQLite refuses are left for the real table to report. */
+  /** Closes the file, and names the indexes that it has built. Those that SQLite refuses are left for the real table to report. */
   finish(): string[] {
     const built = this.indexes.flatMap((index) => {
       try {
-        createIndex(this.db, 'main', this.table, index);
+        withSmallCache(this.db, 'main', () => createIndex(this.db, 'main', this.table, index));
         return index.name;
       } catch (error) {
         if (!/^(ERROR|CONSTRAINT)/.test(resultCode(error))) throw error;
         return [];
       }
     });
-    this.db.exec('COMMIT');
+    this.db.exec('COMMIT').close();
     return built;
   }
 }

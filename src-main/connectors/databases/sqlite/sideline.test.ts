@@ -9,14 +9,16 @@ import { LARGE_ROWS } from '../../kit/sql/staging.ts';
 const SOURCE = `
   CREATE TABLE side (id serial PRIMARY KEY, name text UNIQUE, at timestamp, price numeric(8, 2));
   INSERT INTO side SELECT n, E'é\\t' || n, '2024-01-01'::date + n * interval '0.5 s', nullif(n % 9, 0) / 4.0 FROM ${numbers('postgres', LARGE_ROWS)};
-  CREATE TABLE wide (side int REFERENCES side, a int, b int, c int, d int); INSERT INTO wide SELECT id, 1 FROM side; ANALYZE`;
+  CREATE TABLE second (code text PRIMARY KEY, n int); INSERT INTO second SELECT md5(name), nullif(id, 7) FROM side;
+  CREATE TABLE wide (side int REFERENCES side, a int, b int, c int, d int, e int, f int);
+  INSERT INTO wide SELECT id, 1 FROM side; ANALYZE`;
 
 const contentOf = (database: TestDatabase) =>
   database.query(`PRAGMA integrity_check; SELECT * FROM sqlite_sequence; SELECT sql FROM sqlite_schema ORDER BY name;
-    SELECT hex(sha3_query('SELECT * FROM side; SELECT rowid, * FROM wide'))`);
+    SELECT hex(sha3_query('SELECT * FROM side; SELECT rowid, * FROM second; SELECT rowid, * FROM wide'))`);
 
 test.skipIf(missing('postgres', 'sqlite') || availableParallelism() < 2)(
-  'a table that another thread loads arrives, and fails, as it does on one stream',
+  'tables that another thread loads arrive, and fail, as they do on one stream',
   async () => {
     const from = await databaseWith('postgres', SOURCE);
     const [aside, plain] = [absentDatabase('sqlite'), absentDatabase('sqlite')];
@@ -29,7 +31,8 @@ test.skipIf(missing('postgres', 'sqlite') || availableParallelism() < 2)(
         onProgress: (event) => event.type === 'table' && stages.push(`${event.table} ${event.stage}`),
       },
     );
-    expect(stages.indexOf('side loading')).toBeLessThan(stages.indexOf('wide indexing'));
+    for (const table of ['side', 'second'])
+      expect(stages.indexOf(`${table} loading`)).toBeLessThan(stages.indexOf('wide indexing'));
     const reference = await copy(from, plain, { streams: 1 });
     expect([result.tables, result.notes]).toEqual([reference.tables, reference.notes]);
     const content = await contentOf(plain);
@@ -38,6 +41,8 @@ test.skipIf(missing('postgres', 'sqlite') || availableParallelism() < 2)(
     await copy(from, aside);
     const shapes = { side: { columns: { price: { nullable: false } } } };
     expect(await failureOf(copy(from, aside, { shapes }))).toMatchObject({ kind: 'value', tables: ['side'] });
+    const later = { second: { columns: { n: { nullable: false } } } };
+    expect(await failureOf(copy(from, aside, { shapes: later }))).toMatchObject({ kind: 'value', tables: ['second'] });
     await aside.exec('CREATE UNIQUE INDEX mine ON side (at)');
     await from.exec("UPDATE side SET at = '2000-01-01' WHERE id < 3");
     expect((await failureOf(copy(from, aside))).message).toMatch(/"mine".*cannot be kept/);

@@ -2,29 +2,63 @@
  * A file has one writer, which keeps one core busy. So while the largest table loads, another thread loads and indexes
  * a smaller one in a file of its own. Copying that over as it is stored takes a fifth of the time.
  */
-import { mkdirSync, rmSync, rmdirSync, statfsSync } from 'node:fs';
+import { mkdirSync, rmSync, rmdirSync, statfsSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { dirname, join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
+import pLimit from 'p-limit';
 import { type TableRef, tableKey } from '../../../../src-shared/schema.ts';
 import type { StageRequest } from '../../../engine/destination.ts';
 import type { Batch } from '../../../engine/source.ts';
-import { ThreadPool } from '../../../platform/threads.ts';
+import { Thread } from '../../../platform/threads.ts';
 import { LARGE_ROWS, type StagingNames } from '../../kit/sql/staging.ts';
 import { copiesAsStored } from './copy-rows.ts';
-import type { SideTable } from './side-file.ts';
 import type { SqliteTasks } from './worker.ts';
+import type { WrittenTable } from './writer.ts';
 
 /** A connection can attach ten files, and can let none go within its transaction. */
 const MOST_TABLES = 6;
 /** The files take their room until the run ends. */
 const MOST_ROWS = 5_000_000;
 const ROOM_PER_ROW = 8192;
-/** The batches that may wait for the thread. */
-const MOST_WAITING = 16;
+/** The rows that may wait for the thread. They keep it busy while the file's own writer copies a table or sorts. */
+const MOST_WAITING_BYTES = 16 << 20;
+
+/** Gives the thread all its tasks for one table. Some are still `unfinished` when this resolves. */
+async function send(
+  thread: Thread<SqliteTasks>,
+  path: string,
+  side: WrittenTable,
+  batches: AsyncIterable<Batch>,
+): Promise<{ built: Promise<string[]>; unfinished: Promise<unknown>[] }> {
+  const unfinished: Promise<number>[] = [];
+  let waitingBytes = 0;
+  const track = (task: Promise<unknown>, bytes = 0): void => {
+    const freed = task.then(() => bytes);
+    // A failure counts when its turn comes.
+    freed.catch(() => undefined);
+    unfinished.push(freed);
+    waitingBytes += bytes;
+  };
+  track(thread.run('openSide', { path, side }));
+  for await (const { data, rows } of batches) {
+    track(thread.run('writeSide', { path, data, rows }), data.length);
+    while (waitingBytes > MOST_WAITING_BYTES) waitingBytes -= (await unfinished.shift()) ?? waitingBytes;
+    // The table that the file's own writer loads also gets one batch a turn, so this one does not crowd it out.
+    await setImmediate();
+  }
+  const built = thread.run('finishSide', path);
+  track(built);
+  return { built, unfinished };
+}
 
 export class Sideline {
-  private readonly pool = new ThreadPool<SqliteTasks>('sqlite-worker.js', { keep: 0, lingerMs: 100 });
+  private thread?: Thread<SqliteTasks>;
+  /** The number of tables that need the thread. */
+  private loading = 0;
+  /** A table's rows follow the last one's at once, so the thread has work while that one is copied. */
+  private readonly sending = pLimit(1);
   private readonly accepted = new Set<string>();
   private readonly files: string[] = [];
 
@@ -51,17 +85,29 @@ export class Sideline {
   /** Fills a file and attaches it to `db`. Gives its schema's name, and the names of the indexes that could be built. */
   async load(
     db: Database,
-    side: SideTable,
+    side: WrittenTable,
     batches: AsyncIterable<Batch>,
   ): Promise<{ schema: string; built: string[] }> {
     const [schema, path] = [`side${this.files.length}`, join(this.folder, this.names.next())];
     this.files.push(path);
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    // Another table's end removes the folder if that is empty.
+    writeFileSync(path, '');
+    const thread = (this.thread ??= new Thread('sqlite-worker.js'));
+    this.loading++;
     try {
-      const built = await this.fill(path, side, batches);
+      const { built, unfinished } = await this.sending(() => send(thread, path, side, batches));
+      await Promise.all(unfinished);
       db.prepare(`ATTACH ? AS ${schema}`).run(path);
-      return { schema, built };
+      return { schema, built: await built };
+    } catch (error) {
+      await thread.run('closeSide', path);
+      throw error;
     } finally {
+      if (--this.loading === 0) {
+        this.thread = undefined;
+        void thread.end();
+      }
       this.remove(path);
     }
   }
@@ -69,28 +115,6 @@ export class Sideline {
   /** Windows removes no open file, so there this works only once the connection is closed. */
   clear(): void {
     for (const path of this.files) this.remove(path);
-  }
-
-  private fill(path: string, side: SideTable, batches: AsyncIterable<Batch>): Promise<string[]> {
-    return this.pool.use(async (thread) => {
-      const waiting: Promise<unknown>[] = [];
-      const send = (task: Promise<unknown>): void => {
-        // A failure counts when its turn comes.
-        task.catch(() => undefined);
-        waiting.push(task);
-      };
-      try {
-        await thread.run('openSide', { path, side });
-        for await (const { data, rows } of batches) {
-          send(thread.run('writeSide', { data, rows }));
-          if (waiting.length > MOST_WAITING) await waiting.shift();
-        }
-        for (const task of waiting) await task;
-        return await thread.run('finishSide', undefined);
-      } finally {
-        await thread.run('closeSide', undefined);
-      }
-    });
   }
 
   private remove(path: string): void {

@@ -14,6 +14,7 @@ import { guarded, resultCode, translate } from './connection.ts';
 import { copiesAsStored, copyRows } from './copy-rows.ts';
 import { createIndex, createNamedTable } from './ddl.ts';
 import { dialect, syntax } from './dialect.ts';
+import { withSmallCache } from './page-cache.ts';
 import { readRows } from './reader.ts';
 import { ROWID_NAMES } from './rowids.ts';
 import type { Sideline } from './sideline.ts';
@@ -22,20 +23,6 @@ import { Writer } from './writer.ts';
 
 /** The attached file of a source, or its copy. */
 export const BORROWED = 'borrowed';
-
-/**
- * SQLite sorts an index's entries in pieces as large as the main file's cache. Small pieces fit the processor's cache,
- * and its other threads start on them sooner.
- */
-function sortingInPieces(db: Database, build: () => void): void {
-  const usual = Number(db.pragma('main.cache_size', { simple: true }));
-  db.pragma('main.cache_size = -2000');
-  try {
-    build();
-  } finally {
-    db.pragma(`main.cache_size = ${usual}`);
-  }
-}
 
 /** A table under its final name: in the file itself while that has no others, or else in a temporary database. */
 export class StagedTable implements Staged {
@@ -112,13 +99,7 @@ export class StagedTable implements Staged {
   }
 
   private async write(batches: AsyncIterable<Batch>): Promise<void> {
-    const { db, table, sql } = this;
-    const writer = new Writer(
-      db,
-      sql,
-      this.request.columns.map((name) => columnNamed(table, name)),
-      this.request.sourceTypes,
-    );
+    const writer = new Writer(this.db, this.schema, { ...this.request, table: this.table });
     for await (const batch of batches) {
       this.rows += writer.write(batch);
       this.onAppend?.(batch);
@@ -141,7 +122,7 @@ export class StagedTable implements Staged {
 
       table.indexes = table.indexes.filter((index) => {
         if (!this.unbuilt.includes(index)) return true;
-        const refusal = this.attempt(() => sortingInPieces(db, () => createIndex(db, schema, table, index)));
+        const refusal = this.attempt(() => withSmallCache(db, 'main', () => createIndex(db, schema, table, index)));
         if (refusal) this.notes.push(leftOut(`Index "${index.name}"`, table, refusal));
         return !refusal;
       });
@@ -185,7 +166,9 @@ export class StagedTable implements Staged {
     const side = { table, columns: request.columns, sourceTypes: request.sourceTypes };
     const { schema, built } = await this.others.sideline.load(db, side, batches);
     this.buildEarly(({ name }) => built.includes(name));
-    this.rows = copyRows(db, table, sql, `${schema}.${doubleQuoted(table.name)}`);
+    this.rows = withSmallCache(db, this.schema, () =>
+      copyRows(db, table, sql, `${schema}.${doubleQuoted(table.name)}`),
+    );
   }
 
   /** Makes indexes on the empty table, which are then copied with its rows. */

@@ -1,14 +1,17 @@
 // The worker thread for long SQLite calls, which would block their caller's.
 import { randomUUID } from 'node:crypto';
 import { renameSync, rmSync } from 'node:fs';
+import { constants, getPriority, setPriority } from 'node:os';
 import { setImmediate } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import type { Batch } from '../../../engine/source.ts';
 import { sqliteDriver } from '../../../platform/sqlite-driver.ts';
 import { type TaskContext, serveTasks } from '../../../platform/threads.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
 import { guarded, openDatabase } from './connection.ts';
-import type { SideFile, SideTable } from './side-file.ts';
+import type { SideFile } from './side-file.ts';
 import { type Sweep, work } from './sweep.ts';
+import type { WrittenTable } from './writer.ts';
 
 /** Replaces the file `to` with a copy of these tables of `from`, in one step. */
 function publish({ from, to, tables }: { from: string; to: string; tables: string[] }): void {
@@ -64,19 +67,37 @@ async function count(
   }
 }
 
-let file: SideFile | undefined;
+/**
+ * The file's own writer has the most to do, so it should not wait for a core because of this thread. Only on Linux
+ * does a thread have a priority apart from its process.
+ */
+function yieldToOthers(): void {
+  if (process.platform !== 'linux') return;
+  try {
+    setPriority(Math.min(getPriority() + 5, constants.priority.PRIORITY_LOW));
+  } catch {
+    // A sandbox may forbid it.
+  }
+}
 
-const withSideFile = <Result>(work: (file: SideFile) => Result): Promise<Result> =>
-  guarded(file?.db.name ?? '', () => work(file as SideFile));
+const files = new Map<string, SideFile>();
+const inOrder = pLimit(1);
 
+const withSideFile = <Result>(path: string, work: (file: SideFile) => Result): Promise<Result> =>
+  inOrder(() => guarded(path, () => work(files.get(path) as SideFile)));
+
+/** They are sent without waiting for each other, and run in that order. */
 const sideTasks = {
-  async openSide({ path, side }: { path: string; side: SideTable }): Promise<void> {
-    const { SideFile: Opened } = await import('./side-file.ts');
-    file = await guarded(path, () => new Opened(path, side));
-  },
-  writeSide: (batch: Batch): Promise<void> => withSideFile((open) => open.write(batch)),
-  finishSide: (): Promise<string[]> => withSideFile((open) => open.finish()),
-  closeSide: (): void => void file?.db.close(),
+  openSide: ({ path, side }: { path: string; side: WrittenTable }): Promise<void> =>
+    inOrder(async () => {
+      if (files.size === 0) yieldToOthers();
+      const { SideFile: Opened } = await import('./side-file.ts');
+      files.set(path, await guarded(path, () => new Opened(path, side)));
+    }),
+  writeSide: ({ path, ...batch }: Batch & { path: string }): Promise<void> =>
+    withSideFile(path, (file) => file.write(batch)),
+  finishSide: (path: string): Promise<string[]> => withSideFile(path, (file) => file.finish()),
+  closeSide: (path: string): Promise<void> => inOrder(() => void files.get(path)?.db.close()),
 };
 
 const tasks = { publish, sweep, count, ...sideTasks };

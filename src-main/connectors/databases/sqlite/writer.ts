@@ -1,15 +1,24 @@
 import type { Database, Statement } from 'better-sqlite3';
 import { DataPortalError } from '../../../../src-shared/errors.ts';
-import type { Column, LogicalType } from '../../../../src-shared/schema.ts';
+import type { Column, LogicalType, Table } from '../../../../src-shared/schema.ts';
 import { BYTES_MARK, decodeField, linesOf } from '../../../engine/rows/codec.ts';
 import type { Batch } from '../../../engine/source.ts';
 import { trimFraction } from '../../../engine/values/times.ts';
 import { hasClock } from '../../../engine/values/types.ts';
 import { doubleQuoted } from '../../kit/sql/dialect.ts';
+import { columnNamed } from '../../kit/sql/reading.ts';
 import { storedInstant } from './dialect.ts';
 import { FieldScanner } from './field-scanner.ts';
 import { decodeBlob, fieldsOf } from './large-blobs.ts';
+import { orderWatcher, withSmallCache } from './page-cache.ts';
 import { affinityOf } from './types.ts';
+
+export interface WrittenTable {
+  table: Table;
+  /** The columns that the rows have. */
+  columns: string[];
+  sourceTypes?: LogicalType[];
+}
 
 type Bound = string | number | bigint | Buffer | null;
 type Binder = (value: string) => Bound;
@@ -68,6 +77,9 @@ function hasBytesField(data: Buffer): boolean {
 
 /** Inserts canonical rows into a table, many to a statement. */
 export class Writer {
+  private readonly sql: string;
+  private readonly columns: Column[];
+  private readonly isAppending: (batch: Batch) => boolean;
   private readonly binders: (Binder | undefined)[];
   private readonly numeric: boolean[];
   private readonly takesBytes: boolean;
@@ -76,10 +88,12 @@ export class Writer {
 
   constructor(
     private readonly db: Database,
-    private readonly table: string,
-    private readonly columns: Column[],
-    sourceTypes: LogicalType[] = [],
+    private readonly schema: string,
+    { table, columns: names, sourceTypes = [] }: WrittenTable,
   ) {
+    const columns = (this.columns = names.map((name) => columnNamed(table, name)));
+    this.sql = `${schema}.${doubleQuoted(table.name)}`;
+    this.isAppending = orderWatcher(table, names);
     this.binders = columns.map((column, at) => respelling(binderFor(column), column, sourceTypes[at]));
     this.numeric = columns.map(takesReals);
     this.takesBytes = sourceTypes.length === 0;
@@ -87,7 +101,13 @@ export class Writer {
   }
 
   /** Gives the number of rows that SQLite took. */
-  write({ data, rows }: Batch): number {
+  write(batch: Batch): number {
+    return this.isAppending(batch)
+      ? withSmallCache(this.db, this.schema, () => this.insert(batch))
+      : this.insert(batch);
+  }
+
+  private insert({ data, rows }: Batch): number {
     const { binders } = this;
     if (this.takesBytes && hasBytesField(data)) return this.writeWithBytes({ data, rows });
     if (rows === 1) {
@@ -127,12 +147,12 @@ export class Writer {
 
   /** The driver binds only valid text, so other text is bound as a blob and cast. */
   private writeWithBytes(batch: Batch): number {
-    const { db, table, columns, binders } = this;
+    const { db, sql, columns, binders } = this;
     if (db.pragma('encoding', { simple: true }) !== 'UTF-8')
       throw new DataPortalError('value', 'Some text is not valid UTF-8, which a UTF-16 file cannot hold.');
     const places = columns.map(() => 'coalesce(CAST(? AS TEXT), ?)').join();
     const insert = db.prepare(
-      `INSERT OR FAIL INTO ${table} (${columns.map(({ name }) => doubleQuoted(name)).join()}) VALUES (${places})`,
+      `INSERT OR FAIL INTO ${sql} (${columns.map(({ name }) => doubleQuoted(name)).join()}) VALUES (${places})`,
     );
     const pairOf = (field: string, at: number): [Bound, Bound] => {
       const tag = Number(columns[at]?.type.kind === 'variant');
@@ -151,7 +171,7 @@ export class Writer {
       .fill(`(${names.map(() => '?').join()})`)
       .join();
     // OR FAIL spares SQLite a journal for each statement. After a failure the whole table is discarded anyway.
-    const statement = this.db.prepare(`INSERT OR FAIL INTO ${this.table} (${names.join()}) VALUES ${values}`);
+    const statement = this.db.prepare(`INSERT OR FAIL INTO ${this.sql} (${names.join()}) VALUES ${values}`);
     this.statements.set(rows, statement);
     return statement;
   }
