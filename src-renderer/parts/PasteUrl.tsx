@@ -6,7 +6,6 @@ import type { Endpoint, Role } from '../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../src-shared/errors.ts';
 import { client } from '../api.ts';
 import { useConnectors } from './connectors.ts';
-import { Form } from './Form.tsx';
 import { FormDialog } from './FormDialog.tsx';
 import { IconButton } from './IconButton.tsx';
 import { notifyProblem } from './notify.ts';

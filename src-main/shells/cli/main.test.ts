@@ -18,13 +18,19 @@ async function shop() {
   return { from, to, cli, json, ends: ['--from', from.url, '--to', to.url] };
 }
 
-/** The packages that a command loads by `import`. */
+/** The packages that a command loads, by `import` or as part of a built file, where a comment names each. */
 async function packagesOf(args: string[]): Promise<string[]> {
   const hooks = join(scratchFolder(), 'hooks.mjs');
   writeFileSync(
     hooks,
-    `import { writeSync } from 'node:fs';
-     export const resolve = (name, context, next) => (writeSync(2, '<' + name + '>'), next(name, context));`,
+    String.raw`import { readFileSync, writeSync } from 'node:fs';
+     const report = (name) => writeSync(2, '<' + name + '>');
+     export const resolve = (name, context, next) => (report(name), next(name, context));
+     export function load(url, context, next) {
+       const code = url.startsWith('file:') ? readFileSync(new URL(url), 'utf8') : '';
+       new Set(code.match(/(?<=#region node_modules\/)(@[^/]+\/)?[^/]+/g)).forEach(report);
+       return next(url, context);
+     }`,
   );
   const register = `import { register } from 'node:module'; register('${pathToFileURL(hooks).href}')`;
   const env = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(register)}` };
@@ -33,8 +39,8 @@ async function packagesOf(args: string[]): Promise<string[]> {
   return [...new Set(stderr.match(/(?<=<)[@\w][^:>]*(?=>)/g))];
 }
 
-test('--help loads only its parser', async () => {
-  expect(await packagesOf(['--help'])).toEqual(['commander']);
+test('--help loads only its parsers', async () => {
+  expect(await packagesOf(['--help'])).toEqual(['commander', 'zod']);
 });
 
 test.each([

@@ -17,7 +17,7 @@ import { FieldGrid } from '../../parts/FieldGrid.tsx';
 import { FileField } from '../../parts/FileField.tsx';
 import { FormDialog } from '../../parts/FormDialog.tsx';
 import { SecretField } from '../../parts/SecretField.tsx';
-import { optionalText, plainText } from '../../parts/text.ts';
+import { type optionalText, plainText } from '../../parts/text.ts';
 import { Instances } from './Instances.tsx';
 import { PortalNeeded } from './PortalNeeded.tsx';
 

@@ -4,7 +4,7 @@ import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import type { Endpoint } from '../../../src-shared/endpoint.ts';
 import { DataPortalError } from '../../../src-shared/errors.ts';
-import { type Credentials, SNAPSHOT, workspaceNameFor } from '../../../src-shared/shares.ts';
+import { SNAPSHOT, workspaceNameFor } from '../../../src-shared/shares.ts';
 import { client, trpc } from '../../api.ts';
 import { ConnectionForm } from '../../connections/ConnectionForm.tsx';
 import { blankDatabase, useConnectors } from '../../parts/connectors.ts';

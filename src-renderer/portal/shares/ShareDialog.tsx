@@ -1,7 +1,7 @@
 import { Button, Group, SimpleGrid, Stack, Text } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
-import { type Credentials, SNAPSHOT, snapshotPath, type WorkspaceView } from '../../../src-shared/shares.ts';
+import { SNAPSHOT, snapshotPath, type WorkspaceView } from '../../../src-shared/shares.ts';
 import { fresh, trpc } from '../../api.ts';
 import { type ScheduleEdits, scheduleLoss } from '../../draft/draft.ts';
 import { Dialog } from '../../parts/Dialog.tsx';

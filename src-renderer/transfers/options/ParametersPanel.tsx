@@ -1,4 +1,4 @@
-import { Button, Checkbox, Code, Group, NativeSelect, Stack, Text, TextInput } from '@mantine/core';
+import { Button, Checkbox, Code, Group, NativeSelect, Stack, TextInput } from '@mantine/core';
 import { IconPlus, IconTrash, IconVariable } from '@tabler/icons-react';
 import type { ReactNode } from 'react';
 import type { Parameter } from '../../../src-shared/transfer.ts';

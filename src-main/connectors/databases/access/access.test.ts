@@ -12,7 +12,6 @@ import { copied } from '../../kit/conformance/harness.ts';
 import { Ddl } from '../../kit/sql/ddl.ts';
 import { foreignKeySql } from '../../kit/sql/keys.ts';
 import { bareTable } from '../../kit/sql/reading.ts';
-import type { DdlCompiler } from '../../kit/sql/vendor.ts';
 import type { Field } from './definition.ts';
 import { typeOf } from './fields.ts';
 import type { AccessFile } from './file.ts';
@@ -120,7 +119,7 @@ describe('writing Access', () => {
   });
 
   test('defaults are set apart from their table, where they differ, and may be refused', () => {
-    const ddl = new Ddl({ dialect, compiler: { columnSql, defaultSql } as DdlCompiler });
+    const ddl = new Ddl({ dialect, compiler: { columnSql, defaultSql } });
     const tableOf = (...values: (string | undefined)[]) =>
       bareTable(
         { name: 't' },
