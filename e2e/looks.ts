@@ -15,6 +15,13 @@ export async function violationsOn(page: Page, runOnly?: string[]) {
   );
 }
 
+/** Ends the fades from one theme's colours to the other's. Each that ends may start others in the elements within. */
+function endFades() {
+  const fades = document.getAnimations().filter((each) => each instanceof CSSTransition);
+  for (const fade of fades) fade.finish();
+  return fades.length === 0;
+}
+
 /**
  * Checks the screen as it stands, in both themes: axe finds no violation, and nothing reaches past the window's edge.
  * With DATAPORTAL_TEST_SCREENSHOTS naming a folder, it also leaves pictures there, in two sizes.
@@ -22,10 +29,12 @@ export async function violationsOn(page: Page, runOnly?: string[]) {
 export async function checkLooks(page: Page, name: string) {
   const folder = process.env.DATAPORTAL_TEST_SCREENSHOTS;
   await page.mouse.move(0, 0);
-  for (const colorScheme of ['dark', 'light'] as const) {
+  // A change of theme takes long, so the page stays in whichever comes second.
+  const isDark = await page.evaluate(() => matchMedia('(prefers-color-scheme: dark)').matches);
+  for (const colorScheme of isDark ? (['dark', 'light'] as const) : (['light', 'dark'] as const)) {
     await page.emulateMedia({ colorScheme, reducedMotion: 'reduce' });
     await expect(page.locator('html')).toHaveAttribute('data-mantine-color-scheme', colorScheme);
-    await page.waitForFunction(() => !document.getAnimations().some((each) => each instanceof CSSTransition));
+    await page.waitForFunction(endFades);
     if (folder) {
       for (const size of [
         { width: 1440, height: 900 },

@@ -80,6 +80,7 @@ export function installTestPrograms() {
     // The ODBC driver may have to compile, and on Node 20 the SQLite one.
     'build-essential': lacks('make', 'g++'),
     python3: lacks('python3'),
+    ccache: lacks('ccache'),
   };
   const packages = Object.entries(wanted).flatMap(([name, absent]) => (absent ? [name] : []));
   if (packages.length > 0) aptInstall(packages);
