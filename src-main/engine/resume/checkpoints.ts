@@ -8,6 +8,8 @@ const LONG_SECONDS = { far: 2, direct: 10 };
 /** Below this rate the destination mostly waits, so chunks cost nothing. A quicker run must last longer to be worth them. */
 export const SLOW_BYTES_PER_SECOND = 15e6;
 const QUICK_RUN_FACTOR = 6;
+/** Above this rate chunks slow a run by half, and sending its rows again is cheap, so a far source counts as a direct one. */
+const LOCAL_BYTES_PER_SECOND = 30e6;
 const FEWEST_BYTES = 1e6;
 /** A chunk takes this share of the time so far, which is the most that a cut loses. */
 const CHUNK_SHARE = 0.02;
@@ -15,7 +17,10 @@ const LONGEST_CHUNK_MS = 60_000;
 
 export class Checkpoints {
   private readonly started = performance.now();
-  private readonly longMs: number;
+  private readonly longMs = {
+    far: millisecondsFrom('DATAPORTAL_RESUME_SECONDS', LONG_SECONDS.far),
+    direct: millisecondsFrom('DATAPORTAL_RESUME_SECONDS', LONG_SECONDS.direct),
+  };
   private bytes = 0;
   private isKeeping = false;
   /** The tables that were staged before the attempt became long. */
@@ -23,11 +28,9 @@ export class Checkpoints {
 
   constructor(
     readonly staging: KeptStaging,
-    isFar: boolean,
+    private readonly isFar: boolean,
     private readonly onKept: (request: StageRequest, rows: number) => void,
-  ) {
-    this.longMs = millisecondsFrom('DATAPORTAL_RESUME_SECONDS', LONG_SECONDS[isFar ? 'far' : 'direct']);
-  }
+  ) {}
 
   count(bytes: number): void {
     this.bytes += bytes;
@@ -41,7 +44,7 @@ export class Checkpoints {
   /** Whether to end a chunk that began at `since`. */
   isDue(since: number): boolean {
     const now = performance.now();
-    const chunkMs = Math.max((now - this.started) * CHUNK_SHARE, this.longMs / 5);
+    const chunkMs = Math.max((now - this.started) * CHUNK_SHARE, this.longMs[this.isFar ? 'far' : 'direct'] / 5);
     return this.isLong() && now - since >= Math.min(chunkMs, LONGEST_CHUNK_MS);
   }
 
@@ -59,7 +62,9 @@ export class Checkpoints {
 
   private isLong(): boolean {
     const ms = performance.now() - this.started;
-    const isSlow = (this.bytes / ms) * 1000 < SLOW_BYTES_PER_SECOND;
-    return (this.isKeeping ||= this.bytes >= FEWEST_BYTES && ms >= this.longMs * (isSlow ? 1 : QUICK_RUN_FACTOR));
+    const rate = (this.bytes / ms) * 1000;
+    const longMs = this.longMs[this.isFar && rate < LOCAL_BYTES_PER_SECOND ? 'far' : 'direct'];
+    const factor = rate < SLOW_BYTES_PER_SECOND ? 1 : QUICK_RUN_FACTOR;
+    return (this.isKeeping ||= this.bytes >= FEWEST_BYTES && ms >= longMs * factor);
   }
 }
