@@ -1,4 +1,5 @@
 // Times each kind of transfer through each interface. Run "npm run build", then "npx jiti bench/paths.ts [SCALE]".
+// From a scale of 2 on, the interfaces take turns, so that each path runs once.
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
@@ -79,7 +80,7 @@ await withSession(
         ...{ name: 'incremental `orders`', from: shop.url, to: 'postgres', again: true },
         options: { tables, mode: 'incremental', cursor: 'placed_at' },
       },
-      { name: 'Excel', from: workbook(Math.ceil(400_000 * scale)), to: 'postgres' },
+      { name: 'Excel', from: workbook(Math.min(Math.ceil(400_000 * scale), 1_000_000)), to: 'postgres' },
       { name: '`orders` in Parquet', from: await fileOf('parquet'), to: 'postgres' },
       { name: '`orders` in JSON Lines', from: await fileOf('jsonl'), to: 'postgres' },
     ];
@@ -115,7 +116,12 @@ await withSession(
     for (const [number, { name, from, to: vendor, options = {}, again }] of paths.entries()) {
       const cells = [];
       // An agent's source needs its hub, which the library lacks.
-      for (const way of from.startsWith('agent:') ? names.slice(0, -1) : names) {
+      const ways = from.startsWith('agent:') ? names.slice(0, -1) : names;
+      for (const way of ways) {
+        if (scale >= 2 && way !== ways[number % ways.length]) {
+          cells.push('');
+          continue;
+        }
         const [definition, to]: [string, TestDatabase] = [`Path ${number} ${way}`, absent(vendor)];
         const [ends, prepare] = [['--from', from, '--to', to.url], interfaces[way]];
         const call = () => library.transfer({ from, to: to.url, ...options });

@@ -68,5 +68,7 @@ export const shopTables: ShopTable[] = [
 export async function loadShop(database: TestDatabase, scale: number): Promise<void> {
   let sql = readFileSync(new URL('shop.mysql.sql', import.meta.url), 'utf8');
   for (const { name, rows } of shopTables) sql = sql.replaceAll(`{${name}}`, String(Math.ceil(rows * scale)));
+  // Checking the keys of a larger shop would take many minutes in MariaDB's default cache.
+  if (scale > 1) sql = `SET foreign_key_checks = 0; ${sql}`;
   await database.exec(`${sql} ANALYZE TABLE ${shopTables.map(({ name }) => name).join(', ')};`);
 }

@@ -35,6 +35,8 @@ export const test = base.extend<{ app: App }>({
       return started;
     };
     let running = await start();
+    // The form shows once the sample is published, which turns the HTTP Portal on.
+    await expect(running.page.getByRole('button', { name: 'TRANSFER NOW' })).toBeVisible();
     await use({
       cli,
       get page() {

@@ -14,23 +14,26 @@ export function words(...args: string[]): string {
   return args.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(' ');
 }
 
-function startShell() {
-  const child = spawn('sh', { stdio: ['pipe', 'pipe', 'ignore'] });
+function startShell(env: NodeJS.ProcessEnv) {
+  const child = spawn('/bin/sh', { env, stdio: ['pipe', 'pipe', 'ignore'] });
   child.unref();
   (child.stdin as Socket).unref();
   return { commands: child.stdin, statuses: child.stdout as Socket, folder: scratchFolder() };
 }
 
-const idle: ReturnType<typeof startShell>[] = [];
+/** The shells that are free, by their variables. */
+const idleShells = new Map<string, ReturnType<typeof startShell>[]>();
 
-/** Runs a program to its end, with exactly these variables. Programs that overlap get a shell each. */
+/** Runs a program to its end, with these variables. Programs that overlap get a shell each. */
 export async function runInShell(line: string[], env: NodeJS.ProcessEnv, input: string | Buffer = '') {
-  const shell = idle.pop() ?? startShell();
+  const key = JSON.stringify(env);
+  const idle = idleShells.get(key) ?? [];
+  idleShells.set(key, idle);
+  const shell = idle.pop() ?? startShell(env);
   const [stdin, stdout, stderr] = [join(shell.folder, 'in'), join(shell.folder, 'out'), join(shell.folder, 'err')];
   writeFileSync(stdin, input);
-  const variables = Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`));
   const redirections = `<${words(stdin)} >${words(stdout)} 2>${words(stderr)}`;
-  shell.commands.write(`env -i ${words(...variables, ...line)} ${redirections}; echo $?\n`);
+  shell.commands.write(`${words(...line)} ${redirections}; echo $?\n`);
   const [status] = (await once(shell.statuses.ref(), 'data')) as [Buffer];
   shell.statuses.unref();
   idle.push(shell);
