@@ -25,6 +25,10 @@ export default defineConfig({
     reducedMotion: 'reduce',
     permissions: ['clipboard-read', 'clipboard-write'],
     screenshot: 'only-on-failure',
-    launchOptions: { executablePath },
+    // A page lives for seconds, in which optimising its code costs more than it saves.
+    launchOptions: {
+      executablePath,
+      args: ['--js-flags=--max-optimized-bytecode-size=0 --no-maglev --min-semi-space-size=32'],
+    },
   },
 });

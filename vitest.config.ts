@@ -26,8 +26,9 @@ class SlowFirst extends BaseSequencer {
 }
 
 const common = {
-  // A worker's heap would otherwise grow in many small steps, with a full collection at each.
-  execArgv: ['--initial-old-space-size=512', '--min-semi-space-size=16'],
+  // A worker's heap would otherwise grow in many small steps, with a full collection at each, and V8 would optimise
+  // much code that only one file uses.
+  execArgv: ['--initial-old-space-size=512', '--min-semi-space-size=16', '--interrupt-budget=500000'],
   // Keeps compiled modules from one run to the next.
   experimental: { fsModuleCache: true },
   setupFiles: 'test-support/between-files.ts',

@@ -1,4 +1,8 @@
 // Test files share a process, so each leaves it as it was.
 import { afterAll, vi } from 'vitest';
+import { dropNamedDatabases } from './databases.ts';
 
-afterAll(() => void vi.useRealTimers().unstubAllEnvs());
+afterAll(async () => {
+  vi.useRealTimers().unstubAllEnvs();
+  await dropNamedDatabases();
+});

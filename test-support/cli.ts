@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { root } from '../scripts/fresh.js';
-import { type Outcome, type ProgramOptions, startProgram } from './programs.ts';
+import { nodeFlags, type Outcome, type ProgramOptions, startProgram } from './programs.ts';
 import { runResident } from './resident.ts';
 import { scratchFolder } from './scratch.ts';
 
@@ -17,7 +17,7 @@ export function createCli(env: NodeJS.ProcessEnv = {}) {
 
   /** Starts a command that goes on running, such as `serve`. */
   function start(args: string[], options: ProgramOptions = {}) {
-    const { child, output, done } = startProgram(process.execPath, [cliPath, ...args], {
+    const { child, output, done } = startProgram(process.execPath, [...nodeFlags(), cliPath, ...args], {
       cwd: home,
       ...options,
       env: { ...environment, ...options.env },

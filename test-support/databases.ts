@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import pg from 'pg';
 import { clients, type ServerVendor, type Vendor } from './clients.ts';
 import { scratchFolder } from './scratch.ts';
 
@@ -23,15 +24,10 @@ export const serverVariables = { postgres: 'DATAPORTAL_TEST_POSTGRES', mysql: 'D
 const catalogs = {
   postgres: {
     list: 'SELECT datname FROM pg_database',
-    // From version 15 on, the default is to write the whole template through the log, which takes three times as long.
-    create: (name: string) => String.raw`
-      SELECT CASE WHEN :SERVER_VERSION_NUM >= 150000 THEN 'STRATEGY file_copy' ELSE '' END AS how \gset
-      CREATE DATABASE ${name} :how`,
     drop: (name: string) => `DROP DATABASE IF EXISTS ${name} WITH (FORCE)`,
   },
   mysql: {
     list: 'SHOW DATABASES',
-    create: (name: string) => `CREATE DATABASE ${name}`,
     drop: (name: string) => `SET foreign_key_checks = 0; DROP DATABASE IF EXISTS ${name}`,
   },
 };
@@ -47,6 +43,31 @@ function sharedServer(vendor: ServerVendor): string {
   const url = process.env[serverVariables[vendor]];
   if (!url) throw new Error(`There is no ${vendor} server. Guard the test with skipIf(missing('${vendor}')).`);
   return url;
+}
+
+/** Kept open, because a login takes as long as making a database. */
+let sharedPostgres: pg.Pool | undefined;
+
+/** The databases on the shared PostgreSQL server that this process has named, and not yet dropped. */
+const named: string[] = [];
+
+function administrator(): pg.Pool {
+  return (sharedPostgres ??= new pg.Pool({ connectionString: sharedServer('postgres'), allowExitOnIdle: true }));
+}
+
+async function createInPostgres(name: string, server?: string): Promise<void> {
+  const query = async (text: string) =>
+    server
+      ? clients.postgres(server, text)
+      : (await administrator().query<string[]>({ text, rowMode: 'array' })).rows.flat();
+  const [version] = await query('SHOW server_version_num');
+  // From version 15 on, the default is to write the whole template through the log, which takes three times as long.
+  await query(`CREATE DATABASE ${name} ${Number(version) >= 150_000 ? 'STRATEGY file_copy' : ''}`);
+}
+
+/** An empty PostgreSQL database takes 7 MB, and a run makes thousands. So each test file drops its own. */
+export async function dropNamedDatabases(): Promise<void> {
+  for (const name of named.splice(0)) await administrator().query(catalogs.postgres.drop(name));
 }
 
 /** A database that does not exist yet, on the run's shared server unless another's URL is given. */
@@ -69,6 +90,7 @@ export function absentDatabase(vendor: Vendor, server?: string): TestDatabase {
     };
   }
   const admin = server ?? sharedServer(vendor);
+  if (vendor === 'postgres' && !server) named.push(name);
   return {
     ...at(Object.assign(new URL(admin), { pathname: name }).href),
     exists: async () => (await clients[vendor](admin, catalogs[vendor].list)).includes(name),
@@ -76,12 +98,13 @@ export function absentDatabase(vendor: Vendor, server?: string): TestDatabase {
   };
 }
 
-/** A new, empty database of the caller's own. It goes when the test run ends. */
+/** A new, empty database of the caller's own. It may go when the test file ends. */
 export async function createDatabase(vendor: Vendor, server?: string): Promise<TestDatabase> {
   const database = absentDatabase(vendor, server);
   // SQLite writes a file's header only with its first change.
   if (vendor === 'sqlite') await database.exec('VACUUM');
-  else await clients[vendor](server ?? sharedServer(vendor), catalogs[vendor].create(database.name));
+  else if (vendor === 'postgres') await createInPostgres(database.name, server);
+  else await clients.mysql(server ?? sharedServer(vendor), `CREATE DATABASE ${database.name}`);
   return database;
 }
 

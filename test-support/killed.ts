@@ -1,5 +1,5 @@
 import { builtFile } from '../src-main/platform/built.ts';
-import { startProgram } from './programs.ts';
+import { nodeFlags, startProgram } from './programs.ts';
 
 const PROGRAM = `
   const [library, options, point] = process.argv.slice(1);
@@ -9,5 +9,5 @@ const PROGRAM = `
 /** Runs the library's `transfer` in a process that kills itself at the first event whose JSON matches. */
 export function transferUntil(options: object, point = /^$/) {
   const args = [builtFile('library.js'), JSON.stringify(options), point.source];
-  return startProgram(process.execPath, ['--input-type=module', '-e', PROGRAM, ...args]);
+  return startProgram(process.execPath, [...nodeFlags(), '--input-type=module', '-e', PROGRAM, ...args]);
 }

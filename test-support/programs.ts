@@ -26,6 +26,11 @@ export function startProgram(name: string, args: string[], { input, env, ...opti
   return { child, output, done };
 }
 
+/** The flags with which tests start Node. A benchmark has none. */
+export function nodeFlags(): string[] {
+  return process.env.DATAPORTAL_TEST_NODE_FLAGS?.split(' ').filter(Boolean) ?? [];
+}
+
 /** Runs a program to its end and gives its stdout. Rejects with its own message when it fails. */
 export async function runProgram(name: string, args: string[], options: ProgramOptions = {}): Promise<string> {
   const { env, input, ...special } = options;

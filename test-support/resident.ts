@@ -2,13 +2,13 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { pathToFileURL } from 'node:url';
-import type { Outcome } from './programs.ts';
+import { nodeFlags, type Outcome } from './programs.ts';
 
 const idle = new Set<ChildProcess>();
 
 function startResident(): ChildProcess {
   const child = fork(new URL('resident-cli.js', import.meta.url), {
-    execArgv: [],
+    execArgv: nodeFlags(),
     stdio: ['ignore', 'pipe', 'inherit', 'ipc'],
   });
   // The command line writes straight to anything but a pipe, where its output could not be collected.

@@ -224,7 +224,9 @@ export async function startServer(product: Product, options: ServerOptions = {})
   const stop = async () => void (await server.stop());
 
   const url = `${vendor}://${USER}:${PASSWORD}@127.0.0.1:${port}/${recipe.path}`;
-  const ready = () => untilReady(server, program, () => clients[vendor](url, 'SELECT 1'));
+  // A first login to PostgreSQL's template leaves a cache of its catalog there, which each new database then starts with.
+  const first = url.replace(/\/postgres$/, '/template1');
+  const ready = () => untilReady(server, program, () => clients[vendor](first, 'SELECT 1'));
   const restart = async (how?: 'crash') => {
     await server.restart(how ? recipe.stopSignal : vendor === 'postgres' ? 'INT' : 'TERM');
     await ready();
