@@ -142,7 +142,7 @@ function checkLibrary() {
     '--typeRoots',
     join(root, 'node_modules/@types'),
   ];
-  output(join(root, 'node_modules/.bin/tsc'), ...options, 'use.ts');
+  output(process.execPath, join(root, 'node_modules/typescript/bin/tsc'), ...options, 'use.ts');
   assert.equal(output(process.execPath, 'use.js'), 'create 2 true usage function\n');
   assert(!existsSync(env.DATAPORTAL_HOME), 'The library made a state folder.');
 }

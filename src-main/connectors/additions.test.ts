@@ -1,5 +1,5 @@
-import { describe, expect, test } from 'vitest';
-import { createDatabase, missing, type TestDatabase, type Vendor } from '../../test-support/index.ts';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { createDatabase, missing, startServer, type TestDatabase, type Vendor } from '../../test-support/index.ts';
 import { withLogin } from '../../test-support/logins.ts';
 import {
   copy,
@@ -135,7 +135,12 @@ describe.skipIf(missing(...vendors))('what users added to a copy', () => {
   });
 
   test('leaves an unchanged table uncopied', async () => {
-    const { from, to } = await copied('postgres', 'postgres');
+    // A transaction that another test has open on the source's server would have the tables copied again.
+    const server = await startServer('postgres');
+    onTestFinished(() => server.stop());
+    const from = await databaseWith('postgres', SOURCE, server.url);
+    const to = await withLogin(await createDatabase('postgres'), GRANTS.postgres);
+    await copy(from, to);
     await to.exec('CREATE INDEX mine ON t (v)');
     expect((await copy(from, to)).tables.map(({ unchanged }) => unchanged)).toEqual([true, true]);
     await from.exec("DROP INDEX theirs; UPDATE t SET v = 'c'");

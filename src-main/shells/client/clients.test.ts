@@ -107,7 +107,13 @@ describe.skipIf(missing('sqlite', 'postgres'))('DPremoteTransfer', () => {
         remote.setParameter('DSProtocol', 'ftp');
         console.log(results.success);`;
       writeFileSync(join(cwd, 'user.mts'), program);
-      const tsc = [join(root, 'node_modules/typescript/bin/tsc'), '--strict', '--module', 'nodenext', 'user.mts'];
+      const tsc = [
+        join(root, 'node_modules/typescript-native/bin/tsc'),
+        '--strict',
+        '--module',
+        'nodenext',
+        'user.mts',
+      ];
       await runProgram(process.execPath, tsc, { cwd });
       expect(await runProgram(process.execPath, ['user.mjs'], { cwd })).toBe('true\n');
     });
