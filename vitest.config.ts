@@ -4,7 +4,7 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** `.ci/run` leaves these to `.ci/long`. */
-const LONG = /(soak|snowflake.statements)\.test\.ts$/;
+const LONG = /(soak|snowflake.statements|cosmosdb)\.test\.ts$/;
 
 const files = ['src-main', 'src-renderer', 'src-shared', 'test-support', 'scripts', 'bench']
   .flatMap((folder) => readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((path) => `${folder}/${path}`))

@@ -45,9 +45,11 @@ export async function startFirebird() {
   // The server takes its character sets only from plain files.
   cpSync(join(installation(), 'intl'), join(folder, 'intl'), { recursive: true, dereference: true });
   writeFileSync(join(folder, 'databases.conf'), `security = ${security}\n`);
+  // Opening a database sets up its whole cache, which a test's few rows do not need. A benchmark keeps the default.
+  const cache = process.env.VITEST ? 'DefaultDbCachePages = 256\n' : '';
   writeFileSync(
     join(folder, 'firebird.conf'),
-    `RemoteBindAddress = 127.0.0.1\nRemoteServicePort = ${port}\nSecurityDatabase = ${security}\nDatabaseAccess = Restrict ${data}\n`,
+    `RemoteBindAddress = 127.0.0.1\nRemoteServicePort = ${port}\nSecurityDatabase = ${security}\nDatabaseAccess = Restrict ${data}\n${cache}`,
   );
   const env = { FIREBIRD: folder, FIREBIRD_LOCK: folder, FIREBIRD_TMP: folder };
   const input = `CREATE DATABASE 'security'; CREATE USER SYSDBA PASSWORD '${PASSWORD}'; COMMIT;`;

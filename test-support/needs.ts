@@ -62,7 +62,7 @@ export type Need = keyof typeof needs;
 export const allNeeds = Object.keys(needs) as Need[];
 
 /** Stand-ins for servers that cannot run here. `.ci/run` leaves their tests to `.ci/long`. */
-const standIns: Need[] = ['h2', 'sqlfluff'];
+const standIns: Need[] = ['h2', 'sqlfluff', 's3', 'opensearch'];
 
 /** For `describe.skipIf(missing('postgres', 'samples'))`. The run's set-up names whatever is missing. */
 export function missing(...wanted: Need[]): boolean {
