@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { Argument, Command, InvalidArgumentError } from 'commander';
 import { findProgram } from '../scripts/programs.js';
 import { clients } from '../test-support/clients.ts';
-import { createDatabase, startServer, type TestDatabase, type Vendor } from '../test-support/index.ts';
+import { absentDatabase, createDatabase, startServer, type TestDatabase, type Vendor } from '../test-support/index.ts';
 import { describeMissing } from '../test-support/needs.ts';
 import { openRunFolder } from '../test-support/scratch.ts';
 import { courseOf } from './courses.ts';
@@ -73,7 +73,8 @@ try {
     console.error(`Running ${name}…`);
     const results = await race(await courseOf(route, { ...options, expected, shopIn }), {
       rounds: options.rounds,
-      create: () => create(route.to),
+      // Each tool makes its SQLite file, as it would for a user.
+      create: async () => (route.to === 'sqlite' ? absentDatabase('sqlite') : await create(route.to)),
       settle: () => clients.postgres(postgres.url, 'CHECKPOINT'),
     });
     console.log(`\n${name}\n\n${report(results)}`);

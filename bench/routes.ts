@@ -44,7 +44,7 @@ const pgloaderData: Peer = {
 const vacuumInto: Peer = {
   name: 'VACUUM INTO',
   programs: [],
-  command: (from, to) => `rm ${words(to.url)} && sqlite3 ${words(from.url, `VACUUM INTO '${to.url}'`)}`,
+  command: (from, to) => `sqlite3 ${words(from.url, `VACUUM INTO '${to.url}'`)}`,
 };
 
 function mydumperLogin({ url }: TestDatabase): string {
