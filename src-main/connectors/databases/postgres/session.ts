@@ -78,7 +78,9 @@ function translate(error: unknown, server: string): DataPortalError {
   }
   const kind = kinds[code] ?? kinds[code.slice(0, 2)] ?? 'failed';
   const place = /^COPY \S+, (line \d+(?:, column [^:]+)?)/m.exec(where ?? '')?.[1]?.replace('line', 'row');
-  const text = `${message}${place ? ` (${place})` : ''}. ${detail ?? ''}`.trim().replace(/\.*$/, '.');
+  // Of a write that only partly fitted, the server's message gives no cause.
+  const more = detail ?? (code === '53100' ? 'Its disk is full' : '');
+  const text = `${message}${place ? ` (${place})` : ''}. ${more}`.trim().replace(/\.*$/, '.');
   return new (REFUSED.test(code) ? Refusal : DataPortalError)(kind, `PostgreSQL says: ${text}`, { cause: error });
 }
 
