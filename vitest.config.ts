@@ -4,15 +4,15 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** `.ci/run` leaves these to `.ci/long`. */
-const LONG = /(soak|snowflake.statements|cosmosdb)\.test\.ts$/;
+const LONG = /(soak|snowflake.statements|cosmosdb|(oracle|mssql|snowflake).conformance)\.test\.ts$/;
 
 const files = ['src-main', 'src-renderer', 'src-shared', 'test-support', 'scripts', 'bench']
   .flatMap((folder) => readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((path) => `${folder}/${path}`))
   .filter((path) => /\.test\.tsx?$/.test(path) && !(process.env.DATAPORTAL_TEST_LONG === 'no' && LONG.test(path)));
 
-/** A file that replaces modules or their members needs a process of its own. The others share what is loaded. */
+/** A file that replaces modules needs a process of its own. The others share what is loaded. */
 const replacesModules = (path: string) =>
-  /vi\.(mock|doMock|spyOn|stubGlobal)\(|test-support\/(oracle|electron-stand-in)\.ts/.test(readFileSync(path, 'utf8'));
+  /vi\.(mock|doMock|stubGlobal)\(|test-support\/(oracle|electron-stand-in)\.ts/.test(readFileSync(path, 'utf8'));
 
 /** Files start in the order of their size, so that the run ends on short ones. These are small, but take long. */
 const SLOW = /(conformance|logins|kills|sizes|random|random-runs|cases|backlog|following)\.test\.ts$/;

@@ -1,12 +1,16 @@
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, type Page } from '@playwright/test';
-import axe from 'axe-core';
+import type axe from 'axe-core';
+
+const AXE_SCRIPT = readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
 
 /** The themes differ in colours alone, so the other rules run on one of them. */
 const COLOUR_RULES = ['color-contrast', 'link-in-text-block'];
 
 export async function violationsOn(page: Page, runOnly?: string[]) {
-  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axe.source);
+  if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(AXE_SCRIPT);
   // Describing every element that passes would take longer than the check.
   const options: axe.RunOptions = { resultTypes: ['violations'], ...(runOnly && { runOnly }) };
   return page.evaluate(

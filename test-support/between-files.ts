@@ -3,6 +3,6 @@ import { afterAll, vi } from 'vitest';
 import { dropNamedDatabases } from './databases.ts';
 
 afterAll(async () => {
-  vi.useRealTimers().unstubAllEnvs();
+  vi.useRealTimers().unstubAllEnvs().restoreAllMocks();
   await dropNamedDatabases();
 });

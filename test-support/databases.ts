@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import mysql from 'mysql2/promise';
 import pg from 'pg';
-import { clients, type ServerVendor, type Vendor } from './clients.ts';
+import { clients, loginOf, type ServerVendor, type Vendor } from './clients.ts';
 import { scratchFolder } from './scratch.ts';
 
 export interface TestDatabase {
@@ -55,14 +56,23 @@ function administrator(): pg.Pool {
   return (sharedPostgres ??= new pg.Pool({ connectionString: sharedServer('postgres'), allowExitOnIdle: true }));
 }
 
+const postgresVersions = new Map<string | undefined, number>();
+
 async function createInPostgres(name: string, server?: string): Promise<void> {
   const query = async (text: string) =>
     server
       ? clients.postgres(server, text)
       : (await administrator().query<string[]>({ text, rowMode: 'array' })).rows.flat();
-  const [version] = await query('SHOW server_version_num');
+  const version = postgresVersions.get(server) ?? Number((await query('SHOW server_version_num'))[0]);
+  postgresVersions.set(server, version);
   // From version 15 on, the default is to write the whole template through the log, which takes three times as long.
-  await query(`CREATE DATABASE ${name} ${Number(version) >= 150_000 ? 'STRATEGY file_copy' : ''}`);
+  await query(`CREATE DATABASE ${name} ${version >= 150_000 ? 'STRATEGY file_copy' : ''}`);
+}
+
+/** The driver logs in several times as quickly as the client program starts. */
+async function createInMySql(name: string, server = sharedServer('mysql')): Promise<void> {
+  const connection = await mysql.createConnection(loginOf(server));
+  await connection.query(`CREATE DATABASE ${name}`).finally(() => connection.end());
 }
 
 /** An empty PostgreSQL database takes 7 MB, and a run makes thousands. So each test file drops its own. */
@@ -104,7 +114,7 @@ export async function createDatabase(vendor: Vendor, server?: string): Promise<T
   // SQLite writes a file's header only with its first change.
   if (vendor === 'sqlite') await database.exec('VACUUM');
   else if (vendor === 'postgres') await createInPostgres(database.name, server);
-  else await clients.mysql(server ?? sharedServer(vendor), `CREATE DATABASE ${database.name}`);
+  else await createInMySql(database.name, server);
   return database;
 }
 

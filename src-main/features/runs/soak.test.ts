@@ -1,11 +1,13 @@
 import { readdirSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { absentDatabase, createCli, createDatabase, missing } from '../../../test-support/index.ts';
 import { patiently, serve } from '../../../test-support/service.ts';
 
 test.skipIf(process.platform !== 'linux' || missing('postgres', 'mysql', 'sqlite'))(
   '1,000 small runs leave memory, connections, file handles and the history flat',
   async () => {
+    // Memory is measured with the heap that users get.
+    vi.stubEnv('DATAPORTAL_TEST_NODE_FLAGS', '');
     const [cli, source] = [createCli(), await createDatabase('mysql')];
     const [postgres, sqlite] = [absentDatabase('postgres'), absentDatabase('sqlite')];
     await source.exec('CREATE TABLE t (n INT PRIMARY KEY); INSERT INTO t VALUES (1), (2)');
