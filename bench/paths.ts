@@ -1,5 +1,4 @@
-// Times each kind of transfer through each interface. Run "npm run build", then
-// "npx jiti bench/paths.ts [SCALE] [WORDS]", where WORDS keeps the paths that have them in their name.
+// Times each kind of transfer through each interface. Run "npm run build", then "npx jiti bench/paths.ts [SCALE]".
 // From a scale of 2 on, the interfaces take turns, so that each path runs once.
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -15,7 +14,6 @@ import { startAgent } from './agent.ts';
 import { loadShop } from './shop.ts';
 
 const scale = Number(process.argv[2] ?? 0.25);
-const wanted = process.argv[3] ?? '';
 const library = (await import(join(dirname(cliPath), 'library.js'))) as typeof Library;
 const [listener, portal] = [await freePort(), await freePort()];
 
@@ -116,7 +114,6 @@ await withSession(
     const names = [...Object.keys(interfaces), 'library'];
     console.log(`| path | ${names.join(' | ')} |\n|${' --- |'.repeat(names.length + 1)}`);
     for (const [number, { name, from, to: vendor, options = {}, again }] of paths.entries()) {
-      if (!name.includes(wanted)) continue;
       const cells = [];
       // An agent's source needs its hub, which the library lacks.
       const ways = from.startsWith('agent:') ? names.slice(0, -1) : names;
