@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
+import { optimisingLate } from './test-support/programs.ts';
 
 /** `.ci/run` leaves these to `.ci/long`. */
 const LONG = /(soak|snowflake.statements|cosmosdb|(oracle|mssql|snowflake).conformance)\.test\.ts$/;
@@ -28,7 +29,7 @@ class SlowFirst extends BaseSequencer {
 const common = {
   // A worker's heap would otherwise grow in many small steps, with a full collection at each, and V8 would optimise
   // much code that only one file uses.
-  execArgv: ['--initial-old-space-size=512', '--min-semi-space-size=16', '--interrupt-budget=500000'],
+  execArgv: ['--initial-old-space-size=512', '--min-semi-space-size=16', ...optimisingLate(500_000)],
   // Keeps compiled modules from one run to the next.
   experimental: { fsModuleCache: true },
   setupFiles: 'test-support/between-files.ts',

@@ -26,6 +26,11 @@ export function startProgram(name: string, args: string[], { input, env, ...opti
   return { child, output, done };
 }
 
+/** Makes V8 wait longer before it optimises a function. Later versions than Node 20 count calls instead. */
+export function optimisingLate(budget: number): string[] {
+  return process.versions.node.startsWith('20.') ? [`--interrupt-budget=${budget}`] : [];
+}
+
 /** The flags with which tests start Node. A benchmark has none. */
 export function nodeFlags(): string[] {
   return process.env.DATAPORTAL_TEST_NODE_FLAGS?.split(' ').filter(Boolean) ?? [];

@@ -2,6 +2,7 @@ import { existsSync, statfsSync } from 'node:fs';
 import type { ServerVendor } from './clients.ts';
 import { dropRunDatabases, serverVariables } from './databases.ts';
 import { missing } from './needs.ts';
+import { optimisingLate } from './programs.ts';
 import { openRunFolder } from './scratch.ts';
 import { startServer } from './servers.ts';
 
@@ -16,7 +17,7 @@ async function provideServer(vendor: ServerVendor): Promise<() => Promise<void>>
 }
 
 /** A test's processes end soon, so V8 should optimise only their hottest code, and not collect while they load. */
-const SHORT_LIVED = ['--interrupt-budget=1000000', '--min-semi-space-size=4', '--initial-old-space-size=64'];
+const SHORT_LIVED = [...optimisingLate(1_000_000), '--min-semi-space-size=4', '--initial-old-space-size=64'];
 
 const MEMORY = '/dev/shm';
 const MEMORY_NEEDED = 12e9;
