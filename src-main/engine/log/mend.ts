@@ -14,7 +14,7 @@ import { changeSetOf } from './changes.ts';
 import { type Course, Overtaken, requirePosition } from './course.ts';
 import { completeFromCopy } from './lookups.ts';
 import type { NetChanges } from './net-changes.ts';
-import { type Setting, type Standing, loggedTableOf, refsOf, signatureOf } from './tracking.ts';
+import { type Setting, type Standing, loggedTableOf, recordOf, refsOf, signatureOf } from './tracking.ts';
 
 export function logStartOf({ snapshot }: Pick<Planning, 'snapshot'>): LogStart {
   if (snapshot.logStart) return snapshot.logStart;
@@ -38,6 +38,9 @@ async function carriedChanges(
   planning: Planning,
 ): Promise<Map<TablePlan, TableChanges>> {
   const { destination, snapshot, inventory } = planning;
+  // The process that reads the log may have moved the copy further, and it stays there.
+  if (!course && tables[0])
+    batch.position = recordOf(inventory.ledger, reader, tables[0].plan.chosen.label)?.position ?? batch.position;
   requirePosition(inventory.ledger, reader, tables, (course ?? batch).position);
   await course?.collector.gather(batch, { until: logStartOf(planning).position });
   await course?.inspect(batch);
@@ -52,7 +55,7 @@ async function carriedChanges(
     batch.addGap(at, plan ? 'its structure changed' : 'it is gone');
     batch.isRestructured = true;
   }
-  if (!course && batch.gaps.size > 0) throw new Overtaken();
+  if (!course && (batch.gaps.size > 0 || signed.size > tables.length)) throw new Overtaken();
   await completeFromCopy(destination, tables, batch);
   tally.sayMending(
     [...batch.gaps].flatMap(([at, reason]): [string, string][] => {

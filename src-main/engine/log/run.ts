@@ -38,8 +38,8 @@ export class LogRun {
   private readonly reader: string;
   private readonly tally: Tally;
   private readonly goal: Goal = { suspects: new Map() };
-  /** Why the log cannot be read from the copy's position, until a step has given the copy a new one. */
-  private loss?: string;
+  /** Why the copy must start over, until it has. A loss `at` a position also ends when another run moves the copy on. */
+  private loss?: { reason: string; at?: LogPosition };
   /** The source may keep something for a copy that has no position. */
   private isUnrecorded = false;
   /** The copy has had a position during this run. */
@@ -53,7 +53,7 @@ export class LogRun {
   ) {
     this.reader = readerName(connections, transfer, options);
     this.tally = new Tally(options.onProgress ?? ((): void => undefined));
-    if (options.resetWatermarks) this.loss = 'that was asked for';
+    if (options.resetWatermarks) this.loss = { reason: 'that was asked for' };
   }
 
   async perform(): Promise<TransferResult> {
@@ -130,7 +130,8 @@ export class LogRun {
       const planning = await inspectEnds(ends, { ...options, peek: true });
       await source.close();
       const standing = await findStanding(setting, planning, survey);
-      return this.loss === undefined ? standing : startingOver(standing, this.loss);
+      if (this.loss?.at && this.loss.at.at !== standing.position?.at) this.loss = undefined;
+      return this.loss ? startingOver(standing, this.loss.reason) : standing;
     });
   }
 
@@ -138,14 +139,15 @@ export class LogRun {
     const excess = excessOf(this.transfer, (this.tally.heldBytes = heldBytes));
     if (excess === undefined) return;
     await log.release();
-    [this.loss, this.tally.heldBytes] = [excess, undefined];
+    [this.loss, this.tally.heldBytes] = [{ reason: excess }, undefined];
     this.tally.say(`To spare the source's disk, ${excess}.`);
   }
 
   /** Moves the copy on from where it stands. */
   private async proceed(setting: Setting, standing: Standing): Promise<Ending> {
     const { tally, goal, transfer } = this;
-    if (!standing.position) return this.startOver(setting, standing);
+    const { position } = standing;
+    if (!position) return this.startOver(setting, standing);
     this.isUnderWay = true;
     if (!transfer.follow) goal.end ??= await setting.log.end();
     tally.noteCoverage(standing.tables);
@@ -161,9 +163,15 @@ export class LogRun {
       }
       return await advance(setting, course, goal);
     } catch (error) {
-      if (error instanceof LogBusy) return await this.awaitOther(setting, standing, standing.position);
-      if (error instanceof LogGone) [this.loss, goal.end] = [error.message, undefined];
-      else if (!(error instanceof Overtaken)) this.suspect(error, standing);
+      if (error instanceof LogBusy || error instanceof Overtaken) {
+        // A single run is done once another has taken the copy far enough.
+        const isFarEnough = goal.end && position.at >= goal.end.at && !standing.isOutdated && goal.suspects.size === 0;
+        if (isFarEnough) return await this.moveCounters(setting, standing, position);
+        if (error instanceof LogBusy) await this.awaitOther(setting);
+      } else if (error instanceof LogGone) {
+        this.loss = { reason: error.message, at: course?.position ?? position };
+        goal.end = undefined;
+      } else this.suspect(error, standing);
       return { next: 'replan' };
     } finally {
       await course?.collector.stream.close();
@@ -216,20 +224,17 @@ export class LogRun {
     for (const label of fresh) suspects.set(label, reason);
   }
 
-  /** Another process reads for the same copy. A single run is done once that one has taken the copy far enough. */
-  private async awaitOther(setting: Setting, standing: Standing, position: LogPosition): Promise<Ending> {
-    const { end } = this.goal;
-    if (end && position.at >= end.at && !standing.isOutdated) {
-      // Only the counters are left to move.
-      return mend(setting, standing, { batch: new LogBatch(standing.tables, position), isQuiet: true }).then(
-        () => ({ next: 'finish' }),
-        (error: Error) => (error instanceof Overtaken ? { next: 'replan' } : Promise.reject(error)),
-      );
-    }
-    if (end && Date.now() - (this.busySince ??= Date.now()) > BUSY_WAIT_MS)
+  private moveCounters(setting: Setting, standing: Standing, position: LogPosition): Promise<Ending> {
+    return mend(setting, standing, { batch: new LogBatch(standing.tables, position), isQuiet: true }).then(
+      () => ({ next: 'finish' }),
+      (error: Error) => (error instanceof Overtaken ? { next: 'replan' } : Promise.reject(error)),
+    );
+  }
+
+  private async awaitOther({ signal }: Setting): Promise<void> {
+    if (this.goal.end && Date.now() - (this.busySince ??= Date.now()) > BUSY_WAIT_MS)
       throw new DataPortalError('locked', 'Another process reads the log for this copy, but does not catch up.');
     this.tally.say('Another process is reading the log for this copy. Waiting for it.');
-    await sleep(BUSY_PAUSE_MS, undefined, { signal: setting.signal });
-    return { next: 'replan' };
+    await sleep(BUSY_PAUSE_MS, undefined, { signal });
   }
 }

@@ -5,6 +5,7 @@ import type { TableRef } from '../../../../../src-shared/schema.ts';
 import {
   type ChangeLog,
   type Coverage,
+  LogBusy,
   LogGone,
   type LogPosition,
   type LogStream,
@@ -109,7 +110,10 @@ class PgLog implements ChangeLog {
     const session = await openReplication(this.sessions, this.settings);
     const members = await this.members(tables.map(({ table }) => table));
     const stream = await startStream(session, this.name, from, { tables, coverage, members }).catch(
-      async (error: unknown) => Promise.reject((await this.loss(from)) ?? (error as Error)),
+      async (error: unknown) => {
+        // Whoever reads the slot also moves it, which is no loss.
+        throw error instanceof LogBusy ? error : ((await this.loss(from)) ?? error);
+      },
     );
     // The server starts at the slot's position in silence, if that is later. Nobody else can move it from here on.
     const loss = await this.loss(from);

@@ -29,6 +29,9 @@ const READERS = `
   FULL JOIN (SELECT pubname AS name FROM pg_publication) publications USING (name)
   WHERE name ~ '${READER_NAME.source}' ORDER BY name`;
 
+const IS_READ_UP_TO = `SELECT FROM pg_replication_slots
+  WHERE slot_name = $1 AND database = current_database() AND active AND confirmed_flush_lsn <= $2`;
+
 export async function listReaders(session: PgSession): Promise<LogReader[]> {
   const rows = await session.rows<{ name: string; held: number | null; active: boolean }>(READERS);
   return rows.map(({ name, held, active }) => ({ name, heldBytes: held ?? undefined, active }));
@@ -72,6 +75,8 @@ export async function exportSnapshot(
   const { consistent_point: lsn, snapshot_name: id } = rows[0] as Record<'consistent_point' | 'snapshot_name', string>;
   const keepFor = async (reader: string): Promise<void> => {
     const session = await sessions.open();
+    // A slot that a follower is reading cannot be dropped, but it already keeps the log from here on.
+    if ((await session.rows(IS_READ_UP_TO, reader, lsn)).length > 0) return;
     await dropSlot(session, reader);
     await session.rows('SELECT pg_copy_logical_replication_slot($1, $2, false)', temporary, reader);
   };
