@@ -35,6 +35,8 @@ export async function setUpRun(): Promise<() => Promise<void>> {
   openRunFolder();
   // A test whose server stays away must not wait minutes for it.
   process.env.DATAPORTAL_RETRY_SECONDS = '2';
+  // A run hashes and checks hundreds of passwords, which would take a tenth of a second each.
+  process.env.DATAPORTAL_HASH_COST = '10';
   process.env.DATAPORTAL_TEST_RESIDENT ??= 'yes';
   process.env.DATAPORTAL_TEST_NODE_FLAGS ??= SHORT_LIVED.join(' ');
   // Tests reach only servers of their own, and Node would parse these certificates at every start.

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { format, resolveConfig } from 'prettier';
+import { format } from 'oxfmt';
 import { expect, test } from 'vitest';
 import type { ConnectorInfo } from '../../src-shared/endpoint.ts';
 import { addFeatureSources } from '../shells/sources.ts';
@@ -36,5 +36,5 @@ test('docs/connectors.md has what the connectors declare (-u rewrites it)', asyn
     (_, start: string, name: string, end: string) => `${start}\n\n${parts[name]}\n\n${end}`,
   );
   expect(text).toContain(parts.table);
-  await expect(await format(text, { ...(await resolveConfig(page)), filepath: page })).toMatchFileSnapshot(page);
+  await expect((await format(page, text)).code).toMatchFileSnapshot(page);
 });

@@ -1,7 +1,7 @@
 import { alpha, createTheme, darken, type CSSVariablesResolver, type MantineColorsTuple } from '@mantine/core';
 
 /** A cool grey for the dark theme, from text (0) to canvas (9). */
-// prettier-ignore
+// oxfmt-ignore
 const dark: MantineColorsTuple = [
   '#e4e7ee', '#c5cad6', '#a3abbc', '#8f98ab', '#3a4152', '#2d3341', '#242935', '#1b1f29', '#161922', '#11131a',
 ];

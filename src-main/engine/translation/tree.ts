@@ -72,7 +72,15 @@ export interface ValueType {
 export type Comparison = '=' | '<>' | '<' | '<=' | '>' | '>=';
 
 export type DatePart =
-  'year' | 'month' | 'day' | 'hour' | 'minute' | 'second' | 'microsecond' | 'dayOfWeek' | 'dayOfYear';
+  | 'year'
+  | 'month'
+  | 'day'
+  | 'hour'
+  | 'minute'
+  | 'second'
+  | 'microsecond'
+  | 'dayOfWeek'
+  | 'dayOfYear';
 
 /** The fields of a date format. Numbers are filled with zeros, and names are English. */
 export type DateField = Exclude<DatePart, 'microsecond' | 'dayOfWeek'> | 'monthName' | 'shortMonthName' | 'dayName';

@@ -4,7 +4,8 @@ import pLimit from 'p-limit';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Login } from '../../../src-shared/users.ts';
 
-const COST = 2 ** 15;
+/** Powers of two. Each step doubles the time and the memory that scrypt takes. */
+const COSTS = { least: 10, usual: 15, most: 18 };
 const REMEMBERED = 1000;
 
 /** Leaves half of Node's thread pool to files, name look-ups and compression, however many logins arrive. */
@@ -12,13 +13,21 @@ const inTurn = pLimit(2);
 const derive = promisify<string, string, number, ScryptOptions, Buffer>(scrypt);
 
 /** 32 bytes from a password, by scrypt, off the calling thread. */
-export function stretch(password: string, salt: string, cost: number = COST): Promise<Buffer> {
+export function stretch(password: string, salt: string, cost: number = 2 ** COSTS.usual): Promise<Buffer> {
   return inTurn(() => derive(password.normalize(), salt, 32, { cost, maxmem: 2048 * cost }));
 }
 
+/** That of new hashes. Each hash names its own, so it still works after a change. */
+function chosenCost(): number {
+  const { least, usual, most } = COSTS;
+  const power = Number(process.env.DATAPORTAL_HASH_COST || usual);
+  if (Number.isInteger(power) && power >= least && power <= most) return 2 ** power;
+  throw new DataPortalError('usage', `DATAPORTAL_HASH_COST must be a whole number from ${least} to ${most}.`);
+}
+
 export async function hashPassword(password: string): Promise<string> {
-  const salt = randomBytes(16).toString('base64url');
-  return ['scrypt', COST, salt, (await stretch(password, salt)).toString('base64url')].join('$');
+  const [cost, salt] = [chosenCost(), randomBytes(16).toString('base64url')];
+  return ['scrypt', cost, salt, (await stretch(password, salt, cost)).toString('base64url')].join('$');
 }
 
 /** Replaces each given password with its hash, and refuses a name that comes twice. */
@@ -53,7 +62,10 @@ const memoryKey = randomBytes(32);
 const checks = new Map<string, Promise<boolean>>();
 
 /** A right password costs scrypt once, however often it comes. An unknown user takes as long as a wrong password. */
-export async function checkPassword(password: string, hash: string = `scrypt$${COST}$nobody$`): Promise<boolean> {
+export async function checkPassword(
+  password: string,
+  hash: string = `scrypt$${chosenCost()}$nobody$`,
+): Promise<boolean> {
   const id = createHmac('sha256', memoryKey).update(`${hash}\0${password}`).digest('base64');
   const check = checks.get(id) ?? matches(password, hash);
   checks.delete(id);

@@ -4,7 +4,8 @@ import type { Respelt } from './parser.ts';
 
 /** A function or an operator. The pair gives the numbers of arguments that it takes, where it takes more than one way. */
 export type Builder =
-  ((...args: Expression[]) => Expression) | [counts: number[] | 'many', (...args: Expression[]) => Expression];
+  | ((...args: Expression[]) => Expression)
+  | [counts: number[] | 'many', (...args: Expression[]) => Expression];
 
 /** What a vendor's SQL means. */
 export interface Grammar {
