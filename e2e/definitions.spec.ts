@@ -155,6 +155,7 @@ test('a long list is imported, searched, selected with Ctrl and Shift, and delet
   await expect(dialog.getByRole('listitem')).toHaveText(['Region 099', 'Region 299', 'Region 399']);
   await checkLooks(page, 'confirm-delete');
   await button(dialog, 'Delete').click();
+  await expect(dialog).toBeHidden();
   await page.getByLabel('Search definitions').clear();
   await expect(grid).toHaveAttribute('aria-rowcount', '998');
 });

@@ -26,8 +26,18 @@ function endFades() {
   return fades.length === 0;
 }
 
+async function expectWholeButtons(page: Page, name: string) {
+  const clipped = await page.evaluate(() =>
+    [...document.querySelectorAll('.mantine-Button-label')]
+      .filter(({ scrollWidth, clientWidth }) => scrollWidth > clientWidth)
+      .map(({ textContent }) => textContent),
+  );
+  expect.soft(clipped, `${name} cuts off no button's label`).toEqual([]);
+}
+
 /**
- * Checks the screen as it stands, in both themes: axe finds no violation, and nothing reaches past the window's edge.
+ * Checks the screen as it stands, in both themes: axe finds no violation, nothing reaches past the window's edge, and
+ * no button's label is cut off.
  * With DATAPORTAL_TEST_SCREENSHOTS naming a folder, it also leaves pictures there, in two sizes.
  */
 export async function checkLooks(page: Page, name: string) {
@@ -59,4 +69,5 @@ export async function checkLooks(page: Page, name: string) {
     return [scrollWidth > innerWidth, scrollHeight > innerHeight];
   });
   expect.soft(overflow, `${name} fits the window`).toEqual([false, false]);
+  await expectWholeButtons(page, name);
 }

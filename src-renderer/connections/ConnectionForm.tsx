@@ -96,7 +96,7 @@ export function ConnectionForm({ test, except = [], ownLogin, ...props }: Connec
           {notice}
         </Text>
       )}
-      <Group gap={6} wrap="nowrap" justify="flex-end">
+      <Group gap={6} justify="flex-end">
         {folded.length > 0 && (
           <Button
             variant="subtle"
@@ -111,7 +111,7 @@ export function ConnectionForm({ test, except = [], ownLogin, ...props }: Connec
         )}
         {role && !ownLogin && <ConnectionMenu {...props} except={except} />}
         <PasteUrlButton role={role} system={endpoint.connector} onChange={onChange} />
-        <Button variant="default" loading={tried.isPending} onClick={() => tried.mutate(endpoint)}>
+        <Button variant="default" px={10} loading={tried.isPending} onClick={() => tried.mutate(endpoint)}>
           Test Connection
         </Button>
       </Group>
