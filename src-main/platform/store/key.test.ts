@@ -2,6 +2,7 @@ import { existsSync, readFileSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { cliPath } from '../../../test-support/cli.ts';
+import { clients } from '../../../test-support/clients.ts';
 import { createCli, missing, scratchFolder } from '../../../test-support/index.ts';
 import { startProgram } from '../../../test-support/programs.ts';
 import { folderContent } from '../../../test-support/store.ts';
@@ -49,4 +50,18 @@ test('a key from the environment is written nowhere', async () => {
   const cli = createCli({ DATAPORTAL_KEY: 'correct horse battery staple' });
   expect(await cli.run(add('a'))).toMatchObject({ status: 0 });
   expect(folderContent(cli.home)).not.toMatch(/correct horse|hunter2/);
+});
+
+test.skipIf(process.platform !== 'linux').each([
+  ['that a person chose is stretched like a password', 'correct horse battery staple', '32768'],
+  ['that is random takes the least time', '', '1024'],
+])('a phrase %s', async (_, phrase, cost) => {
+  const cli = keyless();
+  expect(await cli.run(add('a'), { env: { DATAPORTAL_KEY: phrase, DATAPORTAL_HASH_COST: '' } })).toMatchObject({
+    status: 0,
+  });
+  const query = `SELECT value ->> 'cost' FROM meta WHERE name = 'key'`;
+  expect(await clients.sqlite(join(cli.home, 'dataportal.db'), query)).toEqual([cost]);
+  const env = { DATAPORTAL_KEY: phrase, DATAPORTAL_HASH_COST: '12' };
+  expect(await cli.run(add('b'), { env })).toMatchObject({ status: 0 });
 });

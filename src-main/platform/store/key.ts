@@ -6,7 +6,7 @@ import type { Knex } from 'knex';
 import { DataPortalError } from '../../../src-shared/errors.ts';
 import { randomToken } from '../tokens.ts';
 import { readMeta, write } from './database.ts';
-import { stretch } from './passwords.ts';
+import { COSTS, chosenCost, stretch } from './passwords.ts';
 import { decrypt, encrypt } from './vault.ts';
 
 const KEYCHAIN_SERVICE = 'DataPortal';
@@ -16,6 +16,8 @@ interface KeyRecord {
   place: 'environment' | 'keychain' | 'file';
   /** The salt, and the account under which the keychain holds the phrase. */
   id: string;
+  /** That of stretching the phrase. Version 1 of the store has none, and took the usual one. */
+  cost?: number;
   wrapped: string;
 }
 
@@ -40,21 +42,24 @@ export async function wrapKey(
   key: Buffer,
   phrase: string,
   place: KeyRecord['place'],
-  id: string = newId(),
+  { id = newId(), cost = chosenCost() }: { id?: string; cost?: number } = {},
 ): Promise<string> {
-  return JSON.stringify({ place, id, wrapped: encrypt(await stretch(phrase, id), key) } satisfies KeyRecord);
+  const wrapped = encrypt(await stretch(phrase, id, cost), key);
+  return JSON.stringify({ place, id, cost, wrapped } satisfies KeyRecord);
 }
 
 /** Undefined when another process made the key first. */
 async function createKey(db: Knex, file: string): Promise<Buffer | undefined> {
   const id = newId();
   const given = process.env.DATAPORTAL_KEY;
-  const phrase = given || readKeyFile(file) || randomToken();
+  const chosen = given || readKeyFile(file);
+  const phrase = chosen || randomToken();
   const inChain =
     !given && (await inKeychain((keytar) => keytar.setPassword(KEYCHAIN_SERVICE, id, phrase).then(() => true)));
   const key = randomBytes(32);
   const place = given ? 'environment' : inChain ? 'keychain' : 'file';
-  const record = await wrapKey(key, phrase, place, id);
+  // Stretching slows down guessing, and every command that needs the key. A random phrase cannot be guessed.
+  const record = await wrapKey(key, phrase, place, { id, cost: chosen ? chosenCost() : 2 ** COSTS.least });
   const first = await write(db, async (transaction) => {
     if (await readMeta(transaction, 'key')) return false;
     if (place === 'file') writePhrase(file, phrase);
@@ -67,12 +72,12 @@ async function createKey(db: Knex, file: string): Promise<Buffer | undefined> {
 }
 
 async function findKey(record: string, file: string): Promise<{ key: Buffer; phrase: string }> {
-  const { place, id, wrapped } = JSON.parse(record) as KeyRecord;
+  const { place, id, cost = 2 ** COSTS.usual, wrapped } = JSON.parse(record) as KeyRecord;
   const phrases = [process.env.DATAPORTAL_KEY, readKeyFile(file)];
   if (place === 'keychain')
     phrases.push(await inKeychain(async (keytar) => (await keytar.getPassword(KEYCHAIN_SERVICE, id)) ?? ''));
   for (const phrase of phrases) {
-    const key = phrase && decrypt(await stretch(phrase, id), wrapped);
+    const key = phrase && decrypt(await stretch(phrase, id, cost), wrapped);
     if (key) return { key, phrase };
   }
   const remedy = {

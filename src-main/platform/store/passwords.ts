@@ -5,7 +5,7 @@ import { DataPortalError } from '../../../src-shared/errors.ts';
 import type { Login } from '../../../src-shared/users.ts';
 
 /** Powers of two. Each step doubles the time and the memory that scrypt takes. */
-const COSTS = { least: 10, usual: 15, most: 18 };
+export const COSTS = { least: 10, usual: 15, most: 18 };
 const REMEMBERED = 1000;
 
 /** Leaves half of Node's thread pool to files, name look-ups and compression, however many logins arrive. */
@@ -13,12 +13,12 @@ const inTurn = pLimit(2);
 const derive = promisify<string, string, number, ScryptOptions, Buffer>(scrypt);
 
 /** 32 bytes from a password, by scrypt, off the calling thread. */
-export function stretch(password: string, salt: string, cost: number = 2 ** COSTS.usual): Promise<Buffer> {
+export function stretch(password: string, salt: string, cost: number): Promise<Buffer> {
   return inTurn(() => derive(password.normalize(), salt, 32, { cost, maxmem: 2048 * cost }));
 }
 
 /** That of new hashes. Each hash names its own, so it still works after a change. */
-function chosenCost(): number {
+export function chosenCost(): number {
   const { least, usual, most } = COSTS;
   const power = Number(process.env.DATAPORTAL_HASH_COST || usual);
   if (Number.isInteger(power) && power >= least && power <= most) return 2 ** power;
