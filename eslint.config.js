@@ -5,13 +5,12 @@ import typescript from 'typescript-eslint';
 
 const tests = ['**/*.test.{ts,tsx}', '**/conformance/**', 'e2e/**'];
 
+// The rules that need types are in .oxlintrc.json.
 export default defineConfig(
-  // index.js is one import of a built file, whose types the linter would otherwise work out.
-  globalIgnores(['index.js', 'dist', 'release', 'test-results', 'playwright-report']),
+  globalIgnores(['dist', 'release', 'test-results', 'playwright-report']),
   js.configs.recommended,
-  typescript.configs.recommendedTypeChecked,
+  typescript.configs.recommended,
   {
-    languageOptions: { parserOptions: { project: 'tsconfig.tools.json', tsconfigRootDir: import.meta.dirname } },
     rules: {
       eqeqeq: ['error', 'always', { null: 'ignore' }],
       // The type checker knows the globals.
@@ -19,18 +18,12 @@ export default defineConfig(
       '@typescript-eslint/consistent-type-imports': ['error', { disallowTypeAnnotations: false }],
       '@typescript-eslint/no-import-type-side-effects': 'error',
       '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
-      '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
     },
   },
   {
     files: ['src-*/**/*.{ts,tsx}'],
     ignores: tests,
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
-  },
-  {
-    // vitest types its asymmetric matchers, such as `expect.any`, as `any`.
-    files: tests,
-    rules: { '@typescript-eslint/no-unsafe-assignment': 'off' },
   },
   { files: ['src-renderer/**/*.{ts,tsx}'], extends: [reactHooks.configs.flat.recommended] },
 );

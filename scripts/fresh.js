@@ -37,7 +37,10 @@ function changedAt(path) {
 const common = ['src-shared', 'package.json', 'package-lock.json', 'tsconfig.json'];
 const parts = {
   main: { output: 'dist/cli.js', inputs: [...common, 'src-main', 'tsdown.config.ts'] },
-  types: { output: 'dist/library.d.ts', inputs: [...common, 'src-main', 'tsdown.types.config.ts'] },
+  types: {
+    output: 'dist/library.d.ts',
+    inputs: [...common, 'src-main', 'tsdown.types.config.ts', 'tsconfig.source.json'],
+  },
   renderer: { output: 'dist/renderer/index.html', inputs: [...common, 'src-renderer', 'assets', 'vite.config.ts'] },
 };
 

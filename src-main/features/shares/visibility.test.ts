@@ -146,7 +146,7 @@ describe.skipIf(missing('sqlite'))('a share', { timeout: 180_000 }, () => {
   test('is not widened by editing its definition, storing over it or importing over it', async () => {
     const { cli, shares, source, edit, workspace, inSight } = await sales();
     const exported = (await cli.run(['definitions', 'export', 'Sales'])).stdout;
-    const importWith = (change: (transfer: Transfer) => unknown) => {
+    const importWith = (change: (transfer: DefinitionFile['definitions'][number]['transfer']) => unknown) => {
       const file = JSON.parse(exported) as DefinitionFile;
       for (const { transfer } of file.definitions) change(transfer);
       return cli.run(['definitions', 'import', '-', '--replace'], { input: JSON.stringify(file) });

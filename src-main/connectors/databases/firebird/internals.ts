@@ -50,7 +50,7 @@ function realigned(said: Buffer<ArrayBuffer> | undefined): Buffer<ArrayBuffer> |
 /** Runs the driver's decoder, which is synchronous, on a reply that may hold a challenge. */
 function decodeLogin(decode: () => void): void {
   const { prototype } = XdrReader;
-  // eslint-disable-next-line @typescript-eslint/unbound-method -- It is called on its own reader, and put back.
+  // oxlint-disable-next-line typescript/unbound-method -- It is called on its own reader, and put back.
   const { readArray } = prototype;
   prototype.readArray = function (this: XdrReader): ReturnType<typeof readArray> {
     return realigned(readArray.call(this));

@@ -82,7 +82,7 @@ async function tracked(call: (...args: never[]) => Promise<unknown>, args: never
     return await (running = call(...args));
   } catch (error) {
     const { message, odbcErrors } = error as Odbc.NodeOdbcError;
-    // eslint-disable-next-line @typescript-eslint/only-throw-error
+    // oxlint-disable-next-line typescript/only-throw-error
     throw { message, odbcErrors };
   } finally {
     running = undefined;
