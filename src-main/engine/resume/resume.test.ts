@@ -29,6 +29,7 @@ import {
 } from '../../../test-support/transfers.ts';
 import { digestsOf } from '../compare/buckets.ts';
 import { batchOf } from '../rows/codec.ts';
+import { Checkpoints } from './checkpoints.ts';
 import { evenParts, spansOf } from './spans.ts';
 
 const ROWS = 40_000;
@@ -89,9 +90,19 @@ async function expectSame(from: End, to: TestDatabase, options?: TransferOptions
   expect(await stagingOf(to)).toEqual([]);
 }
 
+/** A chunk lasts a share of the time so far, so a busy machine would make fewer of them. Gives what undoes this. */
+function withShortestChunks() {
+  const isDue = Reflect.get(Checkpoints.prototype, 'isDue');
+  const spy = vi.spyOn(Checkpoints.prototype, 'isDue').mockImplementation(function (this: Checkpoints) {
+    return isDue.call(this, -Infinity);
+  });
+  return () => spy.mockRestore();
+}
+
 beforeEach(() => {
   vi.stubEnv('DATAPORTAL_RESUME_SECONDS', '0.001');
   vi.stubEnv('DATAPORTAL_RETRY_SECONDS', '0.001');
+  return withShortestChunks();
 });
 
 test('the spans and the parts of the rest have each position once', () => {
