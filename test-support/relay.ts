@@ -41,7 +41,7 @@ export async function openRelay({ url }: { url: string }, roundTripMs = 0, bytes
         if (bytesPerSecond < Infinity) {
           paidUntil = Math.max(paidUntil, performance.now() - 20) + (chunk.length / bytesPerSecond) * 1000;
           from.pause();
-          setTimeout(resume, paidUntil - performance.now());
+          setTimeout(resume, Math.max(paidUntil - performance.now(), 0));
         }
         if (!verdict) return;
         for (const socket of sockets) if (verdict === 'cut' || socket !== to) socket.destroy();
