@@ -32,9 +32,10 @@ async function announce(service: Service, options: ServeOptions): Promise<void> 
     (url) => url + TRANSFER_PATH,
   );
   const [windowUrl] = await urlsOf(service, "The window's HTTPS port", remoteWindow);
+  // A script may ask for the link as soon as it sees the log's line.
+  if (options.hideLink) saveLink(service.store.home, service.url);
   service.log.info({ portalUrls, listenerUrls, windowUrl, monitorUrl }, 'Listening.');
   const url = options.hideLink ? undefined : service.url;
-  if (options.hideLink) saveLink(service.store.home, service.url);
   if (options.hideLink && options.log === '-') return;
   report(options, { url, portalUrls, listenerUrls, windowUrl, monitorUrl }, [
     `DataPortal is running. ${url ? `Open ${url}` : '"dataportal window link" prints its link.'}`,
