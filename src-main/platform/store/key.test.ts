@@ -6,6 +6,7 @@ import { clients } from '../../../test-support/clients.ts';
 import { createCli, missing, scratchFolder } from '../../../test-support/index.ts';
 import { startProgram } from '../../../test-support/programs.ts';
 import { folderContent } from '../../../test-support/store.ts';
+import { storeFile } from '../home.ts';
 
 /** Storing a password takes the key, so it succeeds only where the key is found. */
 const add = (name: string) => ['definitions', 'add', name, '--from', 'mysql://me:hunter2@db/shop', '--to', 'copy.db'];
@@ -61,7 +62,7 @@ test.skipIf(process.platform !== 'linux').each([
     status: 0,
   });
   const query = `SELECT value ->> 'cost' FROM meta WHERE name = 'key'`;
-  expect(await clients.sqlite(join(cli.home, 'dataportal.db'), query)).toEqual([cost]);
+  expect(await clients.sqlite(storeFile(cli.home), query)).toEqual([cost]);
   const env = { DATAPORTAL_KEY: phrase, DATAPORTAL_HASH_COST: '12' };
   expect(await cli.run(add('b'), { env })).toMatchObject({ status: 0 });
 });

@@ -10,13 +10,15 @@ import { COSTS, chosenCost, stretch } from './passwords.ts';
 import { decrypt, encrypt } from './vault.ts';
 
 const KEYCHAIN_SERVICE = 'DataPortal';
+/** Version 1 of the store recorded no cost, and always took this one. */
+const VERSION_1_COST = 2 ** 15;
 
 /** The store's key, encrypted under a phrase that is kept elsewhere. Another phrase needs only another record. */
 interface KeyRecord {
   place: 'environment' | 'keychain' | 'file';
   /** The salt, and the account under which the keychain holds the phrase. */
   id: string;
-  /** That of stretching the phrase. Version 1 of the store has none, and took the usual one. */
+  /** That of stretching the phrase. */
   cost?: number;
   wrapped: string;
 }
@@ -72,7 +74,7 @@ async function createKey(db: Knex, file: string): Promise<Buffer | undefined> {
 }
 
 async function findKey(record: string, file: string): Promise<{ key: Buffer; phrase: string }> {
-  const { place, id, cost = 2 ** COSTS.usual, wrapped } = JSON.parse(record) as KeyRecord;
+  const { place, id, cost = VERSION_1_COST, wrapped } = JSON.parse(record) as KeyRecord;
   const phrases = [process.env.DATAPORTAL_KEY, readKeyFile(file)];
   if (place === 'keychain')
     phrases.push(await inKeychain(async (keytar) => (await keytar.getPassword(KEYCHAIN_SERVICE, id)) ?? ''));
